@@ -1,0 +1,125 @@
+use std::sync::OnceLock;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rayon::prelude::*;
+
+use crate::gram::{correlate, gram};
+use crate::kernel::padded;
+use crate::real::normalise;
+use crate::search::{Search, depth};
+use crate::{Dictionary, Error, Path, Pursuit, Real};
+
+/// Signals per matrix product.
+const BLOCK: usize = 256;
+/// Bytes of search state per thread when a block's signals must advance together.
+const LOCKSTEP_BYTES: usize = 128 << 20;
+
+/// A dictionary with checked settings. It keeps the Gram matrix from one batch to the next.
+#[derive(Debug)]
+pub struct Coder<T> {
+    dictionary: Dictionary<T>,
+    pursuit: Pursuit,
+    gram: OnceLock<Array2<T>>,
+}
+
+impl<T: Real> Coder<T> {
+    /// Checks the settings. The Gram matrix is formed by the first batch that is worth it.
+    pub fn new(dictionary: Dictionary<T>, pursuit: Pursuit) -> Result<Self, Error> {
+        Ok(Self { dictionary, pursuit: pursuit.check()?, gram: OnceLock::new() })
+    }
+
+    /// Codes each row of `signals`. A signal's path does not depend on the rest of the batch.
+    pub fn code(&self, signals: ArrayView2<T>) -> Result<Vec<Path<T>>, Error> {
+        let dimensions = self.dictionary.atoms().ncols();
+        if signals.ncols() != dimensions {
+            return Err(Error::DimensionMismatch { atoms: dimensions, signals: signals.ncols() });
+        }
+        let gram = self.gram_for(signals.nrows());
+        let size = if gram.is_some() { BLOCK } else { self.lockstep_size() };
+        let blocks: Vec<_> = signals.axis_chunks_iter(Axis(0), size).enumerate().collect();
+        let coded: Vec<Result<_, Error>> = blocks
+            .into_par_iter()
+            .map(|(index, block)| {
+                let (units, norms) = unit_rows(block, index * size)?;
+                Ok(match gram {
+                    Some(gram) => self.code_in_turn(&units, &norms, gram),
+                    None => self.code_in_lockstep(&units, &norms),
+                })
+            })
+            .collect();
+        let mut paths = Vec::with_capacity(signals.nrows());
+        for block in coded {
+            paths.extend(block?);
+        }
+        Ok(paths)
+    }
+
+    fn gram_for(&self, signals: usize) -> Option<&Array2<T>> {
+        let atoms = self.dictionary.atoms().nrows();
+        let bytes = atoms.saturating_mul(padded(atoms) * size_of::<T>());
+        let worth_it = signals.saturating_mul(self.pursuit.sparsity) >= atoms / 2;
+        if self.gram.get().is_none() && bytes <= self.pursuit.gram_budget && worth_it {
+            // Not `get_or_init`: a rayon thread that waits inside it may steal a call to it.
+            let _ = self.gram.set(gram(self.dictionary.atoms()));
+        }
+        self.gram.get()
+    }
+
+    fn lockstep_size(&self) -> usize {
+        let row = padded(self.dictionary.atoms().nrows()) * size_of::<T>();
+        (LOCKSTEP_BYTES / (row * (depth(&self.dictionary, self.pursuit) + 4))).clamp(1, BLOCK)
+    }
+
+    fn code_in_turn(&self, units: &Array2<T>, norms: &[T], gram: &Array2<T>) -> Vec<Path<T>> {
+        let correlations = correlate(units.view(), self.dictionary.atoms());
+        let mut search = Search::new(&self.dictionary, self.pursuit);
+        let code = |(signal, &norm)| {
+            search.start(row(&correlations, signal), norm);
+            while let Some(atom) = search.wanted() {
+                search.advance(atom, row(gram, atom), units.row(signal));
+            }
+            search.finish()
+        };
+        norms.iter().enumerate().map(code).collect()
+    }
+
+    /// Without a Gram matrix, one product gives the rows that the whole block needs for a step.
+    fn code_in_lockstep(&self, units: &Array2<T>, norms: &[T]) -> Vec<Path<T>> {
+        let atoms = self.dictionary.atoms();
+        let correlations = correlate(units.view(), atoms);
+        let mut searches = Vec::with_capacity(norms.len());
+        for (signal, &norm) in norms.iter().enumerate() {
+            let mut search = Search::new(&self.dictionary, self.pursuit);
+            search.start(row(&correlations, signal), norm);
+            searches.push(search);
+        }
+        loop {
+            let wishes = searches.iter_mut().enumerate();
+            let (signals, wanted): (Vec<_>, Vec<_>) =
+                wishes.filter_map(|(signal, search)| Some((signal, search.wanted()?))).unzip();
+            if wanted.is_empty() {
+                return searches.iter_mut().map(Search::finish).collect();
+            }
+            let rows = correlate(atoms.select(Axis(0), &wanted).view(), atoms);
+            for (index, (signal, atom)) in signals.into_iter().zip(wanted).enumerate() {
+                searches[signal].advance(atom, row(&rows, index), units.row(signal));
+            }
+        }
+    }
+}
+
+fn row<T>(matrix: &Array2<T>, index: usize) -> &[T] {
+    matrix.row(index).to_slice().expect("products are stored row by row")
+}
+
+fn unit_rows<T: Real>(
+    block: ArrayView2<T>,
+    first_row: usize,
+) -> Result<(Array2<T>, Vec<T>), Error> {
+    let mut units = block.as_standard_layout().into_owned();
+    let norms = units.outer_iter_mut().enumerate().map(|(index, unit)| {
+        unit.into_slice().and_then(normalise).ok_or(Error::NonFiniteSignal(first_row + index))
+    });
+    let norms = norms.collect::<Result<_, _>>()?;
+    Ok((units, norms))
+}
