@@ -1,0 +1,30 @@
+/// Why a list or its embeddings were refused.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The list has no concept.
+    #[error("the list holds no concepts; write one concept a line")]
+    Empty,
+    /// The list is past [`MAX_CONCEPTS`](crate::MAX_CONCEPTS).
+    #[error("the list holds more than {} concepts; shorten it", crate::MAX_CONCEPTS)]
+    TooMany,
+    /// A concept holds a character that is not text.
+    #[error("entry {0} holds a control character; save the list as plain UTF-8 text")]
+    ControlCharacter(usize),
+    /// The JSON does not have the expected shape.
+    #[error("{0}; a JSON list looks like {{\"class\": [\"concept\", \"concept\"]}}")]
+    Json(#[from] serde_json::Error),
+    /// The embeddings do not line up with the list.
+    #[error(
+        "the list has {entries} entries but there are {rows} embeddings; give one row per entry"
+    )]
+    RowCount {
+        /// Entries in the list, repeats included.
+        entries: usize,
+        /// Rows of embeddings.
+        rows: usize,
+    },
+    /// An embedding has no direction.
+    #[error("the embedding of {0:?} is zero or holds a NaN or an infinity; remove or recompute it")]
+    BadEmbedding(String),
+}

@@ -1,0 +1,113 @@
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+
+use crate::Error;
+
+/// The most concepts that a list may hold.
+pub const MAX_CONCEPTS: usize = 200_000;
+
+/// Distinct concepts, in the order first given.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ConceptList {
+    concepts: Vec<String>,
+    /// Each concept's place among the entries.
+    pub(crate) places: Vec<usize>,
+    repeats: Vec<Repeat>,
+}
+
+/// An entry that was dropped because an earlier one differs only in case or spacing.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Repeat {
+    /// The dropped entry.
+    pub text: String,
+    /// The entry that was kept.
+    pub of: String,
+}
+
+/// The concepts listed for each class, as Label-free CBM and LaBo write them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ClassConcepts(BTreeMap<String, Vec<String>>);
+
+impl ClassConcepts {
+    /// Reads JSON of the form `{"class": ["concept", ...]}`.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        Ok(Self(serde_json::from_str(text.trim_start_matches('\u{feff}'))?))
+    }
+
+    /// Each class with its concepts, in sorted order of classes.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.0.iter().map(|(class, concepts)| (class.as_str(), concepts.as_slice()))
+    }
+}
+
+/// The form in which two concepts are equal when they differ only in case or spacing.
+pub fn comparison_key(text: &str) -> String {
+    tidy(text).to_lowercase()
+}
+
+fn tidy(text: &str) -> String {
+    let gap = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}');
+    text.split(gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn is_json_object(text: &str) -> bool {
+    let inside = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{');
+    inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '}']))
+}
+
+impl ConceptList {
+    /// Reads lines, or JSON when the text opens as a JSON object.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        if is_json_object(text) {
+            return Self::new(
+                ClassConcepts::parse(text)?.iter().flat_map(|(_, concepts)| concepts),
+            );
+        }
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        Self::new(lines.map(|line| if line.starts_with("# ") { "" } else { line }))
+    }
+
+    /// Keeps the first of each entry, with its spacing tidied. Blank entries do not count.
+    pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        let mut list = Self { concepts: Vec::new(), places: Vec::new(), repeats: Vec::new() };
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        for (index, entry) in entries.into_iter().enumerate() {
+            let text = tidy(entry.as_ref());
+            if text.is_empty() {
+                continue;
+            }
+            if text.contains(char::is_control) {
+                return Err(Error::ControlCharacter(index + 1));
+            }
+            match seen.entry(comparison_key(&text)) {
+                Entry::Occupied(first) => {
+                    list.repeats.push(Repeat { text, of: list.concepts[*first.get()].clone() });
+                }
+                Entry::Vacant(_) if list.concepts.len() == MAX_CONCEPTS => {
+                    return Err(Error::TooMany);
+                }
+                Entry::Vacant(slot) => {
+                    slot.insert(list.concepts.len());
+                    list.places.push(list.entries());
+                    list.concepts.push(text);
+                }
+            }
+        }
+        if list.concepts.is_empty() { Err(Error::Empty) } else { Ok(list) }
+    }
+
+    /// The distinct concepts.
+    pub fn concepts(&self) -> &[String] {
+        &self.concepts
+    }
+
+    /// The entries that were dropped as repeats.
+    pub fn repeats(&self) -> &[Repeat] {
+        &self.repeats
+    }
+
+    pub(crate) fn entries(&self) -> usize {
+        self.concepts.len() + self.repeats.len()
+    }
+}

@@ -1,0 +1,66 @@
+//! Lists as people save them, and embeddings that cannot be used.
+
+use concept_dict::{ConceptDictionary, ConceptList, Error, MAX_CONCEPTS, TextEmbedder};
+use ndarray::{Array2, array};
+
+#[test]
+fn list_saved_by_any_editor_reads_as_the_clean_one() {
+    for text in [
+        "\u{feff}a fin\r\n\r\n  a café  sign \r\nA  Fin\r\n",
+        "# a comment\ra fin\ra\u{a0}café sign\ra fin",
+        "\u{feff} {\"fish\": [\"a fin\"], \"shop\": [\"a café sign\", \" \", \"a FIN\"]}",
+    ] {
+        let list = ConceptList::parse(text).unwrap();
+        assert_eq!(list.concepts(), ["a fin", "a café sign"]);
+        assert_eq!(list.repeats().iter().map(|r| &r.of).collect::<Vec<_>>(), ["a fin"]);
+    }
+}
+
+#[test]
+fn markup_stays_as_typed() {
+    let lines = ["{{ fins }}", "<i>fur</i>", "=2+2", "#1 on a shirt"];
+    assert_eq!(ConceptList::parse(&lines.join("\n")).unwrap().concepts(), lines);
+}
+
+#[test]
+fn unusable_lists_are_refused() {
+    assert!(matches!(ConceptList::parse(" \n# nothing\n"), Err(Error::Empty)));
+    assert!(matches!(ConceptList::parse("{\"fish\": 3}"), Err(Error::Json(_))));
+    assert!(matches!(ConceptList::parse("fur\n\nf\0i\0n"), Err(Error::ControlCharacter(3))));
+    assert!(matches!(
+        ConceptList::new((0..=MAX_CONCEPTS).map(|n| n.to_string())),
+        Err(Error::TooMany)
+    ));
+}
+
+struct Lengths;
+
+impl TextEmbedder for Lengths {
+    type Error = Error;
+
+    fn embed_texts(&self, texts: &[String]) -> Result<Array2<f32>, Error> {
+        Ok(Array2::from_shape_fn((texts.len(), 2), |(row, column)| {
+            [texts[row].len() as f32, 4.0][column]
+        }))
+    }
+}
+
+#[test]
+fn embedded_atoms_have_unit_norm() {
+    let dictionary =
+        ConceptDictionary::embed(&ConceptList::parse("fur").unwrap(), &Lengths).unwrap();
+    assert_eq!(dictionary.atoms(), array![[0.6, 0.8]]);
+}
+
+#[test]
+fn rows_of_repeats_are_skipped_and_bad_rows_are_named() {
+    let list = ConceptList::parse("fur\nFur\nfin").unwrap();
+    let from = |rows: Array2<f32>| ConceptDictionary::from_rows(&list, rows.view());
+    assert_eq!(from(array![[2.0], [0.0], [-5.0]]).unwrap().atoms(), array![[1.0], [-1.0]]);
+    for bad in [0.0, f32::NAN, f32::INFINITY] {
+        assert!(
+            matches!(from(array![[1.0], [bad]]), Err(Error::BadEmbedding(name)) if name == "fin")
+        );
+    }
+    assert!(matches!(from(array![[1.0]]), Err(Error::RowCount { entries: 3, rows: 1 })));
+}

@@ -1,0 +1,41 @@
+use std::path::{Path, PathBuf};
+
+/// Why a dataset or a picture could not be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder cannot be opened.
+    #[error("cannot read {}: {cause}; check the path", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// A dataset's file is not as its layout says.
+    #[error("{}: {problem}", path.display())]
+    Layout {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong, and how to fix it.
+        problem: String,
+    },
+    /// A file is not a picture that can be decoded.
+    #[error("{name} is unreadable: {problem}")]
+    Unreadable {
+        /// The picture's name.
+        name: String,
+        /// What is wrong, and how to fix it.
+        problem: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn layout(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Layout { path: path.to_owned(), problem: problem.into() }
+    }
+}

@@ -1,0 +1,90 @@
+//! Files as cameras, editors and failed downloads leave them.
+
+use std::io::Cursor;
+
+use image::codecs::jpeg::JpegEncoder;
+use image::{
+    DynamicImage, ImageBuffer, ImageEncoder, ImageFormat, Luma, Rgb, RgbImage, Rgba, RgbaImage,
+};
+use image_sets::{Picture, pictures_at};
+
+fn decode(bytes: &[u8]) -> Result<RgbImage, String> {
+    let file = tempfile::Builder::new().suffix(".jpg").tempfile().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Picture::file(file.path()).read().unwrap().decode().map_err(|error| error.to_string())
+}
+
+fn encode(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+    let mut bytes = Cursor::new(Vec::new());
+    image.into().write_to(&mut bytes, format).unwrap();
+    bytes.into_inner()
+}
+
+fn gradient() -> RgbImage {
+    RgbImage::from_fn(16, 12, |x, y| Rgb([x as u8 * 12, y as u8 * 16, 90]))
+}
+
+#[test]
+fn lossless_formats_give_the_same_pixels_whatever_the_file_is_called() {
+    for format in
+        [ImageFormat::Png, ImageFormat::WebP, ImageFormat::Tiff, ImageFormat::Bmp, ImageFormat::Gif]
+    {
+        assert_eq!(decode(&encode(gradient(), format)).unwrap(), gradient(), "{format:?}");
+    }
+}
+
+#[test]
+fn transparency_lies_on_white_and_sixteen_bits_are_scaled() {
+    let veiled = RgbaImage::from_fn(2, 1, |x, _| Rgba([0, 0, 0, x as u8 * 51]));
+    assert_eq!(
+        decode(&encode(veiled, ImageFormat::Png)).unwrap().into_raw(),
+        [255, 255, 255, 204, 204, 204]
+    );
+    let deep = ImageBuffer::from_pixel(1, 1, Luma([100_u16 * 257]));
+    assert_eq!(decode(&encode(deep, ImageFormat::Png)).unwrap().into_raw(), [100; 3]);
+}
+
+#[test]
+fn exif_orientation_turns_the_picture_upright() {
+    let quarter_turn = b"MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+    let mut bytes = Vec::new();
+    let mut encoder = JpegEncoder::new_with_quality(&mut bytes, 100);
+    encoder.set_exif_metadata(quarter_turn.to_vec()).unwrap();
+    encoder.encode_image(&image::imageops::rotate270(&gradient())).unwrap();
+    let upright = decode(&bytes).unwrap();
+    assert_eq!(upright.dimensions(), (16, 12));
+    assert!(upright.iter().zip(gradient().iter()).all(|(a, b)| a.abs_diff(*b) < 6));
+}
+
+#[test]
+fn unreadable_file_is_named_with_its_cause() {
+    let (jpeg, png) = (encode(gradient(), ImageFormat::Jpeg), encode(gradient(), ImageFormat::Png));
+    for (bytes, cause) in [
+        (&jpeg[..jpeg.len() - 20], "cut short"),
+        (&png[..png.len() / 2], "damaged"),
+        (b"", "empty"),
+        (b"<html>404</html>", "web page"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0", "HEIC"),
+    ] {
+        let message = decode(bytes).unwrap_err();
+        assert!(message.contains(cause) && message.contains(".jpg"), "{message}");
+    }
+}
+
+#[test]
+fn folder_is_read_in_sorted_order_without_its_litter() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in
+        ["b.PNG", "a/z.jpg", "._b.jpg", "Thumbs.db", "__MACOSX/b.jpg", ".ipynb_checkpoints/b.png"]
+    {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, "").unwrap();
+    }
+    let names: Vec<_> =
+        pictures_at(folder.path()).unwrap().iter().map(|p| p.name().to_owned()).collect();
+    assert_eq!(
+        names,
+        ["a/z.jpg", "b.PNG"].map(|name| folder.path().join(name).display().to_string())
+    );
+}
