@@ -1,0 +1,70 @@
+use std::path::{Path, PathBuf};
+
+/// Why a model could not be fetched, loaded or run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file of the checkpoint is absent.
+    #[error("{} has no {file}; use a CLIP or SigLIP model as transformers saves it", folder.display())]
+    MissingFile {
+        /// The checkpoint's folder.
+        folder: PathBuf,
+        /// What is missing.
+        file: &'static str,
+    },
+    /// A file of the checkpoint cannot be read or does not fit the others.
+    #[error("{}: {cause}; download or save the model again", path.display())]
+    BadFile {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The checkpoint asks for something that is not implemented.
+    #[error("{}: {what} is not supported; use a CLIP or SigLIP model with a vision transformer", path.display())]
+    Unsupported {
+        /// The file that asks for it.
+        path: PathBuf,
+        /// What it asks for.
+        what: String,
+    },
+    /// The hub did not give a file.
+    #[error("cannot download {model}: {cause}; {fix}, or name a folder that holds the model")]
+    Hub {
+        /// The hub id.
+        model: String,
+        /// What happened.
+        cause: String,
+        /// What to try.
+        fix: &'static str,
+    },
+    /// The candle backend was asked for a cheaper precision.
+    #[error("the candle backend runs in f32 only; set precision to \"f32\" or backend to \"auto\"")]
+    CandlePrecision,
+    /// An image has no pixels.
+    #[error("an image has no pixels")]
+    EmptyImage,
+    /// The model failed while running.
+    #[error("the encoder failed: {0}")]
+    Inference(String),
+}
+
+impl Error {
+    pub(crate) fn bad_file(path: &Path, cause: impl ToString) -> Self {
+        Self::BadFile { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn unsupported(path: &Path, what: impl Into<String>) -> Self {
+        Self::Unsupported { path: path.to_owned(), what: what.into() }
+    }
+}
+
+/// A candle error without the backtrace that it prints under `RUST_BACKTRACE`.
+pub(crate) fn describe(error: &candle_core::Error) -> String {
+    use candle_core::Error::{CannotFindTensor, WithBacktrace, WithPath};
+    match error {
+        WithBacktrace { inner, .. } | WithPath { inner, .. } => describe(inner),
+        CannotFindTensor { path } => format!("the tensor {path} is missing"),
+        other => other.to_string(),
+    }
+}

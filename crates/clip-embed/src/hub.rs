@@ -1,0 +1,162 @@
+use std::path::PathBuf;
+
+use hf_hub::api::sync::{ApiBuilder, ApiError};
+use hf_hub::{Cache, Repo, RepoType};
+
+use crate::architecture::Architecture;
+use crate::checkpoint::{CONFIG, PREPROCESSOR, TOKENIZER, WEIGHTS};
+use crate::{Checkpoint, Error};
+
+/// SigLIP B/16 at 224 pixels.
+pub const DEFAULT_MODEL: &str = "google/siglip-base-patch16-224";
+/// The commit of [`DEFAULT_MODEL`] that is used when no revision is named.
+pub const DEFAULT_REVISION: &str = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed";
+
+/// The Hugging Face hub and its standard cache, which Python's clients share.
+#[derive(Clone)]
+pub struct Hub {
+    cache: PathBuf,
+    endpoint: String,
+    token: Option<String>,
+    offline: bool,
+}
+
+/// How far one file's download has come.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Download<'a> {
+    /// The file's name.
+    pub file: &'a str,
+    /// Bytes received.
+    pub done: u64,
+    /// The file's size.
+    pub total: u64,
+}
+
+struct Relay<'a> {
+    state: Download<'a>,
+    report: &'a dyn Fn(Download),
+}
+
+impl hf_hub::api::Progress for Relay<'_> {
+    fn init(&mut self, size: usize, _: &str) {
+        (self.state.done, self.state.total) = (0, size as u64);
+    }
+
+    fn update(&mut self, size: usize) {
+        self.state.done += size as u64;
+        (self.report)(self.state);
+    }
+
+    fn finish(&mut self) {}
+}
+
+impl Hub {
+    /// The public hub, cached in `cache` (usually `~/.cache/huggingface/hub`).
+    pub fn new(cache: impl Into<PathBuf>) -> Self {
+        Self {
+            cache: cache.into(),
+            endpoint: "https://huggingface.co".into(),
+            token: None,
+            offline: false,
+        }
+    }
+
+    /// Downloads from a mirror.
+    pub fn endpoint(self, endpoint: &str) -> Self {
+        Self { endpoint: endpoint.trim_end_matches('/').into(), ..self }
+    }
+
+    /// Sends this access token, in place of the one stored beside the cache.
+    pub fn token(self, token: String) -> Self {
+        Self { token: Some(token), ..self }
+    }
+
+    /// Uses only what is cached.
+    pub fn offline(self, offline: bool) -> Self {
+        Self { offline, ..self }
+    }
+
+    /// The revision that is used for `model` when none is named.
+    pub fn default_revision(model: &str) -> &'static str {
+        if model == DEFAULT_MODEL { DEFAULT_REVISION } else { "main" }
+    }
+
+    /// Opens `model`, downloading what the cache lacks. A cached model needs no network.
+    pub fn checkpoint(
+        &self,
+        model: &str,
+        revision: Option<&str>,
+        report: &dyn Fn(Download),
+    ) -> Result<Checkpoint, Error> {
+        let revision = revision.unwrap_or(Self::default_revision(model));
+        let repo = Repo::with_revision(model.into(), RepoType::Model, revision.into());
+        let config = self.any_of(&repo, &[CONFIG], report)?;
+        // Refuse a wrong architecture before its weights are downloaded.
+        Architecture::read(&config)?;
+        for names in [&[PREPROCESSOR][..], &[TOKENIZER], &WEIGHTS] {
+            self.any_of(&repo, names, report)?;
+        }
+        Checkpoint::open(&config.with_file_name(""))
+    }
+
+    fn cached(&self, repo: &Repo, name: &str) -> Option<PathBuf> {
+        // Python's client stores a commit's files with no ref that points at them.
+        let pinned =
+            self.cache.join(repo.folder_name()).join("snapshots").join(repo.revision()).join(name);
+        let by_ref = || Cache::new(self.cache.clone()).repo(repo.clone()).get(name);
+        pinned.is_file().then_some(pinned).or_else(by_ref)
+    }
+
+    fn any_of(
+        &self,
+        repo: &Repo,
+        names: &[&str],
+        report: &dyn Fn(Download),
+    ) -> Result<PathBuf, Error> {
+        if let Some(path) = names.iter().find_map(|name| self.cached(repo, name)) {
+            return Ok(path);
+        }
+        let refusal = |(cause, fix)| Error::Hub { model: repo.url(), cause, fix };
+        if self.offline {
+            return Err(refusal((
+                "it is not cached, and the hub is set to offline".into(),
+                "go online",
+            )));
+        }
+        let mut builder = ApiBuilder::from_cache(Cache::new(self.cache.clone()))
+            .with_endpoint(self.endpoint.clone())
+            .with_retries(3);
+        if self.token.is_some() {
+            builder = builder.with_token(self.token.clone());
+        }
+        let api = builder.build().map_err(|error| refusal(diagnose(&error)))?.repo(repo.clone());
+        let mut failure = (String::new(), "");
+        for file in names {
+            let relay = Relay { state: Download { file, done: 0, total: 0 }, report };
+            match api.download_with_progress(file, relay) {
+                Ok(path) => return Ok(path),
+                Err(error) => failure = diagnose(&error),
+            }
+        }
+        Err(refusal(failure))
+    }
+}
+
+fn diagnose(error: &ApiError) -> (String, &'static str) {
+    match error {
+        ApiError::RequestError(request) => match request.as_ref() {
+            ureq::Error::Status(code, response) => (
+                format!("the hub answered {code} for {}", response.get_url()),
+                "check the model's id and revision, and your access to it",
+            ),
+            ureq::Error::Transport(cause) => {
+                (format!("the hub is unreachable ({cause})"), "check the network")
+            }
+        },
+        ApiError::LockAcquisition(_) => {
+            ("another program is downloading it".into(), "wait for it to finish")
+        }
+        other => (other.to_string(), "try again"),
+    }
+}

@@ -1,0 +1,16 @@
+//! The tuned CPU path: one transformer for both families and both towers.
+//!
+//! A thread takes one image, or a few texts, through all the layers. Threads never wait for each
+//! other, and no sum's order depends on the batch or the thread count.
+
+mod attention;
+mod loader;
+mod mlp;
+mod text;
+mod transformer;
+mod vision;
+mod workspace;
+
+pub(crate) use loader::Loader;
+pub(crate) use text::Text;
+pub(crate) use vision::Vision;

@@ -1,0 +1,131 @@
+use candle_core::Result;
+use encoder_kernels::{Format, Linear, Norm, Prelude, Rows, Write};
+
+use super::Loader;
+use super::attention::{Attention, Queries};
+use super::mlp::Mlp;
+use super::transformer::{Keep, Transformer};
+use super::workspace::{Workspace, Workspaces};
+use crate::architecture::{Architecture, Family};
+
+enum Head {
+    /// CLIP's: a norm before the blocks, and a projection of the class token after them.
+    ClassToken { first_norm: Norm, projection: Linear },
+    /// SigLIP's: a learned probe attends to all patches.
+    Probe { probe: Vec<f32>, attention: Attention, mlp: Mlp },
+}
+
+pub(crate) struct Vision {
+    architecture: Architecture,
+    patches: Linear,
+    /// The stream before the patches are added: positions, and CLIP's class token.
+    start: Vec<f32>,
+    transformer: Transformer,
+    last_norm: Norm,
+    head: Head,
+    workspaces: Workspaces,
+}
+
+impl Vision {
+    pub(crate) fn load(architecture: &Architecture, root: &Loader) -> Result<Self> {
+        let (stack, tower) = (&architecture.vision, root.at("vision_model"));
+        let (width, patch, embeddings) =
+            (stack.width, architecture.patch_size, tower.at("embeddings"));
+        let tokens = architecture.patches() + usize::from(architecture.family == Family::Clip);
+        let mut start = embeddings.values("position_embedding.weight", (tokens, width))?;
+        let filters = embeddings.values("patch_embedding.weight", (width, 3, patch, patch))?;
+        let (head, bias) = match architecture.family {
+            Family::Clip => {
+                let class = embeddings.values("class_embedding", width)?;
+                start.iter_mut().zip(class).for_each(|(position, class)| *position += class);
+                let projection =
+                    root.values("visual_projection.weight", (architecture.dimensions, width))?;
+                let projection = root.exact().pack(&projection, width, &[]);
+                (
+                    Head::ClassToken { first_norm: tower.norm("pre_layrnorm", stack)?, projection },
+                    Vec::new(),
+                )
+            }
+            Family::Siglip => {
+                let head = tower.at("head");
+                let probe = head.values("probe", (1, 1, width))?;
+                let attention = Attention::load_joined(&head.at("attention"), stack)?;
+                let mlp = Mlp::load(&head, "layernorm", stack)?;
+                (
+                    Head::Probe { probe, attention, mlp },
+                    embeddings.values("patch_embedding.bias", width)?,
+                )
+            }
+        };
+        Ok(Self {
+            architecture: *architecture,
+            patches: root.exact().pack(&filters, 3 * patch * patch, &bias),
+            start,
+            transformer: Transformer::load(&tower, stack)?,
+            last_norm: tower.norm("post_layernorm", stack)?,
+            head,
+            workspaces: Workspaces::new(root.isa),
+        })
+    }
+
+    /// Embeds one image's planes on the calling thread.
+    pub(crate) fn embed(&self, planes: &[f32]) -> Vec<f32> {
+        let width = self.architecture.vision.width;
+        let lengths = [self.start.len() / width];
+        self.workspaces.with(|workspace| {
+            self.embed_patches(planes, workspace);
+            match &self.head {
+                Head::ClassToken { first_norm, projection } => {
+                    let Workspace { stream, scratch } = workspace;
+                    scratch.mixed.clone_from(stream);
+                    for (from, to) in scratch.mixed.chunks(width).zip(stream.chunks_mut(width)) {
+                        first_norm.apply(from, to);
+                    }
+                    self.transformer.apply(workspace, &lengths, Queries::All, Keep::First);
+                    workspace.project(projection, width, Prelude::Norm(&self.last_norm))
+                }
+                Head::Probe { probe, attention, mlp } => {
+                    self.transformer.apply(workspace, &lengths, Queries::All, Keep::All);
+                    let Workspace { stream, scratch } = workspace;
+                    scratch.input.fill(
+                        attention.format(),
+                        Rows::dense(stream, width),
+                        Prelude::Norm(&self.last_norm),
+                    );
+                    scratch.askers.fill(
+                        attention.format(),
+                        Rows::dense(probe, width),
+                        Prelude::None,
+                    );
+                    stream.clear();
+                    stream.resize(width, 0.0);
+                    attention.apply(workspace, &lengths, Queries::Pooled);
+                    mlp.apply(workspace);
+                    workspace.stream.clone()
+                }
+            }
+        })
+    }
+
+    fn embed_patches(&self, planes: &[f32], Workspace { stream, scratch }: &mut Workspace) {
+        let Architecture { image_size: side, patch_size: patch, .. } = self.architecture;
+        let (across, width) = (side / patch, self.architecture.vision.width);
+        scratch.hidden.clear();
+        for index in 0..across * across {
+            let corner = (index / across * side + index % across) * patch;
+            for plane in planes.chunks(side * side) {
+                for row in plane[corner..].chunks(side).take(patch) {
+                    scratch.hidden.extend_from_slice(&row[..patch]);
+                }
+            }
+        }
+        scratch.input.fill(
+            Format::F32,
+            Rows::dense(&scratch.hidden, 3 * patch * patch),
+            Prelude::None,
+        );
+        stream.clone_from(&self.start);
+        let after_class_token = stream.len() - across * across * width;
+        self.patches.apply(&scratch.input, &mut stream[after_class_token..], width, Write::Add);
+    }
+}

@@ -1,0 +1,95 @@
+//! Plain arrays, which the compiler turns into NEON or SSE.
+
+use std::array::from_fn;
+
+use super::Simd;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Portable;
+
+type Lanes = [f32; 16];
+
+impl Simd for Portable {
+    type Vector = Lanes;
+    const WIDE: bool = false;
+    const FMA: bool = cfg!(target_arch = "aarch64");
+
+    #[inline(always)]
+    fn load(self, values: &Lanes) -> Lanes {
+        *values
+    }
+
+    #[inline(always)]
+    fn store(self, vector: Lanes) -> Lanes {
+        vector
+    }
+
+    #[inline(always)]
+    fn splat(self, word: f32) -> Lanes {
+        [word; 16]
+    }
+
+    #[inline(always)]
+    fn mul(self, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|lane| a[lane] * b[lane])
+    }
+
+    #[inline(always)]
+    fn add(self, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|lane| a[lane] + b[lane])
+    }
+
+    #[inline(always)]
+    fn max(self, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|lane| a[lane].max(b[lane]))
+    }
+
+    #[inline(always)]
+    fn abs(self, vector: Lanes) -> Lanes {
+        vector.map(f32::abs)
+    }
+
+    #[inline(always)]
+    fn swap(self, vector: Lanes, span: usize) -> Lanes {
+        from_fn(|lane| vector[lane ^ span])
+    }
+
+    #[inline(always)]
+    fn push_byte(self, word: Lanes, byte: Lanes) -> Lanes {
+        from_fn(|lane| f32::from_bits(word[lane].to_bits() << 8 | byte[lane].to_bits() & 0xff))
+    }
+
+    #[inline(always)]
+    fn dot_f32(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|lane| self.mul_add(a[lane], b[lane], sum[lane]))
+    }
+
+    #[inline(always)]
+    fn dot_bf16(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+        let high = |words: Lanes| words.map(|word| f32::from_bits(word.to_bits() & 0xffff_0000));
+        let low = |words: Lanes| words.map(|word| f32::from_bits(word.to_bits() << 16));
+        self.dot_f32(self.dot_f32(sum, high(a), high(b)), low(a), low(b))
+    }
+
+    #[inline(always)]
+    fn start_int8(self, negated_sums: Lanes) -> Lanes {
+        negated_sums.map(|word| {
+            let halves = word.to_bits() as i32;
+            f32::from_bits((128 * ((halves >> 16) + i32::from(halves as i16))) as u32)
+        })
+    }
+
+    #[inline(always)]
+    fn dot_int8(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|lane| {
+            let (a, b) = (a[lane].to_le_bytes(), b[lane].to_le_bytes());
+            let dot: i32 = (0..4).map(|byte| i32::from(a[byte]) * i32::from(b[byte] as i8)).sum();
+            f32::from_bits(sum[lane].to_bits().wrapping_add_signed(dot))
+        })
+    }
+
+    #[inline(always)]
+    fn finish_int8(self, sum: Lanes) -> Lanes {
+        sum.map(|word| word.to_bits() as i32 as f32)
+    }
+}
