@@ -1,0 +1,112 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use explain::{Precision, Rule};
+
+/// Classifies images and says why, in words.
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true, after_help = include_str!("examples.txt"))]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: RunArguments,
+    /// Threads to compute on [default: one per core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Embed, code, train and write a report (the default command)
+    Run(RunArguments),
+    /// Explain pictures with a trained model
+    Predict(PredictArguments),
+    /// Write unit-norm embeddings of pictures or texts
+    Embed(EmbedArguments),
+    /// Sparse-code the rows of one array on the rows of another
+    Code(CodeArguments),
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct RunArguments {
+    /// A config: a path, a name in configs/, or a built-in name such as cifar10.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The folder to write [default: runs/<config name>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Change one key of the config, such as coding.sparsity=5
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct PredictArguments {
+    /// A run's model.safetensors, or its folder
+    #[arg(long, value_name = "FILE")]
+    pub model: PathBuf,
+    /// Pictures, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Print one JSON explanation per line
+    #[arg(long)]
+    pub json: bool,
+    /// The encoder, if it has moved or the model was trained on ready embeddings
+    #[arg(long, value_name = "ID_OR_DIR")]
+    pub encoder: Option<String>,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("input").required(true))]
+pub struct EmbedArguments {
+    /// Pictures, or folders of them, which are read in sorted order
+    #[arg(long, group = "input", num_args = 1.., value_name = "PATH")]
+    pub images: Vec<PathBuf>,
+    /// A file with one text a line
+    #[arg(long, group = "input", value_name = "FILE")]
+    pub texts: Option<PathBuf>,
+    /// The array to write, with one row per input
+    #[arg(long, value_name = "X.npy")]
+    pub out: PathBuf,
+    /// A hub id or a folder [default: SigLIP B/16]
+    #[arg(long, value_name = "ID_OR_DIR")]
+    pub encoder: Option<String>,
+    /// auto, f32, bf16 or int8
+    #[arg(long, default_value = "auto", value_parser = named::<Precision>, value_name = "P")]
+    pub precision: Precision,
+    /// auto, or candle for candle-transformers' models
+    #[arg(long, default_value = "auto", value_parser = named::<explain::Backend>, value_name = "B")]
+    pub backend: explain::Backend,
+    /// Neither read nor write the embedding cache
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+#[derive(Args)]
+pub struct CodeArguments {
+    /// Atoms, one per row
+    #[arg(long, value_name = "D.npy")]
+    pub dictionary: PathBuf,
+    /// Signals, one per row
+    #[arg(long, value_name = "X.npy")]
+    pub signals: PathBuf,
+    /// The most atoms per signal
+    #[arg(long, value_name = "K")]
+    pub sparsity: usize,
+    /// How the next atom is chosen
+    #[arg(long, default_value = "ip-omp")]
+    pub rule: Rule,
+    /// Also stop at this residual norm
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    pub tolerance: Option<f64>,
+    /// The matrix to write, which scipy.sparse.load_npz opens
+    #[arg(long, value_name = "C.npz")]
+    pub out: PathBuf,
+}
+
+/// Reads a value by the name that it has in a config.
+fn named<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(name.into())
+}

@@ -1,0 +1,96 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use explain::{Config, Context, Embedder, EncoderConfig, Error, Model, Predictor, printable};
+use image_sets::Picture;
+
+use crate::arguments::{CodeArguments, EmbedArguments, PredictArguments, RunArguments};
+use crate::progress::say;
+
+/// Why the program ends early.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Library(#[from] Error),
+    #[error("cannot write to standard output: {0}")]
+    Output(#[from] io::Error),
+}
+
+impl RunArguments {
+    /// The config, and the folder to write: the one given, or one under `runs/` with this `suffix`.
+    fn load(&self, suffix: &str, context: &Context) -> Result<(Config, PathBuf), Error> {
+        let name = self
+            .config
+            .as_ref()
+            .ok_or(Error::Config("name a config, such as --config cifar10.toml".into()))?;
+        let config = Config::load(&Config::locate(name, context)?, &self.overrides)?;
+        let stem = name.file_stem().unwrap_or_default().display();
+        Ok((
+            config,
+            self.out.clone().unwrap_or_else(|| Path::new("runs").join(format!("{stem}{suffix}"))),
+        ))
+    }
+}
+
+pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
+    let (config, folder) = arguments.load("", context)?;
+    let run = explain::run(config, context)?;
+    let report = run.save(&folder)?;
+    Ok(writeln!(
+        io::stdout(),
+        "{}\n\nReport: {}",
+        run.summary(),
+        printable(&report.to_string_lossy())
+    )?)
+}
+
+fn pictures(paths: &[PathBuf]) -> Result<Vec<Picture>, Error> {
+    Ok(paths
+        .iter()
+        .map(|path| image_sets::pictures_at(path))
+        .collect::<Result<Vec<_>, _>>()?
+        .concat())
+}
+
+pub fn predict(arguments: &PredictArguments, context: &Context) -> Result<(), Failure> {
+    let (model, pictures) = (Model::load(&arguments.model)?, pictures(&arguments.paths)?);
+    let predictor = Predictor::new(model, arguments.encoder.as_deref(), context)?;
+    let (mut out, mut unreadable) = (io::stdout().lock(), None);
+    for result in predictor.explain(&pictures)? {
+        match result {
+            Ok(why) if arguments.json => {
+                writeln!(out, "{}", serde_json::to_string(&why).map_err(io::Error::from)?)?
+            }
+            Ok(why) => writeln!(out, "{why}\n")?,
+            // The last one is returned, and so printed by `main`.
+            Err(error) => unreadable
+                .replace(error)
+                .iter()
+                .for_each(|earlier| say(&format!("error: {earlier}"))),
+        }
+    }
+    unreadable.map_or(Ok(()), |error| Err(error.into()))
+}
+
+pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failure> {
+    let texts = arguments.texts.as_deref().map(explain::read_texts).transpose()?;
+    let pictures = pictures(&arguments.images)?;
+    let mut config = EncoderConfig::default();
+    (config.precision, config.backend) = (arguments.precision, arguments.backend);
+    config.model = arguments.encoder.clone().unwrap_or(config.model);
+    let embedder = if arguments.no_cache {
+        Embedder::uncached(&config, context)
+    } else {
+        Embedder::new(&config, context)
+    }?;
+    let rows =
+        texts.map_or_else(|| embedder.pictures(&pictures), |texts| embedder.texts(&texts))?;
+    explain::save_embeddings(rows.view(), &arguments.out)?;
+    let path = printable(&arguments.out.to_string_lossy());
+    Ok(writeln!(io::stdout(), "{path}: {} rows of {} values", rows.nrows(), rows.ncols())?)
+}
+
+pub fn code(arguments: &CodeArguments, context: &Context) -> Result<(), Failure> {
+    let CodeArguments { dictionary, signals, sparsity, rule, tolerance, out } = arguments;
+    Ok(explain::code_arrays(dictionary, signals, (*rule, *sparsity, *tolerance), out, context)?)
+}

@@ -1,0 +1,55 @@
+//! The `explain` command.
+
+mod arguments;
+mod commands;
+mod environment;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use explain::Error;
+
+use crate::arguments::{Arguments, Command, RunArguments};
+use crate::commands::Failure;
+
+fn main() -> ExitCode {
+    match execute(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Output(cause)) if cause.kind() == std::io::ErrorKind::BrokenPipe => {
+            ExitCode::SUCCESS
+        }
+        Err(failure) => {
+            progress::say(&format!("error: {failure}"));
+            let is_wrong_call = matches!(
+                failure,
+                Failure::Library(
+                    Error::Config(_) | Error::Encoder(clip_embed::Error::CandlePrecision)
+                )
+            );
+            ExitCode::from(if is_wrong_call { 2 } else { 1 })
+        }
+    }
+}
+
+fn execute(Arguments { command, run, threads }: Arguments) -> Result<(), Failure> {
+    if command.is_some() && run != RunArguments::default() {
+        return Err(
+            Error::Config("put --config, --out and --set after the command's name".into()).into()
+        );
+    }
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.map_or(0, usize::from))
+        .build_global()
+        .map_err(|cause| {
+            Error::Config(format!("cannot start the threads: {cause}; lower --threads"))
+        })?;
+    let display = progress::Display::default();
+    let context = environment::context().on_event(move |event| display.show(event));
+    match command.unwrap_or(Command::Run(run)) {
+        Command::Run(arguments) => commands::run(&arguments, &context),
+        Command::Predict(arguments) => commands::predict(&arguments, &context),
+        Command::Embed(arguments) => commands::embed(&arguments, &context),
+        Command::Code(arguments) => commands::code(&arguments, &context),
+    }
+}

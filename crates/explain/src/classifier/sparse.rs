@@ -1,0 +1,157 @@
+//! The fit on sparse rows, by L-BFGS.
+
+use std::cell::RefCell;
+
+use argmin::core::{CostFunction, Executor, Gradient};
+use argmin::solver::linesearch::MoreThuenteLineSearch;
+use argmin::solver::quasinewton::LBFGS;
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use rayon::prelude::*;
+
+use super::{Problem, softmax};
+use crate::coding::Code;
+
+const MAX_ITERATIONS: u64 = 500;
+/// The fit ends when the gradient is this share of its first size.
+const TOLERANCE: f64 = 1e-4;
+/// Examples are summed in at most this many parts, whatever the thread count, so results repeat.
+const SHARDS: usize = 8;
+/// The bias meets every example and a weight only a few. Stored smaller, it curves as they do.
+const BIAS_SCALE: f64 = 0.2;
+
+/// A flattened matrix with a column per class: the rows of `U`, then the bias, then the rows of `V`.
+type Point = Array1<f64>;
+
+struct Evaluation {
+    point: Point,
+    cost: f64,
+    gradient: Point,
+}
+
+struct Objective<'a> {
+    problem: &'a Problem<'a>,
+    scale: f64,
+    l2: f64,
+    /// The optimiser asks for a point's cost and gradient in separate calls.
+    latest: RefCell<Option<Evaluation>>,
+    lowest: RefCell<(f64, Point)>,
+}
+
+pub(super) fn fit(problem: &Problem, scale: f64, l2: f64) -> (Array2<f64>, Array1<f64>) {
+    let start =
+        Point::zeros((problem.atoms + 1 + problem.ties.map_or(0, Array2::ncols)) * problem.classes);
+    let lowest = RefCell::new((f64::INFINITY, start.clone()));
+    let objective = Objective { problem, scale, l2, latest: RefCell::new(None), lowest };
+    let tolerance = TOLERANCE * objective.at(&start, |found| found.gradient.pow2().sum().sqrt());
+    // A line search fails once rounding hides all progress. The lowest point seen stands either way.
+    let _ = LBFGS::new(MoreThuenteLineSearch::new(), 7).with_tolerance_grad(tolerance).and_then(
+        |solver| {
+            Executor::new(&objective, solver)
+                .configure(|state| state.param(start).max_iters(MAX_ITERATIONS))
+                .run()
+        },
+    );
+    objective.unfold(&objective.lowest.borrow().1)
+}
+
+impl Objective<'_> {
+    fn matrix<'p>(&self, point: &'p Point) -> ArrayView2<'p, f64> {
+        let classes = self.problem.classes;
+        point
+            .view()
+            .into_shape_with_order((point.len() / classes, classes))
+            .expect("a point is whole rows")
+    }
+
+    fn unfold(&self, point: &Point) -> (Array2<f64>, Array1<f64>) {
+        let (atoms, point) = (self.problem.atoms, self.matrix(point));
+        let mut weights = point.slice(s![..atoms, ..]).to_owned();
+        if let Some(ties) = self.problem.ties {
+            general_mat_mul(1.0, ties, &point.slice(s![atoms + 1.., ..]), 1.0, &mut weights);
+        }
+        (weights, &point.row(atoms) * BIAS_SCALE)
+    }
+
+    fn at<T>(&self, point: &Point, read: impl FnOnce(&Evaluation) -> T) -> T {
+        let mut latest = self.latest.borrow_mut();
+        latest.take_if(|latest| latest.point != point);
+        read(latest.get_or_insert_with(|| self.evaluate(point)))
+    }
+
+    fn evaluate(&self, point: &Point) -> Evaluation {
+        let (Problem { examples, atoms, ties, .. }, scale) = (self.problem, self.scale);
+        let (weights, bias) = self.unfold(point);
+        let shard = examples.len().div_ceil(SHARDS).max(4 * atoms).max(1024);
+        let shards: Vec<_> = examples
+            .par_chunks(shard)
+            .map(|shard| loss(shard, &weights, bias.view(), scale))
+            .collect();
+
+        let mut gradient = &self.matrix(point) * self.l2;
+        gradient.row_mut(*atoms).fill(0.0);
+        let penalty =
+            0.5 * gradient.iter().zip(point).map(|(pull, value)| pull * value).sum::<f64>();
+        let cost = penalty + shards.iter().map(|(loss, _)| loss).sum::<f64>();
+        if let Some(slopes) =
+            shards.into_iter().map(|(_, slopes)| slopes).reduce(|sum, slopes| sum + slopes)
+        {
+            let (mut direct, mut tied) = gradient.view_mut().split_at(Axis(0), atoms + 1);
+            direct += &slopes;
+            if let Some(ties) = ties {
+                general_mat_mul(1.0, &ties.t(), &slopes.slice(s![..*atoms, ..]), 1.0, &mut tied);
+            }
+        }
+        if cost < self.lowest.borrow().0 {
+            self.lowest.replace((cost, point.clone()));
+        }
+        Evaluation { point: point.clone(), cost, gradient: gradient.into_flat() }
+    }
+}
+
+/// The summed loss, and its gradient in the weights with the stored bias's as a last row.
+fn loss(
+    examples: &[(&Code, usize)],
+    weights: &Array2<f64>,
+    bias: ArrayView1<f64>,
+    scale: f64,
+) -> (f64, Array2<f64>) {
+    let (atoms, classes) = weights.dim();
+    let (mut total, mut slopes, mut errors) =
+        (0.0, Array2::zeros((atoms + 1, classes)), vec![0.0; classes]);
+    for &(code, label) in examples {
+        let mut logits = ndarray::aview_mut1(&mut errors);
+        logits.assign(&bias);
+        for entry in &code.entries {
+            logits.scaled_add(f64::from(entry.coefficient) * scale, &weights.row(entry.atom));
+        }
+        total -= errors[label];
+        total += softmax(&mut errors);
+        errors[label] -= 1.0;
+        for entry in &code.entries {
+            slopes
+                .row_mut(entry.atom)
+                .scaled_add(f64::from(entry.coefficient) * scale, &aview1(&errors));
+        }
+        slopes.row_mut(atoms).scaled_add(BIAS_SCALE, &aview1(&errors));
+    }
+    (total, slopes)
+}
+
+impl CostFunction for &Objective<'_> {
+    type Param = Point;
+    type Output = f64;
+
+    fn cost(&self, point: &Point) -> Result<f64, argmin::core::Error> {
+        Ok(self.at(point, |found| found.cost))
+    }
+}
+
+impl Gradient for &Objective<'_> {
+    type Param = Point;
+    type Gradient = Point;
+
+    fn gradient(&self, point: &Point) -> Result<Point, argmin::core::Error> {
+        Ok(self.at(point, |found| found.gradient.clone()))
+    }
+}

@@ -1,0 +1,89 @@
+//! From embeddings to codes: each image as a few concepts.
+
+use std::collections::BTreeMap;
+
+use ip_omp::{Coder, Dictionary, Path, Stop};
+use ndarray::{Array2, ArrayView2, Axis};
+
+use crate::config::CodingConfig;
+use crate::{Context, Error};
+
+/// Signals coded between two reports of progress.
+pub(crate) const CHUNK: usize = 4096;
+
+/// One concept of a code.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Entry {
+    pub atom: usize,
+    pub coefficient: f32,
+    pub bits: f32,
+}
+
+/// An image as distinct concepts, in the order chosen.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Code {
+    pub entries: Vec<Entry>,
+    /// The share of the unit embedding's square that is left in the residual.
+    pub unexplained: f32,
+    pub stop: Stop,
+}
+
+impl Code {
+    /// The code after at most `sparsity` steps. An atom that returned has the bits of all its steps.
+    pub(crate) fn from_path(path: &Path<f32>, sparsity: usize) -> Self {
+        let (code, steps) =
+            (path.code_at(sparsity), &path.steps()[..sparsity.min(path.steps().len())]);
+        let bits = |atom| steps.iter().filter(|step| step.atom == atom).map(|step| step.bits).sum();
+        let entry = |(&atom, &coefficient)| Entry { atom, coefficient, bits: bits(atom) };
+        Self {
+            entries: code.atoms().iter().zip(code.coefficients()).map(entry).collect(),
+            unexplained: steps.last().map_or(1.0, |step| step.residual.powi(2)),
+            stop: path.stop(),
+        }
+    }
+}
+
+/// Everything that coding needs once training is over.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Codebook {
+    pub settings: CodingConfig,
+    /// One row per concept.
+    pub atoms: Array2<f32>,
+}
+
+impl Codebook {
+    pub(crate) fn fit(settings: CodingConfig, atoms: ArrayView2<f32>) -> Self {
+        Self { settings, atoms: atoms.to_owned() }
+    }
+
+    /// Codes unit-norm embeddings, and reports each finished chunk's size to `advance`.
+    pub(crate) fn code(
+        &self,
+        embeddings: ArrayView2<f32>,
+        advance: impl Fn(usize),
+    ) -> Result<Vec<Code>, Error> {
+        let CodingConfig { rule, sparsity, tolerance, .. } = self.settings;
+        let coder =
+            Coder::new(Dictionary::new(self.atoms.view())?, rule.pursuit(sparsity, tolerance))?;
+        let mut codes = Vec::with_capacity(embeddings.nrows());
+        for chunk in embeddings.axis_chunks_iter(Axis(0), CHUNK) {
+            codes.extend(coder.code(chunk)?.iter().map(|path| Code::from_path(path, sparsity)));
+            advance(chunk.nrows());
+        }
+        Ok(codes)
+    }
+}
+
+/// Says why codes are shorter than was asked for, unless the tolerance cut them.
+pub(crate) fn note_early_stops(stops: &BTreeMap<Stop, usize>, context: &Context) {
+    let total: usize = stops.values().sum();
+    for (stop, count) in stops {
+        let reason = match stop {
+            Stop::Rank => "they reached the rank of the dictionary",
+            Stop::ExactFit => "nothing was left to explain",
+            Stop::NoAtomHelps => "no further atom helped",
+            _ => continue,
+        };
+        context.note(&format!("{count} of {total} codes stopped short of the sparsity: {reason}"));
+    }
+}

@@ -1,0 +1,40 @@
+//! Configs that are compiled in, with the files that they name.
+
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::store::write_file;
+
+macro_rules! files {
+    ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!("../../../../", $path)))),*] };
+}
+
+const FILES: &[(&str, &[u8])] = files![
+    "configs/cifar10.toml",
+    "concepts/cifar10.txt",
+    "concepts/cifar10.relevant.json",
+    "data/cifar10-sample/batches.meta.txt",
+    "data/cifar10-sample/data_batch_1.bin",
+    "data/cifar10-sample/test_batch.bin",
+];
+
+/// Writes the files under `cache`, laid out as in the repository, and returns the config's path.
+pub(super) fn unpack(name: &Path, cache: &Path) -> Result<PathBuf, Error> {
+    let names = FILES.iter().filter_map(|(path, _)| path.strip_prefix("configs/"));
+    if !names.clone().any(|known| Path::new(known) == name) {
+        let (name, known) = (name.display(), names.collect::<Vec<_>>().join(", "));
+        return Err(Error::Config(format!(
+            "there is no config {name}, here or in configs/; the built-in ones are {known}"
+        )));
+    }
+    // Another version's files get another folder, so that its runs can still be repeated.
+    let version =
+        FILES.iter().fold(0, |seed, (_, bytes)| xxhash_rust::xxh3::xxh3_64_with_seed(bytes, seed));
+    let root = cache.join(format!("builtin/{version:016x}"));
+    for (path, bytes) in FILES {
+        if !std::fs::read(root.join(path)).is_ok_and(|found| found == *bytes) {
+            write_file(&root.join(path), |file| file.write_all(bytes))?;
+        }
+    }
+    Ok(root.join("configs").join(name))
+}

@@ -1,0 +1,71 @@
+//! Values that parse but cannot be run.
+
+use super::{Backend, Config, DataConfig, DataKind, Precision};
+
+fn require(holds: bool, problem: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(problem.to_owned()) }
+}
+
+impl Config {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        self.data.check()?;
+        require(
+            self.concepts.file.is_some(),
+            "concepts.file is missing; name a file with one concept a line",
+        )?;
+        require(self.coding.sparsity > 0, "coding.sparsity must be at least 1")?;
+        require(
+            self.coding.tolerance.is_none_or(|tolerance| (0.0..1.0).contains(&tolerance)),
+            "coding.tolerance must be at least 0 and below 1, since embeddings have norm 1",
+        )?;
+        require(
+            self.classifier.l2.is_none_or(|l2| l2.is_finite() && l2 > 0.0),
+            "classifier.l2 must be above 0",
+        )?;
+        require(
+            self.encoder.backend != Backend::Candle
+                || matches!(self.encoder.precision, Precision::Auto | Precision::F32),
+            &clip_embed::Error::CandlePrecision.to_string(),
+        )
+    }
+}
+
+impl DataConfig {
+    fn check(&self) -> Result<(), String> {
+        let kind = self
+            .kind
+            .ok_or("data.kind is missing; add a [data] section with a kind such as \"cifar10\"")?;
+        let (needed, optional): (&[&str], &[&str]) = match kind {
+            DataKind::Npy => (
+                &["train", "train_labels", "test", "test_labels", "classes"],
+                &["class_embeddings"],
+            ),
+            DataKind::Cifar10 => (&["root"], &[]),
+        };
+        for (key, value) in [
+            ("root", &self.root),
+            ("train", &self.train),
+            ("train_labels", &self.train_labels),
+            ("test", &self.test),
+            ("test_labels", &self.test_labels),
+            ("classes", &self.classes),
+            ("class_embeddings", &self.class_embeddings),
+        ] {
+            if needed.contains(&key) {
+                require(
+                    value.is_some(),
+                    &format!("data.{key} is missing; this kind of data needs it"),
+                )?;
+            } else if !optional.contains(&key) {
+                require(
+                    value.is_none(),
+                    &format!("data.{key} does not apply to this kind of data; remove it"),
+                )?;
+            }
+        }
+        require(
+            self.train_limit != Some(0) && self.test_limit != Some(0),
+            "a limit on images must be at least 1",
+        )
+    }
+}

@@ -1,0 +1,138 @@
+//! The config file's keys and defaults.
+
+mod builtin;
+mod check;
+mod load;
+
+use std::path::PathBuf;
+
+use clip_embed::{Backend, DEFAULT_MODEL, Precision};
+use serde::{Deserialize, Serialize};
+
+/// Everything that decides a run. Its paths are absolute once it is loaded.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub(crate) seed: u64,
+    pub(crate) encoder: EncoderConfig,
+    pub(crate) data: DataConfig,
+    pub(crate) concepts: ConceptsConfig,
+    pub(crate) coding: CodingConfig,
+    pub(crate) classifier: ClassifierConfig,
+}
+
+/// Which model embeds, and how.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EncoderConfig {
+    /// A hub id, or a folder.
+    pub model: String,
+    /// A commit, branch or tag on the hub.
+    pub revision: Option<String>,
+    /// The arithmetic.
+    pub precision: Precision,
+    /// The implementation.
+    pub backend: Backend,
+}
+
+impl Default for EncoderConfig {
+    fn default() -> Self {
+        Self {
+            model: DEFAULT_MODEL.into(),
+            revision: None,
+            precision: Precision::Auto,
+            backend: Backend::Auto,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DataKind {
+    Cifar10,
+    Npy,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct DataConfig {
+    pub kind: Option<DataKind>,
+    pub root: Option<PathBuf>,
+    pub train: Option<PathBuf>,
+    pub train_labels: Option<PathBuf>,
+    pub test: Option<PathBuf>,
+    pub test_labels: Option<PathBuf>,
+    pub classes: Option<PathBuf>,
+    pub class_embeddings: Option<PathBuf>,
+    pub train_limit: Option<usize>,
+    pub test_limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ConceptsConfig {
+    pub file: Option<PathBuf>,
+    pub embeddings: Option<PathBuf>,
+    pub relevant: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Method {
+    Paper,
+}
+
+/// How a pursuit chooses the next atom.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Rule {
+    /// The atom that gives the most information.
+    IpOmp,
+    /// Orthogonal matching pursuit.
+    Omp,
+    /// Matching pursuit, with no refit.
+    Mp,
+}
+
+impl Rule {
+    pub(crate) fn pursuit(self, sparsity: usize, tolerance: Option<f64>) -> ip_omp::Pursuit {
+        let rule = match self {
+            Self::IpOmp => ip_omp::Rule::IpOmp,
+            Self::Omp => ip_omp::Rule::Omp,
+            Self::Mp => ip_omp::Rule::Mp,
+        };
+        ip_omp::Pursuit::new(rule, sparsity).tolerance(tolerance.unwrap_or(0.0))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct CodingConfig {
+    pub method: Method,
+    pub rule: Rule,
+    pub sparsity: usize,
+    pub tolerance: Option<f64>,
+}
+
+impl Default for CodingConfig {
+    fn default() -> Self {
+        Self { method: Method::Paper, rule: Rule::IpOmp, sparsity: 10, tolerance: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Solver {
+    #[default]
+    Sparse,
+    Linfa,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ClassifierConfig {
+    pub solver: Solver,
+    pub l2: Option<f64>,
+}

@@ -1,0 +1,111 @@
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use clip_embed::Hub;
+
+/// What a stage counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Images, texts, fits or trials.
+    Items,
+    /// Bytes.
+    Bytes,
+}
+
+/// Something that a user may want to see while waiting.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A stage has advanced. It ends when `done` reaches `total`.
+    #[non_exhaustive]
+    Progress {
+        /// What is being done.
+        stage: &'a str,
+        /// How much is finished.
+        done: u64,
+        /// How much there is.
+        total: u64,
+        /// What is counted.
+        unit: Unit,
+    },
+    /// A fact about the run.
+    Note(&'a str),
+    /// Something that may not be what the user meant.
+    Warning(&'a str),
+}
+
+/// Where things are cached, and who hears of progress. The library reads no environment.
+pub struct Context {
+    pub(crate) cache: PathBuf,
+    pub(crate) hub: Hub,
+    listener: Box<dyn Fn(Event) + Send + Sync>,
+}
+
+impl Context {
+    /// A silent context that keeps embeddings and datasets under `cache`.
+    pub fn new(cache: impl Into<PathBuf>, hub: Hub) -> Self {
+        Self { cache: cache.into(), hub, listener: Box::new(|_| {}) }
+    }
+
+    /// Sends every event to `listener`, which any thread may call.
+    pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { listener: Box::new(listener), ..self }
+    }
+
+    pub(crate) fn note(&self, message: &str) {
+        (self.listener)(Event::Note(message));
+    }
+
+    pub(crate) fn warn(&self, message: &str) {
+        (self.listener)(Event::Warning(message));
+    }
+
+    pub(crate) fn downloading(&self, file: &str, done: u64, total: u64) {
+        (self.listener)(Event::Progress {
+            stage: &format!("downloading {file}"),
+            done,
+            total,
+            unit: Unit::Bytes,
+        });
+    }
+
+    pub(crate) fn stage(&self, name: impl Into<String>, total: usize) -> Stage<'_> {
+        let stage = Stage {
+            context: self,
+            name: name.into(),
+            done: AtomicU64::new(0),
+            total: total as u64,
+        };
+        stage.advance(0);
+        stage
+    }
+}
+
+/// A count of finished work that threads share.
+pub(crate) struct Stage<'a> {
+    context: &'a Context,
+    name: String,
+    done: AtomicU64,
+    total: u64,
+}
+
+impl Stage<'_> {
+    pub(crate) fn advance(&self, count: usize) {
+        let done = self.done.fetch_add(count as u64, Ordering::Relaxed) + count as u64;
+        (self.context.listener)(Event::Progress {
+            stage: &self.name,
+            done,
+            total: self.total,
+            unit: Unit::Items,
+        });
+    }
+}
+
+#[cfg(test)]
+impl Context {
+    /// For tests that reach neither a cache nor the hub.
+    pub(crate) fn detached() -> Self {
+        Self::new("", Hub::new("").offline(true))
+    }
+}

@@ -1,0 +1,223 @@
+//! The encoder behind the cache: only what is missing is computed, and each result is kept at once.
+
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+
+use clip_embed::{Checkpoint, Encoder, Hub, ImageTower};
+use image_sets::{Content, Picture};
+use ndarray::{Array2, ArrayViewMut1, aview1};
+use rayon::prelude::*;
+
+use crate::store::cache::{Cache, Key};
+use crate::{Context, EncoderConfig, Error};
+
+/// Texts embedded between two writes to the cache.
+const TEXT_BATCH: usize = 64;
+/// A text shorter than this fits any real model's context, so checking it needs no tokenizer.
+const SHORT_TEXT_BYTES: usize = 36;
+
+/// Embeds pictures and texts as unit-norm rows.
+pub struct Embedder<'a> {
+    encoder: Encoder,
+    settings: EncoderConfig,
+    cache: Option<Cache>,
+    image_tower: OnceLock<ImageTower>,
+    context: &'a Context,
+}
+
+/// A row per picture. Rows of the pictures that could not be read are zero.
+pub(crate) struct EmbeddedPictures {
+    pub rows: Array2<f32>,
+    /// In the order of the pictures.
+    pub unreadable: Vec<(usize, image_sets::Error)>,
+}
+
+type Slot<'a> = (usize, ArrayViewMut1<'a, f32>);
+
+impl<'a> Embedder<'a> {
+    /// Finds or downloads the model. Its weights are loaded when something is missing from the cache.
+    pub fn new(config: &EncoderConfig, context: &'a Context) -> Result<Self, Error> {
+        Ok(Self { cache: Some(Cache::open(&context.cache)?), ..Self::uncached(config, context)? })
+    }
+
+    /// An embedder that neither reads nor writes the embedding cache.
+    pub fn uncached(config: &EncoderConfig, context: &'a Context) -> Result<Self, Error> {
+        let mut settings = config.clone();
+        let checkpoint = match config.folder(Path::new("")) {
+            Some(folder) => Checkpoint::open(&folder)?,
+            None => {
+                let revision = settings
+                    .revision
+                    .get_or_insert_with(|| Hub::default_revision(&config.model).into());
+                let report = |download: clip_embed::Download| {
+                    context.downloading(download.file, download.done, download.total)
+                };
+                context.hub.checkpoint(&config.model, Some(revision), &report)?
+            }
+        };
+        let encoder = Encoder::new(checkpoint, config.precision, config.backend)?;
+        settings.precision = encoder.precision();
+        Ok(Self { encoder, settings, cache: None, image_tower: OnceLock::new(), context })
+    }
+
+    /// The config, with its revision and precision settled.
+    pub(crate) fn settings(&self) -> &EncoderConfig {
+        &self.settings
+    }
+
+    pub(crate) fn checkpoint(&self) -> &Checkpoint {
+        self.encoder.checkpoint()
+    }
+
+    /// One row per picture. The first unreadable one is an error.
+    pub fn pictures(&self, pictures: &[Picture]) -> Result<Array2<f32>, Error> {
+        self.readable_pictures(pictures, "images")?.all()
+    }
+
+    /// One row per text. A text that is too long for the model is cut, with a warning.
+    pub fn texts(&self, texts: &[String]) -> Result<Array2<f32>, Error> {
+        self.warn_of_long_texts(texts)?;
+        let key = |index: usize| self.key(b"text", texts[index].as_bytes());
+        let mut rows = Array2::zeros((texts.len(), self.checkpoint().dimensions()));
+        let mut missing = Vec::new();
+        for (index, mut row) in rows.outer_iter_mut().enumerate() {
+            if !self.recall(key(index), &mut row)? {
+                missing.push((index, row));
+            }
+        }
+        if !missing.is_empty() {
+            let tower = self.encoder.text_tower()?;
+            let stage = self.context.stage("embedding texts", missing.len());
+            for batch in missing.chunks_mut(TEXT_BATCH) {
+                let embedded = tower
+                    .embed(&batch.iter().map(|(index, _)| &texts[*index]).collect::<Vec<_>>())?;
+                self.keep(batch.iter_mut().map(|(index, row)| (key(*index), row)), &embedded)?;
+                stage.advance(batch.len());
+            }
+        }
+        Ok(rows)
+    }
+
+    pub(crate) fn readable_pictures(
+        &self,
+        pictures: &[Picture],
+        what: &str,
+    ) -> Result<EmbeddedPictures, Error> {
+        let mut rows = Array2::zeros((pictures.len(), self.checkpoint().dimensions()));
+        let mut missing = self.uncached_slots(pictures, &mut rows, what)?;
+        let unreadable = Mutex::new(Vec::new());
+        if !missing.is_empty() {
+            let tower = self.image_tower()?;
+            let stage = self.context.stage(format!("embedding {what}"), missing.len());
+            // Each thread decodes its own pictures, so decoding overlaps the others' inference.
+            missing.chunks_mut(tower.batch_size()).par_bridge().try_for_each(|batch| {
+                let (count, mut places, mut images) = (batch.len(), Vec::new(), Vec::new());
+                for (index, row) in batch {
+                    match pictures[*index]
+                        .read()
+                        .and_then(|content| Ok((self.picture_key(&content), content.decode()?)))
+                    {
+                        Ok((key, image)) => {
+                            places.push((key, row));
+                            images.push(image);
+                        }
+                        Err(error) => {
+                            unreadable.lock().expect("a push cannot panic").push((*index, error))
+                        }
+                    }
+                }
+                self.keep(places, &tower.embed(&images)?).map(|()| stage.advance(count))
+            })?;
+        }
+        let mut unreadable = unreadable.into_inner().expect("a push cannot panic");
+        unreadable.sort_by_key(|(index, _)| *index);
+        Ok(EmbeddedPictures { rows, unreadable })
+    }
+
+    /// Fills the rows that the cache holds, and returns the others.
+    fn uncached_slots<'r>(
+        &self,
+        pictures: &[Picture],
+        rows: &'r mut Array2<f32>,
+        what: &str,
+    ) -> Result<Vec<Slot<'r>>, Error> {
+        let slots: Vec<Slot> = rows.outer_iter_mut().enumerate().collect();
+        if self.cache.is_none() {
+            return Ok(slots);
+        }
+        let stage = self.context.stage(format!("looking up {what}"), slots.len());
+        let look_up = |(index, mut row): Slot<'r>| {
+            stage.advance(1);
+            let recalled = pictures[index]
+                .read()
+                .map_or(Ok(false), |content| self.recall(self.picture_key(&content), &mut row));
+            recalled.map(|recalled| (!recalled).then_some((index, row))).transpose()
+        };
+        slots.into_par_iter().filter_map(look_up).collect()
+    }
+
+    fn image_tower(&self) -> Result<&ImageTower, Error> {
+        if let Some(tower) = self.image_tower.get() {
+            return Ok(tower);
+        }
+        let tower = self.encoder.image_tower()?;
+        Ok(self.image_tower.get_or_init(|| tower))
+    }
+
+    fn key(&self, kind: &[u8], content: &[u8]) -> Key {
+        Key::of(&[self.encoder.identity().as_bytes(), kind, content])
+    }
+
+    fn picture_key(&self, content: &Content) -> Key {
+        self.key(b"image", &content.hash().to_le_bytes())
+    }
+
+    fn recall(&self, key: Key, row: &mut ArrayViewMut1<f32>) -> Result<bool, Error> {
+        let Some(cache) = &self.cache else { return Ok(false) };
+        let found = cache.get(key)?.filter(|vector| vector.len() == row.len());
+        Ok(found.map(|vector| row.assign(&aview1(&vector))).is_some())
+    }
+
+    fn keep<'s, 'r: 's>(
+        &self,
+        places: impl IntoIterator<Item = (Key, &'s mut ArrayViewMut1<'r, f32>)>,
+        embedded: &Array2<f32>,
+    ) -> Result<(), Error> {
+        for ((key, row), vector) in places.into_iter().zip(embedded.outer_iter()) {
+            row.assign(&vector);
+            if let Some(cache) = &self.cache {
+                cache.put(key, vector.iter().copied())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn warn_of_long_texts(&self, texts: &[String]) -> Result<(), Error> {
+        let suspects: Vec<_> = texts.iter().filter(|text| text.len() >= SHORT_TEXT_BYTES).collect();
+        if !suspects.is_empty() {
+            let tokenizer = self.encoder.tokenizer()?;
+            for text in suspects {
+                if tokenizer.encode(text)?.truncated {
+                    self.context.warn(&format!(
+                        "\"{text}\" is longer than the model reads, so its end is cut; shorten it"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl EmbeddedPictures {
+    pub(crate) fn all(self) -> Result<Array2<f32>, Error> {
+        self.unreadable.into_iter().next().map_or(Ok(self.rows), |(_, error)| Err(error.into()))
+    }
+}
+
+impl concept_dict::TextEmbedder for Embedder<'_> {
+    type Error = Error;
+
+    fn embed_texts(&self, texts: &[String]) -> Result<Array2<f32>, Error> {
+        self.texts(texts)
+    }
+}

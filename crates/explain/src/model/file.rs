@@ -1,0 +1,121 @@
+//! `model.safetensors`: f32 tensors, and one JSON header under the metadata key `explain`.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use ndarray::{Array, ArrayView, Dimension, IntoDimension};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde::{Deserialize, Serialize};
+
+use super::{EncoderIdentity, Model};
+use crate::Error;
+use crate::classifier::Classifier;
+use crate::coding::Codebook;
+use crate::config::CodingConfig;
+
+const FORMAT_VERSION: u32 = 1;
+const HEADER_KEY: &str = "explain";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format_version: u32,
+    encoder: Option<EncoderIdentity>,
+    dimensions: usize,
+    concepts: Vec<String>,
+    classes: Vec<String>,
+    coding: CodingConfig,
+}
+
+/// The one field that every version's header has.
+#[derive(Deserialize)]
+struct Version {
+    format_version: u32,
+}
+
+impl Model {
+    /// Opens a `model.safetensors`, or the run folder that holds one.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let path = if path.is_dir() { &path.join(crate::run_folder::MODEL) } else { path };
+        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        Self::parse(&bytes).map_err(|problem| Error::file(path, problem))
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unusable)?;
+        let header = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
+        let header = header.ok_or_else(|| unusable("it has no header of ours"))?;
+        let Version { format_version } = serde_json::from_str(header).map_err(unusable)?;
+        if format_version > FORMAT_VERSION {
+            return Err(format!(
+                "it has format version {format_version}, newer than this program's {FORMAT_VERSION}; upgrade explain"
+            ));
+        }
+        let Header { encoder, dimensions, concepts, classes, coding, .. } =
+            serde_json::from_str(header).map_err(unusable)?;
+        let tensors = SafeTensors::deserialize(bytes).map_err(unusable)?;
+        let codebook = Codebook {
+            settings: coding,
+            atoms: tensor(&tensors, "atoms", (concepts.len(), dimensions))?,
+        };
+        let classifier = Classifier {
+            weights: tensor(&tensors, "weights", (concepts.len(), classes.len()))?,
+            bias: tensor(&tensors, "bias", classes.len())?,
+        };
+        Ok(Self { encoder, concepts, classes, codebook, classifier })
+    }
+
+    pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+        let header = Header {
+            format_version: FORMAT_VERSION,
+            encoder: self.encoder.clone(),
+            dimensions: self.codebook.atoms.ncols(),
+            concepts: self.concepts.clone(),
+            classes: self.classes.clone(),
+            coding: self.codebook.settings,
+        };
+        let tensors = vec![
+            flatten("atoms", self.codebook.atoms.view()),
+            flatten("weights", self.classifier.weights.view()),
+            flatten("bias", self.classifier.bias.view()),
+        ];
+        let views = tensors.iter().map(|(name, shape, bytes)| {
+            Ok((*name, TensorView::new(Dtype::F32, shape.clone(), bytes)?))
+        });
+        let metadata = HashMap::from([(HEADER_KEY.to_owned(), serde_json::to_string(&header)?)]);
+        let bytes = views
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(|views| safetensors::serialize(views, Some(metadata)));
+        file.write_all(&bytes.map_err(io::Error::other)?)
+    }
+}
+
+fn unusable(cause: impl ToString) -> String {
+    format!(
+        "it is damaged or not a model of ours ({}); use the model.safetensors of a run's folder",
+        cause.to_string()
+    )
+}
+
+fn flatten<D: Dimension>(
+    name: &'static str,
+    values: ArrayView<f32, D>,
+) -> (&'static str, Vec<usize>, Vec<u8>) {
+    (name, values.shape().to_vec(), values.iter().flat_map(|value| value.to_le_bytes()).collect())
+}
+
+fn tensor<S: IntoDimension>(
+    tensors: &SafeTensors,
+    name: &str,
+    shape: S,
+) -> Result<Array<f32, S::Dim>, String> {
+    let (view, shape) = (tensors.tensor(name).map_err(unusable)?, shape.into_dimension());
+    let values: Vec<f32> =
+        view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+    let fits = view.dtype() == Dtype::F32 && view.shape() == shape.slice() && !values.is_empty();
+    if !(fits && values.iter().all(|value| value.is_finite())) {
+        return Err(unusable(format!("the tensor {name} has the wrong shape or is not finite")));
+    }
+    Array::from_shape_vec(shape, values).map_err(unusable)
+}

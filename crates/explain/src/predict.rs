@@ -1,0 +1,56 @@
+use image_sets::Picture;
+use ndarray::Axis;
+
+use crate::{Context, Embedder, EncoderConfig, Error, Explanation, Model};
+
+/// A model with the encoder that it was trained with.
+pub struct Predictor<'a> {
+    model: Model,
+    embedder: Embedder<'a>,
+}
+
+impl<'a> Predictor<'a> {
+    /// Opens the model's own encoder, or `encoder` (a hub id or a folder) when that one has moved or
+    /// the model was trained on ready embeddings.
+    pub fn new(model: Model, encoder: Option<&str>, context: &'a Context) -> Result<Self, Error> {
+        let config = match (model.encoder.as_ref().map(|identity| identity.config.clone()), encoder)
+        {
+            (Some(config), None) => config,
+            (config, Some(name)) => {
+                EncoderConfig { model: name.into(), revision: None, ..config.unwrap_or_default() }
+            }
+            (None, None) => {
+                return Err(Error::Config("this model was trained on ready embeddings; name the encoder that made them with --encoder".into()));
+            }
+        };
+        let embedder = Embedder::new(&config, context)?;
+        let checkpoint = embedder.checkpoint();
+        let is_other = model
+            .encoder
+            .as_ref()
+            .is_some_and(|identity| identity.fingerprint != checkpoint.fingerprint());
+        if is_other || checkpoint.dimensions() != model.codebook.atoms.ncols() {
+            let name = config.model;
+            return Err(Error::Data(format!(
+                "{name} is not the encoder that this model was trained with; name that one with --encoder, or train again"
+            )));
+        }
+        Ok(Self { model, embedder })
+    }
+
+    /// For each picture in order, its explanation or why it could not be read.
+    pub fn explain(&self, pictures: &[Picture]) -> Result<Vec<Result<Explanation, Error>>, Error> {
+        let embedded = self.embedder.readable_pictures(pictures, "images")?;
+        let is_readable =
+            |row: &usize| embedded.unreadable.binary_search_by_key(row, |(row, _)| *row).is_err();
+        let rows: Vec<usize> = (0..pictures.len()).filter(is_readable).collect();
+        let names = rows.iter().map(|&row| pictures[row].name());
+        let explanations =
+            self.model.explain(embedded.rows.select(Axis(0), &rows).view(), names)?;
+        let failures = embedded.unreadable.into_iter().map(|(row, error)| (row, Err(error.into())));
+        let mut results: Vec<_> =
+            rows.into_iter().zip(explanations.into_iter().map(Ok)).chain(failures).collect();
+        results.sort_by_key(|(row, _)| *row);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}

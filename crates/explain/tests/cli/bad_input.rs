@@ -1,0 +1,61 @@
+use crate::sandbox::{Sandbox, gaussian};
+
+#[test]
+fn wrong_config_exits_with_2_and_names_the_place_and_the_nearest_key() {
+    let sandbox = Sandbox::new().with_arrays();
+    sandbox.write("typo.toml", sandbox.text("arrays.toml").replace("sparsity", "sparsety"));
+    sandbox.refuses(2, "--config typo.toml", &["typo.toml, line 16", "did you mean `sparsity`"]);
+    sandbox.refuses(2, "--config absent.toml", &["absent.toml", "cifar10.toml"]);
+    for (setting, word) in [
+        ("codng.sparsity=3", "did you mean `coding`"),
+        ("coding.rule=ipomp", "did you mean `ip-omp`"),
+        ("coding.sparsity=0", "at least 1"),
+        ("coding.sparsity=many", "invalid type"),
+        ("classifier.l2=nan", "above 0"),
+        ("data.root=.", "does not apply"),
+        ("seed", "key=value"),
+    ] {
+        sandbox.refuses(2, &format!("--config arrays.toml --set {setting}"), &[word]);
+    }
+}
+
+#[test]
+fn bad_file_exits_with_1_names_itself_and_leaves_the_last_run_alone() {
+    let sandbox = Sandbox::new().with_arrays();
+    sandbox.run("--config arrays.toml");
+    let before = sandbox.bytes("runs/arrays/metrics.json");
+    let mut rows = gaussian(0, (90, 32));
+    rows.row_mut(7).fill(0.0);
+    sandbox.save_rows("zero.npy", &rows);
+    rows[[5, 1]] = f32::NAN;
+    sandbox.save_rows("nan.npy", &rows);
+    sandbox.save_rows("narrow.npy", &gaussian(0, (12, 31)));
+    sandbox.save("high.npy", &[90], [3_u8; 90]);
+    sandbox.write("cut.npy", &sandbox.bytes("train.npy")[..999]);
+    sandbox.write("blank.txt", "\n \n");
+    sandbox.write("latin.txt", b"caf\xe9");
+    for (key, file, cause) in [
+        ("concepts.file", "absent.txt", "cannot read"),
+        ("concepts.file", "blank.txt", "no concepts"),
+        ("concepts.file", "latin.txt", "save it as UTF-8"),
+        ("concepts.embeddings", "narrow.npy", "31 dimensions"),
+        ("concepts.embeddings", "test.npy", "12 entries but there are 30"),
+        ("data.train", "nan.npy", "row 5 holds a NaN"),
+        ("data.train", "zero.npy", "row 7 is zero"),
+        ("data.train", "cut.npy", "claims more data"),
+        ("data.train", "classes.txt", "not a NumPy array"),
+        ("data.test", "narrow.npy", "31 dimensions"),
+        ("data.train_labels", "high.npy", "label 3"),
+        ("data.train_labels", "test_labels.npy", "30 labels for the 90 rows"),
+    ] {
+        sandbox.refuses(1, &format!("--config arrays.toml --set {key}={file}"), &[file, cause]);
+    }
+    sandbox.refuses(1, "code --dictionary narrow.npy --signals test.npy --sparsity 2 --out c.npz", &["test.npy", "31"]);
+    sandbox.refuses(1, "predict --model train.npy .", &["train.npy", "not a model"]);
+    assert_eq!(sandbox.bytes("runs/arrays/metrics.json"), before);
+}
+
+#[test]
+fn unreachable_hub_gives_one_message() {
+    Sandbox::new().refuses(1, "--config cifar10.toml", &["google/siglip-base-patch16-224", "unreachable", "folder"]);
+}
