@@ -4,10 +4,11 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::gram::{correlate, gram};
-use crate::kernel::padded;
+use crate::kernel::{dot, padded};
 use crate::real::normalise;
 use crate::search::{Search, depth};
-use crate::{Dictionary, Error, Path, Pursuit, Real};
+use crate::shortlist::Shortlist;
+use crate::{Dictionary, Error, Path, Pursuit, Real, Selection, Sign};
 
 /// Signals per matrix product.
 const BLOCK: usize = 256;
@@ -30,28 +31,85 @@ impl<T: Real> Coder<T> {
 
     /// Codes each row of `signals`. A signal's path does not depend on the rest of the batch.
     pub fn code(&self, signals: ArrayView2<T>) -> Result<Vec<Path<T>>, Error> {
+        let gram = self.gram_for(signals.nrows());
+        let size = if gram.is_some() { BLOCK } else { self.lockstep_size() };
+        self.by_blocks(signals, size, |units, norms| {
+            Ok(match gram {
+                Some(gram) => self.code_in_turn(units, norms, gram),
+                None => self.code_in_lockstep(units, norms),
+            })
+        })
+    }
+
+    /// Codes each row of `signals` with only some of the atoms. `shortlist` is given blocks of the
+    /// signals at unit norm, and returns the rows of the atoms that each one may use.
+    pub fn code_among(
+        &self,
+        signals: ArrayView2<T>,
+        sign: Sign,
+        shortlist: impl Fn(ArrayView2<T>) -> Vec<Vec<usize>> + Sync,
+    ) -> Result<Vec<Selection<T>>, Error> {
+        let gram = self.gram_for(signals.nrows());
+        self.by_blocks(signals, BLOCK, |units, norms| {
+            let lists = shortlist(units.view());
+            let is_atom = |&row: &usize| row < self.dictionary.atoms().nrows();
+            if lists.len() != norms.len() || !lists.iter().flatten().all(is_atom) {
+                return Err(Error::BadShortlist);
+            }
+            let select = |(signal, list): (usize, &Vec<usize>)| {
+                self.select(row(units, signal), norms[signal], list, sign, gram)
+            };
+            Ok(lists.iter().enumerate().map(select).collect())
+        })
+    }
+
+    fn select(
+        &self,
+        unit: &[T],
+        norm: T,
+        list: &[usize],
+        sign: Sign,
+        gram: Option<&Array2<T>>,
+    ) -> Selection<T> {
+        let atoms = self.dictionary.atoms();
+        let products: Vec<f64> =
+            list.iter().map(|&atom| dot(self.dictionary.atom(atom), unit).into()).collect();
+        let atom = |candidate: usize| (list[candidate], self.dictionary.norm(list[candidate]));
+        if let Some(gram) = gram {
+            return Shortlist::new(
+                self.pursuit,
+                sign,
+                |a, b| gram[[list[a], list[b]]].into(),
+                &products,
+            )
+            .run(norm, atom);
+        }
+        let listed = atoms.select(Axis(0), list);
+        let own = correlate(listed.view(), listed.view());
+        Shortlist::new(self.pursuit, sign, |a, b| own[[a, b]].into(), &products).run(norm, atom)
+    }
+
+    /// Runs `code` on blocks of unit signals and their norms, in parallel.
+    fn by_blocks<R: Send>(
+        &self,
+        signals: ArrayView2<T>,
+        size: usize,
+        code: impl Fn(&Array2<T>, &[T]) -> Result<Vec<R>, Error> + Sync,
+    ) -> Result<Vec<R>, Error> {
         let dimensions = self.dictionary.atoms().ncols();
         if signals.ncols() != dimensions {
             return Err(Error::DimensionMismatch { atoms: dimensions, signals: signals.ncols() });
         }
-        let gram = self.gram_for(signals.nrows());
-        let size = if gram.is_some() { BLOCK } else { self.lockstep_size() };
         let blocks: Vec<_> = signals.axis_chunks_iter(Axis(0), size).enumerate().collect();
-        let coded: Vec<Result<_, Error>> = blocks
-            .into_par_iter()
-            .map(|(index, block)| {
-                let (units, norms) = unit_rows(block, index * size)?;
-                Ok(match gram {
-                    Some(gram) => self.code_in_turn(&units, &norms, gram),
-                    None => self.code_in_lockstep(&units, &norms),
-                })
-            })
-            .collect();
-        let mut paths = Vec::with_capacity(signals.nrows());
+        let code = |(index, block)| {
+            unit_rows(block, index * size).and_then(|(units, norms)| code(&units, &norms))
+        };
+        let coded: Vec<_> = blocks.into_par_iter().with_max_len(1).map(code).collect();
+        let mut results = Vec::with_capacity(signals.nrows());
         for block in coded {
-            paths.extend(block?);
+            results.extend(block?);
         }
-        Ok(paths)
+        Ok(results)
     }
 
     fn gram_for(&self, signals: usize) -> Option<&Array2<T>> {

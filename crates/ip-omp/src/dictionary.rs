@@ -33,6 +33,10 @@ impl<T: Real> Dictionary<T> {
         self.atoms.view()
     }
 
+    pub(crate) fn atom(&self, atom: usize) -> &[T] {
+        self.atoms.row(atom).to_slice().expect("atoms are stored row by row")
+    }
+
     pub(crate) fn norm(&self, atom: usize) -> T {
         self.norms[atom]
     }

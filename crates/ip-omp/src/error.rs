@@ -24,6 +24,9 @@ pub enum Error {
         /// The length of a signal.
         signals: usize,
     },
+    /// A shortlist does not have one list per signal, or names a row that the dictionary lacks.
+    #[error("a shortlist must give each signal a list of rows of the dictionary")]
+    BadShortlist,
     /// The sparsity is zero.
     #[error("the sparsity must be at least 1")]
     ZeroSparsity,

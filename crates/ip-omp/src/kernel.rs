@@ -16,6 +16,33 @@ pub(crate) fn span_guard<T: Real>() -> T {
     T::epsilon().sqrt()
 }
 
+/// A dot product that gives the same bits on every CPU.
+pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+    #[inline(always)]
+    fn plain<T: Real>(a: &[T], b: &[T]) -> T {
+        let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+        let mut sums = [T::zero(); 32];
+        for (a, b) in a_chunks.iter().zip(b_chunks) {
+            for lane in 0..32 {
+                sums[lane] += a[lane] * b[lane];
+            }
+        }
+        let rest = a_rest.iter().zip(b_rest).fold(T::zero(), |sum, (&a, &b)| sum + a * b);
+        ndarray::aview1(&sums).sum() + rest
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        #[target_feature(enable = "avx")]
+        fn wide<T: Real>(a: &[T], b: &[T]) -> T {
+            plain(a, b)
+        }
+        // SAFETY: the CPU has the feature that the function was compiled for.
+        return unsafe { wide(a, b) };
+    }
+    plain(a, b)
+}
+
 /// One step's update. All slices have the padded length, and `earlier` has one such row per overlap.
 pub(crate) struct Pass<'a, T> {
     /// The chosen atom's row of the Gram matrix.

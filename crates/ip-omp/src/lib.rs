@@ -9,6 +9,7 @@ mod path;
 mod pursuit;
 mod real;
 mod search;
+mod shortlist;
 
 pub use coder::Coder;
 pub use dictionary::Dictionary;
@@ -16,3 +17,4 @@ pub use error::Error;
 pub use path::{Path, SparseCode, Step, Stop};
 pub use pursuit::{Pursuit, Rule};
 pub use real::Real;
+pub use shortlist::{Selection, Sign};

@@ -39,11 +39,25 @@ impl<T: Real> Step<T> {
 /// Distinct atoms, in the order first chosen, and their coefficients.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SparseCode<T> {
-    pub(crate) atoms: Vec<usize>,
-    pub(crate) coefficients: Vec<T>,
+    atoms: Vec<usize>,
+    coefficients: Vec<T>,
 }
 
-impl<T> SparseCode<T> {
+impl<T: Real> SparseCode<T> {
+    pub(crate) fn with_capacity(atoms: usize) -> Self {
+        Self { atoms: Vec::with_capacity(atoms), coefficients: Vec::with_capacity(atoms) }
+    }
+
+    /// An atom that returns, as in MP, adds to its first entry.
+    pub(crate) fn add(&mut self, atom: usize, coefficient: T) {
+        if let Some(earlier) = self.atoms.iter().position(|&known| known == atom) {
+            self.coefficients[earlier] += coefficient;
+        } else {
+            self.atoms.push(atom);
+            self.coefficients.push(coefficient);
+        }
+    }
+
     /// The rows of the atoms in use.
     pub fn atoms(&self) -> &[usize] {
         &self.atoms
@@ -97,18 +111,10 @@ impl<T: Real> Path<T> {
     /// The code that a pursuit of at most `sparsity` steps would have given.
     pub fn code_at(&self, sparsity: usize) -> SparseCode<T> {
         let count = sparsity.min(self.steps.len());
-        let mut code = SparseCode {
-            atoms: Vec::with_capacity(count),
-            coefficients: Vec::with_capacity(count),
-        };
+        let mut code = SparseCode::with_capacity(count);
         for ((step, weight), &scale) in self.steps.iter().zip(self.weights(count)).zip(&self.scales)
         {
-            if let Some(earlier) = code.atoms.iter().position(|&atom| atom == step.atom) {
-                code.coefficients[earlier] += weight * scale;
-            } else {
-                code.atoms.push(step.atom);
-                code.coefficients.push(weight * scale);
-            }
+            code.add(step.atom, weight * scale);
         }
         code
     }

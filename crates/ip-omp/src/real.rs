@@ -1,5 +1,7 @@
 use ndarray::NdFloat;
 
+use crate::kernel::dot;
+
 mod sealed {
     pub trait Sealed {}
     impl Sealed for f32 {}
@@ -27,7 +29,7 @@ impl Real for f64 {
 /// Scales `values` to unit norm and returns the norm they had, or `None` if one is not finite.
 /// A zero vector stays zero.
 pub(crate) fn normalise<T: Real>(values: &mut [T]) -> Option<T> {
-    let mut square = square_norm(values);
+    let mut square = dot(values, values);
     let mut peak = T::one();
     if !(square.is_finite() && square > T::min_positive_value().sqrt()) {
         if values.iter().any(|value| !value.is_finite()) {
@@ -39,14 +41,9 @@ pub(crate) fn normalise<T: Real>(values: &mut [T]) -> Option<T> {
             return Some(peak);
         }
         values.iter_mut().for_each(|value| *value /= peak);
-        square = square_norm(values);
+        square = dot(values, values);
     }
     let inverse = square.sqrt().recip();
     values.iter_mut().for_each(|value| *value *= inverse);
     Some(square.sqrt() * peak).filter(|norm| norm.is_finite())
-}
-
-fn square_norm<T: Real>(values: &[T]) -> T {
-    let view = ndarray::aview1(values);
-    view.dot(&view)
 }

@@ -3,6 +3,7 @@
 mod naive;
 mod oracles;
 mod properties;
+mod shortlists;
 
 use ip_omp::{Dictionary, Path, Pursuit, Real, SparseCode};
 use ndarray::{Array1, Array2};
