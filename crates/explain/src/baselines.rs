@@ -4,6 +4,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rand::Rng;
 
 use crate::classifier::{argmax, fit_dense};
+use crate::coding::unit;
 use crate::inputs::{Examples, Inputs};
 use crate::metrics::share;
 use crate::sampling::{pick, rng, stratified};
@@ -27,8 +28,15 @@ pub(crate) fn zero_shot(inputs: &Inputs) -> Option<f64> {
     Some(linear_accuracy(&inputs.test, prompts.t(), &Array1::zeros(prompts.nrows())))
 }
 
-/// Logistic regression on whole embeddings. No coding setting changes it, so its fit is cached.
-pub(crate) fn linear_probe(inputs: &Inputs, seed: u64, context: &Context) -> Result<f64, Error> {
+/// Logistic regression on whole embeddings. A failure here does not cost the user the run.
+pub(crate) fn linear_probe(inputs: &Inputs, seed: u64, context: &Context) -> Option<f64> {
+    cached_probe(inputs, seed, context)
+        .inspect_err(|error| context.warn(&format!("the linear probe is left out: {error}")))
+        .ok()
+}
+
+/// No coding setting changes the probe, so its fit is cached.
+fn cached_probe(inputs: &Inputs, seed: u64, context: &Context) -> Result<f64, Error> {
     let (Inputs { train, test, .. }, classes) = (inputs, inputs.classes.len());
     let rows = stratified(
         &train.labels,
@@ -80,8 +88,5 @@ fn fit_probe(mut rows: Array2<f64>, labels: Vec<usize>) -> Result<Array2<f32>, E
 /// Unit atoms that mean nothing.
 pub(crate) fn random_atoms(shape: (usize, usize), seed: u64) -> Array2<f32> {
     let mut rng = rng(seed, "random dictionary");
-    let atoms =
-        Array2::from_shape_simple_fn(shape, || rng.sample::<f32, _>(rand_distr::StandardNormal));
-    let norms = atoms.map_axis(Axis(1), |atom| atom.dot(&atom).sqrt());
-    atoms / norms.insert_axis(Axis(1))
+    unit(Array2::from_shape_simple_fn(shape, || rng.sample(rand_distr::StandardNormal)))
 }

@@ -17,6 +17,7 @@ mod predict;
 mod run_folder;
 mod sampling;
 mod store;
+mod study;
 mod views;
 
 pub use arrays::{code_arrays, read_texts, save_embeddings};
@@ -26,7 +27,7 @@ pub use context::{Context, Event, Unit};
 pub use embedder::Embedder;
 pub use error::Error;
 pub use explanation::{ConceptContribution, Explanation};
-pub use metrics::Metrics;
+pub use metrics::{ConceptAnchor, MethodScore, Metrics};
 pub use model::Model;
 pub use pipeline::{Run, run};
 pub use predict::Predictor;

@@ -44,6 +44,41 @@ pub struct Metrics {
     pub test_images: usize,
     /// The time that each stage took.
     pub seconds: BTreeMap<&'static str, f64>,
+    /// The grounded method and the paper's, one of which is this model.
+    pub methods: BTreeMap<&'static str, MethodScore>,
+    /// What anchoring did to each concept. Empty when nothing was anchored.
+    pub anchors: Vec<ConceptAnchor>,
+}
+
+/// How one method does on the same data, concepts and sparsity.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MethodScore {
+    /// As [`Metrics::accuracy`].
+    pub accuracy: f64,
+    /// As [`Metrics::concept_precision`].
+    pub concept_precision: Option<f64>,
+}
+
+impl MethodScore {
+    pub(crate) fn of(outcomes: &[Outcome], relevance: Option<&Relevance>) -> Self {
+        Self {
+            accuracy: accuracy(outcomes),
+            concept_precision: relevance.map(|relevance| concept_precision(outcomes, relevance)),
+        }
+    }
+}
+
+/// What a concept's word has come to mean.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ConceptAnchor {
+    /// The concept.
+    pub text: String,
+    /// The angle by which anchoring moved it from its text.
+    pub degrees: f32,
+    /// The training images that it moved toward, best match first.
+    pub images: Vec<String>,
 }
 
 pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {

@@ -39,11 +39,16 @@ impl Problem<'_> {
         if squares > 0.0 { (self.examples.len() as f64 / squares).sqrt() } else { 1.0 }
     }
 
+    /// How much the ties magnify a weight's freedom, which a penalty must grow by to hold it as firmly.
+    fn tie_gain(&self) -> f64 {
+        1.0 + self.ties.map_or(0.0, |ties| (ties.pow2().sum() / self.atoms as f64).round())
+    }
+
     /// Minimises `Σ loss + ½ l2 norm(W)²` on the scaled codes, and folds the scale back into `W`.
-    pub(crate) fn fit(&self, solver: Solver, l2: f64) -> Result<Classifier, Error> {
+    pub(crate) fn fit(&self, solver: Solver, l2: f64, tolerance: f64) -> Result<Classifier, Error> {
         let scale = self.scale();
         let (weights, bias) = match solver {
-            Solver::Sparse => sparse::fit(self, scale, l2),
+            Solver::Sparse => sparse::fit(self, scale, l2, tolerance),
             Solver::Linfa => dense::fit_codes(self, scale, l2)?,
         };
         Ok(Classifier::centred(weights * scale, bias))

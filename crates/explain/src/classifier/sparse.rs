@@ -13,12 +13,9 @@ use super::{Problem, softmax};
 use crate::coding::Code;
 
 const MAX_ITERATIONS: u64 = 500;
-/// The fit ends when the gradient is this share of its first size.
-const TOLERANCE: f64 = 1e-4;
+
 /// Examples are summed in at most this many parts, whatever the thread count, so results repeat.
 const SHARDS: usize = 8;
-/// The bias meets every example and a weight only a few. Stored smaller, it curves as they do.
-const BIAS_SCALE: f64 = 0.2;
 
 /// A flattened matrix with a column per class: the rows of `U`, then the bias, then the rows of `V`.
 type Point = Array1<f64>;
@@ -33,19 +30,30 @@ struct Objective<'a> {
     problem: &'a Problem<'a>,
     scale: f64,
     l2: f64,
+    /// The bias is stored divided by this, so that it curves about as much as a weight does.
+    bias_scale: f64,
     /// The optimiser asks for a point's cost and gradient in separate calls.
     latest: RefCell<Option<Evaluation>>,
     lowest: RefCell<(f64, Point)>,
 }
 
-pub(super) fn fit(problem: &Problem, scale: f64, l2: f64) -> (Array2<f64>, Array1<f64>) {
+/// Ends when the gradient is the share `tolerance` of its first size.
+pub(super) fn fit(
+    problem: &Problem,
+    scale: f64,
+    l2: f64,
+    tolerance: f64,
+) -> (Array2<f64>, Array1<f64>) {
     let start =
         Point::zeros((problem.atoms + 1 + problem.ties.map_or(0, Array2::ncols)) * problem.classes);
     let lowest = RefCell::new((f64::INFINITY, start.clone()));
-    let objective = Objective { problem, scale, l2, latest: RefCell::new(None), lowest };
-    let tolerance = TOLERANCE * objective.at(&start, |found| found.gradient.pow2().sum().sqrt());
+    let bias_scale =
+        3.0 * (l2.max(0.01) * problem.classes as f64 / problem.examples.len() as f64).sqrt();
+    let objective =
+        Objective { problem, scale, l2, bias_scale, latest: RefCell::new(None), lowest };
+    let tolerance = tolerance * objective.at(&start, |found| found.gradient.pow2().sum().sqrt());
     // A line search fails once rounding hides all progress. The lowest point seen stands either way.
-    let _ = LBFGS::new(MoreThuenteLineSearch::new(), 7).with_tolerance_grad(tolerance).and_then(
+    let _ = LBFGS::new(MoreThuenteLineSearch::new(), 5).with_tolerance_grad(tolerance).and_then(
         |solver| {
             Executor::new(&objective, solver)
                 .configure(|state| state.param(start).max_iters(MAX_ITERATIONS))
@@ -70,7 +78,7 @@ impl Objective<'_> {
         if let Some(ties) = self.problem.ties {
             general_mat_mul(1.0, ties, &point.slice(s![atoms + 1.., ..]), 1.0, &mut weights);
         }
-        (weights, &point.row(atoms) * BIAS_SCALE)
+        (weights, &point.row(atoms) * self.bias_scale)
     }
 
     fn at<T>(&self, point: &Point, read: impl FnOnce(&Evaluation) -> T) -> T {
@@ -93,9 +101,10 @@ impl Objective<'_> {
         let penalty =
             0.5 * gradient.iter().zip(point).map(|(pull, value)| pull * value).sum::<f64>();
         let cost = penalty + shards.iter().map(|(loss, _)| loss).sum::<f64>();
-        if let Some(slopes) =
+        if let Some(mut slopes) =
             shards.into_iter().map(|(_, slopes)| slopes).reduce(|sum, slopes| sum + slopes)
         {
+            slopes.row_mut(*atoms).mapv_inplace(|slope| slope * self.bias_scale);
             let (mut direct, mut tied) = gradient.view_mut().split_at(Axis(0), atoms + 1);
             direct += &slopes;
             if let Some(ties) = ties {
@@ -109,7 +118,7 @@ impl Objective<'_> {
     }
 }
 
-/// The summed loss, and its gradient in the weights with the stored bias's as a last row.
+/// The summed loss, and its gradient in the weights with the bias's as a last row.
 fn loss(
     examples: &[(&Code, usize)],
     weights: &Array2<f64>,
@@ -133,7 +142,7 @@ fn loss(
                 .row_mut(entry.atom)
                 .scaled_add(f64::from(entry.coefficient) * scale, &aview1(&errors));
         }
-        slopes.row_mut(atoms).scaled_add(BIAS_SCALE, &aview1(&errors));
+        slopes.row_mut(atoms).scaled_add(1.0, &aview1(&errors));
     }
     (total, slopes)
 }

@@ -1,6 +1,7 @@
 use ndarray::array;
 use rand::Rng;
 
+use super::validation::TOLERANCE;
 use super::*;
 use crate::Context;
 use crate::coding::Entry;
@@ -35,8 +36,10 @@ fn sparse_fit_reaches_linfas_optimum_with_and_without_ties() {
     let ties = Array2::from_shape_simple_fn((15, 3), || rng.random_range(-1.0..1.0));
     for ties in [None, Some(&ties)] {
         let problem = Problem { ties, ..problem(&codes, 15, 4) };
-        let (ours, theirs) =
-            (problem.fit(Solver::Sparse, 0.5).unwrap(), problem.fit(Solver::Linfa, 0.5).unwrap());
+        let (ours, theirs) = (
+            problem.fit(Solver::Sparse, 0.5, TOLERANCE).unwrap(),
+            problem.fit(Solver::Linfa, 0.5, TOLERANCE).unwrap(),
+        );
         let gap = (&ours.weights - &theirs.weights).pow2().sum() / theirs.weights.pow2().sum();
         assert!(gap.sqrt() < 2e-3, "{gap}");
         assert!((&ours.bias - &theirs.bias).abs().sum() < 1e-2);

@@ -8,9 +8,12 @@ use crate::config::{ClassifierConfig, Solver};
 use crate::sampling::{pick, rng, shuffled_classes};
 use crate::{Context, Error};
 
-const PENALTIES: [f64; 4] = [0.03, 0.3, 1.0, 3.0];
+const PENALTIES: [f64; 4] = [0.03125, 0.125, 0.5, 2.0];
 /// For data with too few images to hold any out.
-const FALLBACK_PENALTY: f64 = 1.0;
+const FALLBACK_PENALTY: f64 = 0.5;
+/// A fit ends when its gradient has shrunk to this share. Held-out predictions settle long before the weights.
+pub(super) const TOLERANCE: f64 = 1e-4;
+const HELD_OUT_TOLERANCE: f64 = 3e-3;
 const FOLDS: usize = 5;
 /// Folds are used until this many images have been held out.
 const ENOUGH_HELD_OUT: usize = 500;
@@ -34,7 +37,8 @@ pub(crate) fn train(
     context: &Context,
 ) -> Result<Trained, Error> {
     let folds = folds(problem, seed);
-    let penalties = config.l2.map_or(PENALTIES.to_vec(), |l2| vec![l2]);
+    let penalties =
+        config.l2.map_or(PENALTIES.map(|l2| l2 * problem.tie_gain()).to_vec(), |l2| vec![l2]);
     let stage = context.stage(format!("fitting {name}"), penalties.len() * folds.len() + 1);
     let validate = |&l2: &f64| {
         let fold = |rows: &Vec<usize>| {
@@ -45,7 +49,7 @@ pub(crate) fn train(
         Ok((log_loss(&held_out, sharpness), l2, sharpness))
     };
     let (l2, sharpness) = if folds.is_empty() {
-        (config.l2.unwrap_or(FALLBACK_PENALTY), 1.0)
+        (config.l2.unwrap_or(FALLBACK_PENALTY * problem.tie_gain()), 1.0)
     } else {
         let scores = penalties
             .par_iter()
@@ -57,7 +61,7 @@ pub(crate) fn train(
             .fold(scores[0], |best, &score| if score.0 < best.0 { score } else { best });
         (best.1, best.2)
     };
-    let mut classifier = problem.fit(config.solver, l2)?;
+    let mut classifier = problem.fit(config.solver, l2, TOLERANCE)?;
     classifier.weights *= sharpness as f32;
     classifier.bias *= sharpness as f32;
     stage.advance(1);
@@ -88,8 +92,11 @@ fn hold_out(
 ) -> Result<Vec<HeldOut>, Error> {
     let others: Vec<usize> =
         (0..problem.examples.len()).filter(|row| rows.binary_search(row).is_err()).collect();
-    let classifier =
-        Problem { examples: pick(&problem.examples, &others), ..*problem }.fit(solver, l2)?;
+    let classifier = Problem { examples: pick(&problem.examples, &others), ..*problem }.fit(
+        solver,
+        l2,
+        HELD_OUT_TOLERANCE,
+    )?;
     Ok(pick(&problem.examples, rows)
         .into_iter()
         .map(|(code, label)| (classifier.logits(code), label))

@@ -1,11 +1,18 @@
 //! From embeddings to codes: each image as a few concepts.
 
+mod anchor;
+mod grounding;
+mod rows;
+
 use std::collections::BTreeMap;
 
-use ip_omp::{Coder, Dictionary, Path, Stop};
+use ip_omp::{Coder, Dictionary, Path, SparseCode, Step, Stop};
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::config::CodingConfig;
+pub(crate) use self::anchor::Anchor;
+pub(crate) use self::grounding::Grounding;
+pub(crate) use self::rows::unit;
+use crate::config::{CodingConfig, GroundingConfig, Method};
 use crate::{Context, Error};
 
 /// Signals coded between two reports of progress.
@@ -29,17 +36,24 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// The code after at most `sparsity` steps. An atom that returned has the bits of all its steps.
-    pub(crate) fn from_path(path: &Path<f32>, sparsity: usize) -> Self {
-        let (code, steps) =
-            (path.code_at(sparsity), &path.steps()[..sparsity.min(path.steps().len())]);
+    /// An atom that returned has the bits of all its steps.
+    fn new(code: &SparseCode<f32>, steps: &[Step<f32>], stop: Stop) -> Self {
         let bits = |atom| steps.iter().filter(|step| step.atom == atom).map(|step| step.bits).sum();
         let entry = |(&atom, &coefficient)| Entry { atom, coefficient, bits: bits(atom) };
         Self {
             entries: code.atoms().iter().zip(code.coefficients()).map(entry).collect(),
             unexplained: steps.last().map_or(1.0, |step| step.residual.powi(2)),
-            stop: path.stop(),
+            stop,
         }
+    }
+
+    /// The code after at most `sparsity` steps.
+    pub(crate) fn from_path(path: &Path<f32>, sparsity: usize) -> Self {
+        Self::new(
+            &path.code_at(sparsity),
+            &path.steps()[..sparsity.min(path.steps().len())],
+            path.stop(),
+        )
     }
 }
 
@@ -49,11 +63,28 @@ pub(crate) struct Codebook {
     pub settings: CodingConfig,
     /// One row per concept.
     pub atoms: Array2<f32>,
+    /// Absent in the paper's method.
+    pub grounding: Option<Grounding>,
 }
 
 impl Codebook {
-    pub(crate) fn fit(settings: CodingConfig, atoms: ArrayView2<f32>) -> Self {
-        Self { settings, atoms: atoms.to_owned() }
+    /// From the concepts' and the training images' unit embeddings. No label is seen.
+    pub(crate) fn fit(
+        settings: CodingConfig,
+        grounding: GroundingConfig,
+        texts: ArrayView2<f32>,
+        train: ArrayView2<f32>,
+        seed: u64,
+    ) -> (Self, Vec<Anchor>) {
+        match settings.method {
+            Method::Paper => {
+                (Self { settings, atoms: texts.to_owned(), grounding: None }, Vec::new())
+            }
+            Method::Grounded => {
+                let (grounding, atoms, anchors) = Grounding::fit(grounding, texts, train, seed);
+                (Self { settings, atoms, grounding: Some(grounding) }, anchors)
+            }
+        }
     }
 
     /// Codes unit-norm embeddings, and reports each finished chunk's size to `advance`.
@@ -67,10 +98,19 @@ impl Codebook {
             Coder::new(Dictionary::new(self.atoms.view())?, rule.pursuit(sparsity, tolerance))?;
         let mut codes = Vec::with_capacity(embeddings.nrows());
         for chunk in embeddings.axis_chunks_iter(Axis(0), CHUNK) {
-            codes.extend(coder.code(chunk)?.iter().map(|path| Code::from_path(path, sparsity)));
+            match &self.grounding {
+                Some(grounding) => codes.extend(grounding.code(&coder, chunk, sparsity)?),
+                None => codes
+                    .extend(coder.code(chunk)?.iter().map(|path| Code::from_path(path, sparsity))),
+            }
             advance(chunk.nrows());
         }
         Ok(codes)
+    }
+
+    /// What ties the classifier's weights together, if the method does.
+    pub(crate) fn ties(&self) -> Option<Array2<f64>> {
+        self.grounding.as_ref()?.ties(&self.atoms)
     }
 }
 
@@ -79,7 +119,7 @@ pub(crate) fn note_early_stops(stops: &BTreeMap<Stop, usize>, context: &Context)
     let total: usize = stops.values().sum();
     for (stop, count) in stops {
         let reason = match stop {
-            Stop::Rank => "they reached the rank of the dictionary",
+            Stop::Rank => "they reached the rank of the atoms open to them",
             Stop::ExactFit => "nothing was left to explain",
             Stop::NoAtomHelps => "no further atom helped",
             _ => continue,
@@ -87,3 +127,6 @@ pub(crate) fn note_early_stops(stops: &BTreeMap<Stop, usize>, context: &Context)
         context.note(&format!("{count} of {total} codes stopped short of the sparsity: {reason}"));
     }
 }
+
+#[cfg(test)]
+mod tests;

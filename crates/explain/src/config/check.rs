@@ -1,6 +1,6 @@
 //! Values that parse but cannot be run.
 
-use super::{Backend, Config, DataConfig, DataKind, Precision};
+use super::{Backend, Config, DataConfig, DataKind, GroundingConfig, Precision};
 
 fn require(holds: bool, problem: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(problem.to_owned()) }
@@ -17,6 +17,17 @@ impl Config {
         require(
             self.coding.tolerance.is_none_or(|tolerance| (0.0..1.0).contains(&tolerance)),
             "coding.tolerance must be at least 0 and below 1, since embeddings have norm 1",
+        )?;
+        let GroundingConfig { anchor, gate, prior, tie, .. } = self.grounding;
+        for (key, value) in [("anchor", anchor), ("prior", prior), ("tie", tie)] {
+            require(
+                (0.0..=100.0).contains(&value),
+                &format!("grounding.{key} must be from 0 to 100"),
+            )?;
+        }
+        require(
+            gate == 0.0 || (1.0..=1e6).contains(&gate),
+            "grounding.gate must be at least 1, or 0 for no gate",
         )?;
         require(
             self.classifier.l2.is_none_or(|l2| l2.is_finite() && l2 > 0.0),

@@ -18,7 +18,9 @@ pub struct Config {
     pub(crate) data: DataConfig,
     pub(crate) concepts: ConceptsConfig,
     pub(crate) coding: CodingConfig,
+    pub(crate) grounding: GroundingConfig,
     pub(crate) classifier: ClassifierConfig,
+    pub(crate) report: ReportConfig,
 }
 
 /// Which model embeds, and how.
@@ -80,7 +82,21 @@ pub(crate) struct ConceptsConfig {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Method {
+    Grounded,
     Paper,
+}
+
+impl Method {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Grounded => "grounded",
+            Self::Paper => "paper",
+        }
+    }
+
+    pub(crate) fn other(self) -> Self {
+        if self == Self::Grounded { Self::Paper } else { Self::Grounded }
+    }
 }
 
 /// How a pursuit chooses the next atom.
@@ -118,7 +134,25 @@ pub(crate) struct CodingConfig {
 
 impl Default for CodingConfig {
     fn default() -> Self {
-        Self { method: Method::Paper, rule: Rule::IpOmp, sparsity: 10, tolerance: None }
+        Self { method: Method::Grounded, rule: Rule::IpOmp, sparsity: 10, tolerance: None }
+    }
+}
+
+/// The grounded method's steps. `false` or 0 takes one away.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct GroundingConfig {
+    pub centre: bool,
+    pub non_negative: bool,
+    pub anchor: f64,
+    pub gate: f64,
+    pub prior: f64,
+    pub tie: f64,
+}
+
+impl Default for GroundingConfig {
+    fn default() -> Self {
+        Self { centre: true, non_negative: true, anchor: 3.0, gate: 1.5, prior: 0.6, tie: 16.0 }
     }
 }
 
@@ -135,4 +169,16 @@ pub(crate) enum Solver {
 pub(crate) struct ClassifierConfig {
     pub solver: Solver,
     pub l2: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ReportConfig {
+    pub baselines: bool,
+}
+
+impl Default for ReportConfig {
+    fn default() -> Self {
+        Self { baselines: true }
+    }
 }

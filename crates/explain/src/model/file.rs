@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{EncoderIdentity, Model};
 use crate::Error;
 use crate::classifier::Classifier;
-use crate::coding::Codebook;
-use crate::config::CodingConfig;
+use crate::coding::{Codebook, Grounding};
+use crate::config::{CodingConfig, GroundingConfig};
 
 const FORMAT_VERSION: u32 = 1;
 const HEADER_KEY: &str = "explain";
@@ -26,6 +26,7 @@ struct Header {
     concepts: Vec<String>,
     classes: Vec<String>,
     coding: CodingConfig,
+    grounding: Option<GroundingConfig>,
 }
 
 /// The one field that every version's header has.
@@ -52,13 +53,21 @@ impl Model {
                 "it has format version {format_version}, newer than this program's {FORMAT_VERSION}; upgrade explain"
             ));
         }
-        let Header { encoder, dimensions, concepts, classes, coding, .. } =
+        let Header { encoder, dimensions, concepts, classes, coding, grounding, .. } =
             serde_json::from_str(header).map_err(unusable)?;
         let tensors = SafeTensors::deserialize(bytes).map_err(unusable)?;
-        let codebook = Codebook {
-            settings: coding,
-            atoms: tensor(&tensors, "atoms", (concepts.len(), dimensions))?,
+        let shape = (concepts.len(), dimensions);
+        let grounding = match grounding {
+            Some(settings) => Some(Grounding {
+                settings,
+                image_mean: tensor(&tensors, "image_mean", dimensions)?,
+                gate: tensor(&tensors, "gate", shape)?,
+                gate_bias: tensor(&tensors, "gate_bias", concepts.len())?,
+            }),
+            None => None,
         };
+        let codebook =
+            Codebook { settings: coding, atoms: tensor(&tensors, "atoms", shape)?, grounding };
         let classifier = Classifier {
             weights: tensor(&tensors, "weights", (concepts.len(), classes.len()))?,
             bias: tensor(&tensors, "bias", classes.len())?,
@@ -74,12 +83,18 @@ impl Model {
             concepts: self.concepts.clone(),
             classes: self.classes.clone(),
             coding: self.codebook.settings,
+            grounding: self.codebook.grounding.as_ref().map(|grounding| grounding.settings),
         };
-        let tensors = vec![
+        let mut tensors = vec![
             flatten("atoms", self.codebook.atoms.view()),
             flatten("weights", self.classifier.weights.view()),
             flatten("bias", self.classifier.bias.view()),
         ];
+        if let Some(Grounding { image_mean, gate, gate_bias, .. }) = &self.codebook.grounding {
+            tensors.push(flatten("image_mean", image_mean.view()));
+            tensors.push(flatten("gate", gate.view()));
+            tensors.push(flatten("gate_bias", gate_bias.view()));
+        }
         let views = tensors.iter().map(|(name, shape, bytes)| {
             Ok((*name, TensorView::new(Dtype::F32, shape.clone(), bytes)?))
         });

@@ -1,5 +1,6 @@
 //! Explanations and measures as people read them.
 
+mod anchors;
 mod report;
 mod terminal;
 mod thumbnail;

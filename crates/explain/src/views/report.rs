@@ -7,7 +7,8 @@ use std::io::{self, Write};
 use minijinja::context;
 use serde::Serialize;
 
-use super::{render, thumbnail};
+use super::{anchors, render, thumbnail};
+use crate::config::Method;
 use crate::metrics::{Outcome, accuracy_of};
 use crate::{Explanation, Run};
 
@@ -64,6 +65,7 @@ pub(crate) fn write_report(run: &Run, file: &mut dyn Write) -> io::Result<()> {
         metrics => run.metrics,
         contenders => run.comparison(),
         classes, matrix, confusions,
+        anchors => anchors::section(run),
         cards => run.class_cards(),
         right => run.gallery(true, GALLERY_RIGHT),
         wrong => run.gallery(false, GALLERY_WRONG),
@@ -75,13 +77,23 @@ impl Run {
     /// This model first, then each baseline that could be computed.
     pub(super) fn comparison(&self) -> Vec<Contender> {
         let metrics = &self.metrics;
-        let name = format!("this model, {:.1} concepts an image", metrics.mean_concepts);
+        let name =
+            |method| if method == Method::Paper { "the paper's method" } else { "grounded method" };
+        let (own, other) = (self.config.coding.method, self.config.coding.method.other());
+        let (own, other_score) =
+            (format!("{} (this model)", name(own)), metrics.methods.get(other.name()));
         let lines = [
             (
-                name.as_str(),
+                own.as_str(),
                 "Predicts from the concepts alone.",
                 Some(metrics.accuracy),
                 metrics.concept_precision,
+            ),
+            (
+                name(other),
+                "The same concepts and sparsity, coded the other way.",
+                other_score.map(|score| score.accuracy),
+                other_score.and_then(|score| score.concept_precision),
             ),
             (
                 "linear probe",

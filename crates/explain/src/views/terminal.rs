@@ -54,7 +54,10 @@ impl fmt::Display for Explanation {
 impl Run {
     /// The accuracy beside its baselines, and one explanation.
     pub fn summary(&self) -> String {
-        let mut text = format!("{}\n\n", self.inputs.description);
+        let mut text = format!(
+            "{}.\nAccuracy with {:.1} concepts an image:\n\n",
+            self.inputs.description, self.metrics.mean_concepts
+        );
         for row in self.comparison() {
             let precision = row
                 .precision

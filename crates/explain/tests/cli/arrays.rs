@@ -9,14 +9,26 @@ fn run_finds_the_planted_concepts_and_every_explanation_adds_up() {
     let sandbox = Sandbox::new().with_arrays();
     for setting in ["coding.method=paper", "coding.rule=omp", "classifier.solver=linfa", "seed=1"] {
         let (summary, _) = sandbox.run(&format!("--config arrays.toml --set {setting}"));
-        assert!(["zero-shot", "linear probe", "█", "runs/arrays/report.html"].iter().all(|part| summary.contains(part)));
+        assert!(
+            ["zero-shot", "linear probe", "█", "runs/arrays/report.html"]
+                .iter()
+                .all(|part| summary.contains(part))
+        );
         let metrics = sandbox.json("runs/arrays/metrics.json");
-        for key in ["accuracy", "linear_probe_accuracy", "zero_shot_accuracy", "concept_precision"] {
-            assert!(number(&metrics[key]) > 0.9, "{setting}: {metrics}");
+        for key in [
+            "/accuracy",
+            "/linear_probe_accuracy",
+            "/zero_shot_accuracy",
+            "/methods/paper/concept_precision",
+        ] {
+            assert!(number(metrics.pointer(key).unwrap()) > 0.9, "{setting}: {key}");
         }
         let explanations = sandbox.json_lines("runs/arrays/explanations.jsonl");
         assert_eq!(explanations.len(), 30);
         for why in explanations {
+            // Anchoring merges two concepts that only ever appear together, so only the first is sure.
+            let planted = &sandbox.json("relevant.json")[why["label"].as_str().unwrap()];
+            assert!(planted.as_array().unwrap().contains(&why["concepts"][0]["text"]), "{why}");
             let mut sum = number(&why["bias"]);
             for concept in why["concepts"].as_array().unwrap() {
                 let product = number(&concept["coefficient"]) * number(&concept["weight"]);
@@ -34,7 +46,10 @@ fn saved_config_repeats_the_run_on_any_number_of_threads() {
     sandbox.run("run --config arrays.toml --set coding.sparsity=4 --out first --threads 3");
     sandbox.run("--threads 1 --config first/config.toml --out second");
     for file in ["model.safetensors", "explanations.jsonl", "report.html", "config.toml"] {
-        assert!(sandbox.bytes(&format!("first/{file}")) == sandbox.bytes(&format!("second/{file}")), "{file}");
+        assert!(
+            sandbox.bytes(&format!("first/{file}")) == sandbox.bytes(&format!("second/{file}")),
+            "{file}"
+        );
     }
 }
 
@@ -58,8 +73,12 @@ fn paths_in_a_config_follow_the_file_and_paths_in_overrides_follow_the_current_f
 #[test]
 fn sparsity_above_the_rank_says_why_it_stopped() {
     let sandbox = Sandbox::new().with_arrays();
-    let (_, notes) = sandbox.run("--config arrays.toml --set coding.sparsity=99 --set coding.method=paper");
-    assert!(notes.contains("120 of 120 codes stopped short of the sparsity: they reached the rank"), "{notes}");
+    let (_, notes) =
+        sandbox.run("--config arrays.toml --set coding.sparsity=99 --set coding.method=paper");
+    assert!(
+        notes.contains("120 of 120 codes stopped short of the sparsity: they reached the rank"),
+        "{notes}"
+    );
     assert_eq!(sandbox.json("runs/arrays/metrics.json")["mean_concepts"], 12.0);
 }
 
@@ -82,8 +101,18 @@ fn code_writes_a_csr_matrix_for_atoms_of_any_norm() {
     sandbox.save("x.npy", &[3, 3], [3.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.1, -8.0, 0.0_f64]);
     sandbox.run("code --dictionary d.npy --signals x.npy --sparsity 3 --tolerance 0.2 --out c.npz");
     let mut archive = zip::ZipArchive::new(Cursor::new(sandbox.bytes("c.npz"))).unwrap();
-    let mut whole = |name| npyz::NpyFile::new(archive.by_name(name).unwrap()).unwrap().into_vec::<i64>().unwrap();
-    assert_eq!([whole("shape.npy"), whole("indptr.npy"), whole("indices.npy")], [vec![3, 3], vec![0, 2, 2, 3], vec![0, 2, 1]]);
-    let data = npyz::NpyFile::new(archive.by_name("data.npy").unwrap()).unwrap().into_vec::<f64>().unwrap();
-    assert!(data.iter().zip([0.5, 6.0, -2.0]).all(|(found, expected)| (found - expected).abs() < 1e-12));
+    let mut whole = |name| {
+        npyz::NpyFile::new(archive.by_name(name).unwrap()).unwrap().into_vec::<i64>().unwrap()
+    };
+    assert_eq!(
+        [whole("shape.npy"), whole("indptr.npy"), whole("indices.npy")],
+        [vec![3, 3], vec![0, 2, 2, 3], vec![0, 2, 1]]
+    );
+    let data = npyz::NpyFile::new(archive.by_name("data.npy").unwrap())
+        .unwrap()
+        .into_vec::<f64>()
+        .unwrap();
+    assert!(
+        data.iter().zip([0.5, 6.0, -2.0]).all(|(found, expected)| (found - expected).abs() < 1e-12)
+    );
 }

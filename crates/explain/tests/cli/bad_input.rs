@@ -50,12 +50,20 @@ fn bad_file_exits_with_1_names_itself_and_leaves_the_last_run_alone() {
     ] {
         sandbox.refuses(1, &format!("--config arrays.toml --set {key}={file}"), &[file, cause]);
     }
-    sandbox.refuses(1, "code --dictionary narrow.npy --signals test.npy --sparsity 2 --out c.npz", &["test.npy", "31"]);
+    sandbox.refuses(
+        1,
+        "code --dictionary narrow.npy --signals test.npy --sparsity 2 --out c.npz",
+        &["test.npy", "31"],
+    );
     sandbox.refuses(1, "predict --model train.npy .", &["train.npy", "not a model"]);
     assert_eq!(sandbox.bytes("runs/arrays/metrics.json"), before);
 }
 
 #[test]
 fn unreachable_hub_gives_one_message() {
-    Sandbox::new().refuses(1, "--config cifar10.toml", &["google/siglip-base-patch16-224", "unreachable", "folder"]);
+    Sandbox::new().refuses(
+        1,
+        "--config cifar10.toml",
+        &["google/siglip-base-patch16-224", "unreachable", "folder"],
+    );
 }

@@ -9,7 +9,13 @@ fn with_test_pictures() -> Sandbox {
     std::fs::create_dir(sandbox.path("photos")).unwrap();
     let dataset = image_sets::cifar10(&repository("data/cifar10-sample")).unwrap();
     for (index, picture) in dataset.test.pictures[..4].iter().enumerate() {
-        picture.read().unwrap().decode().unwrap().save(sandbox.path(&format!("photos/{index}.png"))).unwrap();
+        picture
+            .read()
+            .unwrap()
+            .decode()
+            .unwrap()
+            .save(sandbox.path(&format!("photos/{index}.png")))
+            .unwrap();
     }
     sandbox
 }
@@ -21,9 +27,12 @@ fn built_in_config_runs_from_an_empty_folder_and_predict_repeats_its_explanation
         let (summary, _) = sandbox.run(&format!("{MAIN_JOB} --set {setting}"));
         assert!(summary.contains("A sample of CIFAR-10"));
         assert!(sandbox.text("runs/cifar10/report.html").contains("data:image/png;base64,"));
-        let (printed, _) = sandbox.run("predict --model runs/cifar10/model.safetensors photos --json");
+        let (printed, _) =
+            sandbox.run("predict --model runs/cifar10/model.safetensors photos --json");
         assert_eq!(printed.lines().count(), 4);
-        for (line, mut expected) in printed.lines().zip(sandbox.json_lines("runs/cifar10/explanations.jsonl")) {
+        for (line, mut expected) in
+            printed.lines().zip(sandbox.json_lines("runs/cifar10/explanations.jsonl"))
+        {
             let found: Value = serde_json::from_str(line).unwrap();
             (expected["image"], expected["label"]) = (found["image"].clone(), Value::Null);
             assert_eq!(found, expected);
@@ -37,7 +46,9 @@ fn predict_goes_on_past_an_unreadable_file_and_refuses_another_encoder() {
     sandbox.run(MAIN_JOB);
     sandbox.write("photos/1.png", "");
     let (printed, errors) = sandbox.exits(1, "predict --model runs/cifar10 photos --json");
-    assert!(printed.lines().count() == 3 && errors.contains("1.png is unreadable: the file is empty"));
+    assert!(
+        printed.lines().count() == 3 && errors.contains("1.png is unreadable: the file is empty")
+    );
     sandbox.refuses(1, "predict --model runs/cifar10 photos --encoder other", &["not the encoder"]);
     std::fs::rename(sandbox.path("tiny"), sandbox.path("moved")).unwrap();
     sandbox.run("predict --model runs/cifar10 photos/0.png --encoder moved");
@@ -64,11 +75,15 @@ fn only_what_the_cache_lacks_is_embedded() {
     let sandbox = with_test_pictures();
     let totals = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
     let heard = totals.clone();
-    let context = explain::Context::new(sandbox.path("cache"), explain::Hub::new("")).on_event(move |event| {
-        if let explain::Event::Progress { stage: "embedding images", done: 0, total, .. } = event {
-            heard.lock().unwrap().push(total);
-        }
-    });
+    let context = explain::Context::new(sandbox.path("cache"), explain::Hub::new("")).on_event(
+        move |event| {
+            if let explain::Event::Progress { stage: "embedding images", done: 0, total, .. } =
+                event
+            {
+                heard.lock().unwrap().push(total);
+            }
+        },
+    );
     let mut config = explain::EncoderConfig::default();
     config.model = sandbox.path("tiny").display().to_string();
     let pictures = image_sets::pictures_at(&sandbox.path("photos")).unwrap();

@@ -29,8 +29,13 @@ impl Sandbox {
 
     /// Holds the tiny checkpoint `from` in the folder `to`.
     pub fn with_checkpoint(self, from: &str, to: &str) -> Self {
-        for entry in repository("crates/clip-embed/tests/golden").join(from).read_dir().unwrap().flatten() {
-            self.write(&format!("{to}/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
+        for entry in
+            repository("crates/clip-embed/tests/golden").join(from).read_dir().unwrap().flatten()
+        {
+            self.write(
+                &format!("{to}/{}", entry.file_name().display()),
+                std::fs::read(entry.path()).unwrap(),
+            );
         }
         self
     }
@@ -44,13 +49,20 @@ impl Sandbox {
                 row += &(&atoms.row(index % 3 * 2) + &atoms.row(index % 3 * 2 + 1));
             }
             self.save_rows(&format!("{name}.npy"), &rows);
-            self.save(&format!("{name}_labels.npy"), &[count], (0..count as i64).map(|index| index % 3));
+            self.save(
+                &format!("{name}_labels.npy"),
+                &[count],
+                (0..count as i64).map(|index| index % 3),
+            );
         }
         self.save_rows("atoms.npy", &atoms);
         self.save_rows("prompts.npy", &atoms.select(ndarray::Axis(0), &[0, 2, 4]));
         self.write("classes.txt", "ant\nbee\ncow\n");
         self.write("concepts.txt", (0..12).map(|atom| format!("c{atom}\n")).collect::<String>());
-        self.write("relevant.json", r#"{"ant": ["c0", "c1"], "bee": ["c2", "c3"], "cow": ["c4", "c5"]}"#);
+        self.write(
+            "relevant.json",
+            r#"{"ant": ["c0", "c1"], "bee": ["c2", "c3"], "cow": ["c4", "c5"]}"#,
+        );
         self.write("arrays.toml", include_str!("arrays.toml"));
         self
     }
@@ -80,9 +92,20 @@ impl Sandbox {
         self.text(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    pub fn save<T: npyz::AutoSerialize>(&self, name: &str, shape: &[usize], values: impl IntoIterator<Item = T>) {
-        let (mut bytes, shape) = (Vec::new(), shape.iter().map(|&length| length as u64).collect::<Vec<_>>());
-        let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut bytes).begin_nd().unwrap();
+    pub fn save<T: npyz::AutoSerialize>(
+        &self,
+        name: &str,
+        shape: &[usize],
+        values: impl IntoIterator<Item = T>,
+    ) {
+        let (mut bytes, shape) =
+            (Vec::new(), shape.iter().map(|&length| length as u64).collect::<Vec<_>>());
+        let mut writer = npyz::WriteOptions::new()
+            .default_dtype()
+            .shape(&shape)
+            .writer(&mut bytes)
+            .begin_nd()
+            .unwrap();
         writer.extend(values).unwrap();
         writer.finish().unwrap();
         self.write(name, bytes);
@@ -103,7 +126,11 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_explain"));
-        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env_clear().env("RUST_BACKTRACE", "1");
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .env_clear()
+            .env("RUST_BACKTRACE", "1");
         command.env("EXPLAIN_CACHE", self.path("cache")).env("HF_HOME", self.path("hub"));
         command.env("HF_ENDPOINT", format!("http://{closed}"));
         command
@@ -124,7 +151,11 @@ impl Sandbox {
     /// Checks that a call ends in one line of error that holds all of `words`.
     pub fn refuses(&self, code: i32, arguments: &str, words: &[&str]) {
         let (_, stderr) = self.exits(code, arguments);
-        let errors: Vec<_> = stderr.lines().skip_while(|line| !line.starts_with("error: ")).collect();
-        assert!(errors.len() == 1 && words.iter().all(|word| errors[0].contains(word)), "{arguments}: {stderr}");
+        let errors: Vec<_> =
+            stderr.lines().skip_while(|line| !line.starts_with("error: ")).collect();
+        assert!(
+            errors.len() == 1 && words.iter().all(|word| errors[0].contains(word)),
+            "{arguments}: {stderr}"
+        );
     }
 }

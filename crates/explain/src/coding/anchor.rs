@@ -1,0 +1,81 @@
+//! Moves each concept toward the training images that show it. No label is used.
+
+use ndarray::{Array2, ArrayView2, Axis, s};
+use rayon::prelude::*;
+
+use super::rows::{mean, row_products, top, unit};
+
+/// Images that smooth each image, and images that anchor each concept, when there are plenty.
+const NEIGHBOURS: usize = 10;
+const MATCHES: usize = 20;
+/// Below this many training images both counts shrink in proportion.
+const PLENTY: usize = 250;
+/// Fewer matches would tie a word to the quirks of single pictures.
+const FEWEST_MATCHES: usize = 3;
+const BLOCK: usize = 256;
+
+/// What a concept has come to mean.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Anchor {
+    /// The angle between the concept's centred text and its anchored atom.
+    pub degrees: f32,
+    /// The rows of the images that it moved toward, best match first.
+    pub images: Vec<usize>,
+}
+
+/// For each query, the rows of its `count` most similar images, leaving out its own if it is one.
+fn nearest(
+    queries: ArrayView2<f32>,
+    images: ArrayView2<f32>,
+    count: usize,
+    is_own: bool,
+) -> Vec<Vec<usize>> {
+    let block = |start: usize| {
+        let mut scores =
+            queries.slice(s![start..queries.nrows().min(start + BLOCK), ..]).dot(&images.t());
+        if is_own {
+            scores.slice_mut(s![.., start..]).diag_mut().fill(f32::NEG_INFINITY);
+        }
+        scores.outer_iter().map(|row| top(row.iter().copied(), count)).collect::<Vec<_>>()
+    };
+    (0..queries.nrows()).into_par_iter().step_by(BLOCK).flat_map_iter(block).collect()
+}
+
+fn means(images: ArrayView2<f32>, groups: &[Vec<usize>]) -> Array2<f32> {
+    let mut means = Array2::zeros((groups.len(), images.ncols()));
+    for (mut row, group) in means.outer_iter_mut().zip(groups) {
+        row.assign(&mean(images.select(Axis(0), group).view()));
+    }
+    means
+}
+
+/// `unit(d + strength r³ unit(m))` for each centred atom `d`, where `m` is the mean of its best
+/// matches among the centred `images`, and `r` is `<d, m>` as a share of the best atom's.
+pub(super) fn anchor(
+    texts: &Array2<f32>,
+    images: ArrayView2<f32>,
+    strength: f32,
+) -> Option<(Array2<f32>, Vec<Anchor>)> {
+    let shrunk = |count: usize| count * images.nrows().min(PLENTY) / PLENTY;
+    if strength == 0.0 || shrunk(MATCHES) < FEWEST_MATCHES {
+        return None;
+    }
+    let smoothed =
+        unit(unit(means(images, &nearest(images, images, shrunk(NEIGHBOURS), true))) + images);
+    let matches = nearest(texts.view(), smoothed.view(), shrunk(MATCHES), false);
+    let targets = means(images, &matches);
+    let support = row_products(texts, &targets).mapv(|product| product.max(0.0));
+    let best = support.iter().fold(f32::MIN_POSITIVE, |best, &value| best.max(value));
+    let pull = support.mapv(|value| strength * (value / best).powi(3)).insert_axis(Axis(1));
+    let atoms = unit(unit(targets) * pull + texts);
+    let degrees =
+        row_products(&atoms, texts).mapv(|cosine| cosine.clamp(-1.0, 1.0).acos().to_degrees());
+    Some((
+        atoms,
+        degrees
+            .into_iter()
+            .zip(matches)
+            .map(|(degrees, images)| Anchor { degrees, images })
+            .collect(),
+    ))
+}
