@@ -23,6 +23,7 @@ pub struct Checkpoint {
     pub(crate) tokenizer: PathBuf,
     pub(crate) weights: PathBuf,
     fingerprint: String,
+    pub(crate) commit: Option<String>,
 }
 
 impl Checkpoint {
@@ -39,12 +40,17 @@ impl Checkpoint {
         let tokenizer = find(&[TOKENIZER], TOKENIZER)?;
         let weights = find(&WEIGHTS, "model.safetensors or pytorch_model.bin")?;
         let fingerprint = fingerprint([&config, &preprocessing, &tokenizer, &weights])?;
-        Ok(Self { architecture, preprocessor, tokenizer, weights, fingerprint })
+        Ok(Self { architecture, preprocessor, tokenizer, weights, fingerprint, commit: None })
     }
 
     /// A hash of the contents of every file that affects an embedding.
     pub fn fingerprint(&self) -> &str {
         &self.fingerprint
+    }
+
+    /// The hub commit that the files came from, if they came from the hub.
+    pub fn commit(&self) -> Option<&str> {
+        self.commit.as_deref()
     }
 
     /// The length of an embedding.

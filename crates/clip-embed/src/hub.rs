@@ -77,11 +77,6 @@ impl Hub {
         Self { offline, ..self }
     }
 
-    /// The revision that is used for `model` when none is named.
-    pub fn default_revision(model: &str) -> &'static str {
-        if model == DEFAULT_MODEL { DEFAULT_REVISION } else { "main" }
-    }
-
     /// Opens `model`, downloading what the cache lacks. A cached model needs no network.
     pub fn checkpoint(
         &self,
@@ -89,7 +84,8 @@ impl Hub {
         revision: Option<&str>,
         report: &dyn Fn(Download),
     ) -> Result<Checkpoint, Error> {
-        let revision = revision.unwrap_or(Self::default_revision(model));
+        let revision =
+            revision.unwrap_or(if model == DEFAULT_MODEL { DEFAULT_REVISION } else { "main" });
         let repo = Repo::with_revision(model.into(), RepoType::Model, revision.into());
         let config = self.any_of(&repo, &[CONFIG], report)?;
         // Refuse a wrong architecture before its weights are downloaded.
@@ -97,7 +93,10 @@ impl Hub {
         for names in [&[PREPROCESSOR][..], &[TOKENIZER], &WEIGHTS] {
             self.any_of(&repo, names, report)?;
         }
-        Checkpoint::open(&config.with_file_name(""))
+        let snapshot = config.with_file_name("");
+        let mut checkpoint = Checkpoint::open(&snapshot)?;
+        checkpoint.commit = snapshot.file_name().map(|commit| commit.display().to_string());
+        Ok(checkpoint)
     }
 
     fn cached(&self, repo: &Repo, name: &str) -> Option<PathBuf> {

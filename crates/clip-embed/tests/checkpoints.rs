@@ -96,5 +96,6 @@ fn download_follows_relative_redirects_finds_a_pickle_and_then_needs_no_network(
     let expected = Checkpoint::open(&source).unwrap().fingerprint().to_owned();
     assert_eq!(fingerprint(&hub, None).unwrap(), expected);
     assert_eq!(fingerprint(&offline, None).unwrap(), expected);
+    assert_eq!(offline.checkpoint("tiny/clip", None, &|_| {}).unwrap().commit(), Some("c0ffee"));
     assert_eq!(fingerprint(&offline, Some("c0ffee")).unwrap(), expected);
 }

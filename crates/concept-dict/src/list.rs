@@ -1,5 +1,8 @@
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use serde::de::{Deserializer, MapAccess, Visitor};
 
 use crate::Error;
 
@@ -27,15 +30,35 @@ pub struct Repeat {
 
 /// The concepts listed for each class, as Label-free CBM and LaBo write them.
 #[derive(Debug, Clone, PartialEq)]
-pub struct ClassConcepts(BTreeMap<String, Vec<String>>);
+pub struct ClassConcepts(Vec<(String, Vec<String>)>);
+
+/// Reads an object in the file's order, which rows of ready embeddings follow. A map would sort it.
+struct InOrder;
+
+impl<'de> Visitor<'de> for InOrder {
+    type Value = ClassConcepts;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<ClassConcepts, A::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(ClassConcepts)
+    }
+}
 
 impl ClassConcepts {
     /// Reads JSON of the form `{"class": ["concept", ...]}`.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Ok(Self(serde_json::from_str(text.trim_start_matches('\u{feff}'))?))
+        let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+        let lists = json.deserialize_map(InOrder)?;
+        json.end()?;
+        Ok(lists)
     }
 
-    /// Each class with its concepts, in sorted order of classes.
+    /// Each class with its concepts, in the file's order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
         self.0.iter().map(|(class, concepts)| (class.as_str(), concepts.as_slice()))
     }
@@ -51,15 +74,16 @@ fn tidy(text: &str) -> String {
     text.split(gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-fn is_json_object(text: &str) -> bool {
-    let inside = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{');
-    inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '}']))
+/// Includes near misses, such as a JSON array or a Python dict, so that they are refused.
+fn is_meant_as_json(text: &str) -> bool {
+    let inside = text.trim_start_matches('\u{feff}').trim_start().strip_prefix(['{', '[']);
+    inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '\'', '}', ']']))
 }
 
 impl ConceptList {
     /// Reads lines, or JSON when the text opens as a JSON object.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        if is_json_object(text) {
+        if is_meant_as_json(text) {
             return Self::new(
                 ClassConcepts::parse(text)?.iter().flat_map(|(_, concepts)| concepts),
             );

@@ -64,3 +64,13 @@ fn rows_of_repeats_are_skipped_and_bad_rows_are_named() {
     }
     assert!(matches!(from(array![[1.0]]), Err(Error::RowCount { entries: 3, rows: 1 })));
 }
+
+#[test]
+fn json_keeps_the_files_order_and_a_near_miss_is_refused() {
+    let list =
+        ConceptList::parse(r#"{"dog": ["fur"], "ant": ["legs"], "dog": ["a snout"]}"#).unwrap();
+    assert_eq!(list.concepts(), ["fur", "legs", "a snout"]);
+    for text in ["[\n  \"fur\"\n]", "{'dog': ['fur']}", "{\"dog\": [\"fur\"]} more"] {
+        assert!(matches!(ConceptList::parse(text), Err(Error::Json(_))), "{text}");
+    }
+}

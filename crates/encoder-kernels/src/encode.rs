@@ -15,9 +15,8 @@ pub(crate) fn bf16(values: &[[f32; LANES]; 2]) -> Line {
     let nearest_even =
         |value: f32| value.to_bits().wrapping_add(0x7fff + (value.to_bits() >> 16 & 1));
     let mut line = Line::default();
-    for lane in 0..LANES {
-        let (low, high) = (nearest_even(values[0][lane]), nearest_even(values[1][lane]));
-        line.0[lane] = f32::from_bits(low >> 16 | high & 0xffff_0000);
+    for ((word, low), high) in line.0.iter_mut().zip(values[0]).zip(values[1]) {
+        *word = f32::from_bits(nearest_even(low) >> 16 | nearest_even(high) & 0xffff_0000);
     }
     line
 }

@@ -11,11 +11,10 @@ use crate::store::npy::{Array, write_array, write_csr};
 use crate::store::{read_lines, write_file};
 use crate::{Context, Error, Rule};
 
-/// The texts of a file, one a line. Blank lines are skipped and repeats are kept, so that the rows
-/// of their embeddings line up with the file.
+/// The texts of a file, one a line. Blank lines and `# ` comments are skipped and repeats are kept,
+/// so that the rows of their embeddings line up with a concept list.
 pub fn read_texts(path: &Path) -> Result<Vec<String>, Error> {
-    let mut texts = read_lines(path)?;
-    texts.retain(|text| !text.starts_with("# "));
+    let texts = read_lines(path)?;
     if texts.is_empty() {
         Err(Error::file(path, "it holds no text; write one text a line"))
     } else {

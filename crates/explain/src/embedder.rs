@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
-use clip_embed::{Checkpoint, Encoder, Hub, ImageTower};
+use clip_embed::{Checkpoint, Encoder, ImageTower};
 use image_sets::{Content, Picture};
 use ndarray::{Array2, ArrayViewMut1, aview1};
 use rayon::prelude::*;
@@ -46,15 +46,13 @@ impl<'a> Embedder<'a> {
         let checkpoint = match config.folder(Path::new("")) {
             Some(folder) => Checkpoint::open(&folder)?,
             None => {
-                let revision = settings
-                    .revision
-                    .get_or_insert_with(|| Hub::default_revision(&config.model).into());
                 let report = |download: clip_embed::Download| {
                     context.downloading(download.file, download.done, download.total)
                 };
-                context.hub.checkpoint(&config.model, Some(revision), &report)?
+                context.hub.checkpoint(&config.model, config.revision.as_deref(), &report)?
             }
         };
+        settings.revision = checkpoint.commit().map(String::from);
         let encoder = Encoder::new(checkpoint, config.precision, config.backend)?;
         settings.precision = encoder.precision();
         Ok(Self { encoder, settings, cache: None, image_tower: OnceLock::new(), context })
@@ -69,9 +67,20 @@ impl<'a> Embedder<'a> {
         self.encoder.checkpoint()
     }
 
-    /// One row per picture. The first unreadable one is an error.
+    /// One row per picture. If some are unreadable, the last is the error and the others are warnings.
     pub fn pictures(&self, pictures: &[Picture]) -> Result<Array2<f32>, Error> {
-        self.readable_pictures(pictures, "images")?.all()
+        self.all_pictures(pictures, "images")
+    }
+
+    pub(crate) fn all_pictures(
+        &self,
+        pictures: &[Picture],
+        what: &str,
+    ) -> Result<Array2<f32>, Error> {
+        let EmbeddedPictures { rows, mut unreadable } = self.readable_pictures(pictures, what)?;
+        let last = unreadable.pop();
+        unreadable.iter().for_each(|(_, error)| self.context.warn(&error.to_string()));
+        last.map_or(Ok(rows), |(_, error)| Err(error.into()))
     }
 
     /// One row per text. A text that is too long for the model is cut, with a warning.
@@ -205,12 +214,6 @@ impl<'a> Embedder<'a> {
             }
         }
         Ok(())
-    }
-}
-
-impl EmbeddedPictures {
-    pub(crate) fn all(self) -> Result<Array2<f32>, Error> {
-        self.unreadable.into_iter().next().map_or(Ok(self.rows), |(_, error)| Err(error.into()))
     }
 }
 

@@ -31,4 +31,5 @@ pub use metrics::{ConceptAnchor, MethodScore, Metrics};
 pub use model::Model;
 pub use pipeline::{Run, run};
 pub use predict::Predictor;
+pub use store::check_writable;
 pub use views::printable;

@@ -25,14 +25,19 @@ impl<'a> Predictor<'a> {
         };
         let embedder = Embedder::new(&config, context)?;
         let checkpoint = embedder.checkpoint();
-        let is_other = model
-            .encoder
-            .as_ref()
-            .is_some_and(|identity| identity.fingerprint != checkpoint.fingerprint());
-        if is_other || checkpoint.dimensions() != model.codebook.atoms.ncols() {
-            let name = config.model;
+        let (name, found, needed) =
+            (config.model, checkpoint.dimensions(), model.codebook.atoms.ncols());
+        if let Some(own) =
+            model.encoder.as_ref().filter(|own| own.fingerprint != checkpoint.fingerprint())
+        {
+            let own = &own.config.model;
             return Err(Error::Data(format!(
-                "{name} is not the encoder that this model was trained with; name that one with --encoder, or train again"
+                "{name} is not the encoder that this model was trained with; give --encoder a copy of {own} as it was then, or train again"
+            )));
+        }
+        if found != needed {
+            return Err(Error::Data(format!(
+                "{name} gives {found} dimensions, but the model has {needed}; use the encoder that made its embeddings"
             )));
         }
         Ok(Self { model, embedder })

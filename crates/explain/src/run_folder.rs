@@ -7,8 +7,20 @@ use crate::store::Staged;
 use crate::{Error, Run, views};
 
 pub(crate) const MODEL: &str = "model.safetensors";
+const CONFIG: &str = "config.toml";
 
 impl Run {
+    /// Fails if a run could not be saved in `folder`, or would replace a config that no run wrote.
+    pub fn check_folder(folder: &Path) -> Result<(), Error> {
+        if folder.join(CONFIG).exists() && !folder.join(MODEL).exists() {
+            return Err(Error::file(
+                &folder.join(CONFIG),
+                "the run's own config would replace it; give --out another folder",
+            ));
+        }
+        crate::check_writable(&folder.join(MODEL))
+    }
+
     /// Writes the run's files into `folder`, and returns the report's path. No file of an earlier
     /// run is replaced until all the new ones are on disk.
     pub fn save(&self, folder: &Path) -> Result<PathBuf, Error> {
@@ -24,7 +36,7 @@ impl Run {
                     writeln!(file, "{}", serde_json::to_string(&explanation)?)
                 })
             })?,
-            Staged::write(&folder.join("config.toml"), |file| {
+            Staged::write(&folder.join(CONFIG), |file| {
                 file.write_all(toml::to_string(&self.config).map_err(io::Error::other)?.as_bytes())
             })?,
             Staged::write(&report, |file| views::write_report(self, file))?,

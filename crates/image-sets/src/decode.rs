@@ -6,7 +6,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Li
 /// Above the 200 megapixels of the largest phone cameras.
 const MAX_PIXELS: u64 = 250_000_000;
 pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
-const CONVERT: &str = "convert it to JPEG, PNG, WebP, TIFF, BMP or GIF";
+const CONVERT: &str = "convert it to PNG or JPEG";
 
 /// The format is told by the content, never by the name. An error gives the cause and the fix.
 pub(crate) fn decode(bytes: &[u8]) -> Result<RgbImage, String> {

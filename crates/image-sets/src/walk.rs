@@ -1,5 +1,5 @@
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
@@ -21,20 +21,34 @@ pub fn pictures_at(path: &Path) -> Result<Vec<Picture>, Error> {
     if !path.metadata().map_err(Error::io(path))?.is_dir() {
         return Ok(vec![Picture::file(path)]);
     }
-    let mut pictures = Vec::new();
+    let mut found = Vec::new();
     let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name();
     for entry in walk.into_iter().filter_entry(|entry| !is_litter(entry.file_name())) {
-        let entry = entry.map_err(|cause| Error::Io {
-            path: cause.path().unwrap_or(path).to_owned(),
-            cause: cause.into(),
-        })?;
-        let extension = entry.path().extension().unwrap_or_default();
-        if entry.file_type().is_file()
-            && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-        {
-            pictures.push(Picture::file(entry.path()));
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => found.push(entry.into_path()),
+            Ok(_) => {}
+            // A dangling link is reported when it is read, if it is named as a picture.
+            Err(cause) if cause.path().is_some_and(|link| link.is_symlink() && !link.exists()) => {
+                found.extend(cause.path().map(Path::to_owned))
+            }
+            Err(cause) => {
+                let path = cause.path().unwrap_or(path).to_owned();
+                return Err(Error::Io {
+                    path,
+                    cause: cause
+                        .into_io_error()
+                        .unwrap_or(std::io::Error::other("its links form a loop")),
+                });
+            }
         }
     }
+    let is_picture = |file: &&PathBuf| {
+        EXTENSIONS
+            .iter()
+            .any(|known| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
+    };
+    let pictures: Vec<_> =
+        found.iter().filter(is_picture).map(|file| Picture::file(file)).collect();
     if pictures.is_empty() {
         return Err(Error::layout(
             path,

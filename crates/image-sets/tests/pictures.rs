@@ -81,6 +81,8 @@ fn folder_is_read_in_sorted_order_without_its_litter() {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, "").unwrap();
     }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("gone", folder.path().join("notes.txt")).unwrap();
     let names: Vec<_> =
         pictures_at(folder.path()).unwrap().iter().map(|p| p.name().to_owned()).collect();
     assert_eq!(

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use super::{Config, EncoderConfig, builtin};
@@ -21,19 +22,7 @@ impl Config {
     /// Reads a config, and applies `overrides` of the form `coding.sparsity=5`. Paths in the file
     /// are relative to the file, and paths in an override to the current folder.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, Error> {
-        let text = read_text(path).map_err(|error| Error::Config(error.to_string()))?;
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(0, |span| {
-                text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
-            });
-            let source = text.lines().nth(line).unwrap_or_default().trim();
-            Error::Config(format!(
-                "{}, line {} (`{source}`): {}",
-                path.display(),
-                line + 1,
-                advise(error.message())
-            ))
-        })?;
+        let mut config: Self = read_toml(path)?;
         let absolute = |path| std::path::absolute(path).map_err(Error::reading(path));
         config.anchor_paths(&absolute(path)?.with_file_name(""));
         for assignment in overrides {
@@ -103,16 +92,48 @@ impl EncoderConfig {
     }
 }
 
+pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    parse_toml(&read_text(path).map_err(|error| Error::Config(error.to_string()))?, path)
+}
+
+/// An error shows the line, and the nearest right key.
+pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Error> {
+    toml::from_str(text).map_err(|error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = before.filter(|&byte| byte == b'\n').count();
+        let source = text.lines().nth(line).unwrap_or_default().trim();
+        let hint =
+            if source.contains('\\') { "; write a path with / or in single quotes" } else { "" };
+        Error::Config(format!(
+            "{}, line {} (`{source}`): {}{hint}",
+            path.display(),
+            line + 1,
+            advise(error.message())
+        ))
+    })
+}
+
 /// Adds the nearest right word to serde's "unknown field `a`, expected one of `b`, `c`".
 fn advise(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let Some(wrong) = quoted.next().filter(|_| message.starts_with("unknown ")) else {
-        return message.to_owned();
+        let names = [("usize", "a whole number"), ("u64", "a whole number"), ("f64", "a number")];
+        return names.iter().fold(message.to_owned(), |text, (rust, plain)| {
+            text.replace(&format!("expected {rust}"), &format!("expected {plain}"))
+        });
     };
     let right: Vec<&str> = quoted.collect();
+    let kind = if message.starts_with("unknown field") { "key" } else { "value" };
     let likeness = |word: &str| strsim::jaro_winkler(&wrong.to_lowercase(), word);
     let nearest = right.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&"");
-    let kind = if message.starts_with("unknown field") { "key" } else { "value" };
+    // The right key may be in the wrong section. JSON, unlike TOML, lists the keys that are unset.
+    let defaults = serde_json::to_value(Config::default()).unwrap_or_default();
+    let home = defaults
+        .as_object()
+        .into_iter()
+        .flatten()
+        .find(|(_, keys)| kind == "key" && keys.get(wrong).is_some());
+    let nearest = home.map_or(nearest.to_string(), |(section, _)| format!("{section}.{wrong}"));
     format!(
         "unknown {kind} `{wrong}`; did you mean `{nearest}`? The {kind}s here are {}",
         right.join(", ")

@@ -59,30 +59,27 @@ impl Relevance {
         classes: &[String],
         list: &ConceptList,
         context: &Context,
-    ) -> Result<Self, Error> {
+    ) -> Result<Option<Self>, Error> {
         let lists =
             ClassConcepts::parse(&read_text(path)?).map_err(|cause| Error::file(path, cause))?;
         let class_key = |class: &str| comparison_key(&class.replace('_', " "));
-        let lists: HashMap<_, _> =
-            lists.iter().map(|(class, concepts)| (class_key(class), concepts)).collect();
+        let labels: HashMap<_, _> = classes.iter().map(|class| class_key(class)).zip(0..).collect();
         let atoms: HashMap<_, _> =
             list.concepts().iter().map(|text| comparison_key(text)).zip(0..).collect();
-        let (mut pairs, mut unlisted) = (HashSet::new(), Vec::new());
-        for (label, class) in classes.iter().enumerate() {
-            match lists.get(&class_key(class)) {
-                Some(concepts) => pairs.extend(
-                    concepts
-                        .iter()
-                        .filter_map(|text| Some((label, *atoms.get(&comparison_key(text))?))),
-                ),
-                None => unlisted.push(class),
+        let (mut pairs, mut strangers) = (HashSet::new(), Vec::new());
+        for (class, concepts) in lists.iter() {
+            for text in concepts {
+                match (labels.get(&class_key(class)), atoms.get(&comparison_key(text))) {
+                    (Some(&label), Some(&atom)) => drop(pairs.insert((label, atom))),
+                    _ => strangers.push(format!("{class}: {text}")),
+                }
             }
         }
-        if let Some(first) = unlisted.first() {
-            let (path, count) = (path.display(), unlisted.len());
-            context.warn(&format!("{path} has no list for {count} of the classes, such as \"{first}\", which lowers concept precision"));
+        if let Some(first) = strangers.first() {
+            let (path, count) = (path.display(), strangers.len());
+            context.warn(&format!("{path}: {count} entries match no class or no concept of this run, such as \"{first}\", and do not count"));
         }
-        Ok(Self(pairs))
+        Ok((!pairs.is_empty()).then_some(Self(pairs)))
     }
 
     pub(crate) fn lists(&self, class: usize, atom: usize) -> bool {

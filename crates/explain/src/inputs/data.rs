@@ -36,7 +36,7 @@ impl Splits {
 
     pub(super) fn embed(self, embedder: &Embedder) -> Result<[Examples; 2], Error> {
         let embed = |(pictures, labels): (Vec<Picture>, _), what| {
-            let embeddings = embedder.readable_pictures(&pictures, what)?.all()?;
+            let embeddings = embedder.all_pictures(&pictures, what)?;
             Ok::<_, Error>(Examples { embeddings, labels, origin: Origin::Pictures(pictures) })
         };
         match self {
@@ -70,8 +70,9 @@ impl Data {
         }
         match (0..data.classes.len()).find(|label| !trained.contains(label)) {
             Some(label) => Err(Error::Data(format!(
-                "the class \"{}\" has no training images; add some, raise data.train_limit, or remove the class",
-                data.classes[label]
+                "the class \"{}\" of {} has no training images; add some, raise data.train_limit, or remove the class",
+                data.classes[label],
+                config.data.classes.as_deref().map_or("the dataset".into(), Path::to_string_lossy)
             ))),
             None => Ok(data),
         }
@@ -158,6 +159,9 @@ fn limited(labels: &[usize], limit: Option<usize>, seed: u64) -> Vec<usize> {
 
 fn read_classes(path: &Path) -> Result<Vec<String>, Error> {
     let classes = read_lines(path)?;
+    if classes.len() < 2 {
+        return Err(Error::file(path, "it names fewer than two classes; write one name a line"));
+    }
     let mut seen = HashSet::new();
     match classes.iter().find(|class| !seen.insert(*class)) {
         Some(class) => Err(Error::file(

@@ -66,7 +66,8 @@ impl Inputs {
             .relevant
             .as_ref()
             .map(|path| Relevance::read(path, &classes, &list, context))
-            .transpose()?;
+            .transpose()?
+            .flatten();
         context.note(&description);
 
         let (splits, ready) = match (splits, ready) {

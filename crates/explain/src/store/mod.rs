@@ -14,11 +14,11 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     std::fs::read_to_string(path).map_err(Error::reading(path))
 }
 
-/// The lines that hold something, trimmed.
+/// The lines that hold something, trimmed. As in a concept list, one that starts with `# ` is a comment.
 pub(crate) fn read_lines(path: &Path) -> Result<Vec<String>, Error> {
     let text = read_text(path)?;
     let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
-    Ok(lines.filter(|line| !line.is_empty()).map(String::from).collect())
+    Ok(lines.filter(|line| !line.is_empty() && !line.starts_with("# ")).map(String::from).collect())
 }
 
 /// A file that is written in full, and waits beside its place.
@@ -54,6 +54,14 @@ impl Staged {
             .map(drop)
             .map_err(|failure| Error::writing(&self.path)(failure.error))
     }
+}
+
+/// Fails now if `path` could not be written later, so that no long work is done in vain.
+pub fn check_writable(path: &Path) -> Result<(), Error> {
+    if path.is_dir() {
+        return Err(Error::file(path, "it is a folder; name a file"));
+    }
+    Staged::write(path, |_| Ok(())).map(drop)
 }
 
 /// Writes a file whole or not at all.

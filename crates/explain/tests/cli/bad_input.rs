@@ -10,7 +10,8 @@ fn wrong_config_exits_with_2_and_names_the_place_and_the_nearest_key() {
         ("codng.sparsity=3", "did you mean `coding`"),
         ("coding.rule=ipomp", "did you mean `ip-omp`"),
         ("coding.sparsity=0", "at least 1"),
-        ("coding.sparsity=many", "invalid type"),
+        ("coding.sparsity=many", "expected a whole number"),
+        ("sparsity=3", "did you mean `coding.sparsity`"),
         ("classifier.l2=nan", "above 0"),
         ("data.root=.", "does not apply"),
         ("seed", "key=value"),
@@ -40,6 +41,7 @@ fn bad_file_exits_with_1_names_itself_and_leaves_the_last_run_alone() {
         ("concepts.file", "latin.txt", "save it as UTF-8"),
         ("concepts.embeddings", "narrow.npy", "31 dimensions"),
         ("concepts.embeddings", "test.npy", "12 entries but there are 30"),
+        ("data.classes", "blank.txt", "fewer than two"),
         ("data.train", "nan.npy", "row 5 holds a NaN"),
         ("data.train", "zero.npy", "row 7 is zero"),
         ("data.train", "cut.npy", "claims more data"),
@@ -66,4 +68,23 @@ fn unreachable_hub_gives_one_message() {
         "--config cifar10.toml",
         &["google/siglip-base-patch16-224", "unreachable", "folder"],
     );
+}
+
+#[test]
+fn users_own_config_is_never_replaced_and_a_bad_destination_is_refused_first() {
+    let sandbox = Sandbox::new().with_arrays();
+    sandbox.write("config.toml", sandbox.text("arrays.toml"));
+    sandbox.refuses(1, "--config config.toml --out .", &["config.toml", "would replace"]);
+    sandbox.refuses(1, "--config cifar10.toml --out classes.txt", &["classes.txt", "cannot write"]);
+    sandbox.refuses(1, "embed --texts classes.txt --out .", &["is a folder"]);
+}
+
+#[test]
+fn relevance_lists_that_match_nothing_give_a_warning_and_no_score() {
+    let sandbox = Sandbox::new().with_arrays();
+    sandbox.write("relevant.json", r#"{"ant": ["legs"], "yak": ["c0"]}"#);
+    assert!(
+        sandbox.run("--config arrays.toml").1.contains("2 entries match no class or no concept")
+    );
+    assert!(sandbox.json("runs/arrays/metrics.json")["concept_precision"].is_null());
 }

@@ -49,6 +49,9 @@ fn predict_goes_on_past_an_unreadable_file_and_refuses_another_encoder() {
     assert!(
         printed.lines().count() == 3 && errors.contains("1.png is unreadable: the file is empty")
     );
+    sandbox.write("photos/2.png", "<html>");
+    let (_, errors) = sandbox.exits(1, "embed --encoder tiny --images photos --out x.npy");
+    assert!(errors.contains("1.png is unreadable") && errors.contains("2.png is unreadable"));
     sandbox.refuses(1, "predict --model runs/cifar10 photos --encoder other", &["not the encoder"]);
     std::fs::rename(sandbox.path("tiny"), sandbox.path("moved")).unwrap();
     sandbox.run("predict --model runs/cifar10 photos/0.png --encoder moved");

@@ -64,7 +64,7 @@ pub struct EmbedArguments {
     /// Pictures, or folders of them, which are read in sorted order
     #[arg(long, group = "input", num_args = 1.., value_name = "PATH")]
     pub images: Vec<PathBuf>,
-    /// A file with one text a line
+    /// A file with one text a line; blank lines and those that start with "# " give no row
     #[arg(long, group = "input", value_name = "FILE")]
     pub texts: Option<PathBuf>,
     /// The array to write, with one row per input

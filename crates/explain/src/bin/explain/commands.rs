@@ -34,6 +34,7 @@ impl RunArguments {
 
 pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
     let (config, folder) = arguments.load("", context)?;
+    explain::Run::check_folder(&folder)?;
     let run = explain::run(config, context)?;
     let report = run.save(&folder)?;
     Ok(writeln!(
@@ -75,6 +76,7 @@ pub fn predict(arguments: &PredictArguments, context: &Context) -> Result<(), Fa
 pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failure> {
     let texts = arguments.texts.as_deref().map(explain::read_texts).transpose()?;
     let pictures = pictures(&arguments.images)?;
+    explain::check_writable(&arguments.out)?;
     let mut config = EncoderConfig::default();
     (config.precision, config.backend) = (arguments.precision, arguments.backend);
     config.model = arguments.encoder.clone().unwrap_or(config.model);
@@ -92,5 +94,6 @@ pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failur
 
 pub fn code(arguments: &CodeArguments, context: &Context) -> Result<(), Failure> {
     let CodeArguments { dictionary, signals, sparsity, rule, tolerance, out } = arguments;
+    explain::check_writable(out)?;
     Ok(explain::code_arrays(dictionary, signals, (*rule, *sparsity, *tolerance), out, context)?)
 }
