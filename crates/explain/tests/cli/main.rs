@@ -2,5 +2,6 @@
 
 mod arrays;
 mod bad_input;
+mod frozen;
 mod pictures;
 mod sandbox;
