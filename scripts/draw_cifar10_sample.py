@@ -17,7 +17,7 @@ def draw(batches: list[Path], rng: np.random.Generator) -> np.ndarray:
         rng.choice(np.flatnonzero(records[:, 0] == label), PER_CLASS, replace=False)
         for label in range(10)
     ]
-    return records[np.sort(np.concatenate(rows))]
+    return np.take(records, np.sort(np.concatenate(rows)), axis=0)
 
 
 def main() -> None:
