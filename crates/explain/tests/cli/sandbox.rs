@@ -29,15 +29,17 @@ impl Sandbox {
 
     /// Holds the tiny checkpoint `from` in the folder `to`.
     pub fn with_checkpoint(self, from: &str, to: &str) -> Self {
-        for entry in
-            repository("crates/clip-embed/tests/golden").join(from).read_dir().unwrap().flatten()
-        {
+        self.copy(&repository("crates/clip-embed/tests/golden").join(from), to);
+        self
+    }
+
+    pub fn copy(&self, folder: &Path, to: &str) {
+        for entry in folder.read_dir().unwrap().flatten() {
             self.write(
                 &format!("{to}/{}", entry.file_name().display()),
                 std::fs::read(entry.path()).unwrap(),
             );
         }
-        self
     }
 
     /// Holds `arrays.toml`: three classes, where an image of class `c` shows the concepts `2c` and `2c + 1`.
@@ -122,7 +124,7 @@ impl Sandbox {
         file.into_vec().unwrap().chunks(width).map(<[f32]>::to_vec).collect()
     }
 
-    /// The program with these space-separated arguments, and a hub on a closed loopback port.
+    /// The program with these space-separated arguments, whose every request goes to a closed loopback port.
     pub fn command(&self, arguments: &str) -> Command {
         let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_explain"));
@@ -132,7 +134,9 @@ impl Sandbox {
             .env_clear()
             .env("RUST_BACKTRACE", "1");
         command.env("EXPLAIN_CACHE", self.path("cache")).env("HF_HOME", self.path("hub"));
-        command.env("HF_ENDPOINT", format!("http://{closed}"));
+        command
+            .env("HF_ENDPOINT", format!("http://{closed}"))
+            .env("ALL_PROXY", format!("http://{closed}"));
         command
     }
 
