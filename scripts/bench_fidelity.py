@@ -56,9 +56,7 @@ def main() -> None:
             exact = common.embed(scratch, *inputs, "--precision=f32")
             cheap = common.embed(scratch, *inputs, "--precision", arguments.precision)
             cosines = (exact * cheap).sum(axis=1)
-            print(
-                f"{kind}: mean cosine {cosines.mean():.5f}, lowest {cosines.min():.5f}"
-            )
+            print(f"{kind}: mean cosine {cosines.mean():.5f}, lowest {cosines.min():.5f}")
         for method in ("grounded", "paper"):
             compare_runs(scratch, arguments.precision, method)
 

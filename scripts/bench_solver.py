@@ -52,7 +52,8 @@ def run_case(
 ) -> None:
     atoms.tofile(scratch / "atoms")
     signals.tofile(scratch / "signals")
-    peer = partial(spams.omp, signals.T, atoms.T, L=sparsity, numThreads=threads)
+    # Without `eps`, SPAMS stops at once on unit signals.
+    peer = partial(spams.omp, signals.T, atoms.T, L=sparsity, eps=0.0, numThreads=threads)
     with common.worker(
         "solver_timer", threads, scratch / "atoms", scratch / "signals", DIMENSIONS
     ) as ask:
@@ -63,7 +64,7 @@ def run_case(
         )
     single = our_codes(scratch, atoms, signals, sparsity)
     double = our_codes(scratch, atoms.astype(np.float64), signals, sparsity)
-    first = spams.omp(signals[:500].T, atoms.T, L=sparsity).T.tocsr()
+    first = spams.omp(signals[:500].T, atoms.T, L=sparsity, eps=0.0).T.tocsr()
     print(f"  supports equal to f64's: {equal_supports(single, double):.2%}", end="")
     print(f"; to SPAMS's on the first 500: {equal_supports(single[:500], first):.2%}", flush=True)
 

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use clip_embed::Hub;
+use image_sets::Watcher;
 
 /// What a stage counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,17 +41,23 @@ pub struct Context {
     pub(crate) cache: PathBuf,
     pub(crate) hub: Hub,
     listener: Box<dyn Fn(Event) + Send + Sync>,
+    consent: Box<dyn Fn(&str) -> bool + Send + Sync>,
 }
 
 impl Context {
     /// A silent context that keeps embeddings and datasets under `cache`.
     pub fn new(cache: impl Into<PathBuf>, hub: Hub) -> Self {
-        Self { cache: cache.into(), hub, listener: Box::new(|_| {}) }
+        Self { cache: cache.into(), hub, listener: Box::new(|_| {}), consent: Box::new(|_| false) }
     }
 
     /// Sends every event to `listener`, which any thread may call.
     pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
         Self { listener: Box::new(listener), ..self }
+    }
+
+    /// Puts a yes-or-no question to `consent` before a download above 2 GB. Without it, the answer is no.
+    pub fn on_question(self, consent: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        Self { consent: Box::new(consent), ..self }
     }
 
     pub(crate) fn note(&self, message: &str) {
@@ -62,12 +69,7 @@ impl Context {
     }
 
     pub(crate) fn downloading(&self, file: &str, done: u64, total: u64) {
-        (self.listener)(Event::Progress {
-            stage: &format!("downloading {file}"),
-            done,
-            total,
-            unit: Unit::Bytes,
-        });
+        self.progress(&format!("downloading {file}"), done, total);
     }
 
     pub(crate) fn stage(&self, name: impl Into<String>, total: usize) -> Stage<'_> {
@@ -79,6 +81,20 @@ impl Context {
         };
         stage.advance(0);
         stage
+    }
+}
+
+impl Watcher for Context {
+    fn progress(&self, stage: &str, done: u64, total: u64) {
+        (self.listener)(Event::Progress { stage, done, total, unit: Unit::Bytes });
+    }
+
+    fn allows(&self, dataset: &str, bytes: u64) -> bool {
+        (self.consent)(&format!(
+            "Download {:.1} GB of {dataset} into {}?",
+            bytes as f64 / 1e9,
+            self.cache.display()
+        ))
     }
 }
 

@@ -125,7 +125,11 @@ pub(crate) fn accuracy(outcomes: &[Outcome]) -> f64 {
     share(outcomes.iter().map(Outcome::is_right))
 }
 
-pub(crate) fn concept_precision(outcomes: &[Outcome], relevance: &Relevance) -> f64 {
+pub(crate) fn mean_concepts(outcomes: &[Outcome]) -> f64 {
+    mean(outcomes.iter().map(|outcome| outcome.code.entries.len() as f64))
+}
+
+fn concept_precision(outcomes: &[Outcome], relevance: &Relevance) -> f64 {
     share(outcomes.iter().flat_map(|Outcome { code, label, .. }| {
         code.entries
             .iter()
@@ -170,7 +174,7 @@ impl Metrics {
             balanced_accuracy: mean(
                 (0..classifier.bias.len()).filter_map(|class| accuracy_of(class, outcomes)),
             ),
-            mean_concepts: mean(outcomes.iter().map(|outcome| outcome.code.entries.len() as f64)),
+            mean_concepts: mean_concepts(outcomes),
             concept_precision: relevance.map(|relevance| concept_precision(outcomes, relevance)),
             top_deletion: share(outcomes.iter().map(without_top)),
             random_deletion: share(

@@ -47,7 +47,7 @@ pub fn run(mut config: Config, context: &Context) -> Result<Run, Error> {
     }
     (metrics.train_images, metrics.seconds) = (inputs.train.labels.len(), clock.0);
 
-    config.classifier.l2 = Some(trained.l2);
+    config.classifier.l2 = trained.l2;
     if let Some(encoder) = &inputs.encoder {
         config.encoder = encoder.config.clone();
     }

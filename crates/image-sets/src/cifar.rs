@@ -8,14 +8,16 @@ use std::sync::Arc;
 use crate::picture::RECORD_PIXELS;
 use crate::{Dataset, Error, Picture, Split};
 
-/// Reads `cifar-10-batches-bin`, or the folder that holds it. A sample in the same layout may have
+/// Reads the folder `cifar-10-batches-bin`. A sample in the same layout may have
 /// fewer training batches and shorter ones.
 pub fn cifar10(root: &Path) -> Result<Dataset, Error> {
-    let nested = root.join("cifar-10-batches-bin");
-    let root = if nested.is_dir() { &nested } else { root };
     let batch = |number| format!("data_batch_{number}.bin");
     let last = (2..=5).rfind(|&number| root.join(batch(number)).exists()).unwrap_or(1);
     read(root, "batches.meta.txt", &(1..=last).map(batch).collect::<Vec<_>>(), "test_batch.bin", 1)
+}
+
+pub(crate) fn cifar100(root: &Path) -> Result<Dataset, Error> {
+    read(root, "fine_label_names.txt", &["train.bin".into()], "test.bin", 2)
 }
 
 fn read(
@@ -27,12 +29,7 @@ fn read(
 ) -> Result<Dataset, Error> {
     let names = root.join(names);
     let text = std::fs::read_to_string(&names).map_err(Error::io(&names))?;
-    let classes = text
-        .trim_start_matches('\u{feff}')
-        .split_whitespace()
-        .map(|name| name.replace('_', " "))
-        .collect();
-    let mut dataset = Dataset { classes, train: Split::default(), test: Split::default() };
+    let mut dataset = Dataset::of(text.trim_start_matches('\u{feff}').split_whitespace());
     for batch in train {
         append(&mut dataset.train, root, batch, label_bytes, dataset.classes.len())?;
     }

@@ -16,10 +16,20 @@ pub struct Split {
 pub struct Dataset {
     /// The class names.
     pub classes: Vec<String>,
+    /// False when the classes are known only by ids, such as `n01440764`.
+    pub classes_are_named: bool,
     /// The pictures to learn from.
     pub train: Split,
     /// The pictures to judge on.
     pub test: Split,
+}
+
+impl Dataset {
+    /// No pictures yet. Underscores in the names become spaces.
+    pub(crate) fn of(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let classes = names.into_iter().map(|name| name.as_ref().replace('_', " ")).collect();
+        Self { classes, classes_are_named: true, train: Split::default(), test: Split::default() }
+    }
 }
 
 impl Split {

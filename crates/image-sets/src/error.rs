@@ -20,6 +20,22 @@ pub enum Error {
         /// What is wrong, and how to fix it.
         problem: String,
     },
+    /// A file did not arrive whole.
+    #[error("cannot download {url}: {problem}")]
+    Download {
+        /// The address.
+        url: String,
+        /// What happened, and what to try.
+        problem: String,
+    },
+    /// A large download was not allowed.
+    #[error("{dataset} is a download of {:.1} GB; allow it with --yes, or set data.root to your own copy", *bytes as f64 / 1e9)]
+    Declined {
+        /// The dataset's name.
+        dataset: &'static str,
+        /// The download's size.
+        bytes: u64,
+    },
     /// A file is not a picture that can be decoded.
     #[error("{name} is unreadable: {problem}")]
     Unreadable {

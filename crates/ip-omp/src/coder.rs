@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::gram::{correlate, gram};
+use crate::gram::Packed;
 use crate::kernel::{dot, padded};
 use crate::real::normalise;
 use crate::search::{Search, depth};
@@ -11,14 +11,15 @@ use crate::shortlist::Shortlist;
 use crate::{Dictionary, Error, Path, Pursuit, Real, Selection, Sign};
 
 /// Signals per matrix product.
-const BLOCK: usize = 256;
+const BLOCK: usize = 120;
 /// Bytes of search state per thread when a block's signals must advance together.
 const LOCKSTEP_BYTES: usize = 128 << 20;
 
 /// A dictionary with checked settings. It keeps the Gram matrix from one batch to the next.
 #[derive(Debug)]
-pub struct Coder<T> {
+pub struct Coder<T: Real> {
     dictionary: Dictionary<T>,
+    packed: Packed<T>,
     pursuit: Pursuit,
     gram: OnceLock<Array2<T>>,
 }
@@ -26,7 +27,22 @@ pub struct Coder<T> {
 impl<T: Real> Coder<T> {
     /// Checks the settings. The Gram matrix is formed by the first batch that is worth it.
     pub fn new(dictionary: Dictionary<T>, pursuit: Pursuit) -> Result<Self, Error> {
-        Ok(Self { dictionary, pursuit: pursuit.check()?, gram: OnceLock::new() })
+        Ok(Self {
+            packed: Packed::new(dictionary.atoms()),
+            dictionary,
+            pursuit: pursuit.check()?,
+            gram: OnceLock::new(),
+        })
+    }
+
+    /// Changes the settings, and keeps the Gram matrix.
+    pub fn set_pursuit(&mut self, pursuit: Pursuit) -> Result<(), Error> {
+        pursuit.check().map(|checked| self.pursuit = checked)
+    }
+
+    /// Forms the Gram matrix now, if the budget allows, for a caller with many small batches.
+    pub fn store_gram(&self) {
+        self.gram_for(usize::MAX);
     }
 
     /// Codes each row of `signals`. A signal's path does not depend on the rest of the batch.
@@ -85,7 +101,7 @@ impl<T: Real> Coder<T> {
             .run(norm, atom);
         }
         let listed = atoms.select(Axis(0), list);
-        let own = correlate(listed.view(), listed.view());
+        let own = Packed::new(listed.view()).correlate(listed.view());
         Shortlist::new(self.pursuit, sign, |a, b| own[[a, b]].into(), &products).run(norm, atom)
     }
 
@@ -118,7 +134,7 @@ impl<T: Real> Coder<T> {
         let worth_it = signals.saturating_mul(self.pursuit.sparsity) >= atoms / 2;
         if self.gram.get().is_none() && bytes <= self.pursuit.gram_budget && worth_it {
             // Not `get_or_init`: a rayon thread that waits inside it may steal a call to it.
-            let _ = self.gram.set(gram(self.dictionary.atoms()));
+            let _ = self.gram.set(self.packed.gram(self.dictionary.atoms()));
         }
         self.gram.get()
     }
@@ -129,7 +145,7 @@ impl<T: Real> Coder<T> {
     }
 
     fn code_in_turn(&self, units: &Array2<T>, norms: &[T], gram: &Array2<T>) -> Vec<Path<T>> {
-        let correlations = correlate(units.view(), self.dictionary.atoms());
+        let correlations = self.packed.correlate(units.view());
         let mut search = Search::new(&self.dictionary, self.pursuit);
         let code = |(signal, &norm)| {
             search.start(row(&correlations, signal), norm);
@@ -144,7 +160,7 @@ impl<T: Real> Coder<T> {
     /// Without a Gram matrix, one product gives the rows that the whole block needs for a step.
     fn code_in_lockstep(&self, units: &Array2<T>, norms: &[T]) -> Vec<Path<T>> {
         let atoms = self.dictionary.atoms();
-        let correlations = correlate(units.view(), atoms);
+        let correlations = self.packed.correlate(units.view());
         let mut searches = Vec::with_capacity(norms.len());
         for (signal, &norm) in norms.iter().enumerate() {
             let mut search = Search::new(&self.dictionary, self.pursuit);
@@ -158,7 +174,7 @@ impl<T: Real> Coder<T> {
             if wanted.is_empty() {
                 return searches.iter_mut().map(Search::finish).collect();
             }
-            let rows = correlate(atoms.select(Axis(0), &wanted).view(), atoms);
+            let rows = self.packed.correlate(atoms.select(Axis(0), &wanted).view());
             for (index, (signal, atom)) in signals.into_iter().zip(wanted).enumerate() {
                 searches[signal].advance(atom, row(&rows, index), units.row(signal));
             }

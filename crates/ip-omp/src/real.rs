@@ -2,14 +2,10 @@ use ndarray::NdFloat;
 
 use crate::kernel::dot;
 
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for f32 {}
-    impl Sealed for f64 {}
-}
+use crate::gram::Product;
 
 /// The arithmetic of a pursuit: `f32` or `f64`.
-pub trait Real: NdFloat + Into<f64> + sealed::Sealed {
+pub trait Real: NdFloat + Into<f64> + Product {
     /// Rounds a double to this type.
     fn narrow(value: f64) -> Self;
 }

@@ -1,6 +1,7 @@
 //! From codes to classes: multinomial logistic regression, with one weight per concept and class.
 
 mod dense;
+mod sgd;
 mod sparse;
 mod validation;
 
@@ -48,8 +49,8 @@ impl Problem<'_> {
     pub(crate) fn fit(&self, solver: Solver, l2: f64, tolerance: f64) -> Result<Classifier, Error> {
         let scale = self.scale();
         let (weights, bias) = match solver {
-            Solver::Sparse => sparse::fit(self, scale, l2, tolerance),
             Solver::Linfa => dense::fit_codes(self, scale, l2)?,
+            _ => sparse::fit(self, scale, l2, tolerance),
         };
         Ok(Classifier::centred(weights * scale, bias))
     }

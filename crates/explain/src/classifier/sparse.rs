@@ -1,6 +1,6 @@
 //! The fit on sparse rows, by L-BFGS.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use argmin::core::{CostFunction, Executor, Gradient};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use super::{Problem, softmax};
 use crate::coding::Code;
 
-const MAX_ITERATIONS: u64 = 500;
+/// The line search has no limit of its own, and would never leave a NaN.
+const MAX_EVALUATIONS: usize = 1000;
 
 /// Examples are summed in at most this many parts, whatever the thread count, so results repeat.
 const SHARDS: usize = 8;
@@ -35,6 +36,7 @@ struct Objective<'a> {
     /// The optimiser asks for a point's cost and gradient in separate calls.
     latest: RefCell<Option<Evaluation>>,
     lowest: RefCell<(f64, Point)>,
+    evaluations: Cell<usize>,
 }
 
 /// Ends when the gradient is the share `tolerance` of its first size.
@@ -49,16 +51,19 @@ pub(super) fn fit(
     let lowest = RefCell::new((f64::INFINITY, start.clone()));
     let bias_scale =
         3.0 * (l2.max(0.01) * problem.classes as f64 / problem.examples.len() as f64).sqrt();
-    let objective =
-        Objective { problem, scale, l2, bias_scale, latest: RefCell::new(None), lowest };
+    let objective = Objective {
+        problem,
+        scale,
+        l2,
+        bias_scale,
+        latest: RefCell::new(None),
+        lowest,
+        evaluations: Cell::new(0),
+    };
     let tolerance = tolerance * objective.at(&start, |found| found.gradient.pow2().sum().sqrt());
     // A line search fails once rounding hides all progress. The lowest point seen stands either way.
     let _ = LBFGS::new(MoreThuenteLineSearch::new(), 5).with_tolerance_grad(tolerance).and_then(
-        |solver| {
-            Executor::new(&objective, solver)
-                .configure(|state| state.param(start).max_iters(MAX_ITERATIONS))
-                .run()
-        },
+        |solver| Executor::new(&objective, solver).configure(|state| state.param(start)).run(),
     );
     objective.unfold(&objective.lowest.borrow().1)
 }
@@ -89,6 +94,7 @@ impl Objective<'_> {
 
     fn evaluate(&self, point: &Point) -> Evaluation {
         let (Problem { examples, atoms, ties, .. }, scale) = (self.problem, self.scale);
+        self.evaluations.set(self.evaluations.get() + 1);
         let (weights, bias) = self.unfold(point);
         let shard = examples.len().div_ceil(SHARDS).max(4 * atoms).max(1024);
         let shards: Vec<_> = examples
@@ -119,7 +125,7 @@ impl Objective<'_> {
 }
 
 /// The summed loss, and its gradient in the weights with the bias's as a last row.
-fn loss(
+pub(super) fn loss(
     examples: &[(&Code, usize)],
     weights: &Array2<f64>,
     bias: ArrayView1<f64>,
@@ -152,7 +158,12 @@ impl CostFunction for &Objective<'_> {
     type Output = f64;
 
     fn cost(&self, point: &Point) -> Result<f64, argmin::core::Error> {
-        Ok(self.at(point, |found| found.cost))
+        let cost = self.at(point, |found| found.cost);
+        if cost.is_finite() && self.evaluations.get() <= MAX_EVALUATIONS {
+            Ok(cost)
+        } else {
+            Err(argmin::core::Error::msg("the search is over"))
+        }
     }
 }
 

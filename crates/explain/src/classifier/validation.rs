@@ -3,7 +3,7 @@
 use ndarray::Array1;
 use rayon::prelude::*;
 
-use super::{Classifier, Problem, softmax};
+use super::{Classifier, Problem, sgd, softmax};
 use crate::config::{ClassifierConfig, Solver};
 use crate::sampling::{pick, rng, shuffled_classes};
 use crate::{Context, Error};
@@ -21,7 +21,7 @@ const MOST_HELD_OUT: usize = 20_000;
 
 pub(crate) struct Trained {
     pub classifier: Classifier,
-    pub l2: f64,
+    pub l2: Option<f64>,
 }
 
 /// A held-out image's logits, and its label.
@@ -36,6 +36,12 @@ pub(crate) fn train(
     name: &str,
     context: &Context,
 ) -> Result<Trained, Error> {
+    // The paper's recipe holds nothing out.
+    if config.solver == Solver::Sgd {
+        let stage = context.stage(format!("fitting {name}"), sgd::EPOCHS);
+        let (weights, bias) = sgd::fit(problem, seed, || stage.advance(1));
+        return Ok(Trained { classifier: Classifier::centred(weights, bias), l2: None });
+    }
     let folds = folds(problem, seed);
     let penalties =
         config.l2.map_or(PENALTIES.map(|l2| l2 * problem.tie_gain()).to_vec(), |l2| vec![l2]);
@@ -65,7 +71,7 @@ pub(crate) fn train(
     classifier.weights *= sharpness as f32;
     classifier.bias *= sharpness as f32;
     stage.advance(1);
-    Ok(Trained { classifier, l2 })
+    Ok(Trained { classifier, l2: Some(l2) })
 }
 
 /// The sorted rows that each fold holds out. A class's only image is never held out.

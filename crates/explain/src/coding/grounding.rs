@@ -1,11 +1,12 @@
 //! The grounded method: centred, anchored atoms, of which an image may use only those that it resembles.
 
-use ip_omp::{Coder, Sign};
+use ip_omp::{Coder, Selection, Sign};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
+use rayon::prelude::*;
 
 use super::Code;
 use super::anchor::{Anchor, anchor};
-use super::rows::{centred, mean, top, unit};
+use super::rows::{Scorer, centred, mean, top, unit};
 use crate::Error;
 use crate::config::GroundingConfig;
 use crate::sampling::{pick, rng};
@@ -61,30 +62,32 @@ impl Grounding {
         )
     }
 
-    pub(super) fn code(
-        &self,
-        coder: &Coder<f32>,
-        embeddings: ArrayView2<f32>,
+    /// Codes unit-norm embeddings, chunk by chunk.
+    pub(super) fn coder<'a>(
+        &'a self,
+        coder: &'a Coder<f32>,
         sparsity: usize,
-    ) -> Result<Vec<Code>, Error> {
+    ) -> impl Fn(ArrayView2<f32>) -> Result<Vec<Code>, Error> + 'a {
         let (atoms, width) = (self.gate.nrows(), (self.settings.gate * sparsity as f64) as usize);
-        let shortlist = |block: ArrayView2<f32>| {
-            if width == 0 || width >= atoms {
-                return vec![(0..atoms).collect(); block.nrows()];
-            }
-            let scores = block.dot(&self.gate.t()) + &self.gate_bias;
-            scores.outer_iter().map(|row| top(row.iter().copied(), width)).collect()
-        };
+        let gate = Scorer::new(self.gate.view(), &self.gate_bias.to_vec());
         let sign = if self.settings.non_negative { Sign::Positive } else { Sign::Any };
-        let selections = coder.code_among(
-            centred(embeddings, self.image_mean.view()).view(),
-            sign,
-            shortlist,
-        )?;
-        Ok(selections
-            .iter()
-            .map(|selection| Code::new(&selection.code, &selection.steps, selection.stop))
-            .collect())
+        move |embeddings| {
+            let shortlist = |block: ArrayView2<f32>| {
+                if width == 0 || width >= atoms {
+                    return vec![(0..atoms).collect(); block.nrows()];
+                }
+                gate.scores(block).chunks(atoms).map(|row| top(row, width)).collect()
+            };
+            let selections = coder.code_among(
+                centred(embeddings, self.image_mean.view()).view(),
+                sign,
+                shortlist,
+            )?;
+            let code = |selection: &Selection<f32>| {
+                Code::new(&selection.code, &selection.steps, selection.stop)
+            };
+            Ok(selections.par_iter().map(code).collect())
+        }
     }
 
     /// `T` in the classifier's `W = U + T V`, so that like concepts share evidence.

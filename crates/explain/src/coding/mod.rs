@@ -96,10 +96,11 @@ impl Codebook {
         let CodingConfig { rule, sparsity, tolerance, .. } = self.settings;
         let coder =
             Coder::new(Dictionary::new(self.atoms.view())?, rule.pursuit(sparsity, tolerance))?;
+        let grounded = self.grounding.as_ref().map(|grounding| grounding.coder(&coder, sparsity));
         let mut codes = Vec::with_capacity(embeddings.nrows());
         for chunk in embeddings.axis_chunks_iter(Axis(0), CHUNK) {
-            match &self.grounding {
-                Some(grounding) => codes.extend(grounding.code(&coder, chunk, sparsity)?),
+            match &grounded {
+                Some(code) => codes.extend(code(chunk)?),
                 None => codes
                     .extend(coder.code(chunk)?.iter().map(|path| Code::from_path(path, sparsity))),
             }

@@ -11,6 +11,15 @@ macro_rules! files {
 
 const FILES: &[(&str, &[u8])] = files![
     "configs/cifar10.toml",
+    "configs/cifar10-full.toml",
+    "configs/cifar100.toml",
+    "configs/paper/cifar10.toml",
+    "configs/paper/cifar100.toml",
+    "configs/paper/cub.toml",
+    "configs/paper/places365.toml",
+    "configs/paper/imagenet.toml",
+    "concepts/cifar100.txt",
+    "concepts/cifar100.relevant.json",
     "concepts/cifar10.txt",
     "concepts/cifar10.relevant.json",
     "data/cifar10-sample/batches.meta.txt",

@@ -1,6 +1,6 @@
 //! Values that parse but cannot be run.
 
-use super::{Backend, Config, DataConfig, DataKind, GroundingConfig, Precision};
+use super::{Backend, Config, DataConfig, DataKind, GroundingConfig, Precision, Solver};
 
 fn require(holds: bool, problem: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(problem.to_owned()) }
@@ -10,7 +10,15 @@ impl Config {
     pub(crate) fn check(&self) -> Result<(), String> {
         self.data.check()?;
         require(
-            self.concepts.file.is_some(),
+            self.concepts.url.is_some() == self.concepts.sha256.is_some(),
+            "concepts.url and concepts.sha256 go together; give both",
+        )?;
+        require(
+            self.classifier.solver != Solver::Sgd || self.classifier.l2.is_none(),
+            "the sgd solver has no penalty; remove classifier.l2",
+        )?;
+        require(
+            self.concepts.file.is_some() || self.concepts.url.is_some(),
             "concepts.file is missing; name a file with one concept a line",
         )?;
         require(self.coding.sparsity > 0, "coding.sparsity must be at least 1")?;
@@ -51,7 +59,7 @@ impl DataConfig {
                 &["train", "train_labels", "test", "test_labels", "classes"],
                 &["class_embeddings"],
             ),
-            DataKind::Cifar10 => (&["root"], &[]),
+            _ => (&[], &["root"]),
         };
         for (key, value) in [
             ("root", &self.root),

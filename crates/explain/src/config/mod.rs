@@ -7,7 +7,10 @@ mod load;
 use std::path::PathBuf;
 
 use clip_embed::{Backend, DEFAULT_MODEL, Precision};
+use image_sets::Official;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use self::load::{parse_toml, read_toml};
 
 /// Everything that decides a run. Its paths are absolute once it is loaded.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -53,7 +56,24 @@ impl Default for EncoderConfig {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum DataKind {
     Cifar10,
+    Cifar100,
+    Cub,
+    Places365,
+    Imagenet,
     Npy,
+}
+
+impl DataKind {
+    pub(crate) fn official(self) -> Option<Official> {
+        match self {
+            Self::Cifar10 => Some(Official::Cifar10),
+            Self::Cifar100 => Some(Official::Cifar100),
+            Self::Cub => Some(Official::Cub),
+            Self::Places365 => Some(Official::Places365),
+            Self::Imagenet => Some(Official::ImageNet),
+            Self::Npy => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -75,6 +95,8 @@ pub(crate) struct DataConfig {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ConceptsConfig {
     pub file: Option<PathBuf>,
+    pub url: Option<String>,
+    pub sha256: Option<String>,
     pub embeddings: Option<PathBuf>,
     pub relevant: Option<PathBuf>,
 }
@@ -162,6 +184,7 @@ pub(crate) enum Solver {
     #[default]
     Sparse,
     Linfa,
+    Sgd,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,15 @@ pub(super) fn read(
     config: &ConceptsConfig,
     context: &Context,
 ) -> Result<(ConceptList, Option<ConceptDictionary>), Error> {
-    let path = config.file.clone().unwrap_or_default();
+    let path = match config {
+        ConceptsConfig { file: None, url: Some(url), sha256: Some(sha256), .. } => {
+            let remote = image_sets::Remote::new(url, sha256);
+            remote.fetch(&context.cache.join("concepts"), &|done, total| {
+                context.downloading(remote.file_name(), done, total)
+            })?
+        }
+        _ => config.file.clone().unwrap_or_default(),
+    };
     let list = ConceptList::parse(&read_text(&path)?).map_err(|cause| Error::file(&path, cause))?;
     if let [first, others @ ..] = list.repeats() {
         let more = if others.is_empty() {

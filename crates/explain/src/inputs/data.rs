@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use image_sets::{Picture, Split};
+use image_sets::{Dataset, Official, Picture, Split};
 use ndarray::{Array2, Axis};
 
 use super::{Examples, Origin};
@@ -16,6 +16,7 @@ use crate::{Config, Context, Embedder, Error};
 pub(super) struct Data {
     pub description: String,
     pub classes: Vec<String>,
+    pub classes_are_named: bool,
     pub splits: Splits,
     pub class_embeddings: Option<Array2<f32>>,
 }
@@ -56,11 +57,11 @@ impl Splits {
 }
 
 impl Data {
-    pub(super) fn read(config: &Config, _context: &Context) -> Result<Self, Error> {
+    pub(super) fn read(config: &Config, context: &Context) -> Result<Self, Error> {
         config.check().map_err(Error::Config)?;
-        let data = match config.data.kind {
-            Some(DataKind::Cifar10) => Self::cifar10(config)?,
-            Some(DataKind::Npy) | None => Self::arrays(config)?,
+        let data = match config.data.kind.and_then(DataKind::official) {
+            Some(official) => Self::official(official, config, context)?,
+            None => Self::arrays(config)?,
         };
         let trained: HashSet<_> = data.splits.labels()[0].iter().collect();
         if data.classes.len() < 2 {
@@ -78,23 +79,37 @@ impl Data {
         }
     }
 
-    fn cifar10(config: &Config) -> Result<Self, Error> {
-        let dataset = image_sets::cifar10(given(&config.data.root))?;
-        let subset = |split: Split, limit| {
+    fn official(official: Official, config: &Config, context: &Context) -> Result<Self, Error> {
+        let dataset =
+            official.open(config.data.root.as_deref(), &context.cache.join("datasets"), context)?;
+        if dataset.test.labels.is_empty() {
+            return Err(Error::Data(format!(
+                "this copy of {} has no test images; fetch it again",
+                official.name()
+            )));
+        }
+        if !dataset.classes_are_named {
+            context.warn("the classes are only ids, so zero-shot is left out; put LOC_synset_mapping.txt in data.root to name them");
+        }
+        let subset = |split: &Split, limit| {
             let rows = limited(&split.labels, limit, config.seed);
             (pick(&split.pictures, &rows), pick(&split.labels, &rows))
         };
         let splits = Splits::Pictures([
-            subset(dataset.train, config.data.train_limit),
-            subset(dataset.test, config.data.test_limit),
+            subset(&dataset.train, config.data.train_limit),
+            subset(&dataset.test, config.data.test_limit),
         ]);
+        let (name, [all_train, all_test]) = (official.name(), official.sizes());
         let description = match splits.labels().map(<[_]>::len) {
-            [50_000, 10_000] => "CIFAR-10: 50000 training and 10000 test images".into(),
+            sizes if sizes == official.sizes() => {
+                format!("{name}: {all_train} training and {all_test} test images")
+            }
             [train, test] => format!(
-                "A sample of CIFAR-10: {train} of its 50000 training images and {test} of its 10000 test images"
+                "A sample of {name}: {train} of its {all_train} training images and {test} of its {all_test} test images"
             ),
         };
-        Ok(Self { description, classes: dataset.classes, splits, class_embeddings: None })
+        let Dataset { classes, classes_are_named, .. } = dataset;
+        Ok(Self { description, classes, classes_are_named, splits, class_embeddings: None })
     }
 
     fn arrays(config: &Config) -> Result<Self, Error> {
@@ -144,7 +159,13 @@ impl Data {
             train.labels.len(),
             test.labels.len()
         );
-        Ok(Self { description, classes, splits: Splits::Embedded([train, test]), class_embeddings })
+        Ok(Self {
+            description,
+            classes,
+            classes_are_named: true,
+            splits: Splits::Embedded([train, test]),
+            class_embeddings,
+        })
     }
 }
 

@@ -60,7 +60,8 @@ impl Inputs {
     /// Reads and checks every file before the first slow step.
     pub(crate) fn gather(config: &Config, context: &Context) -> Result<Self, Error> {
         let (list, ready) = concepts::read(&config.concepts, context)?;
-        let Data { description, classes, splits, class_embeddings } = Data::read(config, context)?;
+        let Data { description, classes, classes_are_named, splits, class_embeddings } =
+            Data::read(config, context)?;
         let relevance = config
             .concepts
             .relevant
@@ -103,7 +104,8 @@ impl Inputs {
                 &classes.iter().map(|class| format!("a photo of a {class}")).collect::<Vec<_>>(),
             )
         };
-        let class_embeddings = Some(class_embeddings.map_or_else(prompts, Ok)?);
+        let class_embeddings =
+            classes_are_named.then(|| class_embeddings.map_or_else(prompts, Ok)).transpose()?;
         let [train, test] = splits.embed(&embedder)?;
         let encoder = Some(EncoderIdentity::of(&embedder));
         Ok(Self {

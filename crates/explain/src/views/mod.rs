@@ -1,6 +1,8 @@
 //! Explanations and measures as people read them.
 
 mod anchors;
+mod figure;
+pub(crate) mod plot;
 mod report;
 mod terminal;
 mod thumbnail;
@@ -10,6 +12,7 @@ use std::io::{self, Write};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 
+pub use figure::Figures;
 pub(crate) use report::write_report;
 pub use terminal::printable;
 
@@ -17,6 +20,9 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("page.html", include_str!("templates/page.html")),
     ("style.css", include_str!("templates/style.css")),
     ("explanation.html", include_str!("templates/explanation.html")),
+    ("figure.svg", include_str!("templates/figure.svg")),
+    ("plot.svg", include_str!("templates/plot.svg")),
+    ("plots.html", include_str!("templates/plots.html")),
     ("report.html", include_str!("templates/report.html")),
 ];
 

@@ -4,4 +4,5 @@ mod arrays;
 mod bad_input;
 mod frozen;
 mod pictures;
+mod reproduce;
 mod sandbox;

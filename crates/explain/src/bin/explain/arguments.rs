@@ -15,6 +15,9 @@ pub struct Arguments {
     /// Threads to compute on [default: one per core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
+    /// Allow downloads above 2 GB without asking
+    #[arg(long, global = true)]
+    pub yes: bool,
 }
 
 #[derive(Subcommand)]
@@ -27,6 +30,39 @@ pub enum Command {
     Embed(EmbedArguments),
     /// Sparse-code the rows of one array on the rows of another
     Code(CodeArguments),
+    /// Repeat one of the paper's experiments
+    #[command(subcommand)]
+    Reproduce(Experiment),
+}
+
+#[derive(Subcommand)]
+pub enum Experiment {
+    /// Simulate sparse recovery by OMP and IP-OMP
+    Recovery(RecoveryArguments),
+    /// Sweep accuracy against sparsity, for every method
+    Accuracy {
+        #[command(flatten)]
+        run: RunArguments,
+        /// Where the sweep ends
+        #[arg(long, default_value = "50", value_name = "K")]
+        max_sparsity: NonZeroUsize,
+    },
+}
+
+#[derive(Args)]
+pub struct RecoveryArguments {
+    /// A grid laid out as configs/recovery.toml [default: the paper's]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The folder to write
+    #[arg(long, default_value = "runs/recovery", value_name = "DIR")]
+    pub out: PathBuf,
+    /// At most 25 trials a point
+    #[arg(long)]
+    pub quick: bool,
+    /// Also run matching pursuit
+    #[arg(long)]
+    pub mp: bool,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -53,6 +89,9 @@ pub struct PredictArguments {
     /// Print one JSON explanation per line
     #[arg(long)]
     pub json: bool,
+    /// Also save each picture's three-panel figure here, as SVG and PNG
+    #[arg(long, value_name = "DIR")]
+    pub figure: Option<PathBuf>,
     /// The encoder, if it has moved or the model was trained on ready embeddings
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,

@@ -1,10 +1,13 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use explain::{Config, Context, Embedder, EncoderConfig, Error, Model, Predictor, printable};
+use explain::{
+    Config, Context, Embedder, EncoderConfig, Error, Figures, Model, Predictor, RecoveryConfig,
+    printable,
+};
 use image_sets::Picture;
 
-use crate::arguments::{CodeArguments, EmbedArguments, PredictArguments, RunArguments};
+use crate::arguments::{CodeArguments, EmbedArguments, Experiment, PredictArguments, RunArguments};
 use crate::progress::say;
 
 /// Why the program ends early.
@@ -57,7 +60,11 @@ pub fn predict(arguments: &PredictArguments, context: &Context) -> Result<(), Fa
     let (model, pictures) = (Model::load(&arguments.model)?, pictures(&arguments.paths)?);
     let predictor = Predictor::new(model, arguments.encoder.as_deref(), context)?;
     let (mut out, mut unreadable) = (io::stdout().lock(), None);
-    for result in predictor.explain(&pictures)? {
+    let mut figures = arguments.figure.as_ref().map(|folder| Figures::new(folder, context));
+    for (picture, result) in pictures.iter().zip(predictor.explain(&pictures)?) {
+        if let (Some(figures), Ok(why)) = (&mut figures, &result) {
+            figures.save(picture, why)?;
+        }
         match result {
             Ok(why) if arguments.json => {
                 writeln!(out, "{}", serde_json::to_string(&why).map_err(io::Error::from)?)?
@@ -96,4 +103,24 @@ pub fn code(arguments: &CodeArguments, context: &Context) -> Result<(), Failure>
     let CodeArguments { dictionary, signals, sparsity, rule, tolerance, out } = arguments;
     explain::check_writable(out)?;
     Ok(explain::code_arrays(dictionary, signals, (*rule, *sparsity, *tolerance), out, context)?)
+}
+
+pub fn reproduce(experiment: &Experiment, context: &Context) -> Result<(), Failure> {
+    let page = match experiment {
+        Experiment::Recovery(arguments) => {
+            let mut config = RecoveryConfig::load(arguments.config.as_deref())?;
+            config.mp |= arguments.mp;
+            config.trials = if arguments.quick { config.trials.min(25) } else { config.trials };
+            explain::check_writable(&arguments.out.join("recovery.csv"))?;
+            explain::reproduce_recovery(&config, &arguments.out, context)?
+        }
+        Experiment::Accuracy { run, max_sparsity } => {
+            let (config, folder) = run.load("-accuracy", context)?;
+            explain::check_writable(&folder.join("accuracy.csv"))?;
+            explain::reproduce_accuracy(&config, max_sparsity.get(), &folder, context)?
+        }
+    };
+    let [table, page] =
+        [page.with_extension("csv"), page].map(|path| printable(&path.to_string_lossy()));
+    Ok(writeln!(io::stdout(), "Table: {table}\nPlots: {page}")?)
 }

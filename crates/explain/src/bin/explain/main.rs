@@ -32,7 +32,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn execute(Arguments { command, run, threads }: Arguments) -> Result<(), Failure> {
+fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Failure> {
     if command.is_some() && run != RunArguments::default() {
         return Err(
             Error::Config("put --config, --out and --set after the command's name".into()).into()
@@ -45,11 +45,14 @@ fn execute(Arguments { command, run, threads }: Arguments) -> Result<(), Failure
             Error::Config(format!("cannot start the threads: {cause}; lower --threads"))
         })?;
     let display = progress::Display::default();
-    let context = environment::context().on_event(move |event| display.show(event));
+    let context = environment::context()
+        .on_event(move |event| display.show(event))
+        .on_question(move |question| yes || progress::ask(question));
     match command.unwrap_or(Command::Run(run)) {
         Command::Run(arguments) => commands::run(&arguments, &context),
         Command::Predict(arguments) => commands::predict(&arguments, &context),
         Command::Embed(arguments) => commands::embed(&arguments, &context),
+        Command::Reproduce(experiment) => commands::reproduce(&experiment, &context),
         Command::Code(arguments) => commands::code(&arguments, &context),
     }
 }

@@ -1,6 +1,6 @@
 //! Events on standard error: a bar on a terminal, and a line now and then in a log.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -25,6 +25,16 @@ pub struct Display(Mutex<Option<Stage>>);
 /// Standard error may be closed, and then there is nobody to tell.
 pub fn say(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(line));
+}
+
+/// With nobody at a terminal, the answer is no.
+pub fn ask(question: &str) -> bool {
+    let mut answer = String::new();
+    if std::io::stdin().is_terminal() {
+        say(&format!("{question} [y/N]"));
+        let _ = std::io::stdin().read_line(&mut answer);
+    }
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 impl Display {

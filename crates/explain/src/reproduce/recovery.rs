@@ -1,0 +1,206 @@
+//! How often each rule recovers a sparse code from Gaussian measurements.
+
+use std::path::{Path, PathBuf};
+
+use ip_omp::{Coder, Dictionary, SparseCode};
+use ndarray::{Array1, Array2, ArrayView2};
+use rand::Rng;
+use rand_distr::StandardNormal;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::estimate::Estimate;
+use super::grid::{Case, CodeKind};
+use super::{RecoveryConfig, recovery_plots, save};
+use crate::metrics::{mean, share};
+use crate::sampling::rng;
+use crate::{Context, Error, Rule};
+
+/// A code counts as recovered below this normalised squared error.
+const EXACT: f64 = 1e-14;
+
+/// One rule's result on one trial.
+#[derive(Clone, Copy)]
+struct Score {
+    error: f64,
+    precision: f64,
+    recall: f64,
+    /// Of this rule's support and its rival's: IP-OMP's, or OMP's for IP-OMP itself.
+    iou: f64,
+}
+
+/// One rule's results over all the trials of a case.
+pub(super) struct Summary {
+    pub case: Case,
+    pub rule: Rule,
+    pub recovery: Estimate,
+    pub median_error: Estimate,
+    pub recall: Estimate,
+    pub iou: Estimate,
+    mean_error: f64,
+    precision: f64,
+}
+
+#[derive(Serialize)]
+struct Row {
+    n: usize,
+    m: usize,
+    s: usize,
+    code: CodeKind,
+    snr_db: Option<i32>,
+    rule: Rule,
+    trials: usize,
+    recovery: f64,
+    recovery_low: f64,
+    recovery_high: f64,
+    mean_error: f64,
+    median_error: f64,
+    support_precision: f64,
+    support_recall: f64,
+    support_iou: f64,
+}
+
+/// Runs the simulations, writes their table, plots and page into `folder`, and returns the page's path.
+pub fn reproduce_recovery(
+    config: &RecoveryConfig,
+    folder: &Path,
+    context: &Context,
+) -> Result<PathBuf, Error> {
+    let (cases, rules) = (config.cases()?, config.rules());
+    let stage = context.stage("simulating", cases.len() * config.trials);
+    let mut summaries = Vec::new();
+    for cases in cases.chunk_by(|a, b| (a.n, a.m) == (b.n, b.m)) {
+        let trial = |number| {
+            run_trial(cases, rules, config.seed, number).inspect(|_| stage.advance(cases.len()))
+        };
+        let trials =
+            (0..config.trials).into_par_iter().map(trial).collect::<Result<Vec<_>, _>>()?;
+        let places =
+            cases.iter().flat_map(|case| rules.iter().map(move |rule| (*case, *rule))).enumerate();
+        summaries.extend(places.map(|(place, (case, rule))| {
+            summarise(case, rule, trials.iter().map(|scores| scores[place]).collect())
+        }));
+    }
+    let rows: Vec<Row> = summaries.iter().map(|summary| summary.row(config.trials)).collect();
+    let about = format!(
+        "Sparse recovery from m Gaussian measurements of a code with s non-zeros among n, over {} trials a point.",
+        config.trials
+    );
+    save(folder, "recovery", &about, &rows, &recovery_plots::plots(&summaries))
+}
+
+/// Scores by case, then rule. The cases share one dictionary, whose Gram matrix is most of the work.
+fn run_trial(cases: &[Case], rules: &[Rule], seed: u64, trial: usize) -> Result<Vec<Score>, Error> {
+    let Case { n, m, .. } = cases[0];
+    let mut draws = rng(seed, &format!("dictionary {n} {m} {trial}"));
+    let mut atoms = Array2::from_shape_simple_fn((n, m), || draws.sample::<f64, _>(StandardNormal));
+    atoms.outer_iter_mut().for_each(|mut atom| atom /= atom.dot(&atom).sqrt());
+    let mut coder = Coder::new(Dictionary::new(atoms.view())?, Rule::Omp.pursuit(1, None))?;
+    coder.store_gram();
+
+    let mut scores = Vec::new();
+    for cases in cases.chunk_by(|a, b| a.s == b.s) {
+        let mut signals = Array2::zeros((cases.len(), m));
+        let mut truths = Vec::new();
+        for (case, mut row) in cases.iter().zip(signals.outer_iter_mut()) {
+            let (truth, signal) = draw(case, atoms.view(), seed, trial);
+            row.assign(&signal);
+            truths.push(truth);
+        }
+        let mut found = Vec::new();
+        for rule in rules {
+            coder.set_pursuit(rule.pursuit(cases[0].s, None))?;
+            found.push(
+                coder.code(signals.view())?.iter().map(ip_omp::Path::code).collect::<Vec<_>>(),
+            );
+        }
+        for (case, truth) in truths.iter().enumerate() {
+            scores.extend((0..rules.len()).map(|rule| {
+                score(truth, &found[rule][case], &found[usize::from(rule != 1)][case])
+            }));
+        }
+    }
+    Ok(scores)
+}
+
+/// A dense code, and its measurements.
+fn draw(
+    case: &Case,
+    atoms: ArrayView2<f64>,
+    seed: u64,
+    trial: usize,
+) -> (Array1<f64>, Array1<f64>) {
+    let Case { n, m, s, code, snr_db } = *case;
+    let mut rng = rng(
+        seed,
+        &format!("code {n} {m} {s} {} {} {trial}", code as u8, snr_db.unwrap_or(i32::MAX)),
+    );
+    let (mut truth, mut signal) = (Array1::zeros(n), Array1::zeros(m));
+    for atom in rand::seq::index::sample(&mut rng, n, s) {
+        truth[atom] = if code == CodeKind::Gaussian { rng.sample(StandardNormal) } else { 1.0 };
+        signal.scaled_add(truth[atom], &atoms.row(atom));
+    }
+    if let Some(decibels) = snr_db {
+        let deviation =
+            (s as f64 / (10_f64.powf(f64::from(decibels) / 10.0) * (m - 2) as f64)).sqrt();
+        signal.mapv_inplace(|value| value + deviation * rng.sample::<f64, _>(StandardNormal));
+    }
+    (truth, signal)
+}
+
+fn score(truth: &Array1<f64>, found: &SparseCode<f64>, rival: &SparseCode<f64>) -> Score {
+    let mut miss = truth.clone();
+    found
+        .atoms()
+        .iter()
+        .zip(found.coefficients())
+        .for_each(|(&atom, coefficient)| miss[atom] -= coefficient);
+    let right = found.atoms().iter().filter(|&&atom| truth[atom] != 0.0).count() as f64;
+    let shared = found.atoms().iter().filter(|atom| rival.atoms().contains(atom)).count();
+    Score {
+        error: miss.dot(&miss) / truth.dot(truth),
+        precision: right / found.atoms().len().max(1) as f64,
+        recall: right / truth.iter().filter(|&&value| value != 0.0).count() as f64,
+        iou: shared as f64 / (found.atoms().len() + rival.atoms().len() - shared).max(1) as f64,
+    }
+}
+
+fn summarise(case: Case, rule: Rule, scores: Vec<Score>) -> Summary {
+    let all = |measure: fn(&Score) -> f64| scores.iter().map(measure).collect::<Vec<_>>();
+    Summary {
+        case,
+        rule,
+        recovery: Estimate::share(
+            share(scores.iter().map(|score| score.error < EXACT)),
+            scores.len(),
+        ),
+        median_error: Estimate::median(all(|score| score.error)),
+        recall: Estimate::mean(&all(|score| score.recall)),
+        iou: Estimate::mean(&all(|score| score.iou)),
+        mean_error: mean(scores.iter().map(|score| score.error)),
+        precision: mean(scores.iter().map(|score| score.precision)),
+    }
+}
+
+impl Summary {
+    fn row(&self, trials: usize) -> Row {
+        let Case { n, m, s, code, snr_db } = self.case;
+        Row {
+            n,
+            m,
+            s,
+            code,
+            snr_db,
+            rule: self.rule,
+            trials,
+            recovery: self.recovery.value,
+            recovery_low: self.recovery.low,
+            recovery_high: self.recovery.high,
+            mean_error: self.mean_error,
+            median_error: self.median_error.value,
+            support_precision: self.precision,
+            support_recall: self.recall.value,
+            support_iou: self.iou.value,
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! A plot per measure and setting, with a colour per sparsity and a stroke per rule.
+
+use std::collections::BTreeMap;
+
+use super::estimate::Estimate;
+use super::grid::{Case, CodeKind};
+use super::recovery::Summary;
+use crate::Rule;
+use crate::views::plot::{Look, Plot, Scale, Stroke};
+
+/// The file's name, the axis's label and scale, and the value.
+type Measure = (&'static str, &'static str, Scale, fn(&Summary) -> Estimate);
+
+const CLEAN: [Measure; 2] = [
+    ("recovery", "Probability of exact recovery", Scale::Share, |summary| summary.recovery),
+    ("iou", "Overlap of the rules' supports (IoU)", Scale::Share, |summary| summary.iou),
+];
+const NOISY: [Measure; 2] = [
+    ("error", "Median normalised squared error", Scale::Logarithmic, |summary| {
+        summary.median_error
+    }),
+    ("recall", "Share of the support found", Scale::Share, |summary| summary.recall),
+];
+const RULES: [(Rule, &str, Stroke); 3] = [
+    (Rule::IpOmp, "IP-OMP", Stroke::Solid),
+    (Rule::Omp, "OMP", Stroke::Dashed),
+    (Rule::Mp, "MP", Stroke::Dotted),
+];
+
+pub(super) fn plots(summaries: &[Summary]) -> Vec<Plot> {
+    let mut settings = BTreeMap::<_, BTreeMap<usize, Vec<&Summary>>>::new();
+    for summary in summaries {
+        let Case { n, s, code, snr_db, .. } = summary.case;
+        settings.entry((snr_db, n, code)).or_default().entry(s).or_default().push(summary);
+    }
+    let mut plots = Vec::new();
+    for (&(snr_db, n, code), by_sparsity) in &settings {
+        let code = if code == CodeKind::Gaussian { "gaussian" } else { "constant" };
+        let (tag, noise) = snr_db.map_or((String::new(), "no noise".into()), |db| {
+            (format!("-{db}db"), format!("SNR {db} dB"))
+        });
+        for (name, label, scale, measure) in if snr_db.is_some() { NOISY } else { CLEAN } {
+            let mut plot = Plot::new(
+                format!("{name}-{n}-{code}{tag}"),
+                format!("n = {n}, {code} code, {noise}"),
+                ["Measurements, m", label],
+                scale,
+            );
+            for (colour, (s, summaries)) in by_sparsity.iter().enumerate() {
+                plot.add_key(
+                    format!("s = {s}"),
+                    Look { colour: Some(colour), stroke: Stroke::Solid },
+                );
+                for (rule, _, stroke) in RULES {
+                    let points = summaries
+                        .iter()
+                        .filter(|summary| summary.rule == rule)
+                        .map(|summary| measure(summary).at(summary.case.m));
+                    plot.add_line(points.collect(), Look { colour: Some(colour), stroke });
+                }
+            }
+            for (_, name, stroke) in RULES
+                .iter()
+                .filter(|(rule, ..)| summaries.iter().any(|summary| summary.rule == *rule))
+            {
+                plot.add_key(name.to_string(), Look { colour: None, stroke: *stroke });
+            }
+            plots.push(plot);
+        }
+    }
+    plots
+}

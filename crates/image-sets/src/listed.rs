@@ -1,0 +1,172 @@
+//! Datasets of picture files, whose labels come from lists or from folder names.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::walk::is_litter;
+use crate::{Dataset, Error, Picture, Split, pictures_at};
+
+/// A file of `key value` lines.
+struct List {
+    path: PathBuf,
+    text: String,
+    separator: char,
+}
+
+impl List {
+    fn read(path: PathBuf, separator: char) -> Result<Self, Error> {
+        Ok(Self {
+            text: std::fs::read_to_string(&path).map_err(Error::io(&path))?,
+            path,
+            separator,
+        })
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        let lines = self
+            .text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
+        lines.map(|line| {
+            line.split_once(self.separator).map_or((line, ""), |(key, value)| (key, value.trim()))
+        })
+    }
+
+    fn no_sense(&self, key: &str) -> Error {
+        Error::layout(
+            &self.path,
+            format!(
+                "its line for {key} is missing or names no known class; fetch the dataset again"
+            ),
+        )
+    }
+}
+
+pub(crate) fn cub(root: &Path) -> Result<Dataset, Error> {
+    let list = |name| List::read(root.join(name), ' ');
+    let (names, images, labels, splits) = (
+        list("classes.txt")?,
+        list("images.txt")?,
+        list("image_class_labels.txt")?,
+        list("train_test_split.txt")?,
+    );
+    let places: HashMap<&str, usize> = names.pairs().map(|(id, _)| id).zip(0..).collect();
+    let (label_of, split_of): (HashMap<_, _>, HashMap<_, _>) =
+        (labels.pairs().collect(), splits.pairs().collect());
+    let mut dataset = Dataset::of(
+        names.pairs().map(|(_, name)| name.split_once('.').map_or(name, |(_, name)| name)),
+    );
+    for (id, file) in images.pairs() {
+        let label = label_of
+            .get(id)
+            .and_then(|class| places.get(class))
+            .ok_or_else(|| labels.no_sense(id))?;
+        let split = match split_of.get(id) {
+            Some(&"0") => &mut dataset.test,
+            Some(&"1") => &mut dataset.train,
+            _ => return Err(splits.no_sense(id)),
+        };
+        split.push(Picture::file(&root.join("images").join(file)), *label);
+    }
+    Ok(dataset)
+}
+
+pub(crate) fn places365(root: &Path) -> Result<Dataset, Error> {
+    let names = List::read(root.join("categories_places365.txt"), ' ')?;
+    let places: HashMap<&str, usize> = names.pairs().map(|(_, number)| number).zip(0..).collect();
+    let read = |list, folder: PathBuf| {
+        folder.read_dir().map_err(Error::io(&folder))?;
+        let (list, mut split) = (List::read(root.join(list), ' ')?, Split::default());
+        for (file, number) in list.pairs() {
+            let label = places.get(number).ok_or_else(|| list.no_sense(file))?;
+            split.push(Picture::file(&folder.join(file.trim_start_matches('/'))), *label);
+        }
+        Ok::<_, Error>(split)
+    };
+    let standard = Some(root.join("data_256_standard")).filter(|folder| folder.is_dir());
+    // A category reads "/a/apartment_building/outdoor".
+    let classes =
+        names.pairs().map(|(name, _)| name.split('/').skip(2).collect::<Vec<_>>().join(", "));
+    Ok(Dataset {
+        train: read(
+            "places365_train_standard.txt",
+            standard.unwrap_or_else(|| root.join("data_256")),
+        )?,
+        test: read("places365_val.txt", root.join("val_256"))?,
+        ..Dataset::of(classes)
+    })
+}
+
+fn class_folders(folder: &Path) -> Result<Vec<String>, Error> {
+    let mut names = Vec::new();
+    for entry in folder.read_dir().map_err(Error::io(folder))? {
+        let entry = entry.map_err(Error::io(folder))?;
+        if !is_litter(&entry.file_name()) && entry.path().is_dir() {
+            names.push(entry.file_name().display().to_string());
+        }
+    }
+    names.sort();
+    Ok(names)
+}
+
+fn by_folder(folder: &Path, ids: &[String]) -> Result<Split, Error> {
+    let mut split = Split::default();
+    for id in class_folders(folder)? {
+        let unknown = |_| {
+            Error::layout(
+                folder,
+                format!("the class {id} has no training folder; add one, or remove the class"),
+            )
+        };
+        let label = ids.binary_search(&id).map_err(unknown)?;
+        pictures_at(&folder.join(&id))?.into_iter().for_each(|picture| split.push(picture, label));
+    }
+    Ok(split)
+}
+
+/// `folder` holds `train/` and `val/`. Kaggle's two lists lie in `root`.
+pub(crate) fn imagenet(folder: &Path, root: &Path) -> Result<Dataset, Error> {
+    let (train, val) = (folder.join("train"), folder.join("val"));
+    let ids = class_folders(&train)?;
+    let mut test = by_folder(&val, &ids)?;
+    if test.labels.is_empty() {
+        // The devkit's ground truth is no way out: it numbers the classes in another order.
+        let flat = |_| {
+            Error::layout(
+                &val,
+                "it has no class folders; sort it into them, or put Kaggle's LOC_val_solution.csv in data.root",
+            )
+        };
+        let solution = List::read(root.join("LOC_val_solution.csv"), ',').map_err(flat)?;
+        let mut rows: Vec<_> = solution.pairs().skip(1).collect();
+        rows.sort_unstable();
+        for (image, boxes) in rows {
+            let id = boxes.split(' ').next().unwrap_or_default();
+            let label = ids
+                .binary_search_by(|known| known.as_str().cmp(id))
+                .map_err(|_| solution.no_sense(image))?;
+            test.push(Picture::file(&val.join(format!("{image}.JPEG"))), label);
+        }
+    }
+    let (train, mapping) = (by_folder(&train, &ids)?, root.join("LOC_synset_mapping.txt"));
+    if !mapping.exists() {
+        return Ok(Dataset { train, test, classes_are_named: false, ..Dataset::of(&ids) });
+    }
+    let mapping = List::read(mapping, ' ')?;
+    let synonyms: HashMap<_, _> = mapping.pairs().collect();
+    let name = |id: &String| {
+        synonyms
+            .get(id.as_str())
+            .and_then(|all| all.split(',').next())
+            .ok_or_else(|| mapping.no_sense(id))
+    };
+    let names = ids.iter().map(name).collect::<Result<Vec<_>, _>>()?;
+    // A bird and a machine are both "crane".
+    let is_shared = |name: &str| names.iter().filter(|other| **other == name).count() > 1;
+    let classes = names.iter().zip(&ids).map(|(name, id)| {
+        if is_shared(name) { format!("{name} ({id})") } else { name.to_string() }
+    });
+    Ok(Dataset { train, test, ..Dataset::of(classes) })
+}
