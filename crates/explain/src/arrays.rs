@@ -6,10 +6,13 @@ use std::path::Path;
 use ip_omp::{Coder, Dictionary, Pursuit, Real};
 use ndarray::{ArrayView2, Axis};
 
-use crate::coding::{CHUNK, note_early_stops};
+use crate::coding::note_early_stops;
 use crate::store::npy::{Array, write_array, write_csr};
 use crate::store::{read_lines, write_file};
 use crate::{Context, Error, Rule};
+
+/// Signals coded between two reports of progress.
+const CHUNK: usize = 4096;
 
 /// The texts of a file, one a line. Blank lines and `# ` comments are skipped and repeats are kept,
 /// so that the rows of their embeddings line up with a concept list.

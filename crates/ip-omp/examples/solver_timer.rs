@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use ip_omp::{Dictionary, Path, Pursuit, Rule};
 use ndarray::Array2;
+use rayon::prelude::*;
 
 fn read(path: &str, dimensions: usize) -> Result<Array2<f32>, Box<dyn Error>> {
     let values: Vec<f32> =
@@ -22,7 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for sparsity in std::io::stdin().lines() {
         let (pursuit, start) = (Pursuit::new(Rule::IpOmp, sparsity?.parse()?), Instant::now());
         let paths = pursuit.code(&Dictionary::new(atoms.view())?, signals.view())?;
-        std::hint::black_box(paths.iter().map(Path::code).collect::<Vec<_>>());
+        std::hint::black_box(paths.par_iter().map(Path::code).collect::<Vec<_>>());
         println!("{}", start.elapsed().as_secs_f64());
     }
     Ok(())

@@ -1,6 +1,8 @@
 //! The one pass over all atoms that a step costs, compiled once per instruction set.
 #![allow(unsafe_code)]
 
+use std::ops::{Deref, DerefMut};
+
 use crate::Real;
 
 /// Atoms handled at once: enough independent sums to hide the latency of a multiply-add.
@@ -8,6 +10,46 @@ const LANES: usize = 64;
 
 pub(crate) fn padded(atoms: usize) -> usize {
     atoms.next_multiple_of(LANES)
+}
+
+/// Values that start on a cache line. A load that spans two lines costs twice as much.
+pub(crate) struct Aligned<T> {
+    values: Vec<T>,
+    start: usize,
+}
+
+impl<T: Real> Aligned<T> {
+    pub(crate) fn zeros(length: usize) -> Self {
+        let mut values = vec![T::zero(); length + 16];
+        let start = values.as_ptr().align_offset(64).min(16);
+        values.truncate(start + length);
+        Self { values, start }
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.values[self.start..]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.values[self.start..]
+    }
+}
+
+/// Calls for values that will soon be read. A Gram row comes from far down the memory.
+#[inline(always)]
+fn prefetch<T>(_values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in _values.chunks(64 / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has SSE, and a prefetch changes no state.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+    }
 }
 
 /// An atom with less of its squared norm than this outside the chosen span counts as inside it:
@@ -106,7 +148,9 @@ impl<T: Real> Pass<'_, T> {
         let floor = if self.normalise { span_guard() } else { T::one() };
         let mut best = [-T::one(); LANES];
         let mut best_chunk = [0_u32; LANES];
+        gram_row.iter().take(3).for_each(|near| prefetch(near));
         for chunk in 0..gram_row.len() {
+            gram_row.get(chunk + 3).inspect(|ahead| prefetch(*ahead));
             let mut q = gram_row[chunk];
             for (step, &overlap) in self.overlaps.iter().enumerate() {
                 let row = &earlier[step * gram_row.len() + chunk];

@@ -1,16 +1,16 @@
 use ndarray::ArrayView1;
 
-use crate::kernel::{Pass, padded};
+use crate::kernel::{Aligned, Pass, padded};
 use crate::{Dictionary, Path, Pursuit, Real, Rule, Step, Stop};
 
 /// The state of one signal's pursuit. It works on the unit signal, and is reused between signals.
 pub(crate) struct Search<'a, T> {
     dictionary: &'a Dictionary<T>,
     pursuit: Pursuit,
-    correlations: Vec<T>,
-    outside: Vec<T>,
+    correlations: Aligned<T>,
+    outside: Aligned<T>,
     /// One row per step: every atom's component along that step's direction.
-    directions: Vec<T>,
+    directions: Aligned<T>,
     norm: T,
     residual: T,
     next: Option<usize>,
@@ -32,9 +32,9 @@ impl<'a, T: Real> Search<'a, T> {
         Self {
             dictionary,
             pursuit,
-            correlations: vec![T::zero(); width],
-            outside: vec![T::zero(); width],
-            directions: vec![T::zero(); width * depth(dictionary, pursuit)],
+            correlations: Aligned::zeros(width),
+            outside: Aligned::zeros(width),
+            directions: Aligned::zeros(width * depth(dictionary, pursuit)),
             norm: T::zero(),
             residual: T::zero(),
             next: None,
@@ -76,8 +76,8 @@ impl<'a, T: Real> Search<'a, T> {
         let component = self.correlations[atom] / length;
         let orthogonal = self.pursuit.rule != Rule::Mp;
         if orthogonal {
-            let rows = self.directions.chunks(self.outside.len()).take(self.path.steps.len());
-            self.path.factor.extend(rows.map(|row| row[atom]));
+            let (width, column) = (self.outside.len(), &self.directions[atom..]);
+            self.path.factor.extend((0..self.path.steps.len()).map(|step| column[step * width]));
             self.outside[atom] = T::zero();
         }
         if self.path.steps.len() + 1 < self.pursuit.sparsity {

@@ -8,15 +8,13 @@ use std::collections::BTreeMap;
 
 use ip_omp::{Coder, Dictionary, Path, SparseCode, Step, Stop};
 use ndarray::{Array2, ArrayView2, Axis};
+use rayon::prelude::*;
 
 pub(crate) use self::anchor::Anchor;
 pub(crate) use self::grounding::Grounding;
 pub(crate) use self::rows::unit;
 use crate::config::{CodingConfig, GroundingConfig, Method};
 use crate::{Context, Error};
-
-/// Signals coded between two reports of progress.
-pub(crate) const CHUNK: usize = 4096;
 
 /// One concept of a code.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -98,11 +96,13 @@ impl Codebook {
             Coder::new(Dictionary::new(self.atoms.view())?, rule.pursuit(sparsity, tolerance))?;
         let grounded = self.grounding.as_ref().map(|grounding| grounding.coder(&coder, sparsity));
         let mut codes = Vec::with_capacity(embeddings.nrows());
-        for chunk in embeddings.axis_chunks_iter(Axis(0), CHUNK) {
+        // Small enough that a chunk's centred copy stays in the cache.
+        for chunk in embeddings.axis_chunks_iter(Axis(0), 480 * rayon::current_num_threads()) {
             match &grounded {
                 Some(code) => codes.extend(code(chunk)?),
-                None => codes
-                    .extend(coder.code(chunk)?.iter().map(|path| Code::from_path(path, sparsity))),
+                None => codes.par_extend(
+                    coder.code(chunk)?.par_iter().map(|path| Code::from_path(path, sparsity)),
+                ),
             }
             advance(chunk.nrows());
         }
