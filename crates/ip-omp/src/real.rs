@@ -11,12 +11,14 @@ pub trait Real: NdFloat + Into<f64> + Product {
 }
 
 impl Real for f32 {
+    #[inline]
     fn narrow(value: f64) -> Self {
         value as f32
     }
 }
 
 impl Real for f64 {
+    #[inline]
     fn narrow(value: f64) -> Self {
         value
     }
