@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use hf_hub::api::sync::{ApiBuilder, ApiError};
 use hf_hub::{Cache, Repo, RepoType};
 
 use crate::architecture::Architecture;
 use crate::checkpoint::{CONFIG, PREPROCESSOR, TOKENIZER, WEIGHTS};
+use crate::transfer::{Failure, Transfer};
 use crate::{Checkpoint, Error};
 
 /// SigLIP B/16 at 224 pixels.
@@ -31,24 +31,6 @@ pub struct Download<'a> {
     pub done: u64,
     /// The file's size.
     pub total: u64,
-}
-
-struct Relay<'a> {
-    state: Download<'a>,
-    report: &'a dyn Fn(Download),
-}
-
-impl hf_hub::api::Progress for Relay<'_> {
-    fn init(&mut self, size: usize, _: &str) {
-        (self.state.done, self.state.total) = (0, size as u64);
-    }
-
-    fn update(&mut self, size: usize) {
-        self.state.done += size as u64;
-        (self.report)(self.state);
-    }
-
-    fn finish(&mut self) {}
 }
 
 impl Hub {
@@ -101,8 +83,7 @@ impl Hub {
 
     fn cached(&self, repo: &Repo, name: &str) -> Option<PathBuf> {
         // Python's client stores a commit's files with no ref that points at them.
-        let pinned =
-            self.cache.join(repo.folder_name()).join("snapshots").join(repo.revision()).join(name);
+        let pinned = self.snapshots(repo).join(repo.revision()).join(name);
         let by_ref = || Cache::new(self.cache.clone()).repo(repo.clone()).get(name);
         pinned.is_file().then_some(pinned).or_else(by_ref)
     }
@@ -123,39 +104,31 @@ impl Hub {
                 "go online",
             )));
         }
-        let mut builder = ApiBuilder::from_cache(Cache::new(self.cache.clone()))
-            .with_endpoint(self.endpoint.clone())
-            .with_retries(3);
-        if self.token.is_some() {
-            builder = builder.with_token(self.token.clone());
-        }
-        let api = builder.build().map_err(|error| refusal(diagnose(&error)))?.repo(repo.clone());
+        let cache = Cache::new(self.cache.clone());
+        let token = self.token.clone().or_else(|| cache.token());
         let mut failure = (String::new(), "");
         for file in names {
-            let relay = Relay { state: Download { file, done: 0, total: 0 }, report };
-            match api.download_with_progress(file, relay) {
+            let transfer = Transfer {
+                endpoint: &self.endpoint,
+                route: format!("/{}/resolve/{}/{file}", repo.url(), repo.url_revision()),
+                token: token.as_deref(),
+                report: &|done, total| report(Download { file, done, total }),
+            };
+            let fetched = transfer.run(&self.snapshots(repo), file).and_then(|(commit, path)| {
+                cache.repo(repo.clone()).create_ref(&commit)?;
+                Ok(path)
+            });
+            match fetched {
                 Ok(path) => return Ok(path),
-                Err(error) => failure = diagnose(&error),
+                // Only a file that the hub lacks is a reason to try the next name.
+                Err(error @ Failure::Refused(..)) => failure = (error.to_string(), error.fix()),
+                Err(error) => return Err(refusal((error.to_string(), error.fix()))),
             }
         }
         Err(refusal(failure))
     }
-}
 
-fn diagnose(error: &ApiError) -> (String, &'static str) {
-    match error {
-        ApiError::RequestError(request) => match request.as_ref() {
-            ureq::Error::Status(code, response) => (
-                format!("the hub answered {code} for {}", response.get_url()),
-                "check the model's id and revision, and your access to it",
-            ),
-            ureq::Error::Transport(cause) => {
-                (format!("the hub is unreachable ({cause})"), "check the network")
-            }
-        },
-        ApiError::LockAcquisition(_) => {
-            ("another program is downloading it".into(), "wait for it to finish")
-        }
-        other => (other.to_string(), "try again"),
+    fn snapshots(&self, repo: &Repo) -> PathBuf {
+        self.cache.join(repo.folder_name()).join("snapshots")
     }
 }

@@ -11,6 +11,7 @@ mod resize;
 mod stock;
 mod tokenize;
 mod towers;
+mod transfer;
 mod tuned;
 mod weights;
 

@@ -46,7 +46,8 @@ fn unsupported_or_inconsistent_config_is_refused() {
     assert!(refusal("\"image_size\": 32", "\"image_size\": 40").contains("40 × 40"));
 }
 
-/// Serves a checkpoint behind relative redirects, as the real hub does.
+/// Serves a checkpoint behind relative redirects, as the real hub does, and names the commit only
+/// to a HEAD request, as mirrors do.
 fn serve(folder: PathBuf) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
@@ -64,14 +65,10 @@ fn serve(folder: PathBuf) -> String {
                 Ok(_) if !target.starts_with("/moved/") => {
                     (format!("307 Moved\r\nLocation: /moved/{name}"), Vec::new())
                 }
-                Ok(body) => {
-                    let (size, tag) = (body.len(), name.replace('.', "-"));
-                    let range = format!("Content-Range: bytes 0-{}/{size}", size - 1);
-                    (
-                        format!("206 Partial\r\nETag: {tag}\r\nX-Repo-Commit: c0ffee\r\n{range}"),
-                        body,
-                    )
+                Ok(_) if head[0].starts_with("HEAD") => {
+                    ("200 OK\r\nX-Repo-Commit: c0ffee".to_owned(), Vec::new())
                 }
+                Ok(body) => ("200 OK".to_owned(), body),
             };
             let head = format!(
                 "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
