@@ -67,7 +67,7 @@ fn code<T: Real + npyz::AutoSerialize>(
             *stops.entry(path.stop()).or_default() += 1;
             codes.push(path.code());
         }
-        stage.advance(chunk.nrows());
+        stage.advance(chunk.nrows())?;
     }
     note_early_stops(&stops, context);
     write_file(out, |file| write_csr(file, &codes, atoms))

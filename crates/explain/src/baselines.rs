@@ -4,9 +4,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rand::Rng;
 
 use crate::classifier::{argmax, fit_dense};
-use crate::coding::unit;
-use crate::inputs::{Examples, Inputs};
+use crate::inputs::{Data, Examples};
 use crate::metrics::share;
+use crate::rows::unit;
 use crate::sampling::{pick, rng, stratified};
 use crate::store::cache::{Cache, Key};
 use crate::{Context, Error};
@@ -23,26 +23,27 @@ fn linear_accuracy(test: &Examples, weights: ArrayView2<f32>, bias: &Array1<f32>
 }
 
 /// Picks the class whose prompt is nearest.
-pub(crate) fn zero_shot(inputs: &Inputs) -> Option<f64> {
-    let prompts = inputs.class_embeddings.as_ref()?;
-    Some(linear_accuracy(&inputs.test, prompts.t(), &Array1::zeros(prompts.nrows())))
+pub(crate) fn zero_shot(data: &Data) -> Option<f64> {
+    let prompts = data.class_embeddings.as_ref()?;
+    Some(linear_accuracy(&data.test, prompts.t(), &Array1::zeros(prompts.nrows())))
 }
 
 /// Logistic regression on whole embeddings. A failure here does not cost the user the run.
-pub(crate) fn linear_probe(inputs: &Inputs, seed: u64, context: &Context) -> Option<f64> {
-    cached_probe(inputs, seed, context)
+pub(crate) fn linear_probe(data: &Data, seed: u64, context: &Context) -> Option<f64> {
+    cached_probe(data, seed, context)
         .inspect_err(|error| context.warn(&format!("the linear probe is left out: {error}")))
         .ok()
 }
 
+pub(crate) fn probe_images(data: &Data) -> usize {
+    let classes = data.classes.names.len();
+    PROBE_IMAGES.min(PROBE_CELLS / classes).max(classes).min(data.train.labels.len())
+}
+
 /// No coding setting changes the probe, so its fit is cached.
-fn cached_probe(inputs: &Inputs, seed: u64, context: &Context) -> Result<f64, Error> {
-    let (Inputs { train, test, .. }, classes) = (inputs, inputs.classes.len());
-    let rows = stratified(
-        &train.labels,
-        PROBE_IMAGES.min(PROBE_CELLS / classes).max(classes),
-        &mut rng(seed, "probe"),
-    );
+fn cached_probe(data: &Data, seed: u64, context: &Context) -> Result<f64, Error> {
+    let (Data { train, test, .. }, classes) = (data, data.classes.names.len());
+    let rows = stratified(&train.labels, probe_images(data), &mut rng(seed, "probe"));
     if rows.len() < train.labels.len() {
         context
             .note(&format!("The linear probe learns from {} of the training images", rows.len()));
@@ -50,10 +51,8 @@ fn cached_probe(inputs: &Inputs, seed: u64, context: &Context) -> Result<f64, Er
     let (embeddings, labels) =
         (train.embeddings.select(Axis(0), &rows), pick(&train.labels, &rows));
     let values = bytemuck::cast_slice(embeddings.as_slice_memory_order().unwrap_or_default());
-    let (cache, key) = (
-        Cache::open(&context.cache)?,
-        Key::of(&[b"linear probe", values, bytemuck::cast_slice(&labels)]),
-    );
+    let (cache, key) =
+        (Cache::open(context)?, Key::of(&[b"linear probe", values, bytemuck::cast_slice(&labels)]));
     let shape = (embeddings.ncols() + 1, classes);
     let stacked =
         match cache.get(key)?.and_then(|values| Array2::from_shape_vec(shape, values).ok()) {
@@ -62,7 +61,7 @@ fn cached_probe(inputs: &Inputs, seed: u64, context: &Context) -> Result<f64, Er
                 let stage = context.stage("fitting the linear probe", 1);
                 let stacked = fit_probe(embeddings.mapv(f64::from), labels)?;
                 cache.put(key, stacked.iter().copied())?;
-                stage.advance(1);
+                stage.advance(1)?;
                 stacked
             }
         };

@@ -1,8 +1,11 @@
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use clip_embed::Hub;
 use image_sets::Watcher;
+
+use crate::Error;
 
 /// What a stage counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,28 +39,40 @@ pub enum Event<'a> {
     Warning(&'a str),
 }
 
-/// Where things are cached, and who hears of progress. The library reads no environment.
+/// Where things are cached, and who hears of progress.
+#[derive(Clone)]
 pub struct Context {
     pub(crate) cache: PathBuf,
     pub(crate) hub: Hub,
-    listener: Box<dyn Fn(Event) + Send + Sync>,
-    consent: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    listener: Arc<dyn Fn(Event) + Send + Sync>,
+    consent: Arc<dyn Fn(&str) -> bool + Send + Sync>,
+    stop: Arc<AtomicBool>,
 }
 
 impl Context {
     /// A silent context that keeps embeddings and datasets under `cache`.
     pub fn new(cache: impl Into<PathBuf>, hub: Hub) -> Self {
-        Self { cache: cache.into(), hub, listener: Box::new(|_| {}), consent: Box::new(|_| false) }
+        let (listener, consent) = (Arc::new(|_: Event| {}), Arc::new(|_: &str| false));
+        Self { cache: cache.into(), hub, listener, consent, stop: Arc::default() }
     }
 
     /// Sends every event to `listener`, which any thread may call.
     pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { listener: Box::new(listener), ..self }
+        Self { listener: Arc::new(listener), ..self }
     }
 
     /// Puts a yes-or-no question to `consent` before a download above 2 GB. Without it, the answer is no.
     pub fn on_question(self, consent: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
-        Self { consent: Box::new(consent), ..self }
+        Self { consent: Arc::new(consent), ..self }
+    }
+
+    /// Ends embedding, coding and fitting with [`Error::Stopped`] soon after `stop` is set.
+    pub fn stop_on(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop, ..self }
+    }
+
+    pub(crate) fn go_on(&self) -> Result<(), Error> {
+        if self.stop.load(Ordering::Relaxed) { Err(Error::Stopped) } else { Ok(()) }
     }
 
     pub(crate) fn note(&self, message: &str) {
@@ -79,7 +94,7 @@ impl Context {
             done: AtomicU64::new(0),
             total: total as u64,
         };
-        stage.advance(0);
+        stage.report(0);
         stage
     }
 }
@@ -107,7 +122,13 @@ pub(crate) struct Stage<'a> {
 }
 
 impl Stage<'_> {
-    pub(crate) fn advance(&self, count: usize) {
+    /// Fails if the work is to stop.
+    pub(crate) fn advance(&self, count: usize) -> Result<(), Error> {
+        self.report(count);
+        self.context.go_on()
+    }
+
+    fn report(&self, count: usize) {
         let done = self.done.fetch_add(count as u64, Ordering::Relaxed) + count as u64;
         (self.context.listener)(Event::Progress {
             stage: &self.name,

@@ -1,7 +1,7 @@
 //! The encoder behind the cache: only what is missing is computed, and each result is kept at once.
 
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use clip_embed::{Checkpoint, Encoder, ImageTower};
 use image_sets::{Content, Picture};
@@ -17,31 +17,37 @@ const TEXT_BATCH: usize = 64;
 const SHORT_TEXT_BYTES: usize = 36;
 
 /// Embeds pictures and texts as unit-norm rows.
-pub struct Embedder<'a> {
+#[derive(Clone)]
+pub struct Embedder {
     encoder: Encoder,
     settings: EncoderConfig,
-    cache: Option<Cache>,
-    image_tower: OnceLock<ImageTower>,
-    context: &'a Context,
+    cache: Option<Arc<Cache>>,
+    image_tower: Arc<OnceLock<ImageTower>>,
+    context: Context,
 }
 
 /// A row per picture. Rows of the pictures that could not be read are zero.
-pub(crate) struct EmbeddedPictures {
-    pub rows: Array2<f32>,
+#[non_exhaustive]
+pub struct EmbeddedPictures {
     /// In the order of the pictures.
+    pub rows: Array2<f32>,
+    /// The place of each picture that could not be read, in order, and why.
     pub unreadable: Vec<(usize, image_sets::Error)>,
 }
 
 type Slot<'a> = (usize, ArrayViewMut1<'a, f32>);
 
-impl<'a> Embedder<'a> {
+impl Embedder {
     /// Finds or downloads the model. Its weights are loaded when something is missing from the cache.
-    pub fn new(config: &EncoderConfig, context: &'a Context) -> Result<Self, Error> {
-        Ok(Self { cache: Some(Cache::open(&context.cache)?), ..Self::uncached(config, context)? })
+    pub fn new(config: &EncoderConfig, context: &Context) -> Result<Self, Error> {
+        Ok(Self {
+            cache: Some(Arc::new(Cache::open(context)?)),
+            ..Self::uncached(config, context)?
+        })
     }
 
     /// An embedder that neither reads nor writes the embedding cache.
-    pub fn uncached(config: &EncoderConfig, context: &'a Context) -> Result<Self, Error> {
+    pub fn uncached(config: &EncoderConfig, context: &Context) -> Result<Self, Error> {
         let mut settings = config.clone();
         let checkpoint = match config.folder(Path::new("")) {
             Some(folder) => Checkpoint::open(&folder)?,
@@ -55,11 +61,22 @@ impl<'a> Embedder<'a> {
         settings.revision = checkpoint.commit().map(String::from);
         let encoder = Encoder::new(checkpoint, config.precision, config.backend)?;
         settings.precision = encoder.precision();
-        Ok(Self { encoder, settings, cache: None, image_tower: OnceLock::new(), context })
+        Ok(Self {
+            encoder,
+            settings,
+            cache: None,
+            image_tower: Arc::default(),
+            context: context.clone(),
+        })
+    }
+
+    /// The same loaded model, reporting to another context.
+    pub fn with_context(&self, context: &Context) -> Self {
+        Self { context: context.clone(), ..self.clone() }
     }
 
     /// The config, with its revision and precision settled.
-    pub(crate) fn settings(&self) -> &EncoderConfig {
+    pub fn settings(&self) -> &EncoderConfig {
         &self.settings
     }
 
@@ -69,15 +86,7 @@ impl<'a> Embedder<'a> {
 
     /// One row per picture. If some are unreadable, the last is the error and the others are warnings.
     pub fn pictures(&self, pictures: &[Picture]) -> Result<Array2<f32>, Error> {
-        self.all_pictures(pictures, "images")
-    }
-
-    pub(crate) fn all_pictures(
-        &self,
-        pictures: &[Picture],
-        what: &str,
-    ) -> Result<Array2<f32>, Error> {
-        let EmbeddedPictures { rows, mut unreadable } = self.readable_pictures(pictures, what)?;
+        let EmbeddedPictures { rows, mut unreadable } = self.readable_pictures(pictures)?;
         let last = unreadable.pop();
         unreadable.iter().for_each(|(_, error)| self.context.warn(&error.to_string()));
         last.map_or(Ok(rows), |(_, error)| Err(error.into()))
@@ -101,23 +110,29 @@ impl<'a> Embedder<'a> {
                 let embedded = tower
                     .embed(&batch.iter().map(|(index, _)| &texts[*index]).collect::<Vec<_>>())?;
                 self.keep(batch.iter_mut().map(|(index, row)| (key(*index), row)), &embedded)?;
-                stage.advance(batch.len());
+                stage.advance(batch.len())?;
             }
         }
         Ok(rows)
     }
 
-    pub(crate) fn readable_pictures(
+    /// Goes on past the pictures that cannot be read.
+    pub fn readable_pictures(&self, pictures: &[Picture]) -> Result<EmbeddedPictures, Error> {
+        self.embed_pictures(pictures, false)
+    }
+
+    /// With `strict`, the first unreadable picture ends the work.
+    pub(crate) fn embed_pictures(
         &self,
         pictures: &[Picture],
-        what: &str,
+        strict: bool,
     ) -> Result<EmbeddedPictures, Error> {
         let mut rows = Array2::zeros((pictures.len(), self.checkpoint().dimensions()));
-        let mut missing = self.uncached_slots(pictures, &mut rows, what)?;
+        let mut missing = self.uncached_slots(pictures, &mut rows)?;
         let unreadable = Mutex::new(Vec::new());
         if !missing.is_empty() {
             let tower = self.image_tower()?;
-            let stage = self.context.stage(format!("embedding {what}"), missing.len());
+            let stage = self.context.stage("embedding images", missing.len());
             // Each thread decodes its own pictures, so decoding overlaps the others' inference.
             missing.chunks_mut(tower.batch_size()).par_bridge().try_for_each(|batch| {
                 let (count, mut places, mut images) = (batch.len(), Vec::new(), Vec::new());
@@ -130,12 +145,13 @@ impl<'a> Embedder<'a> {
                             places.push((key, row));
                             images.push(image);
                         }
+                        Err(error) if strict => return Err(error.into()),
                         Err(error) => {
                             unreadable.lock().expect("a push cannot panic").push((*index, error))
                         }
                     }
                 }
-                self.keep(places, &tower.embed(&images)?).map(|()| stage.advance(count))
+                self.keep(places, &tower.embed(&images)?).and_then(|()| stage.advance(count))
             })?;
         }
         let mut unreadable = unreadable.into_inner().expect("a push cannot panic");
@@ -148,18 +164,17 @@ impl<'a> Embedder<'a> {
         &self,
         pictures: &[Picture],
         rows: &'r mut Array2<f32>,
-        what: &str,
     ) -> Result<Vec<Slot<'r>>, Error> {
         let slots: Vec<Slot> = rows.outer_iter_mut().enumerate().collect();
         if self.cache.is_none() {
             return Ok(slots);
         }
-        let stage = self.context.stage(format!("looking up {what}"), slots.len());
+        let stage = self.context.stage("looking up images", slots.len());
         let look_up = |(index, mut row): Slot<'r>| {
-            stage.advance(1);
-            let recalled = pictures[index]
-                .read()
-                .map_or(Ok(false), |content| self.recall(self.picture_key(&content), &mut row));
+            let recalled =
+                stage.advance(1).and(pictures[index].read().map_or(Ok(false), |content| {
+                    self.recall(self.picture_key(&content), &mut row)
+                }));
             recalled.map(|recalled| (!recalled).then_some((index, row))).transpose()
         };
         slots.into_par_iter().filter_map(look_up).collect()
@@ -217,7 +232,7 @@ impl<'a> Embedder<'a> {
     }
 }
 
-impl concept_dict::TextEmbedder for Embedder<'_> {
+impl concept_dict::TextEmbedder for Embedder {
     type Error = Error;
 
     fn embed_texts(&self, texts: &[String]) -> Result<Array2<f32>, Error> {

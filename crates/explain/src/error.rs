@@ -18,6 +18,9 @@ pub enum Error {
     /// The data, taken together, cannot be used.
     #[error("{0}")]
     Data(String),
+    /// The work was ended through [`Context::stop_on`](crate::Context::stop_on).
+    #[error("stopped")]
+    Stopped,
     /// The encoder cannot be fetched, loaded or run.
     #[error(transparent)]
     Encoder(#[from] clip_embed::Error),
@@ -38,12 +41,7 @@ impl Error {
     }
 
     pub(crate) fn reading(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        move |cause| match cause.kind() {
-            std::io::ErrorKind::InvalidData => {
-                Self::file(path, "it is not UTF-8 text; save it as UTF-8")
-            }
-            _ => Self::file(path, format!("cannot read it: {cause}; check the path")),
-        }
+        move |cause| Self::file(path, format!("cannot read it: {cause}; check the path"))
     }
 
     pub(crate) fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self {

@@ -18,6 +18,9 @@ pub struct Explanation {
     pub bias: f32,
     /// The share of the embedding's squared norm that the concepts leave out.
     pub unexplained: f32,
+    /// Whether the image is unlike all the training images, so that the prediction means little.
+    /// It is unknown for a model that keeps none of them.
+    pub unfamiliar: Option<bool>,
     /// The concepts, in the order chosen.
     pub concepts: Vec<ConceptContribution>,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rand::seq::IndexedRandom;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::classifier::{Classifier, argmax, verdict};
 use crate::coding::{Code, Entry};
@@ -42,6 +42,16 @@ pub struct Metrics {
     pub train_images: usize,
     /// The images that it was judged on.
     pub test_images: usize,
+    /// The training images that the other method and the random dictionary learned from.
+    pub baseline_images: Option<usize>,
+    /// The training images that the linear probe learned from.
+    pub linear_probe_images: Option<usize>,
+    /// The share of test images that are unlike the training images.
+    pub unfamiliar: f64,
+    /// The pictures that could not be read.
+    pub skipped: Vec<SkippedImage>,
+    /// What makes the accuracy misleading, such as test images that are also training images.
+    pub warnings: Vec<String>,
     /// The time that each stage took.
     pub seconds: BTreeMap<&'static str, f64>,
     /// The grounded method and the paper's, one of which is this model.
@@ -69,8 +79,18 @@ impl MethodScore {
     }
 }
 
-/// What a concept's word has come to mean.
+/// A picture that was left out of a run.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SkippedImage {
+    /// Its path.
+    pub image: String,
+    /// Why it could not be read.
+    pub problem: String,
+}
+
+/// What a concept's word has come to mean.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ConceptAnchor {
     /// The concept.

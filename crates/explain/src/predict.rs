@@ -4,15 +4,16 @@ use ndarray::Axis;
 use crate::{Context, Embedder, EncoderConfig, Error, Explanation, Model};
 
 /// A model with the encoder that it was trained with.
-pub struct Predictor<'a> {
+pub struct Predictor {
     model: Model,
-    embedder: Embedder<'a>,
+    embedder: Embedder,
+    context: Context,
 }
 
-impl<'a> Predictor<'a> {
+impl Predictor {
     /// Opens the model's own encoder, or `encoder` (a hub id or a folder) when that one has moved or
     /// the model was trained on ready embeddings.
-    pub fn new(model: Model, encoder: Option<&str>, context: &'a Context) -> Result<Self, Error> {
+    pub fn new(model: Model, encoder: Option<&str>, context: &Context) -> Result<Self, Error> {
         let config = match (model.encoder.as_ref().map(|identity| identity.config.clone()), encoder)
         {
             (Some(config), None) => config,
@@ -25,8 +26,7 @@ impl<'a> Predictor<'a> {
         };
         let embedder = Embedder::new(&config, context)?;
         let checkpoint = embedder.checkpoint();
-        let (name, found, needed) =
-            (config.model, checkpoint.dimensions(), model.codebook.atoms.ncols());
+        let (name, found, needed) = (config.model, checkpoint.dimensions(), model.dimensions());
         if let Some(own) =
             model.encoder.as_ref().filter(|own| own.fingerprint != checkpoint.fingerprint())
         {
@@ -40,18 +40,26 @@ impl<'a> Predictor<'a> {
                 "{name} gives {found} dimensions, but the model has {needed}; use the encoder that made its embeddings"
             )));
         }
-        Ok(Self { model, embedder })
+        Ok(Self { model, embedder, context: context.clone() })
+    }
+
+    /// The encoder, checked to be the model's own.
+    pub fn embedder(&self) -> &Embedder {
+        &self.embedder
     }
 
     /// For each picture in order, its explanation or why it could not be read.
     pub fn explain(&self, pictures: &[Picture]) -> Result<Vec<Result<Explanation, Error>>, Error> {
-        let embedded = self.embedder.readable_pictures(pictures, "images")?;
+        let embedded = self.embedder.readable_pictures(pictures)?;
         let is_readable =
             |row: &usize| embedded.unreadable.binary_search_by_key(row, |(row, _)| *row).is_err();
         let rows: Vec<usize> = (0..pictures.len()).filter(is_readable).collect();
-        let names = rows.iter().map(|&row| pictures[row].name());
-        let explanations =
-            self.model.explain(embedded.rows.select(Axis(0), &rows).view(), names)?;
+        let mut explanations =
+            self.model.explain(embedded.rows.select(Axis(0), &rows).view(), &self.context)?;
+        explanations
+            .iter_mut()
+            .zip(&rows)
+            .for_each(|(why, &row)| why.image = pictures[row].name().into());
         let failures = embedded.unreadable.into_iter().map(|(row, error)| (row, Err(error.into())));
         let mut results: Vec<_> =
             rows.into_iter().zip(explanations.into_iter().map(Ok)).chain(failures).collect();

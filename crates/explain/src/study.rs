@@ -8,14 +8,16 @@ use ndarray::ArrayView2;
 use crate::classifier::{self, Problem, Trained};
 use crate::coding::{Anchor, Code, Codebook, note_early_stops};
 use crate::config::{ClassifierConfig, CodingConfig};
-use crate::inputs::Inputs;
+use crate::inputs::{Data, Examples};
 use crate::metrics::Outcome;
 use crate::{Config, Context, Error};
 
 /// One dataset, on which methods are tried.
 #[derive(Clone, Copy)]
 pub(crate) struct Study<'a> {
-    pub inputs: &'a Inputs,
+    pub train: &'a Examples,
+    pub test: &'a Examples,
+    pub classes: usize,
     pub config: &'a Config,
     pub context: &'a Context,
 }
@@ -37,7 +39,17 @@ impl Codes {
     }
 }
 
-impl Study<'_> {
+impl<'a> Study<'a> {
+    pub(crate) fn of(data: &'a Data, config: &'a Config, context: &'a Context) -> Self {
+        Self {
+            train: &data.train,
+            test: &data.test,
+            classes: data.classes.names.len(),
+            config,
+            context,
+        }
+    }
+
     pub(crate) fn codebook(
         self,
         settings: CodingConfig,
@@ -47,13 +59,13 @@ impl Study<'_> {
             settings,
             self.config.grounding,
             atoms,
-            self.inputs.train.embeddings.view(),
+            self.train.embeddings.view(),
             self.config.seed,
         )
     }
 
     pub(crate) fn code(self, codebook: &Codebook, name: &str) -> Result<Codes, Error> {
-        let Inputs { train, test, .. } = self.inputs;
+        let Self { train, test, .. } = self;
         let stage = self
             .context
             .stage(format!("coding with {name}"), train.labels.len() + test.labels.len());
@@ -72,14 +84,15 @@ impl Study<'_> {
     ) -> Result<(Trained, Vec<Outcome>), Error> {
         let ties = codebook.ties();
         let problem = Problem {
-            examples: codes.train.iter().zip(self.inputs.train.labels.iter().copied()).collect(),
+            examples: codes.train.iter().zip(self.train.labels.iter().copied()).collect(),
             atoms: codebook.atoms.nrows(),
-            classes: self.inputs.classes.len(),
+            classes: self.classes,
             ties: ties.as_ref(),
+            context: self.context,
         };
         let settings = ClassifierConfig { l2, ..self.config.classifier };
-        let trained = classifier::train(&problem, settings, self.config.seed, name, self.context)?;
-        let labelled = codes.test.into_iter().zip(&self.inputs.test.labels);
+        let trained = classifier::train(&problem, settings, self.config.seed, name)?;
+        let labelled = codes.test.into_iter().zip(&self.test.labels);
         let outcomes =
             labelled.map(|(code, &label)| Outcome::new(code, label, &trained.classifier)).collect();
         Ok((trained, outcomes))

@@ -1,8 +1,14 @@
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
 use crate::Error;
+
+const MAX_HEADER_BYTES: u64 = 1 << 20;
+const MAX_ENTRY_BYTES: u64 = 4 << 30;
+const MAX_TOTAL_BYTES: u64 = 256 << 30;
+const BLOCK_ON_DISK: u64 = 4096;
 
 /// Counts what has been read of an archive.
 struct Counted<'a> {
@@ -55,9 +61,34 @@ pub(crate) fn unpack(
         .or_else(|cause| if folder.is_dir() { Ok(()) } else { Err(Error::io(folder)(cause)) })
 }
 
+/// Ends with an error once it has given its allowance.
+struct Rationed<'a, R> {
+    reader: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        let left = self.allowance.get().checked_sub(count as u64);
+        self.allowance
+            .set(left.ok_or_else(|| io::Error::other("a header is past the limit of 1 MiB"))?);
+        Ok(count)
+    }
+}
+
 fn extract(reader: impl Read, folder: &Path) -> io::Result<()> {
-    for entry in tar::Archive::new(reader).entries()? {
+    // The tar reader holds a long name in memory, whatever size it claims.
+    let (allowance, mut total) = (Cell::new(MAX_HEADER_BYTES), 0);
+    for entry in tar::Archive::new(Rationed { reader, allowance: &allowance }).entries()? {
         let mut entry = entry?;
+        if entry.size() > MAX_ENTRY_BYTES || total > MAX_TOTAL_BYTES {
+            return Err(io::Error::other(
+                "it is past the limits of 4 GiB a file and 256 GiB in all",
+            ));
+        }
+        total += entry.size().max(BLOCK_ON_DISK);
+        allowance.set(entry.size() + MAX_HEADER_BYTES);
         let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
         let stays_inside =
             path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::picture::RECORD_PIXELS;
-use crate::{Dataset, Error, Picture, Split};
+use crate::{Dataset, Error, Picture, Split, read_text};
 
 /// Reads the folder `cifar-10-batches-bin`. A sample in the same layout may have
 /// fewer training batches and shorter ones.
@@ -27,9 +27,7 @@ fn read(
     test: &str,
     label_bytes: usize,
 ) -> Result<Dataset, Error> {
-    let names = root.join(names);
-    let text = std::fs::read_to_string(&names).map_err(Error::io(&names))?;
-    let mut dataset = Dataset::of(text.trim_start_matches('\u{feff}').split_whitespace());
+    let mut dataset = Dataset::of(read_text(&root.join(names))?.split_whitespace());
     for batch in train {
         append(&mut dataset.train, root, batch, label_bytes, dataset.classes.len())?;
     }

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use crate::Picture;
 
 /// Pictures with their labels.
@@ -14,21 +16,27 @@ pub struct Split {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Dataset {
-    /// The class names.
+    /// The class names, or ids such as `n01440764`.
     pub classes: Vec<String>,
-    /// False when the classes are known only by ids, such as `n01440764`.
-    pub classes_are_named: bool,
     /// The pictures to learn from.
     pub train: Split,
     /// The pictures to judge on.
     pub test: Split,
+    /// What lies among the class folders and is not a picture of a class.
+    pub left_out: Vec<PathBuf>,
+    /// The dataset's own file of `id name` lines, if its classes are ids.
+    pub names: Option<PathBuf>,
 }
 
 impl Dataset {
-    /// No pictures yet. Underscores in the names become spaces.
+    pub(crate) fn empty(classes: Vec<String>) -> Self {
+        let (train, test) = Default::default();
+        Self { classes, train, test, left_out: Vec::new(), names: None }
+    }
+
+    /// No pictures yet. Underscores in the official names become spaces.
     pub(crate) fn of(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let classes = names.into_iter().map(|name| name.as_ref().replace('_', " ")).collect();
-        Self { classes, classes_are_named: true, train: Split::default(), test: Split::default() }
+        Self::empty(names.into_iter().map(|name| name.as_ref().replace('_', " ")).collect())
     }
 }
 
@@ -36,5 +44,10 @@ impl Split {
     pub(crate) fn push(&mut self, picture: Picture, label: usize) {
         self.pictures.push(picture);
         self.labels.push(label);
+    }
+
+    pub(crate) fn extend(&mut self, pictures: Vec<Picture>, label: usize) {
+        self.pictures.extend(pictures);
+        self.labels.resize(self.pictures.len(), label);
     }
 }

@@ -1,10 +1,10 @@
-//! Datasets of picture files, whose labels come from lists or from folder names.
+//! Datasets of picture files, whose labels come from their official lists.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::walk::is_litter;
-use crate::{Dataset, Error, Picture, Split, pictures_at};
+use crate::folders::known_classes;
+use crate::{Dataset, Error, Picture, Split, folders, read_text};
 
 /// A file of `key value` lines.
 struct List {
@@ -15,20 +15,11 @@ struct List {
 
 impl List {
     fn read(path: PathBuf, separator: char) -> Result<Self, Error> {
-        Ok(Self {
-            text: std::fs::read_to_string(&path).map_err(Error::io(&path))?,
-            path,
-            separator,
-        })
+        Ok(Self { text: read_text(&path)?, path, separator })
     }
 
     fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
-        let lines = self
-            .text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty());
+        let lines = self.text.lines().map(str::trim).filter(|line| !line.is_empty());
         lines.map(|line| {
             line.split_once(self.separator).map_or((line, ""), |(key, value)| (key, value.trim()))
         })
@@ -99,38 +90,12 @@ pub(crate) fn places365(root: &Path) -> Result<Dataset, Error> {
     })
 }
 
-fn class_folders(folder: &Path) -> Result<Vec<String>, Error> {
-    let mut names = Vec::new();
-    for entry in folder.read_dir().map_err(Error::io(folder))? {
-        let entry = entry.map_err(Error::io(folder))?;
-        if !is_litter(&entry.file_name()) && entry.path().is_dir() {
-            names.push(entry.file_name().display().to_string());
-        }
-    }
-    names.sort();
-    Ok(names)
-}
-
-fn by_folder(folder: &Path, ids: &[String]) -> Result<Split, Error> {
-    let mut split = Split::default();
-    for id in class_folders(folder)? {
-        let unknown = |_| {
-            Error::layout(
-                folder,
-                format!("the class {id} has no training folder; add one, or remove the class"),
-            )
-        };
-        let label = ids.binary_search(&id).map_err(unknown)?;
-        pictures_at(&folder.join(&id))?.into_iter().for_each(|picture| split.push(picture, label));
-    }
-    Ok(split)
-}
-
 /// `folder` holds `train/` and `val/`. Kaggle's two lists lie in `root`.
 pub(crate) fn imagenet(folder: &Path, root: &Path) -> Result<Dataset, Error> {
     let (train, val) = (folder.join("train"), folder.join("val"));
-    let ids = class_folders(&train)?;
-    let mut test = by_folder(&val, &ids)?;
+    let mut dataset = folders(&train, None)?;
+    let Dataset { classes: ids, test, .. } = &mut dataset;
+    *test = known_classes(&val, ids, &mut Vec::new())?;
     if test.labels.is_empty() {
         // The devkit's ground truth is no way out: it numbers the classes in another order.
         let flat = |_| {
@@ -150,23 +115,6 @@ pub(crate) fn imagenet(folder: &Path, root: &Path) -> Result<Dataset, Error> {
             test.push(Picture::file(&val.join(format!("{image}.JPEG"))), label);
         }
     }
-    let (train, mapping) = (by_folder(&train, &ids)?, root.join("LOC_synset_mapping.txt"));
-    if !mapping.exists() {
-        return Ok(Dataset { train, test, classes_are_named: false, ..Dataset::of(&ids) });
-    }
-    let mapping = List::read(mapping, ' ')?;
-    let synonyms: HashMap<_, _> = mapping.pairs().collect();
-    let name = |id: &String| {
-        synonyms
-            .get(id.as_str())
-            .and_then(|all| all.split(',').next())
-            .ok_or_else(|| mapping.no_sense(id))
-    };
-    let names = ids.iter().map(name).collect::<Result<Vec<_>, _>>()?;
-    // A bird and a machine are both "crane".
-    let is_shared = |name: &str| names.iter().filter(|other| **other == name).count() > 1;
-    let classes = names.iter().zip(&ids).map(|(name, id)| {
-        if is_shared(name) { format!("{name} ({id})") } else { name.to_string() }
-    });
-    Ok(Dataset { train, test, ..Dataset::of(classes) })
+    dataset.names = Some(root.join("LOC_synset_mapping.txt")).filter(|file| file.exists());
+    Ok(dataset)
 }

@@ -13,7 +13,51 @@ const EXTENSIONS: [&str; 14] = [
 
 /// What operating systems and notebooks leave in folders.
 pub(crate) fn is_litter(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX" || name == "@eaDir"
+    let known = ["__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "Icon\r", "$RECYCLE.BIN"];
+    name.as_encoded_bytes().starts_with(b".")
+        || known.iter().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+pub(crate) fn has_picture_extension(file: &Path) -> bool {
+    file.extension()
+        .is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+/// The files anywhere under a folder, in sorted order and without litter.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub pictures: Vec<Picture>,
+    pub others: Vec<PathBuf>,
+}
+
+impl Found {
+    pub(crate) fn under(folder: &Path) -> Result<Self, Error> {
+        let mut found = Self::default();
+        let walk = WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(|entry| !is_litter(entry.file_name())) {
+            let file = match entry {
+                Ok(entry) if entry.file_type().is_file() => entry.into_path(),
+                Ok(_) => continue,
+                Err(cause) => match cause.path().unwrap_or(folder).to_owned() {
+                    // A dangling link is reported when it is read, if it is named as a picture.
+                    link if link.is_symlink() && !link.exists() => link,
+                    path => {
+                        let looping = std::io::Error::other("its links form a loop");
+                        return Err(Error::Io {
+                            path,
+                            cause: cause.into_io_error().unwrap_or(looping),
+                        });
+                    }
+                },
+            };
+            if has_picture_extension(&file) {
+                found.pictures.push(Picture::file(&file));
+            } else {
+                found.others.push(file);
+            }
+        }
+        Ok(found)
+    }
 }
 
 /// The file at `path`, or the pictures anywhere under the folder at `path`, in sorted order.
@@ -21,34 +65,7 @@ pub fn pictures_at(path: &Path) -> Result<Vec<Picture>, Error> {
     if !path.metadata().map_err(Error::io(path))?.is_dir() {
         return Ok(vec![Picture::file(path)]);
     }
-    let mut found = Vec::new();
-    let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name();
-    for entry in walk.into_iter().filter_entry(|entry| !is_litter(entry.file_name())) {
-        match entry {
-            Ok(entry) if entry.file_type().is_file() => found.push(entry.into_path()),
-            Ok(_) => {}
-            // A dangling link is reported when it is read, if it is named as a picture.
-            Err(cause) if cause.path().is_some_and(|link| link.is_symlink() && !link.exists()) => {
-                found.extend(cause.path().map(Path::to_owned))
-            }
-            Err(cause) => {
-                let path = cause.path().unwrap_or(path).to_owned();
-                return Err(Error::Io {
-                    path,
-                    cause: cause
-                        .into_io_error()
-                        .unwrap_or(std::io::Error::other("its links form a loop")),
-                });
-            }
-        }
-    }
-    let is_picture = |file: &&PathBuf| {
-        EXTENSIONS
-            .iter()
-            .any(|known| file.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
-    };
-    let pictures: Vec<_> =
-        found.iter().filter(is_picture).map(|file| Picture::file(file)).collect();
+    let Found { pictures, .. } = Found::under(path)?;
     if pictures.is_empty() {
         return Err(Error::layout(
             path,

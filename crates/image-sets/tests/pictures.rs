@@ -90,3 +90,36 @@ fn folder_is_read_in_sorted_order_without_its_litter() {
         ["a/z.jpg", "b.PNG"].map(|name| folder.path().join(name).display().to_string())
     );
 }
+
+#[test]
+fn file_cut_short_is_unreadable_in_every_format() {
+    let noisy = RgbImage::from_fn(64, 64, |x, y| Rgb([(x * y) as u8, (x * 37) as u8 & 0xe0, 90]));
+    for name in ["jpg", "png", "webp", "tiff", "bmp", "gif"] {
+        let whole = encode(noisy.clone(), ImageFormat::from_extension(name).unwrap());
+        for tenths in [1, 5, 9] {
+            assert!(
+                decode(&whole[..whole.len() * tenths / 10]).is_err(),
+                "{name} at {tenths} tenths"
+            );
+        }
+    }
+}
+
+#[test]
+fn files_that_pillow_wrote_show_what_it_was_given() {
+    let golden = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden");
+    for expected in ["colour", "grey", "on-white"] {
+        let read = |picture: &Picture| picture.read().unwrap().decode().unwrap();
+        let right = read(&Picture::file(&golden.join(format!("{expected}.png"))));
+        for picture in pictures_at(&golden.join(expected)).unwrap() {
+            let found = read(&picture);
+            let gap: usize =
+                found.iter().zip(right.iter()).map(|(a, b)| usize::from(a.abs_diff(*b))).sum();
+            assert!(
+                found.dimensions() == right.dimensions() && gap < 4 * right.len(),
+                "{}",
+                picture.name()
+            );
+        }
+    }
+}

@@ -119,6 +119,19 @@ impl Isa {
         self.0 != Level::Portable
     }
 
+    /// Runs `work`, compiled for this instruction set so that its loops can use the widest vectors.
+    /// That holds only for what is inlined, so mark the closure and its callees `#[inline(always)]`.
+    pub fn vectorise(self, work: impl FnOnce()) {
+        struct Work<F>(F);
+        impl<F: FnOnce()> Task for Work<F> {
+            #[inline(always)]
+            fn run<S: Simd>(self, _: S) {
+                self.0();
+            }
+        }
+        self.dispatch(Work(work));
+    }
+
     pub(crate) fn dispatch(self, task: impl Task) {
         match self.0 {
             Level::Portable => task.run(Portable),

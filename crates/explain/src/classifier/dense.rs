@@ -47,8 +47,7 @@ pub(super) fn fit_codes(
     if let Some(ties) = problem.ties {
         rows = concatenate![Axis(1), rows, rows.dot(ties)];
     }
-    let (stacked, bias) =
-        fit_dense(rows, examples.iter().map(|(_, label)| *label).collect(), l2, 1e-4)?;
+    let (stacked, bias) = fit_dense(rows, problem.labels(), l2, 1e-4)?;
     let direct = stacked.slice(s![..atoms, ..]);
     Ok((
         problem

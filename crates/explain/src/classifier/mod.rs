@@ -1,6 +1,7 @@
 //! From codes to classes: multinomial logistic regression, with one weight per concept and class.
 
 mod dense;
+mod loss;
 mod sgd;
 mod sparse;
 mod validation;
@@ -10,9 +11,9 @@ use ndarray::{Array1, Array2, ArrayView1, Axis};
 pub(crate) use dense::fit_dense;
 pub(crate) use validation::{Trained, train};
 
-use crate::Error;
 use crate::coding::Code;
 use crate::config::Solver;
+use crate::{Context, Error};
 
 /// Weights and biases, centred across classes.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,9 +31,14 @@ pub(crate) struct Problem<'a> {
     pub classes: usize,
     /// `T` in `W = U + T V`, where both `U` and `V` are penalised. Without it, `W` itself is.
     pub ties: Option<&'a Array2<f64>>,
+    pub context: &'a Context,
 }
 
 impl Problem<'_> {
+    fn labels(&self) -> Vec<usize> {
+        self.examples.iter().map(|(_, label)| *label).collect()
+    }
+
     /// One over the codes' root-mean-square norm, so that a penalty means the same for any coder.
     fn scale(&self) -> f64 {
         let entries = self.examples.iter().flat_map(|(code, _)| &code.entries);
@@ -52,7 +58,7 @@ impl Problem<'_> {
             Solver::Linfa => dense::fit_codes(self, scale, l2)?,
             _ => sparse::fit(self, scale, l2, tolerance),
         };
-        Ok(Classifier::centred(weights * scale, bias))
+        self.context.go_on().map(|()| Classifier::centred(weights * scale, bias))
     }
 }
 
@@ -79,19 +85,17 @@ pub(crate) fn argmax(values: ArrayView1<f32>) -> usize {
     (0..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
 }
 
+/// The softmax.
+pub(crate) fn probabilities(logits: ArrayView1<f32>) -> Array1<f32> {
+    let peak = logits[argmax(logits)];
+    let odds = logits.mapv(|logit| (logit - peak).exp());
+    &odds / odds.sum()
+}
+
 /// The predicted class and its probability.
 pub(crate) fn verdict(logits: ArrayView1<f32>) -> (usize, f32) {
     let class = argmax(logits);
-    (class, logits.iter().map(|logit| (logit - logits[class]).exp()).sum::<f32>().recip())
-}
-
-/// Turns logits into probabilities in place, and returns the log of the sum of their exponentials.
-fn softmax(logits: &mut [f64]) -> f64 {
-    let peak = logits.iter().copied().fold(f64::MIN, f64::max);
-    logits.iter_mut().for_each(|logit| *logit = (*logit - peak).exp());
-    let total: f64 = logits.iter().sum();
-    logits.iter_mut().for_each(|share| *share /= total);
-    peak + total.ln()
+    (class, probabilities(logits)[class])
 }
 
 #[cfg(test)]

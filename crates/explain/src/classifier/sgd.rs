@@ -5,7 +5,8 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::Problem;
-use super::sparse::loss;
+use super::loss::Table;
+use crate::Error;
 use crate::coding::Code;
 use crate::sampling::rng;
 
@@ -18,8 +19,8 @@ pub(super) const EPOCHS: usize = 1000;
 pub(super) fn fit(
     problem: &Problem,
     seed: u64,
-    after_epoch: impl Fn(),
-) -> (Array2<f64>, Array1<f64>) {
+    after_epoch: impl Fn() -> Result<(), Error>,
+) -> Result<(Array2<f64>, Array1<f64>), Error> {
     let (mut examples, mut rng) = (problem.examples.clone(), rng(seed, "sgd"));
     let (mut weights, mut bias) =
         (Array2::zeros((problem.atoms, problem.classes)), Array1::zeros(problem.classes));
@@ -38,7 +39,8 @@ pub(super) fn fit(
             };
             let thinned: Vec<Code> = batch.iter().map(thin).collect();
             let batch: Vec<_> = thinned.iter().zip(batch.iter().map(|(_, label)| *label)).collect();
-            let (_, slopes) = loss(&batch, &weights, bias.view(), 1.0 / (1.0 - DROPOUT));
+            let (_, slopes) =
+                Table::new(weights.view(), bias.view()).loss(&batch, 1.0 / (1.0 - DROPOUT));
             velocity.zip_mut_with(&slopes, |velocity, slope| {
                 *velocity = MOMENTUM * *velocity + slope / batch.len() as f64
             });
@@ -46,7 +48,7 @@ pub(super) fn fit(
             weights.scaled_add(-RATE, &of_weights);
             bias.scaled_add(-RATE, &of_bias.row(0));
         }
-        after_epoch();
+        after_epoch()?;
     }
-    (weights, bias)
+    Ok((weights, bias))
 }

@@ -6,11 +6,11 @@ use argmin::core::{CostFunction, Executor, Gradient};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use super::{Problem, softmax};
-use crate::coding::Code;
+use super::Problem;
+use super::loss::Table;
 
 /// The line search has no limit of its own, and would never leave a NaN.
 const MAX_EVALUATIONS: usize = 1000;
@@ -46,6 +46,10 @@ pub(super) fn fit(
     l2: f64,
     tolerance: f64,
 ) -> (Array2<f64>, Array1<f64>) {
+    // The examples of one class use like concepts, whose rows then stay in the cache.
+    let mut problem = problem.clone();
+    problem.examples.sort_by_key(|(_, label)| *label);
+    let problem = &problem;
     let start =
         Point::zeros((problem.atoms + 1 + problem.ties.map_or(0, Array2::ncols)) * problem.classes);
     let lowest = RefCell::new((f64::INFINITY, start.clone()));
@@ -65,6 +69,9 @@ pub(super) fn fit(
     let _ = LBFGS::new(MoreThuenteLineSearch::new(), 5).with_tolerance_grad(tolerance).and_then(
         |solver| Executor::new(&objective, solver).configure(|state| state.param(start)).run(),
     );
+    if std::env::var_os("EVALS").is_some() {
+        eprintln!("EVALS n={} l2={l2} {}", problem.examples.len(), objective.evaluations.get());
+    }
     objective.unfold(&objective.lowest.borrow().1)
 }
 
@@ -97,10 +104,9 @@ impl Objective<'_> {
         self.evaluations.set(self.evaluations.get() + 1);
         let (weights, bias) = self.unfold(point);
         let shard = examples.len().div_ceil(SHARDS).max(4 * atoms).max(1024);
-        let shards: Vec<_> = examples
-            .par_chunks(shard)
-            .map(|shard| loss(shard, &weights, bias.view(), scale))
-            .collect();
+        let table = Table::new(weights.view(), bias.view());
+        let shards: Vec<_> =
+            examples.par_chunks(shard).map(|shard| table.loss(shard, scale)).collect();
 
         let mut gradient = &self.matrix(point) * self.l2;
         gradient.row_mut(*atoms).fill(0.0);
@@ -124,42 +130,15 @@ impl Objective<'_> {
     }
 }
 
-/// The summed loss, and its gradient in the weights with the bias's as a last row.
-pub(super) fn loss(
-    examples: &[(&Code, usize)],
-    weights: &Array2<f64>,
-    bias: ArrayView1<f64>,
-    scale: f64,
-) -> (f64, Array2<f64>) {
-    let (atoms, classes) = weights.dim();
-    let (mut total, mut slopes, mut errors) =
-        (0.0, Array2::zeros((atoms + 1, classes)), vec![0.0; classes]);
-    for &(code, label) in examples {
-        let mut logits = ndarray::aview_mut1(&mut errors);
-        logits.assign(&bias);
-        for entry in &code.entries {
-            logits.scaled_add(f64::from(entry.coefficient) * scale, &weights.row(entry.atom));
-        }
-        total -= errors[label];
-        total += softmax(&mut errors);
-        errors[label] -= 1.0;
-        for entry in &code.entries {
-            slopes
-                .row_mut(entry.atom)
-                .scaled_add(f64::from(entry.coefficient) * scale, &aview1(&errors));
-        }
-        slopes.row_mut(atoms).scaled_add(1.0, &aview1(&errors));
-    }
-    (total, slopes)
-}
-
 impl CostFunction for &Objective<'_> {
     type Param = Point;
     type Output = f64;
 
     fn cost(&self, point: &Point) -> Result<f64, argmin::core::Error> {
         let cost = self.at(point, |found| found.cost);
-        if cost.is_finite() && self.evaluations.get() <= MAX_EVALUATIONS {
+        let may_go_on =
+            self.evaluations.get() <= MAX_EVALUATIONS && self.problem.context.go_on().is_ok();
+        if cost.is_finite() && may_go_on {
             Ok(cost)
         } else {
             Err(argmin::core::Error::msg("the search is over"))

@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use ndarray::array;
 use rand::Rng;
 
@@ -16,12 +18,15 @@ impl Code {
     }
 }
 
+static CONTEXT: LazyLock<Context> = LazyLock::new(Context::detached);
+
 fn problem<'a>(codes: &'a [Code], atoms: usize, classes: usize) -> Problem<'a> {
     Problem {
         examples: codes.iter().zip((0..classes).cycle()).collect(),
         atoms,
         classes,
         ties: None,
+        context: &CONTEXT,
     }
 }
 
@@ -58,8 +63,7 @@ fn separable_or_empty_or_lone_codes_give_finite_weights() {
         (&empty[..], None),
     ] {
         let config = ClassifierConfig { l2, ..Default::default() };
-        let classifier =
-            train(&problem(codes, 5, 3), config, 0, "", &Context::detached()).unwrap().classifier;
+        let classifier = train(&problem(codes, 5, 3), config, 0, "").unwrap().classifier;
         assert!(classifier.weights.iter().chain(&classifier.bias).all(|value| value.is_finite()));
         for (row, code) in codes.iter().enumerate().filter(|(_, code)| !code.entries.is_empty()) {
             assert_eq!(argmax(classifier.logits(code).view()), row % 3);

@@ -3,10 +3,10 @@
 use ndarray::Array1;
 use rayon::prelude::*;
 
-use super::{Classifier, Problem, sgd, softmax};
+use super::{Classifier, Problem, argmax, sgd};
+use crate::Error;
 use crate::config::{ClassifierConfig, Solver};
-use crate::sampling::{pick, rng, shuffled_classes};
-use crate::{Context, Error};
+use crate::sampling::{pick, rng, shuffled_classes, stratified};
 
 const PENALTIES: [f64; 4] = [0.03125, 0.125, 0.5, 2.0];
 /// For data with too few images to hold any out.
@@ -18,6 +18,9 @@ const FOLDS: usize = 5;
 /// Folds are used until this many images have been held out.
 const ENOUGH_HELD_OUT: usize = 500;
 const MOST_HELD_OUT: usize = 20_000;
+/// The penalty is a prior on the weights, which hardly depends on the number of images. So it is
+/// chosen on at most this many.
+const SEARCH_IMAGES: usize = 100_000;
 
 pub(crate) struct Trained {
     pub classifier: Classifier,
@@ -34,50 +37,68 @@ pub(crate) fn train(
     config: ClassifierConfig,
     seed: u64,
     name: &str,
-    context: &Context,
 ) -> Result<Trained, Error> {
     // The paper's recipe holds nothing out.
     if config.solver == Solver::Sgd {
-        let stage = context.stage(format!("fitting {name}"), sgd::EPOCHS);
-        let (weights, bias) = sgd::fit(problem, seed, || stage.advance(1));
+        let stage = problem.context.stage(format!("fitting {name}"), sgd::EPOCHS);
+        let (weights, bias) = sgd::fit(problem, seed, || stage.advance(1))?;
         return Ok(Trained { classifier: Classifier::centred(weights, bias), l2: None });
     }
-    let folds = folds(problem, seed);
-    let penalties =
+    let mut penalties =
         config.l2.map_or(PENALTIES.map(|l2| l2 * problem.tie_gain()).to_vec(), |l2| vec![l2]);
-    let stage = context.stage(format!("fitting {name}"), penalties.len() * folds.len() + 1);
-    let validate = |&l2: &f64| {
-        let fold = |rows: &Vec<usize>| {
-            hold_out(problem, rows, config.solver, l2).inspect(|_| stage.advance(1))
-        };
-        let held_out = folds.par_iter().map(fold).collect::<Result<Vec<_>, _>>()?.concat();
-        let sharpness = best_sharpness(&held_out);
-        Ok((log_loss(&held_out, sharpness), l2, sharpness))
-    };
-    let (l2, sharpness) = if folds.is_empty() {
-        (config.l2.unwrap_or(FALLBACK_PENALTY * problem.tie_gain()), 1.0)
-    } else {
-        let scores = penalties
-            .par_iter()
-            .with_max_len(1)
-            .map(validate)
-            .collect::<Result<Vec<_>, Error>>()?;
-        let best = scores
-            .iter()
-            .fold(scores[0], |best, &score| if score.0 < best.0 { score } else { best });
-        (best.1, best.2)
-    };
+    if penalties.len() > 1 && problem.examples.len() > SEARCH_IMAGES {
+        let rows = stratified(&problem.labels(), SEARCH_IMAGES, &mut rng(seed, "penalty"));
+        let subset = Problem { examples: pick(&problem.examples, &rows), ..*problem };
+        if let Some(best) = validate(&subset, config.solver, &penalties, seed, name)? {
+            penalties = vec![best.l2];
+        }
+    }
+    let fallback = config.l2.unwrap_or(FALLBACK_PENALTY * problem.tie_gain());
+    let best = validate(problem, config.solver, &penalties, seed, name)?;
+    let (l2, sharpness) = best.map_or((fallback, 1.0), |best| (best.l2, best.sharpness));
+    let stage = problem.context.stage(format!("fitting {name}"), 1);
     let mut classifier = problem.fit(config.solver, l2, TOLERANCE)?;
     classifier.weights *= sharpness as f32;
     classifier.bias *= sharpness as f32;
-    stage.advance(1);
+    stage.advance(1)?;
     Ok(Trained { classifier, l2: Some(l2) })
+}
+
+struct Trial {
+    l2: f64,
+    sharpness: f64,
+    loss: f64,
+}
+
+/// The penalty with the least held-out loss, unless no image can be held out.
+fn validate(
+    problem: &Problem,
+    solver: Solver,
+    penalties: &[f64],
+    seed: u64,
+    name: &str,
+) -> Result<Option<Trial>, Error> {
+    let folds = folds(problem, seed);
+    if folds.is_empty() {
+        return Ok(None);
+    }
+    let stage = problem.context.stage(format!("validating {name}"), penalties.len() * folds.len());
+    let trial = |&l2: &f64| {
+        let fold = |rows: &Vec<usize>| {
+            let held_out = hold_out(problem, rows, solver, l2)?;
+            stage.advance(1).map(|()| held_out)
+        };
+        let held_out = folds.par_iter().map(fold).collect::<Result<Vec<_>, _>>()?.concat();
+        let sharpness = best_sharpness(&held_out);
+        Ok(Trial { l2, sharpness, loss: log_loss(&held_out, sharpness) })
+    };
+    let trials: Result<Vec<_>, Error> = penalties.par_iter().with_max_len(1).map(trial).collect();
+    Ok(trials?.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss)))
 }
 
 /// The sorted rows that each fold holds out. A class's only image is never held out.
 fn folds(problem: &Problem, seed: u64) -> Vec<Vec<usize>> {
-    let labels: Vec<usize> = problem.examples.iter().map(|(_, label)| *label).collect();
-    let mut classes = shuffled_classes(&labels, &mut rng(seed, "validation"));
+    let mut classes = shuffled_classes(&problem.labels(), &mut rng(seed, "validation"));
     classes.retain(|rows| rows.len() > 1);
     let rows = classes.concat();
     let count = FOLDS.max(rows.len().div_ceil(MOST_HELD_OUT)).min(rows.len());
@@ -114,11 +135,11 @@ fn hold_out(
 fn log_loss(held_out: &[HeldOut], sharpness: f64) -> f64 {
     let doubt = 1.0 / (held_out.len() + 2) as f64;
     let loss = |(logits, label): &HeldOut| {
-        let mut scaled: Vec<f64> =
-            logits.iter().map(|&logit| f64::from(logit) * sharpness).collect();
-        let others = (scaled.iter().sum::<f64>() - scaled[*label]) / (scaled.len() - 1) as f64;
-        let target = (1.0 - doubt) * scaled[*label] + doubt * others;
-        softmax(&mut scaled) - target
+        let (own, peak) = (f64::from(logits[*label]), logits[argmax(logits.view())]);
+        let others = (f64::from(logits.sum()) - own) / (logits.len() - 1) as f64;
+        let odds = logits.iter().map(|logit| f64::from(((logit - peak) * sharpness as f32).exp()));
+        odds.sum::<f64>().ln()
+            + sharpness * (f64::from(peak) - (1.0 - doubt) * own - doubt * others)
     };
     held_out.iter().map(loss).sum::<f64>() / held_out.len() as f64
 }

@@ -1,9 +1,8 @@
 //! Moves each concept toward the training images that show it. No label is used.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
-use rayon::prelude::*;
+use ndarray::{Array2, ArrayView2, Axis};
 
-use super::rows::{Scorer, mean, row_products, top, unit};
+use crate::rows::{map_products, mean, row_products, top, unit};
 
 /// Images that smooth each image, and images that anchor each concept, when there are plenty.
 const NEIGHBOURS: usize = 10;
@@ -12,7 +11,6 @@ const MATCHES: usize = 20;
 const PLENTY: usize = 250;
 /// Fewer matches would tie a word to the quirks of single pictures.
 const FEWEST_MATCHES: usize = 3;
-const BLOCK: usize = 192;
 
 /// What a concept has come to mean.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,19 +28,12 @@ fn nearest(
     count: usize,
     is_own: bool,
 ) -> Vec<Vec<usize>> {
-    let scorer = Scorer::new(images, &[]);
-    let block = |start: usize| {
-        let mut scores =
-            scorer.scores(queries.slice(s![start..queries.nrows().min(start + BLOCK), ..]));
-        let best = |(row, query): (&mut [f32], usize)| {
-            if is_own {
-                row[query] = f32::NEG_INFINITY;
-            }
-            top(row, count)
-        };
-        scores.chunks_mut(images.nrows()).zip(start..).map(best).collect::<Vec<_>>()
-    };
-    (0..queries.nrows()).into_par_iter().step_by(BLOCK).flat_map_iter(block).collect()
+    map_products(queries, images, |query, products| {
+        if is_own {
+            products[query] = f32::NEG_INFINITY;
+        }
+        top(products, count)
+    })
 }
 
 fn means(images: ArrayView2<f32>, groups: &[Vec<usize>]) -> Array2<f32> {

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 
 use super::Code;
 use super::anchor::{Anchor, anchor};
-use super::rows::{Scorer, centred, mean, top, unit};
 use crate::Error;
 use crate::config::GroundingConfig;
+use crate::rows::{Scorer, centred, mean, top, unit};
 use crate::sampling::{pick, rng};
 
 /// Anchoring compares all pairs of images, so it draws this many from a larger set.

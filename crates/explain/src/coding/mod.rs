@@ -2,7 +2,6 @@
 
 mod anchor;
 mod grounding;
-mod rows;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +11,6 @@ use rayon::prelude::*;
 
 pub(crate) use self::anchor::Anchor;
 pub(crate) use self::grounding::Grounding;
-pub(crate) use self::rows::unit;
 use crate::config::{CodingConfig, GroundingConfig, Method};
 use crate::{Context, Error};
 
@@ -89,7 +87,7 @@ impl Codebook {
     pub(crate) fn code(
         &self,
         embeddings: ArrayView2<f32>,
-        advance: impl Fn(usize),
+        advance: impl Fn(usize) -> Result<(), Error>,
     ) -> Result<Vec<Code>, Error> {
         let CodingConfig { rule, sparsity, tolerance, .. } = self.settings;
         let coder =
@@ -104,7 +102,7 @@ impl Codebook {
                     coder.code(chunk)?.par_iter().map(|path| Code::from_path(path, sparsity)),
                 ),
             }
-            advance(chunk.nrows());
+            advance(chunk.nrows())?;
         }
         Ok(codes)
     }

@@ -3,6 +3,7 @@ use serde::Deserialize;
 
 use super::*;
 use crate::config::GroundingConfig;
+use crate::rows;
 
 #[derive(Deserialize)]
 struct Golden {
@@ -33,7 +34,9 @@ fn grounded_method_equals_numpy_and_scipy() {
     let (codebook, anchors) = fit(&rows::unit(matrix(&golden.texts)), train.view());
     assert!((&codebook.atoms - &matrix(&golden.atoms)).abs().iter().all(|&error| error < 1e-4));
     assert_eq!(anchors.into_iter().map(|anchor| anchor.images).collect::<Vec<_>>(), golden.matches);
-    for (code, expected) in codebook.code(train.view(), |_| {}).unwrap().iter().zip(&golden.codes) {
+    for (code, expected) in
+        codebook.code(train.view(), |_| Ok(())).unwrap().iter().zip(&golden.codes)
+    {
         assert_eq!(code.entries.len(), expected.iter().filter(|&&value| value > 0.0).count());
         assert!(
             code.entries
@@ -50,7 +53,7 @@ fn few_images_give_no_anchors_and_a_lone_concept_still_codes() {
     assert!(fit(&texts, train.slice(s![..20, ..])).1.is_empty());
     let codes = fit(&texts.slice(s![..1, ..]).to_owned(), train.view())
         .0
-        .code(train.view(), |_| {})
+        .code(train.view(), |_| Ok(()))
         .unwrap();
     assert!(codes.iter().any(|code| code.entries.len() == 1));
 }

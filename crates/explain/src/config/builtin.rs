@@ -9,6 +9,8 @@ macro_rules! files {
     ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!("../../../../", $path)))),*] };
 }
 
+pub(crate) const VOCABULARY: &str = include_str!("../../../../concepts/general.txt");
+
 const FILES: &[(&str, &[u8])] = files![
     "configs/cifar10.toml",
     "configs/cifar10-full.toml",

@@ -14,12 +14,23 @@ impl Config {
             "concepts.url and concepts.sha256 go together; give both",
         )?;
         require(
-            self.classifier.solver != Solver::Sgd || self.classifier.l2.is_none(),
-            "the sgd solver has no penalty; remove classifier.l2",
+            self.concepts.embeddings.is_none()
+                || self.concepts.file.is_some()
+                || self.concepts.url.is_some(),
+            "concepts.embeddings needs the list that it embeds; name it in concepts.file",
         )?;
         require(
-            self.concepts.file.is_some() || self.concepts.url.is_some(),
-            "concepts.file is missing; name a file with one concept a line",
+            self.write(&mut std::io::sink()).is_ok(),
+            "a path is not UTF-8, so no config can hold it; rename it",
+        )?;
+        self.check_method()
+    }
+
+    /// The part that does not concern files.
+    pub(crate) fn check_method(&self) -> Result<(), String> {
+        require(
+            self.classifier.solver != Solver::Sgd || self.classifier.l2.is_none(),
+            "the sgd solver has no penalty; remove classifier.l2",
         )?;
         require(self.coding.sparsity > 0, "coding.sparsity must be at least 1")?;
         require(
@@ -53,13 +64,15 @@ impl DataConfig {
     fn check(&self) -> Result<(), String> {
         let kind = self
             .kind
-            .ok_or("data.kind is missing; add a [data] section with a kind such as \"cifar10\"")?;
+            .ok_or("data.kind is missing; add a [data] section with a kind such as \"folder\"")?;
         let (needed, optional): (&[&str], &[&str]) = match kind {
             DataKind::Npy => (
                 &["train", "train_labels", "test", "test_labels", "classes"],
                 &["class_embeddings"],
             ),
-            _ => (&[], &["root"]),
+            DataKind::Folder => (&["train"], &["test", "names"]),
+            DataKind::Csv => (&["train"], &["test", "names", "root"]),
+            _ => (&[], &["root", "names"]),
         };
         for (key, value) in [
             ("root", &self.root),
@@ -68,6 +81,7 @@ impl DataConfig {
             ("test", &self.test),
             ("test_labels", &self.test_labels),
             ("classes", &self.classes),
+            ("names", &self.names),
             ("class_embeddings", &self.class_embeddings),
         ] {
             if needed.contains(&key) {

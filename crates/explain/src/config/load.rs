@@ -1,3 +1,4 @@
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -23,18 +24,31 @@ impl Config {
     /// are relative to the file, and paths in an override to the current folder.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, Error> {
         let mut config: Self = read_toml(path)?;
-        let absolute = |path| std::path::absolute(path).map_err(Error::reading(path));
         config.anchor_paths(&absolute(path)?.with_file_name(""));
-        for assignment in overrides {
-            config = config
-                .with(assignment)
-                .map_err(|problem| Error::Config(format!("--set {assignment}: {problem}")))?;
-        }
-        config.anchor_paths(&absolute(Path::new("."))?);
+        config.finish(overrides, path)
+    }
+
+    pub(super) fn finish(self, overrides: &[String], source: &Path) -> Result<Self, Error> {
+        let config = self.set(overrides)?;
         config
             .check()
-            .map_err(|problem| Error::Config(format!("{}: {problem}", path.display())))?;
+            .map_err(|problem| Error::Config(format!("{}: {problem}", source.display())))?;
         Ok(config)
+    }
+
+    /// Applies `overrides` of the form `coding.sparsity=5`, whose paths are relative to the current folder.
+    pub fn set(mut self, overrides: &[String]) -> Result<Self, Error> {
+        for assignment in overrides {
+            self = self
+                .with(assignment)
+                .map_err(|problem| Error::Config(format!("{assignment}: {problem}")))?;
+        }
+        self.anchor_paths(&absolute(Path::new("."))?);
+        Ok(self)
+    }
+
+    pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+        file.write_all(toml::to_string(self).map_err(io::Error::other)?.as_bytes())
     }
 
     fn with(&self, assignment: &str) -> Result<Self, String> {
@@ -68,6 +82,7 @@ impl Config {
             &mut data.test,
             &mut data.test_labels,
             &mut data.classes,
+            &mut data.names,
             &mut data.class_embeddings,
             &mut concepts.file,
             &mut concepts.embeddings,
@@ -90,6 +105,10 @@ impl EncoderConfig {
         let is_path = self.model.starts_with('.') || Path::new(&self.model).is_absolute();
         (is_path || folder.is_dir()).then_some(folder)
     }
+}
+
+fn absolute(path: &Path) -> Result<PathBuf, Error> {
+    std::path::absolute(path).map_err(Error::reading(path))
 }
 
 pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
@@ -117,7 +136,12 @@ pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result
 fn advise(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let Some(wrong) = quoted.next().filter(|_| message.starts_with("unknown ")) else {
-        let names = [("usize", "a whole number"), ("u64", "a whole number"), ("f64", "a number")];
+        let names = [
+            ("usize", "a whole number"),
+            ("u64", "a whole number"),
+            ("f64", "a number"),
+            ("a sequence", "a list, such as [\"a\", \"b\"]"),
+        ];
         return names.iter().fold(message.to_owned(), |text, (rust, plain)| {
             text.replace(&format!("expected {rust}"), &format!("expected {plain}"))
         });

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod check;
+mod images;
 mod load;
 
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use clip_embed::{Backend, DEFAULT_MODEL, Precision};
 use image_sets::Official;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::builtin::VOCABULARY;
 pub(crate) use self::load::{parse_toml, read_toml};
 
 /// Everything that decides a run. Its paths are absolute once it is loaded.
@@ -60,6 +62,8 @@ pub(crate) enum DataKind {
     Cub,
     Places365,
     Imagenet,
+    Folder,
+    Csv,
     Npy,
 }
 
@@ -71,7 +75,7 @@ impl DataKind {
             Self::Cub => Some(Official::Cub),
             Self::Places365 => Some(Official::Places365),
             Self::Imagenet => Some(Official::ImageNet),
-            Self::Npy => None,
+            Self::Folder | Self::Csv | Self::Npy => None,
         }
     }
 }
@@ -87,6 +91,8 @@ pub(crate) struct DataConfig {
     pub test_labels: Option<PathBuf>,
     pub classes: Option<PathBuf>,
     pub class_embeddings: Option<PathBuf>,
+    pub names: Option<PathBuf>,
+    pub strict: bool,
     pub train_limit: Option<usize>,
     pub test_limit: Option<usize>,
 }
@@ -99,6 +105,15 @@ pub(crate) struct ConceptsConfig {
     pub sha256: Option<String>,
     pub embeddings: Option<PathBuf>,
     pub relevant: Option<PathBuf>,
+    pub exclude: Vec<String>,
+    pub add: Vec<String>,
+}
+
+impl ConceptsConfig {
+    /// Whether the concepts are to be picked from the general vocabulary.
+    pub(crate) fn is_general(&self) -> bool {
+        self.file.is_none() && self.url.is_none()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,47 +1,56 @@
-use std::collections::{HashMap, HashSet};
+//! The `[concepts]` section.
+
+use std::collections::HashSet;
 use std::path::Path;
 
-use concept_dict::{ClassConcepts, ConceptDictionary, ConceptList, comparison_key};
+use concept_dict::{ConceptDictionary, ConceptList, comparison_key};
+use ndarray::Axis;
 
-use crate::config::ConceptsConfig;
+use crate::config::{ConceptsConfig, VOCABULARY};
+use crate::sampling::pick;
 use crate::store::npy::Array;
 use crate::store::read_text;
-use crate::{Config, Context, Error};
+use crate::{Config, Context, Embedder, Error};
 
-/// The list, and its dictionary if the config gives ready embeddings.
-pub(super) fn read(
-    config: &ConceptsConfig,
-    context: &Context,
-) -> Result<(ConceptList, Option<ConceptDictionary>), Error> {
-    let path = match config {
-        ConceptsConfig { file: None, url: Some(url), sha256: Some(sha256), .. } => {
-            let remote = image_sets::Remote::new(url, sha256);
-            remote.fetch(&context.cache.join("concepts"), &|done, total| {
-                context.downloading(remote.file_name(), done, total)
-            })?
-        }
-        _ => config.file.clone().unwrap_or_default(),
-    };
-    let list = ConceptList::parse(&read_text(&path)?).map_err(|cause| Error::file(&path, cause))?;
-    if let [first, others @ ..] = list.repeats() {
-        let more = if others.is_empty() {
-            String::new()
-        } else {
-            format!(", as are {} more repeats", others.len())
+pub(super) struct Concepts {
+    pub list: ConceptList,
+    /// The list's dictionary, if the config gives ready embeddings.
+    pub ready: Option<ConceptDictionary>,
+}
+
+impl Concepts {
+    pub(super) fn read(config: &ConceptsConfig, context: &Context) -> Result<Self, Error> {
+        let path = match config {
+            ConceptsConfig { file: Some(file), .. } => file.clone(),
+            ConceptsConfig { url: Some(url), sha256: Some(sha256), .. } => {
+                let remote = image_sets::Remote::new(url, sha256);
+                remote.fetch(&context.cache.join("concepts"), &|done, total| {
+                    context.downloading(remote.file_name(), done, total)
+                })?
+            }
+            _ => return Ok(Self { list: ConceptList::parse(VOCABULARY)?, ready: None }),
         };
-        context.note(&format!(
-            "{}: \"{}\" repeats \"{}\" and is dropped{more}",
-            path.display(),
-            first.text,
-            first.of
-        ));
+        let list =
+            ConceptList::parse(&read_text(&path)?).map_err(|cause| Error::file(&path, cause))?;
+        if let [first, others @ ..] = list.repeats() {
+            let more = if others.is_empty() {
+                String::new()
+            } else {
+                format!(", as are {} more repeats", others.len())
+            };
+            context.note(&format!(
+                "{}: \"{}\" repeats \"{}\" and is dropped{more}",
+                path.display(),
+                first.text,
+                first.of
+            ));
+        }
+        let ready = config.embeddings.as_ref().map(|path| {
+            ConceptDictionary::from_rows(&list, Array::open(path)?.rows()?.view())
+                .map_err(|cause| Error::file(path, cause))
+        });
+        Ok(Self { ready: ready.transpose()?, list })
     }
-    let ready = config.embeddings.as_ref().map(|path| {
-        ConceptDictionary::from_rows(&list, Array::open(path)?.rows()?.view())
-            .map_err(|cause| Error::file(path, cause))
-    });
-    let ready = ready.transpose()?;
-    Ok((list, ready))
 }
 
 pub(super) fn check_width(config: &Config, concepts: usize, images: usize) -> Result<(), Error> {
@@ -58,46 +67,41 @@ pub(super) fn check_width(config: &Config, concepts: usize, images: usize) -> Re
     )))
 }
 
-/// Which concepts are listed for which class. It serves scoring alone.
-pub(crate) struct Relevance(HashSet<(usize, usize)>);
-
-impl Relevance {
-    pub(super) fn read(
-        path: &Path,
-        classes: &[String],
-        list: &ConceptList,
-        context: &Context,
-    ) -> Result<Option<Self>, Error> {
-        let lists =
-            ClassConcepts::parse(&read_text(path)?).map_err(|cause| Error::file(path, cause))?;
-        let class_key = |class: &str| comparison_key(&class.replace('_', " "));
-        let labels: HashMap<_, _> = classes.iter().map(|class| class_key(class)).zip(0..).collect();
-        let atoms: HashMap<_, _> =
-            list.concepts().iter().map(|text| comparison_key(text)).zip(0..).collect();
-        let (mut pairs, mut strangers) = (HashSet::new(), Vec::new());
-        for (class, concepts) in lists.iter() {
-            for text in concepts {
-                match (labels.get(&class_key(class)), atoms.get(&comparison_key(text))) {
-                    (Some(&label), Some(&atom)) => drop(pairs.insert((label, atom))),
-                    _ => strangers.push(format!("{class}: {text}")),
-                }
-            }
-        }
-        if let Some(first) = strangers.first() {
-            let (path, count) = (path.display(), strangers.len());
-            context.warn(&format!("{path}: {count} entries match no class or no concept of this run, such as \"{first}\", and do not count"));
-        }
-        Ok((!pairs.is_empty()).then_some(Self(pairs)))
+/// The `picked` rows or else all, without `concepts.exclude` and with `concepts.add`.
+pub(super) fn edit(
+    whole: ConceptDictionary,
+    picked: Option<Vec<usize>>,
+    config: &ConceptsConfig,
+    embedder: Option<&Embedder>,
+    context: &Context,
+) -> Result<ConceptDictionary, Error> {
+    if picked.is_none() && config.exclude.is_empty() && config.add.is_empty() {
+        return Ok(whole);
     }
-
-    pub(crate) fn lists(&self, class: usize, atom: usize) -> bool {
-        self.0.contains(&(class, atom))
+    let keys =
+        |texts: &[String]| texts.iter().map(|text| comparison_key(text)).collect::<HashSet<_>>();
+    let known = &keys(whole.concepts()) | &keys(&config.add);
+    for stranger in config.exclude.iter().filter(|text| !known.contains(&comparison_key(text))) {
+        context.warn(&format!(
+            "concepts.exclude names \"{stranger}\", which is not in the list; check its spelling"
+        ));
     }
-}
-
-#[cfg(test)]
-impl<const N: usize> From<[(usize, usize); N]> for Relevance {
-    fn from(pairs: [(usize, usize); N]) -> Self {
-        Self(pairs.into())
+    let banned = keys(&config.exclude);
+    let is_allowed = |text: &String| !banned.contains(&comparison_key(text));
+    let mut rows = picked.unwrap_or_else(|| (0..whole.concepts().len()).collect());
+    rows.retain(|&row| is_allowed(&whole.concepts()[row]));
+    let texts = pick(whole.concepts(), &rows);
+    let list =
+        ConceptList::new(texts.iter().chain(config.add.iter().filter(|text| is_allowed(text))));
+    let list = list.map_err(|cause| {
+        Error::Config(format!("after concepts.exclude and concepts.add, {cause}"))
+    })?;
+    let mut atoms = whole.atoms().select(Axis(0), &rows);
+    if let (Some(embedder), added @ [_, ..]) = (embedder, &list.concepts()[rows.len()..]) {
+        let unfit = |_| {
+            Error::Config("concepts.add needs the encoder that made concepts.embeddings; name it in encoder.model".into())
+        };
+        atoms.append(Axis(0), embedder.texts(added)?.view()).map_err(unfit)?;
     }
+    Ok(ConceptDictionary::from_rows(&list, atoms.view())?)
 }

@@ -1,216 +1,115 @@
-//! The `[data]` section: labelled pictures, or labelled embeddings.
+//! Labelled embeddings, whatever they came from.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use image_sets::{Dataset, Official, Picture, Split};
-use ndarray::{Array2, Axis};
+use image_sets::Picture;
+use ndarray::{Array2, ArrayView1, Axis};
 
-use super::{Examples, Origin};
-use crate::config::DataKind;
+use super::Classes;
 use crate::sampling::{pick, rng, stratified};
-use crate::store::npy::Array;
-use crate::store::read_lines;
-use crate::{Config, Context, Embedder, Error};
+use crate::{Context, SkippedImage};
 
-pub(super) struct Data {
+/// A class with fewer training images is learned poorly.
+const FEW_IMAGES: usize = 5;
+
+pub(crate) struct Data {
+    /// What the data is, in a sentence.
     pub description: String,
-    pub classes: Vec<String>,
-    pub classes_are_named: bool,
-    pub splits: Splits,
+    pub classes: Classes,
+    pub train: Examples,
+    pub test: Examples,
+    /// One row per class, for zero-shot.
     pub class_embeddings: Option<Array2<f32>>,
+    pub skipped: Vec<SkippedImage>,
 }
 
-/// Training, then test.
-pub(super) enum Splits {
-    Pictures([(Vec<Picture>, Vec<usize>); 2]),
-    Embedded([Examples; 2]),
+/// One split: unit-norm embeddings with their labels.
+pub(crate) struct Examples {
+    pub embeddings: Array2<f32>,
+    pub labels: Vec<usize>,
+    pub origin: Origin,
 }
 
-impl Splits {
-    pub(super) fn width(&self) -> Option<usize> {
-        match self {
-            Self::Pictures(_) => None,
-            Self::Embedded([train, _]) => Some(train.embeddings.ncols()),
+pub(crate) enum Origin {
+    Pictures(Vec<Picture>),
+    /// Rows of an array file, by the file's name.
+    Rows(String, Vec<usize>),
+}
+
+impl Examples {
+    pub(crate) fn name(&self, index: usize) -> String {
+        match &self.origin {
+            Origin::Pictures(pictures) => pictures[index].name().to_owned(),
+            Origin::Rows(file, rows) => format!("{file}#{}", rows[index]),
         }
     }
 
-    pub(super) fn embed(self, embedder: &Embedder) -> Result<[Examples; 2], Error> {
-        let embed = |(pictures, labels): (Vec<Picture>, _), what| {
-            let embeddings = embedder.all_pictures(&pictures, what)?;
-            Ok::<_, Error>(Examples { embeddings, labels, origin: Origin::Pictures(pictures) })
+    pub(crate) fn picture(&self, index: usize) -> Option<&Picture> {
+        match &self.origin {
+            Origin::Pictures(pictures) => pictures.get(index),
+            Origin::Rows(..) => None,
+        }
+    }
+
+    pub(crate) fn subset(&self, rows: &[usize]) -> Self {
+        let origin = match &self.origin {
+            Origin::Pictures(pictures) => Origin::Pictures(pick(pictures, rows)),
+            Origin::Rows(file, own) => Origin::Rows(file.clone(), pick(own, rows)),
         };
-        match self {
-            Self::Pictures([train, test]) => {
-                Ok([embed(train, "training images")?, embed(test, "test images")?])
-            }
-            Self::Embedded(splits) => Ok(splits),
-        }
-    }
-
-    fn labels(&self) -> [&[usize]; 2] {
-        match self {
-            Self::Pictures([train, test]) => [&train.1, &test.1],
-            Self::Embedded([train, test]) => [&train.labels, &test.labels],
+        Self {
+            embeddings: self.embeddings.select(Axis(0), rows),
+            labels: pick(&self.labels, rows),
+            origin,
         }
     }
 }
 
 impl Data {
-    pub(super) fn read(config: &Config, context: &Context) -> Result<Self, Error> {
-        config.check().map_err(Error::Config)?;
-        let data = match config.data.kind.and_then(DataKind::official) {
-            Some(official) => Self::official(official, config, context)?,
-            None => Self::arrays(config)?,
-        };
-        let trained: HashSet<_> = data.splits.labels()[0].iter().collect();
-        if data.classes.len() < 2 {
-            return Err(Error::Data(
-                "the data has fewer than two classes; a classifier needs at least two".into(),
-            ));
+    /// Warns of what makes the accuracy misleading, and returns the warnings.
+    pub(crate) fn cautions(&self, context: &Context) -> Vec<String> {
+        let mut cautions = Vec::new();
+        let trained: HashSet<_> = self.train.embeddings.outer_iter().map(fingerprint).collect();
+        let is_copy = |&row: &usize| trained.contains(&fingerprint(self.test.embeddings.row(row)));
+        let copies: Vec<_> =
+            (0..self.test.labels.len()).filter(is_copy).map(|row| self.test.name(row)).collect();
+        if !copies.is_empty() {
+            cautions.push(format!("some test images are also training images, which flatters the accuracy; remove them from one side: {}", some_of(&copies)));
         }
-        match (0..data.classes.len()).find(|label| !trained.contains(label)) {
-            Some(label) => Err(Error::Data(format!(
-                "the class \"{}\" of {} has no training images; add some, raise data.train_limit, or remove the class",
-                data.classes[label],
-                config.data.classes.as_deref().map_or("the dataset".into(), Path::to_string_lossy)
-            ))),
-            None => Ok(data),
+        let mut counts = vec![0; self.classes.names.len()];
+        self.train.labels.iter().for_each(|&label| counts[label] += 1);
+        let tiny = self.classes.names.iter().zip(counts).filter(|(_, count)| *count < FEW_IMAGES);
+        let tiny: Vec<_> = tiny.map(|(class, count)| format!("{class} ({count})")).collect();
+        if !tiny.is_empty() {
+            cautions.push(format!("some classes have fewer than {FEW_IMAGES} training images, and are learned poorly; add more to {}", some_of(&tiny)));
         }
+        cautions.iter().for_each(|caution| context.warn(caution));
+        cautions
     }
+}
 
-    fn official(official: Official, config: &Config, context: &Context) -> Result<Self, Error> {
-        let dataset =
-            official.open(config.data.root.as_deref(), &context.cache.join("datasets"), context)?;
-        if dataset.test.labels.is_empty() {
-            return Err(Error::Data(format!(
-                "this copy of {} has no test images; fetch it again",
-                official.name()
-            )));
-        }
-        if !dataset.classes_are_named {
-            context.warn("the classes are only ids, so zero-shot is left out; put LOC_synset_mapping.txt in data.root to name them");
-        }
-        let subset = |split: &Split, limit| {
-            let rows = limited(&split.labels, limit, config.seed);
-            (pick(&split.pictures, &rows), pick(&split.labels, &rows))
-        };
-        let splits = Splits::Pictures([
-            subset(&dataset.train, config.data.train_limit),
-            subset(&dataset.test, config.data.test_limit),
-        ]);
-        let (name, [all_train, all_test]) = (official.name(), official.sizes());
-        let description = match splits.labels().map(<[_]>::len) {
-            sizes if sizes == official.sizes() => {
-                format!("{name}: {all_train} training and {all_test} test images")
-            }
-            [train, test] => format!(
-                "A sample of {name}: {train} of its {all_train} training images and {test} of its {all_test} test images"
-            ),
-        };
-        let Dataset { classes, classes_are_named, .. } = dataset;
-        Ok(Self { description, classes, classes_are_named, splits, class_embeddings: None })
-    }
+/// Equal pixels give equal embeddings, whatever their file's name or format.
+pub(super) fn fingerprint(embedding: ArrayView1<f32>) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(
+        embedding.as_standard_layout().as_slice().unwrap_or_default(),
+    ))
+}
 
-    fn arrays(config: &Config) -> Result<Self, Error> {
-        let data = &config.data;
-        let classes = read_classes(given(&data.classes))?;
-        let split = |path: &Path, labels_path: &Path, limit, width| {
-            let (mut embeddings, labels) =
-                (unit_rows(path, width)?, Array::open(labels_path)?.labels(classes.len())?);
-            if labels.len() != embeddings.nrows() {
-                let problem = format!(
-                    "it has {} labels for the {} rows of {}; save one per row",
-                    labels.len(),
-                    embeddings.nrows(),
-                    path.display()
-                );
-                return Err(Error::file(labels_path, problem));
-            }
-            let rows = limited(&labels, limit, config.seed);
-            if rows.len() < labels.len() {
-                embeddings = embeddings.select(Axis(0), &rows);
-            }
-            let name = path.file_name().unwrap_or_default().display().to_string();
-            Ok(Examples {
-                embeddings,
-                labels: pick(&labels, &rows),
-                origin: Origin::Rows(name, rows),
-            })
-        };
-        let train = split(given(&data.train), given(&data.train_labels), data.train_limit, None)?;
-        let width = Some(train.embeddings.ncols());
-        let test = split(given(&data.test), given(&data.test_labels), data.test_limit, width)?;
-        let class_embeddings =
-            data.class_embeddings.as_ref().map(|path| match unit_rows(path, width)? {
-                rows if rows.nrows() == classes.len() => Ok(rows),
-                rows => Err(Error::file(
-                    path,
-                    format!(
-                        "it has {} rows for {} classes; save one per class",
-                        rows.nrows(),
-                        classes.len()
-                    ),
-                )),
-            });
-        let class_embeddings = class_embeddings.transpose()?;
-        let description = format!(
-            "Embeddings of {} training and {} test images",
-            train.labels.len(),
-            test.labels.len()
-        );
-        Ok(Self {
-            description,
-            classes,
-            classes_are_named: true,
-            splits: Splits::Embedded([train, test]),
-            class_embeddings,
-        })
+/// The first few, and how many more there are.
+pub(super) fn some_of(items: &[String]) -> String {
+    match items.split_at_checked(5) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => items.join(", "),
     }
 }
 
 /// A path that `Config::check` has required.
-fn given(path: &Option<PathBuf>) -> &Path {
+pub(super) fn given(path: &Option<PathBuf>) -> &Path {
     path.as_deref().unwrap_or(Path::new(""))
 }
 
-fn limited(labels: &[usize], limit: Option<usize>, seed: u64) -> Vec<usize> {
+pub(super) fn limited(labels: &[usize], limit: Option<usize>, seed: u64) -> Vec<usize> {
     stratified(labels, limit.unwrap_or(usize::MAX), &mut rng(seed, "limit"))
-}
-
-fn read_classes(path: &Path) -> Result<Vec<String>, Error> {
-    let classes = read_lines(path)?;
-    if classes.len() < 2 {
-        return Err(Error::file(path, "it names fewer than two classes; write one name a line"));
-    }
-    let mut seen = HashSet::new();
-    match classes.iter().find(|class| !seen.insert(*class)) {
-        Some(class) => Err(Error::file(
-            path,
-            format!("\"{class}\" is named twice; give each class a name of its own"),
-        )),
-        None => Ok(classes),
-    }
-}
-
-fn unit_rows(path: &Path, width: Option<usize>) -> Result<Array2<f32>, Error> {
-    let mut rows = Array::open(path)?.rows::<f32>()?;
-    if let Some(width) = width.filter(|&width| width != rows.ncols()) {
-        let problem = format!(
-            "its rows have {} dimensions, but the training rows have {width}; embed both with one encoder",
-            rows.ncols()
-        );
-        return Err(Error::file(path, problem));
-    }
-    for (index, mut row) in rows.outer_iter_mut().enumerate() {
-        let norm = row.dot(&row).sqrt();
-        if !norm.is_normal() {
-            return Err(Error::file(
-                path,
-                format!("row {index} is zero or too large to normalise; remove or recompute it"),
-            ));
-        }
-        row /= norm;
-    }
-    Ok(rows)
 }

@@ -1,122 +1,97 @@
 //! From a config to embeddings: of the images, the concepts and the class names.
 
+mod arrays;
+mod classes;
 mod concepts;
 mod data;
+mod export;
+mod listing;
+mod relevance;
 
 use concept_dict::ConceptDictionary;
-use image_sets::Picture;
-use ndarray::Array2;
 
-pub(crate) use concepts::Relevance;
-
-use self::data::Data;
+pub(crate) use self::classes::Classes;
+use self::concepts::Concepts;
+pub(crate) use self::data::{Data, Examples, Origin};
+pub use self::listing::Listing;
+pub(crate) use self::listing::open_dataset;
+use self::relevance::Lists;
+pub(crate) use self::relevance::Relevance;
+use crate::config::DataKind;
 use crate::model::EncoderIdentity;
-use crate::{Config, Context, Embedder, Error};
-
-/// One split: unit-norm embeddings with their labels.
-pub(crate) struct Examples {
-    pub embeddings: Array2<f32>,
-    pub labels: Vec<usize>,
-    pub origin: Origin,
-}
-
-pub(crate) enum Origin {
-    Pictures(Vec<Picture>),
-    /// Rows of an array file, by the file's name.
-    Rows(String, Vec<usize>),
-}
-
-impl Examples {
-    pub(crate) fn name(&self, index: usize) -> String {
-        match &self.origin {
-            Origin::Pictures(pictures) => pictures[index].name().to_owned(),
-            Origin::Rows(file, rows) => format!("{file}#{}", rows[index]),
-        }
-    }
-
-    pub(crate) fn picture(&self, index: usize) -> Option<&Picture> {
-        match &self.origin {
-            Origin::Pictures(pictures) => pictures.get(index),
-            Origin::Rows(..) => None,
-        }
-    }
-}
+use crate::{Config, Context, Embedder, Error, review};
 
 pub(crate) struct Inputs {
-    /// What the data is, in a sentence.
-    pub description: String,
-    pub classes: Vec<String>,
-    pub train: Examples,
-    pub test: Examples,
+    pub data: Data,
     pub dictionary: ConceptDictionary,
     pub relevance: Option<Relevance>,
-    /// One row per class, for zero-shot.
-    pub class_embeddings: Option<Array2<f32>>,
     /// Absent when everything came embedded.
     pub encoder: Option<EncoderIdentity>,
 }
 
-impl Inputs {
+/// The data, and the concept list as it was given.
+pub(crate) struct Embedded {
+    pub data: Data,
+    pub dictionary: ConceptDictionary,
+    pub embedder: Option<Embedder>,
+}
+
+impl Embedded {
     /// Reads and checks every file before the first slow step.
     pub(crate) fn gather(config: &Config, context: &Context) -> Result<Self, Error> {
-        let (list, ready) = concepts::read(&config.concepts, context)?;
-        let Data { description, classes, classes_are_named, splits, class_embeddings } =
-            Data::read(config, context)?;
-        let relevance = config
-            .concepts
-            .relevant
-            .as_ref()
-            .map(|path| Relevance::read(path, &classes, &list, context))
-            .transpose()?
-            .flatten();
-        context.note(&description);
-
-        let (splits, ready) = match (splits, ready) {
-            (data::Splits::Embedded([train, test]), Some(dictionary)) => {
-                concepts::check_width(
-                    config,
-                    dictionary.atoms().ncols(),
-                    train.embeddings.ncols(),
-                )?;
-                return Ok(Self {
-                    description,
-                    classes,
-                    train,
-                    test,
-                    dictionary,
-                    relevance,
-                    class_embeddings,
-                    encoder: None,
-                });
+        config.check().map_err(Error::Config)?;
+        let Concepts { list, ready } = Concepts::read(&config.concepts, context)?;
+        let open = |ready: Option<&ConceptDictionary>, images: Option<usize>| {
+            let embedder = Embedder::new(&config.encoder, context)?;
+            let width = embedder.checkpoint().dimensions();
+            concepts::check_width(
+                config,
+                ready.map_or(width, |ready| ready.atoms().ncols()),
+                images.unwrap_or(width),
+            )?;
+            Ok::<_, Error>(embedder)
+        };
+        let (mut data, embedder) = if config.data.kind == Some(DataKind::Npy) {
+            let data = arrays::read(config, context)?;
+            let width = data.train.embeddings.ncols();
+            if let Some(dictionary) = ready.clone().filter(|_| config.concepts.add.is_empty()) {
+                concepts::check_width(config, dictionary.atoms().ncols(), width)?;
+                return Ok(Self { data, dictionary, embedder: None });
             }
-            others => others,
+            (data, open(ready.as_ref(), Some(width))?)
+        } else {
+            let (listing, embedder) =
+                (Listing::read(config, context)?, open(ready.as_ref(), None)?);
+            let embedded = embedder.embed_pictures(listing.pictures(), config.data.strict)?;
+            let problems: Vec<_> =
+                embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string())).collect();
+            (listing.assemble(embedded.rows, &problems, context)?, embedder)
         };
-        let embedder = Embedder::new(&config.encoder, context)?;
-        let width = embedder.checkpoint().dimensions();
-        concepts::check_width(
-            config,
-            ready.as_ref().map_or(width, |ready| ready.atoms().ncols()),
-            splits.width().unwrap_or(width),
-        )?;
         let dictionary = ready.map_or_else(|| ConceptDictionary::embed(&list, &embedder), Ok)?;
-        let prompts = || {
-            embedder.texts(
-                &classes.iter().map(|class| format!("a photo of a {class}")).collect::<Vec<_>>(),
-            )
+        if let Some(prompts) = data.classes.prompts().filter(|_| data.class_embeddings.is_none()) {
+            data.class_embeddings = Some(embedder.texts(&prompts)?);
+        }
+        Ok(Self { data, dictionary, embedder: Some(embedder) })
+    }
+}
+
+impl Inputs {
+    pub(crate) fn gather(config: &Config, context: &Context) -> Result<Self, Error> {
+        let lists = config.concepts.relevant.as_deref().map(Lists::read).transpose()?;
+        let embedded = Embedded::gather(config, context)?;
+        let picked = config
+            .concepts
+            .is_general()
+            .then(|| review::pick(&embedded, config, context))
+            .transpose()?;
+        let Embedded { data, dictionary, embedder } = embedded;
+        let relevance = |dictionary: &ConceptDictionary| {
+            lists?.of(&data.classes.names, dictionary.concepts(), context)
         };
-        let class_embeddings =
-            classes_are_named.then(|| class_embeddings.map_or_else(prompts, Ok)).transpose()?;
-        let [train, test] = splits.embed(&embedder)?;
-        let encoder = Some(EncoderIdentity::of(&embedder));
-        Ok(Self {
-            description,
-            classes,
-            train,
-            test,
-            dictionary,
-            relevance,
-            class_embeddings,
-            encoder,
-        })
+        let dictionary =
+            concepts::edit(dictionary, picked, &config.concepts, embedder.as_ref(), context)?;
+        let (relevance, encoder) =
+            (relevance(&dictionary), embedder.as_ref().map(EncoderIdentity::of));
+        Ok(Self { data, dictionary, relevance, encoder })
     }
 }

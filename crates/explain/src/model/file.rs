@@ -9,13 +9,15 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::{EncoderIdentity, Model};
+use super::{EncoderIdentity, Familiar, Model};
 use crate::Error;
 use crate::classifier::Classifier;
 use crate::coding::{Codebook, Grounding};
 use crate::config::{CodingConfig, GroundingConfig};
 
 const FORMAT_VERSION: u32 = 1;
+/// Twice a model of 200,000 concepts and 1,000 classes.
+const MAX_BYTES: u64 = 4 << 30;
 const HEADER_KEY: &str = "explain";
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +29,8 @@ struct Header {
     classes: Vec<String>,
     coding: CodingConfig,
     grounding: Option<GroundingConfig>,
+    /// The number of kept training images, and the threshold.
+    familiar: Option<(usize, f32)>,
 }
 
 /// The one field that every version's header has.
@@ -39,8 +43,21 @@ impl Model {
     /// Opens a `model.safetensors`, or the run folder that holds one.
     pub fn load(path: &Path) -> Result<Self, Error> {
         let path = if path.is_dir() { &path.join(crate::run_folder::MODEL) } else { path };
+        if path.metadata().map_err(Error::reading(path))?.len() > MAX_BYTES {
+            return Err(Error::file(path, unusable("it is past the limit of 4 GiB")));
+        }
         let bytes = std::fs::read(path).map_err(Error::reading(path))?;
         Self::parse(&bytes).map_err(|problem| Error::file(path, problem))
+    }
+
+    /// Writes a `model.safetensors`, whole or not at all.
+    pub fn save(&self, path: &Path) -> Result<(), Error> {
+        crate::store::write_file(path, |file| self.write(file))
+    }
+
+    /// Reads what [`write`](Self::write) gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Self::parse(bytes).map_err(|problem| Error::Data(format!("the model: {problem}")))
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -53,7 +70,7 @@ impl Model {
                 "it has format version {format_version}, newer than this program's {FORMAT_VERSION}; upgrade explain"
             ));
         }
-        let Header { encoder, dimensions, concepts, classes, coding, grounding, .. } =
+        let Header { encoder, dimensions, concepts, classes, coding, grounding, familiar, .. } =
             serde_json::from_str(header).map_err(unusable)?;
         let tensors = SafeTensors::deserialize(bytes).map_err(unusable)?;
         let shape = (concepts.len(), dimensions);
@@ -72,10 +89,22 @@ impl Model {
             weights: tensor(&tensors, "weights", (concepts.len(), classes.len()))?,
             bias: tensor(&tensors, "bias", classes.len())?,
         };
-        Ok(Self { encoder, concepts, classes, codebook, classifier })
+        let familiar = familiar.map(|(count, threshold)| {
+            tensor(&tensors, "familiar_images", (count, dimensions))
+                .map(|images| Familiar { images, threshold })
+        });
+        Ok(Self {
+            encoder,
+            concepts,
+            classes,
+            codebook,
+            classifier,
+            familiar: familiar.transpose()?,
+        })
     }
 
-    pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+    /// Writes the contents of a `model.safetensors`.
+    pub fn write(&self, file: &mut dyn Write) -> io::Result<()> {
         let header = Header {
             format_version: FORMAT_VERSION,
             encoder: self.encoder.clone(),
@@ -84,6 +113,10 @@ impl Model {
             classes: self.classes.clone(),
             coding: self.codebook.settings,
             grounding: self.codebook.grounding.as_ref().map(|grounding| grounding.settings),
+            familiar: self
+                .familiar
+                .as_ref()
+                .map(|familiar| (familiar.images.nrows(), familiar.threshold)),
         };
         let mut tensors = vec![
             flatten("atoms", self.codebook.atoms.view()),
@@ -95,6 +128,9 @@ impl Model {
             tensors.push(flatten("gate", gate.view()));
             tensors.push(flatten("gate_bias", gate_bias.view()));
         }
+        tensors.extend(
+            self.familiar.iter().map(|familiar| flatten("familiar_images", familiar.images.view())),
+        );
         let views = tensors.iter().map(|(name, shape, bytes)| {
             Ok((*name, TensorView::new(Dtype::F32, shape.clone(), bytes)?))
         });

@@ -1,13 +1,16 @@
 //! A trained model: all that a prediction needs but the encoder's weights.
 
+mod familiar;
 mod file;
+mod fit;
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use crate::classifier::{Classifier, verdict};
+pub(crate) use self::familiar::Familiar;
+use crate::classifier::{Classifier, probabilities, verdict};
 use crate::coding::{Code, Codebook, Entry};
-use crate::{ConceptContribution, Embedder, EncoderConfig, Error, Explanation};
+use crate::{ConceptContribution, Context, Embedder, EncoderConfig, Error, Explanation, rows};
 
 /// The encoder that a model was trained with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,21 +36,68 @@ pub struct Model {
     pub(crate) classes: Vec<String>,
     pub(crate) codebook: Codebook,
     pub(crate) classifier: Classifier,
+    pub(crate) familiar: Option<Familiar>,
 }
 
 impl Model {
-    /// Explains unit-norm embeddings, one per row, under the given image names.
-    pub(crate) fn explain<'a>(
+    /// The classes, by label.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// The concepts that an explanation draws on.
+    pub fn concepts(&self) -> &[String] {
+        &self.concepts
+    }
+
+    /// The length of an embedding.
+    pub fn dimensions(&self) -> usize {
+        self.codebook.atoms.ncols()
+    }
+
+    /// The encoder that it was trained with, unless it was trained on ready embeddings.
+    pub fn encoder(&self) -> Option<&EncoderConfig> {
+        self.encoder.as_ref().map(|identity| &identity.config)
+    }
+
+    /// Explains embeddings, one per row. Each image is named by its row's number.
+    pub fn explain(
         &self,
         embeddings: ArrayView2<f32>,
-        names: impl IntoIterator<Item = &'a str>,
+        context: &Context,
     ) -> Result<Vec<Explanation>, Error> {
-        let codes = self.codebook.code(embeddings, |_| {})?;
-        Ok(codes
-            .iter()
-            .zip(names)
-            .map(|(code, name)| self.explain_code(code, name.into(), None))
-            .collect())
+        let (embeddings, codes) = self.code(embeddings, context)?;
+        let strangers =
+            self.familiar.as_ref().map(|familiar| familiar.strangers(embeddings.view()));
+        let explain = |(row, code): (usize, &Code)| Explanation {
+            unfamiliar: strangers.as_ref().map(|strangers| strangers[row]),
+            ..self.explain_code(code, row.to_string(), None)
+        };
+        Ok(codes.iter().enumerate().map(explain).collect())
+    }
+
+    /// A row per embedding, with a column per class.
+    pub fn probabilities(
+        &self,
+        embeddings: ArrayView2<f32>,
+        context: &Context,
+    ) -> Result<Array2<f32>, Error> {
+        let (_, codes) = self.code(embeddings, context)?;
+        let mut rows = Array2::zeros((codes.len(), self.classes.len()));
+        for (mut row, code) in rows.outer_iter_mut().zip(&codes) {
+            row.assign(&probabilities(self.classifier.logits(code).view()));
+        }
+        Ok(rows)
+    }
+
+    fn code(
+        &self,
+        embeddings: ArrayView2<f32>,
+        context: &Context,
+    ) -> Result<(Array2<f32>, Vec<Code>), Error> {
+        let embeddings = unit_embeddings(embeddings, self.dimensions())?;
+        let codes = self.codebook.code(embeddings.view(), |_| context.go_on())?;
+        Ok((embeddings, codes))
     }
 
     pub(crate) fn explain_code(
@@ -77,7 +127,24 @@ impl Model {
             logit: logits[class],
             bias: self.classifier.bias[class],
             unexplained: code.unexplained,
+            unfamiliar: None,
             concepts: code.entries.iter().map(contribution).collect(),
         }
     }
+}
+
+/// Rows that the encoder gave keep their exact values.
+fn unit_embeddings(embeddings: ArrayView2<f32>, dimensions: usize) -> Result<Array2<f32>, Error> {
+    if embeddings.ncols() != dimensions {
+        return Err(ip_omp::Error::DimensionMismatch {
+            atoms: dimensions,
+            signals: embeddings.ncols(),
+        }
+        .into());
+    }
+    let mut rows = embeddings.as_standard_layout().into_owned();
+    for (index, row) in rows.outer_iter_mut().enumerate() {
+        rows::normalise(row).ok_or(ip_omp::Error::NonFiniteSignal(index))?;
+    }
+    Ok(rows)
 }

@@ -29,7 +29,7 @@ struct Row {
 
 impl Row {
     fn new(method: &'static str, accuracy: f64, inputs: &Inputs) -> Self {
-        let Estimate { low, high, .. } = Estimate::share(accuracy, inputs.test.labels.len());
+        let Estimate { low, high, .. } = Estimate::share(accuracy, inputs.data.test.labels.len());
         Self {
             method,
             sparsity: None,
@@ -51,11 +51,8 @@ pub fn reproduce_accuracy(
 ) -> Result<PathBuf, Error> {
     let inputs = Inputs::gather(config, context)?;
     // Hundreds of short fits would drown the sweep's own progress.
-    let study = Study {
-        inputs: &inputs,
-        config,
-        context: &Context::new(&context.cache, context.hub.clone()),
-    };
+    let quiet = context.clone().on_event(|_| {});
+    let study = Study::of(&inputs.data, config, &quiet);
     let (concepts, random) = (
         inputs.dictionary.atoms(),
         baselines::random_atoms(inputs.dictionary.atoms().dim(), config.seed),
@@ -70,18 +67,18 @@ pub fn reproduce_accuracy(
     let stage = context.stage("sweeping the sparsity", curves.len() * most);
     let mut rows = Vec::new();
     for (name, settings, atoms) in curves {
-        rows.extend(sweep(study, name, settings, atoms, || stage.advance(1))?);
+        rows.extend(sweep(study, &inputs, name, settings, atoms, || stage.advance(1))?);
     }
     let levels = [
-        ("linear probe", baselines::linear_probe(&inputs, config.seed, context)),
-        ("zero-shot", baselines::zero_shot(&inputs)),
+        ("linear probe", baselines::linear_probe(&inputs.data, config.seed, context)),
+        ("zero-shot", baselines::zero_shot(&inputs.data)),
     ];
     rows.extend(
         levels.into_iter().filter_map(|(name, accuracy)| Some(Row::new(name, accuracy?, &inputs))),
     );
     let about = format!(
         "{}. The random dictionary is coded by the {} method.",
-        inputs.description,
+        inputs.data.description,
         config.coding.method.name()
     );
     save(folder, "accuracy", &about, &rows, &[plot(&rows, most)])
@@ -89,19 +86,20 @@ pub fn reproduce_accuracy(
 
 fn sweep(
     study: Study,
+    inputs: &Inputs,
     name: &'static str,
     settings: CodingConfig,
     atoms: ArrayView2<f32>,
-    advance: impl Fn() + Sync,
+    advance: impl Fn() -> Result<(), Error>,
 ) -> Result<Vec<Row>, Error> {
-    let ((codebook, _), inputs) = (study.codebook(settings, atoms), study.inputs);
+    let (codebook, _) = study.codebook(settings, atoms);
     // One pursuit holds the code at every sparsity, unless a gate makes it depend on the sparsity.
     let paths = if settings.method == Method::Paper {
         let coder =
             Coder::new(Dictionary::new(atoms)?, settings.rule.pursuit(settings.sparsity, None))?;
         Some([
-            coder.code(inputs.train.embeddings.view())?,
-            coder.code(inputs.test.embeddings.view())?,
+            coder.code(study.train.embeddings.view())?,
+            coder.code(study.test.embeddings.view())?,
         ])
     } else {
         None
@@ -120,7 +118,7 @@ fn sweep(
         let MethodScore { accuracy, concept_precision } =
             MethodScore::of(&outcomes, inputs.relevance.as_ref());
         let mean_concepts = Some(metrics::mean_concepts(&outcomes));
-        advance();
+        advance()?;
         Ok(Row {
             sparsity: Some(sparsity),
             mean_concepts,

@@ -15,7 +15,7 @@ pub use self::accuracy::reproduce_accuracy;
 pub use self::grid::RecoveryConfig;
 pub use self::recovery::reproduce_recovery;
 use crate::Error;
-use crate::store::Staged;
+use crate::store::FileSet;
 use crate::views::plot::{Plot, write_page};
 
 /// Writes `NAME.csv`, an SVG file per plot and `NAME.html`, and returns the page's path.
@@ -26,20 +26,16 @@ fn save(
     rows: &[impl Serialize],
     plots: &[Plot],
 ) -> Result<PathBuf, Error> {
-    let page = folder.join(format!("{name}.html"));
-    let mut files = vec![
-        Staged::write(&folder.join(format!("{name}.csv")), |file| {
-            let mut table = csv::Writer::from_writer(file);
-            rows.iter().try_for_each(|row| table.serialize(row)).map_err(io::Error::other)?;
-            table.flush()
-        })?,
-        Staged::write(&page, |file| write_page(name, about, plots, file))?,
-    ];
+    let mut files = FileSet::new(folder)?;
+    files.add(&format!("{name}.csv"), |file| {
+        let mut table = csv::Writer::from_writer(file);
+        rows.iter().try_for_each(|row| table.serialize(row)).map_err(io::Error::other)?;
+        table.flush()
+    })?;
+    let page = format!("{name}.html");
+    files.add(&page, |file| write_page(name, about, plots, file))?;
     for plot in plots {
-        files.push(Staged::write(&folder.join(format!("{}.svg", plot.name)), |file| {
-            plot.write(file)
-        })?);
+        files.add(&format!("{}.svg", plot.name), |file| plot.write(file))?;
     }
-    files.into_iter().try_for_each(Staged::commit)?;
-    Ok(page)
+    files.commit().map(|()| folder.join(page))
 }

@@ -71,7 +71,8 @@ pub fn reproduce_recovery(
     let mut summaries = Vec::new();
     for cases in cases.chunk_by(|a, b| (a.n, a.m) == (b.n, b.m)) {
         let trial = |number| {
-            run_trial(cases, rules, config.seed, number).inspect(|_| stage.advance(cases.len()))
+            stage.advance(cases.len())?;
+            run_trial(cases, rules, config.seed, number)
         };
         let trials =
             (0..config.trials).into_par_iter().map(trial).collect::<Result<Vec<_>, _>>()?;

@@ -1,13 +1,13 @@
 //! Vectors by key, in SQLite. Each is committed as it is made, and carries a checksum.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, Once, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::Error;
+use crate::{Context, Error};
 
 /// The number in the name is the format's version.
 const FILE: &str = "embeddings-v1.sqlite";
@@ -34,12 +34,42 @@ impl Key {
 pub(crate) struct Cache {
     path: PathBuf,
     connection: Mutex<Option<Connection>>,
+    context: Context,
+    warned: Once,
 }
 
 impl Cache {
-    pub(crate) fn open(folder: &Path) -> Result<Self, Error> {
-        std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-        Ok(Self { path: folder.join(FILE), connection: Mutex::new(None) })
+    pub(crate) fn open(context: &Context) -> Result<Self, Error> {
+        std::fs::create_dir_all(&context.cache).map_err(Error::writing(&context.cache))?;
+        let path = context.cache.join(FILE);
+        Ok(Self {
+            path,
+            connection: Mutex::new(None),
+            context: context.clone(),
+            warned: Once::new(),
+        })
+    }
+
+    pub(crate) fn count(&self) -> Result<u64, Error> {
+        let count = |connection: &Connection| {
+            connection.query_row("SELECT count(*) FROM vectors", [], |row| row.get(0))
+        };
+        self.with(count).map(i64::cast_unsigned)
+    }
+
+    /// Empties the file in place, so that a run that shares it goes on.
+    pub(crate) fn clear(&self) -> Result<(), Error> {
+        self.with(|connection| connection.execute_batch("DELETE FROM vectors; VACUUM"))
+    }
+
+    pub(crate) fn files(&self) -> [PathBuf; 3] {
+        ["", "-wal", "-shm"].map(|suffix| self.path.with_file_name(format!("{FILE}{suffix}")))
+    }
+
+    fn warn_of_damage(&self) {
+        let warning =
+            || format!("{} is damaged; what was lost is computed again", self.path.display());
+        self.warned.call_once(|| self.context.warn(&warning()));
     }
 
     /// A vector that fails its checksum counts as absent.
@@ -48,10 +78,13 @@ impl Cache {
             let mut select = connection.prepare("SELECT value FROM vectors WHERE key = ?1")?;
             select.query_row([key.0], |row| Ok(row.get(0).ok())).optional()
         })?;
-        let stored = stored.flatten().unwrap_or_default();
+        let Some(stored) = stored.map(Option::unwrap_or_default) else { return Ok(None) };
         let intact = stored
             .split_last_chunk()
             .filter(|(vector, checksum)| key.checksum(vector) == **checksum);
+        if intact.is_none() {
+            self.warn_of_damage();
+        }
         Ok(intact.map(|(vector, _)| {
             vector.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
         }))
@@ -78,13 +111,12 @@ impl Cache {
             Ok(answer)
         };
         let answer = attempt().or_else(|error| {
-            if !is_damage(&error) {
+            if !is_damage(&error, &self.path) {
                 return Err(error);
             }
-            for suffix in ["", "-wal", "-shm"] {
-                // Whatever cannot be removed fails the second attempt, with a better message.
-                let _ = std::fs::remove_file(self.path.with_file_name(format!("{FILE}{suffix}")));
-            }
+            self.warn_of_damage();
+            // Whatever cannot be removed fails the second attempt, with a better message.
+            self.files().iter().for_each(|file| drop(std::fs::remove_file(file)));
             attempt()
         });
         answer.map_err(|cause| {
@@ -96,13 +128,15 @@ impl Cache {
     }
 }
 
-fn is_damage(error: &rusqlite::Error) -> bool {
-    use ErrorCode::{ConstraintViolation, DatabaseCorrupt, NotADatabase, Unknown};
-    // Our statements are fixed, so one that SQLite cannot parse has met a damaged schema.
-    matches!(
-        error.sqlite_error_code(),
-        None | Some(ConstraintViolation | DatabaseCorrupt | NotADatabase | Unknown)
-    )
+fn is_damage(error: &rusqlite::Error, path: &Path) -> bool {
+    use ErrorCode::{ConstraintViolation, DatabaseCorrupt, NotADatabase, ReadOnly, Unknown};
+    match error.sqlite_error_code() {
+        // Our statements are fixed, so one that SQLite cannot parse has met a damaged schema.
+        None | Some(ConstraintViolation | DatabaseCorrupt | NotADatabase | Unknown) => true,
+        // One byte of the header can forbid writing.
+        Some(ReadOnly) => std::fs::OpenOptions::new().append(true).open(path).is_ok(),
+        Some(_) => false,
+    }
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
@@ -128,11 +162,12 @@ mod tests {
     #[test]
     fn damage_anywhere_never_gives_a_wrong_vector_and_the_cache_works_again() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache::open(folder.path()).unwrap();
+        let context = Context::new(folder.path(), crate::Hub::new(""));
+        let cache = Cache::open(&context).unwrap();
         (0..8).for_each(|number| cache.put(key(number), [f32::from(number); 200]).unwrap());
         drop(cache);
         let clean = std::fs::read(folder.path().join(FILE)).unwrap();
-        let flipped = (0..clean.len()).step_by(397).map(|at| {
+        let flipped = (0..120).chain((120..clean.len()).step_by(397)).map(|at| {
             let mut bytes = clean.clone();
             bytes[at] ^= 0x41;
             bytes
@@ -141,7 +176,7 @@ mod tests {
             flipped.chain([50, 5000, clean.len() - 100].map(|length| clean[..length].to_vec()))
         {
             std::fs::write(folder.path().join(FILE), bytes).unwrap();
-            let cache = Cache::open(folder.path()).unwrap();
+            let cache = Cache::open(&context).unwrap();
             for number in 0..8 {
                 let right = vec![f32::from(number); 200];
                 if cache.get(key(number)).unwrap().is_none() {

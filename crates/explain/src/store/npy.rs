@@ -1,7 +1,7 @@
 //! NumPy's array files, and SciPy's sparse ones.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use ip_omp::{Real, SparseCode};
@@ -10,6 +10,10 @@ use npyz::{DType, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 
 use crate::Error;
+
+/// Six times the embeddings of Places365.
+const MAX_BYTES: u64 = 32 << 30;
+const MAX_HEADER_BYTES: usize = 4096;
 
 /// An open file whose header claims no more than the file holds.
 pub(crate) struct Array {
@@ -22,8 +26,12 @@ impl Array {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let source = File::open(path).map_err(Error::reading(path))?;
         let size = source.metadata().map_err(Error::reading(path))?.len();
-        let file = NpyFile::new(BufReader::new(source))
-            .map_err(|_| Error::file(path, "it is not a NumPy array; write it with numpy.save"))?;
+        let mut source = BufReader::new(source);
+        let is_plain = has_plain_header(source.fill_buf().map_err(Error::reading(path))?);
+        let file = is_plain.then(|| NpyFile::new(source).ok()).flatten();
+        let file = file.ok_or_else(|| {
+            Error::file(path, "it is not a NumPy array of plain numbers; write it with numpy.save")
+        })?;
         let DType::Plain(plain) = file.dtype() else {
             return Err(Error::file(path, "it holds records; save a plain array of numbers"));
         };
@@ -35,6 +43,10 @@ impl Array {
             _ if file.shape().contains(&0) => {
                 Err(Error::file(path, "the array is empty; save at least one row"))
             }
+            Some(claimed) if claimed > MAX_BYTES => Err(Error::file(
+                path,
+                "its header claims more than the limit of 32 GiB; save fewer rows",
+            )),
             Some(claimed) if claimed <= size => Ok(Self {
                 file,
                 path: path.to_owned(),
@@ -114,12 +126,27 @@ impl Array {
     }
 
     fn values<S: npyz::Deserialize, T>(self, convert: impl Fn(S) -> T) -> Result<Vec<T>, Error> {
-        let mut values = Vec::with_capacity(self.file.len() as usize);
+        let mut values = Vec::new();
+        values
+            .try_reserve_exact(self.file.len() as usize)
+            .map_err(|_| Error::file(&self.path, "it does not fit in memory; save fewer rows"))?;
         for value in self.file.data().map_err(|cause| Error::file(&self.path, cause))? {
             values.push(convert(value.map_err(|_| cut_short(&self.path))?));
         }
         Ok(values)
     }
+}
+
+/// npyz allocates whatever length a header claims, and takes exponential time over nested brackets.
+fn has_plain_header(start: &[u8]) -> bool {
+    let (length, rest) = match start.get(6..).unwrap_or_default() {
+        [1, _, low, high, rest @ ..] | [2 | 3, _, low, high, 0, 0, rest @ ..] => {
+            (u16::from_le_bytes([*low, *high]), rest)
+        }
+        _ => return false,
+    };
+    let brackets = rest.iter().take(length.into()).filter(|byte| b"([{".contains(byte));
+    usize::from(length) <= MAX_HEADER_BYTES && brackets.count() <= 4
 }
 
 fn cut_short(path: &Path) -> Error {

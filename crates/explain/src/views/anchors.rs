@@ -30,7 +30,7 @@ pub(super) fn section(run: &Run) -> Option<Section<'_>> {
     if run.anchors.is_empty() {
         return None;
     }
-    let (train, mut uses) = (&run.inputs.train, vec![0; run.anchors.len()]);
+    let (train, mut uses) = (&run.inputs.data.train, vec![0; run.anchors.len()]);
     run.outcomes
         .iter()
         .flat_map(|outcome| &outcome.code.entries)

@@ -4,6 +4,7 @@ mod anchors;
 mod figure;
 pub(crate) mod plot;
 mod report;
+mod table;
 mod terminal;
 mod thumbnail;
 
@@ -14,6 +15,8 @@ use serde::Serialize;
 
 pub use figure::Figures;
 pub(crate) use report::write_report;
+pub(crate) use table::cell;
+pub use table::{save_table, write_table};
 pub use terminal::printable;
 
 const TEMPLATES: &[(&str, &str)] = &[

@@ -58,7 +58,7 @@ pub(crate) fn write_report(run: &Run, file: &mut dyn Write) -> io::Result<()> {
     confusions.sort_by_key(|&(_, _, count)| Reverse(count));
     confusions.truncate(LISTED_CONFUSIONS);
     let values = context! {
-        description => run.inputs.description,
+        description => run.inputs.data.description,
         config => run.config,
         encoder => run.model.encoder,
         concept_count => run.model.concepts.len(),
@@ -166,6 +166,7 @@ impl Run {
         let entry = |(_, index)| {
             let picture = self
                 .inputs
+                .data
                 .test
                 .picture(index)
                 .and_then(|picture| thumbnail::data_url(picture, 320));

@@ -30,6 +30,9 @@ impl fmt::Display for Explanation {
             }
             _ => writeln!(out)?,
         }
+        if self.unfamiliar == Some(true) {
+            writeln!(out, "  It is unlike all the training images, so this means little.")?;
+        }
         let concepts =
             self.concepts.iter().map(|concept| (concept.contribution, concept.text.as_str()));
         let rows: Vec<_> = concepts.chain([(self.bias, "(bias)")]).collect();
@@ -56,13 +59,21 @@ impl Run {
     pub fn summary(&self) -> String {
         let mut text = format!(
             "{}.\nAccuracy with {:.1} concepts an image:\n\n",
-            self.inputs.description, self.metrics.mean_concepts
+            self.inputs.data.description, self.metrics.mean_concepts
         );
         for row in self.comparison() {
             let precision = row
                 .precision
                 .map_or(String::new(), |share| format!("   concept precision {}", percent(share)));
             let _ = writeln!(text, "  {:>6}  {:<34}{precision}", percent(row.accuracy), row.name);
+        }
+        let _ = writeln!(
+            text,
+            "\nWith every class counted equally, this model has {}.",
+            percent(self.metrics.balanced_accuracy)
+        );
+        if let count @ 1.. = self.metrics.skipped.len() {
+            let _ = writeln!(text, "Skipped as unreadable: {count}. metrics.json lists them.");
         }
         let right = self.outcomes.iter().position(|outcome| outcome.is_right());
         if let Some(explanation) = self.explanation(right.unwrap_or(0)) {

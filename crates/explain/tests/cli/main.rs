@@ -2,7 +2,11 @@
 
 mod arrays;
 mod bad_input;
+mod concepts;
+mod durability;
 mod frozen;
+mod mutations;
+mod own_pictures;
 mod pictures;
 mod reproduce;
 mod sandbox;

@@ -45,7 +45,9 @@ fn predict_goes_on_past_an_unreadable_file_and_refuses_another_encoder() {
     let sandbox = with_test_pictures().with_checkpoint("clip-gelu", "other");
     sandbox.run(MAIN_JOB);
     sandbox.write("photos/1.png", "");
-    let (printed, errors) = sandbox.exits(1, "predict --model runs/cifar10 photos --json");
+    sandbox.refuses(1, "predict --model runs/cifar10 photos --strict", &["1.png is unreadable"]);
+    sandbox.refuses(1, "predict --model runs/cifar10 photos/0.png photos/1.png", &["1 of 2"]);
+    let (printed, errors) = sandbox.run("predict --model runs/cifar10 photos --json");
     assert!(
         printed.lines().count() == 3 && errors.contains("1.png is unreadable: the file is empty")
     );

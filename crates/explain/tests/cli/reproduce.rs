@@ -74,7 +74,7 @@ fn accuracy_sweep_gives_what_a_run_at_that_sparsity_gives() {
 
 /// Small trees in the official layouts. Class 0 is dark and class 1 is bright, with six training
 /// pictures and two test pictures each.
-fn write_trees(sandbox: &Sandbox) {
+pub fn write_trees(sandbox: &Sandbox) {
     let shade = |index: usize| (index % 2 * 200 + index) as u8;
     let picture = |path: String, index| {
         sandbox.write(&path, "");

@@ -6,6 +6,9 @@ use npyz::WriterBuilder;
 use rand::{Rng, SeedableRng};
 use serde_json::Value;
 
+/// The options that make a run on [`Sandbox::with_photos`] small.
+pub const PHOTOS: &str = "--concepts concepts.txt --set encoder.model=tiny --set coding.sparsity=3";
+
 /// A working folder with caches of its own.
 pub struct Sandbox(tempfile::TempDir);
 
@@ -69,6 +72,30 @@ impl Sandbox {
         self
     }
 
+    /// Holds `photos/`, with `count` noisy pictures in each of three colours, and what [`PHOTOS`] names.
+    pub fn with_photos(self, count: usize) -> Self {
+        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+        for (class, channel) in [("blue", 2), ("green", 1), ("red", 0)] {
+            std::fs::create_dir_all(self.path(&format!("photos/{class}"))).unwrap();
+            for index in 0..count {
+                let shade = |(_, own): (u32, usize)| {
+                    rng.random_range(0..60) + if own == channel { 190_u8 } else { 0 }
+                };
+                let pixels = (0..64)
+                    .flat_map(|pixel| (0..3).map(move |own| (pixel, own)))
+                    .map(shade)
+                    .collect();
+                let path = self.path(&format!("photos/{class}/{index:03}.png"));
+                image::RgbImage::from_raw(8, 8, pixels).unwrap().save(path).unwrap();
+            }
+        }
+        self.write(
+            "concepts.txt",
+            "fur\nwings\na long tail\nwheels\nwater\nthe sky\ngrass\nmetal\n",
+        );
+        self.with_checkpoint("siglip", "tiny")
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -126,8 +153,18 @@ impl Sandbox {
 
     /// The program with these space-separated arguments, whose every request goes to a closed loopback port.
     pub fn command(&self, arguments: &str) -> Command {
+        self.prepare(Command::new(env!("CARGO_BIN_EXE_explain")), arguments)
+    }
+
+    /// As [`command`](Self::command), under the limits that a line of shell sets.
+    pub fn limited(&self, limits: &str, arguments: &str) -> Command {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!("{limits}; exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_explain")]);
+        self.prepare(shell, arguments)
+    }
+
+    fn prepare(&self, mut command: Command, arguments: &str) -> Command {
         let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_explain"));
         command
             .args(arguments.split_whitespace())
             .current_dir(self.0.path())

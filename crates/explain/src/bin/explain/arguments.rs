@@ -30,9 +30,23 @@ pub enum Command {
     Embed(EmbedArguments),
     /// Sparse-code the rows of one array on the rows of another
     Code(CodeArguments),
+    /// Review a concept list against the data, and give a reason for each drop
+    Concepts(RunArguments),
+    /// Show the size of the embedding cache, or clear it
+    Cache {
+        #[command(subcommand)]
+        action: Option<CacheAction>,
+    },
     /// Repeat one of the paper's experiments
     #[command(subcommand)]
     Reproduce(Experiment),
+}
+
+#[derive(Subcommand)]
+pub enum CacheAction {
+    /// Remove all embeddings; datasets and models stay
+    #[command(long_flag = "clear")]
+    Clear,
 }
 
 #[derive(Subcommand)]
@@ -70,7 +84,19 @@ pub struct RunArguments {
     /// A config: a path, a name in configs/, or a built-in name such as cifar10.toml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The folder to write [default: runs/<config name>]
+    /// In place of a config: a folder with a folder per class, or a CSV file of paths and labels
+    #[arg(long, conflicts_with = "config", value_name = "DIR")]
+    pub images: Option<PathBuf>,
+    /// A concept list [default: the config's, or a pick from the general vocabulary]
+    #[arg(long, value_name = "FILE")]
+    pub concepts: Option<PathBuf>,
+    /// Lines of "id name", for classes that are only ids
+    #[arg(long, value_name = "FILE")]
+    pub names: Option<PathBuf>,
+    /// Stop at an unreadable picture, which is otherwise skipped
+    #[arg(long)]
+    pub strict: bool,
+    /// The folder to write [default: under runs/, named after the config or the images]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Change one key of the config, such as coding.sparsity=5
@@ -84,11 +110,17 @@ pub struct PredictArguments {
     #[arg(long, value_name = "FILE")]
     pub model: PathBuf,
     /// Pictures, or folders of them
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "csv", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Print one JSON explanation per line
     #[arg(long)]
     pub json: bool,
+    /// Print a table, or save it in a file whose name ends in .csv
+    #[arg(long, num_args = 0..=1, conflicts_with = "json", value_name = "X.csv")]
+    pub csv: Option<Option<PathBuf>>,
+    /// Fail if any picture is unreadable, which in a folder is otherwise skipped
+    #[arg(long)]
+    pub strict: bool,
     /// Also save each picture's three-panel figure here, as SVG and PNG
     #[arg(long, value_name = "DIR")]
     pub figure: Option<PathBuf>,

@@ -1,14 +1,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use explain::{
-    Config, Context, Embedder, EncoderConfig, Error, Figures, Model, Predictor, RecoveryConfig,
-    printable,
-};
+use explain::{Config, Context, Embedder, EncoderConfig, Error, RecoveryConfig, Review, printable};
 use image_sets::Picture;
+use indicatif::HumanBytes;
 
-use crate::arguments::{CodeArguments, EmbedArguments, Experiment, PredictArguments, RunArguments};
-use crate::progress::say;
+use crate::arguments::{CacheAction, CodeArguments, EmbedArguments, Experiment, RunArguments};
 
 /// Why the program ends early.
 #[derive(Debug, thiserror::Error)]
@@ -22,62 +19,79 @@ pub enum Failure {
 impl RunArguments {
     /// The config, and the folder to write: the one given, or one under `runs/` with this `suffix`.
     fn load(&self, suffix: &str, context: &Context) -> Result<(Config, PathBuf), Error> {
-        let name = self
-            .config
-            .as_ref()
-            .ok_or(Error::Config("name a config, such as --config cifar10.toml".into()))?;
-        let config = Config::load(&Config::locate(name, context)?, &self.overrides)?;
-        let stem = name.file_stem().unwrap_or_default().display();
-        Ok((
-            config,
-            self.out.clone().unwrap_or_else(|| Path::new("runs").join(format!("{stem}{suffix}"))),
-        ))
+        let mut overrides = Vec::from_iter(self.strict.then(|| "data.strict=true".to_owned()));
+        for (key, path) in [("concepts.file", &self.concepts), ("data.names", &self.names)] {
+            overrides
+                .extend(path.iter().map(|path| {
+                    format!("{key}={}", toml::Value::from(path.display().to_string()))
+                }));
+        }
+        overrides.extend_from_slice(&self.overrides);
+        let (config, source) = match (&self.config, &self.images) {
+            (Some(name), _) => {
+                (Config::load(&Config::locate(name, context)?, &overrides)?, name.clone())
+            }
+            (_, Some(images)) => {
+                (Config::for_images(images, &overrides)?, images.canonicalize().unwrap_or_default())
+            }
+            _ => {
+                return Err(Error::Config(
+                    "name a config, such as --config cifar10.toml, or your pictures with --images"
+                        .into(),
+                ));
+            }
+        };
+        let name = if source.is_dir() { source.file_name() } else { source.file_stem() };
+        let default =
+            Path::new("runs").join(format!("{}{suffix}", name.unwrap_or_default().display()));
+        Ok((config, self.out.clone().unwrap_or(default)))
     }
+}
+
+pub fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
 }
 
 pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
     let (config, folder) = arguments.load("", context)?;
     explain::Run::check_folder(&folder)?;
     let run = explain::run(config, context)?;
-    let report = run.save(&folder)?;
+    let (report, mut out) = (run.save(&folder)?, io::stdout());
+    writeln!(out, "{}\n", run.summary())?;
+    if arguments.images.is_some() {
+        writeln!(out, "Config: {}", shown(&folder.join("config.toml")))?;
+    }
+    Ok(writeln!(out, "Report: {}", shown(&report))?)
+}
+
+pub fn concepts(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
+    let (config, folder) = arguments.load("-concepts", context)?;
+    explain::check_writable(&folder.join("kept.txt"))?;
+    let review = Review::new(&config, context)?;
+    let [kept, dropped] = review.save(&folder)?.map(|path| shown(&path));
+    Ok(writeln!(io::stdout(), "{review}\n\nKept: {kept}\nDropped, with reasons: {dropped}")?)
+}
+
+pub fn cache(action: Option<CacheAction>, context: &Context) -> Result<(), Failure> {
+    if let Some(CacheAction::Clear) = action {
+        context.clear_cache()?;
+    }
+    let usage = context.cache_usage()?;
+    let (folder, [bytes, datasets]) =
+        (shown(&usage.folder), [usage.bytes, usage.dataset_bytes].map(HumanBytes));
     Ok(writeln!(
         io::stdout(),
-        "{}\n\nReport: {}",
-        run.summary(),
-        printable(&report.to_string_lossy())
+        "{folder}\n  {} embeddings: {bytes}\n  datasets: {datasets}",
+        usage.entries
     )?)
 }
 
-fn pictures(paths: &[PathBuf]) -> Result<Vec<Picture>, Error> {
+pub fn pictures(paths: &[PathBuf]) -> Result<Vec<Picture>, Error> {
     Ok(paths
         .iter()
         .map(|path| image_sets::pictures_at(path))
         .collect::<Result<Vec<_>, _>>()?
         .concat())
-}
-
-pub fn predict(arguments: &PredictArguments, context: &Context) -> Result<(), Failure> {
-    let (model, pictures) = (Model::load(&arguments.model)?, pictures(&arguments.paths)?);
-    let predictor = Predictor::new(model, arguments.encoder.as_deref(), context)?;
-    let (mut out, mut unreadable) = (io::stdout().lock(), None);
-    let mut figures = arguments.figure.as_ref().map(|folder| Figures::new(folder, context));
-    for (picture, result) in pictures.iter().zip(predictor.explain(&pictures)?) {
-        if let (Some(figures), Ok(why)) = (&mut figures, &result) {
-            figures.save(picture, why)?;
-        }
-        match result {
-            Ok(why) if arguments.json => {
-                writeln!(out, "{}", serde_json::to_string(&why).map_err(io::Error::from)?)?
-            }
-            Ok(why) => writeln!(out, "{why}\n")?,
-            // The last one is returned, and so printed by `main`.
-            Err(error) => unreadable
-                .replace(error)
-                .iter()
-                .for_each(|earlier| say(&format!("error: {earlier}"))),
-        }
-    }
-    unreadable.map_or(Ok(()), |error| Err(error.into()))
 }
 
 pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failure> {
@@ -95,7 +109,7 @@ pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failur
     let rows =
         texts.map_or_else(|| embedder.pictures(&pictures), |texts| embedder.texts(&texts))?;
     explain::save_embeddings(rows.view(), &arguments.out)?;
-    let path = printable(&arguments.out.to_string_lossy());
+    let path = shown(&arguments.out);
     Ok(writeln!(io::stdout(), "{path}: {} rows of {} values", rows.nrows(), rows.ncols())?)
 }
 
@@ -120,7 +134,6 @@ pub fn reproduce(experiment: &Experiment, context: &Context) -> Result<(), Failu
             explain::reproduce_accuracy(&config, max_sparsity.get(), &folder, context)?
         }
     };
-    let [table, page] =
-        [page.with_extension("csv"), page].map(|path| printable(&path.to_string_lossy()));
+    let [table, page] = [page.with_extension("csv"), page].map(|path| shown(&path));
     Ok(writeln!(io::stdout(), "Table: {table}\nPlots: {page}")?)
 }

@@ -2,13 +2,13 @@
 
 mod arguments;
 mod commands;
-mod environment;
+mod predict;
 mod progress;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-use explain::Error;
+use explain::{Context, Error};
 
 use crate::arguments::{Arguments, Command, RunArguments};
 use crate::commands::Failure;
@@ -34,9 +34,7 @@ fn main() -> ExitCode {
 
 fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Failure> {
     if command.is_some() && run != RunArguments::default() {
-        return Err(
-            Error::Config("put --config, --out and --set after the command's name".into()).into()
-        );
+        return Err(Error::Config("put the options after the command's name".into()).into());
     }
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads.map_or(0, usize::from))
@@ -45,12 +43,14 @@ fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Fa
             Error::Config(format!("cannot start the threads: {cause}; lower --threads"))
         })?;
     let display = progress::Display::default();
-    let context = environment::context()
+    let context = Context::from_variables(std::env::var_os)
         .on_event(move |event| display.show(event))
         .on_question(move |question| yes || progress::ask(question));
     match command.unwrap_or(Command::Run(run)) {
         Command::Run(arguments) => commands::run(&arguments, &context),
-        Command::Predict(arguments) => commands::predict(&arguments, &context),
+        Command::Predict(arguments) => predict::predict(arguments, &context),
+        Command::Concepts(arguments) => commands::concepts(&arguments, &context),
+        Command::Cache { action } => commands::cache(action, &context),
         Command::Embed(arguments) => commands::embed(&arguments, &context),
         Command::Reproduce(experiment) => commands::reproduce(&experiment, &context),
         Command::Code(arguments) => commands::code(&arguments, &context),

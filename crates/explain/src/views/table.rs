@@ -1,0 +1,48 @@
+//! Explanations as a spreadsheet.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::printable;
+use crate::{Error, Explanation};
+
+/// `text` as a cell that no spreadsheet takes for a formula.
+pub(crate) fn cell(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{}", printable(text))
+}
+
+/// Writes CSV with a row per explanation, whose concepts go from the largest contribution down.
+pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Result<()> {
+    let longest = explanations.iter().map(|why| why.concepts.len()).max().unwrap_or(0);
+    let mut titles = ["image", "prediction", "probability", "unfamiliar", "logit", "bias"]
+        .map(String::from)
+        .to_vec();
+    titles.extend(
+        (1..=longest).flat_map(|rank| [format!("concept_{rank}"), format!("contribution_{rank}")]),
+    );
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(&titles)?;
+    for why in explanations {
+        let unfamiliar = why.unfamiliar.map_or(String::new(), |flag| flag.to_string());
+        let mut row =
+            vec![cell(&why.image), cell(&why.prediction), why.probability.to_string(), unfamiliar];
+        row.extend([why.logit, why.bias].map(|value| value.to_string()));
+        let mut concepts: Vec<_> = why.concepts.iter().collect();
+        concepts.sort_by(|a, b| b.contribution.total_cmp(&a.contribution));
+        row.extend(
+            concepts
+                .iter()
+                .flat_map(|concept| [cell(&concept.text), concept.contribution.to_string()]),
+        );
+        row.resize(titles.len(), String::new());
+        table.write_record(&row)?;
+    }
+    // Written apart from the CSV writer, which would hide a closed pipe in an error of its own.
+    file.write_all(&table.into_inner().map_err(|error| error.into_error())?)
+}
+
+/// Writes [the table](write_table) to a file, whole or not at all.
+pub fn save_table(explanations: &[Explanation], path: &Path) -> Result<(), Error> {
+    crate::store::write_file(path, |file| write_table(explanations, file))
+}
