@@ -80,6 +80,11 @@ impl Embedder {
         &self.settings
     }
 
+    /// A text that differs whenever the weights, the backend or the precision do.
+    pub fn identity(&self) -> String {
+        self.encoder.identity()
+    }
+
     pub(crate) fn checkpoint(&self) -> &Checkpoint {
         self.encoder.checkpoint()
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::store::FileSet;
-use crate::{Error, Run, views};
+use crate::{Error, Metrics, Run, views};
 
 pub(crate) const MODEL: &str = "model.safetensors";
 pub(crate) const CONFIG: &str = "config.toml";
@@ -26,17 +26,19 @@ impl Run {
     /// Writes the run's files into `folder`, and returns the report's path. No file of an earlier
     /// run is replaced until all the new ones are on disk.
     pub fn save(&self, folder: &Path) -> Result<PathBuf, Error> {
+        self.save_with(&self.metrics, folder)
+    }
+
+    pub(crate) fn save_with(&self, metrics: &Metrics, folder: &Path) -> Result<PathBuf, Error> {
         let mut files = FileSet::new(folder)?;
         files.add(MODEL, |file| self.model.write(file))?;
-        files.add(METRICS, |file| {
-            writeln!(file, "{}", serde_json::to_string_pretty(&self.metrics)?)
-        })?;
+        files.add(METRICS, |file| writeln!(file, "{}", serde_json::to_string_pretty(metrics)?))?;
         files.add(EXPLANATIONS, |file| {
             let mut explanations = (0..).map_while(|index| self.explanation(index));
             explanations.try_for_each(|why| writeln!(file, "{}", serde_json::to_string(&why)?))
         })?;
         files.add(CONFIG, |file| self.config.write(file))?;
-        files.add(REPORT, |file| views::write_report(self, file))?;
+        files.add(REPORT, |file| views::write_report(self, metrics, file))?;
         files.commit().map(|()| folder.join(REPORT))
     }
 }

@@ -62,6 +62,10 @@ impl Grounding {
         )
     }
 
+    pub(crate) fn sign(&self) -> Sign {
+        if self.settings.non_negative { Sign::Positive } else { Sign::Any }
+    }
+
     /// Codes unit-norm embeddings, chunk by chunk.
     pub(super) fn coder<'a>(
         &'a self,
@@ -70,7 +74,7 @@ impl Grounding {
     ) -> impl Fn(ArrayView2<f32>) -> Result<Vec<Code>, Error> + 'a {
         let (atoms, width) = (self.gate.nrows(), (self.settings.gate * sparsity as f64) as usize);
         let gate = Scorer::new(self.gate.view(), &self.gate_bias.to_vec());
-        let sign = if self.settings.non_negative { Sign::Positive } else { Sign::Any };
+        let sign = self.sign();
         move |embeddings| {
             let shortlist = |block: ArrayView2<f32>| {
                 if width == 0 || width >= atoms {

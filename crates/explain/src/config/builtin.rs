@@ -6,10 +6,10 @@ use crate::Error;
 use crate::store::write_file;
 
 macro_rules! files {
-    ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!("../../../../", $path)))),*] };
+    ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!(env!("BUNDLED"), "/", $path)))),*] };
 }
 
-pub(crate) const VOCABULARY: &str = include_str!("../../../../concepts/general.txt");
+pub(crate) const VOCABULARY: &str = include_str!(concat!(env!("BUNDLED"), "/concepts/general.txt"));
 
 const FILES: &[(&str, &[u8])] = files![
     "configs/cifar10.toml",

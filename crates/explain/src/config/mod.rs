@@ -150,7 +150,8 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub(crate) fn pursuit(self, sparsity: usize, tolerance: Option<f64>) -> ip_omp::Pursuit {
+    /// The solver's settings for this rule.
+    pub fn pursuit(self, sparsity: usize, tolerance: Option<f64>) -> ip_omp::Pursuit {
         let rule = match self {
             Self::IpOmp => ip_omp::Rule::IpOmp,
             Self::Omp => ip_omp::Rule::Omp,

@@ -88,6 +88,11 @@ impl Listing {
         Ok(Self { config: config.clone(), classes, pictures, labels, division })
     }
 
+    /// The encoder that the config names.
+    pub fn encoder(&self) -> &crate::EncoderConfig {
+        &self.config.encoder
+    }
+
     /// All that must be embedded, for both splits.
     pub fn pictures(&self) -> &[Picture] {
         &self.pictures

@@ -3,6 +3,7 @@
 mod familiar;
 mod file;
 mod fit;
+mod what_if;
 
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};

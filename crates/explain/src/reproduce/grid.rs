@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{parse_toml, read_toml};
 use crate::{Error, Rule};
 
-const PAPER: &str = include_str!("../../../../configs/recovery.toml");
+const PAPER: &str = include_str!(concat!(env!("BUNDLED"), "/configs/recovery.toml"));
 /// A thread holds the Gram matrix of this many atoms in 128 MiB.
 const MAX_SIZE: usize = 4096;
 const MAX_TRIALS: usize = 100_000;

@@ -8,7 +8,7 @@ use image_sets::Picture;
 use minijinja::context;
 use resvg::{tiny_skia, usvg};
 
-use super::{printable, render, thumbnail};
+use super::{fill, printable, thumbnail};
 use crate::store::write_file;
 use crate::{Context, Error, Explanation};
 
@@ -17,16 +17,24 @@ const ZOOM: f32 = 2.0;
 const SANS_SERIFS: [&str; 5] =
     ["DejaVu Sans", "Helvetica", "Arial", "Liberation Sans", "Noto Sans"];
 
-/// Draws figures into a folder.
-pub struct Figures {
-    folder: PathBuf,
-    fonts: usvg::FontdbResolver,
-    names: std::collections::HashSet<String>,
+impl Explanation {
+    /// The paper's figure as SVG: the picture if there is one, the coefficients, and the class's weights.
+    pub fn to_svg(&self, picture: Option<&Picture>) -> String {
+        // XML cannot hold control characters, which a class's name might.
+        let values = context! {
+            why => self,
+            prediction => printable(&self.prediction),
+            picture => picture.and_then(|picture| thumbnail::data_url(picture, 480)),
+        };
+        fill("figure.svg", values).expect("the template takes any explanation")
+    }
 }
 
-impl Figures {
-    /// Finds the system's fonts, which the PNG files are drawn with.
-    pub fn new(folder: &Path, context: &Context) -> Self {
+/// Turns SVG into PNG, with the system's fonts.
+pub(crate) struct Painter(usvg::FontdbResolver);
+
+impl Painter {
+    pub(crate) fn new(context: &Context) -> Self {
         let mut fonts = usvg::fontdb::Database::new();
         fonts.load_system_fonts();
         let families: Vec<String> =
@@ -35,9 +43,37 @@ impl Figures {
             Some(family) => fonts.set_sans_serif_family(family),
             None => context.warn("no font is installed, so the PNG figures have no text; install one, or use the SVG files"),
         }
+        Self(usvg::FontdbResolver::new(|| fonts))
+    }
+
+    pub(crate) fn write_png(&self, svg: &str, file: &mut dyn io::Write) -> io::Result<()> {
+        let resolvers = usvg::Resolvers { font: &self.0, ..Default::default() };
+        let tree = usvg::Tree::from_data(svg.as_bytes(), &Default::default(), &resolvers)
+            .map_err(io::Error::other)?;
+        let (width, height) =
+            ((tree.size().width() * ZOOM) as u32, (tree.size().height() * ZOOM) as u32);
+        let mut pixels = tiny_skia::Pixmap::new(width, height)
+            .ok_or(io::Error::other("the figure is too large"))?;
+        resvg::render(&tree, tiny_skia::Transform::from_scale(ZOOM, ZOOM), &mut pixels.as_mut());
+        PngEncoder::new(file)
+            .write_image(pixels.data(), width, height, image::ExtendedColorType::Rgba8)
+            .map_err(io::Error::other)
+    }
+}
+
+/// Draws figures into a folder.
+pub struct Figures {
+    folder: PathBuf,
+    painter: Painter,
+    names: std::collections::HashSet<String>,
+}
+
+impl Figures {
+    /// Finds the system's fonts, which the PNG files are drawn with.
+    pub fn new(folder: &Path, context: &Context) -> Self {
         Self {
             folder: folder.to_owned(),
-            fonts: usvg::FontdbResolver::new(|| fonts),
+            painter: Painter::new(context),
             names: Default::default(),
         }
     }
@@ -60,27 +96,8 @@ impl Figures {
                 "the figure would replace the picture itself; give --figure another folder",
             ));
         }
-        // XML cannot hold control characters, which a class's name might.
-        let values = context! { why => explanation, prediction => printable(&explanation.prediction), picture => thumbnail::data_url(picture, 480) };
-        let mut svg = Vec::new();
-        render("figure.svg", values, &mut svg).map_err(Error::writing(&svg_path))?;
-        write_file(&svg_path, |file| file.write_all(&svg))?;
-        write_file(&png_path, |file| {
-            let resolvers = usvg::Resolvers { font: &self.fonts, ..Default::default() };
-            let tree = usvg::Tree::from_data(&svg, &Default::default(), &resolvers)
-                .map_err(io::Error::other)?;
-            let (width, height) =
-                ((tree.size().width() * ZOOM) as u32, (tree.size().height() * ZOOM) as u32);
-            let mut pixels = tiny_skia::Pixmap::new(width, height)
-                .ok_or(io::Error::other("the figure is too large"))?;
-            resvg::render(
-                &tree,
-                tiny_skia::Transform::from_scale(ZOOM, ZOOM),
-                &mut pixels.as_mut(),
-            );
-            PngEncoder::new(file)
-                .write_image(pixels.data(), width, height, image::ExtendedColorType::Rgba8)
-                .map_err(io::Error::other)
-        })
+        let svg = explanation.to_svg(Some(picture));
+        write_file(&svg_path, |file| file.write_all(svg.as_bytes()))?;
+        write_file(&png_path, |file| self.painter.write_png(&svg, file))
     }
 }

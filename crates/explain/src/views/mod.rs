@@ -1,36 +1,57 @@
 //! Explanations and measures as people read them.
 
 mod anchors;
-mod figure;
+mod confusion;
+pub(crate) mod figure;
 pub(crate) mod plot;
 mod report;
+mod strengths;
 mod table;
 mod terminal;
-mod thumbnail;
+pub(crate) mod thumbnail;
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 
+pub(crate) use confusion::Confusion;
 pub use figure::Figures;
 pub(crate) use report::write_report;
+pub(crate) use strengths::{Strength, strongest};
 pub(crate) use table::cell;
 pub use table::{save_table, write_table};
 pub use terminal::printable;
 
-const TEMPLATES: &[(&str, &str)] = &[
-    ("page.html", include_str!("templates/page.html")),
-    ("style.css", include_str!("templates/style.css")),
-    ("explanation.html", include_str!("templates/explanation.html")),
-    ("figure.svg", include_str!("templates/figure.svg")),
-    ("plot.svg", include_str!("templates/plot.svg")),
-    ("plots.html", include_str!("templates/plots.html")),
-    ("report.html", include_str!("templates/report.html")),
+macro_rules! templates {
+    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("templates/", $name)))),*] };
+}
+
+const TEMPLATES: &[(&str, &str)] = templates![
+    "explanation.html",
+    "figure.svg",
+    "page.html",
+    "parts.html",
+    "plot.svg",
+    "plots.html",
+    "report.html",
+    "style.css",
+    "inspector/class.html",
+    "inspector/classes.html",
+    "inspector/concept.html",
+    "inspector/concepts.html",
+    "inspector/fix.html",
+    "inspector/frame.html",
+    "inspector/image.html",
+    "inspector/images.html",
+    "inspector/refusal.html",
+    "inspector/style.css",
+    "inspector/tiles.html",
 ];
 
-/// Fills a template. Every value is escaped, whatever the template's kind.
-fn render(template: &str, values: impl Serialize, file: &mut dyn Write) -> io::Result<()> {
+/// Every value is escaped, whatever the template's kind.
+static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = Environment::new();
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
@@ -38,11 +59,22 @@ fn render(template: &str, values: impl Serialize, file: &mut dyn Write) -> io::R
     environment.set_lstrip_blocks(true);
     environment.add_filter("percent", percent);
     environment.add_filter("signed", signed);
-    let text = TEMPLATES
-        .iter()
-        .try_for_each(|(name, source)| environment.add_template(name, source))
-        .and_then(|()| environment.get_template(template)?.render(values));
-    file.write_all(text.map_err(io::Error::other)?.as_bytes())
+    environment.add_filter("fixed", |value: f64, decimals: usize| format!("{value:.decimals$}"));
+    for (name, source) in TEMPLATES {
+        environment.add_template(name, source).expect("the compiled-in templates parse");
+    }
+    environment
+});
+
+pub(crate) fn fill(template: &str, values: impl Serialize) -> io::Result<String> {
+    ENVIRONMENT
+        .get_template(template)
+        .and_then(|template| template.render(values))
+        .map_err(io::Error::other)
+}
+
+fn render(template: &str, values: impl Serialize, file: &mut dyn Write) -> io::Result<()> {
+    file.write_all(fill(template, values)?.as_bytes())
 }
 
 fn percent(share: f64) -> String {

@@ -1,19 +1,15 @@
 //! `report.html`. Each section has a limit, so that its size does not follow the data's.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use minijinja::context;
 use serde::Serialize;
 
-use super::{anchors, render, thumbnail};
+use super::{Confusion, Strength, anchors, render, thumbnail};
 use crate::config::Method;
-use crate::metrics::{Outcome, accuracy_of};
-use crate::{Explanation, Run};
+use crate::metrics::accuracy_of;
+use crate::{Explanation, Metrics, Run};
 
-const MATRIX_CLASSES: usize = 25;
-const LISTED_CONFUSIONS: usize = 20;
 const LISTED_CLASSES: usize = 200;
 const CONCEPTS_PER_CLASS: usize = 6;
 const GALLERY_RIGHT: usize = 10;
@@ -33,7 +29,7 @@ struct ClassCard<'a> {
     name: &'a str,
     accuracy: Option<f64>,
     /// Each concept with its mean contribution to this class's predictions.
-    concepts: Vec<(&'a str, f32)>,
+    concepts: Vec<Strength<'a>>,
 }
 
 #[derive(Serialize)]
@@ -42,29 +38,16 @@ struct GalleryEntry {
     explanation: Explanation,
 }
 
-pub(crate) fn write_report(run: &Run, file: &mut dyn Write) -> io::Result<()> {
-    let (classes, counts) = (&run.model.classes, run.confusion_counts());
-    let row = |label| {
-        (0..classes.len())
-            .map(|prediction| counts.get(&(label, prediction)).map_or(0, |count| *count))
-            .collect()
-    };
-    let matrix: Option<Vec<Vec<usize>>> =
-        (classes.len() <= MATRIX_CLASSES).then(|| (0..classes.len()).map(row).collect());
-    let mistakes = counts.iter().filter(|((label, prediction), _)| label != prediction);
-    let mut confusions: Vec<_> = mistakes
-        .map(|(&(label, prediction), &count)| (&classes[label], &classes[prediction], count))
-        .collect();
-    confusions.sort_by_key(|&(_, _, count)| Reverse(count));
-    confusions.truncate(LISTED_CONFUSIONS);
+pub(crate) fn write_report(run: &Run, metrics: &Metrics, file: &mut dyn Write) -> io::Result<()> {
     let values = context! {
         description => run.inputs.data.description,
         config => run.config,
         encoder => run.model.encoder,
         concept_count => run.model.concepts.len(),
-        metrics => run.metrics,
-        contenders => run.comparison(),
-        classes, matrix, confusions,
+        metrics,
+        contenders => run.comparison(metrics),
+        classes => run.model.classes,
+        confusion => Confusion::of(&run.outcomes, run.model.classes.len()),
         anchors => anchors::section(run),
         cards => run.class_cards(),
         right => run.gallery(true, GALLERY_RIGHT),
@@ -75,8 +58,7 @@ pub(crate) fn write_report(run: &Run, file: &mut dyn Write) -> io::Result<()> {
 
 impl Run {
     /// This model first, then each baseline that could be computed.
-    pub(super) fn comparison(&self) -> Vec<Contender> {
-        let metrics = &self.metrics;
+    pub(super) fn comparison(&self, metrics: &Metrics) -> Vec<Contender> {
         let name =
             |method| if method == Method::Paper { "the paper's method" } else { "grounded method" };
         let (own, other) = (self.config.coding.method, self.config.coding.method.other());
@@ -120,34 +102,11 @@ impl Run {
         lines.into_iter().filter_map(contender).collect()
     }
 
-    fn confusion_counts(&self) -> BTreeMap<(usize, usize), usize> {
-        let mut counts = BTreeMap::new();
-        self.outcomes.iter().for_each(|outcome| {
-            *counts.entry((outcome.label, outcome.prediction)).or_default() += 1
-        });
-        counts
-    }
-
     fn class_cards(&self) -> Vec<ClassCard<'_>> {
-        let card = |class: usize| {
-            let predicted: Vec<&Outcome> =
-                self.outcomes.iter().filter(|outcome| outcome.prediction == class).collect();
-            let mut means = BTreeMap::<&str, f32>::new();
-            for outcome in &predicted {
-                for entry in &outcome.code.entries {
-                    let contribution = outcome.contribution(entry, &self.model.classifier);
-                    *means.entry(&self.model.concepts[entry.atom]).or_default() +=
-                        contribution / predicted.len() as f32;
-                }
-            }
-            let mut concepts: Vec<_> = means.into_iter().collect();
-            concepts.sort_by(|a, b| b.1.total_cmp(&a.1));
-            concepts.truncate(CONCEPTS_PER_CLASS);
-            ClassCard {
-                name: &self.model.classes[class],
-                accuracy: accuracy_of(class, &self.outcomes),
-                concepts,
-            }
+        let card = |class: usize| ClassCard {
+            name: &self.model.classes[class],
+            accuracy: accuracy_of(class, &self.outcomes),
+            concepts: self.model.carriers(class, &self.outcomes, CONCEPTS_PER_CLASS),
         };
         (0..self.model.classes.len().min(LISTED_CLASSES)).map(card).collect()
     }

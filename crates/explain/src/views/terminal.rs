@@ -61,7 +61,7 @@ impl Run {
             "{}.\nAccuracy with {:.1} concepts an image:\n\n",
             self.inputs.data.description, self.metrics.mean_concepts
         );
-        for row in self.comparison() {
+        for row in self.comparison(&self.metrics) {
             let precision = row
                 .precision
                 .map_or(String::new(), |share| format!("   concept precision {}", percent(share)));

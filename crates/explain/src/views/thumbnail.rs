@@ -7,8 +7,8 @@ use image_sets::Picture;
 /// Pictures this small keep their exact pixels.
 const LOSSLESS_SIDE: u32 = 48;
 
-/// A `data:` address of the picture, at most `side` pixels long, if it can still be read.
-pub(super) fn data_url(picture: &Picture, side: u32) -> Option<String> {
+/// The media type and the bytes of the picture, at most `side` pixels long, if it can still be read.
+pub(crate) fn encode(picture: &Picture, side: u32) -> Option<(&'static str, Vec<u8>)> {
     let mut image = picture.read().and_then(|content| content.decode()).ok()?;
     let longest = image.width().max(image.height());
     if longest > side {
@@ -17,14 +17,18 @@ pub(super) fn data_url(picture: &Picture, side: u32) -> Option<String> {
         image = imageops::thumbnail(&image, shrink(image.width()), shrink(image.height()));
     }
     let mut bytes = Vec::new();
-    let format = if longest <= LOSSLESS_SIDE {
-        image.write_with_encoder(PngEncoder::new(&mut bytes)).map(|()| "png")
+    let kind = if longest <= LOSSLESS_SIDE {
+        image.write_with_encoder(PngEncoder::new(&mut bytes)).map(|()| "image/png")
     } else {
-        image.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, 80)).map(|()| "jpeg")
+        image
+            .write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, 80))
+            .map(|()| "image/jpeg")
     };
-    Some(format!(
-        "data:image/{};base64,{}",
-        format.ok()?,
-        base64::engine::general_purpose::STANDARD.encode(bytes)
-    ))
+    Some((kind.ok()?, bytes))
+}
+
+/// The same, as a `data:` address.
+pub(super) fn data_url(picture: &Picture, side: u32) -> Option<String> {
+    let (kind, bytes) = encode(picture, side)?;
+    Some(format!("data:{kind};base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes)))
 }

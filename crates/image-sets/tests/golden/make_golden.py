@@ -26,7 +26,7 @@ save(colour, "colour/jpeg-inside.tiff", compression="jpeg", quality=100)
 save(colour, "colour/animated.gif", save_all=True, append_images=[colour.rotate(180)])
 save(colour.convert("CMYK"), "colour/cmyk.jpg", **fine)
 save(colour.convert("CMYK"), "colour/cmyk.tiff")
-for ending in ("png", "bmp", "tiff"):
+for ending in ("png", "bmp"):
     save(colour.quantize(), f"colour/palette.{ending}")
 
 exif = Image.Exif()

@@ -26,6 +26,8 @@ pub enum Command {
     Run(RunArguments),
     /// Explain pictures with a trained model
     Predict(PredictArguments),
+    /// Inspect a run in a browser: see why, ask what if, and fix the model
+    Serve(ServeArguments),
     /// Write unit-norm embeddings of pictures or texts
     Embed(EmbedArguments),
     /// Sparse-code the rows of one array on the rows of another
@@ -40,6 +42,24 @@ pub enum Command {
     /// Repeat one of the paper's experiments
     #[command(subcommand)]
     Reproduce(Experiment),
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct ServeArguments {
+    /// A run's folder
+    #[arg(value_name = "RUN_DIR")]
+    pub folder: PathBuf,
+    /// The port on 127.0.0.1, or 0 for any free one
+    #[arg(long, default_value = "7878", value_name = "N")]
+    pub port: u16,
+    /// The encoder for uploads, if it has moved or the model was trained on ready embeddings
+    #[arg(long, value_name = "ID_OR_DIR")]
+    pub encoder: Option<String>,
 }
 
 #[derive(Subcommand)]

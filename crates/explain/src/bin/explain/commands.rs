@@ -1,11 +1,16 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use explain::{Config, Context, Embedder, EncoderConfig, Error, RecoveryConfig, Review, printable};
+use clap::CommandFactory;
+use explain::{
+    Config, Context, Embedder, EncoderConfig, Error, Inspector, RecoveryConfig, Review, printable,
+};
 use image_sets::Picture;
 use indicatif::HumanBytes;
 
-use crate::arguments::{CacheAction, CodeArguments, EmbedArguments, Experiment, RunArguments};
+use crate::arguments::{
+    Arguments, CacheAction, CodeArguments, EmbedArguments, Experiment, RunArguments, ServeArguments,
+};
 
 /// Why the program ends early.
 #[derive(Debug, thiserror::Error)]
@@ -61,7 +66,7 @@ pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
     if arguments.images.is_some() {
         writeln!(out, "Config: {}", shown(&folder.join("config.toml")))?;
     }
-    Ok(writeln!(out, "Report: {}", shown(&report))?)
+    Ok(writeln!(out, "Inspect: explain serve {}\nReport: {}", shown(&folder), shown(&report))?)
 }
 
 pub fn concepts(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
@@ -70,6 +75,20 @@ pub fn concepts(arguments: &RunArguments, context: &Context) -> Result<(), Failu
     let review = Review::new(&config, context)?;
     let [kept, dropped] = review.save(&folder)?.map(|path| shown(&path));
     Ok(writeln!(io::stdout(), "{review}\n\nKept: {kept}\nDropped, with reasons: {dropped}")?)
+}
+
+pub fn serve(arguments: &ServeArguments, context: &Context) -> Result<(), Failure> {
+    let inspector =
+        Inspector::open(&arguments.folder, arguments.port, arguments.encoder.as_deref(), context)?;
+    writeln!(io::stdout(), "Open http://{}/ in a browser. Ctrl-C ends it.", inspector.address())?;
+    Ok(inspector.serve()?)
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    // The generator would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "explain", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }
 
 pub fn cache(action: Option<CacheAction>, context: &Context) -> Result<(), Failure> {

@@ -51,6 +51,8 @@ fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Fa
         Command::Predict(arguments) => predict::predict(arguments, &context),
         Command::Concepts(arguments) => commands::concepts(&arguments, &context),
         Command::Cache { action } => commands::cache(action, &context),
+        Command::Serve(arguments) => commands::serve(&arguments, &context),
+        Command::Completions { shell } => commands::completions(shell),
         Command::Embed(arguments) => commands::embed(&arguments, &context),
         Command::Reproduce(experiment) => commands::reproduce(&experiment, &context),
         Command::Code(arguments) => commands::code(&arguments, &context),

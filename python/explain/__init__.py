@@ -1,0 +1,8 @@
+"""Classifies images and says why, in words."""
+
+from ._classifier import ConceptClassifier
+from ._coder import SparseCoder
+from ._encoder import Encoder
+from ._explanation import ConceptContribution, Explanation
+
+__all__ = ["ConceptClassifier", "ConceptContribution", "Encoder", "Explanation", "SparseCoder"]

@@ -1,0 +1,80 @@
+use std::path::PathBuf;
+
+use explain::{Embedder, EncoderConfig};
+use image_sets::Picture;
+use numpy::{IntoPyArray, PyArray2};
+use pyo3::exceptions::PyFileNotFoundError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::work::{from_json, run, to_json};
+
+pub type Rows<'py> = Bound<'py, PyArray2<f32>>;
+
+/// A picture as Python gives it: a name with a file's bytes, or a path.
+#[derive(FromPyObject)]
+pub enum Source {
+    Bytes(String, PyBackedBytes),
+    Path(PathBuf),
+}
+
+impl Source {
+    pub fn picture(&self) -> Picture {
+        match self {
+            Self::Bytes(name, bytes) => Picture::from_bytes(name, bytes),
+            Self::Path(path) => Picture::file(path),
+        }
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Encoder(pub Embedder);
+
+#[pymethods]
+impl Encoder {
+    #[new]
+    fn new(py: Python, settings: &str, cache: bool) -> PyResult<Self> {
+        let (config, open) = (
+            from_json::<EncoderConfig>(settings)?,
+            if cache { Embedder::new } else { Embedder::uncached },
+        );
+        run(py, move |context| open(&config, context)).map(Self)
+    }
+
+    fn settings(&self) -> PyResult<String> {
+        to_json(self.0.settings())
+    }
+
+    fn identity(&self) -> String {
+        self.0.identity()
+    }
+
+    fn images<'py>(&self, py: Python<'py>, sources: Vec<Source>) -> PyResult<Rows<'py>> {
+        let (embedder, pictures) = (self.0.clone(), Vec::from_iter(sources.iter().map(Source::picture)));
+        if let Some(path) = pictures.iter().filter_map(Picture::path).find(|path| !path.exists()) {
+            return Err(PyFileNotFoundError::new_err(format!("there is no file {}; check the path", path.display())));
+        }
+        Ok(run(py, move |context| embedder.with_context(context).pictures(&pictures))?
+            .into_pyarray(py))
+    }
+
+    fn texts<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Rows<'py>> {
+        let embedder = self.0.clone();
+        Ok(run(py, move |context| embedder.with_context(context).texts(&texts))?.into_pyarray(py))
+    }
+
+    /// The rows of one of a listing's parts, and its unreadable pictures.
+    fn part<'py>(
+        &self,
+        py: Python<'py>,
+        part: &str,
+    ) -> PyResult<(Rows<'py>, Vec<(usize, String)>)> {
+        let (embedder, pictures) = (self.0.clone(), from_json::<Vec<Picture>>(part)?);
+        let embedded =
+            run(py, move |context| embedder.with_context(context).readable_pictures(&pictures))?;
+        Ok((
+            embedded.rows.into_pyarray(py),
+            embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string())).collect(),
+        ))
+    }
+}
