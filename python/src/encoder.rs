@@ -50,9 +50,13 @@ impl Encoder {
     }
 
     fn images<'py>(&self, py: Python<'py>, sources: Vec<Source>) -> PyResult<Rows<'py>> {
-        let (embedder, pictures) = (self.0.clone(), Vec::from_iter(sources.iter().map(Source::picture)));
+        let (embedder, pictures) =
+            (self.0.clone(), Vec::from_iter(sources.iter().map(Source::picture)));
         if let Some(path) = pictures.iter().filter_map(Picture::path).find(|path| !path.exists()) {
-            return Err(PyFileNotFoundError::new_err(format!("there is no file {}; check the path", path.display())));
+            return Err(PyFileNotFoundError::new_err(format!(
+                "there is no file {}; check the path",
+                path.display()
+            )));
         }
         Ok(run(py, move |context| embedder.with_context(context).pictures(&pictures))?
             .into_pyarray(py))

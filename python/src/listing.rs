@@ -20,7 +20,7 @@ impl Listing {
             let config = if is_config {
                 Config::load(&Config::locate(&source, context)?, &overrides)
             } else {
-                Config::for_images(&source, &overrides)
+                Config::for_images(&source, &overrides, context)
             };
             Ok(Self(Arc::new(explain::Listing::read(&config?, context)?)))
         })

@@ -48,9 +48,11 @@ def longest(run):
 
 def test_filters_and_confusion_cells_have_addresses_of_their_own(page, run):
     page.goto("/")
+    first = tiles(page)
+    assert [run.explanations[index]["label"] for index in first[:3]] == run.classes
     page.get_by_text("Next").click()
     expect(page).to_have_url(re.compile("page=2"))
-    assert tiles(page) == list(range(48, len(run.explanations)))
+    assert sorted(first + tiles(page)) == list(range(len(run.explanations)))
     text = run.explanations[0]["concepts"][0]["text"]
     for field, value, test in [
         ("label", "1", lambda why: why["label"] == run.classes[1]),

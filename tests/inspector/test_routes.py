@@ -64,3 +64,12 @@ def test_documented_routes_have_their_fields(address, run):
         "fix": "draft",
     }.items():
         assert set(fields.split()) <= set(json.loads(ask(address, f"/api/{path}")[1]))
+
+
+def test_refit_refuses_a_list_that_changed_since_the_run(address, run):
+    listed = run.folder.with_name("concepts.txt")
+    original = listed.read_text()
+    listed.write_text(original + "\nsomething else")
+    status, reply = ask(address, "/api/refit", b"{}")
+    listed.write_text(original)
+    assert status == 422 and b"have changed" in reply

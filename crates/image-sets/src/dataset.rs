@@ -51,3 +51,21 @@ impl Split {
         self.labels.resize(self.pictures.len(), label);
     }
 }
+
+impl Dataset {
+    /// Refuses two classes that are probably one, such as `Cat` and `cat`, or `1` and `1.0`.
+    pub(crate) fn check_spellings(&self, source: &std::path::Path) -> Result<(), crate::Error> {
+        let mut seen = std::collections::HashMap::new();
+        for class in &self.classes {
+            if let Some(other) =
+                seen.insert(class.strip_suffix(".0").unwrap_or(class).to_lowercase(), class)
+            {
+                let problem = format!(
+                    "the classes \"{other}\" and \"{class}\" differ only in case or notation; spell one class one way"
+                );
+                return Err(crate::Error::layout(source, problem));
+            }
+        }
+        Ok(())
+    }
+}

@@ -18,6 +18,7 @@ pub fn folders(train: &Path, test: Option<&Path>) -> Result<Dataset, Error> {
             "it has fewer than two folders of pictures; put each class in a folder of its own";
         return Err(Error::layout(train, problem));
     }
+    dataset.check_spellings(train)?;
     if let Some(test) = test {
         dataset.test = known_classes(test, &dataset.classes, &mut dataset.left_out)?;
         if dataset.test.labels.is_empty() {

@@ -1,6 +1,6 @@
 //! Datasets listed in a CSV file, as spreadsheets save it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::walk::has_picture_extension;
@@ -16,6 +16,17 @@ enum Part {
     Train,
     Validation,
     Test,
+}
+
+impl Part {
+    fn named(name: &str) -> Option<Self> {
+        match name.to_lowercase().as_str() {
+            "train" | "training" => Some(Self::Train),
+            "val" | "valid" | "validation" => Some(Self::Validation),
+            "test" | "testing" => Some(Self::Test),
+            _ => None,
+        }
+    }
 }
 
 struct Row {
@@ -35,16 +46,8 @@ pub fn table(train: &Path, test: Option<&Path>, root: Option<&Path>) -> Result<D
     let has_test = rows.iter().any(|row| row.part == Part::Test);
     let is_test = |row: &Row| row.part == if has_test { Part::Test } else { Part::Validation };
     let labels: BTreeSet<_> = rows.iter().map(|row| row.label.clone()).collect();
-    let mut spellings = HashMap::new();
-    for label in &labels {
-        if let Some(other) = spellings.insert(label.to_lowercase(), label) {
-            let problem = format!(
-                "the labels \"{other}\" and \"{label}\" differ only in case; spell one class one way"
-            );
-            return Err(Error::layout(train, problem));
-        }
-    }
     let mut dataset = Dataset::empty(labels.into_iter().collect());
+    dataset.check_spellings(train)?;
     for row in rows {
         let label = dataset.classes.partition_point(|class| *class < row.label);
         let split = if is_test(&row) { &mut dataset.test } else { &mut dataset.train };
@@ -72,15 +75,21 @@ fn read(path: &Path, root: Option<&Path>) -> Result<Vec<Row>, Error> {
             "its first row does not name each column once; title them path, label and optionally split",
         )
     };
-    let (columns, records) = readings.next().ok_or_else(no_titles)?;
+    let (mut columns, records) = readings.next().ok_or_else(no_titles)?;
+    let records: Vec<_> = records.skip(columns.are_titled.into()).collect();
+    // A column that holds nothing but splits is the split, whatever its title.
+    let holds_splits = |&column: &usize| {
+        column != columns.label
+            && records.iter().all(|record| record.get(column).and_then(Part::named).is_some())
+    };
+    columns.split = columns.split.or_else(|| (0..columns.count).find(holds_splits));
     let row = |record: csv::StringRecord| {
         columns.row(&record, root.unwrap_or(&beside)).map_err(|problem| {
             let line = record.position().map_or(0, csv::Position::record) + 1;
             Error::layout(path, format!("row {line} {problem}"))
         })
     };
-    let rows: Vec<Row> =
-        records.skip(columns.are_titled.into()).map(row).collect::<Result<_, _>>()?;
+    let rows: Vec<Row> = records.into_iter().map(row).collect::<Result<_, _>>()?;
     if rows.is_empty() {
         return Err(Error::layout(path, "it lists no pictures; add a row for each"));
     }
@@ -124,20 +133,25 @@ impl Columns {
                     .into(),
             );
         }
+        let later_lines = record.iter().flat_map(|cell| cell.split(['\n', '\r']).skip(1));
+        if later_lines
+            .flat_map(|line| line.split([',', ';', '\t']))
+            .any(|text| has_picture_extension(Path::new(text.trim())))
+        {
+            return Err("opens a quote that swallows the rows after it; close the quote".into());
+        }
         let cell = |column, title| match record.get(column).unwrap_or_default() {
-            "" => Err(format!("has no {title}; fill it in, or remove the row")),
+            "" | "#N/A" | "#REF!" | "#VALUE!" | "#NAME?" | "#DIV/0!" => {
+                Err(format!("has no {title}; fill it in, or remove the row"))
+            }
             text if text.contains(['\n', '\r']) => {
                 Err(format!("has a line break in its {title}; remove it, or close the quote"))
             }
             text => Ok(text),
         };
         let split = self.split.map_or(Ok("train"), |column| cell(column, "split"))?;
-        let part = match split.to_lowercase().as_str() {
-            "train" | "training" => Part::Train,
-            "val" | "valid" | "validation" => Part::Validation,
-            "test" | "testing" => Part::Test,
-            _ => return Err(format!("has the split \"{split}\"; write train, val or test")),
-        };
+        let part = Part::named(split)
+            .ok_or_else(|| format!("has the split \"{split}\"; write train, val or test"))?;
         // A list made on Windows parts its folders with backslashes.
         let picture = Picture::file(&root.join(cell(self.path, "path")?.replace('\\', "/")));
         let label = cell(self.label, "label")?.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -69,9 +69,6 @@ pub(super) fn fit(
     let _ = LBFGS::new(MoreThuenteLineSearch::new(), 5).with_tolerance_grad(tolerance).and_then(
         |solver| Executor::new(&objective, solver).configure(|state| state.param(start)).run(),
     );
-    if std::env::var_os("EVALS").is_some() {
-        eprintln!("EVALS n={} l2={l2} {}", problem.examples.len(), objective.evaluations.get());
-    }
     objective.unfold(&objective.lowest.borrow().1)
 }
 

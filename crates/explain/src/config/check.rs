@@ -68,7 +68,7 @@ impl DataConfig {
         let (needed, optional): (&[&str], &[&str]) = match kind {
             DataKind::Npy => (
                 &["train", "train_labels", "test", "test_labels", "classes"],
-                &["class_embeddings"],
+                &["class_embeddings", "names"],
             ),
             DataKind::Folder => (&["train"], &["test", "names"]),
             DataKind::Csv => (&["train"], &["test", "names", "root"]),

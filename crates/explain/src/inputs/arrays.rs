@@ -48,10 +48,10 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Data, Error> {
         )),
     };
     let class_embeddings = data.class_embeddings.as_deref().map(class_rows).transpose()?;
-    let classes = if class_embeddings.is_some() {
+    let classes = if class_embeddings.is_some() && data.names.is_none() {
         Classes::named(classes)
     } else {
-        Classes::read(classes, None, context)?
+        Classes::read(classes, data.names.as_deref(), context)?
     };
     classes.check_trained(&train.labels, config)?;
     Ok(Data {

@@ -1,7 +1,7 @@
 //! What the classes are called.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::store::read_lines;
 use crate::{Config, Context, Error};
@@ -12,11 +12,17 @@ pub(crate) struct Classes {
     pub names: Vec<String>,
     /// Each name and each given synonym, with its label. Empty when the classes are only ids.
     pub words: Vec<(String, usize)>,
+    /// The classes as the data has them, and the file that named them, if one did.
+    pub renamed: Option<(Vec<String>, PathBuf)>,
 }
 
 impl Classes {
     pub(super) fn named(names: Vec<String>) -> Self {
-        Self { words: names.iter().map(|name| name.replace('_', " ")).zip(0..).collect(), names }
+        Self {
+            words: names.iter().map(|name| spoken(name)).zip(0..).collect(),
+            names,
+            renamed: None,
+        }
     }
 
     /// `file` has lines of `id name` or `id name, synonym, ...`.
@@ -30,14 +36,20 @@ impl Classes {
                 return Ok(Self::named(ids));
             }
             context.warn("the classes are only ids, so zero-shot is left out, and no concept is known as a class's name; give --names or data.names a file of \"id name\" lines");
-            return Ok(Self { names: ids, words: Vec::new() });
+            return Ok(Self { names: ids, words: Vec::new(), renamed: None });
         };
         let lines = read_lines(file)?;
         let (mut names, mut words) = (Vec::new(), Vec::new());
         for (label, id) in ids.iter().enumerate() {
             let own = words_for(id, &lines).map_err(|problem| Error::file(file, problem))?;
             names.push(own[0].to_owned());
-            words.extend(own.into_iter().map(|word| (word.replace('_', " "), label)));
+            words.extend(own.into_iter().map(|word| (spoken(word), label)));
+        }
+        if names == ids && words.len() == ids.len() {
+            context.warn(&format!(
+                "{} renames no class; start each line with a class's folder or label",
+                file.display()
+            ));
         }
         // In ImageNet, a bird and a machine are both "crane".
         let mut uses = HashMap::<String, usize>::new();
@@ -45,7 +57,11 @@ impl Classes {
         let distinct = |(name, id): (String, &String)| {
             if uses[&name] > 1 { format!("{name} ({id})") } else { name }
         };
-        Ok(Self { names: names.into_iter().zip(&ids).map(distinct).collect(), words })
+        Ok(Self {
+            names: names.into_iter().zip(&ids).map(distinct).collect(),
+            words,
+            renamed: Some((ids, file.into())),
+        })
     }
 
     /// A text per class for zero-shot, unless they are only ids.
@@ -76,6 +92,14 @@ impl Classes {
     }
 }
 
+/// `001.Black_footed_Albatross` as one would say it.
+fn spoken(name: &str) -> String {
+    let numbered = name
+        .split_once(['.', '_', '-'])
+        .filter(|(id, rest)| id.len() > 1 && is_id(id) && rest.starts_with(char::is_alphabetic));
+    numbered.map_or(name, |(_, rest)| rest).replace('_', " ")
+}
+
 /// Such as `n01440764`, `007` or `class_3`.
 fn is_id(name: &str) -> bool {
     let letters: String = name.to_lowercase().chars().filter(|c| c.is_alphabetic()).collect();
@@ -93,7 +117,12 @@ fn words_for<'a>(id: &'a str, lines: &'a [String]) -> Result<Vec<&'a str>, Strin
         rests.map(|rest| rest.trim_matches(is_gap)).filter(|rest| !rest.is_empty()).collect();
     rests.dedup();
     match rests[..] {
-        [rest] => Ok(rest.split(',').map(str::trim).filter(|word| !word.is_empty()).collect()),
+        [rest] => {
+            let words = rest.split([',', ';', '\t']).map(|word| word.trim_matches(is_gap));
+            // Other columns often hold counts.
+            let words: Vec<_> = words.filter(|word| word.contains(char::is_alphabetic)).collect();
+            Ok(if words.is_empty() { vec![rest] } else { words })
+        }
         [] if !is_id(id) => Ok(vec![id]),
         [] => Err(format!("it does not name the class {id}; add a line \"{id} NAME\"")),
         _ => Err(format!(

@@ -32,6 +32,11 @@ impl Concepts {
         };
         let list =
             ConceptList::parse(&read_text(&path)?).map_err(|cause| Error::file(&path, cause))?;
+        if path.extension().is_some_and(|ending| {
+            ending.eq_ignore_ascii_case("csv") || ending.eq_ignore_ascii_case("tsv")
+        }) {
+            context.warn(&format!("{} is read as one concept a line, with its titles and all its columns; save the concepts alone as a text file", path.display()));
+        }
         if let [first, others @ ..] = list.repeats() {
             let more = if others.is_empty() {
                 String::new()

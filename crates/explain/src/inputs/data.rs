@@ -1,6 +1,6 @@
 //! Labelled embeddings, whatever they came from.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use image_sets::Picture;
@@ -69,8 +69,21 @@ impl Data {
     /// Warns of what makes the accuracy misleading, and returns the warnings.
     pub(crate) fn cautions(&self, context: &Context) -> Vec<String> {
         let mut cautions = Vec::new();
-        let trained: HashSet<_> = self.train.embeddings.outer_iter().map(fingerprint).collect();
-        let is_copy = |&row: &usize| trained.contains(&fingerprint(self.test.embeddings.row(row)));
+        let (mut trained, mut disputed) = (HashMap::new(), Vec::new());
+        for (row, label) in self.train.labels.iter().enumerate() {
+            if *trained.entry(fingerprint(self.train.embeddings.row(row))).or_insert(label) != label
+            {
+                disputed.push(self.train.name(row));
+            }
+        }
+        if !disputed.is_empty() {
+            cautions.push(format!(
+                "some training images are also in another class; keep each in one: {}",
+                some_of(&disputed)
+            ));
+        }
+        let is_copy =
+            |&row: &usize| trained.contains_key(&fingerprint(self.test.embeddings.row(row)));
         let copies: Vec<_> =
             (0..self.test.labels.len()).filter(is_copy).map(|row| self.test.name(row)).collect();
         if !copies.is_empty() {

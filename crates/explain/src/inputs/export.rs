@@ -37,7 +37,10 @@ impl Listing {
         let mut files = FileSet::new(folder)?;
         add_split(&mut files, "train", &data.train)?;
         add_split(&mut files, "test", &data.test)?;
-        files.add("classes.txt", |file| write_lines(file, data.classes.names.iter().cloned()))?;
+        let (ids, names) = data.classes.renamed.clone().unzip();
+        files.add("classes.txt", |file| {
+            write_lines(file, ids.unwrap_or(data.classes.names).into_iter())
+        })?;
         files.add("skipped.txt", |file| {
             write_lines(file, data.skipped.iter().map(|skipped| skipped.problem.clone()))
         })?;
@@ -48,6 +51,7 @@ impl Listing {
             test: Some("test.npy".into()),
             test_labels: Some("test_labels.npy".into()),
             classes: Some("classes.txt".into()),
+            names,
             ..DataConfig::default()
         };
         let config = Config { data, encoder: embedder.settings().clone(), ..self.config.clone() };

@@ -1,5 +1,6 @@
 //! The run again, with concepts banned or added.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -47,6 +48,18 @@ impl Workshop {
 }
 
 impl Edits {
+    fn are_all_that_differs(&self, old: &Saved, new: &Run) -> bool {
+        let keys = |texts: &[String]| {
+            texts.iter().map(|text| comparison_key(text)).collect::<HashSet<_>>()
+        };
+        let names = (0..new.outcomes.len()).map(|index| new.inputs.data.test.name(index));
+        keys(&new.model.concepts)
+            == &(&keys(&old.model.concepts) - &keys(&self.exclude)) | &keys(&self.add)
+            && (&new.model.classes, new.metrics.train_images)
+                == (&old.model.classes, old.train_images)
+            && names.eq(old.names.iter().cloned())
+    }
+
     fn applied_to(&self, run: &Saved) -> Reply<Config> {
         let is_among = |text: &str, texts: &[String]| {
             texts.iter().any(|other| comparison_key(other) == comparison_key(text))
@@ -61,6 +74,9 @@ impl Edits {
                 "\"{text}\" is one of this run's concepts already"
             )));
         }
+        if self.add.iter().any(|text| text.trim().is_empty()) {
+            return Err(Refusal::wrong("a blank concept cannot be added"));
+        }
         let mut config = run.config.clone();
         config.concepts.exclude.retain(|text| !is_among(text, &self.add));
         config.concepts.exclude.extend_from_slice(&self.exclude);
@@ -73,9 +89,9 @@ pub(super) fn refit(site: &Site, request: &Request) -> Reply<Value> {
     let edits: Edits = serde_json::from_slice(&request.body).map_err(Refusal::wrong)?;
     let (config, _turn) = (edits.applied_to(&site.run)?, site.workshop.take_turn()?);
     let run = aside(|| Run::without_baselines(config, &site.context))?;
-    let names = (0..run.outcomes.len()).map(|index| run.inputs.data.test.name(index));
-    if run.model.classes != site.run.model.classes || !names.eq(site.run.names.iter().cloned()) {
-        return Err(Error::Data("the data has changed since this run, so the two cannot be compared; run its config.toml again".into()).into());
+    if !edits.are_all_that_differs(&site.run, &run) {
+        let problem = "the pictures or the concept list have changed since this run, so the two cannot be compared; make the run again";
+        return Err(Error::Data(problem.into()).into());
     }
     *locked(&site.workshop.latest) = Some(Arc::new(Draft { edits, run, folder: OnceLock::new() }));
     view(site, request)

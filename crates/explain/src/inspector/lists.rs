@@ -8,7 +8,7 @@ use super::request::{Reply, Request};
 use super::saved::Saved;
 use crate::coding::Entry;
 use crate::metrics::{Outcome, accuracy_of};
-use crate::views::{Confusion, strongest};
+use crate::views::{Confusion, strongest, take_turns};
 
 const PAGE_IMAGES: usize = 48;
 const LISTED_CONCEPTS: usize = 8;
@@ -74,7 +74,10 @@ pub(super) fn images(Site { run, .. }: &Site, request: &Request) -> Reply<Value>
                 .contains(&(100.0 * f64::from(outcome.probability)))
             && concept.is_none_or(|atom| coefficient(outcome, atom).is_some())
     });
-    concept.into_iter().for_each(|atom| run.sort_by_coefficient(&mut ids, atom));
+    match concept {
+        Some(atom) => run.sort_by_coefficient(&mut ids, atom),
+        None => take_turns(&mut ids, &run.outcomes),
+    }
     let (count, pages) = (ids.len(), ids.len().div_ceil(PAGE_IMAGES).max(1));
     let page = request.value("page")?.unwrap_or(1_usize).clamp(1, pages);
     let uses = run.uses();

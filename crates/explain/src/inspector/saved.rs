@@ -26,6 +26,7 @@ pub(super) struct Saved {
     pub config: Config,
     pub model: Model,
     pub accuracy: f64,
+    pub train_images: usize,
     pub anchors: Vec<ConceptAnchor>,
     /// Per test image.
     pub outcomes: Vec<Outcome>,
@@ -37,6 +38,7 @@ pub(super) struct Saved {
 
 #[derive(Deserialize)]
 struct Measures {
+    train_images: usize,
     anchors: Vec<ConceptAnchor>,
 }
 
@@ -45,10 +47,7 @@ fn places(texts: &[String]) -> HashMap<String, usize> {
 }
 
 fn foreign(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::file(
-        path,
-        format!("it is damaged or from another run ({cause}); run its config.toml again"),
-    )
+    Error::file(path, format!("it is damaged or from another run ({cause}); make the run again"))
 }
 
 impl Saved {
@@ -60,7 +59,7 @@ impl Saved {
             ));
         }
         let (model, path) = (Model::load(folder)?, folder.join(METRICS));
-        let Measures { anchors } =
+        let Measures { anchors, train_images } =
             serde_json::from_str(&read_text(&path)?).map_err(|cause| foreign(&path, cause))?;
         if !(anchors.is_empty() || anchors.iter().map(|anchor| &anchor.text).eq(&model.concepts)) {
             return Err(foreign(&path, "its concepts are not the model's"));
@@ -71,6 +70,7 @@ impl Saved {
             atoms: places(&model.concepts),
             model,
             accuracy: 0.0,
+            train_images,
             anchors,
             outcomes: Vec::new(),
             names: Vec::new(),

@@ -77,6 +77,17 @@ fn render(template: &str, values: impl Serialize, file: &mut dyn Write) -> io::R
     file.write_all(fill(template, values)?.as_bytes())
 }
 
+/// Orders test images so that each class shows its first, then each its second, and so on.
+pub(crate) fn take_turns(images: &mut [usize], outcomes: &[crate::metrics::Outcome]) {
+    let mut seen = std::collections::HashMap::new();
+    let turn = |&image: &usize| {
+        (*seen.entry(outcomes[image].label).and_modify(|count| *count += 1).or_insert(0), image)
+    };
+    let mut turns: Vec<(usize, usize)> = images.iter().map(turn).collect();
+    turns.sort_unstable();
+    images.iter_mut().zip(turns).for_each(|(place, (_, image))| *place = image);
+}
+
 fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }

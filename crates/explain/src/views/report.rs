@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use minijinja::context;
 use serde::Serialize;
 
-use super::{Confusion, Strength, anchors, render, thumbnail};
+use super::{Confusion, Strength, anchors, render, take_turns, thumbnail};
 use crate::config::Method;
 use crate::metrics::accuracy_of;
 use crate::{Explanation, Metrics, Run};
@@ -113,16 +113,11 @@ impl Run {
 
     /// The first test images of each class in turn, so that nothing is picked for its looks.
     fn gallery(&self, right: bool, limit: usize) -> Vec<GalleryEntry> {
-        let mut seen = vec![0; self.model.classes.len()];
-        let mut turns = Vec::new();
-        for (index, outcome) in
-            self.outcomes.iter().enumerate().filter(|(_, outcome)| outcome.is_right() == right)
-        {
-            turns.push((seen[outcome.label], index));
-            seen[outcome.label] += 1;
-        }
-        turns.sort_unstable();
-        let entry = |(_, index)| {
+        let mut turns: Vec<usize> = (0..self.outcomes.len())
+            .filter(|&index| self.outcomes[index].is_right() == right)
+            .collect();
+        take_turns(&mut turns, &self.outcomes);
+        let entry = |index| {
             let picture = self
                 .inputs
                 .data

@@ -100,13 +100,19 @@ fn table_gives_the_same_run_however_a_spreadsheet_saved_it() {
         format!("sep=;\n{};;\n", clean.replace(',', ";")),
         format!("File name, Class, Split\n{}", rows.replace(',', " , ").replace('/', "\\")),
         rows.replace(',', "\t"),
+        clean.replace("split", "partition"),
     ] {
         assert_eq!(run(&saved), expected, "{saved}");
     }
     for (wrong, words) in [
         (clean.replacen(",blue,", ",Blue,", 1), "differ only in case"),
         (clean.replacen(",blue,", ",,", 1), "row 2 has no label"),
+        (clean.replacen(",blue,", ",#N/A,", 1), "row 2 has no label"),
         (clean.replacen(",train", ",later", 1), "row 2 has the split"),
+        (
+            clean.replacen("split", "split,note", 1).replacen(",train", ",train,\"blurry", 1),
+            "row 2 opens a quote",
+        ),
     ] {
         sandbox.write("list.csv", wrong);
         sandbox.refuses(1, &format!("--images list.csv {PHOTOS}"), &["list.csv", words]);
@@ -124,7 +130,10 @@ fn ids_take_their_names_from_a_file_or_else_zero_shot_is_left_out() {
         sandbox.run(&format!("--images ids {PHOTOS}")).1.contains("only ids")
             && zero_shot().is_null()
     );
-    sandbox.write("names.txt", "n010 red\r\nn02\tgreen, lime\r\nn01 deep blue\r\nn99 unused\r\n");
+    sandbox.write(
+        "names.txt",
+        "\"n010\",\"red\",\"rose\"\r\nn02\t7\tgreen;lime\r\nn01 deep blue\r\nn99 unused\r\n",
+    );
     sandbox.run(&format!("--images ids --names names.txt {PHOTOS}"));
     assert!(zero_shot().is_number());
     assert_eq!(
@@ -143,6 +152,9 @@ fn predict_writes_a_table_with_no_formulas_and_flags_the_picture_unlike_the_othe
     let stripes = image::GrayImage::from_fn(8, 8, |x, _| image::Luma([255 * (x % 2) as u8]));
     stripes.save(sandbox.path("=stripes.png")).unwrap();
     let call = "predict --model runs/photos =stripes.png photos/red/001.png";
+    sandbox.write("labels.csv", "path,label\n");
+    sandbox.refuses(2, &format!("{call} --csv labels.csv"), &["would replace labels.csv"]);
+    sandbox.write("table.csv", "image,prediction,probability\n");
     sandbox.run(&format!("{call} --csv table.csv"));
     let (printed, _) = sandbox.run(&call.replace("=stripes", "--csv =stripes"));
     assert_eq!(printed, sandbox.text("table.csv"));
@@ -156,4 +168,26 @@ fn predict_writes_a_table_with_no_formulas_and_flags_the_picture_unlike_the_othe
     let parts = rows[1].iter().skip(5).step_by(2).filter_map(|cell| cell.parse::<f32>().ok());
     assert!((parts.sum::<f32>() - rows[1][4].parse::<f32>().unwrap()).abs() < 1e-4);
     assert_eq!(sandbox.run(call).0.matches("unlike all the training images").count(), 1);
+}
+
+#[test]
+fn split_folders_are_found_as_archives_leave_them_and_no_folder_is_dropped_in_silence() {
+    let sandbox = Sandbox::new().with_photos(6);
+    for (from, to) in [
+        ("red", "seg_train/seg_train/red"),
+        ("blue", "seg_train/seg_train/blue"),
+        ("red", "seg_test/red"),
+        ("green", "extra"),
+    ] {
+        sandbox.copy(&sandbox.path(&format!("photos/{from}")), &format!("set/{to}"));
+    }
+    sandbox.write("set/seg_train/seg_train/blue/twin.png", sandbox.bytes("photos/red/000.png"));
+    let (summary, warnings) = sandbox.run(&format!("--images set {PHOTOS}"));
+    assert!(summary.contains("2 classes, with 13 training and 6 test images"), "{summary}");
+    assert!(
+        warnings.contains("extra is not used") && warnings.contains("also in another class"),
+        "{warnings}"
+    );
+    sandbox.copy(&sandbox.path("set/extra"), "photos/green/test");
+    assert!(sandbox.run(&format!("--images photos {PHOTOS}")).1.contains("not as a split"));
 }

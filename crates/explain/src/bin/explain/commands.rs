@@ -36,9 +36,10 @@ impl RunArguments {
             (Some(name), _) => {
                 (Config::load(&Config::locate(name, context)?, &overrides)?, name.clone())
             }
-            (_, Some(images)) => {
-                (Config::for_images(images, &overrides)?, images.canonicalize().unwrap_or_default())
-            }
+            (_, Some(images)) => (
+                Config::for_images(images, &overrides, context)?,
+                images.canonicalize().unwrap_or_default(),
+            ),
             _ => {
                 return Err(Error::Config(
                     "name a config, such as --config cifar10.toml, or your pictures with --images"
@@ -46,6 +47,10 @@ impl RunArguments {
                 ));
             }
         };
+        // Many datasets have a `train`, and their runs should not replace each other.
+        let is_split = self.images.is_some()
+            && source.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("train"));
+        let source = if is_split { source.with_file_name("") } else { source };
         let name = if source.is_dir() { source.file_name() } else { source.file_stem() };
         let default =
             Path::new("runs").join(format!("{}{suffix}", name.unwrap_or_default().display()));

@@ -13,6 +13,10 @@ use explain::{Context, Error};
 use crate::arguments::{Arguments, Command, RunArguments};
 use crate::commands::Failure;
 
+/// The optimiser makes dozens of large vectors a step. The system's allocator maps each one afresh.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match execute(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,

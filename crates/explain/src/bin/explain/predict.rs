@@ -1,5 +1,5 @@
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use explain::{Context, Error, Figures, Model, Predictor};
 
@@ -18,7 +18,7 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
             Error::Config("name the pictures to explain, or a folder of them".into()).into()
         );
     }
-    csv.iter().flatten().try_for_each(|file| explain::check_writable(file))?;
+    csv.iter().flatten().try_for_each(|file| check_replaceable(file))?;
     let (model, pictures) = (Model::load(&model)?, pictures(&paths)?);
     let results = Predictor::new(model, encoder.as_deref(), context)?.explain(&pictures)?;
 
@@ -61,4 +61,17 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
         say(&skipped);
     }
     Ok(())
+}
+
+/// `--images` reads a CSV file, so a list of labels is easily named here by mistake.
+fn check_replaceable(file: &Path) -> Result<(), Error> {
+    if std::fs::read(file)
+        .is_ok_and(|old| !old.is_empty() && !old.starts_with(b"image,prediction,"))
+    {
+        return Err(Error::Config(format!(
+            "--csv would replace {}, which predict did not write; name another file",
+            file.display()
+        )));
+    }
+    explain::check_writable(file)
 }
