@@ -28,22 +28,15 @@ impl Config {
         config.finish(overrides, path)
     }
 
-    pub(super) fn finish(self, overrides: &[String], source: &Path) -> Result<Self, Error> {
-        let config = self.set(overrides)?;
-        config
-            .check()
-            .map_err(|problem| Error::Config(format!("{}: {problem}", source.display())))?;
-        Ok(config)
-    }
-
-    /// Applies `overrides` of the form `coding.sparsity=5`, whose paths are relative to the current folder.
-    pub fn set(mut self, overrides: &[String]) -> Result<Self, Error> {
+    pub(super) fn finish(mut self, overrides: &[String], source: &Path) -> Result<Self, Error> {
         for assignment in overrides {
             self = self
                 .with(assignment)
                 .map_err(|problem| Error::Config(format!("{assignment}: {problem}")))?;
         }
         self.anchor_paths(&absolute(Path::new("."))?);
+        self.check()
+            .map_err(|problem| Error::Config(format!("{}: {problem}", source.display())))?;
         Ok(self)
     }
 

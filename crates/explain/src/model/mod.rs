@@ -56,11 +56,6 @@ impl Model {
         self.codebook.atoms.ncols()
     }
 
-    /// The encoder that it was trained with, unless it was trained on ready embeddings.
-    pub fn encoder(&self) -> Option<&EncoderConfig> {
-        self.encoder.as_ref().map(|identity| &identity.config)
-    }
-
     /// Explains embeddings, one per row. Each image is named by its row's number.
     pub fn explain(
         &self,

@@ -7,7 +7,9 @@ use crate::sandbox::{Sandbox, number, repository};
 fn with_frozen_files() -> Sandbox {
     let sandbox =
         Sandbox::new().with_checkpoint("siglip", "hub/hub/models--tiny--siglip/snapshots/seeded");
-    sandbox.copy(&repository("crates/explain/tests/frozen/v1"), "v1");
+    for folder in ["v1", "v1-familiar"] {
+        sandbox.copy(&repository("crates/explain/tests/frozen").join(folder), folder);
+    }
     sandbox.copy(&repository("crates/clip-embed/tests/golden/images"), ".");
     sandbox
 }
@@ -15,11 +17,11 @@ fn with_frozen_files() -> Sandbox {
 #[test]
 fn version_1_models_explain_as_they_did() {
     let sandbox = with_frozen_files();
-    for method in ["grounded", "paper"] {
+    for model in ["v1/grounded", "v1/paper", "v1-familiar/grounded"] {
         let (printed, _) =
-            sandbox.run(&format!("predict --json --model v1/{method}.safetensors wide.png"));
+            sandbox.run(&format!("predict --json --model {model}.safetensors wide.png"));
         let (now, then): (Value, Value) =
-            (serde_json::from_str(&printed).unwrap(), sandbox.json(&format!("v1/{method}.json")));
+            (serde_json::from_str(&printed).unwrap(), sandbox.json(&format!("{model}.json")));
         let texts = |why: &Value| {
             why["concepts"]
                 .as_array()
@@ -29,6 +31,7 @@ fn version_1_models_explain_as_they_did() {
                 .collect::<Vec<_>>()
         };
         assert_eq!((&now["prediction"], texts(&now)), (&then["prediction"], texts(&then)));
+        assert_eq!(now["unfamiliar"], then["unfamiliar"]);
         assert!((number(&now["logit"]) - number(&then["logit"])).abs() < 1e-3);
     }
 }
