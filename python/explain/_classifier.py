@@ -66,7 +66,7 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
             self._dictionary(),
             # A grid search hands out NumPy's numbers.
             json.dumps(settings, default=np.generic.item),
-            self.encoder and self.encoder._native,
+            self.encoder._native if self.encoder else None,
         )
         return self._adopt(model, classes, self.encoder)
 
