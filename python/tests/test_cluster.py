@@ -33,11 +33,11 @@ def test_killed_worker_changes_nothing_and_a_rerun_skips_finished_parts(
     call = [sys.executable, "-m", "explain.cluster", "--images", pictures, "--out", out]
     call += [*settings, "--workers", "2", "--part-size", "1"]
     with subprocess.Popen(call, stdout=subprocess.DEVNULL) as driver:
-        while driver.poll() is None and not list(out.glob("parts/*.npz")):
+        while not list(out.glob("parts/*.npz")) or len(workers := busy_workers(driver)) < 2:
+            assert driver.poll() is None
             time.sleep(0.005)
-        workers = busy_workers(driver)
         workers[0].kill()
-        assert len(workers) == 2 and len(list(out.glob("parts/*.npz"))) < 121
+        assert len(list(out.glob("parts/*.npz"))) < 121
         assert driver.wait(600) == 0
 
     def assert_equals_one_process():
