@@ -28,7 +28,9 @@ def measure(one_in: int) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenth", action="store_true", help="stop after the tenth")
-    only_tenth, tenth = parser.parse_args().tenth, measure(10)
-    if not only_tenth:
+    parser.add_argument("--only", choices=["tenth", "whole"])
+    if only := parser.parse_args().only:
+        measure(10 if only == "tenth" else 1)
+    else:
+        tenth = measure(10)
         print(f"The whole took {measure(1) / tenth:.1f} times as long as the tenth.")

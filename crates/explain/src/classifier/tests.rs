@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use ndarray::array;
 use rand::Rng;
 
-use super::validation::TOLERANCE;
+use super::validation::{REFIT_IMAGES, TOLERANCE};
 use super::*;
 use crate::Context;
 use crate::coding::Entry;
@@ -77,4 +77,19 @@ fn calibration_makes_confidence_equal_accuracy() {
         (0..1000).map(|row| (array![3.0, -3.0], usize::from(row % 5 == 0))).collect();
     let calibrated = array![3.0, -3.0] * validation::best_sharpness(&held_out) as f32;
     assert!((verdict(calibrated.view()).1 - 0.8).abs() < 0.005);
+}
+
+#[test]
+fn the_fit_that_is_kept_for_a_million_images_is_calibrated() {
+    // One code in five has the other class's concept. This penalty alone would give under 0.7.
+    let code = |row: usize| Code::of(&[((row + usize::from(row / 2 % 5 == 0)) % 2, 1.0)]);
+    let codes: Vec<Code> = (0..REFIT_IMAGES + 10).map(code).collect();
+    let config = ClassifierConfig { l2: Some(3e5), ..Default::default() };
+    let classifier = train(&problem(&codes, 2, 2), config, 0, "").unwrap().classifier;
+    for class in 0..2 {
+        let (predicted, probability) =
+            verdict(classifier.logits(&Code::of(&[(class, 1.0)])).view());
+        assert_eq!(predicted, class);
+        assert!((probability - 0.8).abs() < 0.01, "{probability}");
+    }
 }

@@ -21,6 +21,8 @@ const MOST_HELD_OUT: usize = 20_000;
 /// The penalty is a prior on the weights, which hardly depends on the number of images. So it is
 /// chosen on at most this many.
 const SEARCH_IMAGES: usize = 100_000;
+/// Above this many images, under a fiftieth are held out, and adding them is not worth a second fit.
+pub(super) const REFIT_IMAGES: usize = 50 * MOST_HELD_OUT;
 
 pub(crate) struct Trained {
     pub classifier: Classifier,
@@ -30,8 +32,7 @@ pub(crate) struct Trained {
 /// A held-out image's logits, and its label.
 pub(super) type HeldOut = (Array1<f32>, usize);
 
-/// Fits on all the examples. The calibration scales weights and bias alike, so that contributions
-/// still add up to the logit.
+/// The calibration scales weights and bias alike, so that contributions still add up to the logit.
 pub(crate) fn train(
     problem: &Problem,
     config: ClassifierConfig,
@@ -55,12 +56,17 @@ pub(crate) fn train(
     }
     let fallback = config.l2.unwrap_or(FALLBACK_PENALTY * problem.tie_gain());
     let best = validate(problem, config.solver, &penalties, seed, name)?;
-    let (l2, sharpness) = best.map_or((fallback, 1.0), |best| (best.l2, best.sharpness));
-    let stage = problem.context.stage(format!("fitting {name}"), 1);
-    let mut classifier = problem.fit(config.solver, l2, TOLERANCE)?;
+    let (l2, sharpness) = best.as_ref().map_or((fallback, 1.0), |best| (best.l2, best.sharpness));
+    let mut classifier = match best {
+        Some(best) if problem.examples.len() > REFIT_IMAGES => best.classifier,
+        _ => {
+            let stage = problem.context.stage(format!("fitting {name}"), 1);
+            let classifier = problem.fit(config.solver, l2, TOLERANCE)?;
+            stage.advance(1).map(|()| classifier)?
+        }
+    };
     classifier.weights *= sharpness as f32;
     classifier.bias *= sharpness as f32;
-    stage.advance(1)?;
     Ok(Trained { classifier, l2: Some(l2) })
 }
 
@@ -68,6 +74,8 @@ struct Trial {
     l2: f64,
     sharpness: f64,
     loss: f64,
+    /// The first fold's.
+    classifier: Classifier,
 }
 
 /// The penalty with the least held-out loss, unless no image can be held out.
@@ -85,12 +93,15 @@ fn validate(
     let stage = problem.context.stage(format!("validating {name}"), penalties.len() * folds.len());
     let trial = |&l2: &f64| {
         let fold = |rows: &Vec<usize>| {
-            let held_out = hold_out(problem, rows, solver, l2)?;
-            stage.advance(1).map(|()| held_out)
+            let fitted = hold_out(problem, rows, solver, l2)?;
+            stage.advance(1).map(|()| fitted)
         };
-        let held_out = folds.par_iter().map(fold).collect::<Result<Vec<_>, _>>()?.concat();
+        let (mut classifiers, held_out): (Vec<_>, Vec<_>) =
+            folds.par_iter().map(fold).collect::<Result<_, _>>()?;
+        let held_out = held_out.concat();
         let sharpness = best_sharpness(&held_out);
-        Ok(Trial { l2, sharpness, loss: log_loss(&held_out, sharpness) })
+        let loss = log_loss(&held_out, sharpness);
+        Ok(Trial { l2, sharpness, loss, classifier: classifiers.swap_remove(0) })
     };
     let trials: Result<Vec<_>, Error> = penalties.par_iter().with_max_len(1).map(trial).collect();
     Ok(trials?.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss)))
@@ -116,7 +127,7 @@ fn hold_out(
     rows: &[usize],
     solver: Solver,
     l2: f64,
-) -> Result<Vec<HeldOut>, Error> {
+) -> Result<(Classifier, Vec<HeldOut>), Error> {
     let others: Vec<usize> =
         (0..problem.examples.len()).filter(|row| rows.binary_search(row).is_err()).collect();
     let classifier = Problem { examples: pick(&problem.examples, &others), ..*problem }.fit(
@@ -124,10 +135,11 @@ fn hold_out(
         l2,
         HELD_OUT_TOLERANCE,
     )?;
-    Ok(pick(&problem.examples, rows)
+    let held_out = pick(&problem.examples, rows)
         .into_iter()
         .map(|(code, label)| (classifier.logits(code), label))
-        .collect())
+        .collect();
+    Ok((classifier, held_out))
 }
 
 /// The mean cross-entropy against labels that are doubted once in `count + 2`, after Platt, so that

@@ -73,6 +73,7 @@ impl Stage {
             Unit::Bytes => {
                 format!("{}/{}, {}/s", HumanBytes(done), HumanBytes(total), HumanBytes(rate as u64))
             }
+            _ if rate < 1.0 => format!("{done}/{total}, {:.1}/min", 60.0 * rate),
             _ => format!("{done}/{total}, {rate:.1}/s"),
         };
         if done >= total {
