@@ -5,6 +5,7 @@ use crate::{Format, Isa, Operand, Rows, encode};
 
 /// What a product does with the values that its output already holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Write {
     /// Overwrites them.
     Replace,
