@@ -82,7 +82,7 @@ fn calibration_makes_confidence_equal_accuracy() {
 #[test]
 fn the_fit_that_is_kept_for_a_million_images_is_calibrated() {
     // One code in five has the other class's concept. This penalty alone would give under 0.7.
-    let code = |row: usize| Code::of(&[((row + usize::from(row / 2 % 5 == 0)) % 2, 1.0)]);
+    let code = |row: usize| Code::of(&[((row + usize::from(row % 10 < 2)) % 2, 1.0)]);
     let codes: Vec<Code> = (0..REFIT_IMAGES + 10).map(code).collect();
     let config = ClassifierConfig { l2: Some(3e5), ..Default::default() };
     let classifier = train(&problem(&codes, 2, 2), config, 0, "").unwrap().classifier;
