@@ -134,7 +134,17 @@ impl Embedder {
     ) -> Result<EmbeddedPictures, Error> {
         let mut rows = Array2::zeros((pictures.len(), self.checkpoint().dimensions()));
         let mut missing = self.uncached_slots(pictures, &mut rows)?;
-        let unreadable = Mutex::new(Vec::new());
+        // The weights take a while to load, so they wait until there is a picture to embed.
+        let mut refused = Vec::new();
+        for &(index, _) in &missing {
+            match pictures[index].read().and_then(|content| content.decode()) {
+                Ok(_) => break,
+                Err(error) if strict => return Err(error.into()),
+                Err(error) => refused.push((index, error)),
+            }
+        }
+        missing.drain(..refused.len());
+        let unreadable = Mutex::new(refused);
         if !missing.is_empty() {
             let tower = self.image_tower()?;
             let stage = self.context.stage("embedding images", missing.len());

@@ -88,3 +88,11 @@ fn relevance_lists_that_match_nothing_give_a_warning_and_no_score() {
     );
     assert!(sandbox.json("runs/arrays/metrics.json")["concept_precision"].is_null());
 }
+
+#[test]
+fn an_unreadable_picture_is_refused_before_the_weights_are_loaded() {
+    let sandbox = Sandbox::new().with_checkpoint("siglip", "tiny");
+    sandbox.write("tiny/model.safetensors", "loading this would fail");
+    sandbox.write("notes.png", "no picture");
+    sandbox.refuses(1, "embed --images notes.png --encoder tiny --out x.npy", &["notes.png"]);
+}
