@@ -66,12 +66,12 @@ fn fingerprint(paths: [&Path; 4]) -> Result<String, Error> {
             .and_then(|file| {
                 std::io::copy(&mut BufReader::with_capacity(1 << 18, file), &mut hasher)
             })
-            .map_err(|cause| Error::bad_file(path, cause))?;
+            .map_err(|cause| Error::unreadable(path, cause))?;
     }
     Ok(format!("{:032x}", hasher.digest128()))
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::bad_file(path, cause))?;
+    let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
     serde_json::from_slice(&bytes).map_err(|cause| Error::bad_file(path, cause))
 }

@@ -12,7 +12,15 @@ pub enum Error {
         /// What is missing.
         file: &'static str,
     },
-    /// A file of the checkpoint cannot be read or does not fit the others.
+    /// The system would not give a file of the checkpoint, which may be whole.
+    #[error("cannot read {}: {cause}; check its permissions, and that enough memory is free", path.display())]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: String,
+    },
+    /// A file of the checkpoint is damaged or does not fit the others.
     #[error("{}: {cause}; download or save the model again", path.display())]
     BadFile {
         /// The file.
@@ -54,6 +62,19 @@ impl Error {
         Self::BadFile { path: path.to_owned(), cause: cause.to_string() }
     }
 
+    pub(crate) fn unreadable(path: &Path, cause: impl ToString) -> Self {
+        Self::Unreadable { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn from_weights(path: &Path, cause: &candle_core::Error) -> Self {
+        match innermost(cause) {
+            candle_core::Error::Io(cause) if cause.raw_os_error().is_some() => {
+                Self::unreadable(path, cause)
+            }
+            _ => Self::bad_file(path, describe(cause)),
+        }
+    }
+
     pub(crate) fn unsupported(path: &Path, what: impl Into<String>) -> Self {
         Self::Unsupported { path: path.to_owned(), what: what.into() }
     }
@@ -61,10 +82,16 @@ impl Error {
 
 /// A candle error without the backtrace that it prints under `RUST_BACKTRACE`.
 pub(crate) fn describe(error: &candle_core::Error) -> String {
-    use candle_core::Error::{CannotFindTensor, WithBacktrace, WithPath};
-    match error {
-        WithBacktrace { inner, .. } | WithPath { inner, .. } => describe(inner),
-        CannotFindTensor { path } => format!("the tensor {path} is missing"),
+    match innermost(error) {
+        candle_core::Error::CannotFindTensor { path } => format!("the tensor {path} is missing"),
         other => other.to_string(),
+    }
+}
+
+fn innermost(error: &candle_core::Error) -> &candle_core::Error {
+    use candle_core::Error::{WithBacktrace, WithPath};
+    match error {
+        WithBacktrace { inner, .. } | WithPath { inner, .. } => innermost(inner),
+        other => other,
     }
 }

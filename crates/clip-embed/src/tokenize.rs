@@ -26,7 +26,8 @@ impl Tokenizer {
     pub(crate) fn load(checkpoint: &Checkpoint) -> Result<Self, Error> {
         let (path, architecture) = (&checkpoint.tokenizer, &checkpoint.architecture);
         let bad = |cause| Error::bad_file(path, cause);
-        let mut inner = tokenizers::Tokenizer::from_file(path).map_err(bad)?;
+        let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
+        let mut inner = tokenizers::Tokenizer::from_bytes(bytes).map_err(bad)?;
         inner.with_padding(None).with_truncation(None).map_err(bad)?;
         // A concept that spells a special token is still plain text.
         inner.set_encode_special_tokens(true);

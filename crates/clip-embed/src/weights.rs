@@ -4,7 +4,6 @@
 use candle_core::{DType, Device};
 use candle_nn::VarBuilder;
 
-use crate::error::describe;
 use crate::{Checkpoint, Error};
 
 /// Runs `build` on the checkpoint's tensors. Whatever it keeps is a copy, so the file is unmapped after.
@@ -21,5 +20,5 @@ pub(crate) fn load<T>(
         // and hub clients replace a file by renaming over it, which leaves the mapped one intact.
         unsafe { VarBuilder::from_mmaped_safetensors(&[path], DType::F32, device) }
     };
-    tensors.and_then(build).map_err(|cause| Error::bad_file(path, describe(&cause)))
+    tensors.and_then(build).map_err(|cause| Error::from_weights(path, &cause))
 }

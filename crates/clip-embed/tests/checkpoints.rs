@@ -4,18 +4,23 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
-use clip_embed::{Backend, Checkpoint, Encoder, Hub, Precision};
+use clip_embed::{Backend, Checkpoint, Encoder, Error, Hub, Precision};
 
 fn golden(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name)
 }
 
-/// The error from a copy of a checkpoint in which `file` has one string replaced.
-fn refusal(file: &str, from: &str, to: &str, backend: Backend) -> String {
+fn copy_of_a_checkpoint() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for entry in golden("clip-gelu").read_dir().unwrap().flatten() {
         std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
     }
+    folder
+}
+
+/// The error from a copy of a checkpoint in which `file` has one string replaced.
+fn refusal(file: &str, from: &str, to: &str, backend: Backend) -> String {
+    let folder = copy_of_a_checkpoint();
     let mut bytes = std::fs::read(folder.path().join(file)).unwrap();
     let at = bytes.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
     bytes.splice(at..at + from.len(), to.bytes());
@@ -35,6 +40,19 @@ fn missing_tensor_is_named_by_both_backends() {
         );
         assert_eq!(message.lines().count(), 1);
     }
+}
+
+#[test]
+fn weights_that_the_system_will_not_map_are_not_called_damaged() {
+    let folder = copy_of_a_checkpoint();
+    let checkpoint = Checkpoint::open(folder.path()).unwrap();
+    let encoder = Encoder::new(checkpoint, Precision::Auto, Backend::Auto).unwrap();
+    let weights = folder.path().join("model.safetensors");
+    std::fs::write(&weights, "cut").unwrap();
+    assert!(matches!(encoder.image_tower(), Err(Error::BadFile { path, .. }) if path == weights));
+    // A folder opens and then cannot be mapped, as a file does when memory is short.
+    std::fs::remove_file(&weights).and_then(|()| std::fs::create_dir(&weights)).unwrap();
+    assert!(matches!(encoder.image_tower(), Err(Error::Unreadable { path, .. }) if path == weights));
 }
 
 #[test]
