@@ -52,7 +52,9 @@ fn weights_that_the_system_will_not_map_are_not_called_damaged() {
     assert!(matches!(encoder.image_tower(), Err(Error::BadFile { path, .. }) if path == weights));
     // A folder opens and then cannot be mapped, as a file does when memory is short.
     std::fs::remove_file(&weights).and_then(|()| std::fs::create_dir(&weights)).unwrap();
-    assert!(matches!(encoder.image_tower(), Err(Error::Unreadable { path, .. }) if path == weights));
+    assert!(
+        matches!(encoder.image_tower(), Err(Error::Unreadable { path, .. }) if path == weights)
+    );
 }
 
 #[test]

@@ -31,8 +31,19 @@ pub(crate) fn normalise(mut row: ArrayViewMut1<f32>) -> Option<f32> {
 }
 
 fn scale_to_unit(mut row: ArrayViewMut1<f32>) {
-    let norm = row.dot(&row).sqrt();
-    row *= if norm > 1e-5 { norm.recip() } else { 0.0 };
+    let norm = row.as_slice().map_or_else(|| row.dot(&row), square).sqrt();
+    let factor = if norm > 1e-5 { norm.recip() } else { 0.0 };
+    row.map_inplace(|value| *value *= factor);
+}
+
+/// ndarray's own product is not vectorised in the dev profile.
+fn square(values: &[f32]) -> f32 {
+    let (mut sums, (chunks, rest)) = ([0.0; 8], values.as_chunks::<8>());
+    for chunk in chunks {
+        sums = std::array::from_fn(|lane| sums[lane] + chunk[lane] * chunk[lane]);
+    }
+    let whole: f32 = (0..4).map(|lane| sums[lane] + sums[lane + 4]).sum();
+    rest.iter().fold(whole, |sum, value| sum + value * value)
 }
 
 /// Fixed rows, packed once for products with many blocks of others.
@@ -59,11 +70,11 @@ fn flat(rows: ArrayView2<'_, f32>) -> Cow<'_, [f32]> {
 }
 
 pub(crate) fn centred(rows: ArrayView2<f32>, mean: ArrayView1<f32>) -> Array2<f32> {
-    let mut centred = Array2::zeros(rows.dim());
-    Zip::from(centred.rows_mut()).and(rows.rows()).par_for_each(|mut to, from| {
-        Zip::from(&mut to).and(from).and(mean).for_each(|to, from, mean| *to = from - mean);
-        scale_to_unit(to);
-    });
+    let mut centred = rows.as_standard_layout().into_owned();
+    for mut row in centred.rows_mut() {
+        row.zip_mut_with(&mean, |value, mean| *value -= mean);
+        scale_to_unit(row);
+    }
     centred
 }
 
@@ -74,18 +85,32 @@ pub(crate) fn row_products(a: &Array2<f32>, b: &Array2<f32>) -> Array1<f32> {
 
 /// The places of the `count` largest scores, best first, and the earlier first among equals.
 pub(crate) fn top(scores: &[f32], count: usize) -> Vec<usize> {
-    let mut best: Vec<(f32, usize)> = Vec::with_capacity(count + 1);
-    let mut bar = f32::NEG_INFINITY;
+    let room = (2 * count).max(128);
+    let (mut best, mut bar) = (Vec::with_capacity(room), f32::NEG_INFINITY);
+    let place_of = |rank: u64| rank as u32 as usize;
     for (place, &score) in scores.iter().enumerate() {
         if score > bar {
-            best.insert(best.partition_point(|&(kept, _)| kept >= score), (score, place));
-            best.truncate(count);
-            if best.len() == count {
-                bar = best.last().map_or(f32::INFINITY, |&(lowest, _)| lowest);
+            best.push(rank(score, place));
+            if best.len() == room {
+                bar = scores[place_of(*best.select_nth_unstable(count).1)];
+                best.truncate(count);
             }
         }
     }
-    best.into_iter().map(|(_, place)| place).collect()
+    if best.len() > count {
+        best.select_nth_unstable(count);
+        best.truncate(count);
+    }
+    best.sort_unstable();
+    best.into_iter().map(place_of).collect()
+}
+
+/// Smaller for a larger score, then for an earlier place. Integers are sorted without branches.
+fn rank(score: f32, place: usize) -> u64 {
+    // Adding zero turns -0 into 0.
+    let bits = (score + 0.0).to_bits();
+    let falling = if score < 0.0 { bits } else { bits ^ (u32::MAX >> 1) };
+    u64::from(falling) << 32 | place as u64
 }
 
 /// The `kept` rows, which must ascend. They are moved in place, since a copy could take gigabytes.
@@ -112,4 +137,27 @@ pub(crate) fn map_products<T: Send>(
         queries.map(|(products, query)| read(query, products)).collect::<Vec<_>>()
     };
     (0..queries.nrows()).into_par_iter().step_by(BLOCK).flat_map_iter(block).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    #[test]
+    fn top_equals_a_stable_sort() {
+        let mut rng = crate::sampling::rng(0, "top");
+        let values = [f32::NEG_INFINITY, -2.5, -1e-40, -0.0, 0.0, 1e-40, 0.25, f32::INFINITY];
+        for case in 0..500 {
+            let (length, count) = (rng.random_range(0..700), rng.random_range(0..100));
+            let mut draw = |_| match case % 2 {
+                0 => values[rng.random_range(0..values.len())],
+                _ => rng.random_range(-1.0..0.1),
+            };
+            let scores: Vec<f32> = (0..length).map(&mut draw).collect();
+            let mut places: Vec<_> = (0..length).filter(|&at| scores[at] > values[0]).collect();
+            places.sort_by(|&a, &b| scores[b].partial_cmp(&scores[a]).unwrap());
+            places.truncate(count);
+            assert_eq!(super::top(&scores, count), places, "case {case}");
+        }
+    }
 }

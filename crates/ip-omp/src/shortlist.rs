@@ -1,5 +1,7 @@
 //! A pursuit among a few candidate atoms per signal, whose coefficients can be kept positive.
 
+use std::hint::select_unpredictable;
+
 use crate::kernel::span_guard;
 use crate::{Pursuit, Real, Rule, SparseCode, Step, Stop};
 
@@ -39,6 +41,8 @@ pub(crate) struct Shortlist<'a, G> {
     /// Per step, the candidate and the signal's component along the step's direction.
     steps: Vec<(usize, f64)>,
     weights: Vec<f64>,
+    /// The least-squares weights, which may be negative.
+    target: Vec<f64>,
 }
 
 impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
@@ -54,6 +58,7 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
             directions: Vec::with_capacity(count * depth.min(64)),
             steps: Vec::with_capacity(depth),
             weights: Vec::with_capacity(depth),
+            target: Vec::with_capacity(depth),
         }
     }
 
@@ -70,7 +75,7 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
         };
         let mut selection = Selection {
             code: SparseCode::with_capacity(self.steps.len()),
-            steps: Vec::new(),
+            steps: Vec::with_capacity(self.steps.len()),
             stop,
         };
         let mut before = 1.0;
@@ -115,17 +120,15 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
     }
 
     fn best(&self, guard: f64) -> Option<usize> {
-        let mut best = (-1.0, None);
-        for (candidate, &outside) in
-            self.outside.iter().enumerate().filter(|(_, outside)| **outside > guard)
-        {
+        let (mut peak, mut best) = (-1.0, 0);
+        for (candidate, &outside) in self.outside.iter().enumerate() {
             let score = self.pull(candidate).powi(2)
                 / if self.pursuit.rule == Rule::IpOmp { outside } else { 1.0 };
-            if score > best.0 {
-                best = (score, Some(candidate));
-            }
+            let is_better = (outside > guard) & (score > peak);
+            best = select_unpredictable(is_better, candidate, best);
+            peak = f64::from_bits(select_unpredictable(is_better, score.to_bits(), peak.to_bits()));
         }
-        best.1
+        (peak >= 0.0).then_some(best)
     }
 
     fn step(&mut self, chosen: usize) {
@@ -133,8 +136,9 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
         let (component, held) = (self.correlations[chosen] * inverse, self.directions.len());
         self.directions.extend((0..count).map(|other| (self.gram)(chosen, other)));
         let (earlier, direction) = self.directions.split_at_mut(held);
-        for row in earlier.chunks(count) {
-            direction.iter_mut().zip(row).for_each(|(value, along)| *value -= row[chosen] * along);
+        for row in earlier.chunks_exact(count) {
+            let overlap = row[chosen];
+            direction.iter_mut().zip(row).for_each(|(value, along)| *value -= overlap * along);
         }
         for (value, correlation) in direction.iter_mut().zip(&mut self.correlations) {
             *value *= inverse;
@@ -155,7 +159,8 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
     /// to reach zero on the way, until all are positive.
     fn refit(&mut self) {
         loop {
-            let target = self.least_squares();
+            self.solve_least_squares();
+            let target = &self.target;
             let blocked = (0..target.len())
                 .filter(|&step| self.sign == Sign::Positive && target[step] <= 0.0);
             let reach = |step: usize| {
@@ -164,7 +169,7 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
             let Some((share, leaving)) =
                 blocked.map(|step| (reach(step), step)).min_by(|a, b| a.0.total_cmp(&b.0))
             else {
-                self.weights = target;
+                self.weights.copy_from_slice(target);
                 return;
             };
             self.weights
@@ -182,15 +187,16 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
         }
     }
 
-    fn least_squares(&self) -> Vec<f64> {
-        let mut weights = vec![0.0; self.steps.len()];
-        for (step, direction) in self.directions.chunks(self.products.len()).enumerate().rev() {
-            let later = self.steps.iter().zip(&weights).skip(step + 1);
+    fn solve_least_squares(&mut self) {
+        let Self { steps, directions, target, products, .. } = self;
+        target.resize(steps.len(), 0.0);
+        for step in (0..steps.len()).rev() {
+            let direction = &directions[step * products.len()..];
+            let later = steps[step + 1..].iter().zip(&target[step + 1..]);
             let explained: f64 =
                 later.map(|(&(candidate, _), weight)| direction[candidate] * weight).sum();
-            let (candidate, component) = self.steps[step];
-            weights[step] = (component - explained) / direction[candidate];
+            let (candidate, component) = steps[step];
+            target[step] = (component - explained) / direction[candidate];
         }
-        weights
     }
 }

@@ -13,6 +13,8 @@ use crate::sampling::{pick, rng};
 
 /// Anchoring compares all pairs of images, so it draws this many from a larger set.
 const ANCHOR_IMAGES: usize = 20_000;
+/// Images that a thread takes from embedding to code at once, so that they stay in its cache.
+const BLOCK: usize = 120;
 
 /// What the grounded method learns from the training images, beside the atoms.
 #[derive(Debug, Clone, PartialEq)]
@@ -75,22 +77,29 @@ impl Grounding {
         let (atoms, width) = (self.gate.nrows(), (self.settings.gate * sparsity as f64) as usize);
         let gate = Scorer::new(self.gate.view(), &self.gate_bias.to_vec());
         let sign = self.sign();
-        move |embeddings| {
+        let code_block = move |block: ArrayView2<f32>| {
             let shortlist = |block: ArrayView2<f32>| {
                 if width == 0 || width >= atoms {
                     return vec![(0..atoms).collect(); block.nrows()];
                 }
                 gate.scores(block).chunks(atoms).map(|row| top(row, width)).collect()
             };
-            let selections = coder.code_among(
-                centred(embeddings, self.image_mean.view()).view(),
-                sign,
-                shortlist,
-            )?;
+            let selections =
+                coder.code_among(centred(block, self.image_mean.view()).view(), sign, shortlist)?;
             let code = |selection: &Selection<f32>| {
                 Code::new(&selection.code, &selection.steps, selection.stop)
             };
-            Ok(selections.par_iter().map(code).collect())
+            Ok(selections.iter().map(code).collect::<Vec<_>>())
+        };
+        move |embeddings| {
+            // The coder sees one block at a time, so it cannot tell that the Gram matrix pays.
+            if embeddings.nrows().saturating_mul(2 * sparsity) >= atoms {
+                coder.store_gram();
+            }
+            let blocks: Vec<_> = embeddings.axis_chunks_iter(Axis(0), BLOCK).collect();
+            let coded: Result<Vec<_>, Error> =
+                blocks.into_par_iter().with_max_len(1).map(&code_block).collect();
+            Ok(coded?.into_iter().flatten().collect())
         }
     }
 

@@ -94,8 +94,7 @@ impl Codebook {
             Coder::new(Dictionary::new(self.atoms.view())?, rule.pursuit(sparsity, tolerance))?;
         let grounded = self.grounding.as_ref().map(|grounding| grounding.coder(&coder, sparsity));
         let mut codes = Vec::with_capacity(embeddings.nrows());
-        // Small enough that a chunk's centred copy stays in the cache.
-        for chunk in embeddings.axis_chunks_iter(Axis(0), 480 * rayon::current_num_threads()) {
+        for chunk in embeddings.axis_chunks_iter(Axis(0), 1920 * rayon::current_num_threads()) {
             match &grounded {
                 Some(code) => codes.extend(code(chunk)?),
                 None => codes.par_extend(
