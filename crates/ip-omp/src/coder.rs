@@ -4,16 +4,14 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::gram::Packed;
-use crate::kernel::{dot, padded};
-use crate::real::normalise;
-use crate::search::{Search, depth};
-use crate::shortlist::Shortlist;
+use crate::kernel::padded;
+use crate::norm::normalise;
+use crate::search::{LOCKSTEP_BYTES, Search, depth};
+use crate::select::{Ask, Selector};
 use crate::{Dictionary, Error, Path, Pursuit, Real, Selection, Sign};
 
 /// Signals per matrix product.
 const BLOCK: usize = 120;
-/// Bytes of search state per thread when a block's signals must advance together.
-const LOCKSTEP_BYTES: usize = 128 << 20;
 
 /// A dictionary with checked settings. It keeps the Gram matrix from one batch to the next.
 #[derive(Debug)]
@@ -72,37 +70,15 @@ impl<T: Real> Coder<T> {
             if lists.len() != norms.len() || !lists.iter().flatten().all(is_atom) {
                 return Err(Error::BadShortlist);
             }
-            let select = |(signal, list): (usize, &Vec<usize>)| {
-                self.select(row(units, signal), norms[signal], list, sign, gram)
-            };
-            Ok(lists.iter().enumerate().map(select).collect())
+            let asks = lists.iter().enumerate().map(|(signal, list)| Ask {
+                unit: row(units, signal),
+                norm: norms[signal],
+                list,
+            });
+            let Self { dictionary, packed, pursuit, .. } = self;
+            Ok(Selector { dictionary, packed, pursuit: *pursuit, sign, gram }
+                .select(&Vec::from_iter(asks)))
         })
-    }
-
-    fn select(
-        &self,
-        unit: &[T],
-        norm: T,
-        list: &[usize],
-        sign: Sign,
-        gram: Option<&Array2<T>>,
-    ) -> Selection<T> {
-        let atoms = self.dictionary.atoms();
-        let products: Vec<f64> =
-            list.iter().map(|&atom| dot(self.dictionary.atom(atom), unit).into()).collect();
-        let atom = |candidate: usize| (list[candidate], self.dictionary.norm(list[candidate]));
-        if let Some(gram) = gram {
-            return Shortlist::new(
-                self.pursuit,
-                sign,
-                |a, b| gram[[list[a], list[b]]].into(),
-                &products,
-            )
-            .run(norm, atom);
-        }
-        let listed = atoms.select(Axis(0), list);
-        let own = Packed::new(listed.view()).correlate(listed.view());
-        Shortlist::new(self.pursuit, sign, |a, b| own[[a, b]].into(), &products).run(norm, atom)
     }
 
     /// Runs `code` on blocks of unit signals and their norms, in parallel.
@@ -196,4 +172,15 @@ fn unit_rows<T: Real>(
     });
     let norms = norms.collect::<Result<_, _>>()?;
     Ok((units, norms))
+}
+
+impl Pursuit {
+    /// Codes each row of `signals`. To code several batches, keep a [`Coder`].
+    pub fn code<T: Real>(
+        self,
+        dictionary: &Dictionary<T>,
+        signals: ArrayView2<T>,
+    ) -> Result<Vec<Path<T>>, Error> {
+        Coder::new(dictionary.clone(), self)?.code(signals)
+    }
 }

@@ -1,6 +1,6 @@
 use ndarray::{Array2, ArrayView2};
 
-use crate::real::normalise;
+use crate::norm::normalise;
 use crate::{Error, Real};
 
 /// Finite atoms, held at unit norm. Coefficients are scaled back to the atoms as they were given.

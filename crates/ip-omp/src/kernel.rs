@@ -3,10 +3,12 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::Real;
+use ndarray::NdFloat;
 
 /// Atoms handled at once: enough independent sums to hide the latency of a multiply-add.
 const LANES: usize = 64;
+/// How many such chunks ahead a Gram row is called from memory.
+const AHEAD: usize = 6;
 
 pub(crate) fn padded(atoms: usize) -> usize {
     atoms.next_multiple_of(LANES)
@@ -18,7 +20,7 @@ pub(crate) struct Aligned<T> {
     start: usize,
 }
 
-impl<T: Real> Aligned<T> {
+impl<T: NdFloat> Aligned<T> {
     pub(crate) fn zeros(length: usize) -> Self {
         let mut values = vec![T::zero(); length + 16];
         let start = values.as_ptr().align_offset(64).min(16);
@@ -54,14 +56,14 @@ fn prefetch<T>(_values: &[T]) {
 
 /// An atom with less of its squared norm than this outside the chosen span counts as inside it:
 /// the remainder would be mostly rounding error.
-pub(crate) fn span_guard<T: Real>() -> T {
+pub(crate) fn span_guard<T: NdFloat>() -> T {
     T::epsilon().sqrt()
 }
 
 /// A dot product that gives the same bits on every CPU.
-pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+pub(crate) fn dot<T: NdFloat>(a: &[T], b: &[T]) -> T {
     #[inline(always)]
-    fn plain<T: Real>(a: &[T], b: &[T]) -> T {
+    fn plain<T: NdFloat>(a: &[T], b: &[T]) -> T {
         let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
         let mut sums = [T::zero(); 32];
         for (a, b) in a_chunks.iter().zip(b_chunks) {
@@ -76,7 +78,7 @@ pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx") {
         #[target_feature(enable = "avx")]
-        fn wide<T: Real>(a: &[T], b: &[T]) -> T {
+        fn wide<T: NdFloat>(a: &[T], b: &[T]) -> T {
             plain(a, b)
         }
         // SAFETY: the CPU has the feature that the function was compiled for.
@@ -85,20 +87,24 @@ pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
     plain(a, b)
 }
 
-/// One step's update. All slices have the padded length, and `earlier` has one such row per overlap.
-pub(crate) struct Pass<'a, T> {
+/// Where an atom's component along a step's direction lies, among those of `depth` steps. Each run of
+/// atoms has its steps together, so that a pass reads them as one stream.
+pub(crate) fn place(atom: usize, step: usize, depth: usize) -> usize {
+    (atom / LANES * depth + step) * LANES + atom % LANES
+}
+
+/// One step's update. All slices have the padded length, and `directions` a multiple of it.
+pub struct Pass<'a, T> {
     /// The chosen atom's row of the Gram matrix.
     pub gram_row: &'a [T],
-    /// Every atom's component along each earlier direction.
-    pub earlier: &'a [T],
+    /// Every atom's component along each direction, by [`place`]. It receives the one after the overlaps'.
+    pub directions: &'a mut [T],
     /// The chosen atom's component along each earlier direction.
     pub overlaps: &'a [T],
     /// One over the norm of the chosen atom's part outside the span.
     pub inverse_norm: T,
     /// The residual's component along the new direction.
     pub component: T,
-    /// Receives every atom's component along the new direction.
-    pub direction: &'a mut [T],
     /// Every atom's product with the residual.
     pub correlations: &'a mut [T],
     /// Every atom's squared norm outside the span.
@@ -109,7 +115,7 @@ pub(crate) struct Pass<'a, T> {
     pub normalise: bool,
 }
 
-impl<T: Real> Pass<'_, T> {
+impl<T: NdFloat> Pass<'_, T> {
     /// Applies the update, and returns the first of the best atoms that are still outside the span.
     pub(crate) fn run(self) -> Option<usize> {
         #[cfg(target_arch = "x86_64")]
@@ -139,56 +145,78 @@ impl<T: Real> Pass<'_, T> {
     fn sweep<const FMA: bool>(self) -> Option<usize> {
         let subtract = |from: T, a: T, b: T| if FMA { (-a).mul_add(b, from) } else { from - a * b };
         let gram_row = self.gram_row.as_chunks::<LANES>().0;
-        let earlier = self.earlier.as_chunks::<LANES>().0;
-        let direction = self.direction.as_chunks_mut::<LANES>().0;
+        let directions = self.directions.as_chunks_mut::<LANES>().0;
         let correlations = self.correlations.as_chunks_mut::<LANES>().0;
         let outside = self.outside.as_chunks_mut::<LANES>().0;
+        let (chunks, step) = (gram_row.len(), self.overlaps.len());
+        let depth = directions.len() / chunks;
         let shrink = if self.project { T::one() } else { T::zero() };
         // No squared norm is above 1, so a floor of 1 turns the division off.
         let floor = if self.normalise { span_guard() } else { T::one() };
-        let mut best = [-T::one(); LANES];
-        let mut best_chunk = [0_u32; LANES];
-        gram_row.iter().take(3).for_each(|near| prefetch(near));
-        for chunk in 0..gram_row.len() {
-            gram_row.get(chunk + 3).inspect(|ahead| prefetch(*ahead));
-            let mut q = gram_row[chunk];
-            for (step, &overlap) in self.overlaps.iter().enumerate() {
-                let row = &earlier[step * gram_row.len() + chunk];
+        // Passes go back and forth, so that each starts with what the last left in the cache.
+        let chunk_at = |turn: usize| {
+            if step % 2 == 0 { turn } else { (chunks - 1).wrapping_sub(turn) }
+        };
+        let call_for =
+            |turn| gram_row.get(chunk_at(turn)).into_iter().for_each(|run| prefetch(run));
+        let (mut best, mut bar) = (None::<(T, usize)>, T::zero());
+        (0..AHEAD).for_each(call_for);
+        for turn in 0..chunks {
+            call_for(turn + AHEAD);
+            let chunk = chunk_at(turn);
+            let (mut q, own) = (gram_row[chunk], &mut directions[chunk * depth..][..=step]);
+            for (row, &overlap) in own.iter().zip(self.overlaps) {
                 for lane in 0..LANES {
                     q[lane] = subtract(q[lane], overlap, row[lane]);
                 }
             }
-            let (mut c, mut w) = (correlations[chunk], outside[chunk]);
+            let (direction, c, w) = (&mut own[step], &mut correlations[chunk], &mut outside[chunk]);
+            let mut may_lead = false;
             for lane in 0..LANES {
-                q[lane] *= self.inverse_norm;
-                c[lane] = subtract(c[lane], self.component, q[lane]);
-                w[lane] = subtract(w[lane], shrink * q[lane], q[lane]);
-                let score = c[lane] * c[lane] / if w[lane] > floor { w[lane] } else { floor };
-                let better = (w[lane] > span_guard()) & (score > best[lane]);
-                best[lane] = if better { score } else { best[lane] };
-                best_chunk[lane] = if better { chunk as u32 } else { best_chunk[lane] };
+                let q = q[lane] * self.inverse_norm;
+                direction[lane] = q;
+                c[lane] = subtract(c[lane], self.component, q);
+                w[lane] = subtract(w[lane], shrink * q, q);
+                may_lead |= c[lane] * c[lane] >= bar * larger(w[lane], floor);
             }
-            (direction[chunk], correlations[chunk], outside[chunk]) = (q, c, w);
+            // Few chunks hold a new leader, and only they are worth the divisions.
+            if may_lead && let Some((score, lane)) = first_best(c, w, floor) {
+                let atom = chunk * LANES + lane;
+                if best.is_none_or(|(most, first)| score > most || score == most && atom < first) {
+                    best = Some((score, atom));
+                    // Lower by more than rounding, so that no equal is missed.
+                    bar = score - score * T::epsilon().sqrt();
+                }
+            }
         }
-        first_best(&best, &best_chunk)
+        best.map(|(_, atom)| atom)
     }
 }
 
 #[inline(always)]
-fn first_best<T: Real>(scores: &[T; LANES], chunks: &[u32; LANES]) -> Option<usize> {
-    let mut folded = *scores;
+fn larger<T: NdFloat>(a: T, b: T) -> T {
+    if a > b { a } else { b }
+}
+
+/// The best score among the atoms that are outside the span, and the first that has it.
+#[inline(always)]
+fn first_best<T: NdFloat>(c: &[T; LANES], w: &[T; LANES], floor: T) -> Option<(T, usize)> {
+    let mut scores = [T::zero(); LANES];
+    for lane in 0..LANES {
+        let score = c[lane] * c[lane] / larger(w[lane], floor);
+        scores[lane] = if w[lane] > span_guard() { score } else { -T::one() };
+    }
+    let mut folded = scores;
     for half in [32, 16, 8, 4, 2, 1] {
         for lane in 0..half {
-            let (a, b) = (folded[lane], folded[lane + half]);
-            folded[lane] = if a > b { a } else { b };
+            folded[lane] = larger(folded[lane], folded[lane + half]);
         }
     }
     let mut first = u32::MAX;
-    for lane in 0..LANES {
-        let atom = chunks[lane] * LANES as u32 + lane as u32;
-        first = first.min(if scores[lane] == folded[0] { atom } else { u32::MAX });
+    for (lane, &score) in scores.iter().enumerate() {
+        first = first.min(if score == folded[0] { lane as u32 } else { u32::MAX });
     }
-    (folded[0] >= T::zero()).then_some(first as usize)
+    (folded[0] >= T::zero()).then_some((folded[0], first as usize))
 }
 
 #[cfg(test)]
@@ -199,32 +227,51 @@ mod tests {
 
     fn check(run: impl Fn(Pass<f64>) -> Option<usize>) {
         let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
-        let n = 3 * LANES;
+        let (n, depth) = (5 * LANES, 5);
         let mut draw =
             |count| (0..count).map(|_| rng.random_range(-0.3..0.3)).collect::<Vec<f64>>();
-        let (gram_row, earlier, overlaps, start) = (draw(n), draw(2 * n), draw(2), draw(n));
-        let (mut direction, mut c, mut w) = (vec![0.0; n], start.clone(), vec![0.2; n]);
-        let chosen = run(Pass {
-            gram_row: &gram_row,
-            earlier: &earlier,
-            overlaps: &overlaps,
-            inverse_norm: 1.5,
-            component: 0.4,
-            direction: &mut direction,
-            correlations: &mut c,
-            outside: &mut w,
-            project: true,
-            normalise: true,
-        });
-        for j in 0..n {
-            let q = 1.5 * (gram_row[j] - overlaps[0] * earlier[j] - overlaps[1] * earlier[n + j]);
-            assert!((direction[j] - q).abs() < 1e-14);
-            assert!((c[j] - (start[j] - 0.4 * q)).abs() < 1e-14);
-            assert!((w[j] - (0.2 - q * q)).abs() < 1e-14);
+        for step in 0..depth {
+            let (gram_row, earlier, overlaps, start) =
+                (draw(n), draw(depth * n), draw(step), draw(n));
+            let (mut directions, mut c, mut w) = (earlier.clone(), start.clone(), vec![0.2; n]);
+            let chosen = run(Pass {
+                gram_row: &gram_row,
+                directions: &mut directions,
+                overlaps: &overlaps,
+                inverse_norm: 1.5,
+                component: 0.4,
+                correlations: &mut c,
+                outside: &mut w,
+                project: true,
+                normalise: true,
+            });
+            for j in 0..n {
+                let inside: f64 =
+                    (0..step).map(|s| overlaps[s] * earlier[place(j, s, depth)]).sum();
+                let q = 1.5 * (gram_row[j] - inside);
+                assert!((directions[place(j, step, depth)] - q).abs() < 1e-14);
+                assert!((c[j] - (start[j] - 0.4 * q)).abs() < 1e-14);
+                assert!((w[j] - (0.2 - q * q)).abs() < 1e-14);
+            }
+            let score = |j: &usize| c[*j] * c[*j] / w[*j];
+            let usable = (0..n).filter(|&j| w[j] > span_guard());
+            assert_eq!(chosen, usable.max_by(|a, b| score(a).total_cmp(&score(b))));
+
+            let (mut c, mut w) = (vec![0.1; n], vec![1.0; n]);
+            [70, 71, 200].into_iter().for_each(|tied| c[tied] = 0.5);
+            let first_of_equals = run(Pass {
+                gram_row: &gram_row,
+                directions: &mut directions,
+                overlaps: &overlaps,
+                inverse_norm: 0.0,
+                component: 0.0,
+                correlations: &mut c,
+                outside: &mut w,
+                project: true,
+                normalise: true,
+            });
+            assert_eq!(first_of_equals, Some(70));
         }
-        let score = |j: &usize| c[*j] * c[*j] / w[*j];
-        let usable = (0..n).filter(|&j| w[j] > span_guard());
-        assert_eq!(chosen, usable.max_by(|a, b| score(a).total_cmp(&score(b))));
     }
 
     #[test]

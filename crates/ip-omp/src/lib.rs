@@ -5,10 +5,13 @@ mod dictionary;
 mod error;
 mod gram;
 mod kernel;
+mod norm;
 mod path;
+mod product;
 mod pursuit;
 mod real;
 mod search;
+mod select;
 mod shortlist;
 
 pub use coder::Coder;

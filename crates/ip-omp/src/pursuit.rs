@@ -1,9 +1,10 @@
-use ndarray::ArrayView2;
-
-use crate::{Coder, Dictionary, Error, Path, Real};
+use crate::Error;
 
 /// How the next atom is chosen. `r` is the residual, and `P` projects away from the chosen atoms.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Rule {
     /// Matching pursuit: the largest `|<d, r>|`, with no refit. An atom may return.
@@ -12,6 +13,13 @@ pub enum Rule {
     Omp,
     /// The largest `|<d, r>| / norm(P d)`, then a least-squares refit.
     IpOmp,
+}
+
+impl Rule {
+    /// A pursuit by this rule, of at most `sparsity` steps.
+    pub fn pursuit(self, sparsity: usize, tolerance: Option<f64>) -> Pursuit {
+        Pursuit::new(self, sparsity).tolerance(tolerance.unwrap_or(0.0))
+    }
 }
 
 /// The settings of a pursuit.
@@ -38,15 +46,6 @@ impl Pursuit {
     /// on demand, which is slower and gives the same codes.
     pub fn gram_budget(self, gram_budget: usize) -> Self {
         Self { gram_budget, ..self }
-    }
-
-    /// Codes each row of `signals`. To code several batches, keep a [`Coder`].
-    pub fn code<T: Real>(
-        self,
-        dictionary: &Dictionary<T>,
-        signals: ArrayView2<T>,
-    ) -> Result<Vec<Path<T>>, Error> {
-        Coder::new(dictionary.clone(), self)?.code(signals)
     }
 
     pub(crate) fn check(self) -> Result<Self, Error> {

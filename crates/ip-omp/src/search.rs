@@ -1,7 +1,10 @@
 use ndarray::ArrayView1;
 
-use crate::kernel::{Aligned, Pass, padded};
+use crate::kernel::{Aligned, Pass, padded, place};
 use crate::{Dictionary, Path, Pursuit, Real, Rule, Step, Stop};
+
+/// Bytes of search state per thread when a block's signals must advance together.
+pub(crate) const LOCKSTEP_BYTES: usize = 128 << 20;
 
 /// The state of one signal's pursuit. It works on the unit signal, and is reused between signals.
 pub(crate) struct Search<'a, T> {
@@ -9,7 +12,7 @@ pub(crate) struct Search<'a, T> {
     pursuit: Pursuit,
     correlations: Aligned<T>,
     outside: Aligned<T>,
-    /// One row per step: every atom's component along that step's direction.
+    /// Every atom's component along each step's direction.
     directions: Aligned<T>,
     norm: T,
     residual: T,
@@ -76,8 +79,9 @@ impl<'a, T: Real> Search<'a, T> {
         let component = self.correlations[atom] / length;
         let orthogonal = self.pursuit.rule != Rule::Mp;
         if orthogonal {
-            let (width, column) = (self.outside.len(), &self.directions[atom..]);
-            self.path.factor.extend((0..self.path.steps.len()).map(|step| column[step * width]));
+            let depth = depth(self.dictionary, self.pursuit);
+            let overlap = |step| self.directions[place(atom, step, depth)];
+            self.path.factor.extend((0..self.path.steps.len()).map(overlap));
             self.outside[atom] = T::zero();
         }
         if self.path.steps.len() + 1 < self.pursuit.sparsity {
@@ -107,20 +111,17 @@ impl<'a, T: Real> Search<'a, T> {
     fn sweep(&mut self, gram_row: &[T], inverse_norm: T, component: T) {
         let project = self.pursuit.rule != Rule::Mp;
         let held = if project { self.path.steps.len() } else { 0 };
-        let (earlier, rest) = self.directions.split_at_mut(held * gram_row.len());
-        self.next = Pass {
+        self.next = T::step(Pass {
             gram_row,
-            earlier,
+            directions: &mut self.directions,
             overlaps: &self.path.factor[self.path.factor.len() - held..],
             inverse_norm,
             component,
-            direction: &mut rest[..gram_row.len()],
             correlations: &mut self.correlations,
             outside: &mut self.outside,
             project,
             normalise: self.pursuit.rule == Rule::IpOmp,
-        }
-        .run();
+        });
     }
 
     fn measured_residual(&self, newest: usize, unit_signal: ArrayView1<T>) -> T {

@@ -32,7 +32,7 @@ pub struct Selection<T> {
 pub(crate) struct Shortlist<'a, G> {
     pursuit: Pursuit,
     sign: Sign,
-    /// The product of two candidates.
+    /// Appends a candidate's products with all the candidates.
     gram: G,
     products: &'a [f64],
     correlations: Vec<f64>,
@@ -43,9 +43,10 @@ pub(crate) struct Shortlist<'a, G> {
     weights: Vec<f64>,
     /// The least-squares weights, which may be negative.
     target: Vec<f64>,
+    rounds: usize,
 }
 
-impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
+impl<'a, G: Fn(usize, &mut Vec<f64>)> Shortlist<'a, G> {
     pub(crate) fn new(pursuit: Pursuit, sign: Sign, gram: G, products: &'a [f64]) -> Self {
         let (count, depth) = (products.len(), pursuit.sparsity.min(products.len()));
         Self {
@@ -59,6 +60,7 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
             steps: Vec::with_capacity(depth),
             weights: Vec::with_capacity(depth),
             target: Vec::with_capacity(depth),
+            rounds: 0,
         }
     }
 
@@ -68,10 +70,11 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
         norm: T,
         atom: impl Fn(usize) -> (usize, T),
     ) -> Selection<T> {
-        let stop = if norm > T::zero() {
-            self.search::<T>(self.pursuit.tolerance / norm.into())
-        } else {
-            Stop::ExactFit
+        let stop = loop {
+            match self.wanted(norm) {
+                Ok(candidate) => self.advance(candidate),
+                Err(stop) => break stop,
+            }
         };
         let mut selection = Selection {
             code: SparseCode::with_capacity(self.steps.len()),
@@ -89,29 +92,36 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
         selection
     }
 
-    fn search<T: Real>(&mut self, tolerance: f64) -> Stop {
+    /// The candidate of the next step, or why there is none.
+    pub(crate) fn wanted<T: Real>(&self, norm: T) -> Result<usize, Stop> {
         let (guard, rounding) = (span_guard::<T>().into(), 32.0 * T::epsilon().into());
+        let tolerance = self.pursuit.tolerance / norm.into();
+        let square =
+            1.0 - self.steps.iter().map(|(_, component)| component * component).sum::<f64>();
         // Each round shrinks the residual, so no set of atoms returns. The bound guards against rounding.
-        for _ in 0..self.pursuit.sparsity.saturating_add(4 * self.products.len()) {
-            let square =
-                1.0 - self.steps.iter().map(|(_, component)| component * component).sum::<f64>();
-            let candidate = match self.best(guard) {
-                _ if square <= rounding => return Stop::ExactFit,
-                _ if square <= tolerance * tolerance => return Stop::Tolerance,
-                _ if self.steps.len() == self.pursuit.sparsity => return Stop::Sparsity,
-                None => return Stop::Rank,
-                Some(candidate) if self.pull(candidate) <= rounding => break,
-                Some(candidate) => candidate,
-            };
-            self.step(candidate);
-            if self.pursuit.rule == Rule::Mp {
-                self.weights.extend(self.steps.last().map(|(_, component)| component));
-            } else {
-                self.weights.push(0.0);
-                self.refit();
+        let is_endless =
+            self.rounds >= self.pursuit.sparsity.saturating_add(4 * self.products.len());
+        match self.best(guard) {
+            _ if norm <= T::zero() || square <= rounding => Err(Stop::ExactFit),
+            _ if square <= tolerance * tolerance => Err(Stop::Tolerance),
+            _ if self.steps.len() == self.pursuit.sparsity => Err(Stop::Sparsity),
+            None => Err(Stop::Rank),
+            Some(candidate) if is_endless || self.pull(candidate) <= rounding => {
+                Err(Stop::NoAtomHelps)
             }
+            Some(candidate) => Ok(candidate),
         }
-        Stop::NoAtomHelps
+    }
+
+    pub(crate) fn advance(&mut self, candidate: usize) {
+        self.rounds += 1;
+        self.step(candidate);
+        if self.pursuit.rule == Rule::Mp {
+            self.weights.extend(self.steps.last().map(|(_, component)| component));
+        } else {
+            self.weights.push(0.0);
+            self.refit();
+        }
     }
 
     fn pull(&self, candidate: usize) -> f64 {
@@ -134,7 +144,7 @@ impl<'a, G: Fn(usize, usize) -> f64> Shortlist<'a, G> {
     fn step(&mut self, chosen: usize) {
         let (count, inverse) = (self.products.len(), self.outside[chosen].sqrt().recip());
         let (component, held) = (self.correlations[chosen] * inverse, self.directions.len());
-        self.directions.extend((0..count).map(|other| (self.gram)(chosen, other)));
+        (self.gram)(chosen, &mut self.directions);
         let (earlier, direction) = self.directions.split_at_mut(held);
         for row in earlier.chunks_exact(count) {
             let overlap = row[chosen];

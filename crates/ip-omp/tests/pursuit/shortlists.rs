@@ -84,3 +84,17 @@ fn shortlist_may_be_empty_or_repeat_but_not_leave_the_dictionary() {
     assert_eq!(code(&[1, 1]).unwrap()[0].code.atoms(), [1]);
     assert_eq!(code(&[3]), Err(Error::BadShortlist));
 }
+
+#[test]
+fn long_shortlists_give_the_same_codes_without_a_gram_matrix() {
+    let (atoms, mut signals) = (gaussian(0, 500, 12, 1.0), gaussian(1, 150, 12, 0.7));
+    signals.row_mut(3).fill(0.0);
+    let list: Vec<usize> = (100..500).rev().collect();
+    for sign in [Sign::Positive, Sign::Any] {
+        let pursuit = Pursuit::new(Rule::IpOmp, 8);
+        assert_eq!(
+            among(pursuit, sign, &atoms, &signals, &list).unwrap(),
+            among(pursuit.gram_budget(0), sign, &atoms, &signals, &list).unwrap()
+        );
+    }
+}
