@@ -10,17 +10,6 @@ use crate::rowwise::{ROUNDER, larger};
 /// Cauchy-Schwarz that sum is at most `(178 + 2.83)² < 2¹⁵`, so it cannot overflow on any input.
 const HALF_NORM: f32 = 178.0;
 
-#[inline(always)]
-pub(crate) fn bf16(values: &[[f32; LANES]; 2]) -> Line {
-    let nearest_even =
-        |value: f32| value.to_bits().wrapping_add(0x7fff + (value.to_bits() >> 16 & 1));
-    let mut line = Line::default();
-    for ((word, low), high) in line.0.iter_mut().zip(values[0]).zip(values[1]) {
-        *word = f32::from_bits(nearest_even(low) >> 16 | nearest_even(high) & 0xffff_0000);
-    }
-    line
-}
-
 /// The scale at which a block fits in bytes.
 #[inline(always)]
 pub(crate) fn int8_scale<const WEIGHTS: bool>(simd: impl Simd, values: &[[f32; LANES]; 4]) -> f32 {

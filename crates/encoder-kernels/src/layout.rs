@@ -4,7 +4,7 @@
 //! the run of a row's values that fills one line.
 
 pub(crate) const LANES: usize = 16;
-/// Rows multiplied at once.
+/// Rows multiplied at once, but for tile registers, which take a whole 16.
 pub(crate) const TILE_ROWS: usize = 6;
 
 /// One cache line. Words of other formats travel as the bits of an f32.

@@ -4,12 +4,16 @@ mod encode;
 mod isa;
 mod layout;
 mod linear;
+pub mod logistic;
 mod operand;
 mod product;
 mod rowwise;
+#[cfg(target_arch = "x86_64")]
+mod tiled;
 
 pub use isa::Isa;
 pub use layout::{Format, Rows};
-pub use linear::{Linear, Write};
+pub use linear::Linear;
 pub use operand::Operand;
+pub use product::Write;
 pub use rowwise::{Activation, Norm, Prelude};

@@ -1,27 +1,17 @@
 use crate::isa::{Simd, Task};
 use crate::layout::{LANES, Line};
-use crate::product::Product;
+use crate::product::{Product, Weights, Write};
 use crate::{Format, Isa, Operand, Rows, encode};
-
-/// What a product does with the values that its output already holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Write {
-    /// Overwrites them.
-    Replace,
-    /// Adds to them, as a residual connection does.
-    Add,
-}
 
 /// Weights and a bias, packed by group of 16 outputs, then block, then word.
 #[derive(Debug)]
 pub struct Linear {
     isa: Isa,
-    pub(crate) format: Format,
-    pub(crate) inputs: usize,
-    pub(crate) outputs: usize,
-    pub(crate) lines: Vec<Line>,
-    pub(crate) bias: Vec<Line>,
+    format: Format,
+    inputs: usize,
+    outputs: usize,
+    lines: Vec<Line>,
+    bias: Vec<Line>,
 }
 
 impl Linear {
@@ -77,6 +67,20 @@ impl Linear {
         }
     }
 
+    /// As [`set_rows`](Self::set_rows), in bf16.
+    pub fn set_rows_in_bf16(&mut self, weights: Rows) {
+        self.format = Format::Bf16;
+        self.reshape(weights.width, weights.count);
+        self.isa.dispatch(Pack { linear: self, weights });
+    }
+
+    /// As [`set_columns`](Self::set_columns), in bf16.
+    pub fn set_columns_in_bf16(&mut self, weights: Rows) {
+        self.format = Format::Bf16;
+        self.reshape(weights.count, weights.width);
+        self.isa.dispatch(PackColumns { linear: self, weights });
+    }
+
     /// The format that this layer's input must be filled in.
     pub fn format(&self) -> Format {
         self.format
@@ -89,19 +93,43 @@ impl Linear {
 
     /// Writes `input · weightsᵀ + bias` to rows of `output` that start `stride` apart.
     pub fn apply(&self, input: &Operand, output: &mut [f32], stride: usize, write: Write) {
+        self.apply_before(None, input, output, stride, write);
+    }
+
+    /// As [`apply`](Self::apply), and meanwhile calls the first weights of `next` from memory.
+    pub fn apply_before(
+        &self,
+        next: Option<&Self>,
+        input: &Operand,
+        output: &mut [f32],
+        stride: usize,
+        write: Write,
+    ) {
         assert_eq!(
             (input.format, input.width),
             (self.format, self.inputs),
             "the input does not fit the layer"
         );
-        self.isa.dispatch(Product { linear: self, input, output, stride, write });
+        let Self { format, outputs, ref lines, ref bias, .. } = *self;
+        let linear = Weights { format, outputs, blocks: self.blocks(), lines, bias };
+        let next = next
+            .map_or(&[][..], |next| &next.lines[..next.lines.len().min(2 * next.group_lines())]);
+        let product = Product { linear, input, output, stride, write, next };
+        // The input's layout decides, since that of the weights suits both.
+        #[cfg(target_arch = "x86_64")]
+        if format == Format::Bf16
+            && let Some(tiles) = input.isa.tiles()
+        {
+            return input.isa.dispatch(crate::tiled::Tiled(product, tiles));
+        }
+        self.isa.dispatch(product);
     }
 
-    pub(crate) fn blocks(&self) -> usize {
+    fn blocks(&self) -> usize {
         self.inputs.div_ceil(self.format.block_values())
     }
 
-    pub(crate) fn group_lines(&self) -> usize {
+    fn group_lines(&self) -> usize {
         self.blocks() * self.format.weight_lines()
     }
 
@@ -131,12 +159,11 @@ impl Task for Pack<'_> {
             for (block, weights) in
                 blocks.zip(self.weights.row(output).chunks(format.block_values()))
             {
-                let mut values = [[0.0; LANES]; 4];
-                values.as_flattened_mut()[..weights.len()].copy_from_slice(weights);
                 let words = match format {
-                    Format::F32 => Line(values[0]),
-                    Format::Bf16 => encode::bf16(&[values[0], values[1]]),
+                    Format::F32 => Line(padded(weights, 0)),
+                    Format::Bf16 => simd.pair_bf16(&padded(weights, 0), &padded(weights, 1)),
                     Format::Int8 => {
+                        let values = [0, 1, 2, 3].map(|line| padded(weights, line));
                         let scale = encode::int8_scale::<true>(simd, &values);
                         let words = encode::int8::<true>(simd, &values, scale);
                         (block[LANES].0[lane], block[LANES + 1].0[lane]) =
@@ -150,4 +177,36 @@ impl Task for Pack<'_> {
             }
         }
     }
+}
+
+struct PackColumns<'a> {
+    linear: &'a mut Linear,
+    weights: Rows<'a>,
+}
+
+impl Task for PackColumns<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let group_lines = self.linear.group_lines();
+        let row = |input| if input < self.weights.count { self.weights.row(input) } else { &[] };
+        for word in 0..group_lines {
+            let first = word / LANES * 2 * LANES + word % LANES;
+            let (low, high) = (row(first), row(first + LANES));
+            for group in 0..self.weights.width.div_ceil(LANES) {
+                self.linear.lines[group * group_lines + word] =
+                    simd.pair_bf16(&padded(low, group), &padded(high, group));
+            }
+        }
+    }
+}
+
+/// One line of `values`, with zeros past their end.
+#[inline(always)]
+fn padded(values: &[f32], line: usize) -> [f32; LANES] {
+    let rest = values.get(line * LANES..).unwrap_or_default();
+    rest.first_chunk().copied().unwrap_or_else(|| {
+        let mut whole = [0.0; LANES];
+        whole[..rest.len()].copy_from_slice(rest);
+        whole
+    })
 }

@@ -4,14 +4,36 @@
 
 use crate::isa::{Simd, Task};
 use crate::layout::{LANES, Line, TILE_ROWS};
-use crate::{Format, Linear, Operand, Write};
+use crate::{Format, Operand};
+
+/// What a product does with the values that its output already holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Write {
+    /// Overwrites them.
+    Replace,
+    /// Adds to them, as a residual connection does.
+    Add,
+}
+
+/// A layer's packed values.
+pub(crate) struct Weights<'a> {
+    pub format: Format,
+    pub outputs: usize,
+    pub blocks: usize,
+    pub lines: &'a [Line],
+    pub bias: &'a [Line],
+}
 
 pub(crate) struct Product<'a> {
-    pub linear: &'a Linear,
+    pub linear: Weights<'a>,
     pub input: &'a Operand,
     pub output: &'a mut [f32],
     pub stride: usize,
     pub write: Write,
+    /// The weights that will be read first after these.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    pub next: &'a [Line],
 }
 
 /// How many lines ahead weights are called from the second-level cache. int8 reads them slowly enough.
@@ -55,7 +77,8 @@ impl Product<'_> {
         first_group: usize,
     ) {
         let format = const { format_of(FORMAT) };
-        let (blocks, group_lines) = (self.linear.blocks(), self.linear.group_lines());
+        let (blocks, group_lines) =
+            (self.linear.blocks, self.linear.blocks * format.weight_lines());
         let panel = &self.linear.lines[first_group * group_lines..][..GROUPS * group_lines];
         let tiles = self.input.lines.chunks_exact(blocks * format.input_lines());
         // The next panel comes from main memory, a few lines with each block of this one.
@@ -95,7 +118,7 @@ impl Product<'_> {
     }
 
     #[inline(always)]
-    fn write_row<S: Simd, const GROUPS: usize>(
+    pub(crate) fn write_row<S: Simd, const GROUPS: usize>(
         &mut self,
         simd: S,
         row: usize,

@@ -39,7 +39,9 @@ fn product_adds_bias_and_residual_and_touches_nothing_else() {
     for isa in Isa::available() {
         let mut operand = Operand::new(isa);
         for (format, tolerance) in FORMATS {
-            for (rows, width, outputs) in [(13, 200, 150), (1, 1, 1), (6, 64, 64), (7, 33, 17)] {
+            for (rows, width, outputs) in
+                [(13, 200, 150), (1, 1, 1), (6, 64, 64), (7, 33, 17), (70, 96, 48), (49, 40, 33)]
+            {
                 let (input, weights) = (gaussian(0, rows * width), gaussian(1, outputs * width));
                 let (bias, stride) = (gaussian(2, outputs), outputs + 3);
                 let before = gaussian(3, (rows + 1) * stride);
@@ -110,6 +112,15 @@ fn keys_and_values_pack_as_weights_do() {
         layer.set_columns(Rows::dense(&transposed, 37));
         layer.apply(&operand, &mut output, 37, Write::Replace);
         assert_eq!(output, expected);
+
+        let expected = multiply(isa, Format::Bf16, &input, &weights, 21, Prelude::None);
+        operand.fill(Format::Bf16, Rows::dense(&input, 21), Prelude::None);
+        layer.set_rows_in_bf16(Rows::dense(&weights, 21));
+        layer.apply(&operand, &mut output, 37, Write::Replace);
+        assert_eq!(output, expected);
+        layer.set_columns_in_bf16(Rows::dense(&transposed, 37));
+        layer.apply(&operand, &mut output, 37, Write::Replace);
+        assert_eq!(output, expected);
     }
 }
 
@@ -170,4 +181,22 @@ fn layer_norm_follows_its_definition() {
         let variance = row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / WIDTH as f64;
         (row[at] - mean) / (variance + 0.5).sqrt() * f64::from(gain[at]) + f64::from(shift[at])
     });
+}
+
+#[test]
+fn layer_takes_an_input_that_another_instruction_set_packed() {
+    let (input, weights) = (gaussian(0, 20 * 40), gaussian(1, 3 * 40));
+    let all = Isa::available();
+    for (packer, multiplier) in [(all[0], Isa::best()), (Isa::best(), all[0])] {
+        let (mut operand, mut output) = (Operand::new(packer), vec![0.0; 20 * 3]);
+        operand.fill(Format::Bf16, Rows::dense(&input, 40), Prelude::None);
+        Linear::new(multiplier, Format::Bf16, Rows::dense(&weights, 40), &[]).apply(
+            &operand,
+            &mut output,
+            3,
+            Write::Replace,
+        );
+        let expected = multiply(all[0], Format::Bf16, &input, &weights, 40, Prelude::None);
+        assert!(output.iter().zip(expected).all(|(ours, theirs)| (ours - theirs).abs() < 1e-4));
+    }
 }

@@ -1,7 +1,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Simd, Task, intrinsic_methods};
+use super::simd::{Simd, Task, intrinsic_methods};
 use crate::layout::Line;
 
 #[derive(Clone, Copy)]

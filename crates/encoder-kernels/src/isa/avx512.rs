@@ -1,7 +1,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Simd, Task, intrinsic_methods};
+use super::simd::{Simd, Task, intrinsic_methods, rounded_pairs};
 use crate::layout::Line;
 
 #[derive(Clone, Copy)]
@@ -70,6 +70,14 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
             _mm512_castsi512_ps(_mm512_or_si512(_mm512_slli_epi32::<8>(_mm512_castps_si512(word)), byte))
         }
 
+        fn pair_bf16(self, low: &[f32; 16], high: &[f32; 16]) -> Line {
+            if !BF16 {
+                return rounded_pairs(low, high);
+            }
+            let halves = transmute::<__m512bh, __m512i>(_mm512_cvtne2ps_pbh(self.load(high), self.load(low)));
+            let order = transmute::<[u16; 32], __m512i>(std::array::from_fn(|at| (at / 2 + at % 2 * 16) as u16));
+            transmute::<__m512i, Line>(_mm512_permutexvar_epi16(order, halves))
+        }
         fn dot_f32(self, sum: __m512, a: __m512, b: __m512) -> __m512 {
             _mm512_fmadd_ps(a, b, sum)
         }
