@@ -1,5 +1,6 @@
 //! Our side of `scripts/bench_encoder.py`: `encoder_timer MODEL_DIR PRECISION IMAGE_DIR TEXT_FILE`.
-//! For each line `images` or `texts` on standard input, embeds them all and prints the seconds.
+//! For each line `images`, `regions`, `singly` or `texts` on standard input, embeds them all and
+//! prints the seconds.
 
 use std::error::Error;
 use std::time::Instant;
@@ -20,8 +21,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let texts = std::fs::read_to_string(texts)?;
     let texts: Vec<&str> = texts.lines().collect();
     for request in std::io::stdin().lines() {
-        let (wants_images, start) = (request? == "images", Instant::now());
-        if wants_images { image_tower.embed(&images) } else { text_tower.embed(&texts) }?;
+        let (request, start) = (request?, Instant::now());
+        match request.as_str() {
+            "images" => drop(image_tower.embed(&images)?),
+            "regions" => drop(image_tower.embed_with_regions(&images)?),
+            "singly" => rayon::scope(|_| {
+                images.chunks(1).try_for_each(|one| image_tower.embed(one).map(drop))
+            })?,
+            _ => drop(text_tower.embed(&texts)?),
+        }
         println!("{}", start.elapsed().as_secs_f64());
     }
     Ok(())

@@ -6,7 +6,7 @@ use encoder_kernels::Activation;
 use serde::Deserialize;
 
 use crate::Error;
-use crate::checkpoint::read_json;
+use crate::json::read_json;
 
 /// Above any published model, and low enough that a damaged config cannot exhaust memory.
 const MAX_SIZE: usize = 1 << 20;

@@ -10,7 +10,12 @@ use crate::{
 };
 
 /// Raised when a change to preprocessing or arithmetic moves embeddings by more than rounding.
-const ARITHMETIC_VERSION: u32 = 1;
+const fn arithmetic_version(precision: Precision) -> u32 {
+    match precision {
+        Precision::Bf16 => 2,
+        _ => 1,
+    }
+}
 
 /// Which implementation runs the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -67,15 +72,16 @@ impl Encoder {
     pub fn identity(&self) -> String {
         let backend = if self.device.is_some() { "candle" } else { "tuned" };
         format!(
-            "{} {backend} {} v{ARITHMETIC_VERSION}",
+            "{} {backend} {} v{}",
             self.checkpoint.fingerprint(),
-            self.precision
+            self.precision,
+            arithmetic_version(self.precision)
         )
     }
 
     /// Loads the tokenizer alone.
     pub fn tokenizer(&self) -> Result<Tokenizer, Error> {
-        Tokenizer::load(&self.checkpoint)
+        Tokenizer::load(&self.checkpoint.tokenizer, &self.checkpoint.architecture)
     }
 
     /// Loads the weights that embed images.
@@ -89,9 +95,14 @@ impl Encoder {
 
     /// Loads the tokenizer and the weights that embed texts.
     pub fn text_tower(&self) -> Result<TextTower, Error> {
+        let tuned = |architecture: &Architecture, root: &tuned::Loader| {
+            tuned::Text::load(architecture, root, &self.checkpoint.weights)
+        };
+        let (tokenizer, engine) =
+            rayon::join(|| self.tokenizer(), || self.engine(stock::Tower::text, tuned));
         Ok(TextTower {
-            tokenizer: self.tokenizer()?,
-            engine: self.engine(stock::Tower::text, tuned::Text::load)?,
+            tokenizer: tokenizer?,
+            engine: engine?,
             dimensions: self.checkpoint.dimensions(),
         })
     }
@@ -99,16 +110,18 @@ impl Encoder {
     fn engine<T>(
         &self,
         stock: fn(&Architecture, VarBuilder) -> candle_core::Result<stock::Tower>,
-        tuned: fn(&Architecture, &tuned::Loader) -> candle_core::Result<T>,
+        tuned: impl FnOnce(&Architecture, &tuned::Loader) -> candle_core::Result<T>,
     ) -> Result<Engine<T>, Error> {
         let (architecture, format) = (&self.checkpoint.architecture, self.precision.format());
-        weights::load(&self.checkpoint, self.device.as_ref().unwrap_or(&Device::Cpu), |tensors| {
-            match self.device {
+        weights::load(
+            &self.checkpoint.weights,
+            self.device.as_ref().unwrap_or(&Device::Cpu),
+            |tensors| match self.device {
                 Some(_) => stock(architecture, tensors).map(Engine::Stock),
                 None => tuned(architecture, &tuned::Loader { tensors, isa: self.isa, format })
                     .map(Engine::Tuned),
-            }
-        })
+            },
+        )
     }
 }
 

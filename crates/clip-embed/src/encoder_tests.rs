@@ -6,9 +6,9 @@ use image::RgbImage;
 use ndarray::{Array2, aview1};
 
 use super::*;
-use crate::checkpoint::read_json;
+use crate::json::read_json;
 
-const CHECKPOINTS: [&str; 3] = ["siglip", "clip-gelu", "clip-quick_gelu"];
+const CHECKPOINTS: [&str; 4] = ["siglip", "siglip2", "clip-gelu", "clip-quick_gelu"];
 
 #[derive(Deserialize)]
 struct Expected {
@@ -90,10 +90,12 @@ fn embedding_does_not_depend_on_its_batch_or_the_thread_count() {
             let (vision, text) = (encoder.image_tower().unwrap(), encoder.text_tower().unwrap());
             let together =
                 pool(3).install(|| (vision.embed(&images()).unwrap(), text.embed(&texts).unwrap()));
-            pool(1).install(|| {
-                assert_eq!(vision.embed(&images()[2..3]).unwrap().row(0), together.0.row(2));
-                assert_eq!(text.embed(&texts[3..4]).unwrap().row(0), together.1.row(3));
-            });
+            for threads in [1, 2, 5] {
+                pool(threads).install(|| {
+                    assert_eq!(vision.embed(&images()[2..3]).unwrap().row(0), together.0.row(2));
+                    assert_eq!(text.embed(&texts[3..4]).unwrap().row(0), together.1.row(3));
+                });
+            }
         }
     }
 }
@@ -104,4 +106,37 @@ fn auto_never_picks_int8_for_unmeasured_weights_and_precision_is_part_of_the_ide
     assert_eq!(encoder(Precision::Auto).precision(), Precision::F32);
     assert_eq!(encoder(Precision::Auto).identity(), encoder(Precision::F32).identity());
     assert_ne!(encoder(Precision::Int8).identity(), encoder(Precision::F32).identity());
+}
+
+#[test]
+fn regions_equal_transformers_and_scipy_on_both_backends_and_leave_the_embedding_alone() {
+    type Golden = (Vec<usize>, Vec<f32>, Vec<Vec<f32>>);
+    let expected: Vec<Golden> = read_json(&golden("regions.json")).unwrap();
+    for backend in [Backend::Auto, Backend::Candle] {
+        let tower = open("siglip2", Precision::F32, backend).0.image_tower().unwrap();
+        let (rows, found) = tower.embed_with_regions(&images()).unwrap();
+        assert_eq!((rows, found.len()), (tower.embed(&images()).unwrap(), expected.len()));
+        for (ours, (owners, detail, regions)) in found.iter().zip(&expected) {
+            assert!(ours.patches().map(|(owner, _)| owner).eq(owners.iter().copied()));
+            assert!(
+                ours.patches().zip(detail).all(|((_, ours), theirs)| (ours - theirs).abs() < 0.003)
+            );
+            assert!(
+                ours.embeddings()
+                    .outer_iter()
+                    .zip(regions)
+                    .all(|(ours, theirs)| ours.dot(&aview1(theirs)) > 0.9999)
+            );
+            let bytes = ours.to_bytes();
+            assert_eq!(crate::Regions::from_bytes(&bytes).as_ref(), Some(ours));
+            assert!(
+                (0..bytes.len())
+                    .all(|length| crate::Regions::from_bytes(&bytes[..length]).is_none())
+            );
+        }
+        let flat = [RgbImage::new(9, 9)];
+        assert!(tower.embed_with_regions(&flat).is_ok());
+        let clip = open("clip-gelu", Precision::F32, backend).0.image_tower().unwrap();
+        assert!(matches!(clip.embed_with_regions(&flat), Err(Error::NoRegions)));
+    }
 }

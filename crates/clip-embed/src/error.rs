@@ -12,6 +12,12 @@ pub enum Error {
         /// What is missing.
         file: &'static str,
     },
+    /// A shard that the checkpoint's index lists is absent.
+    #[error("{} is missing, though the model's index lists it; download or save the model again", .0.display())]
+    MissingShard(PathBuf),
+    /// transformers saved a SigLIP in this folder with `spiece.model` alone.
+    #[error("{} has no tokenizer.json, which transformers leaves out when it saves a SigLIP; copy that file from the model that it was made from, such as https://huggingface.co/google/siglip-base-patch16-224/resolve/main/tokenizer.json", .0.display())]
+    NoFastTokenizer(PathBuf),
     /// The system would not give a file of the checkpoint, which may be whole.
     #[error("cannot read {}: {cause}; check its permissions, and that enough memory is free", path.display())]
     Unreadable {
@@ -49,6 +55,11 @@ pub enum Error {
     /// The candle backend was asked for a cheaper precision.
     #[error("the candle backend runs in f32 only; set precision to \"f32\" or backend to \"auto\"")]
     CandlePrecision,
+    /// Regions were asked of a model that has none.
+    #[error(
+        "this encoder gives no regions; use a SigLIP or SigLIP 2 that does not crop its pictures"
+    )]
+    NoRegions,
     /// An image has no pixels.
     #[error("an image has no pixels")]
     EmptyImage,

@@ -1,13 +1,14 @@
 //! `preprocessor_config.json`: from a picture to the numbers that the model reads.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use image::RgbImage;
 use serde::Deserialize;
 
 use crate::Error;
 use crate::architecture::{Architecture, Family};
-use crate::checkpoint::read_json;
+use crate::files::{PREPROCESSOR, PROCESSOR, find};
+use crate::json::read_json;
 use crate::resize::{Filter, resize_and_crop};
 
 const CLIP_MEAN: [f32; 3] = [0.481_454_66, 0.457_827_5, 0.408_210_73];
@@ -36,7 +37,7 @@ struct Config {
     image_std: Option<[f32; 3]>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Preprocessor {
     /// The size before the crop. With `keeps_shape`, both are the short side's.
     resized: (usize, usize),
@@ -49,6 +50,19 @@ pub(crate) struct Preprocessor {
 }
 
 impl Preprocessor {
+    /// As in transformers, a processor's own settings for pictures win. Also returns their file.
+    pub(crate) fn find(
+        folder: &Path,
+        architecture: &Architecture,
+    ) -> Result<(Self, PathBuf), Error> {
+        let processor = folder.join(PROCESSOR);
+        let wins =
+            processor.is_file() && read_json::<Config>(&processor)?.image_processor.is_some();
+        let path =
+            if wins { processor } else { find(folder, &[PREPROCESSOR, PROCESSOR], PREPROCESSOR)? };
+        Ok((Self::read(&path, architecture)?, path))
+    }
+
     pub(crate) fn read(path: &Path, architecture: &Architecture) -> Result<Self, Error> {
         let mut config: Config = read_json(path)?;
         let config = config.image_processor.take().map_or(config, |nested| *nested);
@@ -90,6 +104,11 @@ impl Preprocessor {
             _ => config.rescale_factor.unwrap_or(1.0 / 255.0),
         };
         Ok(Self { resized, keeps_shape, side, filter, rescale, mean, deviation })
+    }
+
+    /// Whether the model reads the whole picture.
+    pub(crate) fn never_crops(&self) -> bool {
+        self.resized == (self.side, self.side) && !self.keeps_shape
     }
 
     /// The red, green and blue planes of the model's input.

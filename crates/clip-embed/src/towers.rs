@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use crate::architecture::Architecture;
 use crate::error::describe;
+use crate::patches::Parts;
 use crate::preprocess::Preprocessor;
-use crate::{Error, Tokenizer, stock, tuned};
+use crate::{Error, Regions, Tokenizer, stock, tuned};
 
 /// Inputs per call of a candle model.
 const STOCK_BATCH: usize = 16;
@@ -51,6 +52,40 @@ impl ImageTower {
         };
         unit_rows(rows?.concat(), self.architecture.dimensions)
     }
+
+    /// The rows that [`embed`](Self::embed) gives, and each image's regions.
+    pub fn embed_with_regions(
+        &self,
+        images: &[RgbImage],
+    ) -> Result<(Array2<f32>, Vec<Regions>), Error> {
+        let planes = |image| self.preprocessor.planes(image);
+        let parts: Result<Option<Vec<Parts>>, Error> = match &self.engine {
+            _ if !self.preprocessor.never_crops() => Ok(None),
+            Engine::Tuned(tower) => {
+                images.par_iter().map(|image| Ok(tower.embed_parts(&planes(image)?))).collect()
+            }
+            Engine::Stock(tower) => {
+                let batch = |images| {
+                    let planes: Result<Vec<_>, _> =
+                        <[RgbImage]>::par_iter(images).map(planes).collect();
+                    tower.embed_parts(&planes?, self.architecture.image_size).map_err(failed)
+                };
+                let batches: Result<Option<Vec<_>>, Error> =
+                    images.chunks(STOCK_BATCH).map(batch).collect();
+                Ok(batches?.map(|batches| batches.into_iter().flatten().collect()))
+            }
+        };
+        let (dimensions, mut rows, mut all) =
+            (self.architecture.dimensions, Vec::new(), Vec::new());
+        for Parts { embedding, regions, owners, detail } in parts?.ok_or(Error::NoRegions)? {
+            rows.extend(embedding);
+            all.push(
+                Regions::new(&unit_rows(regions, dimensions)?, &owners, &detail)
+                    .ok_or(Error::NoRegions)?,
+            );
+        }
+        Ok((unit_rows(rows, dimensions)?, all))
+    }
 }
 
 /// The half of a model that embeds texts.
@@ -61,6 +96,11 @@ pub struct TextTower {
 }
 
 impl TextTower {
+    /// The tokenizer that it reads with.
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
+    }
+
     /// One unit-norm row per text, computed on the current rayon pool.
     pub fn embed(&self, texts: &[impl AsRef<str>]) -> Result<Array2<f32>, Error> {
         let ids = texts.iter().map(|text| Ok(self.tokenizer.encode(text.as_ref())?.ids));
@@ -69,7 +109,10 @@ impl TextTower {
             Engine::Tuned(tower) => {
                 let tokens: usize = ids.iter().map(Vec::len).sum();
                 let group = (TUNED_TOKENS * ids.len() / tokens.max(1)).max(1);
-                Ok(ids.par_chunks(group).with_max_len(1).map(|ids| tower.embed(ids)).collect())
+                ids.par_chunks(group)
+                    .with_max_len(1)
+                    .map(|ids| tower.embed(ids).map_err(failed))
+                    .collect()
             }
             Engine::Stock(tower) => {
                 ids.chunks(STOCK_BATCH).map(|ids| tower.embed_texts(ids).map_err(failed)).collect()

@@ -1,9 +1,11 @@
+use std::ops::Range;
+
 use candle_core::Result;
 use encoder_kernels::{Format, Linear, Prelude, Rows, Write};
 
 use super::Loader;
 use super::loader::Dense;
-use super::workspace::{Scratch, Workspace, room};
+use super::workspace::{Scratch, Workspace};
 use crate::architecture::Stack;
 
 /// Which rows of a sequence ask, and what they see.
@@ -13,7 +15,7 @@ pub(super) enum Queries {
     All,
     /// Each token sees itself and those before it.
     Causal,
-    /// One row per sequence, from [`Scratch::askers`], sees all tokens.
+    /// One row per sequence, from [`Scratch::pooled_input`], sees all tokens.
     Pooled,
 }
 
@@ -72,6 +74,18 @@ impl Attention {
         self.output.format()
     }
 
+    /// Makes the stream what attention would give if it had mixed the values into these `rows`.
+    pub(super) fn start_from(&self, Workspace { stream, scratch }: &mut Workspace, rows: &[f32]) {
+        let width = self.output.outputs();
+        scratch.inner.fill(self.format(), Rows::dense(rows, width), Prelude::None);
+        stream.room(rows.len());
+        self.output.apply(&scratch.inner, stream, width, Write::Replace);
+    }
+
+    pub(super) fn heads(&self) -> usize {
+        self.heads.len()
+    }
+
     /// Attends over [`Scratch::input`], sequences of these `lengths`, and adds the result to the stream.
     pub(super) fn apply(
         &self,
@@ -79,45 +93,84 @@ impl Attention {
         lengths: &[usize],
         mode: Queries,
     ) {
-        let Scratch { input, askers, inner, changing, hidden, queries, scores, mixed } = scratch;
+        self.mix(0..self.heads(), scratch, lengths, mode);
+        self.add_mixed(stream, scratch);
+    }
+
+    /// Adds what [`Scratch::mixed`] holds for these rows of the stream.
+    pub(super) fn add_mixed(&self, stream: &mut [f32], Scratch { inner, mixed, .. }: &mut Scratch) {
+        let width = self.output.outputs();
+        inner.fill(self.format(), Rows::dense(&mixed[..stream.len()], width), Prelude::None);
+        self.output.apply(inner, stream, width, Write::Add);
+    }
+
+    /// Writes these heads' columns of [`Scratch::mixed`].
+    pub(super) fn mix(
+        &self,
+        heads: Range<usize>,
+        scratch: &mut Scratch,
+        lengths: &[usize],
+        mode: Queries,
+    ) {
+        let Scratch {
+            input,
+            pooled_input,
+            inner,
+            changing,
+            hidden,
+            queries,
+            scores,
+            mixed,
+            values,
+        } = scratch;
         let (width, tokens) = (self.output.outputs(), lengths.iter().sum::<usize>());
-        let size = width / self.heads.len();
-        let (pairs, queries) = (room(hidden, tokens * 2 * size), room(queries, tokens * size));
-        let mixed = room(mixed, stream.len());
+        let size = width / self.heads();
+        let (pairs, queries) = (hidden.room(tokens * 2 * size), queries.room(tokens * size));
+        let mixed = mixed.room(tokens * width);
         let softmax =
             if mode == Queries::Causal { Prelude::CausalSoftmax } else { Prelude::Softmax };
-        for (head, (query, pair)) in self.heads.iter().enumerate() {
-            query.apply(
-                if mode == Queries::Pooled { askers } else { input },
-                queries,
-                size,
-                Write::Replace,
-            );
-            pair.apply(input, pairs, 2 * size, Write::Replace);
-            let (mut first_token, mut first_asker) = (0, 0);
+        let is_bf16 = self.format() == Format::Bf16;
+        let set_keys = if is_bf16 { Linear::set_rows_in_bf16 } else { Linear::set_rows };
+        let set_values = if is_bf16 { Linear::set_columns_in_bf16 } else { Linear::set_columns };
+        for head in heads {
+            let (query, pair) = &self.heads[head];
+            let next = self.heads.get(head + 1).map_or(&self.output, |(query, _)| query);
+            let asking = if mode == Queries::Pooled { &*pooled_input } else { &*input };
+            query.apply_before(Some(pair), asking, queries, size, Write::Replace);
+            pair.apply_before(Some(next), input, pairs, 2 * size, Write::Replace);
+            if mode == Queries::Pooled {
+                values.room(tokens * width);
+                for (all, pair) in values.chunks_mut(width).zip(pairs.chunks(2 * size)) {
+                    all[head * size..][..size].copy_from_slice(&pair[size..]);
+                }
+            }
+            let (mut first_token, mut first_query) = (0, 0);
             for &length in lengths {
-                let asking = if mode == Queries::Pooled { 1 } else { length };
+                let query_rows = if mode == Queries::Pooled { 1 } else { length };
+                let stride = length.next_multiple_of(16);
                 let (pairs, scores) =
-                    (&pairs[first_token * 2 * size..], room(scores, asking * length));
+                    (&pairs[first_token * 2 * size..], scores.room(query_rows * stride));
+                set_keys(changing, Rows::strided(pairs, length, size, 2 * size));
                 inner.fill(
-                    Format::F32,
-                    Rows::strided(&queries[first_asker * size..], asking, size, size),
+                    changing.format(),
+                    Rows::strided(&queries[first_query * size..], query_rows, size, size),
                     Prelude::None,
                 );
-                changing.set_rows(Rows::strided(pairs, length, size, 2 * size));
-                changing.apply(inner, scores, length, Write::Replace);
-                inner.fill(Format::F32, Rows::dense(scores, length), softmax);
-                changing.set_columns(Rows::strided(&pairs[size..], length, size, 2 * size));
+                changing.apply(inner, scores, stride, Write::Replace);
+                inner.fill(
+                    changing.format(),
+                    Rows::strided(scores, query_rows, length, stride),
+                    softmax,
+                );
+                set_values(changing, Rows::strided(&pairs[size..], length, size, 2 * size));
                 changing.apply(
                     inner,
-                    &mut mixed[first_asker * width + head * size..],
+                    &mut mixed[first_query * width + head * size..],
                     width,
                     Write::Replace,
                 );
-                (first_token, first_asker) = (first_token + length, first_asker + asking);
+                (first_token, first_query) = (first_token + length, first_query + query_rows);
             }
         }
-        inner.fill(self.format(), Rows::dense(mixed, width), Prelude::None);
-        self.output.apply(inner, stream, width, Write::Add);
     }
 }

@@ -1,8 +1,8 @@
 use candle_core::Result;
-use encoder_kernels::{Activation, Linear, Norm, Prelude, Rows, Write};
+use encoder_kernels::{Activation, Format, Linear, Norm, Prelude, Rows, Write};
 
 use super::Loader;
-use super::workspace::{Workspace, room};
+use super::workspace::Scratch;
 use crate::architecture::Stack;
 
 /// Hidden units handled at once, so that their values never leave the second-level cache.
@@ -38,18 +38,63 @@ impl Mlp {
         Ok(Self { norm: loader.norm(norm, stack)?, slices, activation, width })
     }
 
-    pub(super) fn apply(&self, Workspace { stream, scratch }: &mut Workspace) {
-        let format = self.slices[0].0.format();
-        scratch.input.fill(format, Rows::dense(stream, self.width), Prelude::Norm(&self.norm));
-        for (up, down) in &self.slices {
-            let hidden = room(&mut scratch.hidden, stream.len() / self.width * up.outputs());
-            up.apply(&scratch.input, hidden, up.outputs(), Write::Replace);
+    /// On tiles a thread waits for the weights, so two threads must each read only half of them. The
+    /// halves are then summed apart, on one thread too.
+    pub(super) fn has_halves(&self) -> bool {
+        self.slices[0].0.format() == Format::Bf16 && self.slices.len() > 1
+    }
+
+    pub(super) fn apply(&self, stream: &mut [f32], scratch: &mut Scratch) {
+        self.read(stream, scratch);
+        if !self.has_halves() {
+            return self.write(&self.slices, stream, Write::Add, scratch);
+        }
+        let mut sums = std::mem::take(&mut scratch.mixed);
+        for half in 0..2 {
+            self.write_half(half, sums.room(stream.len()), scratch);
+            add(stream, &sums);
+        }
+        scratch.mixed = sums;
+    }
+
+    /// Takes in the rows that [`write_half`](Self::write_half) is for.
+    pub(super) fn read(&self, stream: &[f32], scratch: &mut Scratch) {
+        scratch.input.fill(
+            self.slices[0].0.format(),
+            Rows::dense(stream, self.width),
+            Prelude::Norm(&self.norm),
+        );
+    }
+
+    pub(super) fn write_half(&self, half: usize, sums: &mut [f32], scratch: &mut Scratch) {
+        let halves: [_; 2] = self.slices.split_at(self.slices.len() / 2).into();
+        self.write(halves[half], sums, Write::Replace, scratch);
+    }
+
+    fn write(
+        &self,
+        slices: &[(Linear, Linear)],
+        sums: &mut [f32],
+        first: Write,
+        scratch: &mut Scratch,
+    ) {
+        for (index, (up, down)) in slices.iter().enumerate() {
+            let hidden = scratch.hidden.room(sums.len() / self.width * up.outputs());
+            up.apply_before(Some(down), &scratch.input, hidden, up.outputs(), Write::Replace);
             scratch.inner.fill(
-                format,
+                down.format(),
                 Rows::dense(hidden, up.outputs()),
                 Prelude::Activation(self.activation),
             );
-            down.apply(&scratch.inner, stream, self.width, Write::Add);
+            let (next, write) = (
+                slices.get(index + 1).map(|(up, _)| up),
+                if index == 0 { first } else { Write::Add },
+            );
+            down.apply_before(next, &scratch.inner, sums, self.width, write);
         }
     }
+}
+
+pub(super) fn add(stream: &mut [f32], sums: &[f32]) {
+    stream.iter_mut().zip(sums).for_each(|(value, sum)| *value += sum);
 }

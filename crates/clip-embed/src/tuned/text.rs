@@ -1,15 +1,21 @@
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+
 use candle_core::Result;
 use encoder_kernels::{Linear, Norm, Prelude};
 
 use super::Loader;
 use super::attention::Queries;
+use super::mlp::add;
 use super::transformer::{Keep, Transformer};
+use super::words::WordTable;
 use super::workspace::Workspaces;
 use crate::architecture::{Architecture, Family};
 
 pub(crate) struct Text {
     width: usize,
-    words: Vec<f32>,
+    words: WordTable,
     positions: Vec<f32>,
     queries: Queries,
     transformer: Transformer,
@@ -19,7 +25,11 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    pub(crate) fn load(architecture: &Architecture, root: &Loader) -> Result<Self> {
+    pub(crate) fn load(
+        architecture: &Architecture,
+        root: &Loader,
+        files: &[PathBuf],
+    ) -> Result<Self> {
         let (stack, tower) = (&architecture.text, root.at("text_model"));
         let (width, dimensions) = (stack.width, architecture.dimensions);
         let (queries, weights, bias) = match architecture.family {
@@ -35,8 +45,7 @@ impl Text {
         };
         Ok(Self {
             width,
-            words: tower
-                .values("embeddings.token_embedding.weight", (architecture.vocabulary, width))?,
+            words: WordTable::open(root, files, (architecture.vocabulary, width))?,
             positions: tower
                 .values("embeddings.position_embedding.weight", (architecture.context, width))?,
             queries,
@@ -48,20 +57,27 @@ impl Text {
     }
 
     /// Embeds a few texts on the calling thread. Their ids are inside the vocabulary and the context.
-    pub(crate) fn embed(&self, texts: &[Vec<u32>]) -> Vec<f32> {
-        let lengths: Vec<usize> = texts.iter().map(Vec::len).collect();
-        self.workspaces.with(|workspace| {
-            workspace.stream.clear();
-            for (&id, position) in
-                texts.iter().flat_map(|ids| ids.iter().zip(self.positions.chunks(self.width)))
-            {
-                let word = &self.words[id as usize * self.width..];
-                workspace
-                    .stream
-                    .extend(word.iter().zip(position).map(|(word, position)| word + position));
+    pub(crate) fn embed(&self, texts: &[Vec<u32>]) -> Result<Vec<f32>> {
+        let mut words = HashMap::new();
+        for &id in texts.iter().flatten() {
+            if let Entry::Vacant(slot) = words.entry(id) {
+                slot.insert(self.words.row(id)?);
             }
-            self.transformer.apply(workspace, &lengths, self.queries, Keep::Last);
+        }
+        let lengths: Vec<usize> = texts.iter().map(Vec::len).collect();
+        Ok(self.workspaces.with(|workspace| {
+            let rows = workspace
+                .stream
+                .room(lengths.iter().sum::<usize>() * self.width)
+                .chunks_mut(self.width);
+            let tokens =
+                texts.iter().flat_map(|ids| ids.iter().zip(self.positions.chunks(self.width)));
+            for (row, (id, position)) in rows.zip(tokens) {
+                row.copy_from_slice(&words[id]);
+                add(row, position);
+            }
+            self.transformer.apply(&self.workspaces, workspace, &lengths, self.queries, Keep::Last);
             workspace.project(&self.projection, self.width, Prelude::Norm(&self.last_norm))
-        })
+        }))
     }
 }

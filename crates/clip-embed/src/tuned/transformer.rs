@@ -4,9 +4,14 @@ use rayon::prelude::*;
 
 use super::Loader;
 use super::attention::{Attention, Queries};
-use super::mlp::Mlp;
-use super::workspace::Workspace;
+use super::buffer::Buffer;
+use super::mlp::{Mlp, add};
+use super::together::together;
+use super::workspace::{Workspace, Workspaces};
 use crate::architecture::Stack;
+
+/// Each sharer reads most of the weights, so more would only wait for the memory.
+const MOST_SHARERS: usize = 4;
 
 /// The tokens whose output is wanted. The last block skips the others.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +25,62 @@ struct Block {
     norm: Norm,
     attention: Attention,
     mlp: Mlp,
+}
+
+impl Block {
+    /// The same sums on several threads: each takes some heads, and then some rows.
+    fn apply_shared(
+        &self,
+        stream: &mut [f32],
+        helpers: &mut [Workspace],
+        lengths: &[usize],
+        queries: Queries,
+    ) {
+        let (tokens, heads, sharers) =
+            (lengths.iter().sum::<usize>(), self.attention.heads(), helpers.len());
+        let width = stream.len() / tokens;
+        let heads_of = |sharer: usize| sharer * heads / sharers..(sharer + 1) * heads / sharers;
+        together(helpers.par_iter_mut(), |sharer, own| {
+            own.scratch.input.fill(
+                self.attention.format(),
+                Rows::dense(stream, width),
+                Prelude::Norm(&self.norm),
+            );
+            self.attention.mix(heads_of(sharer), &mut own.scratch, lengths, queries);
+            // A helper's own stream is idle, and so holds its heads for the others to read.
+            std::mem::swap(&mut own.stream, &mut own.scratch.mixed);
+        });
+        let (mixes, scratches): (Vec<_>, Vec<_>) =
+            helpers.iter_mut().map(|own| (&*own.stream, &mut own.scratch)).unzip();
+        let share = tokens.div_ceil(sharers) * width;
+        together(stream.par_chunks_mut(share).zip(scratches), |place, (rows, scratch)| {
+            for (sharer, mix) in mixes.iter().enumerate() {
+                let columns =
+                    heads_of(sharer).start * width / heads..heads_of(sharer).end * width / heads;
+                for (to, from) in scratch
+                    .mixed
+                    .room(rows.len())
+                    .chunks_mut(width)
+                    .zip(mix[place * share..].chunks(width))
+                {
+                    to[columns.clone()].copy_from_slice(&from[columns.clone()]);
+                }
+            }
+            self.attention.add_mixed(rows, scratch);
+            if !self.mlp.has_halves() {
+                self.mlp.apply(rows, scratch);
+            }
+        });
+        if self.mlp.has_halves() {
+            together(helpers[..2].par_iter_mut(), |half, own| {
+                self.mlp.read(stream, &mut own.scratch);
+                self.mlp.write_half(half, own.stream.room(stream.len()), &mut own.scratch);
+            });
+            together(stream.par_chunks_mut(share), |place, rows| {
+                helpers[..2].iter().for_each(|own| add(rows, &own.stream[place * share..]))
+            });
+        }
+    }
 }
 
 /// A stack of pre-norm blocks.
@@ -51,32 +112,41 @@ impl Transformer {
     /// Runs the stream, which holds sequences of these `lengths`, and leaves the kept rows in it.
     pub(super) fn apply(
         &self,
+        workspaces: &Workspaces,
         workspace: &mut Workspace,
         lengths: &[usize],
         mut queries: Queries,
         keep: Keep,
     ) {
         for (index, block) in self.blocks.iter().enumerate() {
+            let pools = index + 1 == self.blocks.len() && keep != Keep::All;
+            let threads = rayon::current_num_threads().min(MOST_SHARERS);
+            if threads > 1 && !pools && workspaces.is_alone() {
+                workspaces.with_helpers(threads, |helpers| {
+                    block.apply_shared(&mut workspace.stream, helpers, lengths, queries)
+                });
+                continue;
+            }
             let Workspace { stream, scratch } = workspace;
             let (format, norm) = (block.attention.format(), Prelude::Norm(&block.norm));
             scratch.input.fill(format, Rows::dense(stream, self.width), norm);
-            if index + 1 == self.blocks.len() && keep != Keep::All {
+            if pools {
                 self.keep_one_row_each(stream, lengths, keep);
-                scratch.askers.fill(format, Rows::dense(stream, self.width), norm);
+                scratch.pooled_input.fill(format, Rows::dense(stream, self.width), norm);
                 queries = Queries::Pooled;
             }
             block.attention.apply(workspace, lengths, queries);
-            block.mlp.apply(workspace);
+            block.mlp.apply(&mut workspace.stream, &mut workspace.scratch);
         }
     }
 
-    fn keep_one_row_each(&self, stream: &mut Vec<f32>, lengths: &[usize], keep: Keep) {
+    fn keep_one_row_each(&self, stream: &mut Buffer, lengths: &[usize], keep: Keep) {
         let mut first = 0;
         for (sequence, length) in lengths.iter().enumerate() {
             let row = if keep == Keep::First { first } else { first + length - 1 };
             stream.copy_within(row * self.width..(row + 1) * self.width, sequence * self.width);
             first += length;
         }
-        stream.truncate(lengths.len() * self.width);
+        stream.room(lengths.len() * self.width);
     }
 }

@@ -7,6 +7,7 @@ use super::mlp::Mlp;
 use super::transformer::{Keep, Transformer};
 use super::workspace::{Workspace, Workspaces};
 use crate::architecture::{Architecture, Family};
+use crate::patches::{Groups, Parts, detail, group};
 
 enum Head {
     /// CLIP's: a norm before the blocks, and a projection of the class token after them.
@@ -59,7 +60,11 @@ impl Vision {
         };
         Ok(Self {
             architecture: *architecture,
-            patches: root.exact().pack(&filters, 3 * patch * patch, &bias),
+            patches: if root.format == Format::Bf16 { root.clone() } else { root.exact() }.pack(
+                &filters,
+                3 * patch * patch,
+                &bias,
+            ),
             start,
             transformer: Transformer::load(&tower, stack)?,
             last_norm: tower.norm("post_layernorm", stack)?,
@@ -70,61 +75,94 @@ impl Vision {
 
     /// Embeds one image's planes on the calling thread.
     pub(crate) fn embed(&self, planes: &[f32]) -> Vec<f32> {
-        let width = self.architecture.vision.width;
-        let lengths = [self.start.len() / width];
         self.workspaces.with(|workspace| {
             self.embed_patches(planes, workspace);
-            match &self.head {
-                Head::ClassToken { first_norm, projection } => {
-                    let Workspace { stream, scratch } = workspace;
-                    scratch.mixed.clone_from(stream);
-                    for (from, to) in scratch.mixed.chunks(width).zip(stream.chunks_mut(width)) {
-                        first_norm.apply(from, to);
-                    }
-                    self.transformer.apply(workspace, &lengths, Queries::All, Keep::First);
-                    workspace.project(projection, width, Prelude::Norm(&self.last_norm))
-                }
-                Head::Probe { probe, attention, mlp } => {
-                    self.transformer.apply(workspace, &lengths, Queries::All, Keep::All);
-                    let Workspace { stream, scratch } = workspace;
-                    scratch.input.fill(
-                        attention.format(),
-                        Rows::dense(stream, width),
-                        Prelude::Norm(&self.last_norm),
-                    );
-                    scratch.askers.fill(
-                        attention.format(),
-                        Rows::dense(probe, width),
-                        Prelude::None,
-                    );
-                    stream.clear();
-                    stream.resize(width, 0.0);
-                    attention.apply(workspace, &lengths, Queries::Pooled);
-                    mlp.apply(workspace);
-                    workspace.stream.clone()
-                }
-            }
+            self.pool(workspace)
         })
+    }
+
+    /// The same embedding, with the regions of a model that has them.
+    pub(crate) fn embed_parts(&self, planes: &[f32]) -> Option<Parts> {
+        let Head::Probe { attention, mlp, .. } = &self.head else { return None };
+        let width = self.architecture.vision.width;
+        self.workspaces.with(|workspace| {
+            self.embed_patches(planes, workspace);
+            let inputs =
+                workspace.stream.iter().zip(&self.start).map(|(sum, position)| sum - position);
+            let detail = detail(&Vec::from_iter(inputs), width);
+            let embedding = self.pool(workspace);
+            let Groups { owners, means } = group(&workspace.scratch.values, width);
+            attention.start_from(workspace, &means);
+            mlp.apply(&mut workspace.stream, &mut workspace.scratch);
+            Some(Parts { embedding, regions: workspace.stream.to_vec(), owners, detail })
+        })
+    }
+
+    /// From the embedded patches, through the blocks and the head.
+    fn pool(&self, workspace: &mut Workspace) -> Vec<f32> {
+        let width = self.architecture.vision.width;
+        let lengths = [self.start.len() / width];
+        match &self.head {
+            Head::ClassToken { first_norm, projection } => {
+                let Workspace { stream, scratch } = workspace;
+                scratch.values.room(stream.len()).copy_from_slice(stream);
+                for (from, to) in scratch.values.chunks(width).zip(stream.chunks_mut(width)) {
+                    first_norm.apply(from, to);
+                }
+                self.transformer.apply(
+                    &self.workspaces,
+                    workspace,
+                    &lengths,
+                    Queries::All,
+                    Keep::First,
+                );
+                workspace.project(projection, width, Prelude::Norm(&self.last_norm))
+            }
+            Head::Probe { probe, attention, mlp } => {
+                self.transformer.apply(
+                    &self.workspaces,
+                    workspace,
+                    &lengths,
+                    Queries::All,
+                    Keep::All,
+                );
+                let Workspace { stream, scratch } = workspace;
+                scratch.input.fill(
+                    attention.format(),
+                    Rows::dense(stream, width),
+                    Prelude::Norm(&self.last_norm),
+                );
+                scratch.pooled_input.fill(
+                    attention.format(),
+                    Rows::dense(probe, width),
+                    Prelude::None,
+                );
+                stream.room(width).fill(0.0);
+                attention.apply(workspace, &lengths, Queries::Pooled);
+                mlp.apply(&mut workspace.stream, &mut workspace.scratch);
+                workspace.stream.to_vec()
+            }
+        }
     }
 
     fn embed_patches(&self, planes: &[f32], Workspace { stream, scratch }: &mut Workspace) {
         let Architecture { image_size: side, patch_size: patch, .. } = self.architecture;
         let (across, width) = (side / patch, self.architecture.vision.width);
-        scratch.hidden.clear();
+        let mut runs = scratch.hidden.room(across * across * 3 * patch * patch).chunks_mut(patch);
         for index in 0..across * across {
             let corner = (index / across * side + index % across) * patch;
             for plane in planes.chunks(side * side) {
-                for row in plane[corner..].chunks(side).take(patch) {
-                    scratch.hidden.extend_from_slice(&row[..patch]);
+                for (row, run) in plane[corner..].chunks(side).take(patch).zip(&mut runs) {
+                    run.copy_from_slice(&row[..patch]);
                 }
             }
         }
         scratch.input.fill(
-            Format::F32,
+            self.patches.format(),
             Rows::dense(&scratch.hidden, 3 * patch * patch),
             Prelude::None,
         );
-        stream.clone_from(&self.start);
+        stream.room(self.start.len()).copy_from_slice(&self.start);
         let after_class_token = stream.len() - across * across * width;
         self.patches.apply(&scratch.input, &mut stream[after_class_token..], width, Write::Add);
     }

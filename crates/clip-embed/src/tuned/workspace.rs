@@ -1,11 +1,15 @@
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use encoder_kernels::{Format, Isa, Linear, Operand, Prelude, Rows, Write};
 
+use super::buffer::Buffer;
+
 /// One thread's buffers. They grow to size on the first layer and are then reused.
 pub(super) struct Workspace {
     /// The residual stream: one row per token.
-    pub stream: Vec<f32>,
+    pub stream: Buffer,
     pub scratch: Scratch,
 }
 
@@ -13,55 +17,73 @@ pub(super) struct Scratch {
     /// The normalised stream.
     pub input: Operand,
     /// The pooled rows alone, when only they ask.
-    pub askers: Operand,
+    pub pooled_input: Operand,
     pub inner: Operand,
     /// One head's keys or values.
     pub changing: Linear,
-    pub hidden: Vec<f32>,
-    pub queries: Vec<f32>,
-    pub scores: Vec<f32>,
-    pub mixed: Vec<f32>,
+    pub hidden: Buffer,
+    pub queries: Buffer,
+    pub scores: Buffer,
+    pub mixed: Buffer,
+    /// After pooled attention, each token's value vector.
+    pub values: Buffer,
 }
 
 /// Lends a workspace to each thread that is at work.
 pub(super) struct Workspaces {
     isa: Isa,
     idle: Mutex<Vec<Workspace>>,
+    inputs_in_hand: AtomicUsize,
 }
 
 impl Workspaces {
     pub(super) fn new(isa: Isa) -> Self {
-        Self { isa, idle: Mutex::default() }
+        Self { isa, idle: Mutex::default(), inputs_in_hand: 0.into() }
     }
 
     pub(super) fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
+        self.inputs_in_hand.fetch_add(1, Relaxed);
+        let result = self.with_helpers(1, |own| work(&mut own[0]));
+        self.inputs_in_hand.fetch_sub(1, Relaxed);
+        result
+    }
+
+    /// Whether the other threads have no input of their own.
+    pub(super) fn is_alone(&self) -> bool {
+        self.inputs_in_hand.load(Relaxed) == 1
+    }
+
+    pub(super) fn with_helpers<T>(
+        &self,
+        count: usize,
+        work: impl FnOnce(&mut [Workspace]) -> T,
+    ) -> T {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut workspace = idle().pop().unwrap_or_else(|| Workspace {
-            stream: Vec::new(),
-            scratch: Scratch {
-                input: Operand::new(self.isa),
-                askers: Operand::new(self.isa),
-                inner: Operand::new(self.isa),
-                changing: Linear::empty(self.isa),
-                hidden: Vec::new(),
-                queries: Vec::new(),
-                scores: Vec::new(),
-                mixed: Vec::new(),
-            },
-        });
-        let result = work(&mut workspace);
-        idle().push(workspace);
+        let mut lent = Vec::from_iter(
+            (0..count).map(|_| idle().pop().unwrap_or_else(|| Workspace::new(self.isa))),
+        );
+        let result = work(&mut lent);
+        idle().extend(lent.into_iter().rev());
         result
     }
 }
 
-/// The first `length` values of a buffer, which are about to be overwritten.
-pub(super) fn room(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
-    buffer.resize(length.max(buffer.len()), 0.0);
-    &mut buffer[..length]
-}
-
 impl Workspace {
+    fn new(isa: Isa) -> Self {
+        let scratch = Scratch {
+            input: Operand::new(isa),
+            pooled_input: Operand::new(isa),
+            inner: Operand::new(isa),
+            changing: Linear::empty(isa),
+            hidden: Buffer::default(),
+            queries: Buffer::default(),
+            scores: Buffer::default(),
+            mixed: Buffer::default(),
+            values: Buffer::default(),
+        };
+        Self { stream: Buffer::default(), scratch }
+    }
+
     /// The stream, through `prelude` and a last f32 layer.
     pub(super) fn project(&mut self, layer: &Linear, width: usize, prelude: Prelude) -> Vec<f32> {
         self.scratch.input.fill(Format::F32, Rows::dense(&self.stream, width), prelude);

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -89,10 +90,17 @@ def seeded(model: Any) -> Any:
     return model.eval()
 
 
-def expect(model: Any, tokenizer: Any, processor: Any, images: list[Image.Image]) -> dict[str, Any]:
+def expect(
+    model: Any, tokenizer: Any, processor: Any, images: list[Image.Image], lowercase: bool = False
+) -> dict[str, Any]:
     """The ids and unit embeddings that transformers gives."""
     context = model.config.text_config.max_position_embeddings
-    tokens = tokenizer(TEXTS, padding="max_length", max_length=context, truncation=True)
+    tokens = tokenizer(
+        [text.lower() for text in TEXTS] if lowercase else TEXTS,
+        padding="max_length",
+        max_length=context,
+        truncation=True,
+    )
     pixels = processor(images, return_tensors="pt").pixel_values
     output = model(input_ids=torch.tensor(tokens.input_ids), pixel_values=pixels)
     return {
@@ -144,9 +152,38 @@ def write_siglip(images: list[Image.Image]) -> None:
     processor.save_pretrained(folder)
 
 
+def write_siglip2(images: list[Image.Image]) -> None:
+    """Gemma's kind of tokenizer, in shards, with one processor file as transformers 5 saves."""
+    folder = fresh("siglip2")
+    learner = Tokenizer(models.BPE(unk_token="<unk>", byte_fallback=True))
+    learner.normalizer = normalizers.Replace(" ", "▁")
+    reserved = ["<pad>", "<eos>", "<bos>", "<unk>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    learner.train([str(CORPUS)], trainers.BpeTrainer(vocab_size=400, special_tokens=reserved))
+    learned = json.loads(learner.to_str())["model"]
+    merges = [tuple(pair) for pair in learned["merges"]]
+    tokenizer = transformers.GemmaTokenizer(
+        learned["vocab"], merges, add_bos_token=False, add_eos_token=True, padding_side="right"
+    )
+    text = {**TEXT, "vocab_size": len(tokenizer), "eos_token_id": 1, "bos_token_id": None}
+    config = transformers.SiglipConfig(text_config=text, vision_config=VISION)
+    model = seeded(transformers.SiglipModel(config))
+    processor = transformers.SiglipImageProcessorPil(size={"height": 32, "width": 32}, resample=2)
+    # The model was trained on lower case, which its saved processor does not apply.
+    expected = expect(model, tokenizer, processor, images, lowercase=True)
+    (folder / "expected.json").write_text(json.dumps(expected))
+    model.half().save_pretrained(folder, max_shard_size="60KB")
+    transformers.SiglipProcessor(processor, tokenizer).save_pretrained(folder)
+    tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+
+
 if __name__ == "__main__":
+    # Frozen models are tied to the bytes of "siglip", so name only the checkpoints to write.
+    writers = {
+        "clip-quick_gelu": lambda images: write_clip("quick_gelu", images, old_layout=True),
+        "clip-gelu": lambda images: write_clip("gelu", images, old_layout=False),
+        "siglip": write_siglip,
+        "siglip2": write_siglip2,
+    }
     with torch.no_grad():
-        pictures = draw_images()
-        write_clip("quick_gelu", pictures, old_layout=True)
-        write_clip("gelu", pictures, old_layout=False)
-        write_siglip(pictures)
+        for name in sys.argv[1:]:
+            writers[name](draw_images())

@@ -1,4 +1,6 @@
-//! candle-transformers' models: the GPU path, and the oracle of the tuned one.
+//! Either tower of either family.
+
+use std::sync::Arc;
 
 use candle_core::{Device, IndexOp, Module, Result, Tensor};
 use candle_nn::{
@@ -10,12 +12,15 @@ use candle_transformers::models::chinese_clip::vision_model::{
 use candle_transformers::models::{chinese_clip, siglip};
 use encoder_kernels::Activation;
 
+use super::siglip_vision::{SiglipVision, siglip_activation};
 use crate::architecture::{Architecture, Family, Stack};
+use crate::patches::Parts;
 
 type Forward = Box<dyn Fn(&Tensor) -> Result<Tensor> + Send + Sync>;
 
 pub(crate) struct Tower {
     forward: Forward,
+    with_regions: Option<Arc<SiglipVision>>,
     device: Device,
 }
 
@@ -27,11 +32,20 @@ pub(crate) fn device() -> Device {
 impl Tower {
     pub(crate) fn vision(architecture: &Architecture, weights: VarBuilder) -> Result<Self> {
         let device = weights.device().clone();
-        let forward = match architecture.family {
-            Family::Clip => clip_vision(architecture, weights)?,
-            Family::Siglip => siglip_vision(architecture, weights)?,
-        };
-        Ok(Self { forward, device })
+        if architecture.family == Family::Clip {
+            return Ok(Self {
+                forward: clip_vision(architecture, weights)?,
+                with_regions: None,
+                device,
+            });
+        }
+        let model = Arc::new(SiglipVision::load(architecture, weights)?);
+        let with_regions = Some(model.clone());
+        Ok(Self {
+            forward: Box::new(move |pixels| Ok(model.pool(pixels)?.0)),
+            with_regions,
+            device,
+        })
     }
 
     pub(crate) fn text(architecture: &Architecture, weights: VarBuilder) -> Result<Self> {
@@ -40,13 +54,23 @@ impl Tower {
             Family::Clip => clip_text(architecture, weights)?,
             Family::Siglip => siglip_text(architecture, weights)?,
         };
-        Ok(Self { forward, device })
+        Ok(Self { forward, with_regions: None, device })
     }
 
     pub(crate) fn embed_images(&self, planes: &[Vec<f32>], side: usize) -> Result<Vec<f32>> {
-        let pixels =
-            Tensor::from_vec(planes.concat(), (planes.len(), 3, side, side), &self.device)?;
-        (self.forward)(&pixels)?.flatten_all()?.to_vec1()
+        (self.forward)(&self.pixels(planes, side)?)?.flatten_all()?.to_vec1()
+    }
+
+    pub(crate) fn embed_parts(
+        &self,
+        planes: &[Vec<f32>],
+        side: usize,
+    ) -> Result<Option<Vec<Parts>>> {
+        self.with_regions.as_ref().map(|model| model.parts(&self.pixels(planes, side)?)).transpose()
+    }
+
+    fn pixels(&self, planes: &[Vec<f32>], side: usize) -> Result<Tensor> {
+        Tensor::from_vec(planes.concat(), (planes.len(), 3, side, side), &self.device)
     }
 
     pub(crate) fn embed_texts(&self, texts: &[Vec<u32>]) -> Result<Vec<f32>> {
@@ -58,30 +82,6 @@ impl Tower {
         }
         Ok(rows)
     }
-}
-
-fn siglip_activation(stack: &Stack) -> candle_nn::Activation {
-    match stack.activation {
-        Activation::Gelu => candle_nn::Activation::Gelu,
-        _ => candle_nn::Activation::GeluPytorchTanh,
-    }
-}
-
-fn siglip_vision(architecture: &Architecture, weights: VarBuilder) -> Result<Forward> {
-    let stack = &architecture.vision;
-    let config = siglip::VisionConfig {
-        hidden_size: stack.width,
-        intermediate_size: stack.hidden,
-        num_hidden_layers: stack.layers,
-        num_attention_heads: stack.heads,
-        num_channels: 3,
-        image_size: architecture.image_size,
-        patch_size: architecture.patch_size,
-        hidden_act: siglip_activation(stack),
-        layer_norm_eps: stack.epsilon,
-    };
-    let model = siglip::VisionModel::new(&config, true, weights.pp("vision_model"))?;
-    Ok(Box::new(move |pixels| model.forward(pixels)))
 }
 
 fn siglip_text(architecture: &Architecture, weights: VarBuilder) -> Result<Forward> {
