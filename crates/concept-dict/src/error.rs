@@ -11,6 +11,17 @@ pub enum Error {
     /// A concept holds a character that is not text.
     #[error("entry {0} holds a control character; save the list as plain UTF-8 text")]
     ControlCharacter(usize),
+    /// The lines hold several cells each, and no title says which are the concepts.
+    #[error(
+        "line {line} (\"{text}\") and the others hold several cells each; write one concept a line, or title their column \"concept\""
+    )]
+    #[non_exhaustive]
+    Unclear {
+        /// The first of them, from 1.
+        line: usize,
+        /// How it starts.
+        text: String,
+    },
     /// The JSON does not have the expected shape.
     #[error("{0}; a JSON list looks like {{\"class\": [\"concept\", \"concept\"]}}")]
     Json(#[from] serde_json::Error),

@@ -2,8 +2,12 @@
 
 mod dictionary;
 mod error;
+mod limits;
 mod list;
+mod pasted;
 
 pub use dictionary::{ConceptDictionary, TextEmbedder};
 pub use error::Error;
-pub use list::{ClassConcepts, ConceptList, MAX_CONCEPTS, Repeat, comparison_key};
+pub use limits::MAX_CONCEPTS;
+pub use list::{ClassConcepts, ConceptList, Repeat, comparison_key};
+pub use pasted::is_comment;

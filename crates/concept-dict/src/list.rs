@@ -4,10 +4,7 @@ use std::fmt;
 
 use serde::de::{Deserializer, MapAccess, Visitor};
 
-use crate::Error;
-
-/// The most concepts that a list may hold.
-pub const MAX_CONCEPTS: usize = 200_000;
+use crate::{Error, MAX_CONCEPTS};
 
 /// Distinct concepts, in the order first given.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,6 +13,7 @@ pub struct ConceptList {
     /// Each concept's place among the entries.
     pub(crate) places: Vec<usize>,
     repeats: Vec<Repeat>,
+    note: Option<String>,
 }
 
 /// An entry that was dropped because an earlier one differs only in case or spacing.
@@ -81,20 +79,22 @@ fn is_meant_as_json(text: &str) -> bool {
 }
 
 impl ConceptList {
-    /// Reads lines, or JSON when the text opens as a JSON object.
+    /// Reads lines, or JSON when the text opens as a JSON object. Numbering, bullets and headings are
+    /// left out, a lone line is split at its commas, and a table gives its column `concept`.
     pub fn parse(text: &str) -> Result<Self, Error> {
         if is_meant_as_json(text) {
             return Self::new(
                 ClassConcepts::parse(text)?.iter().flat_map(|(_, concepts)| concepts),
             );
         }
-        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-        Self::new(lines.map(|line| if line.starts_with("# ") { "" } else { line }))
+        let (entries, note) = crate::pasted::entries(text.trim_start_matches('\u{feff}'))?;
+        Ok(Self { note, ..Self::new(entries)? })
     }
 
     /// Keeps the first of each entry, with its spacing tidied. Blank entries do not count.
     pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
-        let mut list = Self { concepts: Vec::new(), places: Vec::new(), repeats: Vec::new() };
+        let mut list =
+            Self { concepts: Vec::new(), places: Vec::new(), repeats: Vec::new(), note: None };
         let mut seen: HashMap<String, usize> = HashMap::new();
         for (index, entry) in entries.into_iter().enumerate() {
             let text = tidy(entry.as_ref());
@@ -124,6 +124,11 @@ impl ConceptList {
     /// The distinct concepts.
     pub fn concepts(&self) -> &[String] {
         &self.concepts
+    }
+
+    /// How the text was read, unless each line was taken as it is written.
+    pub fn note(&self) -> Option<&str> {
+        self.note.as_deref()
     }
 
     /// The entries that were dropped as repeats.

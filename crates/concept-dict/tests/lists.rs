@@ -74,3 +74,40 @@ fn json_keeps_the_files_order_and_a_near_miss_is_refused() {
         assert!(matches!(ConceptList::parse(text), Err(Error::Json(_))), "{text}");
     }
 }
+
+#[test]
+fn pasted_list_gives_its_concepts_and_says_how() {
+    for text in [
+        "Here are some concepts:\n\n1. a fin\n2) red, shiny scales\n(3) gills\n\nI hope that helps!",
+        "## Fish\n- **a fin**\n* red, shiny scales\n**Head**\n• **gills**: slits behind the head\n---\n",
+        "```\n\"a fin\",\n\"red, shiny scales\",\n`gills`\n```",
+        "class,concept\nfish,a fin\nfish,\"red, shiny scales\"\nshark,gills",
+        "| Class | Concept |\n| --- | --- |\n| fish | a fin |\n| fish | red, shiny scales |\n| shark | gills |",
+        "  # a note\nConcept\na fin\nred, shiny scales\ngills",
+    ] {
+        let list = ConceptList::parse(text).unwrap();
+        assert!(
+            list.concepts() == ["a fin", "red, shiny scales", "gills"] && list.note().is_some(),
+            "{text}: {list:?}"
+        );
+    }
+    assert_eq!(
+        ConceptList::parse("a fin, scales, and gills.").unwrap().concepts(),
+        ["a fin", "scales", "gills"]
+    );
+    for plain in [
+        "a fin\n3 legs\n1.5 metres long\n-fur",
+        "a long, thin tail\na long, thin neck\na small, round eye",
+    ] {
+        let list = ConceptList::parse(plain).unwrap();
+        assert!(list.concepts().join("\n") == plain && list.note().is_none());
+    }
+    for unclear in
+        ["fish,a fin\nfish,gills\ncat,fur", "fish: a fin, gills, scales\ncat: fur, paws, claws"]
+    {
+        assert!(
+            matches!(ConceptList::parse(unclear), Err(Error::Unclear { line: 1, .. })),
+            "{unclear}"
+        );
+    }
+}
