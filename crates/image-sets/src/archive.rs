@@ -3,7 +3,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
-use crate::Error;
+use crate::{Error, Watcher};
 
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const MAX_ENTRY_BYTES: u64 = 4 << 30;
@@ -26,8 +26,62 @@ impl Read for Counted<'_> {
     }
 }
 
-/// Unpacks tar files, gzipped or not, into `folder`, which appears whole or not at all.
-pub(crate) fn unpack(
+pub(crate) enum Packing {
+    Tar,
+    Gzip,
+    Zip,
+}
+
+impl Packing {
+    /// By the file's first bytes.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let mut start = Vec::new();
+        File::open(Some(path).filter(|path| path.is_file())?)
+            .and_then(|file| file.take(262).read_to_end(&mut start))
+            .ok()?;
+        match start[..] {
+            [b'P', b'K', 3, 4, ..] => Some(Self::Zip),
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            _ => (start.get(257..) == Some(b"ustar")).then_some(Self::Tar),
+        }
+    }
+}
+
+/// The folder under `cache` that holds these archives' contents. They are unpacked again only if they change.
+pub(crate) fn unpack_once(
+    archives: &[PathBuf],
+    cache: &Path,
+    name: &str,
+    watcher: &dyn Watcher,
+) -> Result<PathBuf, Error> {
+    let stamp = |archive: &PathBuf| {
+        archive.metadata().ok().map(|about| (about.len(), about.modified().ok()))
+    };
+    let identity = format!("{archives:?} {:?}", archives.iter().map(stamp).collect::<Vec<_>>());
+    let folder =
+        cache.join(format!("{name}-{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes())));
+    if !folder.is_dir() {
+        unpack_watched(archives, &folder, watcher)?;
+    }
+    Ok(folder)
+}
+
+pub(crate) fn unpack_watched(
+    archives: &[PathBuf],
+    folder: &Path,
+    watcher: &dyn Watcher,
+) -> Result<(), Error> {
+    unpack(archives, folder, &|archive, done, total| {
+        watcher.progress(
+            &format!("unpacking {}", archive.file_name().unwrap_or_default().display()),
+            done,
+            total,
+        );
+    })
+}
+
+/// `folder` appears whole or not at all.
+fn unpack(
     archives: &[PathBuf],
     folder: &Path,
     report: &dyn Fn(&Path, u64, u64),
@@ -40,15 +94,16 @@ pub(crate) fn unpack(
         let file = File::open(archive).map_err(Error::io(archive))?;
         let total = file.metadata().map_err(Error::io(archive))?.len();
         let report = |done| report(archive, done, total);
-        let counted = BufReader::with_capacity(1 << 20, Counted { file, done: 0, report: &report });
-        let is_gzipped =
-            archive.extension().is_some_and(|extension| extension == "gz" || extension == "tgz");
-        let reader: Box<dyn Read> = if is_gzipped {
-            Box::new(flate2::bufread::GzDecoder::new(counted))
-        } else {
-            Box::new(counted)
+        let counted =
+            |file| BufReader::with_capacity(1 << 20, Counted { file, done: 0, report: &report });
+        let extracted = match Packing::of(archive) {
+            Some(Packing::Zip) => extract_zip(file, staging.path(), &report),
+            Some(Packing::Gzip) => {
+                extract(flate2::bufread::GzDecoder::new(counted(file)), staging.path())
+            }
+            _ => extract(counted(file), staging.path()),
         };
-        extract(reader, staging.path()).map_err(|cause| {
+        extracted.map_err(|cause| {
             Error::layout(
                 archive,
                 format!("cannot unpack it: {cause}; check the free space, or fetch it again"),
@@ -82,12 +137,7 @@ fn extract(reader: impl Read, folder: &Path) -> io::Result<()> {
     let (allowance, mut total) = (Cell::new(MAX_HEADER_BYTES), 0);
     for entry in tar::Archive::new(Rationed { reader, allowance: &allowance }).entries()? {
         let mut entry = entry?;
-        if entry.size() > MAX_ENTRY_BYTES || total > MAX_TOTAL_BYTES {
-            return Err(io::Error::other(
-                "it is past the limits of 4 GiB a file and 256 GiB in all",
-            ));
-        }
-        total += entry.size().max(BLOCK_ON_DISK);
+        count_entry(entry.size(), &mut total)?;
         allowance.set(entry.size() + MAX_HEADER_BYTES);
         let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
         let stays_inside =
@@ -102,5 +152,37 @@ fn extract(reader: impl Read, folder: &Path) -> io::Result<()> {
             entry.unpack_in(folder)?;
         }
     }
+    Ok(())
+}
+
+fn extract_zip(file: File, folder: &Path, report: &dyn Fn(u64)) -> io::Result<()> {
+    let (mut archive, mut total, mut done) = (zip::ZipArchive::new(BufReader::new(file))?, 0, 0);
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index)?;
+        let size = entry.size();
+        count_entry(size, &mut total)?;
+        let inside = entry.enclosed_name().filter(|_| !entry.is_symlink());
+        let path =
+            folder.join(inside.ok_or_else(|| {
+                io::Error::other("an entry is a link or points outside the folder")
+            })?);
+        done += entry.compressed_size();
+        if entry.is_file() {
+            fs::create_dir_all(path.with_file_name(""))?;
+            // One byte more, so that the checksum is reached.
+            if io::copy(&mut entry.take(size + 1), &mut File::create(path)?)? > size {
+                return Err(io::Error::other("an entry is larger than it claims"));
+            }
+        }
+        report(done);
+    }
+    Ok(())
+}
+
+fn count_entry(size: u64, total: &mut u64) -> io::Result<()> {
+    if size > MAX_ENTRY_BYTES || *total > MAX_TOTAL_BYTES {
+        return Err(io::Error::other("it is past the limits of 4 GiB a file and 256 GiB in all"));
+    }
+    *total += size.max(BLOCK_ON_DISK);
     Ok(())
 }

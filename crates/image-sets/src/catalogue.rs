@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::archive::unpack;
-use crate::{Dataset, Error, Remote, cifar, listed};
+use crate::archive::{unpack_once, unpack_watched};
+use crate::{Dataset, Error, Remote, Watcher, cifar, listed};
 
 /// Downloads above this many bytes need consent.
 const LARGE: u64 = 2_000_000_000;
@@ -22,14 +22,6 @@ pub enum Official {
     Places365,
     /// ILSVRC 2012, which the user brings. Its validation images are the test split.
     ImageNet,
-}
-
-/// Hears of slow work on files, and is asked before a large download.
-pub trait Watcher {
-    /// `activity` has come `done` of `total` bytes.
-    fn progress(&self, activity: &str, done: u64, total: u64);
-    /// Whether `bytes` may be downloaded for `dataset`.
-    fn allows(&self, dataset: &str, bytes: u64) -> bool;
 }
 
 impl Official {
@@ -87,7 +79,8 @@ impl Official {
             Self::Places365 => ("places365", "categories_places365.txt"),
             Self::ImageNet => ("ILSVRC/Data/CLS-LOC", "train"),
         };
-        [root.to_owned(), root.join(nested)]
+        // Kaggle's `ILSVRC/` may be named itself.
+        [root.to_owned(), root.join(nested), root.join(nested.trim_start_matches("ILSVRC/"))]
             .into_iter()
             .find(|folder| folder.join(landmark).exists())
     }
@@ -102,7 +95,9 @@ impl Official {
     ) -> Result<Dataset, Error> {
         let root = match root {
             Some(root) if self.find(root).is_some() => root.to_owned(),
-            Some(root) => self.unpack_own(root, cache, watcher)?,
+            Some(root) => {
+                self.check_edition(root).and_then(|()| self.unpack_own(root, cache, watcher))?
+            }
             None => self.download(cache, watcher)?,
         };
         let folder = self.find(&root).ok_or_else(|| self.not_at(&root))?;
@@ -111,8 +106,32 @@ impl Official {
             Self::Cifar100 => cifar::cifar100(&folder),
             Self::Cub => listed::cub(&folder),
             Self::Places365 => listed::places365(&folder),
+            Self::ImageNet if root.ends_with("ILSVRC") => {
+                listed::imagenet(&folder, &root.with_file_name(""))
+            }
             Self::ImageNet => listed::imagenet(&folder, &root),
         }
+    }
+
+    /// Refuses, before anything is unpacked, the well-known editions that cannot be read.
+    fn check_edition(self, root: &Path) -> Result<(), Error> {
+        let inside = root.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let names = Vec::from_iter(
+            inside.chain(root.file_name().map(Into::into)).map(|name| name.display().to_string()),
+        );
+        let holds = |sign: &str| names.iter().any(|name| name.contains(sign));
+        let problem = match self {
+            Self::Cifar10 | Self::Cifar100
+                if (holds("-python") || holds("-batches-py")) && !holds("-binary") =>
+            {
+                "this is the Python version of CIFAR, as torchvision has it; get the binary version, or leave data.root out to download that"
+            }
+            Self::ImageNet if holds("ILSVRC2012_img_") => {
+                "ImageNet's own archives hold an archive per class, and no labels for val; unpack them into train/CLASS and val/CLASS, as torchvision's ImageNet does, and name that folder"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::layout(root, problem))
     }
 
     fn not_at(self, root: &Path) -> Error {
@@ -139,19 +158,7 @@ impl Official {
         if archives.is_empty() || !archives.iter().all(|archive| archive.is_file()) {
             return Err(self.not_at(root));
         }
-        let stamp = |archive: &PathBuf| {
-            archive.metadata().ok().map(|about| (about.len(), about.modified().ok()))
-        };
-        let identity = format!("{archives:?} {:?}", archives.iter().map(stamp).collect::<Vec<_>>());
-        let folder = cache.join(format!(
-            "{}-{:016x}",
-            self.name(),
-            xxhash_rust::xxh3::xxh3_64(identity.as_bytes())
-        ));
-        if !folder.is_dir() {
-            unpack_watched(&archives, &folder, watcher)?;
-        }
-        Ok(folder)
+        unpack_once(&archives, cache, self.name(), watcher)
     }
 
     fn download(self, cache: &Path, watcher: &dyn Watcher) -> Result<PathBuf, Error> {
@@ -181,14 +188,4 @@ impl Official {
         files.iter().for_each(|file| drop(std::fs::remove_file(file)));
         Ok(folder)
     }
-}
-
-fn unpack_watched(archives: &[PathBuf], folder: &Path, watcher: &dyn Watcher) -> Result<(), Error> {
-    unpack(archives, folder, &|archive, done, total| {
-        watcher.progress(
-            &format!("unpacking {}", archive.file_name().unwrap_or_default().display()),
-            done,
-            total,
-        );
-    })
 }

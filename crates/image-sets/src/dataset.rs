@@ -1,6 +1,8 @@
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
-use crate::Picture;
+use crate::spelling::{appearance, class_key};
+use crate::{Error, Picture};
 
 /// Pictures with their labels.
 #[derive(Debug, Clone, Default)]
@@ -26,12 +28,14 @@ pub struct Dataset {
     pub left_out: Vec<PathBuf>,
     /// The dataset's own file of `id name` lines, if its classes are ids.
     pub names: Option<PathBuf>,
+    /// What had to be worked out to read it, a sentence each.
+    pub notes: Vec<String>,
 }
 
 impl Dataset {
     pub(crate) fn empty(classes: Vec<String>) -> Self {
         let (train, test) = Default::default();
-        Self { classes, train, test, left_out: Vec::new(), names: None }
+        Self { classes, train, test, left_out: Vec::new(), names: None, notes: Vec::new() }
     }
 
     /// No pictures yet. Underscores in the official names become spaces.
@@ -52,20 +56,26 @@ impl Split {
     }
 }
 
-impl Dataset {
-    /// Refuses two classes that are probably one, such as `Cat` and `cat`, or `1` and `1.0`.
-    pub(crate) fn check_spellings(&self, source: &std::path::Path) -> Result<(), crate::Error> {
-        let mut seen = std::collections::HashMap::new();
-        for class in &self.classes {
-            if let Some(other) =
-                seen.insert(class.strip_suffix(".0").unwrap_or(class).to_lowercase(), class)
-            {
-                let problem = format!(
-                    "the classes \"{other}\" and \"{class}\" differ only in case or notation; spell one class one way"
-                );
-                return Err(crate::Error::layout(source, problem));
-            }
+/// The classes that these spellings stand for, sorted, each as it is first spelled. Two that differ in
+/// case are refused, since `a` and `A` may be meant as two.
+pub(crate) fn classes_of<'a>(
+    spellings: impl Iterator<Item = &'a String>,
+    source: &Path,
+) -> Result<Vec<String>, Error> {
+    let mut classes = HashMap::<String, &String>::new();
+    for class in spellings.collect::<BTreeSet<_>>() {
+        let first = *classes.entry(class_key(class)).or_insert(class);
+        if appearance(first) != appearance(class) {
+            let problem = format!(
+                "the classes \"{first}\" and \"{class}\" differ only in case; spell one class one way, or two classes with other letters"
+            );
+            return Err(Error::layout(source, problem));
         }
-        Ok(())
     }
+    Ok(classes.into_values().cloned().collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+/// Each class's label, by its [`class_key`].
+pub(crate) fn labels_by_key(classes: &[String]) -> HashMap<String, usize> {
+    classes.iter().map(|class| class_key(class)).zip(0..).collect()
 }

@@ -8,7 +8,7 @@ use image::{Rgb, RgbImage};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::decode::{MAX_FILE_BYTES, decode};
+use crate::decode::{MAX_FILE_BYTES, decode, is_turned_by_a_rare_note, may_be_deep, peak, upright};
 
 const RECORD_SIDE: usize = 32;
 pub(crate) const RECORD_PIXELS: usize = 3 * RECORD_SIDE * RECORD_SIDE;
@@ -19,6 +19,8 @@ pub(crate) const RECORD_PIXELS: usize = 3 * RECORD_SIDE * RECORD_SIDE;
 pub struct Picture {
     name: String,
     place: Place,
+    #[serde(default)]
+    white: Option<u32>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,16 +40,64 @@ pub struct Content<'a> {
 impl Picture {
     /// A picture in a file of its own, named by its path.
     pub fn file(path: &Path) -> Self {
-        Self { name: path.display().to_string(), place: Place::File(path.into()) }
+        Self { name: path.display().to_string(), place: Place::File(path.into()), white: None }
     }
 
     /// A picture whose file has been read already.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.into(), place: Place::Memory(bytes.into()) }
+        Self { name: name.into(), place: Place::Memory(bytes.into()), white: None }
     }
 
     pub(crate) fn record(name: String, file: Arc<Path>, offset: u64) -> Self {
-        Self { name, place: Place::Record(file, offset) }
+        Self { name, place: Place::Record(file, offset), white: None }
+    }
+
+    /// Reads values of over 8 bits as running from 0 to `white`, such as 4095 for 12 bits. Without
+    /// it, they run to 65,535 if they are 16-bit, and otherwise to 1.
+    pub fn with_white(self, white: Option<u32>) -> Self {
+        Self { white: white.filter(|&value| value > 0), ..self }
+    }
+
+    /// Its largest value, and what its type takes for white, if it has over 8 bits.
+    fn peak(&self) -> Option<(f32, f32)> {
+        if let Place::File(path) = &self.place {
+            let mut start = [0; 32];
+            File::open(path)
+                .and_then(|mut file| file.read_exact(&mut start))
+                .ok()
+                .filter(|()| may_be_deep(&start))?;
+        }
+        let content =
+            self.read().ok().filter(|content| !self.is_record() && may_be_deep(&content.bytes))?;
+        peak(upright(&content.bytes).ok()?)
+    }
+
+    /// A line of text from which [`from_line`](Self::from_line) finds it again: its path, or for a record
+    /// or an odd path, JSON `[name, path, offset]`. A picture in memory has none.
+    pub fn to_line(&self) -> Option<String> {
+        let (name, path) = (&self.name, self.path()?.to_string_lossy());
+        let is_plain = path.trim() == path
+            && !path.starts_with(['[', '#'])
+            && !path.contains(char::is_control);
+        match self.place {
+            Place::Record(_, offset) => serde_json::to_string(&(name, path, offset)).ok(),
+            _ if is_plain => Some(path.into()),
+            _ => serde_json::to_string(&(name, path, ())).ok(),
+        }
+    }
+
+    /// A relative path starts from `folder`.
+    pub fn from_line(line: &str, folder: &Path) -> Option<Self> {
+        if !line.starts_with("[\"") {
+            return Some(Self::file(&folder.join(line)));
+        }
+        let (name, path, offset): (String, PathBuf, Option<u64>) =
+            serde_json::from_str(line).ok()?;
+        let path = folder.join(path);
+        Some(offset.map_or_else(
+            || Self::file(&path),
+            |offset| Self::record(name, path.as_path().into(), offset),
+        ))
     }
 
     /// The file that holds it, if one does.
@@ -84,6 +134,22 @@ impl Picture {
     }
 }
 
+/// The one value for [`Picture::with_white`] that suits these pictures, unless their types' own does.
+/// It is 1, or the top of 8, 10, 12, 14 or 16 bits. A few hundred of the pictures are looked at.
+pub fn usual_white(pictures: &[Picture]) -> Option<u32> {
+    const LOOKED_AT: usize = 200;
+    let peaks = pictures
+        .iter()
+        .step_by(pictures.len().div_ceil(LOOKED_AT).max(1))
+        .filter_map(Picture::peak);
+    let (largest, nominal) = peaks.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))?;
+    // Floats overshoot a little after resizing.
+    let fits = |&white: &u32| largest <= white as f32 + 0.25;
+    let white =
+        [1, 255, 1023, 4095, 16_383, 65_535].into_iter().find(fits).unwrap_or(largest as u32);
+    (white as f32 != nominal).then_some(white)
+}
+
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
     if file.metadata()?.len() > MAX_FILE_BYTES {
@@ -102,15 +168,22 @@ fn read_record(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
 }
 
 impl Content<'_> {
-    /// A hash that is equal for equal contents, whatever their names.
+    /// A hash that is equal for equal contents that are read alike, whatever their names.
     pub fn hash(&self) -> u128 {
-        xxhash_rust::xxh3::xxh3_128_with_seed(&self.bytes, self.picture.is_record().into())
+        let seed = if self.picture.is_record() {
+            1
+        } else {
+            let white = self.picture.white.filter(|_| may_be_deep(&self.bytes)).unwrap_or(0);
+            u64::from(white) << 2 | u64::from(is_turned_by_a_rare_note(&self.bytes)) << 1
+        };
+        xxhash_rust::xxh3::xxh3_128_with_seed(&self.bytes, seed)
     }
 
     /// The pixels as a person sees them.
     pub fn decode(&self) -> Result<RgbImage, Error> {
         if !self.picture.is_record() {
-            return decode(&self.bytes).map_err(|problem| self.picture.unreadable(problem));
+            return decode(&self.bytes, self.picture.white)
+                .map_err(|problem| self.picture.unreadable(problem));
         }
         Ok(RgbImage::from_fn(RECORD_SIDE as u32, RECORD_SIDE as u32, |x, y| {
             Rgb([0, 1, 2].map(|plane| {

@@ -6,13 +6,13 @@ use walkdir::WalkDir;
 use crate::{Error, Picture};
 
 /// Formats that cannot be read are listed too, so that they are reported and not passed over.
-const EXTENSIONS: [&str; 14] = [
+const EXTENSIONS: [&str; 15] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif",
-    "avif", "jxl",
+    "hif", "avif", "jxl",
 ];
 
-/// What operating systems and notebooks leave in folders.
-pub(crate) fn is_litter(name: &OsStr) -> bool {
+/// Whether a file or folder of this name is one that operating systems and notebooks leave behind.
+pub fn is_litter(name: &OsStr) -> bool {
     let known = ["__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "Icon\r", "$RECYCLE.BIN"];
     name.as_encoded_bytes().starts_with(b".")
         || known.iter().any(|known| name.eq_ignore_ascii_case(known))
@@ -69,7 +69,7 @@ pub fn pictures_at(path: &Path) -> Result<Vec<Picture>, Error> {
     if pictures.is_empty() {
         return Err(Error::layout(
             path,
-            "it holds no pictures; give a folder of JPEG, PNG, WebP, TIFF, BMP or GIF files",
+            "it holds no pictures; give a folder of JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC files",
         ));
     }
     Ok(pictures)

@@ -45,6 +45,53 @@ fn transparency_lies_on_white_and_sixteen_bits_are_scaled() {
 }
 
 #[test]
+fn one_range_is_settled_for_all_deep_pictures_and_enters_their_hash() {
+    let deep = |value: u16| {
+        Picture::from_bytes(
+            "",
+            &encode(ImageBuffer::from_pixel(1, 1, Luma([value])), ImageFormat::Png),
+        )
+    };
+    let shallow = Picture::from_bytes("", &encode(gradient(), ImageFormat::Png));
+    for (peak, white) in [
+        (200, Some(255)),
+        (900, Some(1023)),
+        (4080, Some(4095)),
+        (9000, Some(16_383)),
+        (40_000, None),
+    ] {
+        assert_eq!(image_sets::usual_white(&[deep(30), shallow.clone(), deep(peak)]), white);
+    }
+    let dark = deep(160).with_white(Some(4095));
+    assert_eq!(dark.read().unwrap().decode().unwrap().into_raw(), [10; 3]);
+    let hash = |picture: &Picture| picture.read().unwrap().hash();
+    assert!(
+        hash(&dark) != hash(&deep(160))
+            && hash(&shallow) == hash(&shallow.clone().with_white(Some(4095)))
+    );
+}
+
+#[test]
+fn only_a_picture_that_the_first_release_left_sideways_has_a_new_hash() {
+    for (name, is_new) in [
+        ("turned.jpg", false),
+        ("turned.tiff", false),
+        ("turned-xmp.jpg", true),
+        ("turned-late.png", true),
+    ] {
+        let bytes =
+            std::fs::read(format!("{}/tests/golden/colour/{name}", env!("CARGO_MANIFEST_DIR")))
+                .unwrap();
+        assert_eq!(
+            Picture::from_bytes("", &bytes).read().unwrap().hash()
+                != xxhash_rust::xxh3::xxh3_128(&bytes),
+            is_new,
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn exif_orientation_turns_the_picture_upright() {
     let quarter_turn = b"MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
     let mut bytes = Vec::new();
@@ -65,6 +112,7 @@ fn unreadable_file_is_named_with_its_cause() {
         (b"", "empty"),
         (b"<html>404</html>", "web page"),
         (b"\0\0\0\x18ftypheic\0\0\0\0", "HEIC"),
+        (b"\0\0\0\x18ftypavif\0\0\0\0", "AVIF is not supported"),
     ] {
         let message = decode(bytes).unwrap_err();
         assert!(message.contains(cause) && message.contains(".jpg"), "{message}");
