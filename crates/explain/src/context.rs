@@ -1,3 +1,6 @@
+//! Where things are cached, and who hears of progress.
+
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -6,6 +9,7 @@ use clip_embed::Hub;
 use image_sets::Watcher;
 
 use crate::Error;
+use crate::cache::Cache;
 
 /// What a stage counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,6 +43,20 @@ pub enum Event<'a> {
     Warning(&'a str),
 }
 
+/// The size of the cache.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheUsage {
+    /// Where it lies.
+    pub folder: PathBuf,
+    /// The embeddings and fitted probes that it holds.
+    pub entries: u64,
+    /// The bytes that they take.
+    pub bytes: u64,
+    /// The bytes in its subfolder `datasets`.
+    pub dataset_bytes: u64,
+}
+
 /// Where things are cached, and who hears of progress.
 #[derive(Clone)]
 pub struct Context {
@@ -56,6 +74,14 @@ impl Context {
         Self { cache: cache.into(), hub, listener, consent, stop: Arc::default() }
     }
 
+    /// A silent context with the caches and the hub that `EXPLAIN_CACHE` and Hugging Face's variables
+    /// name. `variable` looks one up, as [`std::env::var_os`] does.
+    pub fn from_variables(variable: impl Fn(&'static str) -> Option<OsString>) -> Self {
+        let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let own = || dirs::cache_dir().unwrap_or_default().join("explain");
+        Self::new(path("EXPLAIN_CACHE").unwrap_or_else(own), Hub::from_variables(&variable))
+    }
+
     /// Sends every event to `listener`, which any thread may call.
     pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
         Self { listener: Arc::new(listener), ..self }
@@ -69,6 +95,61 @@ impl Context {
     /// Ends embedding, coding and fitting with [`Error::Stopped`] soon after `stop` is set.
     pub fn stop_on(self, stop: Arc<AtomicBool>) -> Self {
         Self { stop, ..self }
+    }
+
+    /// Measures the cache.
+    pub fn cache_usage(&self) -> Result<CacheUsage, Error> {
+        let cache = self.open_cache()?;
+        let (entries, files) = (cache.count()?, cache.files());
+        // Closing folds the journal into the file.
+        drop(cache);
+        let datasets = walkdir::WalkDir::new(self.datasets()).into_iter().flatten();
+        let datasets =
+            datasets.filter_map(|entry| entry.metadata().ok()).filter(|about| about.is_file());
+        Ok(CacheUsage {
+            folder: self.cache.clone(),
+            entries,
+            bytes: files
+                .iter()
+                .filter_map(|file| file.metadata().ok())
+                .map(|about| about.len())
+                .sum(),
+            dataset_bytes: datasets.map(|about| about.len()).sum(),
+        })
+    }
+
+    /// Removes all embeddings. Datasets and models stay.
+    pub fn clear_cache(&self) -> Result<(), Error> {
+        self.open_cache()?.clear()
+    }
+
+    pub(crate) fn datasets(&self) -> PathBuf {
+        self.cache.join("datasets")
+    }
+
+    pub(crate) fn open_cache(&self) -> Result<Cache, Error> {
+        let context = self.clone();
+        Cache::open(&self.cache, move |warning| context.warn(warning))
+    }
+
+    /// For a first look at what will be read again, so that nothing is said twice.
+    pub(crate) fn without_warnings(self) -> Self {
+        let listener = self.listener.clone();
+        self.on_event(move |event| {
+            if matches!(event, Event::Progress { .. }) {
+                listener(event);
+            }
+        })
+    }
+
+    /// For a server, whose log would fill with the progress of each request.
+    pub(crate) fn without_progress(self) -> Self {
+        let listener = self.listener.clone();
+        self.on_event(move |event| {
+            if !matches!(event, Event::Progress { .. }) {
+                listener(event);
+            }
+        })
     }
 
     pub(crate) fn go_on(&self) -> Result<(), Error> {

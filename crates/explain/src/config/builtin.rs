@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::Error;
-use crate::store::write_file;
+use crate::output::{Kind, write_file};
 
 macro_rules! files {
     ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!(env!("BUNDLED"), "/", $path)))),*] };
@@ -44,7 +44,7 @@ pub(super) fn unpack(name: &Path, cache: &Path) -> Result<PathBuf, Error> {
     let root = cache.join(format!("builtin/{version:016x}"));
     for (path, bytes) in FILES {
         if !std::fs::read(root.join(path)).is_ok_and(|found| found == *bytes) {
-            write_file(&root.join(path), |file| file.write_all(bytes))?;
+            write_file(&root.join(path), Kind::Private, |file| file.write_all(bytes))?;
         }
     }
     Ok(root.join("configs").join(name))

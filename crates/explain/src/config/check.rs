@@ -1,6 +1,9 @@
 //! Values that parse but cannot be run.
 
-use super::{Backend, Config, DataConfig, DataKind, GroundingConfig, Precision, Solver};
+use clip_embed::{Backend, Precision};
+
+use super::{Config, DataConfig, DataKind};
+use crate::model::{GroundingSettings, Solver};
 
 fn require(holds: bool, problem: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(problem.to_owned()) }
@@ -9,6 +12,7 @@ fn require(holds: bool, problem: &str) -> Result<(), String> {
 impl Config {
     pub(crate) fn check(&self) -> Result<(), String> {
         self.data.check()?;
+        self.fixes.check()?;
         require(
             self.concepts.url.is_some() == self.concepts.sha256.is_some(),
             "concepts.url and concepts.sha256 go together; give both",
@@ -37,7 +41,16 @@ impl Config {
             self.coding.tolerance.is_none_or(|tolerance| (0.0..1.0).contains(&tolerance)),
             "coding.tolerance must be at least 0 and below 1, since embeddings have norm 1",
         )?;
-        let GroundingConfig { anchor, gate, prior, tie, .. } = self.grounding;
+        require(
+            self.seen.threshold.is_none_or(|threshold| (0.0..=1.0).contains(&threshold)),
+            "seen.threshold must be from 0 to 1",
+        )?;
+        require(
+            (1..=100).contains(&self.seen.patterns_per_class),
+            "seen.patterns_per_class must be from 1 to 100",
+        )?;
+        require((0.0..=100.0).contains(&self.seen.anchor), "seen.anchor must be from 0 to 100")?;
+        let GroundingSettings { anchor, gate, prior, tie, .. } = self.grounding;
         for (key, value) in [("anchor", anchor), ("prior", prior), ("tie", tie)] {
             require(
                 (0.0..=100.0).contains(&value),
@@ -68,7 +81,14 @@ impl DataConfig {
         let (needed, optional): (&[&str], &[&str]) = match kind {
             DataKind::Npy => (
                 &["train", "train_labels", "test", "test_labels", "classes"],
-                &["class_embeddings", "names"],
+                &[
+                    "class_embeddings",
+                    "names",
+                    "train_regions",
+                    "test_regions",
+                    "train_pictures",
+                    "test_pictures",
+                ],
             ),
             DataKind::Folder => (&["train"], &["test", "names"]),
             DataKind::Csv => (&["train"], &["test", "names", "root"]),
@@ -80,6 +100,10 @@ impl DataConfig {
             ("train_labels", &self.train_labels),
             ("test", &self.test),
             ("test_labels", &self.test_labels),
+            ("train_regions", &self.train_regions),
+            ("test_regions", &self.test_regions),
+            ("train_pictures", &self.train_pictures),
+            ("test_pictures", &self.test_pictures),
             ("classes", &self.classes),
             ("names", &self.names),
             ("class_embeddings", &self.class_embeddings),
@@ -96,6 +120,11 @@ impl DataConfig {
                 )?;
             }
         }
+        require(
+            self.train_regions.is_some() == self.test_regions.is_some(),
+            "data.train_regions and data.test_regions go together; give both",
+        )?;
+        require(self.white != Some(0), "data.white must be at least 1, such as 4095 for 12 bits")?;
         require(
             self.train_limit != Some(0) && self.test_limit != Some(0),
             "a limit on images must be at least 1",

@@ -1,12 +1,20 @@
-use std::io::{self, Write};
+//! Finding, reading and overriding a config.
+
 use std::path::{Path, PathBuf};
 
+use clip_embed::full_name;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use super::{Config, EncoderConfig, builtin};
-use crate::store::read_text;
+use super::keys::{Config, Source, without_password};
+use super::moved::Moved;
+use super::{builtin, choices};
+use crate::files::text::read_text;
+use crate::model::MethodName;
 use crate::{Context, Error};
+
+/// Holds the copy of the list for a run that left its own `config.toml` as it was.
+pub(crate) const LIST_COPY_FILE: &str = "explain-list.toml";
 
 impl Config {
     /// Finds `name` as given, then in `configs/`, then among the configs that are compiled in.
@@ -23,25 +31,83 @@ impl Config {
     /// Reads a config, and applies `overrides` of the form `coding.sparsity=5`. Paths in the file
     /// are relative to the file, and paths in an override to the current folder.
     pub fn load(path: &Path, overrides: &[String]) -> Result<Self, Error> {
-        let mut config: Self = read_toml(path)?;
-        config.anchor_paths(&absolute(path)?.with_file_name(""));
+        let text = read_config(path)?;
+        let (mut config, file): (Self, _) = (parse_toml(&text, path)?, absolute(path)?);
+        let folder = file.with_file_name("");
+        config.anchor_paths(&folder);
+        let beside = path.with_file_name(LIST_COPY_FILE);
+        let lacks_copy = |file: &PathBuf| config.concepts.copy_of(file).is_none();
+        if path.ends_with("config.toml")
+            && config.concepts.file.as_ref().is_some_and(lacks_copy)
+            && beside.is_file()
+        {
+            config.concepts.copy = Some(read_toml(&beside)?);
+        }
+        let keys: Table = parse_toml(&text, path)?;
+        if is_saved_by_first_release(&keys) {
+            (config.data.split_copies, config.chosen) =
+                (true, Some(choices::all_as_chosen(&config)));
+        }
+        config.source = Source {
+            file: Some(file),
+            is_overridden: false,
+            followed: None,
+            unpinned: Vec::new(),
+            names_encoder: keys
+                .get("encoder")
+                .is_some_and(|encoder| encoder.get("model").is_some()),
+        };
+        if path.ends_with("config.toml")
+            && let Some(moved) = Moved::of_config(&folder)
+        {
+            config.follow(&moved);
+        }
         config.finish(overrides, path)
     }
 
+    fn follow(&mut self, moved: &Moved) {
+        let before = self.data.train.clone().or(self.data.root.clone());
+        self.source.followed =
+            before.map(|path| [moved.follow(&path), path]).filter(|[now, then]| now != then);
+        self.paths_mut().for_each(|path| *path = moved.follow(path));
+        let Self { encoder, seen, fixes, .. } = self;
+        let mut relabelled = Vec::from_iter(std::mem::take(&mut fixes.relabel));
+        let places =
+            fixes.ignore.iter_mut().flat_map(|mark| &mut mark.places).map(|place| &mut place.image);
+        let examples = seen.names.iter_mut().flat_map(|name| &mut name.examples);
+        let pictures = places
+            .chain(examples)
+            .chain(&mut fixes.leave_out)
+            .chain(relabelled.iter_mut().map(|(image, _)| image));
+        pictures.chain([&mut encoder.model]).for_each(|name| moved.rename(name));
+        fixes.relabel.extend(relabelled);
+    }
+
     pub(super) fn finish(mut self, overrides: &[String], source: &Path) -> Result<Self, Error> {
+        let (own, model) = (self.source.clone(), self.encoder.model.clone());
         for assignment in overrides {
             self = self
                 .with(assignment)
-                .map_err(|problem| Error::Config(format!("{assignment}: {problem}")))?;
+                .map_err(|problem| config_error(&format!("{assignment}: {problem}")))?;
         }
+        let sets = |key: &str| {
+            overrides.iter().any(|text| text.split('=').next().map(str::trim) == Some(key))
+        };
+        // These belong to one model. The seen method is chosen again if the new one allows it.
+        if full_name(&self.encoder.model) != full_name(&model) {
+            self.encoder.revision.take_if(|_| !sets("encoder.revision"));
+            self.seen.calibration.take_if(|_| !sets("seen.calibration"));
+            self.coding
+                .method
+                .take_if(|method| *method == MethodName::Seen && !sets("coding.method"));
+        }
+        let names_encoder = own.names_encoder || sets("encoder.model");
+        self.source = Source { is_overridden: !overrides.is_empty(), names_encoder, ..own };
         self.anchor_paths(&absolute(Path::new("."))?);
+        self.source.unpinned = choices::unpin_stale(&mut self, sets);
         self.check()
             .map_err(|problem| Error::Config(format!("{}: {problem}", source.display())))?;
         Ok(self)
-    }
-
-    pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
-        file.write_all(toml::to_string(self).map_err(io::Error::other)?.as_bytes())
     }
 
     fn with(&self, assignment: &str) -> Result<Self, String> {
@@ -55,6 +121,10 @@ impl Config {
                 let inner = table.entry(section).or_insert_with(|| Table::new().into());
                 table = inner.as_table_mut().ok_or(format!("`{section}` is not a section"))?;
             }
+            // A list that is named anew is read anew.
+            if key.trim() == "concepts.file" {
+                table.remove("copy");
+            }
             table.insert(name.into(), value);
             root.try_into().map_err(|error: toml::de::Error| advise(error.message()))
         };
@@ -67,37 +137,30 @@ impl Config {
     }
 
     fn anchor_paths(&mut self, base: &Path) {
-        let Self { data, concepts, encoder, .. } = self;
-        let paths = [
-            &mut data.root,
-            &mut data.train,
-            &mut data.train_labels,
-            &mut data.test,
-            &mut data.test_labels,
-            &mut data.classes,
-            &mut data.names,
-            &mut data.class_embeddings,
-            &mut concepts.file,
-            &mut concepts.embeddings,
-            &mut concepts.relevant,
-        ];
-        for path in paths.into_iter().flatten() {
+        for path in self.paths_mut() {
             let joined = base.join(&path);
             *path = joined.canonicalize().unwrap_or(joined);
         }
-        if let Some(folder) = encoder.folder(base) {
-            encoder.model = folder.canonicalize().unwrap_or(folder).display().to_string();
+        if let Some(folder) = self.encoder.folder(base) {
+            self.encoder.model = folder.canonicalize().unwrap_or(folder).display().to_string();
         }
     }
 }
 
-impl EncoderConfig {
-    /// The model's folder, unless it is named by a hub id.
-    pub(crate) fn folder(&self, base: &Path) -> Option<PathBuf> {
-        let folder = base.join(&self.model);
-        let is_path = self.model.starts_with('.') || Path::new(&self.model).is_absolute();
-        (is_path || folder.is_dir()).then_some(folder)
-    }
+/// It wrote every key that it had, and later ones write a section `seen` too.
+fn is_saved_by_first_release(keys: &Table) -> bool {
+    let sections = ["seed", "encoder", "concepts", "coding", "grounding", "classifier", "report"];
+    let has_in_data = |key| keys.get("data").is_some_and(|data| data.get(key).is_some());
+    sections.iter().all(|name| keys.contains_key(*name))
+        && !keys.contains_key("seen")
+        && has_in_data("strict")
+        && !has_in_data("split_copies")
+}
+
+/// A message that quotes the user's text may hold an address with a password.
+fn config_error(message: &str) -> Error {
+    let words = message.split_inclusive(char::is_whitespace).map(without_password);
+    Error::Config(words.collect())
 }
 
 fn absolute(path: &Path) -> Result<PathBuf, Error> {
@@ -105,7 +168,11 @@ fn absolute(path: &Path) -> Result<PathBuf, Error> {
 }
 
 pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    parse_toml(&read_text(path).map_err(|error| Error::Config(error.to_string()))?, path)
+    parse_toml(&read_config(path)?, path)
+}
+
+fn read_config(path: &Path) -> Result<String, Error> {
+    read_text(path).map_err(|error| Error::Config(error.to_string()))
 }
 
 /// An error shows the line, and the nearest right key.
@@ -116,7 +183,7 @@ pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result
         let source = text.lines().nth(line).unwrap_or_default().trim();
         let hint =
             if source.contains('\\') { "; write a path with / or in single quotes" } else { "" };
-        Error::Config(format!(
+        config_error(&format!(
             "{}, line {} (`{source}`): {}{hint}",
             path.display(),
             line + 1,

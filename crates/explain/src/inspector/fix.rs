@@ -1,150 +1,125 @@
-//! The run again, with concepts banned or added.
+//! The run again, with edits. A draft goes by its edits, so what is saved is what was shown.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, MutexGuard, OnceLock};
 
 use axum::http::StatusCode;
-use concept_dict::comparison_key;
 use minijinja::{Value, context};
 use serde::Deserialize;
 
-use super::request::{Refusal, Reply, Request};
-use super::saved::Saved;
-use super::{Site, aside, locked};
-use crate::{Config, Error, Run};
+use super::gallery::locked;
+use super::lists::tile;
+use super::request::Request;
+use super::site::{Draft, Site, aside};
+use crate::views::fixes_in_words;
+use crate::web::{Refusal, Reply};
+use crate::{Edits, Error, shell_word};
 
 const SHOWN_CHANGES: usize = 200;
-
-#[derive(Default)]
-pub(super) struct Workshop {
-    /// Held during a refit or a save.
-    busy: Mutex<()>,
-    latest: Mutex<Option<Arc<Draft>>>,
-}
+/// Each holds all the embeddings. One that is gone is made again when it is saved.
+const KEPT_DRAFTS: usize = 3;
 
 #[derive(Deserialize, Default)]
-#[serde(default, deny_unknown_fields)]
-struct Edits {
-    exclude: Vec<String>,
-    add: Vec<String>,
+struct Saving {
+    edits: Option<Edits>,
 }
 
-struct Draft {
-    edits: Edits,
-    run: Run,
-    folder: OnceLock<PathBuf>,
+fn take_turn(site: &Site) -> Reply<MutexGuard<'_, ()>> {
+    let problem = "another refit or save is running; try again when it ends";
+    site.refitting.try_lock().map_err(|_| Refusal(StatusCode::CONFLICT, problem.into()))
 }
 
-impl Workshop {
-    fn take_turn(&self) -> Reply<std::sync::MutexGuard<'_, ()>> {
-        self.busy.try_lock().map_err(|_| {
-            Refusal(
-                StatusCode::CONFLICT,
-                "another refit or save is running; try again when it ends".into(),
-            )
-        })
-    }
-}
-
-impl Edits {
-    fn are_all_that_differs(&self, old: &Saved, new: &Run) -> bool {
-        let keys = |texts: &[String]| {
-            texts.iter().map(|text| comparison_key(text)).collect::<HashSet<_>>()
-        };
-        let names = (0..new.outcomes.len()).map(|index| new.inputs.data.test.name(index));
-        keys(&new.model.concepts)
-            == &(&keys(&old.model.concepts) - &keys(&self.exclude)) | &keys(&self.add)
-            && (&new.model.classes, new.metrics.train_images)
-                == (&old.model.classes, old.train_images)
-            && names.eq(old.names.iter().cloned())
-    }
-
-    fn applied_to(&self, run: &Saved) -> Reply<Config> {
-        let is_among = |text: &str, texts: &[String]| {
-            texts.iter().any(|other| comparison_key(other) == comparison_key(text))
-        };
-        if let Some(text) = self.exclude.iter().find(|text| !is_among(text, &run.model.concepts)) {
-            return Err(Refusal::wrong(format!(
-                "\"{text}\" is not one of this run's concepts, so it cannot be banned; check its spelling"
-            )));
-        }
-        if let Some(text) = self.add.iter().find(|text| is_among(text, &run.model.concepts)) {
-            return Err(Refusal::wrong(format!(
-                "\"{text}\" is one of this run's concepts already"
-            )));
-        }
-        if self.add.iter().any(|text| text.trim().is_empty()) {
-            return Err(Refusal::wrong("a blank concept cannot be added"));
-        }
-        let mut config = run.config.clone();
-        config.concepts.exclude.retain(|text| !is_among(text, &self.add));
-        config.concepts.exclude.extend_from_slice(&self.exclude);
-        config.concepts.add.extend_from_slice(&self.add);
-        Ok(config)
-    }
+fn new_draft(site: &Site, edits: Edits) -> Reply<Arc<Draft>> {
+    let config =
+        aside(|| Ok(site.run.edited(&edits, &site.context)))?.map_err(|error| match error {
+            Error::Config(problem) => Refusal::wrong(problem),
+            other => other.into(),
+        })?;
+    let (run, inputs) = aside(|| site.run.refit(config, &edits, &site.context))?;
+    let id = format!(
+        "{:012x}",
+        xxhash_rust::xxh3::xxh3_64(serde_json::json!(edits).to_string().as_bytes()) >> 16
+    );
+    let (draft, mut drafts) =
+        (Arc::new(Draft { id, edits, run, inputs, folder: OnceLock::new() }), locked(&site.drafts));
+    drafts.retain(|earlier| earlier.id != draft.id);
+    drafts.push_front(draft.clone());
+    drafts.truncate(KEPT_DRAFTS);
+    Ok(draft)
 }
 
 pub(super) fn refit(site: &Site, request: &Request) -> Reply<Value> {
-    let edits: Edits = serde_json::from_slice(&request.body).map_err(Refusal::wrong)?;
-    let (config, _turn) = (edits.applied_to(&site.run)?, site.workshop.take_turn()?);
-    let run = aside(|| Run::without_baselines(config, &site.context))?;
-    if !edits.are_all_that_differs(&site.run, &run) {
-        let problem = "the pictures or the concept list have changed since this run, so the two cannot be compared; make the run again";
-        return Err(Error::Data(problem.into()).into());
-    }
-    *locked(&site.workshop.latest) = Some(Arc::new(Draft { edits, run, folder: OnceLock::new() }));
-    view(site, request)
+    let (edits, _turn) =
+        (serde_json::from_slice(&request.body).map_err(Refusal::wrong)?, take_turn(site)?);
+    show(site, request, Some(new_draft(site, edits)?))
 }
 
+/// With no edits in the request, it saves the latest refit.
 pub(super) fn save(site: &Site, request: &Request) -> Reply<Value> {
-    let _turn = site.workshop.take_turn()?;
-    let draft = locked(&site.workshop.latest)
-        .clone()
-        .ok_or_else(|| Refusal::wrong("there is nothing to save; refit first"))?;
+    let Saving { edits } = if request.body.is_empty() {
+        Saving::default()
+    } else {
+        serde_json::from_slice(&request.body).map_err(Refusal::wrong)?
+    };
+    let _turn = take_turn(site)?;
+    let kept = locked(&site.drafts)
+        .iter()
+        .find(|draft| edits.as_ref().is_none_or(|edits| *edits == draft.edits))
+        .cloned();
+    let draft = match (kept, edits) {
+        (Some(draft), _) => draft,
+        (None, Some(edits)) => new_draft(site, edits)?,
+        (None, None) => return Err(Refusal::wrong("there is nothing to save; refit first")),
+    };
     if draft.folder.get().is_none() {
-        let metrics = aside(|| draft.run.metrics_with_baselines(&site.context))?;
-        let folder = new_folder(&site.run)?;
-        aside(|| draft.run.save_with(&metrics, &folder))
-            .inspect_err(|_| drop(std::fs::remove_dir(&folder)))?;
+        let folder = aside(|| {
+            draft
+                .run
+                .clone()
+                .with_baselines(&draft.inputs, &site.context)?
+                .save_beside(&site.folder)
+        })?;
         draft.folder.get_or_init(|| folder);
     }
-    view(site, request)
+    show(site, request, Some(draft))
 }
 
-/// Beside the run, under the first free name.
-fn new_folder(run: &Saved) -> Result<PathBuf, Error> {
-    let mut number = 1;
-    loop {
-        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
-        let folder = run.folder.with_file_name(format!("{}-fixed{suffix}", run.name()));
-        match std::fs::create_dir(&folder) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => number += 1,
-            made => return made.map_err(Error::writing(&folder)).map(|()| folder),
-        }
-    }
+pub(super) fn view(site: &Site, request: &Request) -> Reply<Value> {
+    let draft = locked(&site.drafts)
+        .iter()
+        .find(|draft| request.text("draft").is_none_or(|id| id == draft.id))
+        .cloned();
+    show(site, request, draft)
 }
 
-pub(super) fn view(Site { run, workshop, .. }: &Site, request: &Request) -> Reply<Value> {
-    let latest = locked(&workshop.latest).clone();
-    let draft = latest.map(|draft| {
+fn show(Site { run, .. }: &Site, request: &Request, draft: Option<Arc<Draft>>) -> Reply<Value> {
+    let earlier = fixes_in_words(&run.config);
+    let draft = draft.map(|draft| {
         let changes = |is_right_now: bool| {
-            let pairs = run.outcomes.iter().zip(&draft.run.outcomes).enumerate();
+            let pairs = run.tests.outcomes.iter().zip(&draft.run.tests.outcomes).enumerate();
             let changed = pairs.filter(|(_, (old, new))| {
                 new.is_right() == is_right_now && old.is_right() != is_right_now
             });
-            let tiles = changed.clone().take(SHOWN_CHANGES).map(|(id, (_, new))| run.tile(id, new));
+            let tiles =
+                changed.clone().take(SHOWN_CHANGES).map(|(id, (_, new))| tile(run, id, new));
             context! { count => changed.count(), images => tiles.collect::<Vec<_>>() }
         };
         context! {
-            exclude => draft.edits.exclude,
-            add => draft.edits.add,
-            accuracy => draft.run.metrics.accuracy,
-            corrected => changes(true),
-            broken => changes(false),
+                    exclude => draft.edits.exclude,
+                    add => draft.edits.add,
+        names => draft.edits.names,
+        id => draft.id, edits => serde_json::json!(draft.edits).to_string(),
+            fixes => Vec::from_iter(fixes_in_words(&draft.run.config).into_iter().filter(|fix| !earlier.contains(fix))),
+            warnings => Vec::from_iter(draft.run.metrics.warnings.iter().filter(|own| !run.metrics.warnings.contains(own))),
+            accuracy => draft.run.metrics.accuracy, corrected => changes(true), broken => changes(false),
             saved => draft.folder.get().map(|folder| folder.display().to_string()),
+            command => draft.folder.get().map(|folder| format!("explain serve {}", shell_word(folder))),
         }
     });
-    let ban = request.place("ban", &run.model.concepts)?.map(|atom| &run.model.concepts[atom]);
-    Ok(context! { draft, ban, concepts => run.model.concepts })
+    let ban = request.place("ban", run.model.words())?.map(|atom| &run.model.concepts[atom]);
+    let unnamed = request
+        .place("name", &run.model.concepts)?
+        .and_then(|atom| atom.checked_sub(run.model.words().len()));
+    Ok(
+        context! { draft, ban, earlier, name => unnamed.map(|place| format!("{}: ", place + 1)), is_asked => request.text("draft").is_some(), concepts => run.model.words() },
+    )
 }

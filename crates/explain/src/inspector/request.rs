@@ -1,37 +1,11 @@
-//! What a view is asked, and how it says no.
+//! What a view is asked.
 
 use std::collections::HashMap;
-use std::fmt::Display;
 use std::str::FromStr;
 
 use axum::body::Bytes;
-use axum::http::StatusCode;
 
-use crate::Error;
-
-pub(super) type Reply<T> = Result<T, Refusal>;
-
-pub(super) struct Refusal(pub StatusCode, pub String);
-
-impl Refusal {
-    pub(super) fn wrong(problem: impl Display) -> Self {
-        Self(StatusCode::BAD_REQUEST, problem.to_string())
-    }
-
-    pub(super) fn missing(thing: &str) -> Self {
-        Self(StatusCode::NOT_FOUND, format!("there is no such {thing}"))
-    }
-
-    pub(super) fn failure(cause: impl Display) -> Self {
-        Self(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
-    }
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
-    }
-}
+use crate::web::{Refusal, Reply};
 
 pub(super) struct Request {
     /// The path's variable parts and the query, by name.

@@ -4,36 +4,42 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
-use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::http::{StatusCode, header};
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::middleware::from_fn;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter, get, on};
-use image_sets::Picture;
 use minijinja::{Value, context};
-use serde::Serialize;
 
-use super::request::{Refusal, Reply, Request};
-use super::{Site, fix, guard, image, lists, uploads};
-use crate::views::figure::Painter;
-use crate::views::{fill, thumbnail};
+use super::request::Request;
+use super::site::Site;
+use super::{audit, files, fix, image, lists, uploads};
+use crate::config::DataKind;
+use crate::judge::accuracy;
+use crate::views::fill;
+use crate::web::{Refusal, Reply, json, only_local, protect, read_body, typed};
 
+const UPLOADS: &str = "/api/uploads";
 const MAX_UPLOAD_MIB: usize = 64;
-const TILE_SIDE: u32 = 240;
-const SCRIPT: &str = include_str!("../views/templates/inspector/script.js");
+const MAX_EDITS_MIB: usize = 16;
+
+macro_rules! scripts {
+    ($($name:literal),*) => { [$((concat!("/", $name), include_str!(concat!("../views/templates/inspector/", $name)))),*] };
+}
 
 type View = fn(&Site, &Request) -> Reply<Value>;
 type Route = MethodRouter<Arc<Site>>;
 
 pub(super) fn router(site: Arc<Site>) -> Router {
-    let views: [(&str, &str, View); 7] = [
+    let views: [(&str, &str, View); 9] = [
         ("/images", "images", lists::images),
         ("/images/{image}", "image", image::view),
         ("/classes", "classes", lists::classes),
         ("/classes/{class}", "class", lists::class),
         ("/concepts", "concepts", lists::concepts),
         ("/concepts/{concept}", "concept", lists::concept),
+        ("/training", "training", audit::training),
+        ("/training/{number}", "training_picture", audit::training_picture),
         ("/fix", "fix", fix::view),
     ];
     let mut router = Router::new();
@@ -42,28 +48,32 @@ pub(super) fn router(site: Arc<Site>) -> Router {
             .route(path, page(template, view))
             .route(&format!("/api{path}"), api(MethodFilter::GET, view));
     }
+    for (path, script) in
+        scripts!["script.js", "page.js", "what_if.js", "uploads.js", "edits.js", "box.js"]
+    {
+        router = router.route(path, get(async move || typed("text/javascript", script)));
+    }
+    let file = |answer: fn(&Site, &Request) -> Reply<Response>| {
+        route(MethodFilter::GET, answer, |_, refusal| refusal.into_response())
+    };
     router
         .route("/", page("images", lists::images))
+        .route("/audit", page("audit", audit::page))
+        .route("/api/audit", api(MethodFilter::GET, audit::findings))
         .route("/api/run", api(MethodFilter::GET, |site, _| Ok(about(site))))
-        .route("/api/uploads", api(MethodFilter::POST, uploads::add))
+        .route(UPLOADS, api(MethodFilter::POST, uploads::add))
         .route("/api/refit", api(MethodFilter::POST, fix::refit))
         .route("/api/save", api(MethodFilter::POST, fix::save))
-        .route("/images/{image}/{file}", route(MethodFilter::GET, image_file, refuse_in_json))
-        .route(
-            "/concepts/{concept}/anchors/{anchor}",
-            route(MethodFilter::GET, anchor_picture, refuse_in_json),
-        )
-        .route(
-            "/script.js",
-            get(|| async { ([(header::CONTENT_TYPE, "text/javascript")], SCRIPT) }),
-        )
+        .route("/images/{image}/{file}", file(files::of_image))
+        .route("/training/{number}/{file}", file(files::of_training))
+        .route("/concepts/{concept}/anchors/{anchor}", file(files::of_anchor))
         .fallback(page("refusal", |_, _| Err(Refusal::missing("page"))))
-        .layer(DefaultBodyLimit::max(MAX_UPLOAD_MIB << 20))
-        .layer(axum::middleware::from_fn(guard::guard))
+        .layer(from_fn(only_local))
+        .layer(from_fn(protect))
         .with_state(site)
 }
 
-/// Answers on a thread that may block.
+/// Answers on a thread that may block. A page says which run it is of, and is refused by another.
 fn route(
     method: MethodFilter,
     answer: impl Fn(&Site, &Request) -> Reply<Response> + Copy + Send + Sync + 'static,
@@ -75,15 +85,18 @@ fn route(
         async move |State(site): State<Arc<Site>>,
                     Path(parts): Path<Values>,
                     Query(mut values): Query<Values>,
-                    body: Result<Bytes, BytesRejection>| {
+                    request: axum::extract::Request| {
             values.extend(parts);
-            let body = body.map_err(|cause| {
-                Refusal(
-                    cause.status(),
-                    format!("the upload is cut short, or past the limit of {MAX_UPLOAD_MIB} MiB"),
-                )
-            });
+            let is_upload = request.uri().path() == UPLOADS;
+            let turn =
+                if is_upload { site.uploads.turn.clone().acquire_owned().await.ok() } else { None };
+            let mut body =
+                read_body(request, if is_upload { MAX_UPLOAD_MIB } else { MAX_EDITS_MIB }).await;
+            if values.get("run").is_some_and(|id| *id != site.id) {
+                body = Err(Refusal(StatusCode::CONFLICT, "that page was of another run than the one that is served now; start again from the pictures".into()));
+            }
             let work = move || {
+                let _turn = turn;
                 body.and_then(|body| answer(&site, &Request { values, body }))
                     .unwrap_or_else(|refusal| refuse(&site, refusal))
             };
@@ -104,14 +117,19 @@ fn page(template: &'static str, view: View) -> Route {
 }
 
 fn api(method: MethodFilter, view: View) -> Route {
-    route(method, move |site, request| Ok(json(&view(site, request)?)), refuse_in_json)
+    route(
+        method,
+        move |site, request| Ok(json(&view(site, request)?)),
+        |_, refusal| refusal.into_response(),
+    )
 }
 
 fn about(site: &Site) -> Value {
     let run = &site.run;
     context! {
-        name => run.name(), accuracy => run.accuracy, classes => run.model.classes,
-        images => run.outcomes.len(), has_pictures => run.has_pictures(),
+        id => site.id, name => site.name(), is_evaluation => run.metrics.is_evaluation, lost_picture => lost_picture(site), accuracy => accuracy(&run.tests.outcomes), classes => run.model.classes,
+        images => run.tests.outcomes.len(), has_pictures => run.config.data.kind != Some(DataKind::Npy) || !run.pictures.is_empty(),
+        sees => run.model.sees(), named_share => run.metrics.named_share,
     }
 }
 
@@ -125,50 +143,13 @@ fn html(site: &Site, template: &str, view: Value) -> Response {
         .into_response()
 }
 
-fn json(value: &impl Serialize) -> Response {
-    let text = serde_json::to_string(value).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR);
-    ([(header::CONTENT_TYPE, "application/json")], text).into_response()
-}
-
-fn refuse_in_json(_: &Site, Refusal(status, error): Refusal) -> Response {
-    (status, json(&context! { error })).into_response()
-}
-
-fn typed(kind: &'static str, bytes: impl Into<Bytes>) -> Response {
-    ([(header::CONTENT_TYPE, kind)], bytes.into()).into_response()
-}
-
-/// A picture is always decoded and drawn again, so no file's bytes are ever passed on.
-fn redrawn(picture: Option<Picture>, side: u32) -> Reply<Response> {
-    let (kind, bytes) = picture
-        .and_then(|picture| thumbnail::encode(&picture, side))
-        .ok_or_else(|| Refusal::missing("picture"))?;
-    Ok(typed(kind, bytes))
-}
-
-fn image_file(site: &Site, request: &Request) -> Reply<Response> {
-    let subject = image::Subject::find(site, request)?;
-    let why = || subject.code_as_asked(site, request).map(|code| subject.explain(site, &code));
-    let svg = || why().map(|why| why.to_svg(subject.picture(site).as_ref()));
-    match request.text("file").unwrap_or_default() {
-        "tile" => redrawn(subject.picture(site), TILE_SIDE),
-        "picture" => redrawn(subject.picture(site), uploads::KEPT_SIDE),
-        "explanation.json" => Ok(json(&why()?)),
-        "explanation.svg" => Ok(typed("image/svg+xml", svg()?)),
-        "explanation.png" => {
-            let (painter, mut png) =
-                (site.painter.get_or_init(|| Painter::new(&site.context)), Vec::new());
-            painter.write_png(&svg()?, &mut png).map_err(Refusal::failure)?;
-            Ok(typed("image/png", png))
-        }
-        _ => Err(Refusal::missing("file")),
-    }
-}
-
-fn anchor_picture(site: &Site, request: &Request) -> Reply<Response> {
-    let names = &site.run.anchors[request.required_place("concept", &site.run.anchors)?].images;
-    redrawn(
-        site.run.picture(&names[request.required_place("anchor", names)?], &site.context),
-        TILE_SIDE,
-    )
+/// The first test picture, if it and the last are both gone, as after a move.
+fn lost_picture(Site { run, .. }: &Site) -> Option<&String> {
+    let is_lost = |name: &&String| {
+        run.pictures
+            .get(*name)
+            .and_then(|picture| picture.path())
+            .is_some_and(|path| !path.exists())
+    };
+    run.tests.names.last().filter(is_lost).and(run.tests.names.first().filter(is_lost))
 }

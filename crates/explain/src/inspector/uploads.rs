@@ -1,42 +1,23 @@
 //! The user's own pictures, which are explained and kept only in memory.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
-
 use image_sets::Picture;
 use minijinja::{Value, context};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::image::Subject;
-use super::request::{Refusal, Reply, Request};
-use super::{Site, aside, locked};
+use super::gallery::locked;
+use super::request::Request;
+use super::site::{PICTURE_SIDE, Site, Subject, aside};
 use crate::Predictor;
+use crate::model::Novelty;
 use crate::views::thumbnail;
+use crate::web::{Refusal, Reply};
 
-pub(super) const KEPT_SIDE: u32 = 640;
 const KEPT_UPLOADS: usize = 200;
-
-#[derive(Default)]
-pub(super) struct Uploads {
-    encoder: Option<String>,
-    /// Loaded at the first upload. Its lock also makes uploads take turns, which bounds their memory.
-    predictor: Mutex<Option<Predictor>>,
-    kept: Mutex<BTreeMap<usize, Subject>>,
-}
-
-impl Uploads {
-    pub(super) fn new(encoder: Option<&str>) -> Self {
-        Self { encoder: encoder.map(String::from), ..Self::default() }
-    }
-
-    pub(super) fn get(&self, number: usize) -> Option<Subject> {
-        locked(&self.kept).get(&number).cloned()
-    }
-}
 
 pub(super) fn add(site: &Site, request: &Request) -> Reply<Value> {
     let Site { run, uploads, context, .. } = site;
     let name = request.text("name").unwrap_or("your picture");
-    let picture = [Picture::from_bytes(name, &request.body)];
+    let picture = [run.model.adapt(Picture::from_bytes(name, &request.body))];
     let mut slot = locked(&uploads.predictor);
     let predictor = match &mut *slot {
         Some(predictor) => predictor,
@@ -47,15 +28,19 @@ pub(super) fn add(site: &Site, request: &Request) -> Reply<Value> {
     let why = aside(|| predictor.explain(&picture)?.remove(0))?;
     let subject = Subject {
         name: name.into(),
-        code: run.code_of(&why).ok_or_else(|| Refusal::missing("concept"))?,
+        code: run.model.code_reader()(&why).ok_or_else(|| Refusal::missing("concept"))?,
         label: None,
-        unfamiliar: why.unfamiliar,
-        upload: thumbnail::encode(&picture[0], KEPT_SIDE)
+        content: None,
+        novelty: Novelty::of(&why),
+        picture: thumbnail::encode(&picture[0], PICTURE_SIDE)
             .map(|(_, bytes)| Picture::from_bytes(name, &bytes)),
     };
+    // An address never comes to mean another picture, whatever was uploaded or restarted in between.
+    let seed = xxh3_64_with_seed([site.id.as_str(), name].concat().as_bytes(), 0);
+    let id = format!("u{}", xxh3_64_with_seed(&request.body, seed) >> 16);
     let mut kept = locked(&uploads.kept);
-    let number = kept.last_key_value().map_or(0, |(last, _)| last + 1);
-    kept.insert(number, subject);
-    kept.retain(|&older, _| number - older < KEPT_UPLOADS);
-    Ok(context! { id => format!("u{number}"), explanation => why })
+    kept.retain(|(own, _)| *own != id);
+    kept.push_front((id.clone(), subject));
+    kept.truncate(KEPT_UPLOADS);
+    Ok(context! { id, explanation => why })
 }

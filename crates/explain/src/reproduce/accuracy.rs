@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 
 use ip_omp::{Coder, Dictionary};
 use ndarray::ArrayView2;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::estimate::Estimate;
-use super::save;
-use crate::coding::{Code, Codebook};
-use crate::config::{CodingConfig, Method};
-use crate::inputs::Inputs;
-use crate::study::{Codes, Study};
+use super::results::Results;
+use crate::gather::Inputs;
+use crate::judge::{Outcome, baselines, mean_concepts, probe};
+use crate::model::{Code, Codebook, CodingSettings, MethodName, Training};
+use crate::numeric::parallel;
+use crate::numeric::sampling::random_atoms;
+use crate::run::gather;
 use crate::views::plot::{Look, Plot, Scale, Stroke};
-use crate::{Config, Context, Error, MethodScore, Rule, baselines, metrics};
+use crate::{Config, Context, Error, MethodScore, Rule};
 
 #[derive(Serialize)]
 struct Row {
@@ -49,28 +50,36 @@ pub fn reproduce_accuracy(
     folder: &Path,
     context: &Context,
 ) -> Result<PathBuf, Error> {
-    let inputs = Inputs::gather(config, context)?;
+    let results = Results { folder, name: "accuracy", columns: "method,sparsity," };
+    results.check(["accuracy".into()], &config.inputs())?;
+    // The sweep is over the methods that code whole embeddings.
+    let method =
+        config.coding.method.filter(|&own| own != MethodName::Seen).unwrap_or(MethodName::Grounded);
+    let mut config = config.clone();
+    config.coding.method = Some(method);
+    let inputs = gather(&config, context)?;
     // Hundreds of short fits would drown the sweep's own progress.
     let quiet = context.clone().on_event(|_| {});
-    let study = Study::of(&inputs.data, config, &quiet);
-    let (concepts, random) = (
-        inputs.dictionary.atoms(),
-        baselines::random_atoms(inputs.dictionary.atoms().dim(), config.seed),
-    );
-    let settings = |method, rule| CodingConfig { method, rule, sparsity: most, tolerance: None };
+    let mut training =
+        inputs.data.train.training(inputs.data.classes.names.len(), config.settings(), &quiet);
+    training.settings.classifier.l2 = None;
+    let (concepts, random) =
+        (inputs.dictionary.atoms(), random_atoms(inputs.dictionary.atoms().dim(), config.seed));
+    let settings = |method, rule| CodingSettings { method, rule, sparsity: most, tolerance: None };
     let curves = [
-        ("grounded", settings(Method::Grounded, Rule::IpOmp), concepts),
-        ("ip-omp", settings(Method::Paper, Rule::IpOmp), concepts),
-        ("omp", settings(Method::Paper, Rule::Omp), concepts),
-        ("random dictionary", settings(config.coding.method, Rule::IpOmp), random.view()),
+        ("grounded", settings(MethodName::Grounded, Rule::IpOmp), concepts),
+        ("ip-omp", settings(MethodName::Paper, Rule::IpOmp), concepts),
+        ("omp", settings(MethodName::Paper, Rule::Omp), concepts),
+        ("random dictionary", settings(method, Rule::IpOmp), random.view()),
     ];
     let stage = context.stage("sweeping the sparsity", curves.len() * most);
     let mut rows = Vec::new();
     for (name, settings, atoms) in curves {
-        rows.extend(sweep(study, &inputs, name, settings, atoms, || stage.advance(1))?);
+        training.settings.coding = settings;
+        rows.extend(sweep(&training, &inputs, name, atoms, || stage.advance(1))?);
     }
     let levels = [
-        ("linear probe", baselines::linear_probe(&inputs.data, config.seed, context)),
+        ("linear probe", probe::linear_probe(&inputs.data, config.seed, context)),
         ("zero-shot", baselines::zero_shot(&inputs.data)),
     ];
     rows.extend(
@@ -79,45 +88,47 @@ pub fn reproduce_accuracy(
     let about = format!(
         "{}. The random dictionary is coded by the {} method.",
         inputs.data.description,
-        config.coding.method.name()
+        method.name()
     );
-    save(folder, "accuracy", &about, &rows, &[plot(&rows, most)])
+    results.save(&about, &rows, &[plot(&rows, most)])
 }
 
 fn sweep(
-    study: Study,
+    training: &Training,
     inputs: &Inputs,
     name: &'static str,
-    settings: CodingConfig,
     atoms: ArrayView2<f32>,
     advance: impl Fn() -> Result<(), Error>,
 ) -> Result<Vec<Row>, Error> {
-    let (codebook, _) = study.codebook(settings, atoms);
+    let (settings, test) = (training.settings.coding, &inputs.data.test);
+    let splits = [training.pictures.embeddings.reborrow(), test.embeddings.view()];
+    let (mut codebook, _) = Codebook::fit(
+        &training.settings,
+        atoms.into(),
+        training.pictures,
+        training.classes,
+        training.context,
+    )?;
     // One pursuit holds the code at every sparsity, unless a gate makes it depend on the sparsity.
-    let paths = if settings.method == Method::Paper {
-        let coder =
-            Coder::new(Dictionary::new(atoms)?, settings.rule.pursuit(settings.sparsity, None))?;
-        Some([
-            coder.code(study.train.embeddings.view())?,
-            coder.code(study.test.embeddings.view())?,
-        ])
+    let paths = if settings.method == MethodName::Paper {
+        let coder = Coder::new(Dictionary::new(atoms)?, settings.pursuit())?;
+        Some([coder.code(splits[0])?, coder.code(splits[1])?])
     } else {
         None
     };
     let point = |sparsity| {
-        let codebook =
-            Codebook { settings: CodingConfig { sparsity, ..settings }, ..codebook.clone() };
-        let cut = |paths: &[ip_omp::Path<f32>]| {
-            paths.par_iter().map(|path| Code::from_path(path, sparsity)).collect()
+        codebook.settings.sparsity = sparsity;
+        let codes = |split: usize| match &paths {
+            Some(paths) => Ok(parallel::map(&paths[split], |path| Code::from_path(path, sparsity))),
+            None => codebook.code(splits[split].into(), &|_| training.context.go_on()),
         };
-        let codes = match &paths {
-            Some([train, test]) => Codes { train: cut(train), test: cut(test) },
-            None => study.code(&codebook, name)?,
-        };
-        let (_, outcomes) = study.fit(codes, &codebook, None, name)?;
+        let classifier = training.fit_codes(&codebook, &codes(0)?, name)?.classifier;
+        let labelled = codes(1)?.into_iter().zip(&test.labels);
+        let outcomes: Vec<_> =
+            labelled.map(|(code, &label)| Outcome::new(code, label, &classifier)).collect();
         let MethodScore { accuracy, concept_precision } =
             MethodScore::of(&outcomes, inputs.relevance.as_ref());
-        let mean_concepts = Some(metrics::mean_concepts(&outcomes));
+        let mean_concepts = Some(mean_concepts(&outcomes));
         advance()?;
         Ok(Row {
             sparsity: Some(sparsity),

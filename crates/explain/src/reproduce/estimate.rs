@@ -1,9 +1,8 @@
 //! Values with 95% confidence intervals.
 
-use crate::metrics::mean;
+use crate::numeric::averages::mean;
+use crate::numeric::chance::{Z, wilson};
 use crate::views::plot::Point;
-
-const Z: f64 = 1.959_964;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Estimate {
@@ -15,14 +14,8 @@ pub(super) struct Estimate {
 impl Estimate {
     /// A share of `count` trials, with Wilson's interval.
     pub(super) fn share(value: f64, count: usize) -> Self {
-        let pad = Z * Z / count as f64;
-        let (centre, half) =
-            (value + pad / 2.0, (pad * value * (1.0 - value) + pad * pad / 4.0).sqrt());
-        Self {
-            value,
-            low: ((centre - half) / (1.0 + pad)).clamp(0.0, value),
-            high: ((centre + half) / (1.0 + pad)).clamp(value, 1.0),
-        }
+        let [low, high] = wilson(value, count);
+        Self { value, low, high }
     }
 
     pub(super) fn mean(values: &[f64]) -> Self {

@@ -6,59 +6,14 @@ use ip_omp::{Coder, Dictionary, SparseCode};
 use ndarray::{Array1, Array2, ArrayView2};
 use rand::Rng;
 use rand_distr::StandardNormal;
-use rayon::prelude::*;
-use serde::Serialize;
 
-use super::estimate::Estimate;
 use super::grid::{Case, CodeKind};
-use super::{RecoveryConfig, recovery_plots, save};
-use crate::metrics::{mean, share};
-use crate::sampling::rng;
+use super::results::Results;
+use super::summary::{Row, Score, summarise};
+use super::{RecoveryConfig, recovery_plots};
+use crate::numeric::parallel;
+use crate::numeric::sampling::rng;
 use crate::{Context, Error, Rule};
-
-/// A code counts as recovered below this normalised squared error.
-const EXACT: f64 = 1e-14;
-
-/// One rule's result on one trial.
-#[derive(Clone, Copy)]
-struct Score {
-    error: f64,
-    precision: f64,
-    recall: f64,
-    /// Of this rule's support and its rival's: IP-OMP's, or OMP's for IP-OMP itself.
-    iou: f64,
-}
-
-/// One rule's results over all the trials of a case.
-pub(super) struct Summary {
-    pub case: Case,
-    pub rule: Rule,
-    pub recovery: Estimate,
-    pub median_error: Estimate,
-    pub recall: Estimate,
-    pub iou: Estimate,
-    mean_error: f64,
-    precision: f64,
-}
-
-#[derive(Serialize)]
-struct Row {
-    n: usize,
-    m: usize,
-    s: usize,
-    code: CodeKind,
-    snr_db: Option<i32>,
-    rule: Rule,
-    trials: usize,
-    recovery: f64,
-    recovery_low: f64,
-    recovery_high: f64,
-    mean_error: f64,
-    median_error: f64,
-    support_precision: f64,
-    support_recall: f64,
-    support_iou: f64,
-}
 
 /// Runs the simulations, writes their table, plots and page into `folder`, and returns the page's path.
 pub fn reproduce_recovery(
@@ -67,6 +22,8 @@ pub fn reproduce_recovery(
     context: &Context,
 ) -> Result<PathBuf, Error> {
     let (cases, rules) = (config.cases()?, config.rules());
+    let results = Results { folder, name: "recovery", columns: "n,m,s,code," };
+    results.check(recovery_plots::names(&cases), &[])?;
     let stage = context.stage("simulating", cases.len() * config.trials);
     let mut summaries = Vec::new();
     for cases in cases.chunk_by(|a, b| (a.n, a.m) == (b.n, b.m)) {
@@ -74,8 +31,7 @@ pub fn reproduce_recovery(
             stage.advance(cases.len())?;
             run_trial(cases, rules, config.seed, number)
         };
-        let trials =
-            (0..config.trials).into_par_iter().map(trial).collect::<Result<Vec<_>, _>>()?;
+        let trials = parallel::try_map(0..config.trials, trial)?;
         let places =
             cases.iter().flat_map(|case| rules.iter().map(move |rule| (*case, *rule))).enumerate();
         summaries.extend(places.map(|(place, (case, rule))| {
@@ -87,7 +43,7 @@ pub fn reproduce_recovery(
         "Sparse recovery from m Gaussian measurements of a code with s non-zeros among n, over {} trials a point.",
         config.trials
     );
-    save(folder, "recovery", &about, &rows, &recovery_plots::plots(&summaries))
+    results.save(&about, &rows, &recovery_plots::plots(&summaries))
 }
 
 /// Scores by case, then rule. The cases share one dictionary, whose Gram matrix is most of the work.
@@ -163,45 +119,5 @@ fn score(truth: &Array1<f64>, found: &SparseCode<f64>, rival: &SparseCode<f64>) 
         precision: right / found.atoms().len().max(1) as f64,
         recall: right / truth.iter().filter(|&&value| value != 0.0).count() as f64,
         iou: shared as f64 / (found.atoms().len() + rival.atoms().len() - shared).max(1) as f64,
-    }
-}
-
-fn summarise(case: Case, rule: Rule, scores: Vec<Score>) -> Summary {
-    let all = |measure: fn(&Score) -> f64| scores.iter().map(measure).collect::<Vec<_>>();
-    Summary {
-        case,
-        rule,
-        recovery: Estimate::share(
-            share(scores.iter().map(|score| score.error < EXACT)),
-            scores.len(),
-        ),
-        median_error: Estimate::median(all(|score| score.error)),
-        recall: Estimate::mean(&all(|score| score.recall)),
-        iou: Estimate::mean(&all(|score| score.iou)),
-        mean_error: mean(scores.iter().map(|score| score.error)),
-        precision: mean(scores.iter().map(|score| score.precision)),
-    }
-}
-
-impl Summary {
-    fn row(&self, trials: usize) -> Row {
-        let Case { n, m, s, code, snr_db } = self.case;
-        Row {
-            n,
-            m,
-            s,
-            code,
-            snr_db,
-            rule: self.rule,
-            trials,
-            recovery: self.recovery.value,
-            recovery_low: self.recovery.low,
-            recovery_high: self.recovery.high,
-            mean_error: self.mean_error,
-            median_error: self.median_error.value,
-            support_precision: self.precision,
-            support_recall: self.recall.value,
-            support_iou: self.iou.value,
-        }
     }
 }

@@ -1,10 +1,10 @@
 //! A plot per measure and setting, with a colour per sparsity and a stroke per rule.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::estimate::Estimate;
 use super::grid::{Case, CodeKind};
-use super::recovery::Summary;
+use super::summary::Summary;
 use crate::Rule;
 use crate::views::plot::{Look, Plot, Scale, Stroke};
 
@@ -27,6 +27,27 @@ const RULES: [(Rule, &str, Stroke); 3] = [
     (Rule::Mp, "MP", Stroke::Dotted),
 ];
 
+fn measures(snr_db: Option<i32>) -> [Measure; 2] {
+    if snr_db.is_some() { NOISY } else { CLEAN }
+}
+
+fn kind_of(code: CodeKind) -> &'static str {
+    if code == CodeKind::Gaussian { "gaussian" } else { "constant" }
+}
+
+fn file_name(measure: &str, n: usize, code: CodeKind, snr_db: Option<i32>) -> String {
+    let noise = snr_db.map_or(String::new(), |db| format!("-{db}db"));
+    format!("{measure}-{n}-{}{noise}", kind_of(code))
+}
+
+/// What the plots of these cases will be called.
+pub(super) fn names(cases: &[Case]) -> BTreeSet<String> {
+    let names = |&Case { n, code, snr_db, .. }| {
+        measures(snr_db).map(|(measure, ..)| file_name(measure, n, code, snr_db))
+    };
+    cases.iter().flat_map(names).collect()
+}
+
 pub(super) fn plots(summaries: &[Summary]) -> Vec<Plot> {
     let mut settings = BTreeMap::<_, BTreeMap<usize, Vec<&Summary>>>::new();
     for summary in summaries {
@@ -35,14 +56,11 @@ pub(super) fn plots(summaries: &[Summary]) -> Vec<Plot> {
     }
     let mut plots = Vec::new();
     for (&(snr_db, n, code), by_sparsity) in &settings {
-        let code = if code == CodeKind::Gaussian { "gaussian" } else { "constant" };
-        let (tag, noise) = snr_db.map_or((String::new(), "no noise".into()), |db| {
-            (format!("-{db}db"), format!("SNR {db} dB"))
-        });
-        for (name, label, scale, measure) in if snr_db.is_some() { NOISY } else { CLEAN } {
+        let noise = snr_db.map_or("no noise".into(), |db| format!("SNR {db} dB"));
+        for (name, label, scale, measure) in measures(snr_db) {
             let mut plot = Plot::new(
-                format!("{name}-{n}-{code}{tag}"),
-                format!("n = {n}, {code} code, {noise}"),
+                file_name(name, n, code, snr_db),
+                format!("n = {n}, {} code, {noise}", kind_of(code)),
                 ["Measurements, m", label],
                 scale,
             );

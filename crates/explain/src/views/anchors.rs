@@ -1,13 +1,12 @@
 //! The report's section on what anchoring made of each concept.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::thumbnail;
-use crate::Run;
+use super::{Findings, thumbnail};
+use crate::numeric::parallel;
 
 const LISTED_CONCEPTS: usize = 240;
 const IMAGES_PER_CONCEPT: usize = 5;
@@ -15,7 +14,7 @@ const IMAGES_PER_CONCEPT: usize = 5;
 #[derive(Serialize)]
 pub(super) struct Section<'a> {
     concepts: Vec<Meaning<'a>>,
-    /// By training row, since many concepts share a picture.
+    /// By number, since many concepts share a picture.
     pictures: BTreeMap<usize, String>,
 }
 
@@ -23,35 +22,33 @@ pub(super) struct Section<'a> {
 struct Meaning<'a> {
     text: &'a str,
     degrees: f32,
-    images: Vec<(usize, String)>,
+    images: Vec<(usize, &'a str)>,
 }
 
-pub(super) fn section(run: &Run) -> Option<Section<'_>> {
-    if run.anchors.is_empty() {
+pub(super) fn section(run: Findings<'_>) -> Option<Section<'_>> {
+    let anchors = &run.metrics.anchors;
+    let (uses, mut numbers) = (run.tests.uses(run.model), HashMap::new());
+    let is_anchored =
+        |&atom: &usize| run.model.pattern(atom).is_none() && !anchors[atom].images.is_empty();
+    let mut atoms: Vec<usize> = (0..anchors.len()).filter(is_anchored).collect();
+    if atoms.is_empty() {
         return None;
     }
-    let (train, mut uses) = (&run.inputs.data.train, vec![0; run.anchors.len()]);
-    run.outcomes
-        .iter()
-        .flat_map(|outcome| &outcome.code.entries)
-        .for_each(|entry| uses[entry.atom] += 1);
-    let mut atoms: Vec<usize> = (0..uses.len()).collect();
     atoms.sort_by_key(|&atom| Reverse(uses[atom]));
-    let meaning = |atom: usize| Meaning {
-        text: &run.model.concepts[atom],
-        degrees: run.anchors[atom].degrees,
-        images: run.anchors[atom]
-            .images
-            .iter()
-            .take(IMAGES_PER_CONCEPT)
-            .map(|&row| (row, train.name(row)))
-            .collect(),
-    };
-    let concepts: Vec<Meaning> = atoms.into_iter().take(LISTED_CONCEPTS).map(meaning).collect();
-    let rows: BTreeSet<usize> =
-        concepts.iter().flat_map(|concept| &concept.images).map(|(row, _)| *row).collect();
-    let pictures = rows
-        .into_par_iter()
-        .filter_map(|row| Some((row, thumbnail::data_url(train.picture(row)?, 80)?)));
-    Some(Section { concepts, pictures: pictures.collect() })
+    let mut concepts = Vec::new();
+    for anchor in atoms.into_iter().take(LISTED_CONCEPTS).map(|atom| &anchors[atom]) {
+        let images = anchor.images.iter().take(IMAGES_PER_CONCEPT).map(|name| {
+            let next = numbers.len();
+            (*numbers.entry(name).or_insert(next), name.as_str())
+        });
+        concepts.push(Meaning {
+            text: &anchor.text,
+            degrees: anchor.degrees,
+            images: images.collect(),
+        });
+    }
+    let pictures = parallel::map(numbers, |(name, number)| {
+        Some((number, thumbnail::data_url(run.pictures.get(name)?, 80)?))
+    });
+    Some(Section { concepts, pictures: pictures.into_iter().flatten().collect() })
 }

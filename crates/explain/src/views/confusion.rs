@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::metrics::Outcome;
+use crate::judge::Outcome;
 
 const MATRIX_CLASSES: usize = 25;
 const LISTED_PAIRS: usize = 20;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use minijinja::context;
 
-use super::render;
+use super::templates::render;
 
 /// Okabe and Ito's colours, which stay apart under colour blindness.
 const COLOURS: [&str; 7] =
@@ -27,6 +27,8 @@ pub(crate) enum Scale {
     Share,
     /// The tenths that the data needs.
     FittedShare,
+    /// The hundredths that the data needs.
+    Percent,
     /// The powers of ten that the data needs.
     Logarithmic,
 }
@@ -86,10 +88,10 @@ impl Plot {
 
     /// A value in units of the vertical axis's ticks.
     fn level(&self, value: f64) -> f64 {
-        if self.scale == Scale::Logarithmic {
-            value.max(1e-12).log10()
-        } else {
-            10.0 * value.clamp(0.0, 1.0)
+        match self.scale {
+            Scale::Logarithmic => value.max(1e-12).log10(),
+            Scale::Percent => 100.0 * value,
+            _ => 10.0 * value.clamp(0.0, 1.0),
         }
     }
 
@@ -113,15 +115,15 @@ impl Plot {
             .unwrap_or(1000);
         let x_ticks: Vec<_> =
             (0..=right as usize).step_by(step).map(|x| (across(x as f64), x)).collect();
-        let label = |level: i32| {
-            if self.scale == Scale::Logarithmic {
-                format!("{}", 10_f32.powi(level))
-            } else {
-                format!("{:.1}", f64::from(level) / 10.0)
-            }
+        let label = |level: i32| match self.scale {
+            Scale::Logarithmic => format!("{}", 10_f32.powi(level)),
+            Scale::Percent => format!("{level}%"),
+            _ => format!("{:.1}", f64::from(level) / 10.0),
         };
-        let y_ticks: Vec<_> =
-            (bottom as i32..=top as i32).map(|level| (down(level.into()), label(level))).collect();
+        let y_ticks: Vec<_> = (bottom as i32..=top as i32)
+            .step_by((top - bottom) as usize / 13 + 1)
+            .map(|level| (down(level.into()), label(level)))
+            .collect();
         let line = |(points, look): &(Vec<Point>, Look)| {
             let edges = points
                 .iter()

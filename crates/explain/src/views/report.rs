@@ -5,127 +5,99 @@ use std::io::{self, Write};
 use minijinja::context;
 use serde::Serialize;
 
-use super::{Confusion, Strength, anchors, render, take_turns, thumbnail};
-use crate::config::Method;
-use crate::metrics::accuracy_of;
-use crate::{Explanation, Metrics, Run};
+use super::comparison::contenders;
+use super::strengths::{Strength, carriers};
+use super::templates::render;
+use super::{
+    Confusion, Findings, anchors, coverage, examples_for, fixes_in_words, take_turns, thumbnail,
+    verdict,
+};
+use crate::Explanation;
+use crate::judge::accuracy_of;
+use crate::numeric::parallel;
 
 const LISTED_CLASSES: usize = 200;
+const LISTED_PATTERNS: usize = 60;
 const CONCEPTS_PER_CLASS: usize = 6;
 const GALLERY_RIGHT: usize = 10;
 const GALLERY_WRONG: usize = 8;
-
-/// One line of the table of methods.
-#[derive(Serialize)]
-pub(super) struct Contender {
-    pub name: String,
-    pub about: &'static str,
-    pub accuracy: f64,
-    pub precision: Option<f64>,
-}
 
 #[derive(Serialize)]
 struct ClassCard<'a> {
     name: &'a str,
     accuracy: Option<f64>,
+    named_share: Option<f64>,
     /// Each concept with its mean contribution to this class's predictions.
     concepts: Vec<Strength<'a>>,
 }
 
 #[derive(Serialize)]
-struct GalleryEntry {
+struct GalleryEntry<'a> {
+    /// A smaller copy, to lie under each map.
+    backdrop: Option<String>,
+    examples: Vec<&'a [String]>,
     picture: Option<String>,
     explanation: Explanation,
 }
 
-pub(crate) fn write_report(run: &Run, metrics: &Metrics, file: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_report(run: Findings, file: &mut dyn Write) -> io::Result<()> {
     let values = context! {
-        description => run.inputs.data.description,
-        config => run.config,
-        encoder => run.model.encoder,
-        concept_count => run.model.concepts.len(),
-        metrics,
-        contenders => run.comparison(metrics),
-        classes => run.model.classes,
-        confusion => Confusion::of(&run.outcomes, run.model.classes.len()),
-        anchors => anchors::section(run),
-        cards => run.class_cards(),
-        right => run.gallery(true, GALLERY_RIGHT),
-        wrong => run.gallery(false, GALLERY_WRONG),
-    };
+            description => run.description,
+            config => run.config,
+            encoder => run.model.encoder,
+            concept_count => run.model.words().len(),
+            sees => run.model.sees(),
+            patterns => patterns(run),
+            metrics => run.metrics, verdict => verdict::verdict(run.metrics), coverage => coverage::plot(&run.tests.outcomes)?,
+    fixes => fixes_in_words(run.config), version => env!("CARGO_PKG_VERSION"),
+            contenders => contenders(run.model.codebook.settings.method, run.metrics),
+            classes => run.model.classes,
+            confusion => Confusion::of(&run.tests.outcomes, run.model.classes.len()),
+            anchors => anchors::section(run),
+            cards => class_cards(run),
+            right => gallery(run, true, GALLERY_RIGHT),
+            wrong => gallery(run, false, GALLERY_WRONG),
+        };
     render("report.html", values, file)
 }
 
-impl Run {
-    /// This model first, then each baseline that could be computed.
-    pub(super) fn comparison(&self, metrics: &Metrics) -> Vec<Contender> {
-        let name =
-            |method| if method == Method::Paper { "the paper's method" } else { "grounded method" };
-        let (own, other) = (self.config.coding.method, self.config.coding.method.other());
-        let (own, other_score) =
-            (format!("{} (this model)", name(own)), metrics.methods.get(other.name()));
-        let lines = [
-            (
-                own.as_str(),
-                "Predicts from the concepts alone.",
-                Some(metrics.accuracy),
-                metrics.concept_precision,
-            ),
-            (
-                name(other),
-                "The same concepts and sparsity, coded the other way.",
-                other_score.map(|score| score.accuracy),
-                other_score.and_then(|score| score.concept_precision),
-            ),
-            (
-                "linear probe",
-                "Uses the whole embedding, and cannot say why.",
-                metrics.linear_probe_accuracy,
-                None,
-            ),
-            (
-                "zero-shot",
-                "Picks the nearest class name, with no training.",
-                metrics.zero_shot_accuracy,
-                None,
-            ),
-            (
-                "random dictionary",
-                "The same method on meaningless atoms. When it comes close, accuracy says little about the words.",
-                metrics.random_dictionary_accuracy,
-                None,
-            ),
-        ];
-        let contender = |(name, about, accuracy, precision): (&str, _, Option<f64>, _)| {
-            Some(Contender { name: name.into(), about, accuracy: accuracy?, precision })
-        };
-        lines.into_iter().filter_map(contender).collect()
-    }
+/// The most used patterns, each with its text and its example pictures.
+fn patterns(Findings { model, tests, .. }: Findings<'_>) -> Vec<(&String, &[String])> {
+    let uses = tests.uses(model);
+    let mut atoms: Vec<usize> = (model.words().len()..uses.len()).collect();
+    atoms.sort_by_key(|&atom| std::cmp::Reverse(uses[atom]));
+    let card = |atom: usize| Some((&model.concepts[atom], &model.pattern(atom)?.thumbnails[..]));
+    atoms.into_iter().take(LISTED_PATTERNS).filter_map(card).collect()
+}
 
-    fn class_cards(&self) -> Vec<ClassCard<'_>> {
-        let card = |class: usize| ClassCard {
-            name: &self.model.classes[class],
-            accuracy: accuracy_of(class, &self.outcomes),
-            concepts: self.model.carriers(class, &self.outcomes, CONCEPTS_PER_CLASS),
-        };
-        (0..self.model.classes.len().min(LISTED_CLASSES)).map(card).collect()
-    }
+fn class_cards(Findings { model, tests, metrics, .. }: Findings<'_>) -> Vec<ClassCard<'_>> {
+    let card = |class: usize| ClassCard {
+        name: &model.classes[class],
+        accuracy: accuracy_of(class, &tests.outcomes),
+        named_share: metrics.classes.get(class).and_then(|own| own.named_share),
+        concepts: carriers(model, class, &tests.outcomes, CONCEPTS_PER_CLASS),
+    };
+    (0..model.classes.len().min(LISTED_CLASSES)).map(card).collect()
+}
 
-    /// The first test images of each class in turn, so that nothing is picked for its looks.
-    fn gallery(&self, right: bool, limit: usize) -> Vec<GalleryEntry> {
-        let mut turns: Vec<usize> = (0..self.outcomes.len())
-            .filter(|&index| self.outcomes[index].is_right() == right)
-            .collect();
-        take_turns(&mut turns, &self.outcomes);
-        let entry = |index| {
-            let picture = self
-                .inputs
-                .data
-                .test
-                .picture(index)
-                .and_then(|picture| thumbnail::data_url(picture, 320));
-            Some(GalleryEntry { picture, explanation: self.explanation(index)? })
-        };
-        turns.into_iter().take(limit).filter_map(entry).collect()
-    }
+/// The first test images of each class in turn, so that nothing is picked for its looks.
+fn gallery(run: Findings<'_>, right: bool, limit: usize) -> Vec<GalleryEntry<'_>> {
+    let outcomes = &run.tests.outcomes;
+    let mut turns: Vec<usize> =
+        (0..outcomes.len()).filter(|&index| outcomes[index].is_right() == right).collect();
+    take_turns(&mut turns, outcomes);
+    let entry = |index| {
+        let explanation = run.tests.explanation(run.model, index)?;
+        let picture = run.pictures.get(&explanation.image);
+        let backdrop =
+            picture.filter(|_| run.model.sees()).and_then(|own| thumbnail::data_url(own, 112));
+        let picture = picture.and_then(|picture| thumbnail::data_url(picture, 320));
+        Some(GalleryEntry {
+            backdrop,
+            examples: examples_for(run.model, &explanation),
+            picture,
+            explanation,
+        })
+    };
+    parallel::map(turns.into_iter().take(limit), entry).into_iter().flatten().collect()
 }

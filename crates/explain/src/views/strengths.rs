@@ -1,10 +1,12 @@
+//! Concepts or classes ranked by a number.
+
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use crate::Model;
-use crate::coding::Entry;
-use crate::metrics::Outcome;
+use crate::judge::Outcome;
+use crate::model::Entry;
 
 /// A concept or a class, with a number to draw as a bar.
 #[derive(Serialize)]
@@ -27,42 +29,41 @@ pub(crate) fn strongest(
     all
 }
 
-impl Model {
-    /// The concepts with the largest mean `effect` over `outcomes`.
-    pub(crate) fn strongest_over<'o>(
-        &self,
-        outcomes: impl Iterator<Item = &'o Outcome>,
-        effect: impl Fn(&Outcome, &Entry) -> f32,
-        count: usize,
-    ) -> Vec<Strength<'_>> {
-        let (mut sums, mut images) = (BTreeMap::<usize, f32>::new(), 0_usize);
-        for outcome in outcomes {
-            images += 1;
-            outcome
-                .code
-                .entries
-                .iter()
-                .for_each(|entry| *sums.entry(entry.atom).or_default() += effect(outcome, entry));
-        }
-        strongest(
-            sums.into_iter().map(|(atom, sum)| (atom, sum / images as f32)),
-            &self.concepts,
-            count,
-        )
+/// The concepts with the largest mean `effect` over `outcomes`.
+pub(crate) fn strongest_over<'m, 'o>(
+    model: &'m Model,
+    outcomes: impl Iterator<Item = &'o Outcome>,
+    effect: impl Fn(&Outcome, &Entry) -> f32,
+    count: usize,
+) -> Vec<Strength<'m>> {
+    let (mut sums, mut images) = (BTreeMap::<usize, f32>::new(), 0_usize);
+    for outcome in outcomes {
+        images += 1;
+        outcome
+            .code
+            .entries
+            .iter()
+            .for_each(|entry| *sums.entry(entry.atom).or_default() += effect(outcome, entry));
     }
+    strongest(
+        sums.into_iter().map(|(atom, sum)| (atom, sum / images as f32)),
+        &model.concepts,
+        count,
+    )
+}
 
-    /// The concepts that contribute most, on average, where `class` is predicted.
-    pub(crate) fn carriers(
-        &self,
-        class: usize,
-        outcomes: &[Outcome],
-        count: usize,
-    ) -> Vec<Strength<'_>> {
-        let predicted = outcomes.iter().filter(|outcome| outcome.prediction == class);
-        self.strongest_over(
-            predicted,
-            |outcome, entry| outcome.contribution(entry, &self.classifier),
-            count,
-        )
-    }
+/// The concepts that contribute most, on average, where `class` is predicted.
+pub(crate) fn carriers<'m>(
+    model: &'m Model,
+    class: usize,
+    outcomes: &[Outcome],
+    count: usize,
+) -> Vec<Strength<'m>> {
+    let predicted = outcomes.iter().filter(|outcome| outcome.prediction == class);
+    strongest_over(
+        model,
+        predicted,
+        |outcome, entry| outcome.contribution(entry, &model.classifier),
+        count,
+    )
 }

@@ -3,24 +3,21 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::printable;
+use crate::files::text::cell;
+use crate::output::{OutputKind, PREDICTION_COLUMNS, write_file};
 use crate::{Error, Explanation};
-
-/// `text` as a cell that no spreadsheet takes for a formula.
-pub(crate) fn cell(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("{guard}{}", printable(text))
-}
 
 /// Writes CSV with a row per explanation, whose concepts go from the largest contribution down.
 pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Result<()> {
     let longest = explanations.iter().map(|why| why.concepts.len()).max().unwrap_or(0);
-    let mut titles = ["image", "prediction", "probability", "unfamiliar", "logit", "bias"]
-        .map(String::from)
-        .to_vec();
+    let mut titles = Vec::from_iter(PREDICTION_COLUMNS.split(',').map(String::from));
     titles.extend(
         (1..=longest).flat_map(|rank| [format!("concept_{rank}"), format!("contribution_{rank}")]),
     );
+    // Last, so that the other columns keep their places.
+    let has_reviews = explanations.iter().any(|why| why.review.is_some());
+    let width = titles.len();
+    titles.extend(has_reviews.then(|| "review".into()));
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(&titles)?;
     for why in explanations {
@@ -35,14 +32,15 @@ pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Re
                 .iter()
                 .flat_map(|concept| [cell(&concept.text), concept.contribution.to_string()]),
         );
-        row.resize(titles.len(), String::new());
+        row.resize(width, String::new());
+        row.extend(has_reviews.then(|| (why.review == Some(true)).to_string()));
         table.write_record(&row)?;
     }
     // Written apart from the CSV writer, which would hide a closed pipe in an error of its own.
     file.write_all(&table.into_inner().map_err(|error| error.into_error())?)
 }
 
-/// Writes [the table](write_table) to a file, whole or not at all.
+/// Writes [the table](write_table) to a file, whole or not at all, and over no other kind of file.
 pub fn save_table(explanations: &[Explanation], path: &Path) -> Result<(), Error> {
-    crate::store::write_file(path, |file| write_table(explanations, file))
+    write_file(path, OutputKind::Predictions.into(), |file| write_table(explanations, file))
 }

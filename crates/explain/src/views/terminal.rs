@@ -1,17 +1,26 @@
+//! An explanation and a run's summary, as text.
+
 use std::fmt::{self, Write};
 
-use super::{percent, signed};
-use crate::{Explanation, Run};
+use super::Findings;
+use super::audit::fixes_in_words;
+use super::comparison::contenders;
+use super::templates::{chance, percent, signed};
+use super::verdict;
+use crate::files::text::printable;
+use crate::{ConceptContribution, Explanation};
 
 const BAR_CELLS: f32 = 20.0;
 
-/// `text` with its control characters escaped, so that a terminal shows them and does not obey them.
-pub fn printable(text: &str) -> String {
-    let is_command =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| if is_command(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
+/// A concept's text, and the ninth of the picture in which it peaks.
+fn with_place(ConceptContribution { text, point, .. }: &ConceptContribution) -> String {
+    const PLACES: [[&str; 3]; 3] = [
+        ["top left", "top", "top right"],
+        ["left", "centre", "right"],
+        ["bottom left", "bottom", "bottom right"],
+    ];
+    let third = |share: f32| ((3.0 * share) as usize).min(2);
+    point.map_or(text.clone(), |[x, y]| format!("{text}, at the {}", PLACES[third(y)][third(x)]))
 }
 
 /// Bars to either side of zero, one per concept, and their sum.
@@ -22,7 +31,7 @@ impl fmt::Display for Explanation {
             "{}: {} ({})",
             printable(&self.image),
             printable(&self.prediction),
-            percent(self.probability.into())
+            chance(self.probability.into())
         )?;
         match &self.label {
             Some(label) if *label != self.prediction => {
@@ -30,12 +39,26 @@ impl fmt::Display for Explanation {
             }
             _ => writeln!(out)?,
         }
-        if self.unfamiliar == Some(true) {
-            writeln!(out, "  It is unlike all the training images, so this means little.")?;
+        match &self.unfamiliar_because {
+            Some(reason) => writeln!(
+                out,
+                "  It is unlike all the training images: {}. Its probability is untested.",
+                printable(reason)
+            )?,
+            None if self.unfamiliar == Some(true) => {
+                writeln!(out, "  It is unlike all the training images, so this means little.")?
+            }
+            None => {}
+        }
+        if self.review == Some(true) {
+            writeln!(out, "  Marked for review.")?;
+        }
+        if self.mostly_bias {
+            writeln!(out, "  This is mostly the class's bias, so the picture has had little say.")?;
         }
         let concepts =
-            self.concepts.iter().map(|concept| (concept.contribution, concept.text.as_str()));
-        let rows: Vec<_> = concepts.chain([(self.bias, "(bias)")]).collect();
+            self.concepts.iter().map(|concept| (concept.contribution, with_place(concept)));
+        let rows: Vec<_> = concepts.chain([(self.bias, "(bias)".into())]).collect();
         let largest =
             rows.iter().fold(f32::MIN_POSITIVE, |largest, (value, _)| value.abs().max(largest));
         let cells = |value: f32| (value / largest * BAR_CELLS).round() as usize;
@@ -47,38 +70,84 @@ impl fmt::Display for Explanation {
                 out,
                 "  {:>7} {against:>left$}│{toward:<right$} {}",
                 signed(value.into(), 2),
-                printable(text)
+                printable(&text)
             )?;
         }
         write!(out, "  {:>7} in all: the logit", signed(self.logit.into(), 2))
     }
 }
 
-impl Run {
-    /// The accuracy beside its baselines, and one explanation.
-    pub fn summary(&self) -> String {
-        let mut text = format!(
-            "{}.\nAccuracy with {:.1} concepts an image:\n\n",
-            self.inputs.data.description, self.metrics.mean_concepts
-        );
-        for row in self.comparison(&self.metrics) {
-            let precision = row
-                .precision
-                .map_or(String::new(), |share| format!("   concept precision {}", percent(share)));
-            let _ = writeln!(text, "  {:>6}  {:<34}{precision}", percent(row.accuracy), row.name);
-        }
-        let _ = writeln!(
-            text,
-            "\nWith every class counted equally, this model has {}.",
-            percent(self.metrics.balanced_accuracy)
-        );
-        if let count @ 1.. = self.metrics.skipped.len() {
-            let _ = writeln!(text, "Skipped as unreadable: {count}. metrics.json lists them.");
-        }
-        let right = self.outcomes.iter().position(|outcome| outcome.is_right());
-        if let Some(explanation) = self.explanation(right.unwrap_or(0)) {
-            let _ = write!(text, "\n{explanation}");
-        }
-        text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+/// The accuracy beside its baselines, and one explanation.
+pub(crate) fn summary(run: Findings) -> String {
+    if run.metrics.is_evaluation {
+        return evaluation(run);
     }
+    let mut text = format!(
+        "{}.\nAccuracy with {:.1} concepts an image:\n\n",
+        run.description, run.metrics.mean_concepts
+    );
+    for row in contenders(run.model.codebook.settings.method, run.metrics) {
+        let precision = row
+            .precision
+            .map_or(String::new(), |share| format!("   concept precision {}", percent(share)));
+        let _ = writeln!(text, "  {:>6}  {:<34}{precision}", percent(row.accuracy), row.name);
+    }
+    let _ = writeln!(
+        text,
+        "\nWith every class counted equally, this model has {}.",
+        percent(run.metrics.balanced_accuracy)
+    );
+    let _ = writeln!(text, "{}\n{}", verdict::accuracy(run.metrics), verdict::words(run.metrics));
+    for fix in fixes_in_words(run.config) {
+        let _ = writeln!(text, "Fix: {}", printable(&fix));
+    }
+    if let count @ 1.. = run.metrics.skipped.len() {
+        let _ = writeln!(text, "Skipped as unreadable: {count}. metrics.json lists them.");
+    }
+    let right = run.tests.outcomes.iter().position(|outcome| outcome.is_right());
+    if let Some(explanation) = run.tests.explanation(run.model, right.unwrap_or(0)) {
+        let _ = write!(text, "\n{explanation}");
+    }
+    text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+}
+
+fn evaluation(Findings { description, metrics, .. }: Findings) -> String {
+    const LISTED_DISAGREEMENTS: usize = 20;
+    let mut lines = vec![format!("{description}.")];
+    lines.extend(verdict::verdict(metrics));
+    lines.extend([
+        String::new(),
+        "  pictures  precision  recall    95% interval      F1  class".into(),
+    ]);
+    for class in &metrics.classes {
+        let [precision, recall, f1] = [class.precision, class.recall, class.f1]
+            .map(|share| share.map_or("–".into(), percent));
+        let interval =
+            class.recall_interval.map_or(String::new(), |ends| ends.map(percent).join("–"));
+        lines.push(format!(
+            "  {:>8}  {precision:>9}  {recall:>6}  {interval:>14}  {f1:>6}  {}",
+            class.support, class.name
+        ));
+    }
+    lines.extend(
+        metrics
+            .unknown_labels
+            .iter()
+            .map(|(label, count)| format!("  {count:>8}  {:>41}  {label}", "unknown to the model")),
+    );
+    if let Some(all) =
+        metrics.versus.as_ref().map(|versus| &versus.disagreements).filter(|all| !all.is_empty())
+    {
+        lines.extend([
+            String::new(),
+            format!("The two disagree on {} (--json lists all):", all.len()),
+        ]);
+        lines.extend(all.iter().take(LISTED_DISAGREEMENTS).map(|own| {
+            format!(
+                "  {}: {} against {}, and it is {}",
+                own.image, own.prediction, own.other, own.label
+            )
+        }));
+    }
+    Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
 }

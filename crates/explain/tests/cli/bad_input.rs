@@ -66,7 +66,7 @@ fn unreachable_hub_gives_one_message() {
     Sandbox::new().refuses(
         1,
         "--config cifar10.toml",
-        &["google/siglip-base-patch16-224", "unreachable", "folder"],
+        &["google/siglip2-base-patch16-224", "unreachable", "folder"],
     );
 }
 

@@ -41,7 +41,7 @@ fn survive(sandbox: &Sandbox, call: &str, what: &str) -> String {
     message
 }
 
-fn survive_mutations(sandbox: &Sandbox, call: &str, files: &[&str]) {
+pub fn survive_mutations(sandbox: &Sandbox, call: &str, files: &[&str]) {
     let rounds = option_env!("MUTATION_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
     sandbox.run(call);
     for file in files {

@@ -26,8 +26,14 @@ pub enum Command {
     Run(RunArguments),
     /// Explain pictures with a trained model
     Predict(PredictArguments),
-    /// Inspect a run in a browser: see why, ask what if, and fix the model
+    /// Judge a trained model on labelled pictures, alone or against another
+    Evaluate(EvaluateArguments),
+    /// Inspect a run in a browser, or serve a model's predictions
     Serve(ServeArguments),
+    /// Look for shortcuts, wrong labels and near-copies in a run's pictures
+    Audit(AuditArguments),
+    /// Make a run again, with marks ignored, concepts banned or added, or labels changed
+    Fix(FixArguments),
     /// Write unit-norm embeddings of pictures or texts
     Embed(EmbedArguments),
     /// Sparse-code the rows of one array on the rows of another
@@ -51,13 +57,62 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct ServeArguments {
-    /// A run's folder
-    #[arg(value_name = "RUN_DIR")]
-    pub folder: PathBuf,
-    /// The port on 127.0.0.1, or 0 for any free one
+    /// A run's folder, to inspect
+    #[arg(value_name = "RUN_DIR", required_unless_present = "model", conflicts_with_all = ["model", "host", "token", "queue", "max_error", "false_alarms"])]
+    pub folder: Option<PathBuf>,
+    /// A model.safetensors or its folder, to answer POST /api/predict with
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// The address to listen on, which needs a token [default: 127.0.0.1]
+    #[arg(long, value_name = "IP")]
+    pub host: Option<std::net::IpAddr>,
+    /// What clients must send as "Authorization: Bearer". EXPLAIN_TOKEN keeps it out of the process list
+    #[arg(long, value_name = "TEXT")]
+    pub token: Option<String>,
+    /// The most requests in hand; more get 503 [default: 32]
+    #[arg(long, value_name = "N")]
+    pub queue: Option<std::num::NonZeroU16>,
+    #[command(flatten)]
+    pub cautions: CautionArguments,
+    /// The port, or 0 for any free one
     #[arg(long, default_value = "7878", value_name = "N")]
     pub port: u16,
     /// The encoder for uploads, if it has moved or the model was trained on ready embeddings
+    #[arg(long, value_name = "ID_OR_DIR")]
+    pub encoder: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CautionArguments {
+    /// Mark pictures for review, so that at most this share of the others is wrong
+    #[arg(long, value_name = "RATE")]
+    pub max_error: Option<f64>,
+    /// The share of ordinary pictures to flag as unfamiliar [default: 0.01]
+    #[arg(long, value_name = "RATE")]
+    pub false_alarms: Option<f64>,
+}
+
+#[derive(Args)]
+pub struct EvaluateArguments {
+    /// A run's folder, or a model.safetensors
+    #[arg(long, value_name = "RUN")]
+    pub model: PathBuf,
+    /// Labelled pictures, as --images takes them; of several splits, the test split
+    #[arg(value_name = "PATH")]
+    pub path: PathBuf,
+    /// Another model to compare with
+    #[arg(long, value_name = "RUN")]
+    pub versus: Option<PathBuf>,
+    /// Print the measures as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Also write a report, and a folder that the inspector opens
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Lines of "id name", for labels that are only ids [default: the run's]
+    #[arg(long, value_name = "FILE")]
+    pub names: Option<PathBuf>,
+    /// The encoder, if it has moved or the model was trained on ready embeddings
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
 }
@@ -67,6 +122,41 @@ pub enum CacheAction {
     /// Remove all embeddings; datasets and models stay
     #[command(long_flag = "clear")]
     Clear,
+}
+
+#[derive(Args)]
+pub struct AuditArguments {
+    /// A run's folder
+    #[arg(value_name = "RUN")]
+    pub folder: PathBuf,
+    /// Print every finding as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct FixArguments {
+    /// A run's folder, which stays as it is
+    #[arg(value_name = "RUN")]
+    pub folder: PathBuf,
+    /// Ignore a mark that the run's audit lists
+    #[arg(long, value_name = "MARK_ID")]
+    pub ignore: Vec<String>,
+    /// Leave a concept out
+    #[arg(long, value_name = "TEXT")]
+    pub ban: Vec<String>,
+    /// Add a concept
+    #[arg(long, value_name = "TEXT")]
+    pub add: Vec<String>,
+    /// Give a training picture another class
+    #[arg(long, num_args = 2, value_names = ["PICTURE", "CLASS"])]
+    pub relabel: Vec<String>,
+    /// Leave a training picture out
+    #[arg(long, value_name = "PICTURE")]
+    pub leave_out: Vec<String>,
+    /// The folder to write
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
 }
 
 #[derive(Subcommand)]
@@ -104,12 +194,15 @@ pub struct RunArguments {
     /// A config: a path, a name in configs/, or a built-in name such as cifar10.toml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// In place of a config: a folder with a folder per class, or a CSV file of paths and labels
+    /// In place of a config: labelled pictures, as a folder, a table or an archive
     #[arg(long, conflicts_with = "config", value_name = "DIR")]
     pub images: Option<PathBuf>,
     /// A concept list [default: the config's, or a pick from the general vocabulary]
     #[arg(long, value_name = "FILE")]
     pub concepts: Option<PathBuf>,
+    /// siglip2, a hub id or a folder [default: the config's, or SigLIP]
+    #[arg(long, value_name = "ID_OR_DIR")]
+    pub encoder: Option<String>,
     /// Lines of "id name", for classes that are only ids
     #[arg(long, value_name = "FILE")]
     pub names: Option<PathBuf>,
@@ -141,6 +234,8 @@ pub struct PredictArguments {
     /// Fail if any picture is unreadable, which in a folder is otherwise skipped
     #[arg(long)]
     pub strict: bool,
+    #[command(flatten)]
+    pub cautions: CautionArguments,
     /// Also save each picture's three-panel figure here, as SVG and PNG
     #[arg(long, value_name = "DIR")]
     pub figure: Option<PathBuf>,
@@ -161,7 +256,10 @@ pub struct EmbedArguments {
     /// The array to write, with one row per input
     #[arg(long, value_name = "X.npy")]
     pub out: PathBuf,
-    /// A hub id or a folder [default: SigLIP B/16]
+    /// Also write the pictures' regions here, which the seen method needs
+    #[arg(long, conflicts_with = "texts", value_name = "R.npy")]
+    pub regions: Option<PathBuf>,
+    /// siglip2, a hub id or a folder [default: SigLIP]
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
     /// auto, f32, bf16 or int8
@@ -170,6 +268,9 @@ pub struct EmbedArguments {
     /// auto, or candle for candle-transformers' models
     #[arg(long, default_value = "auto", value_parser = named::<explain::Backend>, value_name = "B")]
     pub backend: explain::Backend,
+    /// The value of white in pictures of over 8 bits, such as 4095 for 12 bits
+    #[arg(long, conflicts_with = "texts", value_name = "N")]
+    pub white: Option<std::num::NonZeroU32>,
     /// Neither read nor write the embedding cache
     #[arg(long)]
     pub no_cache: bool,

@@ -3,14 +3,16 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use explain::{
-    Config, Context, Embedder, EncoderConfig, Error, Inspector, RecoveryConfig, Review, printable,
+    CachedEncoder, Config, Context, EncoderConfig, Error, OutputKind, RecoveryConfig, Review,
+    printable,
 };
 use image_sets::Picture;
 use indicatif::HumanBytes;
 
 use crate::arguments::{
-    Arguments, CacheAction, CodeArguments, EmbedArguments, Experiment, RunArguments, ServeArguments,
+    Arguments, CacheAction, CodeArguments, EmbedArguments, Experiment, RunArguments,
 };
+use crate::progress::say;
 
 /// Why the program ends early.
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +21,8 @@ pub enum Failure {
     Library(#[from] Error),
     #[error("cannot write to standard output: {0}")]
     Output(#[from] io::Error),
+    #[error("skipped as unreadable: {0} of {1}")]
+    Unreadable(usize, usize),
 }
 
 impl RunArguments {
@@ -31,6 +35,8 @@ impl RunArguments {
                     format!("{key}={}", toml::Value::from(path.display().to_string()))
                 }));
         }
+        let encoder = self.encoder.as_deref().map(toml::Value::from);
+        overrides.extend(encoder.map(|name| format!("encoder.model={name}")));
         overrides.extend_from_slice(&self.overrides);
         let (config, source) = match (&self.config, &self.images) {
             (Some(name), _) => {
@@ -62,31 +68,39 @@ pub fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy())
 }
 
+/// Says what was written, and not into the output itself, which may be standard output.
+pub fn tell_of(output: &Path, contents: &str) -> Result<(), Failure> {
+    let line = format!("{}: {contents}", shown(output));
+    if output.is_file() && !output.starts_with("/dev") {
+        writeln!(io::stdout(), "{line}")?;
+    } else {
+        say(&line);
+    }
+    Ok(())
+}
+
 pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
     let (config, folder) = arguments.load("", context)?;
-    explain::Run::check_folder(&folder)?;
+    explain::Run::check_folder_for(&folder, &config)?;
     let run = explain::run(config, context)?;
     let (report, mut out) = (run.save(&folder)?, io::stdout());
     writeln!(out, "{}\n", run.summary())?;
     if arguments.images.is_some() {
         writeln!(out, "Config: {}", shown(&folder.join("config.toml")))?;
     }
-    Ok(writeln!(out, "Inspect: explain serve {}\nReport: {}", shown(&folder), shown(&report))?)
+    Ok(writeln!(out, "{}", where_to_look(&folder, &report))?)
+}
+
+pub fn where_to_look(folder: &Path, report: &Path) -> String {
+    format!("Inspect: explain serve {}\nReport: {}", explain::shell_word(folder), shown(report))
 }
 
 pub fn concepts(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
     let (config, folder) = arguments.load("-concepts", context)?;
-    explain::check_writable(&folder.join("kept.txt"))?;
+    Review::check_folder(&folder, &config, context)?;
     let review = Review::new(&config, context)?;
     let [kept, dropped] = review.save(&folder)?.map(|path| shown(&path));
     Ok(writeln!(io::stdout(), "{review}\n\nKept: {kept}\nDropped, with reasons: {dropped}")?)
-}
-
-pub fn serve(arguments: &ServeArguments, context: &Context) -> Result<(), Failure> {
-    let inspector =
-        Inspector::open(&arguments.folder, arguments.port, arguments.encoder.as_deref(), context)?;
-    writeln!(io::stdout(), "Open http://{}/ in a browser. Ctrl-C ends it.", inspector.address())?;
-    Ok(inspector.serve()?)
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
@@ -118,28 +132,51 @@ pub fn pictures(paths: &[PathBuf]) -> Result<Vec<Picture>, Error> {
         .concat())
 }
 
+/// One spelling for a file in a folder that exists, whether or not the file does.
+fn place(path: &Path) -> PathBuf {
+    let path = Path::new(".").join(path);
+    let path = path.read_link().map_or(path.clone(), |next| path.with_file_name("").join(next));
+    let folder = path.with_file_name("").canonicalize().unwrap_or_default();
+    folder.join(path.file_name().unwrap_or_default())
+}
+
 pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failure> {
     let texts = arguments.texts.as_deref().map(explain::read_texts).transpose()?;
-    let pictures = pictures(&arguments.images)?;
-    explain::check_writable(&arguments.out)?;
+    let white = arguments.white.map(u32::from);
+    let pictures =
+        Vec::from_iter(pictures(&arguments.images)?.into_iter().map(|own| own.with_white(white)));
+    // A few dark pictures cannot be told from those of a narrower range, so the user decides.
+    if let Some(usual) = white.is_none().then(|| image_sets::usual_white(&pictures)).flatten() {
+        say(&format!(
+            "warning: these pictures seem to run from 0 to {usual}; if they do, add --white {usual}"
+        ));
+    }
+    let inputs = pictures.iter().filter_map(Picture::path).chain(arguments.texts.as_deref());
+    for output in [&arguments.out].into_iter().chain(&arguments.regions) {
+        explain::check_output(output, OutputKind::Array, inputs.clone())?;
+    }
+    if arguments.regions.as_deref().map(place) == Some(place(&arguments.out)) {
+        return Err(Error::Config("--regions and --out name one file; name two".into()).into());
+    }
     let mut config = EncoderConfig::default();
     (config.precision, config.backend) = (arguments.precision, arguments.backend);
     config.model = arguments.encoder.clone().unwrap_or(config.model);
     let embedder = if arguments.no_cache {
-        Embedder::uncached(&config, context)
+        CachedEncoder::uncached(&config, context)
     } else {
-        Embedder::new(&config, context)
+        CachedEncoder::new(&config, context)
     }?;
-    let rows =
-        texts.map_or_else(|| embedder.pictures(&pictures), |texts| embedder.texts(&texts))?;
+    let rows = match (texts, &arguments.regions) {
+        (Some(texts), _) => embedder.texts(&texts),
+        (None, Some(regions)) => explain::save_regions(&embedder, &pictures, regions),
+        (None, None) => embedder.pictures(&pictures),
+    }?;
     explain::save_embeddings(rows.view(), &arguments.out)?;
-    let path = shown(&arguments.out);
-    Ok(writeln!(io::stdout(), "{path}: {} rows of {} values", rows.nrows(), rows.ncols())?)
+    tell_of(&arguments.out, &format!("{} rows of {} values", rows.nrows(), rows.ncols()))
 }
 
 pub fn code(arguments: &CodeArguments, context: &Context) -> Result<(), Failure> {
     let CodeArguments { dictionary, signals, sparsity, rule, tolerance, out } = arguments;
-    explain::check_writable(out)?;
     Ok(explain::code_arrays(dictionary, signals, (*rule, *sparsity, *tolerance), out, context)?)
 }
 
@@ -149,12 +186,10 @@ pub fn reproduce(experiment: &Experiment, context: &Context) -> Result<(), Failu
             let mut config = RecoveryConfig::load(arguments.config.as_deref())?;
             config.mp |= arguments.mp;
             config.trials = if arguments.quick { config.trials.min(25) } else { config.trials };
-            explain::check_writable(&arguments.out.join("recovery.csv"))?;
             explain::reproduce_recovery(&config, &arguments.out, context)?
         }
         Experiment::Accuracy { run, max_sparsity } => {
             let (config, folder) = run.load("-accuracy", context)?;
-            explain::check_writable(&folder.join("accuracy.csv"))?;
             explain::reproduce_accuracy(&config, max_sparsity.get(), &folder, context)?
         }
     };

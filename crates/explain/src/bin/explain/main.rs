@@ -1,9 +1,12 @@
 //! The `explain` command.
 
 mod arguments;
+mod audit;
 mod commands;
+mod evaluate;
 mod predict;
 mod progress;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -53,9 +56,12 @@ fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Fa
     match command.unwrap_or(Command::Run(run)) {
         Command::Run(arguments) => commands::run(&arguments, &context),
         Command::Predict(arguments) => predict::predict(arguments, &context),
+        Command::Audit(arguments) => audit::audit(&arguments, &context),
+        Command::Fix(arguments) => audit::fix(arguments, &context),
         Command::Concepts(arguments) => commands::concepts(&arguments, &context),
         Command::Cache { action } => commands::cache(action, &context),
-        Command::Serve(arguments) => commands::serve(&arguments, &context),
+        Command::Evaluate(arguments) => evaluate::evaluate(&arguments, &context),
+        Command::Serve(arguments) => serve::serve(arguments, &context),
         Command::Completions { shell } => commands::completions(shell),
         Command::Embed(arguments) => commands::embed(&arguments, &context),
         Command::Reproduce(experiment) => commands::reproduce(&experiment, &context),

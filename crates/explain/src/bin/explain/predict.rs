@@ -1,28 +1,47 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use explain::{Context, Error, Figures, Model, Predictor};
+use explain::{Context, Error, Figures, Model, OutputKind, Predictor};
+use image_sets::Picture;
 
 use crate::arguments::PredictArguments;
-use crate::commands::{Failure, pictures, shown};
+use crate::commands::{Failure, pictures, tell_of};
 use crate::progress::say;
 
 pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Failure> {
-    let PredictArguments { model, mut paths, json, mut csv, strict, figure, encoder } = arguments;
+    let PredictArguments { model, mut paths, json, mut csv, strict, figure, encoder, cautions } =
+        arguments;
+    let has_pictures = !paths.is_empty();
     // In `--csv photos/`, what follows the flag is not its value.
-    let is_table =
-        |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
+    let is_table = |path: &PathBuf| {
+        let is_stream =
+            path.starts_with("/dev") || path.exists() && !path.is_file() && !path.is_dir();
+        path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"))
+            || is_stream && has_pictures
+    };
     paths.splice(..0, csv.as_mut().and_then(|file| file.take_if(|path| !is_table(path))));
     if paths.is_empty() {
         return Err(
             Error::Config("name the pictures to explain, or a folder of them".into()).into()
         );
     }
-    csv.iter().flatten().try_for_each(|file| check_replaceable(file))?;
-    let (model, pictures) = (Model::load(&model)?, pictures(&paths)?);
-    let results = Predictor::new(model, encoder.as_deref(), context)?.explain(&pictures)?;
+    let (model, mut pictures) = (Model::load(&model)?, pictures(&paths)?);
+    pictures = pictures.into_iter().map(|picture| model.adapt(picture)).collect();
+    csv.iter().flatten().try_for_each(|file| check_table(file))?;
+    let mut figures = figure.map(|folder| Figures::new(&folder, context).with_examples_of(&model));
+    let is_named = |picture: &Picture| paths.iter().any(|named| picture.path() == Some(named));
+    pictures.retain(|own| is_named(own) || !figures.iter().any(|figures| figures.drew(own)));
+    figures.iter().try_for_each(|figures| figures.check(&pictures))?;
+    let sees = model.sees();
+    let mut predictor = Predictor::new(model, encoder.as_deref(), context)?;
+    if let Some(rate) = cautions.max_error {
+        predictor = predictor.with_max_error(rate)?;
+    }
+    if let Some(rate) = cautions.false_alarms {
+        predictor = predictor.with_false_alarms(rate)?;
+    }
+    let results = predictor.explain(&pictures)?;
 
-    let mut figures = figure.map(|folder| Figures::new(&folder, context));
     let (mut explanations, mut must_fail) = (Vec::new(), false);
     for (picture, result) in pictures.iter().zip(results) {
         match result {
@@ -33,15 +52,19 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
             Err(error) if strict || pictures.len() == 1 => return Err(error.into()),
             Err(error) => {
                 say(&format!("warning: skipped: {error}"));
-                must_fail |= paths.iter().any(|named| picture.path() == Some(named));
+                figures.iter_mut().for_each(|figures| figures.skip(picture));
+                must_fail |= is_named(picture);
             }
         }
+    }
+    if !sees && !json && csv.is_none() {
+        say("This model's words are resemblances: they need not be in the picture.");
     }
     let mut out = io::stdout().lock();
     match csv {
         Some(Some(file)) if !explanations.is_empty() => {
             explain::save_table(&explanations, &file)?;
-            writeln!(out, "{}: {} rows", shown(&file), explanations.len())?;
+            tell_of(&file, &format!("{} rows", explanations.len()))?;
         }
         Some(None) => explain::write_table(&explanations, &mut out)?,
         _ if json => explanations
@@ -49,29 +72,20 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
             .try_for_each(|why| writeln!(out, "{}", serde_json::to_string(why)?))?,
         _ => explanations.iter().try_for_each(|why| writeln!(out, "{why}\n"))?,
     }
-    let skipped = format!(
-        "skipped as unreadable: {} of {}",
-        pictures.len() - explanations.len(),
-        pictures.len()
-    );
+    let skipped = Failure::Unreadable(pictures.len() - explanations.len(), pictures.len());
     if must_fail || explanations.is_empty() {
-        return Err(Error::Data(skipped).into());
+        return Err(skipped);
     }
     if explanations.len() < pictures.len() {
-        say(&skipped);
+        say(&skipped.to_string());
     }
     Ok(())
 }
 
 /// `--images` reads a CSV file, so a list of labels is easily named here by mistake.
-fn check_replaceable(file: &Path) -> Result<(), Error> {
-    if std::fs::read(file)
-        .is_ok_and(|old| !old.is_empty() && !old.starts_with(b"image,prediction,"))
-    {
-        return Err(Error::Config(format!(
-            "--csv would replace {}, which predict did not write; name another file",
-            file.display()
-        )));
-    }
-    explain::check_writable(file)
+fn check_table(file: &Path) -> Result<(), Error> {
+    explain::check_output(file, OutputKind::Predictions, []).map_err(|error| match error {
+        Error::WouldReplace { .. } => Error::Config(error.to_string()),
+        other => other,
+    })
 }

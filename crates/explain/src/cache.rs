@@ -1,0 +1,214 @@
+//! Vectors by key, in SQLite. Each is committed as it is made, and carries a checksum.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, Once, PoisonError};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use crate::Error;
+
+/// The number in the name is the format's version.
+const FILE: &str = "embeddings-v1.sqlite";
+
+/// A hash of everything that decides a vector.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Key([u8; 16], Table);
+
+type Table = &'static str;
+
+impl Key {
+    pub(crate) fn of(parts: &[&[u8]]) -> Self {
+        let mut hasher = Xxh3::new();
+        for part in parts {
+            hasher.update(&(part.len() as u64).to_le_bytes());
+            hasher.update(part);
+        }
+        Self(hasher.digest128().to_le_bytes(), "vectors")
+    }
+
+    /// For a picture's sketch, which is not counted as an embedding.
+    pub(crate) fn of_sketch(parts: &[&[u8]]) -> Self {
+        Self(Self::of(parts).0, "sketches")
+    }
+
+    fn checksum(self, vector: &[u8]) -> [u8; 8] {
+        xxh3_64(&[&self.0, vector].concat()).to_le_bytes()
+    }
+}
+
+pub(crate) struct Cache {
+    path: PathBuf,
+    connection: Mutex<Option<Connection>>,
+    warn: Box<dyn Fn(&str) + Send + Sync>,
+    warned: Once,
+}
+
+impl Cache {
+    /// `warn` hears of damage.
+    pub(crate) fn open(
+        folder: &Path,
+        warn: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+        Ok(Self {
+            path: folder.join(FILE),
+            connection: Mutex::new(None),
+            warn: Box::new(warn),
+            warned: Once::new(),
+        })
+    }
+
+    pub(crate) fn count(&self) -> Result<u64, Error> {
+        let count = |connection: &Connection| {
+            connection.query_row("SELECT count(*) FROM vectors", [], |row| row.get(0))
+        };
+        self.with(count).map(i64::cast_unsigned)
+    }
+
+    pub(crate) fn check_writable(&self) -> Result<(), Error> {
+        self.with(|connection| connection.execute_batch("DELETE FROM vectors WHERE key = x''"))
+    }
+
+    /// Empties the file in place, so that a run that shares it goes on.
+    pub(crate) fn clear(&self) -> Result<(), Error> {
+        self.with(|connection| {
+            connection.execute_batch("DELETE FROM vectors; DELETE FROM sketches; VACUUM")
+        })
+    }
+
+    pub(crate) fn files(&self) -> [PathBuf; 3] {
+        ["", "-wal", "-shm"].map(|suffix| self.path.with_file_name(format!("{FILE}{suffix}")))
+    }
+
+    fn warn_of_damage(&self) {
+        let warning =
+            || format!("{} is damaged; what was lost is computed again", self.path.display());
+        self.warned.call_once(|| (self.warn)(&warning()));
+    }
+
+    pub(crate) fn get(&self, key: Key) -> Result<Option<Vec<f32>>, Error> {
+        let floats = |bytes: Vec<u8>| {
+            bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect()
+        };
+        Ok(self.get_bytes(key)?.map(floats))
+    }
+
+    /// A value that fails its checksum counts as absent.
+    pub(crate) fn get_bytes(&self, key: Key) -> Result<Option<Vec<u8>>, Error> {
+        let stored: Option<Option<Vec<u8>>> = self.with(|connection| {
+            let mut select =
+                connection.prepare(&format!("SELECT value FROM {} WHERE key = ?1", key.1))?;
+            select.query_row([key.0], |row| Ok(row.get(0).ok())).optional()
+        })?;
+        let Some(stored) = stored.map(Option::unwrap_or_default) else { return Ok(None) };
+        let intact = stored
+            .split_last_chunk()
+            .filter(|(vector, checksum)| key.checksum(vector) == **checksum);
+        if intact.is_none() {
+            self.warn_of_damage();
+        }
+        Ok(intact.map(|(value, _)| value.to_vec()))
+    }
+
+    pub(crate) fn put(&self, key: Key, vector: impl IntoIterator<Item = f32>) -> Result<(), Error> {
+        self.put_bytes(key, vector.into_iter().flat_map(f32::to_le_bytes).collect())
+    }
+
+    pub(crate) fn put_bytes(&self, key: Key, mut value: Vec<u8>) -> Result<(), Error> {
+        value.extend(key.checksum(&value));
+        self.with(|connection| {
+            connection
+                .prepare(&format!("INSERT OR REPLACE INTO {} (key, value) VALUES (?1, ?2)", key.1))?
+                .execute((key.0, &value))
+        })?;
+        Ok(())
+    }
+
+    /// Runs a query. A file that is damaged past reading is started afresh.
+    fn with<T>(&self, query: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut attempt = || {
+            let connection = slot.take().map_or_else(|| connect(&self.path), Ok)?;
+            let answer = query(&connection)?;
+            *slot = Some(connection);
+            Ok(answer)
+        };
+        let answer = attempt().or_else(|error| {
+            if !is_damage(&error, &self.path) {
+                return Err(error);
+            }
+            self.warn_of_damage();
+            // Whatever cannot be removed fails the second attempt, with a better message.
+            self.files().iter().for_each(|file| drop(std::fs::remove_file(file)));
+            attempt()
+        });
+        answer.map_err(|cause| {
+            Error::file(
+                &self.path,
+                format!("{cause}; free some space, or set EXPLAIN_CACHE to another folder"),
+            )
+        })
+    }
+}
+
+fn is_damage(error: &rusqlite::Error, path: &Path) -> bool {
+    use ErrorCode::{ConstraintViolation, DatabaseCorrupt, NotADatabase, ReadOnly, Unknown};
+    match error.sqlite_error_code() {
+        // Our statements are fixed, so one that SQLite cannot parse has met a damaged schema.
+        None | Some(ConstraintViolation | DatabaseCorrupt | NotADatabase | Unknown) => true,
+        // One byte of the header can forbid writing.
+        Some(ReadOnly) => std::fs::OpenOptions::new().append(true).open(path).is_ok(),
+        Some(_) => false,
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(60))?;
+    // Of two runs that switch a new file at once, one is refused without waiting. The other's switch serves both.
+    let _ = connection.execute_batch("PRAGMA journal_mode = WAL");
+    connection.execute_batch(
+        "PRAGMA synchronous = NORMAL;
+         CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB NOT NULL);
+         CREATE TABLE IF NOT EXISTS sketches (key BLOB PRIMARY KEY, value BLOB NOT NULL)",
+    )?;
+    Ok(connection)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(number: u8) -> Key {
+        Key::of(&[&[number]])
+    }
+
+    #[test]
+    fn damage_anywhere_never_gives_a_wrong_vector_and_the_cache_works_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::open(folder.path(), |_| {}).unwrap();
+        (0..8).for_each(|number| cache.put(key(number), [f32::from(number); 200]).unwrap());
+        drop(cache);
+        let clean = std::fs::read(folder.path().join(FILE)).unwrap();
+        let flipped = (0..120).chain((120..clean.len()).step_by(397)).map(|at| {
+            let mut bytes = clean.clone();
+            bytes[at] ^= 0x41;
+            bytes
+        });
+        for bytes in
+            flipped.chain([50, 5000, clean.len() - 100].map(|length| clean[..length].to_vec()))
+        {
+            std::fs::write(folder.path().join(FILE), bytes).unwrap();
+            let cache = Cache::open(folder.path(), |_| {}).unwrap();
+            for number in 0..8 {
+                let right = vec![f32::from(number); 200];
+                if cache.get(key(number)).unwrap().is_none() {
+                    cache.put(key(number), right.clone()).unwrap();
+                }
+                assert_eq!(cache.get(key(number)).unwrap(), Some(right));
+            }
+        }
+    }
+}

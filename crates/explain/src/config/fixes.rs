@@ -1,0 +1,61 @@
+//! The `[fixes]` section: what a user has changed about the training pictures, which stay as they are.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Map;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct FixesConfig {
+    pub leave_out: Vec<String>,
+    /// From a picture to its class.
+    pub relabel: BTreeMap<String, String>,
+    pub ignore: Vec<IgnoredMark>,
+}
+
+impl FixesConfig {
+    pub(super) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        let is_sound =
+            |place: &MarkPlace| Map::parse(&place.cells).is_some() && place.cells().contains(&true);
+        match self
+            .ignore
+            .iter()
+            .find(|mark| mark.places.is_empty() || !mark.places.iter().all(is_sound))
+        {
+            Some(mark) => Err(format!(
+                "the places of the mark {} in fixes.ignore are damaged; remove it, and ignore it again with explain fix",
+                mark.id
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A mark, by example.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct IgnoredMark {
+    pub id: String,
+    pub class: String,
+    pub places: Vec<MarkPlace>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MarkPlace {
+    pub image: String,
+    /// A square grid over the picture, row by row, with 0 where the mark is not.
+    pub cells: String,
+}
+
+impl MarkPlace {
+    pub(crate) fn cells(&self) -> Vec<bool> {
+        self.cells.bytes().map(|digit| digit != b'0').collect()
+    }
+}

@@ -1,0 +1,217 @@
+//! NumPy's array files, and SciPy's sparse ones.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Write};
+use std::path::{Path, PathBuf};
+
+use ip_omp::{Real, SparseCode};
+use ndarray::{Array2, ShapeBuilder};
+use npyz::{DType, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
+use zip::write::SimpleFileOptions;
+
+use crate::Error;
+
+/// Six times the embeddings of Places365.
+const MAX_BYTES: u64 = 32 << 30;
+const MAX_HEADER_BYTES: usize = 4096;
+
+/// An open file whose header claims no more than the file holds.
+pub(crate) struct Array {
+    file: NpyFile<BufReader<File>>,
+    path: PathBuf,
+    element: (TypeChar, u64),
+}
+
+impl Array {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let source = File::open(path).map_err(Error::reading(path))?;
+        let size = source.metadata().map_err(Error::reading(path))?.len();
+        let mut source = BufReader::new(source);
+        let is_plain = has_plain_header(source.fill_buf().map_err(Error::reading(path))?);
+        let file = is_plain.then(|| NpyFile::new(source).ok()).flatten();
+        let file = file.ok_or_else(|| {
+            Error::file(path, "it is not a NumPy array of plain numbers; write it with numpy.save")
+        })?;
+        let DType::Plain(plain) = file.dtype() else {
+            return Err(Error::file(path, "it holds records; save a plain array of numbers"));
+        };
+        let claimed = file
+            .shape()
+            .iter()
+            .try_fold(plain.size_field(), |bytes, &length| bytes.checked_mul(length));
+        match claimed {
+            _ if file.shape().contains(&0) => {
+                Err(Error::file(path, "the array is empty; save at least one row"))
+            }
+            Some(claimed) if claimed > MAX_BYTES => Err(Error::file(
+                path,
+                "its header claims more than the limit of 32 GiB; save fewer rows",
+            )),
+            Some(claimed) if claimed <= size => Ok(Self {
+                file,
+                path: path.to_owned(),
+                element: (plain.type_char(), plain.size_field()),
+            }),
+            _ => Err(cut_short(path)),
+        }
+    }
+
+    pub(crate) fn is_double(&self) -> bool {
+        self.element == (TypeChar::Float, 8)
+    }
+
+    /// Finite rows of any float type. A vector is one row.
+    pub(crate) fn rows<T: Real>(self) -> Result<Array2<T>, Error> {
+        let (path, by_column) = (self.path.clone(), self.file.order() == Order::Fortran);
+        let shape = match *self.file.shape() {
+            [columns] => (1, columns as usize),
+            [rows, columns] => (rows as usize, columns as usize),
+            ref other => {
+                return Err(Error::file(
+                    &path,
+                    format!("its shape is {other:?}; save one vector per row"),
+                ));
+            }
+        };
+        let values = match self.element {
+            (TypeChar::Float, 2) => self.values(|value: npyz::half::f16| T::narrow(value.into())),
+            (TypeChar::Float, 4) => self.values(|value: f32| T::narrow(value.into())),
+            (TypeChar::Float, 8) => self.values(T::narrow),
+            _ => Err(Error::file(&path, "it does not hold floats; save it as float32")),
+        }?;
+        let rows =
+            Array2::from_shape_vec(shape.set_f(by_column), values).map_err(|_| cut_short(&path))?;
+        if let Some(row) =
+            rows.outer_iter().position(|row| row.fold(false, |bad, value| bad | !value.is_finite()))
+        {
+            return Err(Error::file(
+                &path,
+                format!("row {row} holds a NaN or an infinity; remove or recompute it"),
+            ));
+        }
+        Ok(if by_column { rows.as_standard_layout().into_owned() } else { rows })
+    }
+
+    /// The file, where its rows of bytes start, and their number and length.
+    pub(crate) fn byte_rows(self) -> Result<(File, u64, [usize; 2]), Error> {
+        let (&[rows, length], (TypeChar::Uint, 1), Order::C) =
+            (self.file.shape(), self.element, self.file.order())
+        else {
+            return Err(Error::file(
+                &self.path,
+                "it does not hold rows of bytes; write it with explain embed --regions",
+            ));
+        };
+        let file = File::open(&self.path).map_err(Error::reading(&self.path))?;
+        let size = file.metadata().map_err(Error::reading(&self.path))?.len();
+        Ok((file, size - rows * length, [rows as usize, length as usize]))
+    }
+
+    /// Whole numbers below `classes`, as a vector or a column.
+    pub(crate) fn labels(self, classes: usize) -> Result<Vec<usize>, Error> {
+        let path = self.path.clone();
+        let values = match self.element {
+            _ if !matches!(self.file.shape(), [_] | [_, 1]) => {
+                Err(Error::file(&path, "it is not a vector; save one label per image"))
+            }
+            (TypeChar::Int, 1) => self.values(<f64 as From<i8>>::from),
+            (TypeChar::Int, 2) => self.values(<f64 as From<i16>>::from),
+            (TypeChar::Int, 4) => self.values(<f64 as From<i32>>::from),
+            (TypeChar::Int, 8) => self.values(|value: i64| value as f64),
+            (TypeChar::Uint, 1) => self.values(<f64 as From<u8>>::from),
+            (TypeChar::Uint, 2) => self.values(<f64 as From<u16>>::from),
+            (TypeChar::Uint, 4) => self.values(<f64 as From<u32>>::from),
+            (TypeChar::Uint, 8) => self.values(|value: u64| value as f64),
+            (TypeChar::Float, _) => self.rows().map(|rows| rows.into_iter().collect()),
+            _ => Err(Error::file(
+                &path,
+                "it does not hold numbers; save each label as its class's place, from 0",
+            )),
+        }?;
+        let label = |(row, value): (usize, f64)| {
+            let fits = value.fract() == 0.0 && (0.0..classes as f64).contains(&value);
+            let problem = || {
+                format!(
+                    "row {row} has label {value}, but {classes} classes are named; number them from 0"
+                )
+            };
+            fits.then_some(value as usize).ok_or_else(|| Error::file(&path, problem()))
+        };
+        values.into_iter().enumerate().map(label).collect()
+    }
+
+    fn values<S: npyz::Deserialize, T>(self, convert: impl Fn(S) -> T) -> Result<Vec<T>, Error> {
+        let mut values = Vec::new();
+        values
+            .try_reserve_exact(self.file.len() as usize)
+            .map_err(|_| Error::file(&self.path, "it does not fit in memory; save fewer rows"))?;
+        for value in self.file.data().map_err(|cause| Error::file(&self.path, cause))? {
+            values.push(convert(value.map_err(|_| cut_short(&self.path))?));
+        }
+        Ok(values)
+    }
+}
+
+/// npyz allocates whatever length a header claims, and takes exponential time over nested brackets.
+fn has_plain_header(start: &[u8]) -> bool {
+    let (length, rest) = match start.get(6..).unwrap_or_default() {
+        [1, _, low, high, rest @ ..] | [2 | 3, _, low, high, 0, 0, rest @ ..] => {
+            (u16::from_le_bytes([*low, *high]), rest)
+        }
+        _ => return false,
+    };
+    let brackets = rest.iter().take(length.into()).filter(|byte| b"([{".contains(byte));
+    usize::from(length) <= MAX_HEADER_BYTES && brackets.count() <= 4
+}
+
+fn cut_short(path: &Path) -> Error {
+    Error::file(path, "its header claims more data than the file holds; copy or save it again")
+}
+
+pub(crate) fn write_array<T: npyz::AutoSerialize>(
+    file: &mut dyn Write,
+    shape: &[usize],
+    values: impl IntoIterator<Item = T>,
+) -> io::Result<()> {
+    let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
+    let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+    writer.extend(values)?;
+    writer.finish()
+}
+
+/// One row per code, as `scipy.sparse.save_npz` writes a CSR matrix.
+pub(crate) fn write_csr<T: Real + npyz::AutoSerialize>(
+    file: &mut dyn Write,
+    codes: &[SparseCode<T>],
+    atoms: usize,
+) -> io::Result<()> {
+    let (mut entries, mut ends) = (Vec::new(), vec![0_i64]);
+    for code in codes {
+        let start = entries.len();
+        entries.extend(code.atoms().iter().zip(code.coefficients()));
+        entries[start..].sort_by_key(|entry| entry.0);
+        ends.push(entries.len() as i64);
+    }
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default()
+        .compression_method(zip::CompressionMethod::Stored)
+        .large_file(true);
+    archive.start_file("data.npy", options)?;
+    write_array(&mut archive, &[entries.len()], entries.iter().map(|entry| *entry.1))?;
+    archive.start_file("indices.npy", options)?;
+    write_array(&mut archive, &[entries.len()], entries.iter().map(|entry| *entry.0 as i64))?;
+    archive.start_file("indptr.npy", options)?;
+    write_array(&mut archive, &[ends.len()], ends)?;
+    archive.start_file("shape.npy", options)?;
+    write_array(&mut archive, &[2], [codes.len() as i64, atoms as i64])?;
+    archive.start_file("format.npy", options)?;
+    let three_bytes = DType::Plain("|S3".parse().map_err(io::Error::other)?);
+    let mut format = WriteOptions::<[u8]>::new()
+        .dtype(three_bytes)
+        .shape(&[])
+        .writer(&mut archive)
+        .begin_nd()?;
+    format.push(b"csr")?;
+    format.finish()?;
+    file.write_all(archive.finish()?.get_ref())
+}

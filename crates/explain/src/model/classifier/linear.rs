@@ -1,0 +1,89 @@
+//! A trained classifier: one weight per concept and class.
+
+use ndarray::{Array1, Array2, ArrayView1, Axis};
+
+use crate::model::code::{Code, Entry};
+
+/// Weights and biases, centred across classes.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Classifier {
+    /// One row per concept, one column per class.
+    pub weights: Array2<f32>,
+    pub bias: Array1<f32>,
+}
+
+impl Classifier {
+    pub(super) fn centred(mut weights: Array2<f64>, mut bias: Array1<f64>) -> Self {
+        let classes = bias.len() as f64;
+        weights -= &(weights.sum_axis(Axis(1)) / classes).insert_axis(Axis(1));
+        bias -= bias.sum() / classes;
+        Self { weights: weights.mapv(|weight| weight as f32), bias: bias.mapv(|bias| bias as f32) }
+    }
+
+    /// The bias plus each concept's contribution, added in the code's order.
+    pub(crate) fn logits(&self, code: &Code) -> Array1<f32> {
+        let mut logits = self.bias.clone();
+        for entry in &code.entries {
+            logits.scaled_add(entry.coefficient, &self.weights.row(entry.atom));
+        }
+        logits
+    }
+
+    /// Whether over half of the predicted class's logit is its bias.
+    pub(crate) fn is_mostly_bias(&self, code: &Code) -> bool {
+        let logits = self.logits(code);
+        let class = argmax(logits.view());
+        2.0 * self.bias[class] > logits[class]
+    }
+
+    /// How much more an entry adds to `class`'s logit than to `rival`'s.
+    pub(crate) fn lead(&self, entry: &Entry, class: usize, rival: usize) -> f32 {
+        let weights = self.weights.row(entry.atom);
+        entry.coefficient * (weights[class] - weights[rival])
+    }
+
+    /// The fewest atoms whose removal changes the prediction, and the prediction without them.
+    /// Against any one rival, the best to remove are those with the largest leads, so this is exact.
+    pub(crate) fn smallest_flip(&self, code: &Code) -> Option<(Vec<usize>, usize)> {
+        let logits = self.logits(code);
+        let class = argmax(logits.view());
+        let against = |rival: usize| {
+            let mut leads: Vec<_> = code
+                .entries
+                .iter()
+                .map(|entry| (self.lead(entry, class, rival), entry.atom))
+                .collect();
+            leads.sort_by(|a, b| b.0.total_cmp(&a.0));
+            let mut margin = logits[class] - logits[rival];
+            let last = leads.iter().position(|(lead, _)| {
+                margin -= lead;
+                margin < 0.0
+            })?;
+            Some((leads[..=last].iter().map(|(_, atom)| *atom).collect::<Vec<_>>(), margin))
+        };
+        let flips = (0..logits.len()).filter_map(against);
+        let (atoms, _) =
+            flips.min_by(|a, b| a.0.len().cmp(&b.0.len()).then(a.1.total_cmp(&b.1)))?;
+        let mut without = code.clone();
+        without.entries.retain(|entry| !atoms.contains(&entry.atom));
+        Some((atoms, argmax(self.logits(&without).view())))
+    }
+}
+
+/// The first of the largest.
+pub(crate) fn argmax(values: ArrayView1<f32>) -> usize {
+    (0..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
+}
+
+/// The softmax.
+pub(crate) fn probabilities(logits: ArrayView1<f32>) -> Array1<f32> {
+    let peak = logits[argmax(logits)];
+    let odds = logits.mapv(|logit| (logit - peak).exp());
+    &odds / odds.sum()
+}
+
+/// The predicted class and its probability.
+pub(crate) fn verdict(logits: ArrayView1<f32>) -> (usize, f32) {
+    let class = argmax(logits);
+    (class, probabilities(logits)[class])
+}

@@ -1,0 +1,48 @@
+//! Which encoder a model's embeddings come from.
+
+use std::path::{Path, PathBuf};
+
+use clip_embed::{Backend, DEFAULT_MODEL, Precision};
+use serde::{Deserialize, Serialize};
+
+/// Which model embeds, and how.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EncoderConfig {
+    /// A hub id, a folder, or the short name `siglip` or `siglip2`.
+    pub model: String,
+    /// A commit, branch or tag on the hub.
+    pub revision: Option<String>,
+    /// The arithmetic.
+    pub precision: Precision,
+    /// The implementation.
+    pub backend: Backend,
+}
+
+impl Default for EncoderConfig {
+    fn default() -> Self {
+        Self {
+            model: DEFAULT_MODEL.into(),
+            revision: None,
+            precision: Precision::Auto,
+            backend: Backend::Auto,
+        }
+    }
+}
+
+impl EncoderConfig {
+    /// The model's folder, unless it is named by a hub id.
+    pub(crate) fn folder(&self, base: &Path) -> Option<PathBuf> {
+        let folder = base.join(&self.model);
+        let is_path = self.model.starts_with('.') || Path::new(&self.model).is_absolute();
+        (is_path || folder.is_dir()).then_some(folder)
+    }
+}
+
+/// The encoder that a model was trained with.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct EncoderIdentity {
+    pub config: EncoderConfig,
+    pub fingerprint: String,
+}

@@ -1,0 +1,90 @@
+//! The one value that every view of a prediction shows.
+
+use serde::{Deserialize, Serialize};
+
+/// Why an image got its class. Every view shows this one value.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The image's path, or its place in a batch or array file.
+    pub image: String,
+    /// The true class, if it is known.
+    pub label: Option<String>,
+    /// The predicted class.
+    pub prediction: String,
+    /// The predicted class's probability, calibrated on held-out training images.
+    pub probability: f32,
+    /// The predicted class's logit: the bias plus all contributions.
+    pub logit: f32,
+    /// The predicted class's bias, against the average class.
+    pub bias: f32,
+    /// The share of the embedding's squared norm that the concepts leave out.
+    pub unexplained: f32,
+    /// Whether the image is unlike all the training images, so that the prediction means little.
+    /// It is unknown for a model that keeps none of them.
+    pub unfamiliar: Option<bool>,
+    /// Whether over half of the logit is the bias, so that the picture has had little say.
+    #[serde(default)]
+    pub mostly_bias: bool,
+    /// Whether a user has changed the concepts, so that this is not the model's own prediction.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub what_if: bool,
+    /// The share of held-out training pictures that are less novel than this one.
+    pub novelty: Option<f32>,
+    /// Why it is unfamiliar, if a reason is known.
+    pub unfamiliar_because: Option<String>,
+    /// Whether a person should look at it. It is known only where an error rate was asked for.
+    pub review: Option<bool>,
+    /// The five likeliest classes, likeliest first.
+    #[serde(default)]
+    pub probabilities: Vec<ClassProbability>,
+    /// The words, then the patterns, each in the order chosen.
+    pub concepts: Vec<ConceptContribution>,
+}
+
+/// A class, and how likely it is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClassProbability {
+    /// Its name.
+    pub class: String,
+    /// From 0 to 1.
+    pub probability: f32,
+}
+
+/// What an entry of an explanation stands for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ConceptKind {
+    /// A text from the concept list.
+    #[default]
+    Word,
+    /// Something that the training pictures share and no seen word covers. It is shown by example.
+    Pattern,
+}
+
+/// One concept's part in a prediction.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ConceptContribution {
+    /// A word as written in its list, or a pattern's number with its examples' classes or its user's name.
+    pub text: String,
+    /// Whether it is a word or a pattern.
+    #[serde(default)]
+    pub kind: ConceptKind,
+    /// How much of the concept the image holds.
+    pub coefficient: f32,
+    /// The predicted class's weight for the concept, against the average class.
+    pub weight: f32,
+    /// The coefficient times the weight.
+    pub contribution: f32,
+    /// The information about the image that choosing the concept gave.
+    pub bits: f32,
+    /// How clearly a word is seen. Only the seen method has it.
+    pub evidence: Option<f32>,
+    /// The peak of its map, as `[x, y]` from 0 to 1 on the upright picture.
+    pub point: Option<[f32; 2]>,
+    /// Where it is: a square grid over the upright picture, row by row, with a digit from 0 to 9 per cell.
+    pub map: Option<String>,
+}

@@ -1,0 +1,114 @@
+//! What can be chosen about training.
+
+use ip_omp::{Pursuit, Rule};
+use serde::{Deserialize, Serialize};
+
+/// Everything but the data that decides a model.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Settings {
+    pub seed: u64,
+    pub coding: CodingSettings,
+    pub grounding: GroundingSettings,
+    pub seen: SeenSettings,
+    pub classifier: ClassifierSettings,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum MethodName {
+    Seen,
+    Grounded,
+    Paper,
+}
+
+impl MethodName {
+    pub(crate) const ALL: [Self; 3] = [Self::Seen, Self::Grounded, Self::Paper];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Seen => "seen",
+            Self::Grounded => "grounded",
+            Self::Paper => "paper",
+        }
+    }
+
+    /// As a table of results names it.
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Seen => "seen method",
+            Self::Grounded => "grounded method",
+            Self::Paper => "the paper's method",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct CodingSettings {
+    pub method: MethodName,
+    pub rule: Rule,
+    pub sparsity: usize,
+    pub tolerance: Option<f64>,
+}
+
+impl CodingSettings {
+    pub(crate) fn pursuit(self) -> Pursuit {
+        self.rule.pursuit(self.sparsity, self.tolerance)
+    }
+}
+
+impl Default for CodingSettings {
+    fn default() -> Self {
+        Self { method: MethodName::Grounded, rule: Rule::IpOmp, sparsity: 10, tolerance: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct SeenSettings {
+    /// In place of the calibration's own.
+    pub threshold: Option<f64>,
+    /// How many of a code's places are kept for patterns.
+    pub patterns: usize,
+    pub patterns_per_class: usize,
+    /// How far a word moves toward the pictures in which it is seen.
+    pub anchor: f64,
+}
+
+impl Default for SeenSettings {
+    fn default() -> Self {
+        Self { threshold: None, patterns: 3, patterns_per_class: 6, anchor: 4.0 }
+    }
+}
+
+/// The grounded method's steps. `false` or 0 takes one away.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct GroundingSettings {
+    pub centre: bool,
+    pub non_negative: bool,
+    pub anchor: f64,
+    pub gate: f64,
+    pub prior: f64,
+    pub tie: f64,
+}
+
+impl Default for GroundingSettings {
+    fn default() -> Self {
+        Self { centre: true, non_negative: true, anchor: 3.0, gate: 1.5, prior: 0.6, tie: 16.0 }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Solver {
+    #[default]
+    Sparse,
+    Linfa,
+    Sgd,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ClassifierSettings {
+    pub solver: Solver,
+    pub l2: Option<f64>,
+}

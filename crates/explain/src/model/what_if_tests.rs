@@ -1,0 +1,57 @@
+//! What a model would have said of a shorter or a changed code.
+
+use super::*;
+use crate::numeric::sampling::random_atoms;
+
+fn codebook(sparsity: usize) -> Codebook {
+    let coding = CodingSettings { method: MethodName::Paper, sparsity, ..Default::default() };
+    let atoms = random_atoms((30, 12), 0);
+    Codebook::fit(
+        &Settings { coding, ..Default::default() },
+        atoms.view().into(),
+        atoms.view().into(),
+        4,
+        &crate::Context::detached(),
+    )
+    .unwrap()
+    .0
+}
+
+fn codes(sparsity: usize) -> Vec<Code> {
+    codebook(sparsity).code(random_atoms((60, 12), 2).view().into(), &|_| Ok(())).unwrap()
+}
+
+#[test]
+fn code_so_far_is_that_of_a_pursuit_that_stopped_there() {
+    for steps in 1..=6 {
+        for (whole, stopped) in codes(6).iter().zip(codes(steps)) {
+            let found = codebook(6).code_so_far(whole, steps).unwrap();
+            assert!((found.unexplained - stopped.unexplained).abs() < 1e-4);
+            for (a, b) in found.entries.iter().zip(&stopped.entries) {
+                assert!(a.atom == b.atom && (a.coefficient - b.coefficient).abs() < 1e-4);
+            }
+        }
+    }
+}
+
+#[test]
+fn smallest_flip_is_as_small_as_the_best_of_all_subsets() {
+    let mut sizes = std::collections::HashSet::new();
+    let classifier = Classifier {
+        weights: random_atoms((30, 4), 1),
+        bias: ndarray::array![0.2, 0.0, -0.1, -0.1],
+    };
+    for code in codes(4) {
+        let without = |mask: u32| {
+            let kept =
+                (0..4).filter(|place| mask >> place & 1 == 0).map(|place| code.entries[place]);
+            argmax(classifier.logits(&Code { entries: kept.collect(), ..code.clone() }).view())
+        };
+        let fewest = (1..16).filter(|&mask| without(mask) != without(0)).map(u32::count_ones).min();
+        let found = classifier.smallest_flip(&code);
+        assert_eq!(found.as_ref().map(|(atoms, _)| atoms.len() as u32), fewest);
+        assert!(found.is_none_or(|(_, class)| class != without(0)));
+        sizes.insert(fewest);
+    }
+    assert!([None, Some(1), Some(2)].iter().all(|size| sizes.contains(size)));
+}

@@ -1,0 +1,18 @@
+//! Averages that are zero over nothing.
+
+pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (count, sum) = values.fold((0_usize, 0.0), |(count, sum), value| (count + 1, sum + value));
+    sum / count.max(1) as f64
+}
+
+pub(crate) fn share(flags: impl Iterator<Item = bool>) -> f64 {
+    mean(flags.map(f64::from))
+}
+
+/// The value that this share of the others lie under, between two if need be.
+pub(crate) fn quantile(mut values: Vec<f32>, share: f32) -> f32 {
+    values.sort_by(f32::total_cmp);
+    let place = share * values.len().saturating_sub(1) as f32;
+    let at = |place: f32| values.get(place as usize).copied().unwrap_or(0.0);
+    at(place) + place.fract() * (at(place.ceil()) - at(place))
+}

@@ -1,0 +1,104 @@
+//! What a user can change about a run, and the config that comes of it.
+
+use concept_dict::comparison_key;
+use serde::{Deserialize, Serialize};
+
+use crate::config::PatternName;
+use crate::{Config, Error, Model};
+
+/// Changes to a run. They name things by text, so that they mean the same whatever is renumbered.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Edits {
+    /// Concepts to ban.
+    pub exclude: Vec<String>,
+    /// Concepts to add.
+    pub add: Vec<String>,
+    /// Each is a pattern's number, a colon, and a name for it.
+    pub names: Vec<String>,
+    /// The ids of marks that the run's audit found.
+    pub ignore: Vec<String>,
+    /// Marks that it missed.
+    pub boxes: Vec<MarkBox>,
+    /// Training pictures to give another class.
+    pub relabel: Vec<Relabel>,
+    /// Training pictures to leave out.
+    pub leave_out: Vec<String>,
+}
+
+/// A box round a mark.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct MarkBox {
+    /// A training picture.
+    pub image: String,
+    /// Left, top, right and bottom, in percent of the upright picture.
+    pub edges: [u8; 4],
+}
+
+/// A picture's right class.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Relabel {
+    /// A training picture.
+    pub image: String,
+    /// Its class.
+    pub label: String,
+}
+
+impl Edits {
+    /// Whether the training pictures are needed to make sense of them.
+    pub(super) fn concern_pictures(&self) -> bool {
+        !(self.ignore.is_empty()
+            && self.boxes.is_empty()
+            && self.relabel.is_empty()
+            && self.leave_out.is_empty())
+    }
+
+    /// `config` with the edits to its concepts and patterns.
+    pub(super) fn on_concepts(&self, mut config: Config, model: &Model) -> Result<Config, Error> {
+        let is_among = |text: &str, texts: &[String]| {
+            texts.iter().any(|other| comparison_key(other) == comparison_key(text))
+        };
+        if let Some(text) = self.exclude.iter().find(|text| !is_among(text, model.words())) {
+            return Err(Error::Config(format!(
+                "\"{text}\" is not one of this run's concepts, so it cannot be banned; check its spelling"
+            )));
+        }
+        if let Some(text) = self.add.iter().find(|text| is_among(text, model.words())) {
+            return Err(Error::Config(format!("\"{text}\" is one of this run's concepts already")));
+        }
+        if self.add.iter().any(|text| text.trim().is_empty()) {
+            return Err(Error::Config("a blank concept cannot be added".into()));
+        }
+        // The list is read again, so that a user who has changed it is told and not ignored.
+        config.concepts.copy.take_if(|copy| copy.of.exists());
+        config.concepts.exclude.retain(|text| !is_among(text, &self.add));
+        config.concepts.exclude.extend_from_slice(&self.exclude);
+        config.concepts.add.extend_from_slice(&self.add);
+        for line in &self.names {
+            let named = pattern_name(line, model)?;
+            config.seen.names.retain(|earlier| earlier.examples != named.examples);
+            config.seen.names.push(named);
+        }
+        config.source.is_overridden = true;
+        Ok(config)
+    }
+}
+
+fn pattern_name(line: &str, model: &Model) -> Result<PatternName, Error> {
+    let named = line.split_once(':').and_then(|(number, name)| {
+        let pattern = model.patterns.get(number.trim().parse::<usize>().ok()?.checked_sub(1)?)?;
+        let (name, examples) = (name.trim().to_owned(), pattern.examples.clone());
+        (!name.is_empty()).then_some(PatternName { name, examples })
+    });
+    named.ok_or_else(|| {
+        let count = model.patterns.len();
+        Error::Config(format!(
+            "\"{line}\" names no pattern; write a number from 1 to {count}, a colon, and the name"
+        ))
+    })
+}

@@ -1,0 +1,7 @@
+//! The service: a model alone, kept warm, that explains the pictures which it is sent.
+
+mod desk;
+mod routes;
+mod server;
+
+pub use self::server::{Service, ServiceOptions};

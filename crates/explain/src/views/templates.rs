@@ -1,0 +1,99 @@
+//! The compiled-in templates, and the ways that they write numbers.
+
+use std::io::{self, Write};
+use std::sync::LazyLock;
+
+use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
+use serde::Serialize;
+
+use super::maps::veil;
+
+macro_rules! templates {
+    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("templates/", $name)))),*] };
+}
+
+const TEMPLATES: &[(&str, &str)] = templates![
+    "explanation.html",
+    "figure.svg",
+    "maps.html",
+    "page.html",
+    "parts.html",
+    "plot.svg",
+    "plots.html",
+    "report.html",
+    "service/answer.html",
+    "service/page.html",
+    "style.css",
+    "inspector/audit.html",
+    "inspector/class.html",
+    "inspector/classes.html",
+    "inspector/concept.html",
+    "inspector/concepts.html",
+    "inspector/fix.html",
+    "inspector/frame.html",
+    "inspector/image.html",
+    "inspector/images.html",
+    "inspector/refusal.html",
+    "inspector/sign.svg",
+    "inspector/style.css",
+    "inspector/tiles.html",
+    "inspector/training.html",
+    "inspector/training_picture.html",
+];
+
+/// Every value is escaped, whatever the template's kind.
+static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_trim_blocks(true);
+    environment.set_lstrip_blocks(true);
+    environment.add_filter("percent", percent);
+    environment.add_filter("chance", chance);
+    environment.add_filter("signed", signed);
+    environment.add_filter("fixed", |value: f64, decimals: usize| format!("{value:.decimals$}"));
+    environment.add_filter("digest", |text: &str| {
+        format!("{:x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
+    });
+    environment.add_filter("veil", |digits: &str| {
+        Value::from_safe_string(veil(digits).unwrap_or_default())
+    });
+    for (name, source) in TEMPLATES {
+        environment.add_template(name, source).expect("the compiled-in templates parse");
+    }
+    environment
+});
+
+pub(crate) fn fill(template: &str, values: impl Serialize) -> io::Result<String> {
+    ENVIRONMENT
+        .get_template(template)
+        .and_then(|template| template.render(values))
+        .map_err(io::Error::other)
+}
+
+pub(super) fn render(
+    template: &str,
+    values: impl Serialize,
+    file: &mut dyn Write,
+) -> io::Result<()> {
+    file.write_all(fill(template, values)?.as_bytes())
+}
+
+/// What is short of all is never rounded up to it.
+pub(super) fn percent(share: f64) -> String {
+    if (0.9995..1.0).contains(&share) {
+        format!("{:.2}%", (1e4 * share).floor() / 100.0)
+    } else {
+        format!("{:.1}%", 100.0 * share)
+    }
+}
+
+/// No prediction is certain, though its probability may be 1 in 32 bits.
+pub(super) fn chance(probability: f64) -> String {
+    percent(probability.min(0.999_95))
+}
+
+/// With a true minus sign, which is as wide as the plus.
+pub(super) fn signed(value: f64, decimals: usize) -> String {
+    format!("{value:+.decimals$}").replace('-', "−")
+}

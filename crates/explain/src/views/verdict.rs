@@ -1,0 +1,100 @@
+//! What a run comes to, in a few plain sentences.
+
+use super::templates::percent;
+use crate::{ClassMetrics, Metrics, Versus};
+
+pub(super) fn verdict(metrics: &Metrics) -> Vec<String> {
+    let sentences = [
+        Some(accuracy(metrics)),
+        baselines(metrics),
+        metrics.versus.as_ref().map(versus),
+        Some(words(metrics)),
+        weakest(metrics),
+        audit(metrics),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+pub(super) fn accuracy(metrics: &Metrics) -> String {
+    let ([low, high], count) = (metrics.accuracy_interval.map(percent), metrics.test_images);
+    format!(
+        "It is right on {} of {count} test pictures. On more pictures of this kind, expect {low} to {high} (a 95% interval).",
+        percent(metrics.accuracy)
+    )
+}
+
+fn baselines(metrics: &Metrics) -> Option<String> {
+    let peers = [
+        ("A linear probe, which cannot say why,", metrics.linear_probe_accuracy),
+        ("Zero-shot, which needs no training,", metrics.zero_shot_accuracy),
+    ];
+    let standing = |(name, accuracy): (&str, Option<f64>)| {
+        let (accuracy, [low, high]) = (accuracy?, metrics.accuracy_interval);
+        let margin = if (low..=high).contains(&accuracy) { "inside" } else { "outside" };
+        Some(match 100.0 * (accuracy - metrics.accuracy) {
+            gap if gap.abs() < 0.05 => format!("{name} does as well."),
+            gap if gap > 0.0 => {
+                format!("{name} beats it by {gap:.1} points, which is {margin} that interval.")
+            }
+            gap => {
+                format!("{name} trails it by {:.1} points, which is {margin} that interval.", -gap)
+            }
+        })
+    };
+    Some(Vec::from_iter(peers.into_iter().filter_map(standing)).join(" "))
+        .filter(|text| !text.is_empty())
+}
+
+fn versus(
+    Versus {
+        images, accuracy, only_this_right, only_other_right, p_value, could_be_chance, ..
+    }: &Versus,
+) -> String {
+    let chance = if *could_be_chance { "could be chance" } else { "is unlikely to be chance" };
+    let p_value = if *p_value < 0.001 { "< 0.001".into() } else { format!("= {p_value:.3}") };
+    format!(
+        "The other model is right on {} of the {images} pictures whose label both know. Only this one is right on {only_this_right}, and only the other on {only_other_right}. That difference {chance} (exact McNemar test, p {p_value}).",
+        percent(*accuracy)
+    )
+}
+
+pub(super) fn words(metrics: &Metrics) -> String {
+    match metrics.named_share.zip(metrics.with_a_word) {
+        Some((named, with_a_word)) => format!(
+            "Words that are seen carry {:.0}% of its predictions, and unnamed patterns the rest. {:.0}% of the pictures get a word.",
+            100.0 * named,
+            100.0 * with_a_word
+        ),
+        None => "Its words are resemblances: they need not be in the picture.".into(),
+    }
+}
+
+fn weakest(metrics: &Metrics) -> Option<String> {
+    let recalls = metrics.classes.iter().filter_map(|class| Some((class.recall?, class)));
+    let (recall, ClassMetrics { name, support, recall_interval, .. }) =
+        recalls.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|(recall, _)| *recall < 1.0)?;
+    let [low, high] = (*recall_interval)?.map(percent);
+    Some(format!(
+        "Its weakest class is “{name}”: {} of those {support} pictures are right ({low} to {high}).",
+        percent(recall)
+    ))
+}
+
+fn audit(metrics: &Metrics) -> Option<String> {
+    let found = metrics.audit.as_ref()?;
+    let marks = match found.marked_classes.as_deref() {
+        None => "could not look for marks".into(),
+        Some([]) => "found no strong candidate for a shortcut".into(),
+        Some(classes) => format!(
+            "found something that only one class shows, and that may be a shortcut, in “{}”",
+            classes.join("”, “")
+        ),
+    };
+    let copies = found.crossing_copies.map_or(String::new(), |count| {
+        format!(" Groups of near-copies across splits or classes: {count}.")
+    });
+    Some(format!(
+        "A quick audit {marks}. It doubts {} of the training labels.{copies} The command explain audit shows the findings.",
+        found.doubted_labels
+    ))
+}

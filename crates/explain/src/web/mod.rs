@@ -1,0 +1,11 @@
+//! What the inspector and the service share of HTTP.
+
+mod body;
+mod guard;
+mod listener;
+mod reply;
+
+pub(crate) use self::body::{discard_body, read_body};
+pub(crate) use self::guard::{only_local, protect};
+pub(crate) use self::listener::Listener;
+pub(crate) use self::reply::{Refusal, Reply, json, typed};

@@ -1,0 +1,60 @@
+//! How a server answers, and how it says no.
+
+use std::fmt::Display;
+
+use axum::body::Bytes;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+
+use crate::Error;
+
+pub(crate) type Reply<T> = Result<T, Refusal>;
+
+pub(crate) struct Refusal(pub StatusCode, pub String);
+
+impl Refusal {
+    pub(crate) fn wrong(problem: impl Display) -> Self {
+        Self(StatusCode::BAD_REQUEST, problem.to_string())
+    }
+
+    pub(crate) fn missing(thing: &str) -> Self {
+        Self(StatusCode::NOT_FOUND, format!("there is no such {thing}"))
+    }
+
+    pub(crate) fn failure(cause: impl Display) -> Self {
+        Self(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let Self(status, error) = self;
+        let mut response = (status, json(&serde_json::json!({ "error": error }))).into_response();
+        match status {
+            StatusCode::SERVICE_UNAVAILABLE => {
+                response.headers_mut().insert(header::RETRY_AFTER, 1.into())
+            }
+            StatusCode::UNAUTHORIZED => response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+            _ => None,
+        };
+        response
+    }
+}
+
+pub(crate) fn json(value: &impl Serialize) -> Response {
+    let text = serde_json::to_string(value).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR);
+    ([(header::CONTENT_TYPE, "application/json")], text).into_response()
+}
+
+pub(crate) fn typed(kind: &'static str, bytes: impl Into<Bytes>) -> Response {
+    ([(header::CONTENT_TYPE, kind)], bytes.into()).into_response()
+}
