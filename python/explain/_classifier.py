@@ -9,19 +9,29 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from . import _native
 from ._encoder import Encoder, Picture, several, source
 from ._explanation import Explanation
 
 
+def _labels(targets: ArrayLike) -> tuple[NDArray[Any], list[int], list[str]]:
+    """The classes, each target's place among them, and their names."""
+    check_classification_targets(targets)
+    classes, labels = np.unique(targets, return_inverse=True)
+    return classes, labels.tolist(), [str(name) for name in classes]
+
+
 class ConceptClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies embeddings from a few concepts each, as `explain run` does.
+    """Classifies pictures or embeddings from a few concepts each, as `explain run` does.
 
     `concepts` are the texts. Their rows are `concept_embeddings`, or else come from `encoder`,
     which a saved model also records. With neither texts nor rows, the concepts are the two
     directions of each feature. The other parameters are the config keys of the same names.
+
+    `fit_images` and `explain_images` name only what is seen, where the encoder allows that. Nothing
+    can be seen in a whole embedding, so the words of `fit` and `explain` are resemblances.
     """
 
     def __init__(
@@ -30,11 +40,12 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         concept_embeddings: ArrayLike | None = None,
         *,
         encoder: Encoder | None = None,
-        method: str = "grounded",
+        method: str | None = None,
         rule: str = "ip-omp",
         sparsity: int = 10,
         tolerance: float | None = None,
         grounding: Mapping[str, float | bool] | None = None,
+        seen: Mapping[str, Any] | None = None,
         l2: float | None = None,
         seed: int = 0,
     ) -> None:
@@ -46,29 +57,47 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         self.sparsity = sparsity
         self.tolerance = tolerance
         self.grounding = grounding
+        self.seen = seen
         self.l2 = l2
         self.seed = seed
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> ConceptClassifier:
         """Trains on a row per image. Rows are scaled to unit norm."""
         rows, targets = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(targets)
-        classes, labels = np.unique(targets, return_inverse=True)
+        classes, labels, names = _labels(targets)
+        encoder = self.encoder._native if self.encoder else None
+        model = _native.Model.fit(
+            (rows, labels, names), self._dictionary(), self._settings(), encoder
+        )
+        return self._adopt(model, classes, self.encoder)
+
+    def fit_images(self, pictures: Iterable[Picture], y: ArrayLike) -> ConceptClassifier:
+        """Trains on paths or PIL images. It needs `concepts` and `encoder`."""
+        if self.encoder is None or self.concepts is None:
+            raise ValueError("fit_images needs concepts, and an encoder such as Encoder('siglip2')")
+        classes, labels, names = _labels(column_or_1d(y))
+        model = _native.Model.fit_pictures(
+            ([source(picture) for picture in several(pictures)], labels, names),
+            self._dictionary(),
+            self._settings(),
+            self.encoder._native,
+        )
+        return self._adopt(model, classes, self.encoder)
+
+    def _settings(self) -> str:
         coding = {key: getattr(self, key) for key in ("method", "rule", "sparsity", "tolerance")}
         settings = {
             "seed": self.seed,
             "coding": coding,
             "grounding": dict(self.grounding or {}),
+            "seen": dict(self.seen or {}),
             "classifier": {"l2": self.l2},
         }
-        model = _native.Model.fit(
-            (rows, labels.tolist(), [str(name) for name in classes]),
-            self._dictionary(),
-            # A grid search hands out NumPy's numbers.
-            json.dumps(settings, default=np.generic.item),
-            self.encoder._native if self.encoder else None,
+        # A grid search hands out NumPy's numbers.
+        return json.dumps(
+            settings,
+            default=lambda own: os.fspath(own) if isinstance(own, os.PathLike) else own.item(),
         )
-        return self._adopt(model, classes, self.encoder)
 
     def _dictionary(self) -> tuple[list[str], NDArray[np.float32]]:
         if isinstance(self.concepts, str):
@@ -89,9 +118,18 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
     def _adopt(
         self, model: _native.Model, classes: NDArray[Any], encoder: Encoder | None
     ) -> ConceptClassifier:
-        self._model, self._encoder, self.classes_ = model, encoder, classes
+        self._model, self._encoder = model, encoder
+        # scikit-learn's measures take the columns of `predict_proba` to be in sorted order.
+        self._columns = np.argsort(classes, kind="stable")
+        self._classes, self.classes_ = classes, classes[self._columns]
         self.concepts_, self.n_features_in_ = model.concepts(), model.dimensions()
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # One that the first release pickled has its classes in the model's order.
+        if "classes_" in state and "_columns" not in state:
+            self._adopt(self._model, self.classes_, self._encoder)
 
     def _rows(self, X: ArrayLike) -> NDArray[np.float32]:
         check_is_fitted(self, "classes_")
@@ -100,7 +138,7 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float32]:
         """Calibrated probabilities, with a column for each of `classes_`."""
         rows = self._rows(X)
-        return self._model.probabilities(rows)
+        return self._model.probabilities(rows)[:, self._columns]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The likeliest class of each row."""
@@ -117,8 +155,20 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         self._encoder = self._encoder or Encoder._around(self._model.encoder(None))
         sources = [source(picture) for picture in several(pictures)]
-        found = json.loads(self._model.explain(self._encoder._native.images([*sources])))
-        return [Explanation._of(*pair) for pair in zip(found, sources, strict=True)]
+        found = json.loads(self._model.explain_pictures(self._encoder._native, [*sources]))
+        return [Explanation._of(*pair, self._model) for pair in zip(found, sources, strict=True)]
+
+    def predict_images(self, pictures: Picture | Iterable[Picture]) -> NDArray[Any]:
+        """The class that `explain_images` gives each picture."""
+        found = self.explain_images(pictures)
+        places = {name: place for place, name in enumerate(self._model.classes())}
+        return np.asarray(self._classes[[places[why.prediction] for why in found]])
+
+    def name_pattern(self, number: int, name: str) -> ConceptClassifier:
+        """Names a pattern. Explanations mark the name as a user's, and `save` keeps it."""
+        check_is_fitted(self, "classes_")
+        named = self._model.with_pattern_name(number, name)
+        return self._adopt(named, self._classes, self._encoder)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model that `explain predict --model` takes."""

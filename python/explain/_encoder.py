@@ -32,7 +32,10 @@ def source(picture: Picture) -> Source:
 
     upright, file = ImageOps.exif_transpose(picture), io.BytesIO()
     is_png_mode = upright.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
-    (upright if is_png_mode else upright.convert("RGBA")).save(file, "PNG", compress_level=0)
+    if upright.mode == "F":
+        upright.save(file, "TIFF", compression="raw")
+    else:
+        (upright if is_png_mode else upright.convert("RGBA")).save(file, "PNG", compress_level=0)
     return os.fsdecode(getattr(picture, "filename", "")) or "image", file.getvalue()
 
 
@@ -45,8 +48,9 @@ def several(pictures: Picture | Iterable[Picture]) -> Iterable[Picture]:
 class Encoder:
     """Embeds pictures and texts as unit-norm float32 rows.
 
-    `model` is a hub id or a folder, and SigLIP B/16 by default. `precision` is "auto", "f32",
-    "bf16" or "int8". With `cache`, it shares the command line's embedding cache.
+    `model` is "siglip2", a hub id or a folder, and SigLIP B/16 by default. `precision` is "auto",
+    "f32", "bf16" or "int8".
+    With `cache`, it shares the command line's embedding cache.
     """
 
     def __init__(

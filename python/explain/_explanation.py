@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from . import _native
@@ -10,13 +10,21 @@ from ._encoder import Source
 
 @dataclass(frozen=True, kw_only=True)
 class ConceptContribution:
-    """One concept's part in a prediction: `contribution = coefficient * weight`."""
+    """One concept's part in a prediction: `contribution = coefficient * weight`.
+
+    `kind` is "word" or "pattern". With the seen method, `point` is its peak as `[x, y]` from
+    0 to 1, `map` has a digit per cell of a square grid, and a word has `evidence`.
+    """
 
     text: str
     coefficient: float
     weight: float
     contribution: float
     bits: float
+    kind: str = "word"
+    evidence: float | None = None
+    point: list[float] | None = None
+    map: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,21 +43,32 @@ class Explanation:
     unexplained: float
     unfamiliar: bool | None
     concepts: list[ConceptContribution]
+    mostly_bias: bool = False
+    novelty: float | None = None
+    unfamiliar_because: str | None = None
+    review: bool | None = None
+    probabilities: list[dict[str, Any]] = field(default_factory=list)
+    _model: _native.Model | None = field(default=None, repr=False, compare=False)
     _picture: Source | None = field(default=None, repr=False, compare=False)
 
     @classmethod
-    def _of(cls, fields: dict[str, Any], picture: Source | None) -> Explanation:
+    def _of(
+        cls, fields: dict[str, Any], picture: Source | None, model: _native.Model | None = None
+    ) -> Explanation:
         concepts = [ConceptContribution(**concept) for concept in fields["concepts"]]
         name = picture[0] if isinstance(picture, tuple) else picture or fields["image"]
-        return cls(**{**fields, "image": name, "concepts": concepts}, _picture=picture)
+        return cls(
+            **{**fields, "image": name, "concepts": concepts}, _picture=picture, _model=model
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object that the command line prints."""
-        return {name: value for name, value in asdict(self).items() if name != "_picture"}
+        fields = asdict(replace(self, _picture=None, _model=None))
+        return {name: value for name, value in fields.items() if not name.startswith("_")}
 
     def to_svg(self) -> str:
-        """The paper's figure: the picture if there is one, the coefficients and the weights."""
-        return _native.draw(json.dumps(self.to_dict()), self._picture)
+        """The picture if there is one, any maps and examples, the coefficients and the weights."""
+        return _native.draw(json.dumps(self.to_dict()), self._picture, self._model)
 
     def _repr_svg_(self) -> str:
         return self.to_svg()

@@ -8,6 +8,7 @@ import io
 import json
 import os
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,13 @@ def _sizes(paths: list[str]) -> list[int]:
     return [os.path.getsize(path) if os.path.exists(path) else -1 for path in paths]
 
 
-def _describe(pictures: str, files: list[Path], identity: str) -> dict[str, Any]:
+def _describe(pictures: str, files: list[Path], identity: str, regions: bool) -> dict[str, Any]:
     """A part's name changes with the encoder, with its pictures, and with any of their files."""
     paths = sorted({str(file) for file in files})
     times = [os.stat(path).st_mtime_ns for path in paths if os.path.exists(path)]
-    job = json.dumps({"pictures": pictures, "paths": paths, "sizes": _sizes(paths)})
+    job = json.dumps(
+        {"pictures": pictures, "paths": paths, "sizes": _sizes(paths), "regions": regions}
+    )
     return {"name": hashlib.sha256(f"{identity}{job}{times}".encode()).hexdigest()[:32], "job": job}
 
 
@@ -40,8 +43,9 @@ class _Worker:
         # Otherwise a missing mount would pass for a folder of unreadable pictures.
         if self.encoder.identity() != self.identity or _sizes(job["paths"]) != job["sizes"]:
             raise OSError("a worker sees other pictures or weights; mount them at the same paths")
-        (rows, unreadable), file = self.encoder.part(job["pictures"]), io.BytesIO()
-        np.savez(file, rows=rows, unreadable=json.dumps(unreadable))
+        rows, unreadable, regions = self.encoder.part(job["pictures"], job["regions"])
+        table, file = np.array([np.frombuffer(own, np.uint8) for own in regions]), io.BytesIO()
+        np.savez(file, rows=rows, unreadable=json.dumps(unreadable), regions=table)
         return {"name": part["name"], "file": file.getvalue()}
 
 
@@ -80,35 +84,59 @@ def _embed(parts: list[dict[str, Any]], encoder: _native.Encoder, call: argparse
     ray.shutdown()
 
 
-def _read(path: Path) -> tuple[np.ndarray, list[tuple[int, str]]] | None:
+def _read(path: Path) -> tuple[np.ndarray, list[tuple[int, str]], np.ndarray] | None:
     """A part that is absent, or fails its archive's checksum, is not finished."""
     try:
         with np.load(path) as part:
-            return part["rows"], json.loads(part["unreadable"].item())
+            return part["rows"], json.loads(part["unreadable"].item()), part["regions"]
     except Exception:
         return None
 
 
 def _run(call: argparse.Namespace) -> Path:
     listing = _native.Listing(call.config or call.images, bool(call.config), call.set)
+    listing.check_folder(call.out)
     # The revision and the precision are settled here, so that all the workers agree.
     encoder = _native.Encoder(listing.encoder(), False)
-    parts = [_describe(*part, encoder.identity()) for part in listing.parts(call.part_size)]
+    has_regions = listing.needs_regions(encoder)
+    parts = [
+        _describe(*part, encoder.identity(), has_regions) for part in listing.parts(call.part_size)
+    ]
     paths = [call.out / "parts" / f"{part['name']}.npz" for part in parts]
     (call.out / "parts").mkdir(parents=True, exist_ok=True)
     missing = [part for part, path in zip(parts, paths, strict=True) if _read(path) is None]
     print(f"{len(missing)} of {len(parts)} parts to embed", file=sys.stderr)
     if missing:
         _embed(missing, encoder, call)
-    rows, unreadable = [], []
+    rows, unreadable, region_bytes = [], [], 0
     for number, path in enumerate(paths):
         if (part := _read(path)) is None:
             raise OSError(f"{path} was lost or damaged; run the command again")
         rows.append(part[0])
         unreadable += [(number * call.part_size + row, problem) for row, problem in part[1]]
+        region_bytes = max(region_bytes, part[2].shape[-1])
     whole = np.concatenate(rows)
     rows.clear()
-    return listing.save(encoder, whole, unreadable, call.out)
+    with tempfile.TemporaryDirectory(dir=call.out / "parts") as scratch:
+        regions = Path(scratch) / "regions.npy" if region_bytes else None
+        if regions:
+            _join_regions(paths, (len(whole), region_bytes), regions)
+        return listing.save(encoder, whole, regions, unreadable, call.out)
+
+
+def _join_regions(parts: list[Path], shape: tuple[int, int], out: Path) -> None:
+    """One part at a time, since all the regions may not fit in memory."""
+    with open(out, "wb") as file:
+        header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for path in parts:
+            with np.load(path) as part:
+                table = np.zeros((len(part["rows"]), shape[1]), np.uint8)
+                lost = [row for row, _ in json.loads(part["unreadable"].item())]
+                table[np.delete(np.arange(len(table)), lost)] = part["regions"].reshape(
+                    -1, shape[1]
+                )
+            file.write(table.tobytes())
 
 
 def _count(text: str) -> int:

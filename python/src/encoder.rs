@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use explain::{Embedder, EncoderConfig};
+use explain::{CachedEncoder, EncoderConfig};
 use image_sets::Picture;
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::exceptions::PyFileNotFoundError;
@@ -27,8 +27,22 @@ impl Source {
     }
 }
 
+pub fn pictures(sources: &[Source]) -> PyResult<Vec<Picture>> {
+    let pictures = Vec::from_iter(sources.iter().map(Source::picture));
+    match pictures.iter().filter_map(Picture::path).find(|path| !path.exists()) {
+        Some(path) => Err(PyFileNotFoundError::new_err(format!(
+            "there is no file {}; check the path",
+            path.display()
+        ))),
+        None => Ok(pictures),
+    }
+}
+
+/// A part's rows, its unreadable pictures, and the others' regions if they were asked for.
+type Part<'py> = (Rows<'py>, Vec<(usize, String)>, Vec<Vec<u8>>);
+
 #[pyclass(frozen)]
-pub struct Encoder(pub Embedder);
+pub struct Encoder(pub CachedEncoder);
 
 #[pymethods]
 impl Encoder {
@@ -36,7 +50,7 @@ impl Encoder {
     fn new(py: Python, settings: &str, cache: bool) -> PyResult<Self> {
         let (config, open) = (
             from_json::<EncoderConfig>(settings)?,
-            if cache { Embedder::new } else { Embedder::uncached },
+            if cache { CachedEncoder::new } else { CachedEncoder::uncached },
         );
         run(py, move |context| open(&config, context)).map(Self)
     }
@@ -50,14 +64,7 @@ impl Encoder {
     }
 
     fn images<'py>(&self, py: Python<'py>, sources: Vec<Source>) -> PyResult<Rows<'py>> {
-        let (embedder, pictures) =
-            (self.0.clone(), Vec::from_iter(sources.iter().map(Source::picture)));
-        if let Some(path) = pictures.iter().filter_map(Picture::path).find(|path| !path.exists()) {
-            return Err(PyFileNotFoundError::new_err(format!(
-                "there is no file {}; check the path",
-                path.display()
-            )));
-        }
+        let (embedder, pictures) = (self.0.clone(), pictures(&sources)?);
         Ok(run(py, move |context| embedder.with_context(context).pictures(&pictures))?
             .into_pyarray(py))
     }
@@ -67,18 +74,21 @@ impl Encoder {
         Ok(run(py, move |context| embedder.with_context(context).texts(&texts))?.into_pyarray(py))
     }
 
-    /// The rows of one of a listing's parts, and its unreadable pictures.
-    fn part<'py>(
-        &self,
-        py: Python<'py>,
-        part: &str,
-    ) -> PyResult<(Rows<'py>, Vec<(usize, String)>)> {
+    /// Embeds one of a listing's parts.
+    fn part<'py>(&self, py: Python<'py>, part: &str, regions: bool) -> PyResult<Part<'py>> {
         let (embedder, pictures) = (self.0.clone(), from_json::<Vec<Picture>>(part)?);
-        let embedded =
-            run(py, move |context| embedder.with_context(context).readable_pictures(&pictures))?;
+        let embedded = run(py, move |context| {
+            let embedder = embedder.with_context(context);
+            if regions {
+                embedder.readable_pictures_with_regions(&pictures)
+            } else {
+                embedder.readable_pictures(&pictures)
+            }
+        })?;
         Ok((
             embedded.rows.into_pyarray(py),
             embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string())).collect(),
+            embedded.regions.iter().map(|own| own.to_bytes()).collect(),
         ))
     }
 }

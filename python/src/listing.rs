@@ -6,7 +6,7 @@ use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use crate::encoder::Encoder;
-use crate::work::{run, to_json};
+use crate::work::{exception, run, to_json};
 
 #[pyclass(frozen)]
 pub struct Listing(Arc<explain::Listing>);
@@ -40,17 +40,32 @@ impl Listing {
             .collect()
     }
 
+    fn needs_regions(&self, encoder: &Encoder) -> PyResult<bool> {
+        self.0.needs_regions(&encoder.0).map_err(exception)
+    }
+
+    fn check_folder(&self, folder: PathBuf) -> PyResult<()> {
+        self.0.check_folder(&folder).map_err(exception)
+    }
+
     fn save(
         &self,
         encoder: &Encoder,
         rows: PyReadonlyArray2<f32>,
+        regions: Option<PathBuf>,
         unreadable: Vec<(usize, String)>,
         folder: PathBuf,
     ) -> PyResult<PathBuf> {
         let (py, listing, embedder, rows) =
             (rows.py(), self.0.clone(), encoder.0.clone(), rows.as_array().to_owned());
         run(py, move |context| {
-            listing.save_embedded(&embedder, rows, &unreadable, &folder, context)
+            listing.save_with_regions(
+                &embedder,
+                (rows, regions.as_deref()),
+                &unreadable,
+                &folder,
+                context,
+            )
         })
     }
 }

@@ -6,7 +6,7 @@ use numpy::{IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::encoder::{Encoder, Rows, Source};
+use crate::encoder::{Encoder, Rows, Source, pictures};
 use crate::work::{exception, from_json, run, to_json};
 
 #[pyclass(frozen, module = "explain._native")]
@@ -42,8 +42,53 @@ impl Model {
                 &config,
                 context,
             )?;
+            embedder.iter().try_for_each(|embedder| embedder.check_made(images.view()))?;
             Ok(Self(Arc::new(embedder.iter().fold(model, explain::Model::trained_with))))
         })
+    }
+
+    #[staticmethod]
+    fn fit_pictures(
+        examples: (Vec<Source>, Vec<usize>, Vec<String>),
+        dictionary: (Vec<String>, PyReadonlyArray2<f32>),
+        settings: &str,
+        encoder: &Encoder,
+    ) -> PyResult<Self> {
+        let ((sources, labels, classes), (concepts, atoms)) = (examples, dictionary);
+        let (py, config, embedder) =
+            (atoms.py(), from_json::<Config>(settings)?, encoder.0.clone());
+        let (pictures, atoms) = (pictures(&sources)?, atoms.as_array().to_owned());
+        run(py, move |context| {
+            let (examples, encoder) =
+                ((&pictures[..], &labels[..], &classes[..]), embedder.with_context(context));
+            explain::Model::fit_pictures(
+                examples,
+                (&concepts, atoms.view()),
+                (&encoder, &config),
+                context,
+            )
+        })
+        .map(|model| Self(Arc::new(model)))
+    }
+
+    fn with_pattern_name(&self, number: usize, name: &str) -> PyResult<Self> {
+        let mut model = (*self.0).clone();
+        model.name_pattern(number, name).map_err(exception).map(|()| Self(Arc::new(model)))
+    }
+
+    fn explain_pictures(
+        &self,
+        py: Python,
+        encoder: &Encoder,
+        sources: Vec<Source>,
+    ) -> PyResult<String> {
+        let (model, embedder, pictures) =
+            ((*self.0).clone(), encoder.0.clone(), pictures(&sources)?);
+        to_json(&run(py, move |context| {
+            let predictor =
+                Predictor::with_encoder(model, embedder.with_context(context), context)?;
+            predictor.explain(&pictures)?.into_iter().collect::<Result<Vec<_>, _>>()
+        })?)
     }
 
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
@@ -89,8 +134,13 @@ impl Model {
 }
 
 #[pyfunction]
-pub fn draw(explanation: &str, source: Option<Source>) -> PyResult<String> {
-    Ok(from_json::<Explanation>(explanation)?.to_svg(source.as_ref().map(Source::picture).as_ref()))
+pub fn draw(explanation: &str, source: Option<Source>, model: Option<&Model>) -> PyResult<String> {
+    let (why, picture) =
+        (from_json::<Explanation>(explanation)?, source.as_ref().map(Source::picture));
+    Ok(model.map_or_else(
+        || why.to_svg(picture.as_ref()),
+        |model| why.to_svg_with(picture.as_ref(), &model.0),
+    ))
 }
 
 #[pyfunction]

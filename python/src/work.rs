@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use explain::{Context, Error, Event};
-use pyo3::exceptions::{PyFileNotFoundError, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{
+    PyFileExistsError, PyFileNotFoundError, PyOSError, PyRuntimeError, PyValueError,
+};
 use pyo3::prelude::*;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -66,6 +68,7 @@ pub fn exception(error: Error) -> PyErr {
         {
             PyFileNotFoundError::new_err(message)
         }
+        Error::WouldReplace { .. } => PyFileExistsError::new_err(message),
         Error::File { .. } | Error::Images(_) | Error::Encoder(_) => PyOSError::new_err(message),
         _ => PyValueError::new_err(message),
     }

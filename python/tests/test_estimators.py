@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 from explain import ConceptClassifier, SparseCoder
 from sklearn.linear_model import LogisticRegression, orthogonal_mp
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, normalize
@@ -74,3 +75,15 @@ def test_explanations_name_the_planted_concepts_and_add_up():
 def test_wrong_setting_is_a_value_error_that_says_why(estimator, words):
     with pytest.raises(ValueError, match=words):
         estimator.fit(ROWS, LABELS)
+
+
+def test_loaded_classes_are_sorted_as_scikit_learns_measures_expect(tmp_path):
+    # As texts, these sort in another order than as numbers.
+    labels = np.array([2, 10, 30])[LABELS]
+    fitted = ConceptClassifier(TEXTS, ATOMS).fit(ROWS, labels)
+    fitted.save(tmp_path / "model.safetensors")
+    loaded = ConceptClassifier.load(tmp_path / "model.safetensors")
+    assert loaded.classes_.tolist() == ["10", "2", "30"]
+    assert loaded.predict(ROWS).tolist() == labels.astype(str).tolist()
+    expected = log_loss(labels, fitted.predict_proba(ROWS))
+    assert log_loss(labels.astype(str), loaded.predict_proba(ROWS)) == pytest.approx(expected)

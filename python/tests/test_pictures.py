@@ -1,6 +1,7 @@
 import _thread
 import json
 import pickle
+import signal
 import threading
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from explain import ConceptClassifier, Encoder
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 
 def test_python_and_the_command_give_the_same_explanations(command, run, photos):
@@ -43,6 +45,7 @@ def test_encoder_equals_the_command_and_pickles(command, tiny, photos, tmp_path)
 
 
 def test_pil_image_embeds_as_its_file_does(tiny):
+    register_heif_opener()
     golden, encoder = tiny.parents[3] / "image-sets/tests/golden", Encoder(tiny, cache=False)
     for path in golden.glob("*/*"):
         from_file, from_image = encoder.images([path, Image.open(path)])
@@ -79,6 +82,8 @@ def test_other_threads_run_during_a_fit_and_ctrl_c_ends_it(monkeypatch):
             threading.Timer(0.2, _thread.interrupt_main).start()
             finished.extend(map(native_fit, *([argument] for argument in arguments)))
 
+    # A job in the background starts deaf to Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     monkeypatch.setattr(_native, "Model", Watched)
     with pytest.raises(KeyboardInterrupt):
         ConceptClassifier().fit(rows, np.arange(len(rows)) % 100)
