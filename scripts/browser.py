@@ -12,15 +12,24 @@ from common import BUILD
 
 
 @contextmanager
-def inspector(run: Path) -> Iterator[str]:
-    """Serve a run on a free port, and give its address."""
-    command = [str(BUILD / "explain"), "serve", str(run), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+def serving(*arguments: object, port: object = 0) -> Iterator[tuple["subprocess.Popen[str]", str]]:
+    """Start `explain serve`, on a free port unless one is named, and give it with its address."""
+    command = [str(part) for part in (BUILD / "explain", "serve", *arguments, "--port", port)]
+    # It inherits Python's deafness to SIGXFSZ, so that a limit on files acts as a full disk.
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, restore_signals=False
+    ) as server:
         try:
             assert server.stdout
-            yield server.stdout.readline().split()[1].rstrip("/")
+            yield server, server.stdout.readline().split()[1].rstrip("/")
         finally:
             server.terminate()
+
+
+@contextmanager
+def inspector(run: Path) -> Iterator[str]:
+    with serving(run) as (_, address):
+        yield address
 
 
 @contextmanager

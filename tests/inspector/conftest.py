@@ -5,11 +5,13 @@ import os
 
 import numpy as np
 import pytest
+from PIL import Image
 from safetensors import safe_open
 
 from browser import chromium, inspector
 from common import ROOT, explain, sample_concepts, sample_images, save_images
 
+ENCODER = ROOT / "crates/clip-embed/tests/golden/siglip"
 CLASSES = ["<img src=x onerror=alert(1)>", "=bird & 'co'", 'cat "tom"']
 
 
@@ -48,7 +50,7 @@ def run(tmp_path_factory):
         save_images(own, home / "photos" / name)
     marked = [f"{text} <script>alert(1)</script>" for text in sample_concepts()[:30]]
     (home / "concepts.txt").write_text("\n".join(marked))
-    encoder = f"encoder.model={ROOT / 'crates/clip-embed/tests/golden/siglip'}"
+    encoder = f"encoder.model={ENCODER}"
     data = ["--images", home / "photos", "--concepts", home / "concepts.txt"]
     explain(*data, "--set", encoder, "--set", "coding.sparsity=5", "--out", home / "run")
     return Run(home / "run")
@@ -75,3 +77,41 @@ def page(browser, address):
     yield page
     assert not faults and page.locator("main script, img[src=x]").count() == 0
     page.close()
+
+
+@pytest.fixture
+def own(run, tmp_path):
+    """A seen run that a test may spoil. Every bluish training picture has a red corner."""
+    home, rng = tmp_path / "my work", np.random.default_rng(0)
+    for name, channel in {"bluish": 2, "greenish": 1, "reddish": 0}.items():
+        pixels = rng.integers(70, 130, (45, 32, 32, 3), np.uint8)
+        pixels[..., channel] += 5
+        if name == "bluish":
+            pixels[:30, :8, :16] = (255, 0, 0)
+        images = [Image.fromarray(own) for own in pixels]
+        save_images(images[:30], home / "set/train" / name)
+        save_images(images[30:], home / "set/test" / name)
+    (home / "concepts.txt").write_text(
+        "a bottle cap\nfur\na long ridge of jagged snowy peaks\nglass\nwheels\nsand"
+    )
+    calibration = ROOT / "crates/explain/tests/frozen/v2/calibration.safetensors"
+    keys = [f"--set=seen.calibration={calibration}", "--set=seen.threshold=0.1"]
+    data = ["--images", home / "set", "--concepts", home / "concepts.txt"]
+    explain(*data, "--encoder", ENCODER, *keys, "--out", home / "run")
+    return Run(home / "run")
+
+
+@pytest.fixture
+def tab(browser):
+    """Opens an address in a new tab of one browser."""
+    context, faults = browser.new_context(), []
+
+    def open_tab(address):
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.goto(address)
+        return page
+
+    yield open_tab
+    context.close()
+    assert not faults

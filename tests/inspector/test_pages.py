@@ -6,28 +6,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from pages import longest, numbers, settled, tiles
 from PIL import Image
 from playwright.sync_api import expect
 from scipy.optimize import nnls
 from scipy.special import softmax
 
 from common import embed, explain
-
-
-def numbers(page, selector):
-    texts = page.locator(selector).all_inner_texts()
-    return [float(text.replace("−", "-").rstrip("%")) for text in texts if text]
-
-
-def tiles(page, within="main"):
-    links = page.locator(f"{within} .tile").evaluate_all("all => all.map(a => a.pathname)")
-    return [int(link.rsplit("/")[-1]) for link in links]
-
-
-def settled(page, action):
-    """Do something that redraws the page, and wait until it has."""
-    action()
-    expect(page.locator("main")).not_to_have_attribute("aria-busy", "true")
 
 
 def assert_shows(page, run, code):
@@ -39,11 +24,6 @@ def assert_shows(page, run, code):
     assert numbers(page, ".contribution") == pytest.approx(parts, abs=0.011)
     chances = sorted(100 * softmax(logits), reverse=True)
     assert numbers(page, "#probabilities .number") == pytest.approx(chances, abs=0.11)
-
-
-def longest(run):
-    index = max(range(len(run.explanations)), key=lambda i: len(run.explanations[i]["concepts"]))
-    return index, run.explanations[index], run.code(run.explanations[index])
 
 
 def test_filters_and_confusion_cells_have_addresses_of_their_own(page, run):
