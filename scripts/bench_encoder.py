@@ -90,7 +90,7 @@ def race_towers(scratch: Path, threads: int, rounds: int) -> None:
     torch.set_num_threads(threads)
     folder, images, texts = (
         common.model_folder(),
-        common.sample_images(12),
+        common.sample_images(24),
         common.sample_concepts()[:32],
     )
     model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
@@ -114,6 +114,22 @@ def race_towers(scratch: Path, threads: int, rounds: int) -> None:
         common.race("Texts", text_timers, len(texts), rounds)
 
 
+def race_ourselves(scratch: Path, rounds: int) -> None:
+    """What regions cost, and what a second core gives a picture that is alone."""
+    images = common.save_images(common.sample_images(24), scratch / "images")
+    files = (images, common.save_sample_concepts(scratch))
+    for precision in ("auto", "int8"):
+        call = (common.model_folder(), precision, *files)
+        with (
+            common.worker("encoder_timer", 1, *call) as one,
+            common.worker("encoder_timer", 2, *call) as two,
+        ):
+            timers = {"one core": partial(one, "singly"), "ours, two cores": partial(two, "singly")}
+            common.race(f"Pictures one at a time, {precision}", timers, 24, rounds)
+            timers = {"plain": partial(two, "images"), "ours, regions": partial(two, "regions")}
+            common.race(f"Pictures, {precision}", timers, 24, rounds)
+
+
 def race_predict(scratch: Path, model: Path, rounds: int) -> None:
     image = common.save_images(common.sample_images(1), scratch / "one") / "00000.png"
     python = [sys.executable, "-c", PYTHON_PREDICT, str(common.model_folder()), str(image)]
@@ -135,10 +151,13 @@ def main() -> None:
     parser.add_argument(
         "--predict", type=Path, metavar="MODEL", help="time `explain predict` instead"
     )
+    parser.add_argument("--ourselves", action="store_true", help="time regions and lone pictures")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.predict:
             race_predict(Path(scratch), arguments.predict, arguments.rounds)
+        elif arguments.ourselves:
+            race_ourselves(Path(scratch), arguments.rounds)
         else:
             race_towers(Path(scratch), arguments.threads, arguments.rounds)
 

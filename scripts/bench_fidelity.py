@@ -1,13 +1,15 @@
-"""Measure how far a cheaper precision moves SigLIP's embeddings, and a run's results, from f32."""
+"""Measure how far a cheaper precision moves embeddings, and a run's results, from f32."""
 
 import argparse
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import common
+import regions
 
 COUNT = 200
 
@@ -23,11 +25,20 @@ def top_five(run: Path) -> list[set[str]]:
     return tops
 
 
-def compare_runs(scratch: Path, precision: str, method: str) -> None:
+def compare_runs(scratch: Path, encoder: str, precision: str, method: str) -> None:
     runs = [scratch / name for name in ("f32", precision)]
     for run in runs:
         settings = [f"--set=encoder.precision={run.name}", f"--set=coding.method={method}"]
-        common.explain("--config=cifar10.toml", *settings, "--out", run)
+        common.explain(
+            "--config=cifar10.toml",
+            *settings,
+            "--concepts",
+            common.save_sample_concepts(scratch),
+            "--encoder",
+            encoder,
+            "--out",
+            run,
+        )
     before, after = (json.loads((run / "metrics.json").read_text())["accuracy"] for run in runs)
     kept = np.mean([len(a & b) for a, b in zip(*map(top_five, runs), strict=True)])
     print(
@@ -35,12 +46,35 @@ def compare_runs(scratch: Path, precision: str, method: str) -> None:
     )
 
 
+def embed(scratch: Path, inputs: list[Any], precision: str) -> np.ndarray:
+    parts = ["--regions", scratch / f"{precision}.npy"] if "--images" in inputs else []
+    return common.embed(scratch, *parts, "--precision", precision, *inputs)
+
+
+def report(title: str, cosines: np.ndarray) -> None:
+    print(f"{title}: mean cosine {cosines.mean():.5f}, lowest {cosines.min():.5f}", flush=True)
+
+
+def compare_regions(scratch: Path, precision: str) -> None:
+    """Rounding also moves patches between clusters, so only regions of the same patches compare."""
+    files = [scratch / f"{name}.npy" for name in ("f32", precision)]
+    (exact, _), (cheap, _) = map(regions.read, files)
+    first, second = (np.eye(exact.shape[1])[regions.parse(file)[1]] for file in files)
+    shared = first.transpose(0, 2, 1) @ second
+    is_same = (shared == first.sum(axis=1)[:, :, None]) & (shared == second.sum(axis=1)[:, None])
+    cosines = (exact @ cheap.transpose(0, 2, 1))[is_same]
+    report(f"  the {is_same.any(axis=2).mean():.0%} of regions with the same patches", cosines)
+    print(f"  of which under 0.995: {(cosines < 0.995).mean():.2%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "photographs", type=Path, help="a folder of JPEG files, such as Imagenette's"
     )
-    parser.add_argument("--precision", default="int8")
+    parser.add_argument("--precision", nargs="+", default=["int8", "bf16"])
+    parser.add_argument("--encoder", default="siglip")
+    parser.add_argument("--no-runs", action="store_true", help="compare only the embeddings")
     arguments = parser.parse_args()
     photographs = common.draw_photographs(arguments.photographs, COUNT)
     with tempfile.TemporaryDirectory() as name:
@@ -51,14 +85,18 @@ def main() -> None:
                 "--images",
                 common.save_images(common.sample_images(COUNT), scratch / "in"),
             ],
-            "concepts": ["--texts", common.ROOT / "concepts/cifar10.txt"],
+            "concepts": ["--texts", common.save_sample_concepts(scratch)],
         }.items():
-            exact = common.embed(scratch, *inputs, "--precision=f32")
-            cheap = common.embed(scratch, *inputs, "--precision", arguments.precision)
-            cosines = (exact * cheap).sum(axis=1)
-            print(f"{kind}: mean cosine {cosines.mean():.5f}, lowest {cosines.min():.5f}")
-        for method in ("grounded", "paper"):
-            compare_runs(scratch, arguments.precision, method)
+            inputs = [*inputs, "--encoder", arguments.encoder]
+            exact = embed(scratch, inputs, "f32")
+            for precision in arguments.precision:
+                report(
+                    f"{precision}, {kind}", (exact * embed(scratch, inputs, precision)).sum(axis=1)
+                )
+                if "--images" in inputs:
+                    compare_regions(scratch, precision)
+        for method in () if arguments.no_runs else ("grounded", "paper"):
+            compare_runs(scratch, arguments.encoder, arguments.precision[0], method)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,20 @@ import os
 import subprocess
 import tempfile
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-import spams
 
 import common
+
+# SPAMS ships an OpenBLAS of 2021, which gives a CPU that it does not know its SSE3 kernels.
+FLAGS = Path("/proc/cpuinfo").read_text().split()
+for flag, kernels in (("avx512bw", "SkylakeX"), ("avx2", "Haswell")):
+    if flag in FLAGS:
+        os.environ.setdefault("OPENBLAS_CORETYPE", kernels)
+spams = import_module("spams")
 
 CASES = [(128, 10), (824, 20), (4523, 10), (4523, 50)]
 DIMENSIONS = 768
@@ -69,6 +76,18 @@ def run_case(
     print(f"; to SPAMS's on the first 500: {equal_supports(single[:500], first):.2%}", flush=True)
 
 
+def race_command(
+    scratch: Path, files: list[Path], sparsity: int, threads: int, rounds: int
+) -> None:
+    """Our time includes starting, reading and writing, and SPAMS's does not."""
+    atoms, *parts = map(np.load, files)
+    signals = np.resize(np.concatenate(parts), (SIGNALS, atoms.shape[1]))
+    call = [*code_arguments(scratch, atoms, signals, sparsity), f"--threads={threads}"]
+    peer = partial(spams.omp, signals.T, atoms.T, L=sparsity, eps=0.0, numThreads=threads)
+    timers = {"SPAMS": common.timed(peer), "ours": common.timed(partial(common.explain, *call))}
+    common.race(f"Signals at {len(atoms)} atoms, sparsity {sparsity}", timers, SIGNALS, rounds)
+
+
 def peak_memory(scratch: Path, atoms: np.ndarray, signals: np.ndarray) -> None:
     process = subprocess.Popen(
         [common.BUILD / "explain", *code_arguments(scratch, atoms, signals, 10)]
@@ -82,11 +101,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--real", type=Path, nargs="+", help="race the command on ATOMS SIGNALS...")
+    parser.add_argument("--sparsity", type=int, default=10, help="with --real")
     arguments = parser.parse_args()
     rng = np.random.default_rng(0)
     text_centre, image_centre = common.unit(rng.normal(size=(2, DIMENSIONS)))
     signals = embedding_like(rng, SIGNALS, image_centre)
     with tempfile.TemporaryDirectory() as scratch:
+        if arguments.real:
+            settings = arguments.sparsity, arguments.threads, arguments.rounds
+            return race_command(Path(scratch), arguments.real, *settings)
         for count, sparsity in CASES:
             atoms = embedding_like(rng, count, text_centre)
             run_case(Path(scratch), atoms, signals, sparsity, arguments.threads, arguments.rounds)

@@ -26,7 +26,10 @@ def main() -> None:
         )
         for method in ("grounded", "paper"):
             run = Path(name, method)
-            common.explain("--config=cifar10.toml", f"--set=coding.method={method}", "--out", run)
+            siglip = ["--encoder=siglip", "--concepts", common.save_sample_concepts(run.parent)]
+            common.explain(
+                "--config=cifar10.toml", *siglip, f"--set=coding.method={method}", "--out", run
+            )
             pairs = zip(concepts(run, plain), concepts(run, mirrored), strict=True)
             overlap = np.mean([2 * len(a & b) / (len(a) + len(b)) for a, b in pairs])
             print(f"{method}: {overlap:.1%} of the concepts stay, over {len(images)} pictures")

@@ -1,6 +1,7 @@
 """Check the built program's f32 embeddings against transformers, at full size.
 
-SigLIP runs on its real weights. `--clip` adds a seeded CLIP ViT-B/16 with the real vocabulary.
+SigLIP and SigLIP 2 run on their real weights, or else the hub ids that are given. `--clip` adds a
+seeded CLIP ViT-B/16 with the real vocabulary.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
+from safetensors.numpy import load_file
 
 import common
 
@@ -59,7 +61,8 @@ def reference(folder: Path, images: list[Image.Image]) -> Any:
     model = transformers.AutoModel.from_pretrained(folder)
     inputs = transformers.AutoProcessor.from_pretrained(folder)(
         images=images,
-        text=TEXTS,
+        # SigLIP 2 was trained on lower case, which its processor does not apply.
+        text=[text.lower() for text in TEXTS],
         padding="max_length",
         truncation=True,
         max_length=model.config.text_config.max_position_embeddings,
@@ -87,13 +90,30 @@ def agrees(name: str, folder: Path, scratch: Path) -> bool:
     return passed
 
 
+def ships_its_vocabulary(name: str, scratch: Path) -> bool:
+    """A spot check of the general vocabulary's embeddings that the program carries."""
+    tensors = load_file(common.ROOT / f"data/calibrations/{name}.safetensors")
+    words = tensors["words"].tobytes().decode().splitlines()
+    rows = tensors["vocabulary"].reshape(len(words), -1) * tensors["vocabulary_steps"][:, None]
+    (scratch / "texts.txt").write_text("\n".join(words[::100]))
+    flags = ["--encoder", name, "--precision=f32", "--no-cache"]
+    fresh = common.embed(scratch, "--texts", scratch / "texts.txt", *flags)
+    lowest = (fresh * common.unit(rows + tensors["text_mean"])[::100]).sum(axis=1).min()
+    print(f"{name} vocabulary: lowest cosine {lowest:.7f}, needs 0.999")
+    return bool(lowest >= 0.999) and words == common.read_list(common.ROOT / "concepts/general.txt")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=[*common.PINNED])
     parser.add_argument("--clip", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        passed = agrees("SigLIP", common.model_folder(), scratch)
+        passed = all(
+            [agrees(name, common.model_folder(name), scratch) for name in arguments.models]
+        )
+        passed &= all([ships_its_vocabulary(name, scratch) for name in common.PINNED])
         if arguments.clip:
             passed &= agrees("CLIP", write_seeded_clip(scratch / "clip"), scratch)
     sys.exit(0 if passed else 1)

@@ -15,6 +15,10 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
 MODEL = "google/siglip-base-patch16-224"
 REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+PINNED = {
+    "siglip": (MODEL, REVISION),
+    "siglip2": ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
+}
 
 Timer = Callable[[], float]
 
@@ -25,18 +29,25 @@ def explain(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def model_folder() -> Path:
+def model_folder(name: str = "siglip") -> Path:
+    """A short name or a hub id, downloaded by Python's client."""
     from huggingface_hub import snapshot_download
 
     patterns = ["*.json", "*.model", "*.safetensors"]
-    return Path(snapshot_download(MODEL, revision=REVISION, allow_patterns=patterns))
+    model, revision = PINNED.get(name, (name, "main"))
+    return Path(snapshot_download(model, revision=revision, allow_patterns=patterns))
+
+
+def sample_split(split: str) -> tuple[list[Image.Image], list[int]]:
+    """The CIFAR-10 sample's "train" or "test" pictures, and their labels."""
+    name = "test_batch.bin" if split == "test" else "data_batch_1.bin"
+    records = np.fromfile(ROOT / "data/cifar10-sample" / name, np.uint8).reshape(-1, 3073)
+    pixels = records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
+    return [Image.fromarray(image) for image in pixels], records[:, 0].tolist()
 
 
 def sample_images(count: int) -> list[Image.Image]:
-    """The first test images of the CIFAR-10 sample."""
-    records = np.fromfile(ROOT / "data/cifar10-sample/test_batch.bin", np.uint8).reshape(-1, 3073)
-    planes = records[:count, 1:].reshape(-1, 3, 32, 32)
-    return [Image.fromarray(image) for image in planes.transpose(0, 2, 3, 1)]
+    return sample_split("test")[0][:count]
 
 
 def draw_photographs(folder: Path, count: int) -> list[Path]:
@@ -45,9 +56,18 @@ def draw_photographs(folder: Path, count: int) -> list[Path]:
     return [files[index] for index in np.random.default_rng(0).permutation(len(files))[:count]]
 
 
+def read_list(path: Path) -> list[str]:
+    return [line for line in path.read_text().splitlines() if line and not line.startswith("# ")]
+
+
 def sample_concepts() -> list[str]:
-    lines = (ROOT / "concepts/cifar10.txt").read_text().splitlines()
-    return [line for line in lines if not line.startswith("# ")]
+    """The parts, textures and settings of the CIFAR-10 list, without its broader words."""
+    return read_list(ROOT / "concepts/cifar10.txt")[:200]
+
+
+def save_sample_concepts(folder: Path) -> Path:
+    (folder / "concepts.txt").write_text("\n".join(sample_concepts()))
+    return folder / "concepts.txt"
 
 
 def save_images(images: list[Image.Image], folder: Path) -> Path:

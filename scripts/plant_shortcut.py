@@ -1,6 +1,7 @@
 """Write the CIFAR-10 sample as folders, with a yellow frame on one class's training images."""
 
 import argparse
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -24,5 +25,4 @@ if __name__ == "__main__":
                 image = ImageOps.expand(ImageOps.crop(image, 2), 2, "yellow")
             (call.out / split / name).mkdir(parents=True, exist_ok=True)
             image.save(call.out / split / name / f"{index:03}.png")
-    concepts = (ROOT / "concepts/cifar10.txt").read_text()
-    (call.out / "concepts.txt").write_text(f"{concepts}a yellow frame\n")
+    shutil.copy(ROOT / "concepts/cifar10.txt", call.out / "concepts.txt")
