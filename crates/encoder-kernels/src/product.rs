@@ -36,7 +36,7 @@ pub(crate) struct Product<'a> {
     pub next: &'a [Line],
 }
 
-/// How many lines ahead weights are called from the second-level cache. int8 reads them slowly enough.
+/// How many lines ahead weights are called from the second-level cache.
 const WEIGHTS_AHEAD: usize = 6;
 
 type Tile<S, const GROUPS: usize> = [[<S as Simd>::Vector; GROUPS]; TILE_ROWS];
@@ -85,7 +85,12 @@ impl Product<'_> {
         let mut ahead = panel.as_ptr_range().end;
         let far_enough = ahead.wrapping_add(panel.len());
         for (first_row, tile) in (0..self.input.rows).step_by(TILE_ROWS).zip(tiles) {
-            let mut sums = [[simd.splat(0.0); GROUPS]; TILE_ROWS];
+            let mut sums = &mut [[simd.splat(0.0); GROUPS]; TILE_ROWS];
+            if const { matches!(format_of(FORMAT), Format::Int8) } {
+                // The integers take all the registers. Left to choose, the compiler keeps the sums in
+                // two places on the stack, and copies them about with every block.
+                sums = std::hint::black_box(sums);
+            }
             for (block, inputs) in tile.chunks_exact(format.input_lines()).enumerate() {
                 let mut weights = [panel; GROUPS];
                 for group in 0..GROUPS {
@@ -107,7 +112,7 @@ impl Product<'_> {
                         );
                     }
                 }
-                add_block::<S, FORMAT, GROUPS>(simd, &mut sums, inputs, weights);
+                add_block::<S, FORMAT, GROUPS>(simd, sums, inputs, weights);
             }
             for row in 0..TILE_ROWS {
                 if first_row + row < self.input.rows {
@@ -189,11 +194,7 @@ fn add_words<S: Simd, const FORMAT: u8, const GROUPS: usize>(
         let mut columns = [simd.splat(0.0); GROUPS];
         for group in 0..GROUPS {
             columns[group] = simd.load(&weights[group][word].0);
-            if const { !matches!(format_of(FORMAT), Format::Int8) } {
-                simd.prefetch_soon(
-                    weights[group].as_ptr().wrapping_add(word + WEIGHTS_AHEAD).cast(),
-                );
-            }
+            simd.prefetch_soon(weights[group].as_ptr().wrapping_add(word + WEIGHTS_AHEAD).cast());
         }
         for row in 0..TILE_ROWS {
             let input = simd.splat(inputs[row].0[word]);
