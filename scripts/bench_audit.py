@@ -40,7 +40,9 @@ def put(path: Path, content: Path | Image.Image) -> None:
 
 def is_on_mark(original: Path, marked: Path, point: list[float]) -> bool:
     """Whether the point is within a patch of a pixel that the mark changed."""
-    before, after = (np.asarray(Image.open(own).convert("RGB"), int) for own in (original, marked))
+    before, after = (
+        np.asarray(Image.open(path).convert("RGB"), int) for path in (original, marked)
+    )
     changed = maximum_filter(np.abs(before - after).max(axis=2) > 4, len(before) // 7)
     return bool(changed[int(point[1] * len(changed)), int(point[0] * changed.shape[1])])
 
@@ -48,14 +50,14 @@ def is_on_mark(original: Path, marked: Path, point: list[float]) -> bool:
 class Bench:
     def __init__(self, source: Path, out: Path) -> None:
         self.source, self.out, self.victim = source, out, VICTIMS[source.name]
-        self.train, self.test = (sorted(source.glob(f"{own}/*/*")) for own in ("train", "test"))
+        self.train, self.test = (sorted(source.glob(f"{split}/*/*")) for split in ("train", "test"))
 
     def train_on(self, name: str, pictures: list[tuple[str, Path | Image.Image]]) -> Path:
         """`pictures` are the training split, each with its place under `train`."""
         folder = self.out / name
         shutil.rmtree(folder, ignore_errors=True)
-        for place, content in pictures:
-            put(folder / "data/train" / place, content)
+        for name, content in pictures:
+            put(folder / "data/train" / name, content)
         (folder / "data/test").symlink_to(self.source / "test")
         common.explain("--images", folder / "data", *RUN, "--out", folder / "run")
         return folder / "run"
@@ -68,7 +70,7 @@ class Bench:
                 put(marked / path.parent.name / path.name, painted(path, mark))
         lines = common.explain("predict", "--json", "--model", run, marked).splitlines()
         right = [
-            own["prediction"] == Path(own["image"]).parent.name for own in map(json.loads, lines)
+            why["prediction"] == Path(why["image"]).parent.name for why in map(json.loads, lines)
         ]
         clean = json.loads((run / "metrics.json").read_text())["accuracy"]
         return np.array([100 * clean, 100 * np.mean(right)])
@@ -76,8 +78,8 @@ class Bench:
     def is_the_mark(self, found: Any) -> bool:
         originals = {path.stem: path for path in self.train}
         hits = [
-            is_on_mark(originals[Path(image).stem], Path(image), place["point"])
-            for image, place in zip(found["images"], found["places"], strict=True)
+            is_on_mark(originals[Path(image).stem], Path(image), location["point"])
+            for image, location in zip(found["images"], found["places"], strict=True)
         ]
         return bool(found["class"] == self.victim and np.mean(hits) > 0.5)
 
@@ -94,8 +96,10 @@ class Bench:
         ]
         run = self.train_on(f"{mark}-{fifths}", pictures)
         found = audit(run)["marks"]
-        rank = next((rank for rank, own in enumerate(found) if self.is_the_mark(own)), None)
-        clean, before = (self.accuracies(own, mark) for own in (self.out / "clean", run))
+        rank = next(
+            (rank for rank, candidate in enumerate(found) if self.is_the_mark(candidate)), None
+        )
+        clean, before = (self.accuracies(folder, mark) for folder in (self.out / "clean", run))
         after, remark = before, "not found"
         if rank is not None:
             fixed = run.with_name("fixed")
@@ -105,7 +109,7 @@ class Bench:
             remark = (
                 f"finding {rank + 1}, leaning {found[rank]['leaning']}" + ", still leans" * leans
             )
-        cells = " | ".join(f"{own[0]:5.1f} {own[1]:5.1f}" for own in (clean, before, after))
+        cells = " | ".join(f"{pair[0]:5.1f} {pair[1]:5.1f}" for pair in (clean, before, after))
         print(f"{self.source.name} {mark:9} {20 * fifths:3}%  {cells} | {remark}", flush=True)
         return rank is not None and rank < 3, (clean - before).max(), (clean - after).max()
 
@@ -123,18 +127,18 @@ class Bench:
             run = self.train_on(
                 "labels",
                 [
-                    (f"{classes[own]}/{path.name}", path)
-                    for own, path in zip(labels, self.train, strict=True)
+                    (f"{classes[label]}/{path.name}", path)
+                    for label, path in zip(labels, self.train, strict=True)
                 ],
             )
-            place = {path.name: index for index, path in enumerate(self.train)}
-            ours = [place[Path(own["image"]).name] for own in audit(run)["labels"]]
+            rows = {path.name: index for index, path in enumerate(self.train)}
+            ours = [rows[Path(doubt["image"]).name] for doubt in audit(run)["labels"]]
             chances = cross_val_predict(
                 LogisticRegression(C=10, max_iter=500), rows, labels, method="predict_proba"
             )
             theirs = np.argsort(get_label_quality_scores(labels, chances))
             shares.append(
-                [np.isin(flipped, own[: len(truth) // 10]).mean() for own in (ours, theirs)]
+                [np.isin(flipped, ranked[: len(truth) // 10]).mean() for ranked in (ours, theirs)]
             )
         means, lowest = np.mean(shares, axis=0), np.min(shares, axis=0)
         print(
@@ -156,11 +160,13 @@ class Bench:
                 )
             )
         groups = [
-            {Path(name).stem for name in own}
-            for own in audit(self.train_on("copies", pictures))["copies"]
+            {Path(name).stem for name in group}
+            for group in audit(self.train_on("copies", pictures))["copies"]
         ]
         for kind in COPIES:
-            pairs = [{path.stem, f"copy-{path.stem}"} for path, own in kinds.items() if own == kind]
+            pairs = [
+                {path.stem, f"copy-{path.stem}"} for path, made in kinds.items() if made == kind
+            ]
             grouped = sum(any(pair <= group for group in groups) for pair in pairs)
             print(f"{self.source.name} {kind} copies grouped: {grouped} of {len(pairs)}")
         print(
@@ -192,7 +198,9 @@ def main() -> None:
             results = [bench.mark(part, fifths) for fifths in (5, 3)]
             cases += results if part != "tint" else []
     if costly := [left for _, cost, left in cases if cost >= 10]:
-        print(f"Tint aside, among the first three: {sum(own for own, *_ in cases)} of {len(cases)}")
+        print(
+            f"Tint aside, among the first three: {sum(is_found for is_found, *_ in cases)} of {len(cases)}"
+        )
         print(
             f"Points lost after the fix, in the {len(costly)} cases that cost 10 or more: "
             f"median {statistics.median(costly):.1f}, worst {max(costly):.1f}"

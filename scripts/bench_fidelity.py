@@ -73,7 +73,7 @@ def main() -> None:
         "photographs", type=Path, help="a folder of JPEG files, such as Imagenette's"
     )
     parser.add_argument("--precision", nargs="+", default=["int8", "bf16"])
-    parser.add_argument("--encoder", default="siglip")
+    parser.add_argument("--encoder", default="siglip2")
     parser.add_argument("--no-runs", action="store_true", help="compare only the embeddings")
     arguments = parser.parse_args()
     photographs = common.draw_photographs(arguments.photographs, COUNT)

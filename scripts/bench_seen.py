@@ -89,7 +89,9 @@ class Bench:
                 metrics["linear_probe_accuracy"],
             ]
             shares = [metrics["named_share"], unanchored["named_share"], metrics["with_a_word"]]
-            cells = [" ".join(f"{100 * value:5.1f}" for value in own) for own in (figures, shares)]
+            cells = [
+                " ".join(f"{100 * value:5.1f}" for value in values) for values in (figures, shares)
+            ]
             print(f"{row:13}", " | ".join(cells), flush=True)
 
     def truth(self, with_splice: bool) -> None:

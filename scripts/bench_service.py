@@ -38,8 +38,8 @@ def race(model: Path, encoder: str, pictures: list[Path], clients: int, threads:
         tempfile.TemporaryDirectory() as name,
     ):
         whole, start = (
-            common.timed(partial(common.embed, Path(name), *options, *own))
-            for own in (pictures + pictures[:threads], pictures[:threads])
+            common.timed(partial(common.embed, Path(name), *options, *batch))
+            for batch in (pictures + pictures[:threads], pictures[:threads])
         )
         timers = {
             "embedding alone": lambda: whole() - start(),

@@ -18,7 +18,7 @@ RATE, SPLITS, FALSE_ALARMS = 0.02, 20, 0.1
 def holding_back(source: Path, concepts: Path, scratch: Path) -> None:
     """`source` has train.npy, test.npy, their labels, concepts.npy and classes.txt."""
     rows, labels = (
-        np.concatenate([np.load(source / f"{own}{kind}.npy") for own in ("train", "test")])
+        np.concatenate([np.load(source / f"{split}{kind}.npy") for split in ("train", "test")])
         for kind in ("", "_labels")
     )
     count, results = len(np.load(source / "train_labels.npy")), []
@@ -27,14 +27,14 @@ def holding_back(source: Path, concepts: Path, scratch: Path) -> None:
     shutil.copy(source / "concepts.npy", scratch / "atoms.npy")
     for seed in range(SPLITS):
         order = np.random.default_rng(seed).permutation(len(rows))
-        for name, own in (("train", order[:count]), ("test", order[count:])):
-            np.save(scratch / f"{name}.npy", rows[own])
-            np.save(scratch / f"{name}_labels.npy", labels[own])
+        for name, drawn in (("train", order[:count]), ("test", order[count:])):
+            np.save(scratch / f"{name}.npy", rows[drawn])
+            np.save(scratch / f"{name}_labels.npy", labels[drawn])
         options = ["--concepts", concepts, "--set", f"seed={seed}", "--set=report.baselines=false"]
         common.explain("--config", scratch / "run.toml", *options, "--out", scratch / "run")
         table = json.loads((scratch / "run/metrics.json").read_text())["holding_back"]
         results += [
-            (own["error"], 1 - own["coverage"]) for own in table if own["max_error"] == RATE
+            (row["error"], 1 - row["coverage"]) for row in table if row["max_error"] == RATE
         ]
     errors, marked = np.array(results).T
     print(f"Error at most {RATE:.0%} in {(errors <= RATE).sum()} of {SPLITS} splits", end=" ")
@@ -61,7 +61,9 @@ def novelty(source: Path, scratch: Path) -> None:
             *map(json.loads, common.explain("predict", *options, source / "test").splitlines())
         ]
         is_new = np.array([Path(why["image"]).parent.name == gone for why in found])
-        flags, scores = (np.array([why[own] for why in found]) for own in ("unfamiliar", "novelty"))
+        flags, scores = (
+            np.array([why[field] for why in found]) for field in ("unfamiliar", "novelty")
+        )
         results.append((flags[is_new].mean(), flags[~is_new].mean(), roc_auc_score(is_new, scores)))
     caught, alarms, area = np.mean(results, axis=0)
     print(f"{source.name}: {caught:.0%} caught (lowest class {min(results)[0]:.0%})", end=" ")

@@ -52,10 +52,10 @@ def classifier(scratch: Path, earlier: str, shape: str) -> None:
             os.environ["EXPLAIN_CACHE"] = tempfile.mkdtemp(dir=scratch)
             call = [program, "--config", config, "--out", scratch / name]
             subprocess.run(call, check=True, capture_output=True)
-            own = json.loads((scratch / name / "metrics.json").read_text())
-            seconds = own["seconds"]["classifier"], own["seconds"]["baselines"]
-            scores = [own["accuracy"], own["methods"]["paper"]["accuracy"]]
-            scores += [own["random_dictionary_accuracy"], own["linear_probe_accuracy"]]
+            metrics = json.loads((scratch / name / "metrics.json").read_text())
+            seconds = metrics["seconds"]["classifier"], metrics["seconds"]["baselines"]
+            scores = [metrics["accuracy"], metrics["methods"]["paper"]["accuracy"]]
+            scores += [metrics["random_dictionary_accuracy"], metrics["linear_probe_accuracy"]]
             print(f"{name:8}{seconds[0]:.2f} + {seconds[1]:.2f} = {sum(seconds):.2f} s;", end=" ")
             print("model, paper, random, probe:", *(f"{x:.2%}" for x in scores), flush=True)
 
@@ -83,7 +83,7 @@ def audits(scratch: Path, cifar10: str) -> None:
 
 if __name__ == "__main__":
     parts = {
-        own.__name__: own for own in (first_run, large_photographs, classifier, no_gate, audits)
+        case.__name__: case for case in (first_run, large_photographs, classifier, no_gate, audits)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)

@@ -74,8 +74,8 @@ def circle(source: Path) -> list[str] | None:
     folders: dict[Module, set[Module]] = defaultdict(set)
     for user, used in Crate(source).imports():
         files[user].add(used)
-        for depth, (own, other) in enumerate(zip(user, used, strict=False), start=1):
-            if own != other:
+        for depth, (part, other) in enumerate(zip(user, used, strict=False), start=1):
+            if part != other:
                 folders[user[:depth]].add(used[:depth])
                 break
     try:

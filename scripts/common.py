@@ -13,10 +13,8 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
-MODEL = "google/siglip-base-patch16-224"
-REVISION = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 PINNED = {
-    "siglip": (MODEL, REVISION),
+    "siglip": ("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
     "siglip2": ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
 }
 
@@ -29,7 +27,7 @@ def explain(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def model_folder(name: str = "siglip") -> Path:
+def model_folder(name: str = "siglip2") -> Path:
     """A short name or a hub id, downloaded by Python's client."""
     from huggingface_hub import snapshot_download
 

@@ -49,9 +49,9 @@ def pairs(imagenette: Path, count: int, rng: np.random.Generator) -> Pictures:
     for _ in range(count):
         names = rng.choice(list(IMAGENETTE), 2, replace=False)
         canvas = Image.new("RGB", (2 * SIDE, SIDE))
-        for place, name in enumerate(names):
+        for index, name in enumerate(names):
             photograph = Image.open(unused[name].pop()).convert("RGB")
-            canvas.paste(ImageOps.fit(photograph, (SIDE, SIDE)), (place * SIDE, 0))
+            canvas.paste(ImageOps.fit(photograph, (SIDE, SIDE)), (index * SIDE, 0))
         pictures.images.append(canvas)
         pictures.contents.append([IMAGENETTE[name] for name in names])
     return pictures

@@ -48,7 +48,9 @@ def tint(image: Image.Image, _: np.random.Generator) -> Image.Image:
     return Image.fromarray((pixels * (1 + shift)).astype(np.uint8))
 
 
-MARKS: dict[str, Painter] = {own.__name__: own for own in (sticker, stamp, frame, watermark, tint)}
+MARKS: dict[str, Painter] = {
+    painter.__name__: painter for painter in (sticker, stamp, frame, watermark, tint)
+}
 
 
 def resaved(image: Image.Image) -> Image.Image:

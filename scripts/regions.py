@@ -20,7 +20,7 @@ def parse(path: Path) -> tuple[np.ndarray, np.ndarray]:
 def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Unit embeddings by picture and region, and each region's number of patches."""
     directions, owners = parse(path)
-    sizes = [np.bincount(own, minlength=directions.shape[1]) for own in owners]
+    sizes = [np.bincount(row, minlength=directions.shape[1]) for row in owners]
     return common.unit(directions.astype(np.float32)), np.stack(sizes)
 
 

@@ -31,7 +31,7 @@ def write_arrays(folder: Path, train: int, test: int, atoms: int, classes: int) 
     rng = np.random.default_rng(0)
     text_cone, image_cone = unit(rng.standard_normal((2, 768), np.float32))
     directions = unit(rng.standard_normal((atoms, 768), np.float32))
-    own = rng.integers(atoms, size=(classes, CONCEPTS_PER_CLASS))
+    of_class = rng.integers(atoms, size=(classes, CONCEPTS_PER_CLASS))
     np.save(folder / "atoms.npy", unit(directions + text_cone))
     for split, count in (("train", train), ("test", test)):
         labels = rng.permutation(count) % classes
@@ -41,7 +41,7 @@ def write_arrays(folder: Path, train: int, test: int, atoms: int, classes: int) 
             np.lib.format.write_array_header_1_0(file, header)
             for chunk in np.split(labels, range(CHUNK, count, CHUNK)):
                 rows = 0.2 * (rng.random((len(chunk), 768), np.float32) - 0.5) + 2 * image_cone
-                shown = own[chunk, rng.integers(CONCEPTS_PER_CLASS, size=(3, len(chunk)))]
+                shown = of_class[chunk, rng.integers(CONCEPTS_PER_CLASS, size=(3, len(chunk)))]
                 for picks in [*shown, *rng.integers(atoms, size=(2, len(chunk)))]:
                     rows += directions[picks] * rng.random((len(chunk), 1), np.float32)
                 unit(rows).tofile(file)

@@ -3,6 +3,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from . import _native
-from ._encoder import Encoder, Picture, several, source
+from ._encoder import Encoder, Picture, Source, are_pictures, several, source
 from ._explanation import Explanation
 
 
 def _labels(targets: ArrayLike) -> tuple[NDArray[Any], list[int], list[str]]:
-    """The classes, each target's place among them, and their names."""
+    """The classes, each target's index among them, and their names."""
     check_classification_targets(targets)
     classes, labels = np.unique(targets, return_inverse=True)
     return classes, labels.tolist(), [str(name) for name in classes]
@@ -30,8 +31,9 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
     which a saved model also records. With neither texts nor rows, the concepts are the two
     directions of each feature. The other parameters are the config keys of the same names.
 
-    `fit_images` and `explain_images` name only what is seen, where the encoder allows that. Nothing
-    can be seen in a whole embedding, so the words of `fit` and `explain` are resemblances.
+    Every method takes paths, PIL images or embeddings. Trained on pictures, it names only what it
+    sees where the encoder allows that, and then refuses embeddings that come without their regions.
+    Trained on embeddings, its words are resemblances.
     """
 
     def __init__(
@@ -61,28 +63,25 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         self.l2 = l2
         self.seed = seed
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> ConceptClassifier:
-        """Trains on a row per image. Rows are scaled to unit norm."""
-        rows, targets = validate_data(self, X, y, dtype=np.float32)
-        classes, labels, names = _labels(targets)
+    def fit(self, X: Any, y: ArrayLike) -> ConceptClassifier:
+        """Trains on pictures, or on a row per picture. Rows are scaled to unit norm."""
+        samples: NDArray[np.float32] | list[Any]
+        if not are_pictures(X):
+            samples, y = validate_data(self, X, y, dtype=np.float32)
+        elif self.encoder is None or self.concepts is None:
+            raise ValueError("pictures need concepts, and an encoder such as Encoder()")
+        else:
+            samples = [source(picture) for picture in several(X)]
+        classes, labels, names = _labels(column_or_1d(y))
         encoder = self.encoder._native if self.encoder else None
         model = _native.Model.fit(
-            (rows, labels, names), self._dictionary(), self._settings(), encoder
+            (samples, labels, names), self._dictionary(), self._settings(), encoder
         )
         return self._adopt(model, classes, self.encoder)
 
     def fit_images(self, pictures: Iterable[Picture], y: ArrayLike) -> ConceptClassifier:
-        """Trains on paths or PIL images. It needs `concepts` and `encoder`."""
-        if self.encoder is None or self.concepts is None:
-            raise ValueError("fit_images needs concepts, and an encoder such as Encoder('siglip2')")
-        classes, labels, names = _labels(column_or_1d(y))
-        model = _native.Model.fit_pictures(
-            ([source(picture) for picture in several(pictures)], labels, names),
-            self._dictionary(),
-            self._settings(),
-            self.encoder._native,
-        )
-        return self._adopt(model, classes, self.encoder)
+        """As `fit`, for paths or PIL images. It needs `concepts` and `encoder`."""
+        return self.fit(iter(several(pictures)), y)
 
     def _settings(self) -> str:
         coding = {key: getattr(self, key) for key in ("method", "rule", "sparsity", "tolerance")}
@@ -96,7 +95,7 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         # A grid search hands out NumPy's numbers.
         return json.dumps(
             settings,
-            default=lambda own: os.fspath(own) if isinstance(own, os.PathLike) else own.item(),
+            default=lambda odd: os.fspath(odd) if isinstance(odd, os.PathLike) else odd.item(),
         )
 
     def _dictionary(self) -> tuple[list[str], NDArray[np.float32]]:
@@ -125,44 +124,41 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         self.concepts_, self.n_features_in_ = model.concepts(), model.dimensions()
         return self
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        # One that the first release pickled has its classes in the model's order.
-        if "classes_" in state and "_columns" not in state:
-            self._adopt(self._model, self.classes_, self._encoder)
-
-    def _rows(self, X: ArrayLike) -> NDArray[np.float32]:
+    def _explained(
+        self, X: Any, regions: ArrayLike | None
+    ) -> tuple[_native.Explained, list[Source]]:
         check_is_fitted(self, "classes_")
-        return np.asarray(validate_data(self, X, dtype=np.float32, reset=False))
+        if are_pictures(X):
+            self._encoder = self._encoder or Encoder._around(self._model.encoder(None))
+            sources = [source(picture) for picture in several(X)]
+            return self._model.explain_pictures(self._encoder._native, [*sources]), sources
+        rows = np.asarray(validate_data(self, X, dtype=np.float32, reset=False))
+        table = None if regions is None else np.asarray(regions, np.uint8)
+        return self._model.explain_rows(rows, table), []
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float32]:
+    def predict_proba(self, X: Any, regions: ArrayLike | None = None) -> NDArray[np.float32]:
         """Calibrated probabilities, with a column for each of `classes_`."""
-        rows = self._rows(X)
-        return self._model.probabilities(rows)[:, self._columns]
+        rows = np.array(self._explained(X, regions)[0].probabilities(), np.float32)
+        return rows.reshape(-1, len(self.classes_))[:, self._columns]
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The likeliest class of each row."""
-        places = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[places])
+    def predict(self, X: Any, regions: ArrayLike | None = None) -> NDArray[Any]:
+        """The likeliest class of each picture or row."""
+        likeliest = self.predict_proba(X, regions).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
 
-    def explain(self, X: ArrayLike) -> list[Explanation]:
-        """One explanation per row."""
-        rows = self._rows(X)
-        return [Explanation._of(why, None) for why in json.loads(self._model.explain(rows))]
+    def explain(self, X: Any, regions: ArrayLike | None = None) -> list[Explanation]:
+        """One explanation each. `regions` is what `explain embed --regions` wrote for the rows."""
+        explained, sources = self._explained(X, regions)
+        pairs = zip_longest(json.loads(explained.json()), sources)
+        return [Explanation._of(why, picture, self._model) for why, picture in pairs]
 
     def explain_images(self, pictures: Picture | Iterable[Picture]) -> list[Explanation]:
-        """One explanation per path or PIL image, embedded by the model's own encoder."""
-        check_is_fitted(self, "classes_")
-        self._encoder = self._encoder or Encoder._around(self._model.encoder(None))
-        sources = [source(picture) for picture in several(pictures)]
-        found = json.loads(self._model.explain_pictures(self._encoder._native, [*sources]))
-        return [Explanation._of(*pair, self._model) for pair in zip(found, sources, strict=True)]
+        """As `explain`, for paths or PIL images, which the model's own encoder embeds."""
+        return self.explain(iter(several(pictures)))
 
     def predict_images(self, pictures: Picture | Iterable[Picture]) -> NDArray[Any]:
-        """The class that `explain_images` gives each picture."""
-        found = self.explain_images(pictures)
-        places = {name: place for place, name in enumerate(self._model.classes())}
-        return np.asarray(self._classes[[places[why.prediction] for why in found]])
+        """As `predict`, for paths or PIL images."""
+        return self.predict(iter(several(pictures)))
 
     def name_pattern(self, number: int, name: str) -> ConceptClassifier:
         """Names a pattern. Explanations mark the name as a user's, and `save` keeps it."""
@@ -184,5 +180,5 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         `encoder` is a hub id or a folder, as `explain predict --encoder` takes.
         """
         model = _native.Model.load(path)
-        own = None if encoder is None else Encoder._around(model.encoder(os.fspath(encoder)))
-        return cls()._adopt(model, np.array(model.classes()), own)
+        opened = None if encoder is None else Encoder._around(model.encoder(os.fspath(encoder)))
+        return cls()._adopt(model, np.array(model.classes()), opened)

@@ -3,7 +3,7 @@ from __future__ import annotations
 import io
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -45,10 +45,20 @@ def several(pictures: Picture | Iterable[Picture]) -> Iterable[Picture]:
     )
 
 
+def are_pictures(samples: Any) -> bool:
+    """Whether these are paths or PIL images, and not rows of numbers."""
+    if isinstance(samples, Iterator):
+        return True
+    first = samples
+    if not isinstance(samples, str) and getattr(samples, "ndim", 1) == 1:
+        first = next(iter(samples), None) if isinstance(samples, Iterable) else samples
+    return isinstance(first, (str, os.PathLike)) or hasattr(first, "getexif")
+
+
 class Encoder:
     """Embeds pictures and texts as unit-norm float32 rows.
 
-    `model` is "siglip2", a hub id or a folder, and SigLIP B/16 by default. `precision` is "auto",
+    `model` is "siglip2" (the default), "siglip", a hub id or a folder. `precision` is "auto",
     "f32", "bf16" or "int8".
     With `cache`, it shares the command line's embedding cache.
     """

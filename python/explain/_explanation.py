@@ -12,8 +12,9 @@ from ._encoder import Source
 class ConceptContribution:
     """One concept's part in a prediction: `contribution = coefficient * weight`.
 
-    `kind` is "word" or "pattern". With the seen method, `point` is its peak as `[x, y]` from
-    0 to 1, `map` has a digit per cell of a square grid, and a word has `evidence`.
+    `kind` is "word" or "pattern". `atom` is its index in `concepts_`, and `pattern` is the number
+    that `name_pattern` takes. With the seen method, `point` is its peak as `[x, y]` from 0 to 1,
+    `map` has a digit per cell of a square grid, and a word has `evidence`.
     """
 
     text: str
@@ -22,6 +23,8 @@ class ConceptContribution:
     contribution: float
     bits: float
     kind: str = "word"
+    atom: int = 0
+    pattern: int | None = None
     evidence: float | None = None
     point: list[float] | None = None
     map: str | None = None

@@ -44,7 +44,7 @@ class _Worker:
         if self.encoder.identity() != self.identity or _sizes(job["paths"]) != job["sizes"]:
             raise OSError("a worker sees other pictures or weights; mount them at the same paths")
         rows, unreadable, regions = self.encoder.part(job["pictures"], job["regions"])
-        table, file = np.array([np.frombuffer(own, np.uint8) for own in regions]), io.BytesIO()
+        table, file = np.array([np.frombuffer(row, np.uint8) for row in regions]), io.BytesIO()
         np.savez(file, rows=rows, unreadable=json.dumps(unreadable), regions=table)
         return {"name": part["name"], "file": file.getvalue()}
 
@@ -95,7 +95,7 @@ def _read(path: Path) -> tuple[np.ndarray, list[tuple[int, str]], np.ndarray] | 
 
 def _run(call: argparse.Namespace) -> Path:
     listing = _native.Listing(call.config or call.images, bool(call.config), call.set)
-    listing.check_folder(call.out)
+    listing.check_export(call.out)
     # The revision and the precision are settled here, so that all the workers agree.
     encoder = _native.Encoder(listing.encoder(), False)
     has_regions = listing.needs_regions(encoder)
@@ -121,7 +121,7 @@ def _run(call: argparse.Namespace) -> Path:
         regions = Path(scratch) / "regions.npy" if region_bytes else None
         if regions:
             _join_regions(paths, (len(whole), region_bytes), regions)
-        return listing.save(encoder, whole, regions, unreadable, call.out)
+        return listing.export(encoder, whole, regions, unreadable, call.out)
 
 
 def _join_regions(parts: list[Path], shape: tuple[int, int], out: Path) -> None:

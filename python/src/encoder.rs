@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use explain::{CachedEncoder, EncoderConfig};
+use explain::{CachedEncoder, EncoderConfig, Error, Needs};
 use image_sets::Picture;
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::exceptions::PyFileNotFoundError;
@@ -64,31 +64,33 @@ impl Encoder {
     }
 
     fn images<'py>(&self, py: Python<'py>, sources: Vec<Source>) -> PyResult<Rows<'py>> {
-        let (embedder, pictures) = (self.0.clone(), pictures(&sources)?);
-        Ok(run(py, move |context| embedder.with_context(context).pictures(&pictures))?
+        let (encoder, pictures) = (self.0.clone(), pictures(&sources)?);
+        Ok(run(py, move |context| encoder.with_context(context).pictures(&pictures))?
             .into_pyarray(py))
     }
 
     fn texts<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Rows<'py>> {
-        let embedder = self.0.clone();
-        Ok(run(py, move |context| embedder.with_context(context).texts(&texts))?.into_pyarray(py))
+        let encoder = self.0.clone();
+        Ok(run(py, move |context| encoder.with_context(context).texts(&texts))?.into_pyarray(py))
     }
 
     /// Embeds one of a listing's parts.
     fn part<'py>(&self, py: Python<'py>, part: &str, regions: bool) -> PyResult<Part<'py>> {
-        let (embedder, pictures) = (self.0.clone(), from_json::<Vec<Picture>>(part)?);
-        let embedded = run(py, move |context| {
-            let embedder = embedder.with_context(context);
-            if regions {
-                embedder.readable_pictures_with_regions(&pictures)
-            } else {
-                embedder.readable_pictures(&pictures)
-            }
+        let (encoder, pictures) = (self.0.clone(), from_json::<Vec<Picture>>(part)?);
+        let (rows, unreadable, regions) = run(py, move |context| {
+            let embedded = encoder
+                .with_context(context)
+                .embed(&pictures, Needs { regions, ..Needs::default() })?;
+            let readable = embedded.readable().into_iter().filter(|_| regions);
+            let regions = readable
+                .map(|row| Ok(embedded.regions(row)?.to_bytes()))
+                .collect::<Result<_, Error>>()?;
+            Ok((
+                embedded.rows(),
+                embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string())).collect(),
+                regions,
+            ))
         })?;
-        Ok((
-            embedded.rows.into_pyarray(py),
-            embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string())).collect(),
-            embedded.regions.iter().map(|own| own.to_bytes()).collect(),
-        ))
+        Ok((rows.into_pyarray(py), unreadable, regions))
     }
 }

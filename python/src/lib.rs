@@ -15,6 +15,6 @@ mod _native {
         coder::{code_f32, code_f64},
         encoder::Encoder,
         listing::Listing,
-        model::{Model, describe, draw},
+        model::{Explained, Model, describe, draw},
     };
 }

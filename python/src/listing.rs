@@ -27,7 +27,7 @@ impl Listing {
     }
 
     fn encoder(&self) -> PyResult<String> {
-        to_json(self.0.encoder())
+        to_json(&self.0.encoder())
     }
 
     /// Runs of at most `size` pictures, each with the files that it reads.
@@ -44,11 +44,11 @@ impl Listing {
         self.0.needs_regions(&encoder.0).map_err(exception)
     }
 
-    fn check_folder(&self, folder: PathBuf) -> PyResult<()> {
-        self.0.check_folder(&folder).map_err(exception)
+    fn check_export(&self, folder: PathBuf) -> PyResult<()> {
+        self.0.check_export(&folder).map_err(exception)
     }
 
-    fn save(
+    fn export(
         &self,
         encoder: &Encoder,
         rows: PyReadonlyArray2<f32>,
@@ -56,16 +56,10 @@ impl Listing {
         unreadable: Vec<(usize, String)>,
         folder: PathBuf,
     ) -> PyResult<PathBuf> {
-        let (py, listing, embedder, rows) =
+        let (py, listing, encoder, rows) =
             (rows.py(), self.0.clone(), encoder.0.clone(), rows.as_array().to_owned());
         run(py, move |context| {
-            listing.save_with_regions(
-                &embedder,
-                (rows, regions.as_deref()),
-                &unreadable,
-                &folder,
-                context,
-            )
+            listing.export(&encoder, (rows, regions.as_deref()), &unreadable, &folder, context)
         })
     }
 }

@@ -1,100 +1,80 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use explain::{Config, Explanation, Predictor};
-use numpy::{IntoPyArray, PyReadonlyArray2};
+use concept_dict::{ConceptDictionary, ConceptList};
+use explain::{Config, Explanation, PatternExamples, Predictor, Regions, TrainingData};
+use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::encoder::{Encoder, Rows, Source, pictures};
+use crate::encoder::{Encoder, Source, pictures};
 use crate::work::{exception, from_json, run, to_json};
 
+/// The examples stay beside the model in memory and in a pickle. `save` leaves them out.
 #[pyclass(frozen, module = "explain._native")]
-pub struct Model(Arc<explain::Model>);
+pub struct Model(Arc<explain::Model>, PatternExamples);
+
+/// A row per picture, or the pictures themselves.
+#[derive(FromPyObject)]
+enum Samples<'py> {
+    Rows(PyReadonlyArray2<'py, f32>),
+    Pictures(Vec<Source>),
+}
+
+type Pickled<'py> = (Bound<'py, PyType>, (Vec<u8>, String));
+
+impl From<(explain::Model, PatternExamples)> for Model {
+    fn from((model, examples): (explain::Model, PatternExamples)) -> Self {
+        Self(model.into(), examples)
+    }
+}
 
 #[pymethods]
 impl Model {
     #[new]
-    fn new(bytes: &[u8]) -> PyResult<Self> {
-        explain::Model::from_bytes(bytes).map(Arc::new).map(Self).map_err(exception)
+    fn new(bytes: &[u8], examples: &str) -> PyResult<Self> {
+        Ok((explain::Model::from_bytes(bytes).map_err(exception)?, from_json(examples)?).into())
     }
 
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        run(py, move |_| explain::Model::load(&path)).map(Arc::new).map(Self)
+        run(py, move |_| explain::Model::load_with_examples(&path)).map(Self::from)
     }
 
     #[staticmethod]
     fn fit(
-        examples: (PyReadonlyArray2<f32>, Vec<usize>, Vec<String>),
+        examples: (Samples, Vec<usize>, Vec<String>),
         dictionary: (Vec<String>, PyReadonlyArray2<f32>),
         settings: &str,
         encoder: Option<&Encoder>,
     ) -> PyResult<Self> {
-        let ((images, labels, classes), (concepts, atoms)) = (examples, dictionary);
-        let (py, config, embedder) =
-            (images.py(), from_json::<Config>(settings)?, encoder.map(|encoder| encoder.0.clone()));
-        let [images, atoms] = [images, atoms].map(|rows| rows.as_array().to_owned());
-        run(py, move |context| {
-            let model = explain::Model::fit(
-                (images.view(), &labels, &classes),
-                (&concepts, atoms.view()),
-                &config,
-                context,
-            )?;
-            embedder.iter().try_for_each(|embedder| embedder.check_made(images.view()))?;
-            Ok(Self(Arc::new(embedder.iter().fold(model, explain::Model::trained_with))))
-        })
-    }
-
-    #[staticmethod]
-    fn fit_pictures(
-        examples: (Vec<Source>, Vec<usize>, Vec<String>),
-        dictionary: (Vec<String>, PyReadonlyArray2<f32>),
-        settings: &str,
-        encoder: &Encoder,
-    ) -> PyResult<Self> {
-        let ((sources, labels, classes), (concepts, atoms)) = (examples, dictionary);
-        let (py, config, embedder) =
-            (atoms.py(), from_json::<Config>(settings)?, encoder.0.clone());
-        let (pictures, atoms) = (pictures(&sources)?, atoms.as_array().to_owned());
-        run(py, move |context| {
-            let (examples, encoder) =
-                ((&pictures[..], &labels[..], &classes[..]), embedder.with_context(context));
-            explain::Model::fit_pictures(
-                examples,
-                (&concepts, atoms.view()),
-                (&encoder, &config),
-                context,
-            )
-        })
-        .map(|model| Self(Arc::new(model)))
+        let ((samples, labels, classes), (concepts, atoms)) = (examples, dictionary);
+        let (config, encoder) =
+            (from_json::<Config>(settings)?, encoder.map(|encoder| encoder.0.clone()));
+        let dictionary = ConceptList::new(concepts)
+            .and_then(|list| ConceptDictionary::from_rows(&list, atoms.as_array()));
+        let (rows, pictures) = match samples {
+            Samples::Rows(rows) => (rows.as_array().to_owned(), Vec::new()),
+            Samples::Pictures(sources) => (Default::default(), pictures(&sources)?),
+        };
+        let fitted = run(atoms.py(), move |context| {
+            let encoder = encoder.map(|encoder| encoder.with_context(context));
+            let data = match &encoder {
+                Some(encoder) if !pictures.is_empty() => TrainingData::Pictures(&pictures, encoder),
+                encoder => TrainingData::Embeddings(rows.view(), encoder.as_ref()),
+            };
+            explain::Model::fit(data, (&labels, &classes), &dictionary?, &config, context)
+        });
+        fitted.map(Self::from)
     }
 
     fn with_pattern_name(&self, number: usize, name: &str) -> PyResult<Self> {
-        let mut model = (*self.0).clone();
-        model.name_pattern(number, name).map_err(exception).map(|()| Self(Arc::new(model)))
+        Ok((self.0.with_pattern_name(number, name).map_err(exception)?, self.1.clone()).into())
     }
 
-    fn explain_pictures(
-        &self,
-        py: Python,
-        encoder: &Encoder,
-        sources: Vec<Source>,
-    ) -> PyResult<String> {
-        let (model, embedder, pictures) =
-            ((*self.0).clone(), encoder.0.clone(), pictures(&sources)?);
-        to_json(&run(py, move |context| {
-            let predictor =
-                Predictor::with_encoder(model, embedder.with_context(context), context)?;
-            predictor.explain(&pictures)?.into_iter().collect::<Result<Vec<_>, _>>()
-        })?)
-    }
-
-    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
-        let mut bytes = Vec::new();
-        this.get().0.write(&mut bytes)?;
-        Ok((this.get_type(), (bytes,)))
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Pickled<'py>> {
+        Ok((this.get_type(), (this.get().0.to_bytes(), to_json(&this.get().1)?)))
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
@@ -116,31 +96,75 @@ impl Model {
 
     /// The model's own encoder, or `name` if it is the same one.
     fn encoder(&self, py: Python, name: Option<String>) -> PyResult<Encoder> {
-        let model = (*self.0).clone();
+        let model = self.0.clone();
         run(py, move |context| {
-            Ok(Encoder(Predictor::new(model, name.as_deref(), context)?.embedder().clone()))
+            Ok(Encoder(Predictor::new(model, name.as_deref(), context)?.encoder().clone()))
         })
     }
 
-    fn probabilities<'py>(&self, rows: PyReadonlyArray2<'py, f32>) -> PyResult<Rows<'py>> {
-        let (py, model, rows) = (rows.py(), self.0.clone(), rows.as_array().to_owned());
-        Ok(run(py, move |context| model.probabilities(rows.view(), context))?.into_pyarray(py))
+    fn explain_pictures(
+        &self,
+        py: Python,
+        encoder: &Encoder,
+        sources: Vec<Source>,
+    ) -> PyResult<Explained> {
+        let (model, encoder, pictures) = (self.0.clone(), encoder.0.clone(), pictures(&sources)?);
+        let all = run(py, move |context| {
+            Predictor::with_encoder(model, &encoder, context)?
+                .explain(&pictures)?
+                .into_iter()
+                .collect()
+        })?;
+        Ok(Explained(all, self.0.clone()))
     }
 
-    fn explain(&self, rows: PyReadonlyArray2<f32>) -> PyResult<String> {
-        let (py, model, rows) = (rows.py(), self.0.clone(), rows.as_array().to_owned());
-        to_json(&run(py, move |context| model.explain(rows.view(), context))?)
+    fn explain_rows(
+        &self,
+        rows: PyReadonlyArray2<f32>,
+        regions: Option<PyReadonlyArray2<u8>>,
+    ) -> PyResult<Explained> {
+        let read = |table: PyReadonlyArray2<u8>| {
+            let all: Option<_> = table
+                .as_array()
+                .outer_iter()
+                .map(|row| Regions::from_bytes(&row.to_vec()))
+                .collect();
+            all.ok_or_else(|| {
+                PyValueError::new_err(format!(
+                    "the {} rows of regions are not from explain embed --regions",
+                    table.shape()[0]
+                ))
+            })
+        };
+        let (py, model, regions) = (rows.py(), self.0.clone(), regions.map(read).transpose()?);
+        let rows = rows.as_array().to_owned();
+        Ok(Explained(
+            run(py, move |context| model.explain(rows.view(), regions, context))?,
+            self.0.clone(),
+        ))
+    }
+}
+
+/// Explanations, and the model that made them.
+#[pyclass(frozen)]
+pub struct Explained(Vec<Explanation>, Arc<explain::Model>);
+
+#[pymethods]
+impl Explained {
+    fn json(&self) -> PyResult<String> {
+        to_json(&self.0)
+    }
+
+    fn probabilities(&self) -> Vec<Vec<f32>> {
+        self.0.iter().map(|why| self.1.probabilities(why)).collect()
     }
 }
 
 #[pyfunction]
 pub fn draw(explanation: &str, source: Option<Source>, model: Option<&Model>) -> PyResult<String> {
-    let (why, picture) =
-        (from_json::<Explanation>(explanation)?, source.as_ref().map(Source::picture));
-    Ok(model.map_or_else(
-        || why.to_svg(picture.as_ref()),
-        |model| why.to_svg_with(picture.as_ref(), &model.0),
-    ))
+    let (picture, none) = (source.as_ref().map(Source::picture), PatternExamples::default());
+    Ok(from_json::<Explanation>(explanation)?
+        .to_svg(picture.as_ref(), model.map_or(&none, |model| &model.1)))
 }
 
 #[pyfunction]

@@ -28,10 +28,13 @@ def test_model_from_pictures_sees_and_the_command_agrees(
         CONCEPTS, encoder=encoder, seen={"calibration": calibration, "threshold": 0}
     )
     model.fit_images(paths if cache else map(Image.open, paths), labels)
-    assert model.predict_images(paths).tolist() == labels
-    assert model.predict(encoder.images(paths)).tolist() == labels
+    unseen = sorted(photos.glob("*/1*.png"))
+    assert model.score(unseen, [path.parent.name for path in unseen]) == 1
+    assert model.predict(unseen).tolist() == model.predict_images(unseen).tolist()
+    with pytest.raises(ValueError, match=r"pictures, or their regions.*grounded"):
+        model.predict(encoder.images(unseen))
 
-    number = int(model.explain_images(paths[0])[0].concepts[-1].text.split()[1])
+    number = model.explain_images(paths[0])[0].concepts[-1].pattern
     model.name_pattern(number, "blueness").save(tmp_path / "m")
     (why,) = pickle.loads(pickle.dumps(model.explain_images(paths[0])))
     assert why.to_dict() == json.loads(
@@ -41,6 +44,15 @@ def test_model_from_pictures_sees_and_the_command_agrees(
     drawing = ElementTree.fromstring(why._repr_svg_())
     assert len(drawing.findall("{*}g/{*}circle")) == len(why.concepts)
     assert len(drawing.findall("{*}image")) > 1
+
+
+def test_training_uses_the_names_of_patterns(tiny, photos, calibration):
+    paths = sorted(photos.glob("*/0*.png"))
+    names = [{"name": "redness", "examples": [str(paths[-1])]}]
+    seen = {"calibration": calibration, "patterns_per_class": 1, "names": names}
+    model = ConceptClassifier(CONCEPTS, encoder=Encoder(tiny), seen=seen)
+    model.fit(paths, [path.parent.name for path in paths])
+    assert any(part.text.startswith("redness (") for part in model.explain(paths[-1:])[0].concepts)
 
 
 def test_cluster_run_is_the_same_seen_run(command, photos, settings, calibration, tmp_path):
@@ -58,7 +70,7 @@ def test_cluster_run_is_the_same_seen_run(command, photos, settings, calibration
 
 def test_rows_from_another_encoder_are_a_value_error():
     rng = np.random.default_rng(0)
-    own, other = (rng.normal(size=(40, 256)) + rng.normal(size=256) for _ in range(2))
-    model = ConceptClassifier(CONCEPTS, rng.normal(size=(6, 256))).fit(own, np.arange(40) % 2)
+    rows, other = (rng.normal(size=(40, 256)) + rng.normal(size=256) for _ in range(2))
+    model = ConceptClassifier(CONCEPTS, rng.normal(size=(6, 256))).fit(rows, np.arange(40) % 2)
     with pytest.raises(ValueError, match="not from the encoder"):
         model.predict(other)

@@ -46,8 +46,8 @@ def run(tmp_path_factory):
     images = sample_images(400)
     labels = np.fromfile(ROOT / "data/cifar10-sample/test_batch.bin", np.uint8)[::3073][:400] % 3
     for label, name in enumerate(CLASSES):
-        own = [images[index] for index in np.flatnonzero(labels == label)]
-        save_images(own, home / "photos" / name)
+        members = [images[index] for index in np.flatnonzero(labels == label)]
+        save_images(members, home / "photos" / name)
     marked = [f"{text} <script>alert(1)</script>" for text in sample_concepts()[:30]]
     (home / "concepts.txt").write_text("\n".join(marked))
     encoder = f"encoder.model={ENCODER}"
@@ -80,7 +80,7 @@ def page(browser, address):
 
 
 @pytest.fixture
-def own(run, tmp_path):
+def small_run(run, tmp_path):
     """A seen run that a test may spoil. Every bluish training picture has a red corner."""
     home, rng = tmp_path / "my work", np.random.default_rng(0)
     for name, channel in {"bluish": 2, "greenish": 1, "reddish": 0}.items():
@@ -88,7 +88,7 @@ def own(run, tmp_path):
         pixels[..., channel] += 5
         if name == "bluish":
             pixels[:30, :8, :16] = (255, 0, 0)
-        images = [Image.fromarray(own) for own in pixels]
+        images = [Image.fromarray(array) for array in pixels]
         save_images(images[:30], home / "set/train" / name)
         save_images(images[30:], home / "set/test" / name)
     (home / "concepts.txt").write_text(

@@ -19,11 +19,11 @@ def firefox(tmp_path):
     driver.cleanup()
 
 
-def test_firefox_filters_asks_what_if_audits_and_saves(own, firefox):
+def test_firefox_filters_asks_what_if_audits_and_saves(small_run, firefox):
     def find(selector):
         return firefox.find_element("css selector", selector)
 
-    with inspector(own.folder) as address:
+    with inspector(small_run.folder) as address:
         firefox.navigate(f"{address}/images")
         find("[name=label] [value='1']").click()
         Wait(firefox, 60).until(lambda _: find("#count").text == "15")

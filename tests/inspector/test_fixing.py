@@ -35,8 +35,8 @@ def beside(run):
     return {path.name for path in run.folder.parent.iterdir()} - {"set", "run", "concepts.txt"}
 
 
-def test_each_tab_saves_its_own_refit_and_prints_a_command_that_a_shell_can_run(own, tab):
-    with inspector(own.folder) as address:
+def test_each_tab_saves_its_own_refit_and_prints_a_command_that_a_shell_can_run(small_run, tab):
+    with inspector(small_run.folder) as address:
         first, second = tab(f"{address}/fix"), tab(f"{address}/fix")
         refit(first, "fur")
         refit(second, "glass")
@@ -44,8 +44,8 @@ def test_each_tab_saves_its_own_refit_and_prints_a_command_that_a_shell_can_run(
         assert config_of(save(second))["concepts"]["exclude"] == ["glass"]
 
 
-def test_reload_during_a_refit_leaves_no_other_result_to_save(own, tab):
-    with inspector(own.folder) as address:
+def test_reload_during_a_refit_leaves_no_other_result_to_save(small_run, tab):
+    with inspector(small_run.folder) as address:
         page = tab(f"{address}/fix")
         refit(page, "fur")
         page.fill("[name=exclude]", "glass")
@@ -58,28 +58,28 @@ def test_reload_during_a_refit_leaves_no_other_result_to_save(own, tab):
         page.click("#save")
         expect(page.locator("#status")).to_contain_text("Nothing was saved")
         page.unroute_all(behavior="ignoreErrors")
-    assert not beside(own)
+    assert not beside(small_run)
 
 
-def test_edits_survive_a_restart_and_the_page_says_what_happened(own, tab):
-    with inspector(own.folder) as address:
+def test_edits_survive_a_restart_and_the_page_says_what_happened(small_run, tab):
+    with inspector(small_run.folder) as address:
         page = tab(f"{address}/fix")
         refit(page, "fur")
     page.click("#save")
     expect(page.locator("#status")).to_contain_text("does not answer")
-    with serving(own.folder, port=port_of(address)):
+    with serving(small_run.folder, port=port_of(address)):
         assert config_of(save(page))["concepts"]["exclude"] == ["fur"]
-    with serving(own.folder, port=port_of(address)):
+    with serving(small_run.folder, port=port_of(address)):
         page.reload()
         expect(page.locator("#gone")).to_contain_text("restart")
         expect(page.locator("[name=exclude]")).to_have_value("fur")
 
 
-def test_bans_add_up_and_typed_lines_stay_and_are_never_dropped_by_a_save(own, tab):
-    with inspector(own.folder) as address:
+def test_bans_add_up_and_typed_lines_stay_and_are_never_dropped_by_a_save(small_run, tab):
+    with inspector(small_run.folder) as address:
         page = tab(address)
         for text in ("fur", "glass"):
-            page.goto(f"{address}/concepts/{own.concepts.index(text)}")
+            page.goto(f"{address}/concepts/{small_run.concepts.index(text)}")
             page.get_by_text("Ban this concept").click()
             page.wait_for_url(f"{address}/fix")
         page.fill("[name=add]", "moss")
@@ -96,12 +96,12 @@ def test_bans_add_up_and_typed_lines_stay_and_are_never_dropped_by_a_save(own, t
         page.click("#save", timeout=SLOW)
         expect(page.locator("#status")).to_contain_text("Nothing was saved")
         expect(page.locator("[name=add]")).to_have_value("moss\nrust")
-    assert not beside(own)
+    assert not beside(small_run)
 
 
-def test_changed_and_moved_pictures_are_said_to_be_so(own, tab):
-    Image.new("RGB", (32, 32), "yellow").save(own.explanations[0]["image"])
-    with inspector(own.folder) as address:
+def test_changed_and_moved_pictures_are_said_to_be_so(small_run, tab):
+    Image.new("RGB", (32, 32), "yellow").save(small_run.explanations[0]["image"])
+    with inspector(small_run.folder) as address:
         page = tab(f"{address}/fix")
         refit(page)
         expect(page.locator("#status")).to_contain_text("have changed")
@@ -111,26 +111,26 @@ def test_changed_and_moved_pictures_are_said_to_be_so(own, tab):
         assert page.request.get(f"{address}/images/0/picture").status == 404
         page.goto(f"{address}/images/1")
         assert page.locator("#fault, #lost").count() == 0
-        shutil.move(own.folder.with_name("set"), own.folder.with_name("elsewhere"))
+        shutil.move(small_run.folder.with_name("set"), small_run.folder.with_name("elsewhere"))
         page.goto(address)
         expect(page.locator("#lost")).to_contain_text("no longer where they were")
 
 
-def test_page_of_another_run_bans_nothing_and_a_saved_run_lists_its_fixes(own, tab):
-    fixed = own.folder.with_name("fixed")
-    explain("fix", own.folder, "--ban", own.concepts[0], "--out", fixed)
-    with inspector(own.folder) as address:
+def test_page_of_another_run_bans_nothing_and_a_saved_run_lists_its_fixes(small_run, tab):
+    fixed = small_run.folder.with_name("fixed")
+    explain("fix", small_run.folder, "--ban", small_run.concepts[0], "--out", fixed)
+    with inspector(small_run.folder) as address:
         page = tab(f"{address}/concepts/1")
     with serving(fixed, port=port_of(address)):
         page.get_by_text("Ban this concept").click()
         expect(page.locator("main")).to_contain_text("another run")
         page.goto(f"{address}/fix")
         expect(page.locator("[name=exclude]")).to_have_value("")
-        expect(page.locator("#earlier")).to_contain_text(own.concepts[0])
+        expect(page.locator("#earlier")).to_contain_text(small_run.concepts[0])
 
 
-def test_enter_in_the_search_box_bans_and_starts_no_refit(own, tab):
-    with inspector(own.folder) as address:
+def test_enter_in_the_search_box_bans_and_starts_no_refit(small_run, tab):
+    with inspector(small_run.folder) as address:
         page, asked = tab(f"{address}/fix"), []
         page.on("request", lambda request: asked.append(request.url))
         page.fill("#find", "fur")
@@ -139,33 +139,33 @@ def test_enter_in_the_search_box_bans_and_starts_no_refit(own, tab):
         assert not asked
 
 
-def test_interrupted_save_leaves_a_whole_run_or_none(own, tab):
-    with serving(own.folder) as (server, address):
+def test_interrupted_save_leaves_a_whole_run_or_none(small_run, tab):
+    with serving(small_run.folder) as (server, address):
         page = tab(f"{address}/fix")
         refit(page, "fur")
         page.evaluate("setTimeout(() => document.querySelector('#save').click(), 50)")
         deadline = time.monotonic() + 60
-        while not beside(own) and time.monotonic() < deadline:
+        while not beside(small_run) and time.monotonic() < deadline:
             pass
         server.kill()  # As Ctrl-C does, which a job in the background would not hear.
         server.wait()
-    assert beside(own)
-    with serving(own.folder, port=port_of(address)):
+    assert beside(small_run)
+    with serving(small_run.folder, port=port_of(address)):
         save(page)
-    for name in beside(own):
-        assert config_of(own.folder.with_name(name))["concepts"]["exclude"] == ["fur"]
+    for name in beside(small_run):
+        assert config_of(small_run.folder.with_name(name))["concepts"]["exclude"] == ["fur"]
         assert not name.startswith(".")
 
 
-def test_save_on_a_full_disk_says_so_leaves_nothing_and_can_be_tried_again(own, tab):
-    with serving(own.folder) as (server, address):
+def test_save_on_a_full_disk_says_so_leaves_nothing_and_can_be_tried_again(small_run, tab):
+    with serving(small_run.folder) as (server, address):
         page = tab(f"{address}/fix")
         refit(page, "fur")
         limits = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (2000, limits[1]))
         page.click("#save")
         expect(page.locator("#status")).to_contain_text("cannot write", timeout=SLOW)
-        assert not beside(own)
+        assert not beside(small_run)
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, limits)
         assert save(page).name == "run-fixed"
 
@@ -180,8 +180,8 @@ def reach(page, text):
     raise AssertionError(f"the keyboard does not reach {text}")
 
 
-def test_whole_audit_works_from_the_keyboard(own, tab):
-    with inspector(own.folder) as address:
+def test_whole_audit_works_from_the_keyboard(small_run, tab):
+    with inspector(small_run.folder) as address:
         page = tab(address)
         reach(page, "Audit")
         expect(page.locator("#marks h3").first).to_contain_text("100% of bluish", timeout=SLOW)
@@ -197,11 +197,13 @@ def test_whole_audit_works_from_the_keyboard(own, tab):
         page.keyboard.press("Enter")
         fixed = Path(shlex.split(page.inner_text("#saved code", timeout=SLOW))[-1])
     assert [len(config_of(fixed)["fixes"][kind]) for kind in ("ignore", "leave_out")] == [1, 1]
-    assert json.loads((fixed / "metrics.json").read_text())["accuracy"] > own.metrics["accuracy"]
+    assert (
+        json.loads((fixed / "metrics.json").read_text())["accuracy"] > small_run.metrics["accuracy"]
+    )
 
 
-def test_dragged_box_and_a_new_label_reach_the_saved_run(own, tab):
-    with inspector(own.folder) as address:
+def test_dragged_box_and_a_new_label_reach_the_saved_run(small_run, tab):
+    with inspector(small_run.folder) as address:
         page = tab(f"{address}/training/40")
         page.select_option("#relabel select", "reddish")
         page.get_by_role("button", name="Relabel").click()
@@ -211,7 +213,9 @@ def test_dragged_box_and_a_new_label_reach_the_saved_run(own, tab):
         page.mouse.down()
         page.mouse.move(x - 9, y - 9)
         page.mouse.up()
-        edges = page.locator("#box input").evaluate_all("all => all.map(own => own.valueAsNumber)")
+        edges = page.locator("#box input").evaluate_all(
+            "all => all.map(field => field.valueAsNumber)"
+        )
         assert edges == [0, 0, 50, 25]
         page.get_by_role("button", name="Ignore this mark").click()
         refit(page)

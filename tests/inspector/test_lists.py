@@ -29,8 +29,8 @@ LOWEST_CONTRAST = """() => {
   const light = ([r, g, b]) =>
     0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
   const ground = (node) => {
-    const own = node ? channels(getComputedStyle(node).backgroundColor) : [255, 255, 255];
-    return own[3] === 0 ? ground(node.parentElement) : own;
+    const colour = node ? channels(getComputedStyle(node).backgroundColor) : [255, 255, 255];
+    return colour[3] === 0 ? ground(node.parentElement) : colour;
   };
   const contrast = (node) => light(channels(getComputedStyle(node).color)) / light(ground(node));
   const ratios = [...document.querySelectorAll(".wrong, .right, .muted, .number")].map(contrast);
@@ -49,8 +49,8 @@ def test_pictures_sort_by_confidence_and_a_bound_goes_by_what_a_tile_says(page, 
         assert index in tiles(page)
 
 
-def test_search_takes_plurals_and_any_order_and_says_when_it_finds_nothing(own, tab):
-    with inspector(own.folder) as address:
+def test_search_takes_plurals_and_any_order_and_says_when_it_finds_nothing(small_run, tab):
+    with inspector(small_run.folder) as address:
         page = tab(f"{address}/concepts")
         for search in ("bottles", "cap bottle", "BOTT"):
             settled(page, lambda search=search: page.fill("[name=search]", search))
@@ -84,12 +84,12 @@ def assert_every_page_fits(page, address):
             assert page.goto(f"{address}/{path}").ok, path
             assert overflow(page) <= 0, (path, width)
             assert page.evaluate(
-                "[...document.images].every(own => !own.complete || own.naturalWidth)"
+                "[...document.images].every(image => !image.complete || image.naturalWidth)"
             ), path
 
 
-def test_every_page_fits_a_phone_a_tablet_and_a_laptop(own, tab):
-    with inspector(own.folder) as address:
+def test_every_page_fits_a_phone_a_tablet_and_a_laptop(small_run, tab):
+    with inspector(small_run.folder) as address:
         assert_every_page_fits(tab(address), address)
 
 

@@ -168,8 +168,8 @@ def test_concept_and_class_show_their_images_weights_and_mistakes(page, run):
     def top_mean(indices, weights_of):
         sums = np.zeros(len(run.concepts))
         for index in indices:
-            for own, value in codes[index].items():
-                sums[own] += value * weights_of(run.explanations[index])[own]
+            for text, value in codes[index].items():
+                sums[text] += value * weights_of(run.explanations[index])[text]
         return sums.max() / len(indices)
 
     def column(name):

@@ -52,22 +52,22 @@ def test_saved_what_if_is_marked_and_has_its_own_name_and_residual(page, run, tm
     assert saved["what_if"] and saved["unexplained"] == pytest.approx(np.sum(rest**2), abs=1e-3)
 
 
-def test_saved_figure_keeps_the_true_label_and_the_warning(own, tab, tmp_path):
-    wrong = own.where(lambda why: why["label"] != why["prediction"])[0]
-    with inspector(own.folder) as address:
+def test_saved_figure_keeps_the_true_label_and_the_warning(small_run, tab, tmp_path):
+    wrong = small_run.where(lambda why: why["label"] != why["prediction"])[0]
+    with inspector(small_run.folder) as address:
         page = tab(f"{address}/images/{wrong}")
-        assert f"true class is {own.explanations[wrong]['label']}" in download(page, "SVG")[1]
+        assert f"true class is {small_run.explanations[wrong]['label']}" in download(page, "SVG")[1]
         upload(page, plain(tmp_path, "yellow", side=400))
         expect(page.locator(".portrait")).to_contain_text(re.compile("Unlike all.*32.pixel"))
         assert "this means little" not in page.inner_text(".portrait")
         assert "unlike" in download(page, "SVG")[1].lower()
 
 
-def test_address_of_an_upload_never_comes_to_mean_another_picture(own, tab, tmp_path):
-    with inspector(own.folder) as address:
+def test_address_of_an_upload_never_comes_to_mean_another_picture(small_run, tab, tmp_path):
+    with inspector(small_run.folder) as address:
         first = tab(address)
         upload(first, plain(tmp_path, "yellow"))
-    with serving(own.folder, port=address.rsplit(":")[-1]):
+    with serving(small_run.folder, port=address.rsplit(":")[-1]):
         upload(tab(address), plain(tmp_path, "blue"))
         first.reload()
         expect(first.locator("main")).to_contain_text("drop the picture again")

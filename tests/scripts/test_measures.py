@@ -16,7 +16,7 @@ def wilson(hits):
 
 
 def assert_measures(metrics, labels, predictions):
-    names = [own["name"] for own in metrics["classes"]]
+    names = [row["name"] for row in metrics["classes"]]
     assert metrics["accuracy"] == pytest.approx(np.mean(labels == predictions))
     assert metrics["accuracy_interval"] == wilson(labels == predictions)
     expected = precision_recall_fscore_support(
@@ -24,11 +24,11 @@ def assert_measures(metrics, labels, predictions):
     )
     for field, values in zip(("precision", "recall", "f1", "support"), expected, strict=True):
         np.testing.assert_allclose(
-            np.array([own[field] for own in metrics["classes"]], float), values
+            np.array([row[field] for row in metrics["classes"]], float), values
         )
-    for own in metrics["classes"]:
-        hits = predictions[labels == own["name"]] == own["name"]
-        assert own["recall_interval"] == (wilson(hits) if len(hits) else None)
+    for row in metrics["classes"]:
+        hits = predictions[labels == row["name"]] == row["name"]
+        assert row["recall_interval"] == (wilson(hits) if len(hits) else None)
 
 
 def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch):
@@ -36,8 +36,8 @@ def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch
     for split, counts in (("train", [50, 50, 30, 20, 2]), ("test", [50, 35, 7, 0, 4])):
         images, labels = sample_split(split)
         for label, count in filter(lambda pair: pair[1], enumerate(counts)):
-            own = [images[at] for at in np.flatnonzero(np.equal(labels, label))[:count]]
-            save_images(own, tmp_path / "set" / split / "abcde"[label])
+            members = [images[at] for at in np.flatnonzero(np.equal(labels, label))[:count]]
+            save_images(members, tmp_path / "set" / split / "abcde"[label])
     call = ["--images", tmp_path / "set", "--concepts", save_sample_concepts(tmp_path)]
     call += ["--encoder", ROOT / "crates/clip-embed/tests/golden/siglip"]
     predictions = {}
@@ -52,7 +52,7 @@ def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch
     models = ["--model", tmp_path / "first", "--versus", tmp_path / "second"]
     found = json.loads(explain("evaluate", *models, tmp_path / "set", "--json"))
     assert_measures(found, labels, predictions["first"])
-    first, second = (own == labels for own in predictions.values())
+    first, second = (predicted == labels for predicted in predictions.values())
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
     versus = found["versus"]
     assert (versus["only_this_right"], versus["only_other_right"]) == (wins, losses)

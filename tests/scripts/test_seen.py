@@ -62,18 +62,18 @@ def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypa
         for kind in counts:
             entries = [entry for entry in why["concepts"] if entry["kind"] == kind]
             if kind == "word":
-                places = [words.index(entry["text"]) for entry in entries]
-                assert [own["evidence"] for own in entries] == pytest.approx(
-                    evidence[places], abs=1e-4
+                indices = [words.index(entry["text"]) for entry in entries]
+                assert [entry["evidence"] for entry in entries] == pytest.approx(
+                    evidence[indices], abs=1e-4
                 )
             else:
-                places = [len(words) + int(entry["text"].split()[1]) - 1 for entry in entries]
+                indices = [len(words) + int(entry["text"].split()[1]) - 1 for entry in entries]
             if entries:
-                coefficients = nnls(atoms[places].T, rest)[0]
-                assert [own["coefficient"] for own in entries] == pytest.approx(
+                coefficients = nnls(atoms[indices].T, rest)[0]
+                assert [entry["coefficient"] for entry in entries] == pytest.approx(
                     coefficients, abs=1e-3
                 )
-                rest = rest - coefficients @ atoms[places]
+                rest = rest - coefficients @ atoms[indices]
             counts[kind] += len(entries)
         assert why["unexplained"] == pytest.approx(rest @ rest, abs=1e-3)
     assert min(counts.values()) > 30

@@ -18,7 +18,7 @@ pub struct Checkpoint {
     /// One file, or its shards.
     pub(crate) weights: Vec<PathBuf>,
     fingerprint: String,
-    /// What the first release gave, which read `preprocessor_config.json` whenever it was there.
+    /// What models of format 1 know it by, which counts `preprocessor_config.json` whenever it is there.
     first_fingerprint: String,
     commit: Option<String>,
 }

@@ -21,7 +21,7 @@ mod weights;
 pub use checkpoint::Checkpoint;
 pub use encoder::{Backend, Encoder};
 pub use error::Error;
-pub use hub::{DEFAULT_MODEL, DEFAULT_REVISION, Download, Hub, full_name};
+pub use hub::{DEFAULT_MODEL, Download, Hub, full_name};
 pub use precision::Precision;
 pub use regions::Regions;
 pub use tokenize::{Tokenizer, Tokens};

@@ -30,14 +30,14 @@ pub(crate) fn group(values: &[f32], width: usize) -> Groups {
     let mut clusters: Vec<usize> = (0..patches).collect();
     for (merged, step) in (patches..).zip(&tree.steps()[..patches - count]) {
         let members =
-            clusters.iter_mut().filter(|own| [step.cluster1, step.cluster2].contains(own));
-        members.for_each(|own| *own = merged);
+            clusters.iter_mut().filter(|cluster| [step.cluster1, step.cluster2].contains(cluster));
+        members.for_each(|cluster| *cluster = merged);
     }
     let (mut seen, mut owners) = (Vec::new(), Vec::new());
     for cluster in clusters {
-        let place = seen.iter().position(|&other| other == cluster).unwrap_or(seen.len());
-        seen.extend((place == seen.len()).then_some(cluster));
-        owners.push(place as u8);
+        let index = seen.iter().position(|&other| other == cluster).unwrap_or(seen.len());
+        seen.extend((index == seen.len()).then_some(cluster));
+        owners.push(index as u8);
     }
     Groups { means: means(values, width, &owners, count), owners }
 }
@@ -99,7 +99,7 @@ pub(crate) fn detail(inputs: &[f32], width: usize) -> Vec<f32> {
     let distances: Vec<f32> = inputs.chunks(width).map(distance).collect();
     let high = *distances.clone().select_nth_unstable_by(patches * 4 / 5, f32::total_cmp).1;
     // A small thing on a flat ground leaves that percentile at 0.
-    let high =
-        high.max(1e-3 * distances.iter().fold(f32::MIN_POSITIVE, |peak, &own| peak.max(own)));
+    let high = high
+        .max(1e-3 * distances.iter().fold(f32::MIN_POSITIVE, |peak, &distance| peak.max(distance)));
     distances.iter().map(|distance| (distance / high).sqrt().min(1.0)).collect()
 }

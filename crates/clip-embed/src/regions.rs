@@ -87,7 +87,7 @@ impl Regions {
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (counts, rest) = bytes.split_first_chunk::<12>()?;
         let [regions, dimensions, patches] =
-            [0, 1, 2].map(|place| u32::from_le_bytes(counts.as_chunks().0[place]) as usize);
+            [0, 1, 2].map(|index| u32::from_le_bytes(counts.as_chunks().0[index]) as usize);
         let (directions, rest) = rest.split_at_checked(regions.checked_mul(dimensions)?)?;
         let (owners, detail) = rest.split_at_checked(patches)?;
         let directions = directions.iter().map(|byte| byte.cast_signed()).collect();

@@ -2,15 +2,6 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::{ConceptList, Error};
 
-/// Anything that turns texts into vectors.
-pub trait TextEmbedder {
-    /// What can go wrong, in the embedder or in checking what it gave.
-    type Error: From<Error>;
-
-    /// One row per text.
-    fn embed_texts(&self, texts: &[String]) -> Result<Array2<f32>, Self::Error>;
-}
-
 /// Concepts, each with a finite unit-norm atom.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ConceptDictionary {
@@ -19,16 +10,11 @@ pub struct ConceptDictionary {
 }
 
 impl ConceptDictionary {
-    /// Embeds each concept as it is written, with no prompt.
-    pub fn embed<E: TextEmbedder>(list: &ConceptList, embedder: &E) -> Result<Self, E::Error> {
-        Ok(Self::from_rows(list, embedder.embed_texts(list.concepts())?.view())?)
-    }
-
     /// Takes ready embeddings: a row per entry of the list, with or without its repeats.
     pub fn from_rows(list: &ConceptList, rows: ArrayView2<f32>) -> Result<Self, Error> {
         let mut atoms = match rows.nrows() {
             count if count == list.concepts().len() => rows.as_standard_layout().into_owned(),
-            count if count == list.entries() => rows.select(Axis(0), &list.places),
+            count if count == list.entries() => rows.select(Axis(0), &list.entry_indices),
             rows => return Err(Error::RowCount { entries: list.entries(), rows }),
         };
         for (mut atom, concept) in atoms.outer_iter_mut().zip(list.concepts()) {

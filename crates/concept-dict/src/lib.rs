@@ -6,7 +6,7 @@ mod limits;
 mod list;
 mod pasted;
 
-pub use dictionary::{ConceptDictionary, TextEmbedder};
+pub use dictionary::ConceptDictionary;
 pub use error::Error;
 pub use limits::MAX_CONCEPTS;
 pub use list::{ClassConcepts, ConceptList, Repeat, comparison_key};

@@ -10,8 +10,8 @@ use crate::{Error, MAX_CONCEPTS};
 #[derive(Debug, Clone, PartialEq)]
 pub struct ConceptList {
     concepts: Vec<String>,
-    /// Each concept's place among the entries.
-    pub(crate) places: Vec<usize>,
+    /// Each concept's index among the entries.
+    pub(crate) entry_indices: Vec<usize>,
     repeats: Vec<Repeat>,
     note: Option<String>,
 }
@@ -93,8 +93,12 @@ impl ConceptList {
 
     /// Keeps the first of each entry, with its spacing tidied. Blank entries do not count.
     pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
-        let mut list =
-            Self { concepts: Vec::new(), places: Vec::new(), repeats: Vec::new(), note: None };
+        let mut list = Self {
+            concepts: Vec::new(),
+            entry_indices: Vec::new(),
+            repeats: Vec::new(),
+            note: None,
+        };
         let mut seen: HashMap<String, usize> = HashMap::new();
         for (index, entry) in entries.into_iter().enumerate() {
             let text = tidy(entry.as_ref());
@@ -113,7 +117,7 @@ impl ConceptList {
                 }
                 Entry::Vacant(slot) => {
                     slot.insert(list.concepts.len());
-                    list.places.push(list.entries());
+                    list.entry_indices.push(list.entries());
                     list.concepts.push(text);
                 }
             }

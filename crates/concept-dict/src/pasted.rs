@@ -68,7 +68,7 @@ fn titled_column(lines: &[&str]) -> Option<(String, Vec<String>)> {
             })?;
             Some((row, column)).filter(|_| {
                 records.len() > row + 1
-                    && records[row + 1..].iter().all(|own| own.len() <= record.len())
+                    && records[row + 1..].iter().all(|later| later.len() <= record.len())
             })
         })?;
         let cells = records[row + 1..]

@@ -1,6 +1,6 @@
 //! Lists as people save them, and embeddings that cannot be used.
 
-use concept_dict::{ConceptDictionary, ConceptList, Error, MAX_CONCEPTS, TextEmbedder};
+use concept_dict::{ConceptDictionary, ConceptList, Error, MAX_CONCEPTS};
 use ndarray::{Array2, array};
 
 #[test]
@@ -33,22 +33,13 @@ fn unusable_lists_are_refused() {
     ));
 }
 
-struct Lengths;
-
-impl TextEmbedder for Lengths {
-    type Error = Error;
-
-    fn embed_texts(&self, texts: &[String]) -> Result<Array2<f32>, Error> {
-        Ok(Array2::from_shape_fn((texts.len(), 2), |(row, column)| {
-            [texts[row].len() as f32, 4.0][column]
-        }))
-    }
-}
-
 #[test]
-fn embedded_atoms_have_unit_norm() {
-    let dictionary =
-        ConceptDictionary::embed(&ConceptList::parse("fur").unwrap(), &Lengths).unwrap();
+fn atoms_have_unit_norm() {
+    let dictionary = ConceptDictionary::from_rows(
+        &ConceptList::parse("fur").unwrap(),
+        array![[3.0, 4.0]].view(),
+    )
+    .unwrap();
     assert_eq!(dictionary.atoms(), array![[0.6, 0.8]]);
 }
 

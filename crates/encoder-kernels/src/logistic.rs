@@ -29,10 +29,10 @@ pub fn dot(isa: Isa, a: &[Line], b: &[Line]) -> f64 {
     isa.vectorise(
         #[inline(always)]
         || {
-            let mut own = [0.0; LANES];
+            let mut partial = [0.0; LANES];
             for (a, b) in a.iter().zip(b) {
                 add_line(
-                    &mut own,
+                    &mut partial,
                     1.0,
                     zip(
                         *a,
@@ -42,7 +42,7 @@ pub fn dot(isa: Isa, a: &[Line], b: &[Line]) -> f64 {
                     ),
                 );
             }
-            sums = own;
+            sums = partial;
         },
     );
     sums.into_iter().map(f64::from).sum()
@@ -54,10 +54,10 @@ pub fn gather(isa: Isa, sums: &mut [Line], rows: &[(usize, f32)], matrix: &[Line
     isa.vectorise(
         #[inline(always)]
         || {
-            for (place, line) in sums.iter_mut().enumerate() {
+            for (offset, line) in sums.iter_mut().enumerate() {
                 let mut sum = *line;
                 for &(row, factor) in rows {
-                    add_line(&mut sum, factor, matrix[row + place]);
+                    add_line(&mut sum, factor, matrix[row + offset]);
                 }
                 *line = sum;
             }
@@ -70,9 +70,9 @@ pub fn scatter(isa: Isa, lines: &[Line], rows: &[(usize, f32)], matrix: &mut [Li
     isa.vectorise(
         #[inline(always)]
         || {
-            for (place, &line) in lines.iter().enumerate() {
+            for (offset, &line) in lines.iter().enumerate() {
                 for &(row, factor) in rows {
-                    add_line(&mut matrix[row + place], factor, line);
+                    add_line(&mut matrix[row + offset], factor, line);
                 }
             }
         },
@@ -118,7 +118,7 @@ fn loss_to_errors(lines: &mut [Line], label: usize) -> f64 {
     }
     let peak = peaks.into_iter().fold(f32::MIN, larger);
     // The label's own odds are summed apart, or a small loss would be lost beside them.
-    let own = std::mem::replace(&mut lines.as_flattened_mut()[label], -1e30) - peak;
+    let of_label = std::mem::replace(&mut lines.as_flattened_mut()[label], -1e30) - peak;
     for line in &mut *lines {
         *line = zip(
             *line,
@@ -135,13 +135,13 @@ fn loss_to_errors(lines: &mut [Line], label: usize) -> f64 {
         std::hint::black_box(());
     }
     let others: f32 = sums.iter().sum();
-    let total = f64::from(others) + f64::from(exp(own));
+    let total = f64::from(others) + f64::from(exp(of_label));
     let inverse = total.recip() as f32;
     for share in lines.as_flattened_mut() {
         *share *= inverse;
     }
     lines.as_flattened_mut()[label] = -others * inverse;
-    total.ln() - f64::from(own)
+    total.ln() - f64::from(of_label)
 }
 
 /// For `x ≤ 0`: `2^k` times a series in the remainder. It fuses nothing, so all CPUs give the same bits.
@@ -186,7 +186,7 @@ mod tests {
             (loss, gradient, dot(isa, &errors, &matrix))
         });
         let results = Vec::from_iter(results);
-        assert!(results.iter().all(|own| *own == results[0]));
+        assert!(results.iter().all(|result| *result == results[0]));
         let (loss, gradient, product) = results[0];
         assert!((loss - (total.ln() - logit(label))).abs() < 1e-5);
         for (at, &ours) in gradient.as_flattened().iter().enumerate() {

@@ -66,16 +66,16 @@ impl Task for Fill<'_> {
                 values = row;
             }
             let tile = &mut lines[index / tile_rows * tile_lines..];
-            let (values, place) = (values.as_chunks::<LANES>().0, index % tile_rows);
+            let (values, slot) = (values.as_chunks::<LANES>().0, index % tile_rows);
             match format {
                 Format::F32 => {
                     for (block, values) in tile.chunks_exact_mut(TILE_ROWS).zip(values) {
-                        block[place] = Line(*values);
+                        block[slot] = Line(*values);
                     }
                 }
                 Format::Bf16 => {
                     for (block, [low, high]) in values.as_chunks().0.iter().enumerate() {
-                        tile[block * tile_rows + place] = simd.pair_bf16(low, high);
+                        tile[block * tile_rows + slot] = simd.pair_bf16(low, high);
                     }
                 }
                 Format::Int8 => {
@@ -83,13 +83,12 @@ impl Task for Fill<'_> {
                     for (block, values) in
                         tile.chunks_exact_mut(TILE_ROWS + 1).zip(values.as_chunks().0)
                     {
-                        block[TILE_ROWS].0[place] = encode::int8_scale::<false>(simd, values);
+                        block[TILE_ROWS].0[slot] = encode::int8_scale::<false>(simd, values);
                     }
                     for (block, values) in
                         tile.chunks_exact_mut(TILE_ROWS + 1).zip(values.as_chunks().0)
                     {
-                        block[place] =
-                            encode::int8::<false>(simd, values, block[TILE_ROWS].0[place]);
+                        block[slot] = encode::int8::<false>(simd, values, block[TILE_ROWS].0[slot]);
                     }
                 }
             }

@@ -33,11 +33,12 @@ impl Task for Tiled<'_> {
                 }
                 for row in 0..(rows - first_row).min(2 * LANES) {
                     let [first, second] = &sums[row / LANES];
-                    let own = [simd.load(&first[row % LANES].0), simd.load(&second[row % LANES].0)];
+                    let pair =
+                        [simd.load(&first[row % LANES].0), simd.load(&second[row % LANES].0)];
                     if weights.len() > blocks {
-                        product.write_row(simd, first_row + row, 2 * panel, own);
+                        product.write_row(simd, first_row + row, 2 * panel, pair);
                     } else {
-                        product.write_row(simd, first_row + row, 2 * panel, [own[0]]);
+                        product.write_row(simd, first_row + row, 2 * panel, [pair[0]]);
                     }
                 }
             }

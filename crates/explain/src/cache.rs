@@ -7,7 +7,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// The number in the name is the format's version.
 const FILE: &str = "embeddings-v1.sqlite";
@@ -47,32 +47,21 @@ pub(crate) struct Cache {
 
 impl Cache {
     /// `warn` hears of damage.
-    pub(crate) fn open(
-        folder: &Path,
-        warn: impl Fn(&str) + Send + Sync + 'static,
-    ) -> Result<Self, Error> {
+    pub(crate) fn open(folder: &Path, warn: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
         std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-        Ok(Self {
-            path: folder.join(FILE),
-            connection: Mutex::new(None),
-            warn: Box::new(warn),
-            warned: Once::new(),
-        })
+        let (path, warn) = (folder.join(FILE), Box::new(warn));
+        Ok(Self { path, connection: Mutex::new(None), warn, warned: Once::new() })
     }
 
-    pub(crate) fn count(&self) -> Result<u64, Error> {
+    pub(crate) fn count(&self) -> Result<u64> {
         let count = |connection: &Connection| {
             connection.query_row("SELECT count(*) FROM vectors", [], |row| row.get(0))
         };
         self.with(count).map(i64::cast_unsigned)
     }
 
-    pub(crate) fn check_writable(&self) -> Result<(), Error> {
-        self.with(|connection| connection.execute_batch("DELETE FROM vectors WHERE key = x''"))
-    }
-
     /// Empties the file in place, so that a run that shares it goes on.
-    pub(crate) fn clear(&self) -> Result<(), Error> {
+    pub(crate) fn clear(&self) -> Result<()> {
         self.with(|connection| {
             connection.execute_batch("DELETE FROM vectors; DELETE FROM sketches; VACUUM")
         })
@@ -88,7 +77,7 @@ impl Cache {
         self.warned.call_once(|| (self.warn)(&warning()));
     }
 
-    pub(crate) fn get(&self, key: Key) -> Result<Option<Vec<f32>>, Error> {
+    pub(crate) fn get(&self, key: Key) -> Result<Option<Vec<f32>>> {
         let floats = |bytes: Vec<u8>| {
             bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect()
         };
@@ -96,13 +85,12 @@ impl Cache {
     }
 
     /// A value that fails its checksum counts as absent.
-    pub(crate) fn get_bytes(&self, key: Key) -> Result<Option<Vec<u8>>, Error> {
-        let stored: Option<Option<Vec<u8>>> = self.with(|connection| {
-            let mut select =
-                connection.prepare(&format!("SELECT value FROM {} WHERE key = ?1", key.1))?;
-            select.query_row([key.0], |row| Ok(row.get(0).ok())).optional()
-        })?;
-        let Some(stored) = stored.map(Option::unwrap_or_default) else { return Ok(None) };
+    pub(crate) fn get_bytes(&self, key: Key) -> Result<Option<Vec<u8>>> {
+        let select = format!("SELECT value FROM {} WHERE key = ?1", key.1);
+        let read = |row: &rusqlite::Row| Ok(row.get::<_, Vec<u8>>(0).unwrap_or_default());
+        let stored =
+            self.with(|connection| connection.query_row(&select, [key.0], read).optional())?;
+        let Some(stored) = stored else { return Ok(None) };
         let intact = stored
             .split_last_chunk()
             .filter(|(vector, checksum)| key.checksum(vector) == **checksum);
@@ -112,22 +100,18 @@ impl Cache {
         Ok(intact.map(|(value, _)| value.to_vec()))
     }
 
-    pub(crate) fn put(&self, key: Key, vector: impl IntoIterator<Item = f32>) -> Result<(), Error> {
+    pub(crate) fn put(&self, key: Key, vector: impl IntoIterator<Item = f32>) -> Result<()> {
         self.put_bytes(key, vector.into_iter().flat_map(f32::to_le_bytes).collect())
     }
 
-    pub(crate) fn put_bytes(&self, key: Key, mut value: Vec<u8>) -> Result<(), Error> {
+    pub(crate) fn put_bytes(&self, key: Key, mut value: Vec<u8>) -> Result<()> {
         value.extend(key.checksum(&value));
-        self.with(|connection| {
-            connection
-                .prepare(&format!("INSERT OR REPLACE INTO {} (key, value) VALUES (?1, ?2)", key.1))?
-                .execute((key.0, &value))
-        })?;
-        Ok(())
+        let insert = format!("INSERT OR REPLACE INTO {} (key, value) VALUES (?1, ?2)", key.1);
+        self.with(|connection| connection.execute(&insert, (key.0, &value))).map(drop)
     }
 
     /// Runs a query. A file that is damaged past reading is started afresh.
-    fn with<T>(&self, query: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+    fn with<T>(&self, query: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let mut attempt = || {
             let connection = slot.take().map_or_else(|| connect(&self.path), Ok)?;
@@ -144,12 +128,8 @@ impl Cache {
             self.files().iter().for_each(|file| drop(std::fs::remove_file(file)));
             attempt()
         });
-        answer.map_err(|cause| {
-            Error::file(
-                &self.path,
-                format!("{cause}; free some space, or set EXPLAIN_CACHE to another folder"),
-            )
-        })
+        let advice = "free some space, or set EXPLAIN_CACHE to another folder";
+        answer.map_err(|cause| Error::file(&self.path, format!("{cause}; {advice}")))
     }
 }
 

@@ -1,15 +1,16 @@
 //! Where things are cached, and who hears of progress.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use clip_embed::Hub;
 use image_sets::Watcher;
 
-use crate::Error;
 use crate::cache::Cache;
+use crate::{Error, Result};
 
 /// What a stage counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -78,8 +79,8 @@ impl Context {
     /// name. `variable` looks one up, as [`std::env::var_os`] does.
     pub fn from_variables(variable: impl Fn(&'static str) -> Option<OsString>) -> Self {
         let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let own = || dirs::cache_dir().unwrap_or_default().join("explain");
-        Self::new(path("EXPLAIN_CACHE").unwrap_or_else(own), Hub::from_variables(&variable))
+        let usual = || dirs::cache_dir().unwrap_or_default().join("explain");
+        Self::new(path("EXPLAIN_CACHE").unwrap_or_else(usual), Hub::from_variables(&variable))
     }
 
     /// Sends every event to `listener`, which any thread may call.
@@ -98,28 +99,22 @@ impl Context {
     }
 
     /// Measures the cache.
-    pub fn cache_usage(&self) -> Result<CacheUsage, Error> {
+    pub fn cache_usage(&self) -> Result<CacheUsage> {
         let cache = self.open_cache()?;
         let (entries, files) = (cache.count()?, cache.files());
         // Closing folds the journal into the file.
         drop(cache);
+        let size = |path: &Path| {
+            path.metadata().ok().filter(Metadata::is_file).map_or(0, |about| about.len())
+        };
         let datasets = walkdir::WalkDir::new(self.datasets()).into_iter().flatten();
-        let datasets =
-            datasets.filter_map(|entry| entry.metadata().ok()).filter(|about| about.is_file());
-        Ok(CacheUsage {
-            folder: self.cache.clone(),
-            entries,
-            bytes: files
-                .iter()
-                .filter_map(|file| file.metadata().ok())
-                .map(|about| about.len())
-                .sum(),
-            dataset_bytes: datasets.map(|about| about.len()).sum(),
-        })
+        let dataset_bytes = datasets.map(|entry| size(entry.path())).sum();
+        let bytes = files.iter().map(|file| size(file)).sum();
+        Ok(CacheUsage { folder: self.cache.clone(), entries, bytes, dataset_bytes })
     }
 
     /// Removes all embeddings. Datasets and models stay.
-    pub fn clear_cache(&self) -> Result<(), Error> {
+    pub fn clear_cache(&self) -> Result<()> {
         self.open_cache()?.clear()
     }
 
@@ -127,32 +122,26 @@ impl Context {
         self.cache.join("datasets")
     }
 
-    pub(crate) fn open_cache(&self) -> Result<Cache, Error> {
+    pub(crate) fn open_cache(&self) -> Result<Cache> {
         let context = self.clone();
         Cache::open(&self.cache, move |warning| context.warn(warning))
     }
 
-    /// For a first look at what will be read again, so that nothing is said twice.
-    pub(crate) fn without_warnings(self) -> Self {
+    /// Passes on only the reports of progress, or only the other events.
+    pub(crate) fn only_progress(&self, is_wanted: bool) -> Self {
         let listener = self.listener.clone();
-        self.on_event(move |event| {
-            if matches!(event, Event::Progress { .. }) {
+        self.clone().on_event(move |event| {
+            if matches!(event, Event::Progress { .. }) == is_wanted {
                 listener(event);
             }
         })
     }
 
-    /// For a server, whose log would fill with the progress of each request.
-    pub(crate) fn without_progress(self) -> Self {
-        let listener = self.listener.clone();
-        self.on_event(move |event| {
-            if !matches!(event, Event::Progress { .. }) {
-                listener(event);
-            }
-        })
+    pub(crate) fn silent(&self) -> Self {
+        self.clone().on_event(|_| {})
     }
 
-    pub(crate) fn go_on(&self) -> Result<(), Error> {
+    pub(crate) fn go_on(&self) -> Result<()> {
         if self.stop.load(Ordering::Relaxed) { Err(Error::Stopped) } else { Ok(()) }
     }
 
@@ -169,12 +158,8 @@ impl Context {
     }
 
     pub(crate) fn stage(&self, name: impl Into<String>, total: usize) -> Stage<'_> {
-        let stage = Stage {
-            context: self,
-            name: name.into(),
-            done: AtomicU64::new(0),
-            total: total as u64,
-        };
+        let (name, done, total) = (name.into(), AtomicU64::new(0), total as u64);
+        let stage = Stage { context: self, name, done, total };
         stage.report(0);
         stage
     }
@@ -186,11 +171,8 @@ impl Watcher for Context {
     }
 
     fn allows(&self, dataset: &str, bytes: u64) -> bool {
-        (self.consent)(&format!(
-            "Download {:.1} GB of {dataset} into {}?",
-            bytes as f64 / 1e9,
-            self.cache.display()
-        ))
+        let (size, folder) = (bytes as f64 / 1e9, self.cache.display());
+        (self.consent)(&format!("Download {size:.1} GB of {dataset} into {folder}?"))
     }
 }
 
@@ -204,19 +186,15 @@ pub(crate) struct Stage<'a> {
 
 impl Stage<'_> {
     /// Fails if the work is to stop.
-    pub(crate) fn advance(&self, count: usize) -> Result<(), Error> {
+    pub(crate) fn advance(&self, count: usize) -> Result<()> {
         self.report(count);
         self.context.go_on()
     }
 
     fn report(&self, count: usize) {
         let done = self.done.fetch_add(count as u64, Ordering::Relaxed) + count as u64;
-        (self.context.listener)(Event::Progress {
-            stage: &self.name,
-            done,
-            total: self.total,
-            unit: Unit::Items,
-        });
+        let (stage, total) = (self.name.as_str(), self.total);
+        (self.context.listener)(Event::Progress { stage, done, total, unit: Unit::Items });
     }
 }
 

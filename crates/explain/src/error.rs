@@ -1,6 +1,9 @@
 use std::path::{Path, PathBuf};
 
-/// Why a command failed. Each message names the place, the cause and the fix.
+/// What most of this crate returns.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a command failed. Each message names the file, the cause and the fix.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -15,26 +18,20 @@ pub enum Error {
         /// What is wrong, and how to fix it.
         problem: String,
     },
-    /// A failure with no kind of its own. This crate returns none.
-    #[error("{0}")]
-    Data(String),
+
     /// The pictures, labels and concepts cannot be used together.
     #[error(transparent)]
     Unusable(#[from] Unusable),
     /// An output would replace a file that must stay.
-    #[error("the output would replace {}{}, {reason}; name another place, or move it away", if *is_picture { "the picture " } else { "" }, path.display())]
-    #[non_exhaustive]
+    #[error("the output would replace {}, {reason}; write somewhere else, or move it away", path.display())]
     WouldReplace {
         /// The file.
         path: PathBuf,
-        /// Whether it is a picture that the command reads.
-        is_picture: bool,
         /// Why it must stay.
-        reason: &'static str,
+        reason: String,
     },
     /// The inspector cannot listen or serve.
     #[error("cannot listen on port {port}: {cause}; give --port another, or 0 for any")]
-    #[non_exhaustive]
     Server {
         /// The port that was asked for.
         port: u16,
@@ -60,19 +57,14 @@ pub enum Error {
 
 /// Why inputs that are each sound do not go together.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Unusable {
     /// This dataset has one class or none.
-    #[error("{0} has fewer than two classes; a classifier needs at least two")]
+    #[error("{0} has only one class, or none; a classifier needs at least two")]
     TooFewClasses(String),
-    /// The labels given in memory name one class.
-    #[error("there is only one class; a classifier needs at least two")]
-    OneClass,
     /// A class has nothing to learn from.
     #[error(
         "the class \"{class}\" of {dataset} has no readable training images; add some, raise data.train_limit, or remove the class"
     )]
-    #[non_exhaustive]
     UntrainedClass {
         /// Its name.
         class: String,
@@ -96,7 +88,6 @@ pub enum Unusable {
     Shape((usize, usize)),
     /// Two sets of embeddings differ in length.
     #[error("{} {} dimensions, but {} {}; embed both with one encoder", sources[0], dimensions[0], sources[1], dimensions[1])]
-    #[non_exhaustive]
     Dimensions {
         /// What each set is.
         sources: [String; 2],
@@ -105,24 +96,29 @@ pub enum Unusable {
     },
     /// A model was given another encoder than its own.
     #[error(
-        "{given} is not the encoder that this model was trained with; give --encoder a copy of {own} as it was then, or train again"
+        "{given} is not the encoder that this model was trained with; give --encoder a copy of {expected} as it was then, or train again"
     )]
-    #[non_exhaustive]
     WrongEncoder {
         /// The encoder that was given.
         given: String,
         /// The model's own.
-        own: String,
+        expected: String,
     },
     /// Rows were not made by the encoder that they are used with.
-    #[error("{count} of the embeddings are not from {}, so predictions from them would be nonsense; embed everything with that encoder", own.as_deref().unwrap_or("the encoder that made the training embeddings"))]
-    #[non_exhaustive]
+    #[error("{count} of the embeddings are not from {expected}, so predictions from them would be nonsense; {}", fitting.map_or("embed everything with that encoder".into(), |name| format!("they fit {name}, so name it with --encoder {name} or encoder.model, or embed everything again")))]
     ForeignRows {
         /// How many.
         count: usize,
-        /// The encoder that they should be from, if it is known.
-        own: Option<String>,
+        /// The encoder that they should be from.
+        expected: String,
+        /// The short name of an encoder that they do fit.
+        fitting: Option<&'static str>,
     },
+    /// A model that looks at parts of a picture was given whole embeddings.
+    #[error(
+        "this model uses the seen method, and nothing can be seen in a whole embedding; give it the pictures, or their regions too, or train a model with the method \"grounded\""
+    )]
+    NeedsRegions,
     /// The pictures show nothing of the general vocabulary.
     #[error(
         "the training images match no concept of the general vocabulary; add pictures that differ, or give a concept list"
@@ -159,16 +155,16 @@ impl Error {
         Self::File { path: path.to_owned(), problem: problem.to_string() }
     }
 
+    pub(crate) fn would_replace(path: PathBuf, reason: &str) -> Self {
+        Self::WouldReplace { path, reason: reason.into() }
+    }
+
     pub(crate) fn reading(path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::file(path, format!("cannot read it: {cause}; check the path"))
     }
 
     pub(crate) fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self {
-        move |cause| {
-            Self::file(
-                path,
-                format!("cannot write it: {cause}; check the folder and its free space"),
-            )
-        }
+        let advice = "check the folder and its free space";
+        move |cause| Self::file(path, format!("cannot write it: {cause}; {advice}"))
     }
 }

@@ -16,14 +16,16 @@ mod model;
 
 mod config;
 
-mod gather;
+mod dataset;
 
-mod judge;
+mod evaluation;
+mod marks;
 
 mod audit;
-mod views;
 
 mod run;
+
+mod views;
 
 #[cfg(feature = "inspector")]
 mod inspector;
@@ -34,28 +36,30 @@ mod stages;
 #[cfg(feature = "inspector")]
 mod web;
 
-pub use audit::{Audit, DoubtedLabel, FoundMark, IgnoredMarkCheck, MarkSighting};
-pub use clip_embed::{Backend, Hub, Precision};
+pub use audit::{Audit, DoubtedLabel};
+pub use clip_embed::{Backend, Hub, Precision, Regions};
 pub use config::Config;
 pub use context::{CacheUsage, Context, Event, Unit};
-pub use error::{Error, Unusable};
-pub use files::text::{printable, shell_word};
-pub use gather::{
-    CachedEncoder, CachedEncoder as Embedder, EmbeddedPictures, Listing, SkippedImage,
+pub use dataset::{CachedEncoder, EmbeddedPictures, Listing, Needs, SkippedImage};
+pub use error::{Error, Result, Unusable};
+pub use evaluation::{
+    AuditSummary, Baselines, ClassMetrics, ConceptAnchor, Coverage, Disagreement, Measures,
+    MethodScore, Metrics, Provenance, Review, Versus, Warnings,
 };
+pub use files::{printable, shell_word};
 #[cfg(feature = "inspector")]
 pub use inspector::Inspector;
 pub use ip_omp::Rule;
-pub use judge::{
-    AuditSummary, ClassMetrics, ConceptAnchor, Disagreement, HeldBack, MethodScore, Metrics,
-    Review, Versus,
-};
+pub use marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
 pub use model::{
     ClassProbability, ConceptContribution, ConceptKind, EncoderConfig, Explanation, Model,
+    PatternExamples,
 };
-pub use output::{OutputKind, check_output, check_writable};
+pub use output::{Destination, OutputKind, check_output};
 pub use reproduce::{RecoveryConfig, reproduce_accuracy, reproduce_recovery};
-pub use run::{Edits, Evaluation, MarkBox, Predictor, Relabel, Run, run};
+pub use run::{
+    Cautions, Edits, Evaluation, MarkBox, Predictor, Relabel, Run, TrainingData, review, run,
+};
 #[cfg(feature = "inspector")]
 pub use service::{Service, ServiceOptions};
 pub use stages::{code_arrays, read_texts, save_embeddings, save_regions};

@@ -6,19 +6,18 @@ use image_sets::Picture;
 use ip_omp::{Coder, Dictionary, Pursuit, Real};
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::files::npy::{Array, write_array, write_csr};
-use crate::files::text::read_lines;
-use crate::gather::{embed_all, write_regions};
+use crate::dataset::write_regions;
+use crate::files::{Array, read_lines, write_array, write_csr};
 use crate::model::Stops;
-use crate::output::{Kind, ProtectedInputs, write_file};
-use crate::{CachedEncoder, Context, Error, Rule};
+use crate::output::{OutputKind, check_output, write_file};
+use crate::{CachedEncoder, Context, Error, Result, Rule};
 
 /// Signals coded between two reports of progress.
 const CHUNK: usize = 4096;
 
 /// The texts of a file, one a line. Blank lines and `# ` comments are skipped and repeats are kept,
 /// so that the rows of their embeddings line up with a concept list.
-pub fn read_texts(path: &Path) -> Result<Vec<String>, Error> {
+pub fn read_texts(path: &Path) -> Result<Vec<String>> {
     let texts = read_lines(path)?;
     if texts.is_empty() {
         Err(Error::file(path, "it holds no text; write one text a line"))
@@ -27,9 +26,11 @@ pub fn read_texts(path: &Path) -> Result<Vec<String>, Error> {
     }
 }
 
-/// Writes rows as a float32 `.npy` file, whole or not at all, and over no file but another array.
-pub fn save_embeddings(rows: ArrayView2<f32>, path: &Path) -> Result<(), Error> {
-    write_file(path, Kind::Array, |file| write_array(file, rows.shape(), rows.iter().copied()))
+/// Writes rows as a float32 `.npy` file, whole or not at all, and over no file but an array that this program wrote.
+pub fn save_embeddings(rows: ArrayView2<f32>, path: &Path) -> Result<()> {
+    write_file(path, OutputKind::Array, |file| {
+        write_array(file, rows.shape(), rows.iter().copied())
+    })
 }
 
 /// Embeds pictures, writes their regions as a `.npy` file with a row of bytes for each, and returns
@@ -38,12 +39,11 @@ pub fn save_regions(
     encoder: &CachedEncoder,
     pictures: &[Picture],
     path: &Path,
-) -> Result<Array2<f32>, Error> {
-    let (rows, regions) = embed_all(encoder, pictures, true)?;
-    let write = |file: &mut dyn std::io::Write| {
-        regions.iter().try_for_each(|own| write_regions(file, &**own, pictures.len()))
-    };
-    write_file(path, Kind::Array, write).map(|()| rows)
+) -> Result<Array2<f32>> {
+    let signals = encoder.signals(pictures, true)?;
+    let regions = signals.regions()?;
+    write_file(path, OutputKind::Array, |file| write_regions(file, regions, pictures.len()))?;
+    Ok(signals.embeddings.into_owned())
 }
 
 /// Codes the rows of one `.npy` file on the rows of another, into a SciPy CSR `.npz` file.
@@ -54,8 +54,8 @@ pub fn code_arrays(
     (rule, sparsity, tolerance): (Rule, usize, Option<f64>),
     out: &Path,
     context: &Context,
-) -> Result<(), Error> {
-    ProtectedInputs::new([dictionary, signals]).check(&[(out.into(), Kind::SparseArray)])?;
+) -> Result<()> {
+    check_output(out, OutputKind::Array, &[dictionary.into(), signals.into()])?;
     let (paths, pursuit) = ([dictionary, signals, out], rule.pursuit(sparsity, tolerance));
     let arrays = [Array::open(dictionary)?, Array::open(signals)?];
     if arrays.iter().any(Array::is_double) {
@@ -70,7 +70,7 @@ fn code<T: Real + npyz::AutoSerialize>(
     [atoms_path, signals_path, out]: [&Path; 3],
     pursuit: Pursuit,
     context: &Context,
-) -> Result<(), Error> {
+) -> Result<()> {
     let dictionary = Dictionary::new(atoms.rows::<T>()?.view())
         .map_err(|cause| Error::file(atoms_path, cause))?;
     let atoms = dictionary.atoms().nrows();
@@ -87,5 +87,5 @@ fn code<T: Real + npyz::AutoSerialize>(
         stage.advance(chunk.nrows())?;
     }
     stops.note_early_ones(context);
-    write_file(out, Kind::SparseArray, |file| write_csr(file, &codes, atoms))
+    write_file(out, OutputKind::Array, |file| write_csr(file, &codes, atoms))
 }

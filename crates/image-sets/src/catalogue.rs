@@ -171,7 +171,7 @@ impl Official {
         }
         let bytes = archives
             .iter()
-            .filter(|(remote, _)| !remote.place(cache).is_file())
+            .filter(|(remote, _)| !remote.path_in(cache).is_file())
             .map(|(_, bytes)| bytes)
             .sum();
         if bytes > LARGE && !watcher.allows(self.name(), bytes) {

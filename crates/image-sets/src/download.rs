@@ -26,7 +26,7 @@ impl<'a> Remote<'a> {
 
     /// The checked file in `folder`, downloaded if it is not there. `report` hears the bytes done and in all.
     pub fn fetch(&self, folder: &Path, report: &dyn Fn(u64, u64)) -> Result<PathBuf, Error> {
-        let path = self.place(folder);
+        let path = self.path_in(folder);
         if path.is_file() {
             return Ok(path);
         }
@@ -42,7 +42,7 @@ impl<'a> Remote<'a> {
         Ok(path)
     }
 
-    pub(crate) fn place(&self, folder: &Path) -> PathBuf {
+    pub(crate) fn path_in(&self, folder: &Path) -> PathBuf {
         let tag: String = self.sha256.chars().filter(char::is_ascii_hexdigit).take(16).collect();
         folder.join(format!("{tag}-{}", self.file_name().replace(['\\', ':', '?'], "_")))
     }

@@ -43,7 +43,7 @@ pub(crate) fn cub(root: &Path) -> Result<Dataset, Error> {
         list("image_class_labels.txt")?,
         list("train_test_split.txt")?,
     );
-    let places: HashMap<&str, usize> = names.pairs().map(|(id, _)| id).zip(0..).collect();
+    let labels_by_id: HashMap<&str, usize> = names.pairs().map(|(id, _)| id).zip(0..).collect();
     let (label_of, split_of): (HashMap<_, _>, HashMap<_, _>) =
         (labels.pairs().collect(), splits.pairs().collect());
     let mut dataset = Dataset::of(
@@ -52,7 +52,7 @@ pub(crate) fn cub(root: &Path) -> Result<Dataset, Error> {
     for (id, file) in images.pairs() {
         let label = label_of
             .get(id)
-            .and_then(|class| places.get(class))
+            .and_then(|class| labels_by_id.get(class))
             .ok_or_else(|| labels.no_sense(id))?;
         let split = match split_of.get(id) {
             Some(&"0") => &mut dataset.test,
@@ -66,12 +66,13 @@ pub(crate) fn cub(root: &Path) -> Result<Dataset, Error> {
 
 pub(crate) fn places365(root: &Path) -> Result<Dataset, Error> {
     let names = List::read(root.join("categories_places365.txt"), ' ')?;
-    let places: HashMap<&str, usize> = names.pairs().map(|(_, number)| number).zip(0..).collect();
+    let labels_by_id: HashMap<&str, usize> =
+        names.pairs().map(|(_, number)| number).zip(0..).collect();
     let read = |list, folder: PathBuf| {
         folder.read_dir().map_err(Error::io(&folder))?;
         let (list, mut split) = (List::read(root.join(list), ' ')?, Split::default());
         for (file, number) in list.pairs() {
-            let label = places.get(number).ok_or_else(|| list.no_sense(file))?;
+            let label = labels_by_id.get(number).ok_or_else(|| list.no_sense(file))?;
             split.push(Picture::file(&folder.join(file.trim_start_matches('/'))), *label);
         }
         Ok::<_, Error>(split)

@@ -18,13 +18,13 @@ pub(crate) const RECORD_PIXELS: usize = 3 * RECORD_SIDE * RECORD_SIDE;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Picture {
     name: String,
-    place: Place,
+    source: Source,
     #[serde(default)]
     white: Option<u32>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-enum Place {
+enum Source {
     File(PathBuf),
     Record(Arc<Path>, u64),
     Memory(Arc<[u8]>),
@@ -40,16 +40,16 @@ pub struct Content<'a> {
 impl Picture {
     /// A picture in a file of its own, named by its path.
     pub fn file(path: &Path) -> Self {
-        Self { name: path.display().to_string(), place: Place::File(path.into()), white: None }
+        Self { name: path.display().to_string(), source: Source::File(path.into()), white: None }
     }
 
     /// A picture whose file has been read already.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.into(), place: Place::Memory(bytes.into()), white: None }
+        Self { name: name.into(), source: Source::Memory(bytes.into()), white: None }
     }
 
     pub(crate) fn record(name: String, file: Arc<Path>, offset: u64) -> Self {
-        Self { name, place: Place::Record(file, offset), white: None }
+        Self { name, source: Source::Record(file, offset), white: None }
     }
 
     /// Reads values of over 8 bits as running from 0 to `white`, such as 4095 for 12 bits. Without
@@ -60,7 +60,7 @@ impl Picture {
 
     /// Its largest value, and what its type takes for white, if it has over 8 bits.
     fn peak(&self) -> Option<(f32, f32)> {
-        if let Place::File(path) = &self.place {
+        if let Source::File(path) = &self.source {
             let mut start = [0; 32];
             File::open(path)
                 .and_then(|mut file| file.read_exact(&mut start))
@@ -79,8 +79,8 @@ impl Picture {
         let is_plain = path.trim() == path
             && !path.starts_with(['[', '#'])
             && !path.contains(char::is_control);
-        match self.place {
-            Place::Record(_, offset) => serde_json::to_string(&(name, path, offset)).ok(),
+        match self.source {
+            Source::Record(_, offset) => serde_json::to_string(&(name, path, offset)).ok(),
             _ if is_plain => Some(path.into()),
             _ => serde_json::to_string(&(name, path, ())).ok(),
         }
@@ -102,10 +102,10 @@ impl Picture {
 
     /// The file that holds it, if one does.
     pub fn path(&self) -> Option<&Path> {
-        match &self.place {
-            Place::File(path) => Some(path),
-            Place::Record(path, _) => Some(path),
-            Place::Memory(_) => None,
+        match &self.source {
+            Source::File(path) => Some(path),
+            Source::Record(path, _) => Some(path),
+            Source::Memory(_) => None,
         }
     }
 
@@ -116,17 +116,17 @@ impl Picture {
 
     /// Reads the bytes.
     pub fn read(&self) -> Result<Content<'_>, Error> {
-        let bytes = match &self.place {
-            Place::File(path) => read_file(path).map(Cow::Owned),
-            Place::Record(path, offset) => read_record(path, *offset).map(Cow::Owned),
-            Place::Memory(bytes) => Ok(Cow::Borrowed(&**bytes)),
+        let bytes = match &self.source {
+            Source::File(path) => read_file(path).map(Cow::Owned),
+            Source::Record(path, offset) => read_record(path, *offset).map(Cow::Owned),
+            Source::Memory(bytes) => Ok(Cow::Borrowed(&**bytes)),
         };
         let bytes = bytes.map_err(|cause| self.unreadable(format!("{cause}; check the file")))?;
         Ok(Content { picture: self, bytes })
     }
 
     fn is_record(&self) -> bool {
-        matches!(self.place, Place::Record(..))
+        matches!(self.source, Source::Record(..))
     }
 
     fn unreadable(&self, problem: String) -> Error {

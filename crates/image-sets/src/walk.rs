@@ -20,7 +20,7 @@ pub fn is_litter(name: &OsStr) -> bool {
 
 pub(crate) fn has_picture_extension(file: &Path) -> bool {
     file.extension()
-        .is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+        .is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
 /// The files anywhere under a folder, in sorted order and without litter.

@@ -89,7 +89,7 @@ pub(crate) fn dot<T: NdFloat>(a: &[T], b: &[T]) -> T {
 
 /// Where an atom's component along a step's direction lies, among those of `depth` steps. Each run of
 /// atoms has its steps together, so that a pass reads them as one stream.
-pub(crate) fn place(atom: usize, step: usize, depth: usize) -> usize {
+pub(crate) fn offset(atom: usize, step: usize, depth: usize) -> usize {
     (atom / LANES * depth + step) * LANES + atom % LANES
 }
 
@@ -97,7 +97,7 @@ pub(crate) fn place(atom: usize, step: usize, depth: usize) -> usize {
 pub struct Pass<'a, T> {
     /// The chosen atom's row of the Gram matrix.
     pub gram_row: &'a [T],
-    /// Every atom's component along each direction, by [`place`]. It receives the one after the overlaps'.
+    /// Every atom's component along each direction, by [`offset`]. It receives the one after the overlaps'.
     pub directions: &'a mut [T],
     /// The chosen atom's component along each earlier direction.
     pub overlaps: &'a [T],
@@ -164,13 +164,14 @@ impl<T: NdFloat> Pass<'_, T> {
         for turn in 0..chunks {
             call_for(turn + AHEAD);
             let chunk = chunk_at(turn);
-            let (mut q, own) = (gram_row[chunk], &mut directions[chunk * depth..][..=step]);
-            for (row, &overlap) in own.iter().zip(self.overlaps) {
+            let (mut q, of_chunk) = (gram_row[chunk], &mut directions[chunk * depth..][..=step]);
+            for (row, &overlap) in of_chunk.iter().zip(self.overlaps) {
                 for lane in 0..LANES {
                     q[lane] = subtract(q[lane], overlap, row[lane]);
                 }
             }
-            let (direction, c, w) = (&mut own[step], &mut correlations[chunk], &mut outside[chunk]);
+            let (direction, c, w) =
+                (&mut of_chunk[step], &mut correlations[chunk], &mut outside[chunk]);
             let mut may_lead = false;
             for lane in 0..LANES {
                 let q = q[lane] * self.inverse_norm;
@@ -247,9 +248,9 @@ mod tests {
             });
             for j in 0..n {
                 let inside: f64 =
-                    (0..step).map(|s| overlaps[s] * earlier[place(j, s, depth)]).sum();
+                    (0..step).map(|s| overlaps[s] * earlier[offset(j, s, depth)]).sum();
                 let q = 1.5 * (gram_row[j] - inside);
-                assert!((directions[place(j, step, depth)] - q).abs() < 1e-14);
+                assert!((directions[offset(j, step, depth)] - q).abs() < 1e-14);
                 assert!((c[j] - (start[j] - 0.4 * q)).abs() < 1e-14);
                 assert!((w[j] - (0.2 - q * q)).abs() < 1e-14);
             }

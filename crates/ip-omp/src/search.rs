@@ -1,6 +1,6 @@
 use ndarray::ArrayView1;
 
-use crate::kernel::{Aligned, Pass, padded, place};
+use crate::kernel::{Aligned, Pass, offset, padded};
 use crate::{Dictionary, Path, Pursuit, Real, Rule, Step, Stop};
 
 /// Bytes of search state per thread when a block's signals must advance together.
@@ -80,7 +80,7 @@ impl<'a, T: Real> Search<'a, T> {
         let orthogonal = self.pursuit.rule != Rule::Mp;
         if orthogonal {
             let depth = depth(self.dictionary, self.pursuit);
-            let overlap = |step| self.directions[place(atom, step, depth)];
+            let overlap = |step| self.directions[offset(atom, step, depth)];
             self.path.factor.extend((0..self.path.steps.len()).map(overlap));
             self.outside[atom] = T::zero();
         }

@@ -71,9 +71,9 @@ impl<T: Real> Selector<'_, T> {
             return self.finish(Shortlist::new(self.pursuit, self.sign, row, &products), ask);
         }
         let listed = self.dictionary.atoms().select(Axis(0), ask.list);
-        let own = Packed::new(listed.view()).correlate(listed.view());
+        let gram = Packed::new(listed.view()).correlate(listed.view());
         let row = |chosen, row: &mut Vec<f64>| {
-            row.extend((0..ask.list.len()).map(|other| own[[chosen, other]].into()))
+            row.extend((0..ask.list.len()).map(|other| gram[[chosen, other]].into()))
         };
         self.finish(Shortlist::new(self.pursuit, self.sign, row, &products), ask)
     }
@@ -84,8 +84,8 @@ impl<T: Real> Selector<'_, T> {
         for first in
             (0..asks.iter().map(|ask| ask.list.len()).max().unwrap_or(0)).step_by(CACHED_ATOMS)
         {
-            for (own, ask) in products.iter_mut().zip(asks) {
-                own.extend(
+            for (row, ask) in products.iter_mut().zip(asks) {
+                row.extend(
                     ask.list
                         .iter()
                         .skip(first)

@@ -5,5 +5,5 @@ mod names;
 mod session;
 
 pub use self::client::Hub;
-pub use self::names::{DEFAULT_MODEL, DEFAULT_REVISION, full_name};
+pub use self::names::{DEFAULT_MODEL, full_name};
 pub use self::session::Download;

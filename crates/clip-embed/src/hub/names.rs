@@ -1,13 +1,11 @@
 //! The models that have a short name and a pinned commit.
 
-/// SigLIP B/16 at 224 pixels.
-pub const DEFAULT_MODEL: &str = "google/siglip-base-patch16-224";
-/// The commit of [`DEFAULT_MODEL`] that is used when no revision is named.
-pub const DEFAULT_REVISION: &str = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed";
+/// SigLIP 2 B/16 at 224 pixels.
+pub const DEFAULT_MODEL: &str = "google/siglip2-base-patch16-224";
 
 const PINNED: [(&str, &str, &str); 2] = [
-    ("siglip", DEFAULT_MODEL, DEFAULT_REVISION),
-    ("siglip2", "google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
+    ("siglip", "google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
+    ("siglip2", DEFAULT_MODEL, "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
 ];
 
 /// The hub id that `siglip` or `siglip2` stands for. Any other name is its own.

@@ -173,14 +173,14 @@ impl Session<'_> {
 
 /// A redirect's own length is not the file's, and some mirrors give every HEAD request a length of 0.
 fn size(headers: &Headers) -> Option<u64> {
-    let own = headers.get("Content-Length").filter(|_| !headers.is_redirect());
-    headers.get("X-Linked-Size").or(own)?.parse().ok().filter(|&size| size > 0)
+    let direct = headers.get("Content-Length").filter(|_| !headers.is_redirect());
+    headers.get("X-Linked-Size").or(direct)?.parse().ok().filter(|&size| size > 0)
 }
 
 /// A large file's tag is its SHA-256, and a small one's is its hash in git.
 fn checksum(headers: &Headers) -> Option<Checksum<'_>> {
-    let own = headers.get("ETag").filter(|_| !headers.is_redirect());
-    let tag = headers.get("X-Linked-Etag").or(own)?.trim_start_matches("W/").trim_matches('"');
+    let direct = headers.get("ETag").filter(|_| !headers.is_redirect());
+    let tag = headers.get("X-Linked-Etag").or(direct)?.trim_start_matches("W/").trim_matches('"');
     match (tag.len(), tag.chars().all(|c| c.is_ascii_hexdigit())) {
         (64, true) => Some(Checksum::Sha256(tag)),
         (40, true) => Some(Checksum::Sha1(tag)),

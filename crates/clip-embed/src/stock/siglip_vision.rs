@@ -95,10 +95,11 @@ impl SiglipVision {
         let ((embeddings, values), width) = (self.pool(pixels)?, self.stack.width);
         let inputs = pixels.apply(&self.patches)?.flatten_from(2)?.transpose(1, 2)?;
         let parts = |picture: usize| {
-            let own = |all: &Tensor| all.get(picture)?.flatten_all()?.to_vec1::<f32>();
-            let Groups { owners, means } = group(&own(&values)?, width);
+            let of_picture = |all: &Tensor| all.get(picture)?.flatten_all()?.to_vec1::<f32>();
+            let Groups { owners, means } = group(&of_picture(&values)?, width);
             let regions = self.finish(&Tensor::from_vec(means, ((), width), pixels.device())?)?;
-            let (embedding, detail) = (own(&embeddings)?, detail(&own(&inputs)?, width));
+            let (embedding, detail) =
+                (of_picture(&embeddings)?, detail(&of_picture(&inputs)?, width));
             Ok(Parts { embedding, regions: regions.flatten_all()?.to_vec1()?, owners, detail })
         };
         (0..pixels.dim(0)?).map(parts).collect()

@@ -15,9 +15,9 @@ pub(super) fn together<T>(
     work: impl Fn(usize, T) + Sync,
 ) {
     let at_work = AtomicUsize::new(0);
-    jobs.enumerate().for_each(|(place, job)| {
+    jobs.enumerate().for_each(|(index, job)| {
         at_work.fetch_add(1, Relaxed);
-        work(place, job);
+        work(index, job);
         at_work.fetch_sub(1, Relaxed);
         let ended = Instant::now();
         while at_work.load(Relaxed) > 0 && ended.elapsed() < LONGEST_WAIT {

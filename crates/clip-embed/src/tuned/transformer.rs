@@ -40,20 +40,20 @@ impl Block {
             (lengths.iter().sum::<usize>(), self.attention.heads(), helpers.len());
         let width = stream.len() / tokens;
         let heads_of = |sharer: usize| sharer * heads / sharers..(sharer + 1) * heads / sharers;
-        together(helpers.par_iter_mut(), |sharer, own| {
-            own.scratch.input.fill(
+        together(helpers.par_iter_mut(), |sharer, helper| {
+            helper.scratch.input.fill(
                 self.attention.format(),
                 Rows::dense(stream, width),
                 Prelude::Norm(&self.norm),
             );
-            self.attention.mix(heads_of(sharer), &mut own.scratch, lengths, queries);
+            self.attention.mix(heads_of(sharer), &mut helper.scratch, lengths, queries);
             // A helper's own stream is idle, and so holds its heads for the others to read.
-            std::mem::swap(&mut own.stream, &mut own.scratch.mixed);
+            std::mem::swap(&mut helper.stream, &mut helper.scratch.mixed);
         });
         let (mixes, scratches): (Vec<_>, Vec<_>) =
-            helpers.iter_mut().map(|own| (&*own.stream, &mut own.scratch)).unzip();
+            helpers.iter_mut().map(|helper| (&*helper.stream, &mut helper.scratch)).unzip();
         let share = tokens.div_ceil(sharers) * width;
-        together(stream.par_chunks_mut(share).zip(scratches), |place, (rows, scratch)| {
+        together(stream.par_chunks_mut(share).zip(scratches), |part, (rows, scratch)| {
             for (sharer, mix) in mixes.iter().enumerate() {
                 let columns =
                     heads_of(sharer).start * width / heads..heads_of(sharer).end * width / heads;
@@ -61,7 +61,7 @@ impl Block {
                     .mixed
                     .room(rows.len())
                     .chunks_mut(width)
-                    .zip(mix[place * share..].chunks(width))
+                    .zip(mix[part * share..].chunks(width))
                 {
                     to[columns.clone()].copy_from_slice(&from[columns.clone()]);
                 }
@@ -72,12 +72,12 @@ impl Block {
             }
         });
         if self.mlp.has_halves() {
-            together(helpers[..2].par_iter_mut(), |half, own| {
-                self.mlp.read(stream, &mut own.scratch);
-                self.mlp.write_half(half, own.stream.room(stream.len()), &mut own.scratch);
+            together(helpers[..2].par_iter_mut(), |half, helper| {
+                self.mlp.read(stream, &mut helper.scratch);
+                self.mlp.write_half(half, helper.stream.room(stream.len()), &mut helper.scratch);
             });
-            together(stream.par_chunks_mut(share), |place, rows| {
-                helpers[..2].iter().for_each(|own| add(rows, &own.stream[place * share..]))
+            together(stream.par_chunks_mut(share), |part, rows| {
+                helpers[..2].iter().for_each(|helper| add(rows, &helper.stream[part * share..]))
             });
         }
     }

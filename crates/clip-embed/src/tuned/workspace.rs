@@ -43,7 +43,7 @@ impl Workspaces {
 
     pub(super) fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
         self.inputs_in_hand.fetch_add(1, Relaxed);
-        let result = self.with_helpers(1, |own| work(&mut own[0]));
+        let result = self.with_helpers(1, |spaces| work(&mut spaces[0]));
         self.inputs_in_hand.fetch_sub(1, Relaxed);
         result
     }

@@ -1,15 +1,22 @@
-//! What an audit finds. Each list has its most telling entry first.
+//! The audit of one run, from its parts.
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::config::{IgnoredMark, MarkPlace};
+use super::DoubtedLabel;
+use super::labels::doubted_labels;
+use crate::config::IgnoredMark;
+use crate::dataset::{Dataset, Inputs};
+use crate::evaluation::AuditSummary;
+use crate::marks::{FoundMark, IgnoredMarkCheck, MarkAudit, strongly_marked_classes};
+use crate::numeric::{rng, select, stratified};
+use crate::{Error, Result, Unusable};
 
-/// The places that are kept to show a mark by.
-const KEPT_PLACES: usize = 24;
+/// A run's quick audit judges at most this many labels.
+const QUICK_LABELS: usize = 50_000;
 
-/// Candidates for shortcuts, wrong labels and leaks.
+/// Candidates for shortcuts, wrong labels and leaks. Each list has its most telling entry first.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct Audit {
     /// Things that many training pictures of one class show, and the others do not.
     pub marks: Vec<FoundMark>,
@@ -25,85 +32,50 @@ pub struct Audit {
     pub warnings: Vec<String>,
 }
 
-/// It may be a stamp, or the very thing that makes the class.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct FoundMark {
-    /// What `explain fix --ignore` takes. It holds for this run alone.
-    pub id: String,
-    /// The class that has it.
-    pub class: String,
-    /// How much better it matches that class's pictures than the others, as a difference of cosines.
-    pub gap: f32,
-    /// The share of that class's training pictures that show it.
-    pub share_in_class: f64,
-    /// The share of the other training pictures that do.
-    pub share_elsewhere: f64,
-    /// The pictures of the class that show it, clearest first.
-    pub images: Vec<String>,
-    /// Where it is in each of those.
-    pub places: Vec<MarkSighting>,
-    /// Words of the general vocabulary that are seen there.
-    pub words: Vec<String>,
-    /// The share of other classes' test pictures that are taken for this class once it is pasted on them.
-    pub leaning: Option<f64>,
-}
-
-/// A mark's place in one picture.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct MarkSighting {
-    /// As [`ConceptContribution::point`](crate::ConceptContribution::point).
-    pub point: [f32; 2],
-    /// As [`ConceptContribution::map`](crate::ConceptContribution::map), with only 0 and 9.
-    pub map: String,
-}
-
-impl FoundMark {
-    pub(crate) fn to_ignore(&self) -> IgnoredMark {
-        let place = |(image, place): (&String, &MarkSighting)| MarkPlace {
-            image: image.clone(),
-            cells: place.map.clone(),
+impl Audit {
+    pub(crate) fn new(marks: &MarkAudit, ignored: &[IgnoredMark]) -> Result<Self> {
+        let dataset = &marks.inputs.dataset;
+        let (copies, crossing_copies) = ranked(dataset.near_copies(marks.context)?, dataset);
+        let (marks, ignored, mut warnings) = match marks.find() {
+            Err(error @ Error::Unusable(Unusable::NoMarks)) => {
+                (Vec::new(), Vec::new(), vec![error.to_string()])
+            }
+            found => (found?, marks.check(ignored)?, Vec::new()),
         };
-        let places = self.images.iter().zip(&self.places).take(KEPT_PLACES).map(place).collect();
-        IgnoredMark { id: self.id.clone(), class: self.class.clone(), places }
+        warnings.extend(ignored.iter().filter_map(IgnoredMarkCheck::warning));
+        let labels = doubted_labels(&dataset.train, &dataset.classes.names);
+        Ok(Self { marks, labels, copies, crossing_copies, ignored, warnings })
+    }
+
+    /// The labels that are in doubt.
+    pub(crate) fn doubted(&self) -> &[DoubtedLabel] {
+        &self.labels[..self.labels.partition_point(|label| label.score > 0.0)]
     }
 }
 
-/// A training picture, as a classifier that never saw it would label it.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct DoubtedLabel {
-    /// The picture.
-    pub image: String,
-    /// The class that it has.
-    pub label: String,
-    /// The likeliest other class.
-    pub suggested: String,
-    /// How far that class leads the label, from about −1 to 1. Above 0, the label is in doubt.
-    pub score: f32,
+/// What can be found with no further picture embedded.
+pub(crate) fn summary(Inputs { dataset, context, .. }: &Inputs) -> Result<AuditSummary> {
+    let (train, classes) = (&dataset.train, &dataset.classes.names);
+    let find = || strongly_marked_classes(train, context);
+    let marked = train.signals.regions.is_some().then(find).transpose()?;
+    let judged = train.subset(&stratified(&train.labels, QUICK_LABELS, &mut rng(0, "audit")));
+    Ok(AuditSummary {
+        marked_classes: marked.map(|marked| select(classes, &Vec::from_iter(marked))),
+        doubted_labels: doubted_labels(&judged, classes).partition_point(|label| label.score > 0.0),
+        crossing_copies: dataset.copies.clone().map(|groups| ranked(groups, dataset).1),
+    })
 }
 
-/// Whether a fix worked.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct IgnoredMarkCheck {
-    /// The id that the mark had.
-    pub id: String,
-    /// Its class.
-    pub class: String,
-    /// As [`FoundMark::leaning`].
-    pub leaning: Option<f64>,
-    /// Whether that is over 15%, which any pasted patch can do by chance.
-    pub still_leans: bool,
-}
-
-impl IgnoredMarkCheck {
-    pub(crate) fn warning(&self) -> Option<String> {
-        let (Self { id, class, .. }, leaning) = (self, self.leaning.filter(|_| self.still_leans)?);
-        Some(format!(
-            "the model still leans on the mark {id}: pasted on other pictures, it turns {:.0}% of them into {class}; ignore what the audit finds of it now, or mend the pictures",
-            100.0 * leaning
-        ))
-    }
+/// The groups of copies that lie across splits or classes come first. Also returns their number.
+fn ranked(mut groups: Vec<Vec<String>>, dataset: &Dataset) -> (Vec<Vec<String>>, usize) {
+    let homes =
+        [&dataset.train, &dataset.test].into_iter().enumerate().flat_map(|(side, split)| {
+            split.names.iter().zip(split.labels.iter().map(move |label| (side, label)))
+        });
+    let homes = homes.into_group_map();
+    let is_at_home =
+        |group: &Vec<String>| group.iter().filter_map(|name| homes.get(name)).flatten().all_equal();
+    groups.sort_by_cached_key(is_at_home);
+    let crossing = groups.partition_point(|group| !is_at_home(group));
+    (groups, crossing)
 }

@@ -4,41 +4,45 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 
-use super::findings::DoubtedLabel;
-use crate::gather::Data;
-use crate::numeric::matrices::{scatter, whitener};
-use crate::numeric::rows::{map_products, mean, top};
+use serde::Serialize;
+
+use crate::dataset::Examples;
+use crate::numeric::{map_products, mean_row, scatter, top, whitener};
 
 /// The penalty, in mean squared norms of a centred embedding.
 const RIDGE: f64 = 3.0;
 
-pub(super) fn doubted_labels(Data { train, classes, .. }: &Data) -> Vec<DoubtedLabel> {
-    let doubt = |(row, (rival, score)): (usize, (usize, f32))| DoubtedLabel {
-        image: train.name(row),
-        label: classes.names[train.labels[row]].clone(),
-        suggested: classes.names[rival].clone(),
-        score,
+/// A training picture, as a classifier that never saw it would label it.
+#[derive(Debug, Clone, Serialize)]
+pub struct DoubtedLabel {
+    /// The picture.
+    pub image: String,
+    /// The class that it has.
+    pub label: String,
+    /// The likeliest other class.
+    pub suggested: String,
+    /// How far that class leads the label, from about −1 to 1. Above 0, the label is in doubt.
+    pub score: f32,
+}
+
+pub(super) fn doubted_labels(train: &Examples, classes: &[String]) -> Vec<DoubtedLabel> {
+    let doubt = |(row, (rival, score)): (usize, (usize, f32))| {
+        let [label, suggested] = [train.labels[row], rival].map(|class| classes[class].clone());
+        DoubtedLabel { image: train.names[row].clone(), label, suggested, score }
     };
-    let mut doubts = Vec::from_iter(
-        rivals(train.embeddings.view(), &train.labels, classes.names.len())
-            .into_iter()
-            .enumerate()
-            .map(doubt),
-    );
+    let rivals = rivals(train.signals.embeddings.view(), &train.labels, classes.len());
+    let mut doubts = Vec::from_iter(rivals.into_iter().enumerate().map(doubt));
     doubts.sort_by(|a, b| b.score.total_cmp(&a.score));
     doubts
 }
 
 /// For each row, the best other class with the row left out, and its lead over the label.
-pub(super) fn rivals(
-    embeddings: ArrayView2<f32>,
-    labels: &[usize],
-    classes: usize,
-) -> Vec<(usize, f32)> {
-    let (rows, count) = (&embeddings - &mean(embeddings), labels.len() as f32);
+fn rivals(embeddings: ArrayView2<f32>, labels: &[usize], classes: usize) -> Vec<(usize, f32)> {
+    let (rows, count) = (&embeddings - &mean_row(embeddings), labels.len() as f32);
     let scatter = scatter(rows.view());
     let ridge = (RIDGE * scatter.diag().sum() / f64::from(count)).max(1e-6);
-    let white = whitener(&scatter, ridge).mapv(|value| value as f32);
+    let white =
+        whitener(&scatter, ridge).expect("the ridge is positive").mapv(|value| value as f32);
     let (mut sums, mut shares) =
         (Array2::<f32>::zeros((classes, rows.ncols())), vec![0.0; classes]);
     for (row, &label) in rows.outer_iter().zip(labels) {
@@ -46,20 +50,19 @@ pub(super) fn rivals(
         shares[label] += 1.0 / count;
     }
     let weights = sums.dot(&white.t()).dot(&white);
-    map_products(
-        rows.view(),
-        ndarray::concatenate![Axis(0), weights, white].view(),
-        |row, products| {
-            let (scores, whitened) = products.split_at_mut(classes);
-            let leverage = whitened.iter().map(|value| value * value).sum::<f32>() + 1.0 / count;
-            for (class, score) in scores.iter_mut().enumerate() {
-                let target = f32::from(class == labels[row]);
-                *score = target - (target - *score - shares[class]) / (1.0 - leverage).max(1e-6);
-            }
-            let own = std::mem::replace(&mut scores[labels[row]], f32::NEG_INFINITY);
-            top(scores, 1).first().map_or((labels[row], 0.0), |&rival| (rival, scores[rival] - own))
-        },
-    )
+    let both = ndarray::concatenate![Axis(0), weights, white];
+    map_products(rows.view(), both.view(), |row, products| {
+        let (scores, whitened) = products.split_at_mut(classes);
+        let leverage = whitened.iter().map(|value| value * value).sum::<f32>() + 1.0 / count;
+        for (class, score) in scores.iter_mut().enumerate() {
+            let target = f32::from(class == labels[row]);
+            *score = target - (target - *score - shares[class]) / (1.0 - leverage).max(1e-6);
+        }
+        let of_label = std::mem::replace(&mut scores[labels[row]], f32::NEG_INFINITY);
+        top(scores, 1)
+            .first()
+            .map_or((labels[row], 0.0), |&rival| (rival, scores[rival] - of_label))
+    })
 }
 
 #[cfg(test)]
@@ -67,7 +70,7 @@ mod tests {
     use ndarray::Array1;
 
     use super::*;
-    use crate::numeric::sampling::random_atoms;
+    use crate::numeric::random_atoms;
 
     #[test]
     fn leads_are_those_of_a_fit_without_the_picture() {

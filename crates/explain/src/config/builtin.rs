@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::Error;
-use crate::output::{Kind, write_file};
+use crate::output::Staged;
+use crate::{Error, Result};
 
 macro_rules! files {
     ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!(env!("BUNDLED"), "/", $path)))),*] };
@@ -30,7 +30,7 @@ const FILES: &[(&str, &[u8])] = files![
 ];
 
 /// Writes the files under `cache`, laid out as in the repository, and returns the config's path.
-pub(super) fn unpack(name: &Path, cache: &Path) -> Result<PathBuf, Error> {
+pub(super) fn unpack(name: &Path, cache: &Path) -> Result<PathBuf> {
     let names = FILES.iter().filter_map(|(path, _)| path.strip_prefix("configs/"));
     if !names.clone().any(|known| Path::new(known) == name) {
         let (name, known) = (name.display(), names.collect::<Vec<_>>().join(", "));
@@ -44,7 +44,7 @@ pub(super) fn unpack(name: &Path, cache: &Path) -> Result<PathBuf, Error> {
     let root = cache.join(format!("builtin/{version:016x}"));
     for (path, bytes) in FILES {
         if !std::fs::read(root.join(path)).is_ok_and(|found| found == *bytes) {
-            write_file(&root.join(path), Kind::Private, |file| file.write_all(bytes))?;
+            Staged::write(&root.join(path), |file| file.write_all(bytes))?.commit()?;
         }
     }
     Ok(root.join("configs").join(name))

@@ -2,74 +2,57 @@
 
 use clip_embed::{Backend, Precision};
 
-use super::{Config, DataConfig, DataKind};
-use crate::model::{GroundingSettings, Solver};
+use super::{ConceptsConfig, Config, DataConfig, DataKind};
+use crate::model::Solver;
 
-fn require(holds: bool, problem: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(problem.to_owned()) }
+/// The problem of the first rule that does not hold.
+fn first_broken<'a>(rules: impl IntoIterator<Item = (bool, &'a str)>) -> Result<(), String> {
+    rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, problem)| Err(problem.into()))
 }
 
 impl Config {
     pub(crate) fn check(&self) -> Result<(), String> {
         self.data.check()?;
         self.fixes.check()?;
-        require(
-            self.concepts.url.is_some() == self.concepts.sha256.is_some(),
-            "concepts.url and concepts.sha256 go together; give both",
-        )?;
-        require(
-            self.concepts.embeddings.is_none()
-                || self.concepts.file.is_some()
-                || self.concepts.url.is_some(),
-            "concepts.embeddings needs the list that it embeds; name it in concepts.file",
-        )?;
-        require(
-            self.write(&mut std::io::sink()).is_ok(),
-            "a path is not UTF-8, so no config can hold it; rename it",
-        )?;
+        let ConceptsConfig { url, sha256, embeddings, .. } = &self.concepts;
+        let (has_list, is_text) =
+            (!self.concepts.is_general(), self.write(&mut std::io::sink()).is_ok());
+        first_broken([
+            (url.is_some() == sha256.is_some(), "concepts.url and concepts.sha256 go together"),
+            (embeddings.is_none() || has_list, "concepts.embeddings needs concepts.file"),
+            (is_text, "a path is not UTF-8, so no config can hold it; rename it"),
+        ])?;
         self.check_method()
     }
 
     /// The part that does not concern files.
     pub(crate) fn check_method(&self) -> Result<(), String> {
-        require(
-            self.classifier.solver != Solver::Sgd || self.classifier.l2.is_none(),
-            "the sgd solver has no penalty; remove classifier.l2",
-        )?;
-        require(self.coding.sparsity > 0, "coding.sparsity must be at least 1")?;
-        require(
-            self.coding.tolerance.is_none_or(|tolerance| (0.0..1.0).contains(&tolerance)),
-            "coding.tolerance must be at least 0 and below 1, since embeddings have norm 1",
-        )?;
-        require(
-            self.seen.threshold.is_none_or(|threshold| (0.0..=1.0).contains(&threshold)),
-            "seen.threshold must be from 0 to 1",
-        )?;
-        require(
-            (1..=100).contains(&self.seen.patterns_per_class),
-            "seen.patterns_per_class must be from 1 to 100",
-        )?;
-        require((0.0..=100.0).contains(&self.seen.anchor), "seen.anchor must be from 0 to 100")?;
-        let GroundingSettings { anchor, gate, prior, tie, .. } = self.grounding;
-        for (key, value) in [("anchor", anchor), ("prior", prior), ("tie", tie)] {
-            require(
-                (0.0..=100.0).contains(&value),
-                &format!("grounding.{key} must be from 0 to 100"),
-            )?;
+        let Self { coding, seen, grounding, classifier, encoder, .. } = self;
+        for (key, value, range) in [
+            ("seen.threshold", seen.threshold.unwrap_or_default(), 0.0..=1.0),
+            ("seen.patterns_per_class", seen.patterns_per_class as f64, 1.0..=100.0),
+            ("seen.anchor", seen.anchor, 0.0..=100.0),
+            ("grounding.anchor", grounding.anchor, 0.0..=100.0),
+            ("grounding.prior", grounding.prior, 0.0..=100.0),
+            ("grounding.tie", grounding.tie, 0.0..=100.0),
+        ] {
+            if !range.contains(&value) {
+                return Err(format!("{key} must be from {} to {}", range.start(), range.end()));
+            }
         }
-        require(
-            gate == 0.0 || (1.0..=1e6).contains(&gate),
-            "grounding.gate must be at least 1, or 0 for no gate",
-        )?;
-        require(
-            self.classifier.l2.is_none_or(|l2| l2.is_finite() && l2 > 0.0),
-            "classifier.l2 must be above 0",
-        )?;
-        require(
-            self.encoder.backend != Backend::Candle
-                || matches!(self.encoder.precision, Precision::Auto | Precision::F32),
-            &clip_embed::Error::CandlePrecision.to_string(),
-        )
+        let is_f32 = matches!(encoder.precision, Precision::Auto | Precision::F32);
+        let (is_sgd, is_candle) =
+            (classifier.solver == Solver::Sgd, encoder.backend == Backend::Candle);
+        let has_gate = grounding.gate == 0.0 || (1.0..=1e6).contains(&grounding.gate);
+        let (l2, tolerance) = (classifier.l2, coding.tolerance.unwrap_or_default());
+        first_broken([
+            (!is_sgd || l2.is_none(), "the sgd solver has no penalty; remove classifier.l2"),
+            (l2.is_none_or(|l2| l2.is_finite() && l2 > 0.0), "classifier.l2 must be above 0"),
+            (coding.sparsity > 0, "coding.sparsity must be at least 1"),
+            ((0.0..1.0).contains(&tolerance), "coding.tolerance must be at least 0 and below 1"),
+            (has_gate, "grounding.gate must be at least 1, or 0 for no gate"),
+            (!is_candle || is_f32, &clip_embed::Error::CandlePrecision.to_string()),
+        ])
     }
 }
 
@@ -78,56 +61,29 @@ impl DataConfig {
         let kind = self
             .kind
             .ok_or("data.kind is missing; add a [data] section with a kind such as \"folder\"")?;
-        let (needed, optional): (&[&str], &[&str]) = match kind {
-            DataKind::Npy => (
-                &["train", "train_labels", "test", "test_labels", "classes"],
-                &[
-                    "class_embeddings",
-                    "names",
-                    "train_regions",
-                    "test_regions",
-                    "train_pictures",
-                    "test_pictures",
-                ],
-            ),
-            DataKind::Folder => (&["train"], &["test", "names"]),
-            DataKind::Csv => (&["train"], &["test", "names", "root"]),
-            _ => (&[], &["root", "names"]),
-        };
-        for (key, value) in [
-            ("root", &self.root),
-            ("train", &self.train),
-            ("train_labels", &self.train_labels),
-            ("test", &self.test),
-            ("test_labels", &self.test_labels),
-            ("train_regions", &self.train_regions),
-            ("test_regions", &self.test_regions),
-            ("train_pictures", &self.train_pictures),
-            ("test_pictures", &self.test_pictures),
-            ("classes", &self.classes),
-            ("names", &self.names),
-            ("class_embeddings", &self.class_embeddings),
-        ] {
-            if needed.contains(&key) {
-                require(
-                    value.is_some(),
-                    &format!("data.{key} is missing; this kind of data needs it"),
-                )?;
-            } else if !optional.contains(&key) {
-                require(
-                    value.is_none(),
-                    &format!("data.{key} does not apply to this kind of data; remove it"),
-                )?;
+        for (key, path) in self.clone().paths() {
+            let (is_needed, is_allowed) = match kind {
+                DataKind::Npy => (
+                    ["train", "train_labels", "test", "test_labels", "classes"].contains(&key),
+                    key != "root",
+                ),
+                DataKind::Folder => (key == "train", ["train", "test", "names"].contains(&key)),
+                DataKind::Csv => {
+                    (key == "train", ["train", "test", "names", "root"].contains(&key))
+                }
+                _ => (false, ["root", "names"].contains(&key)),
+            };
+            if is_needed && path.is_none() {
+                return Err(format!("data.{key} is missing; this kind of data needs it"));
+            } else if !is_allowed && path.is_some() {
+                return Err(format!("data.{key} does not apply to this kind of data; remove it"));
             }
         }
-        require(
-            self.train_regions.is_some() == self.test_regions.is_some(),
-            "data.train_regions and data.test_regions go together; give both",
-        )?;
-        require(self.white != Some(0), "data.white must be at least 1, such as 4095 for 12 bits")?;
-        require(
-            self.train_limit != Some(0) && self.test_limit != Some(0),
-            "a limit on images must be at least 1",
-        )
+        let has_both = self.train_regions.is_some() == self.test_regions.is_some();
+        first_broken([
+            (has_both, "data.train_regions and data.test_regions go together; give both"),
+            (self.white != Some(0), "data.white must be at least 1, such as 4095 for 12 bits"),
+            (![self.train_limit, self.test_limit].contains(&Some(0)), "a limit must be at least 1"),
+        ])
     }
 }

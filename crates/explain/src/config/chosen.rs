@@ -1,10 +1,11 @@
-//! The `[chosen]` section: what a run chose for itself, and for which settings.
+//! The `[chosen]` section: what a run settled for itself, so that it repeats. It never overrules a key.
 
 use clip_embed::{Precision, full_name};
 use serde::{Deserialize, Serialize};
 
-/// A key that still has the value given here is a choice, and not a user's wish.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+use crate::EncoderConfig;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Chosen {
     /// The encoder that the revision and the precision belong to.
@@ -12,15 +13,22 @@ pub(crate) struct Chosen {
     pub revision: Option<String>,
     pub precision: Option<Precision>,
     pub l2: Option<f64>,
-    /// A hash of the settings that `l2` suits.
+    /// A hash of the data and the settings that `l2` was chosen for.
     pub settings: String,
 }
 
 impl Chosen {
-    /// Two folders may hold one model, as after a move.
-    pub(super) fn is_for(&self, model: &str) -> bool {
+    /// `asked`, with what it leaves open settled as before. Two folders may hold one model, as after a move.
+    pub(super) fn settle(&self, asked: EncoderConfig) -> EncoderConfig {
         let name =
             |model| std::path::Path::new(full_name(model)).file_name().map(ToOwned::to_owned);
-        name(&self.model) == name(model)
+        if name(&self.model) != name(&asked.model) {
+            return asked;
+        }
+        let precision = self
+            .precision
+            .filter(|_| asked.precision == Precision::Auto && asked.backend == Default::default());
+        let revision = asked.revision.or(self.revision.clone());
+        EncoderConfig { revision, precision: precision.unwrap_or(asked.precision), ..asked }
     }
 }

@@ -21,19 +21,14 @@ impl FixesConfig {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        let is_sound =
-            |place: &MarkPlace| Map::parse(&place.cells).is_some() && place.cells().contains(&true);
-        match self
-            .ignore
-            .iter()
-            .find(|mark| mark.places.is_empty() || !mark.places.iter().all(is_sound))
-        {
-            Some(mark) => Err(format!(
-                "the places of the mark {} in fixes.ignore are damaged; remove it, and ignore it again with explain fix",
-                mark.id
-            )),
-            None => Ok(()),
-        }
+        let is_sound = |location: &MarkLocation| {
+            Map::parse(&location.cells).is_some() && location.cells().contains(&true)
+        };
+        let is_damaged =
+            |mark: &&IgnoredMark| mark.places.is_empty() || !mark.places.iter().all(is_sound);
+        self.ignore.iter().find(is_damaged).map_or(Ok(()), |IgnoredMark { id, .. }| {
+            Err(format!("the places of the mark {id} in fixes.ignore are damaged; remove it, and ignore it again with explain fix"))
+        })
     }
 }
 
@@ -43,18 +38,18 @@ impl FixesConfig {
 pub(crate) struct IgnoredMark {
     pub id: String,
     pub class: String,
-    pub places: Vec<MarkPlace>,
+    pub places: Vec<MarkLocation>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct MarkPlace {
+pub(crate) struct MarkLocation {
     pub image: String,
     /// A square grid over the picture, row by row, with 0 where the mark is not.
     pub cells: String,
 }
 
-impl MarkPlace {
+impl MarkLocation {
     pub(crate) fn cells(&self) -> Vec<bool> {
         self.cells.bytes().map(|digit| digit != b'0').collect()
     }

@@ -1,5 +1,6 @@
 //! The config file's keys and defaults.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -7,15 +8,16 @@ use image_sets::Official;
 use ip_omp::Rule;
 use serde::{Deserialize, Serialize};
 
-use super::chosen::Chosen;
 use super::fixes::FixesConfig;
+use super::{Chosen, SavedRun};
+use crate::files::digest;
 use crate::model::{
     ClassifierSettings, CodingSettings, EncoderConfig, GroundingSettings, MethodName, SeenSettings,
     Settings,
 };
 
 /// Everything that decides a run. Its paths are absolute once it is loaded.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub(crate) seed: u64,
@@ -23,7 +25,7 @@ pub struct Config {
     pub(crate) data: DataConfig,
     pub(crate) concepts: ConceptsConfig,
     pub(crate) coding: CodingConfig,
-    pub(crate) seen: SeenConfig,
+    pub(crate) seen: SeenSettings,
     pub(crate) grounding: GroundingSettings,
     pub(crate) classifier: ClassifierSettings,
     pub(crate) report: ReportConfig,
@@ -39,33 +41,47 @@ pub struct Config {
 pub(crate) struct Source {
     pub file: Option<PathBuf>,
     pub is_overridden: bool,
-    pub names_encoder: bool,
-    /// Where the data is now and where it was, if its run has moved.
+    /// The run in whose folder the file lies.
+    pub run: Option<SavedRun>,
+    /// Where the data is now and where it was, if that run has moved.
     pub followed: Option<[PathBuf; 2]>,
-    /// The keys that a saved run had chosen, and that are chosen anew.
-    pub unpinned: Vec<&'static str>,
-}
-
-impl PartialEq for Source {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
 }
 
 impl Config {
-    /// With the grounded method, if none is named or settled yet.
     pub(crate) fn settings(&self) -> Settings {
         let Self { seed, grounding, classifier, .. } = *self;
-        let CodingConfig { method, rule, sparsity, tolerance } = self.coding;
-        let SeenConfig { threshold, patterns, patterns_per_class, anchor, .. } = self.seen;
-        let coding = CodingSettings {
-            method: method.unwrap_or(MethodName::Grounded),
-            rule,
-            sparsity,
-            tolerance,
-        };
-        let seen = SeenSettings { threshold, patterns, patterns_per_class, anchor };
-        Settings { seed, coding, grounding, seen, classifier }
+        let CodingConfig { rule, sparsity, tolerance, .. } = self.coding;
+        let coding = CodingSettings { rule, sparsity, tolerance };
+        Settings { seed, coding, grounding, seen: self.seen.clone(), classifier }
+    }
+
+    /// The encoder to open.
+    pub(crate) fn settled_encoder(&self) -> EncoderConfig {
+        self.chosen.iter().fold(self.encoder.clone(), |asked, chosen| chosen.settle(asked))
+    }
+
+    /// A hash of all that decides a split that we draw, but the pictures.
+    pub(crate) fn split_settings(&self) -> String {
+        digest((self.seed, self.data.train_limit, self.data.test_limit))
+    }
+
+    /// The test pictures of the run that this config is from, if nothing that drew them has changed.
+    pub(crate) fn recorded_split(&self, pictures: usize) -> Option<HashSet<String>> {
+        let settings = Some(self.split_settings());
+        let run = self.source.run.as_ref().filter(|run| run.split_settings == settings)?;
+        run.test_pictures(pictures.saturating_sub(self.fixes.leave_out.len())..=pictures)
+    }
+
+    /// A sentence for each thing that a user has changed about a run.
+    pub(crate) fn fixes_in_words(&self) -> Vec<String> {
+        let Self { concepts, seen, fixes, .. } = self;
+        (fixes.ignore.iter().map(|mark| format!("Ignores the mark {} of {}", mark.id, mark.class)))
+            .chain(concepts.exclude.iter().map(|text| format!("Bans “{text}”")))
+            .chain(concepts.add.iter().map(|text| format!("Adds “{text}”")))
+            .chain(seen.names.iter().map(|pattern| format!("Names a pattern “{}”", pattern.name)))
+            .chain(fixes.relabel.iter().map(|(image, class)| format!("Labels {image} as {class}")))
+            .chain(fixes.leave_out.iter().map(|image| format!("Leaves out {image}")))
+            .collect()
     }
 
     pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
@@ -82,26 +98,10 @@ impl Config {
     }
 
     pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let Self { data, concepts, seen, .. } = self;
-        let paths = [
-            &mut data.root,
-            &mut data.train,
-            &mut data.train_labels,
-            &mut data.test,
-            &mut data.test_labels,
-            &mut data.train_regions,
-            &mut data.test_regions,
-            &mut data.train_pictures,
-            &mut data.test_pictures,
-            &mut seen.calibration,
-            &mut data.classes,
-            &mut data.names,
-            &mut data.class_embeddings,
-            &mut concepts.file,
-            &mut concepts.embeddings,
-            &mut concepts.relevant,
-        ];
-        paths.into_iter().flatten().chain(concepts.copy.as_mut().map(|copy| &mut copy.of))
+        let ConceptsConfig { file, embeddings, relevant, copy, .. } = &mut self.concepts;
+        let others = [&mut self.seen.calibration, file, embeddings, relevant];
+        let paths = self.data.paths().map(|(_, path)| path).into_iter().chain(others);
+        paths.flatten().chain(copy.as_mut().map(|copy| &mut copy.of))
     }
 }
 
@@ -127,19 +127,6 @@ pub(crate) enum DataKind {
     Npy,
 }
 
-impl DataKind {
-    pub(crate) fn official(self) -> Option<Official> {
-        match self {
-            Self::Cifar10 => Some(Official::Cifar10),
-            Self::Cifar100 => Some(Official::Cifar100),
-            Self::Cub => Some(Official::Cub),
-            Self::Places365 => Some(Official::Places365),
-            Self::Imagenet => Some(Official::ImageNet),
-            Self::Folder | Self::Csv | Self::Npy => None,
-        }
-    }
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct DataConfig {
@@ -161,8 +148,37 @@ pub(crate) struct DataConfig {
     pub white: Option<u32>,
     pub train_limit: Option<usize>,
     pub test_limit: Option<usize>,
-    /// Whether near-copies may fall on both sides of a split that we draw.
-    pub split_copies: bool,
+}
+
+impl DataConfig {
+    /// Each key that holds a path.
+    pub(super) fn paths(&mut self) -> [(&'static str, &mut Option<PathBuf>); 12] {
+        [
+            ("root", &mut self.root),
+            ("train", &mut self.train),
+            ("train_labels", &mut self.train_labels),
+            ("test", &mut self.test),
+            ("test_labels", &mut self.test_labels),
+            ("train_regions", &mut self.train_regions),
+            ("test_regions", &mut self.test_regions),
+            ("train_pictures", &mut self.train_pictures),
+            ("test_pictures", &mut self.test_pictures),
+            ("classes", &mut self.classes),
+            ("names", &mut self.names),
+            ("class_embeddings", &mut self.class_embeddings),
+        ]
+    }
+
+    pub(crate) fn official(&self) -> Option<Official> {
+        match self.kind? {
+            DataKind::Cifar10 => Some(Official::Cifar10),
+            DataKind::Cifar100 => Some(Official::Cifar100),
+            DataKind::Cub => Some(Official::Cub),
+            DataKind::Places365 => Some(Official::Places365),
+            DataKind::Imagenet => Some(Official::ImageNet),
+            DataKind::Folder | DataKind::Csv | DataKind::Npy => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -209,7 +225,7 @@ impl Default for ReportConfig {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CodingConfig {
     /// Unless it is named, the seen method wherever that can be used.
@@ -221,42 +237,7 @@ pub(crate) struct CodingConfig {
 
 impl Default for CodingConfig {
     fn default() -> Self {
-        let CodingSettings { rule, sparsity, tolerance, .. } = CodingSettings::default();
+        let CodingSettings { rule, sparsity, tolerance } = CodingSettings::default();
         Self { method: None, rule, sparsity, tolerance }
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct SeenConfig {
-    pub calibration: Option<PathBuf>,
-    pub threshold: Option<f64>,
-    pub patterns: usize,
-    pub patterns_per_class: usize,
-    pub anchor: f64,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub names: Vec<PatternName>,
-}
-
-impl Default for SeenConfig {
-    fn default() -> Self {
-        let SeenSettings { threshold, patterns, patterns_per_class, anchor } =
-            SeenSettings::default();
-        Self {
-            calibration: None,
-            threshold,
-            patterns,
-            patterns_per_class,
-            anchor,
-            names: Vec::new(),
-        }
-    }
-}
-
-/// A user's name for a pattern. It goes by examples, since any change to a run renumbers its patterns.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct PatternName {
-    pub name: String,
-    pub examples: Vec<String>,
 }

@@ -6,85 +6,78 @@ use clip_embed::full_name;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use super::keys::{Config, Source, without_password};
-use super::moved::Moved;
-use super::{builtin, choices};
-use crate::files::text::read_text;
-use crate::model::MethodName;
-use crate::{Context, Error};
-
-/// Holds the copy of the list for a run that left its own `config.toml` as it was.
-pub(crate) const LIST_COPY_FILE: &str = "explain-list.toml";
+use super::keys::{Source, without_password};
+use super::{CONFIG_FILE, Config, DataKind, LIST_COPY_FILE, SavedRun, builtin, migration};
+use crate::files::read_text;
+use crate::{Context, Error, Result};
 
 impl Config {
     /// Finds `name` as given, then in `configs/`, then among the configs that are compiled in.
-    pub fn locate(name: &Path, context: &Context) -> Result<PathBuf, Error> {
-        match [name.to_owned(), Path::new("configs").join(name)]
+    pub fn locate(name: &Path, context: &Context) -> Result<PathBuf> {
+        let found = [name.to_owned(), Path::new("configs").join(name)]
             .into_iter()
-            .find(|path| path.is_file())
-        {
-            Some(path) => Ok(path),
-            None => builtin::unpack(name, &context.cache),
-        }
+            .find(|path| path.is_file());
+        found.map_or_else(|| builtin::unpack(name, &context.cache), Ok)
     }
 
     /// Reads a config, and applies `overrides` of the form `coding.sparsity=5`. Paths in the file
     /// are relative to the file, and paths in an override to the current folder.
-    pub fn load(path: &Path, overrides: &[String]) -> Result<Self, Error> {
-        let text = read_config(path)?;
-        let (mut config, file): (Self, _) = (parse_toml(&text, path)?, absolute(path)?);
-        let folder = file.with_file_name("");
+    pub fn load(path: &Path, overrides: &[String]) -> Result<Self> {
+        let (text, file) = (read_config(path)?, absolute(path)?);
+        let (migrated, folder) = (migration::without_retired_keys(&text), file.with_file_name(""));
+        let mut config: Self = parse_toml(migrated.as_ref().unwrap_or(&text), path)?;
+        if migrated.is_some() {
+            migration::part_choices(&mut config);
+        }
         config.anchor_paths(&folder);
-        let beside = path.with_file_name(LIST_COPY_FILE);
-        let lacks_copy = |file: &PathBuf| config.concepts.copy_of(file).is_none();
-        if path.ends_with("config.toml")
-            && config.concepts.file.as_ref().is_some_and(lacks_copy)
-            && beside.is_file()
-        {
-            config.concepts.copy = Some(read_toml(&beside)?);
-        }
-        let keys: Table = parse_toml(&text, path)?;
-        if is_saved_by_first_release(&keys) {
-            (config.data.split_copies, config.chosen) =
-                (true, Some(choices::all_as_chosen(&config)));
-        }
-        config.source = Source {
-            file: Some(file),
-            is_overridden: false,
-            followed: None,
-            unpinned: Vec::new(),
-            names_encoder: keys
-                .get("encoder")
-                .is_some_and(|encoder| encoder.get("model").is_some()),
-        };
-        if path.ends_with("config.toml")
-            && let Some(moved) = Moved::of_config(&folder)
-        {
-            config.follow(&moved);
+        config.source.file = Some(file);
+        if let Some(run) = path.ends_with(CONFIG_FILE).then(|| SavedRun::read(&folder)).flatten() {
+            let (concepts, copy) = (&mut config.concepts, folder.join(LIST_COPY_FILE));
+            if concepts.file.as_ref().is_some_and(|list| concepts.copy_of(list).is_none())
+                && copy.is_file()
+            {
+                concepts.copy = Some(read_toml(&copy)?);
+            }
+            config.follow(&run.of_config());
+            let split_settings = run.split_settings.clone().or(Some(config.split_settings()));
+            config.source.run.insert(run).split_settings = split_settings;
         }
         config.finish(overrides, path)
     }
 
-    fn follow(&mut self, moved: &Moved) {
+    /// The defaults for `images`, with `overrides` as in [`Config::load`]. `images` is a folder, a table
+    /// or an archive, in any layout that [`image_sets::find_layout`] knows.
+    pub fn for_images(images: &Path, overrides: &[String], context: &Context) -> Result<Self> {
+        let mut config = Self::default();
+        images.metadata().map_err(Error::reading(images))?;
+        let layout = image_sets::find_layout(images, &context.datasets(), context)?;
+        layout.notes.iter().for_each(|note| context.note(note));
+        layout.warnings.iter().for_each(|warning| context.warn(warning));
+        config.data.kind = Some(if layout.is_table { DataKind::Csv } else { DataKind::Folder });
+        (config.data.train, config.data.test) = (Some(layout.train), layout.test);
+        config.finish(overrides, images)
+    }
+
+    /// Follows the paths of a run that was moved or copied together with its pictures.
+    fn follow(&mut self, run: &SavedRun) {
         let before = self.data.train.clone().or(self.data.root.clone());
         self.source.followed =
-            before.map(|path| [moved.follow(&path), path]).filter(|[now, then]| now != then);
-        self.paths_mut().for_each(|path| *path = moved.follow(path));
+            before.map(|path| [run.follow(&path), path]).filter(|[now, then]| now != then);
+        self.paths_mut().for_each(|path| *path = run.follow(path));
         let Self { encoder, seen, fixes, .. } = self;
         let mut relabelled = Vec::from_iter(std::mem::take(&mut fixes.relabel));
-        let places =
-            fixes.ignore.iter_mut().flat_map(|mark| &mut mark.places).map(|place| &mut place.image);
-        let examples = seen.names.iter_mut().flat_map(|name| &mut name.examples);
-        let pictures = places
-            .chain(examples)
+        let marked = fixes.ignore.iter_mut().flat_map(|mark| &mut mark.places);
+        (marked.map(|location| &mut location.image))
+            .chain(seen.names.iter_mut().flat_map(|name| &mut name.examples))
             .chain(&mut fixes.leave_out)
-            .chain(relabelled.iter_mut().map(|(image, _)| image));
-        pictures.chain([&mut encoder.model]).for_each(|name| moved.rename(name));
+            .chain(relabelled.iter_mut().map(|(image, _)| image))
+            .chain([&mut encoder.model])
+            .for_each(|name| run.rename(name));
         fixes.relabel.extend(relabelled);
     }
 
-    pub(super) fn finish(mut self, overrides: &[String], source: &Path) -> Result<Self, Error> {
-        let (own, model) = (self.source.clone(), self.encoder.model.clone());
+    fn finish(mut self, overrides: &[String], name: &Path) -> Result<Self> {
+        let (source, model) = (self.source.clone(), self.encoder.model.clone());
         for assignment in overrides {
             self = self
                 .with(assignment)
@@ -93,20 +86,17 @@ impl Config {
         let sets = |key: &str| {
             overrides.iter().any(|text| text.split('=').next().map(str::trim) == Some(key))
         };
-        // These belong to one model. The seen method is chosen again if the new one allows it.
+        // These belong to one model, and a method that needs regions is chosen again if the new one has them.
         if full_name(&self.encoder.model) != full_name(&model) {
             self.encoder.revision.take_if(|_| !sets("encoder.revision"));
             self.seen.calibration.take_if(|_| !sets("seen.calibration"));
-            self.coding
-                .method
-                .take_if(|method| *method == MethodName::Seen && !sets("coding.method"));
+            self.coding.method.take_if(|method| method.needs_regions && !sets("coding.method"));
         }
-        let names_encoder = own.names_encoder || sets("encoder.model");
-        self.source = Source { is_overridden: !overrides.is_empty(), names_encoder, ..own };
+        // A list that is named anew is read anew.
+        self.concepts.copy.take_if(|_| sets("concepts.file"));
+        self.source = Source { is_overridden: !overrides.is_empty(), ..source };
         self.anchor_paths(&absolute(Path::new("."))?);
-        self.source.unpinned = choices::unpin_stale(&mut self, sets);
-        self.check()
-            .map_err(|problem| Error::Config(format!("{}: {problem}", source.display())))?;
+        self.check().map_err(|problem| Error::Config(format!("{}: {problem}", name.display())))?;
         Ok(self)
     }
 
@@ -114,18 +104,13 @@ impl Config {
         let (key, text) =
             assignment.split_once('=').ok_or("write it as key=value, such as coding.sparsity=5")?;
         let attempt = |value: Value| {
-            let mut root = Table::try_from(self).map_err(|error| error.to_string())?;
-            let mut table = &mut root;
-            let (sections, name) = key.trim().rsplit_once('.').unwrap_or(("", key.trim()));
-            for section in sections.split_terminator('.') {
-                let inner = table.entry(section).or_insert_with(|| Table::new().into());
-                table = inner.as_table_mut().ok_or(format!("`{section}` is not a section"))?;
+            let mut root = Value::try_from(self).map_err(|error| error.to_string())?;
+            let mut slot = &mut root;
+            for name in key.trim().split('.') {
+                let section = slot.as_table_mut().ok_or(format!("no section holds `{name}`"))?;
+                slot = section.entry(name).or_insert_with(|| Table::new().into());
             }
-            // A list that is named anew is read anew.
-            if key.trim() == "concepts.file" {
-                table.remove("copy");
-            }
-            table.insert(name.into(), value);
+            *slot = value;
             root.try_into().map_err(|error: toml::de::Error| advise(error.message()))
         };
         // Quotes are optional, so a value that reads as a number may be meant as a string.
@@ -147,48 +132,34 @@ impl Config {
     }
 }
 
-/// It wrote every key that it had, and later ones write a section `seen` too.
-fn is_saved_by_first_release(keys: &Table) -> bool {
-    let sections = ["seed", "encoder", "concepts", "coding", "grounding", "classifier", "report"];
-    let has_in_data = |key| keys.get("data").is_some_and(|data| data.get(key).is_some());
-    sections.iter().all(|name| keys.contains_key(*name))
-        && !keys.contains_key("seen")
-        && has_in_data("strict")
-        && !has_in_data("split_copies")
-}
-
 /// A message that quotes the user's text may hold an address with a password.
 fn config_error(message: &str) -> Error {
     let words = message.split_inclusive(char::is_whitespace).map(without_password);
     Error::Config(words.collect())
 }
 
-fn absolute(path: &Path) -> Result<PathBuf, Error> {
+fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(Error::reading(path))
 }
 
-pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_toml(&read_config(path)?, path)
 }
 
-fn read_config(path: &Path) -> Result<String, Error> {
+fn read_config(path: &Path) -> Result<String> {
     read_text(path).map_err(|error| Error::Config(error.to_string()))
 }
 
 /// An error shows the line, and the nearest right key.
-pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Error> {
+pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|&byte| byte == b'\n').count();
         let source = text.lines().nth(line).unwrap_or_default().trim();
         let hint =
             if source.contains('\\') { "; write a path with / or in single quotes" } else { "" };
-        config_error(&format!(
-            "{}, line {} (`{source}`): {}{hint}",
-            path.display(),
-            line + 1,
-            advise(error.message())
-        ))
+        let (path, line, advice) = (path.display(), line + 1, advise(error.message()));
+        config_error(&format!("{path}, line {line} (`{source}`): {advice}{hint}"))
     })
 }
 
@@ -212,14 +183,9 @@ fn advise(message: &str) -> String {
     let nearest = right.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&"");
     // The right key may be in the wrong section. JSON, unlike TOML, lists the keys that are unset.
     let defaults = serde_json::to_value(Config::default()).unwrap_or_default();
-    let home = defaults
-        .as_object()
-        .into_iter()
-        .flatten()
-        .find(|(_, keys)| kind == "key" && keys.get(wrong).is_some());
+    let mut sections = defaults.as_object().into_iter().flatten();
+    let home = sections.find(|(_, keys)| kind == "key" && keys.get(wrong).is_some());
     let nearest = home.map_or(nearest.to_string(), |(section, _)| format!("{section}.{wrong}"));
-    format!(
-        "unknown {kind} `{wrong}`; did you mean `{nearest}`? The {kind}s here are {}",
-        right.join(", ")
-    )
+    let right = right.join(", ");
+    format!("unknown {kind} `{wrong}`; did you mean `{nearest}`? The {kind}s here are {right}")
 }

@@ -2,18 +2,19 @@
 
 mod builtin;
 mod check;
-mod choices;
 mod chosen;
 mod fixes;
-mod images;
 mod keys;
 mod load;
-mod moved;
+mod migration;
+mod saved_run;
 
 pub(crate) use self::builtin::VOCABULARY;
-pub(crate) use self::choices::pin;
-pub(crate) use self::fixes::{IgnoredMark, MarkPlace};
+pub(crate) use self::chosen::Chosen;
+pub(crate) use self::fixes::{IgnoredMark, MarkLocation};
 pub use self::keys::Config;
-pub(crate) use self::keys::{ConceptsConfig, DataConfig, DataKind, ListCopy, PatternName};
-pub(crate) use self::load::{LIST_COPY_FILE, parse_toml, read_toml};
-pub(crate) use self::moved::Moved;
+pub(crate) use self::keys::{ConceptsConfig, DataConfig, DataKind, ListCopy};
+pub(crate) use self::load::{parse_toml, read_toml};
+pub(crate) use self::saved_run::{
+    CONFIG_FILE, EXPLANATIONS_FILE, LIST_COPY_FILE, METRICS_FILE, SavedRun,
+};

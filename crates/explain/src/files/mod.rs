@@ -1,4 +1,7 @@
 //! Plain formats: text and NumPy arrays.
 
-pub(crate) mod npy;
-pub(crate) mod text;
+mod npy;
+mod text;
+
+pub(crate) use self::npy::*;
+pub use self::text::*;

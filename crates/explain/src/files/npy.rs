@@ -5,15 +5,16 @@ use std::io::{self, BufRead, BufReader, Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use ip_omp::{Real, SparseCode};
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::{Array2, ArrayView1, ShapeBuilder};
 use npyz::{DType, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// Six times the embeddings of Places365.
 const MAX_BYTES: u64 = 32 << 30;
 const MAX_HEADER_BYTES: usize = 4096;
+const CUT_SHORT: &str = "its header claims more data than the file holds; copy or save it again";
 
 /// An open file whose header claims no more than the file holds.
 pub(crate) struct Array {
@@ -23,36 +24,26 @@ pub(crate) struct Array {
 }
 
 impl Array {
-    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let source = File::open(path).map_err(Error::reading(path))?;
         let size = source.metadata().map_err(Error::reading(path))?.len();
-        let mut source = BufReader::new(source);
+        let (mut source, refuse) =
+            (BufReader::new(source), |problem| Err(Error::file(path, problem)));
         let is_plain = has_plain_header(source.fill_buf().map_err(Error::reading(path))?);
-        let file = is_plain.then(|| NpyFile::new(source).ok()).flatten();
-        let file = file.ok_or_else(|| {
-            Error::file(path, "it is not a NumPy array of plain numbers; write it with numpy.save")
-        })?;
-        let DType::Plain(plain) = file.dtype() else {
-            return Err(Error::file(path, "it holds records; save a plain array of numbers"));
+        let Some(file) = is_plain.then(|| NpyFile::new(source).ok()).flatten() else {
+            return refuse("it is not a NumPy array of plain numbers; write it with numpy.save");
         };
-        let claimed = file
-            .shape()
-            .iter()
-            .try_fold(plain.size_field(), |bytes, &length| bytes.checked_mul(length));
-        match claimed {
-            _ if file.shape().contains(&0) => {
-                Err(Error::file(path, "the array is empty; save at least one row"))
+        let DType::Plain(plain) = file.dtype() else {
+            return refuse("it holds records; save plain numbers");
+        };
+        let element @ (_, bytes) = (plain.type_char(), plain.size_field());
+        match file.shape().iter().try_fold(bytes, |bytes, &length| bytes.checked_mul(length)) {
+            _ if file.shape().contains(&0) => refuse("the array is empty; save at least one row"),
+            Some(MAX_BYTES..) => {
+                refuse("its header claims the limit of 32 GiB or more; save fewer rows")
             }
-            Some(claimed) if claimed > MAX_BYTES => Err(Error::file(
-                path,
-                "its header claims more than the limit of 32 GiB; save fewer rows",
-            )),
-            Some(claimed) if claimed <= size => Ok(Self {
-                file,
-                path: path.to_owned(),
-                element: (plain.type_char(), plain.size_field()),
-            }),
-            _ => Err(cut_short(path)),
+            Some(claimed) if claimed <= size => Ok(Self { file, path: path.to_owned(), element }),
+            _ => refuse(CUT_SHORT),
         }
     }
 
@@ -60,47 +51,41 @@ impl Array {
         self.element == (TypeChar::Float, 8)
     }
 
+    fn refuse<T>(&self, problem: &str) -> Result<T> {
+        Err(Error::file(&self.path, problem))
+    }
+
     /// Finite rows of any float type. A vector is one row.
-    pub(crate) fn rows<T: Real>(self) -> Result<Array2<T>, Error> {
+    pub(crate) fn rows<T: Real>(self) -> Result<Array2<T>> {
         let (path, by_column) = (self.path.clone(), self.file.order() == Order::Fortran);
         let shape = match *self.file.shape() {
             [columns] => (1, columns as usize),
             [rows, columns] => (rows as usize, columns as usize),
             ref other => {
-                return Err(Error::file(
-                    &path,
-                    format!("its shape is {other:?}; save one vector per row"),
-                ));
+                self.refuse(&format!("its shape is {other:?}; save one vector per row"))?
             }
         };
         let values = match self.element {
             (TypeChar::Float, 2) => self.values(|value: npyz::half::f16| T::narrow(value.into())),
             (TypeChar::Float, 4) => self.values(|value: f32| T::narrow(value.into())),
             (TypeChar::Float, 8) => self.values(T::narrow),
-            _ => Err(Error::file(&path, "it does not hold floats; save it as float32")),
+            _ => self.refuse("it does not hold floats; save it as float32"),
         }?;
-        let rows =
-            Array2::from_shape_vec(shape.set_f(by_column), values).map_err(|_| cut_short(&path))?;
-        if let Some(row) =
-            rows.outer_iter().position(|row| row.fold(false, |bad, value| bad | !value.is_finite()))
-        {
-            return Err(Error::file(
-                &path,
-                format!("row {row} holds a NaN or an infinity; remove or recompute it"),
-            ));
+        let rows = Array2::from_shape_vec(shape.set_f(by_column), values);
+        let rows = rows.map_err(|_| Error::file(&path, CUT_SHORT))?;
+        let is_bad = |row: ArrayView1<T>| row.fold(false, |bad, value| bad | !value.is_finite());
+        if let Some(row) = rows.outer_iter().position(is_bad) {
+            let problem = format!("row {row} holds a NaN or an infinity; remove or recompute it");
+            return Err(Error::file(&path, problem));
         }
         Ok(if by_column { rows.as_standard_layout().into_owned() } else { rows })
     }
 
     /// The file, where its rows of bytes start, and their number and length.
-    pub(crate) fn byte_rows(self) -> Result<(File, u64, [usize; 2]), Error> {
-        let (&[rows, length], (TypeChar::Uint, 1), Order::C) =
-            (self.file.shape(), self.element, self.file.order())
-        else {
-            return Err(Error::file(
-                &self.path,
-                "it does not hold rows of bytes; write it with explain embed --regions",
-            ));
+    pub(crate) fn byte_rows(self) -> Result<(File, u64, [usize; 2])> {
+        let layout = (self.file.shape(), self.element, self.file.order());
+        let (&[rows, length], (TypeChar::Uint, 1), Order::C) = layout else {
+            return self.refuse("it is not rows of bytes; write it with explain embed --regions");
         };
         let file = File::open(&self.path).map_err(Error::reading(&self.path))?;
         let size = file.metadata().map_err(Error::reading(&self.path))?.len();
@@ -108,12 +93,10 @@ impl Array {
     }
 
     /// Whole numbers below `classes`, as a vector or a column.
-    pub(crate) fn labels(self, classes: usize) -> Result<Vec<usize>, Error> {
-        let path = self.path.clone();
+    pub(crate) fn labels(self, classes: usize) -> Result<Vec<usize>> {
+        let (path, is_vector) = (self.path.clone(), matches!(self.file.shape(), [_] | [_, 1]));
         let values = match self.element {
-            _ if !matches!(self.file.shape(), [_] | [_, 1]) => {
-                Err(Error::file(&path, "it is not a vector; save one label per image"))
-            }
+            _ if !is_vector => self.refuse("it is not a vector; save one label per image"),
             (TypeChar::Int, 1) => self.values(<f64 as From<i8>>::from),
             (TypeChar::Int, 2) => self.values(<f64 as From<i16>>::from),
             (TypeChar::Int, 4) => self.values(<f64 as From<i32>>::from),
@@ -123,30 +106,23 @@ impl Array {
             (TypeChar::Uint, 4) => self.values(<f64 as From<u32>>::from),
             (TypeChar::Uint, 8) => self.values(|value: u64| value as f64),
             (TypeChar::Float, _) => self.rows().map(|rows| rows.into_iter().collect()),
-            _ => Err(Error::file(
-                &path,
-                "it does not hold numbers; save each label as its class's place, from 0",
-            )),
+            _ => self.refuse("it does not hold numbers; save each class's number, from 0"),
         }?;
-        let label = |(row, value): (usize, f64)| {
-            let fits = value.fract() == 0.0 && (0.0..classes as f64).contains(&value);
-            let problem = || {
-                format!(
-                    "row {row} has label {value}, but {classes} classes are named; number them from 0"
-                )
-            };
-            fits.then_some(value as usize).ok_or_else(|| Error::file(&path, problem()))
-        };
-        values.into_iter().enumerate().map(label).collect()
+        let is_bad = |value: &f64| value.fract() != 0.0 || !(0.0..classes as f64).contains(value);
+        if let Some((row, value)) = values.iter().enumerate().find(|(_, value)| is_bad(value)) {
+            let problem = format!("row {row} has label {value}, but {classes} classes are named");
+            return Err(Error::file(&path, problem + "; number them from 0"));
+        }
+        Ok(values.into_iter().map(|value| value as usize).collect())
     }
 
-    fn values<S: npyz::Deserialize, T>(self, convert: impl Fn(S) -> T) -> Result<Vec<T>, Error> {
+    fn values<S: npyz::Deserialize, T>(self, convert: impl Fn(S) -> T) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        values
-            .try_reserve_exact(self.file.len() as usize)
-            .map_err(|_| Error::file(&self.path, "it does not fit in memory; save fewer rows"))?;
+        if values.try_reserve_exact(self.file.len() as usize).is_err() {
+            return self.refuse("it does not fit in memory; save fewer rows");
+        }
         for value in self.file.data().map_err(|cause| Error::file(&self.path, cause))? {
-            values.push(convert(value.map_err(|_| cut_short(&self.path))?));
+            values.push(convert(value.map_err(|_| Error::file(&self.path, CUT_SHORT))?));
         }
         Ok(values)
     }
@@ -162,10 +138,6 @@ fn has_plain_header(start: &[u8]) -> bool {
     };
     let brackets = rest.iter().take(length.into()).filter(|byte| b"([{".contains(byte));
     usize::from(length) <= MAX_HEADER_BYTES && brackets.count() <= 4
-}
-
-fn cut_short(path: &Path) -> Error {
-    Error::file(path, "its header claims more data than the file holds; copy or save it again")
 }
 
 pub(crate) fn write_array<T: npyz::AutoSerialize>(
@@ -206,11 +178,8 @@ pub(crate) fn write_csr<T: Real + npyz::AutoSerialize>(
     write_array(&mut archive, &[2], [codes.len() as i64, atoms as i64])?;
     archive.start_file("format.npy", options)?;
     let three_bytes = DType::Plain("|S3".parse().map_err(io::Error::other)?);
-    let mut format = WriteOptions::<[u8]>::new()
-        .dtype(three_bytes)
-        .shape(&[])
-        .writer(&mut archive)
-        .begin_nd()?;
+    let scalar = WriteOptions::<[u8]>::new().dtype(three_bytes).shape(&[]);
+    let mut format = scalar.writer(&mut archive).begin_nd()?;
     format.push(b"csr")?;
     format.finish()?;
     file.write_all(archive.finish()?.get_ref())

@@ -2,29 +2,39 @@
 
 use std::path::Path;
 
-use crate::Error;
+use crate::Result;
 
-pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+pub(crate) fn read_text(path: &Path) -> Result<String> {
     Ok(image_sets::read_text(path)?)
 }
 
+/// The first few, and how many more there are.
+pub(crate) fn some_of(items: &[String]) -> String {
+    match items.split_at_checked(5) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => items.join(", "),
+    }
+}
+
+/// A short hash of a value's JSON.
+pub(crate) fn digest(value: impl serde::Serialize) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&value).unwrap_or_default()))
+}
+
 /// The lines that hold something, trimmed. As in a concept list, one that starts with `# ` is a comment.
-pub(crate) fn read_lines(path: &Path) -> Result<Vec<String>, Error> {
+pub(crate) fn read_lines(path: &Path) -> Result<Vec<String>> {
     let text = read_text(path)?;
     let lines = text.split(['\n', '\r']).map(str::trim);
-    Ok(lines
-        .filter(|line| !line.is_empty() && !concept_dict::is_comment(line))
-        .map(String::from)
-        .collect())
+    let lines = lines.filter(|line| !line.is_empty() && !concept_dict::is_comment(line));
+    Ok(lines.map(String::from).collect())
 }
 
 /// `text` with its control characters escaped, so that a terminal shows them and does not obey them.
 pub fn printable(text: &str) -> String {
     let is_command =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| if is_command(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
+    let shown = |c: char| if is_command(c) { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(shown).collect()
 }
 
 /// `text` as a cell that no spreadsheet takes for a formula.

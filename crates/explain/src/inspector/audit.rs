@@ -5,15 +5,15 @@ use std::sync::{Arc, Mutex};
 
 use minijinja::{Value, context};
 
-use super::gallery::locked;
 use super::request::Request;
-use super::site::{Site, aside};
+use super::state::{InspectorState, on_own_threads};
+use super::thumbnails::locked;
 use crate::Audit;
-use crate::gather::{Data, Embedded, Examples};
+use crate::dataset::{Dataset, Examples};
+use crate::run::Prepared;
 use crate::web::{Refusal, Reply};
 
-const PAGE_IMAGES: usize = 48;
-const SHOWN_PLACES: usize = 8;
+const SHOWN_PICTURES: usize = 8;
 const SHOWN_LABELS: usize = 24;
 const SHOWN_GROUPS: usize = 24;
 
@@ -25,56 +25,56 @@ fn once<T>(slot: &Mutex<Option<Arc<T>>>, make: impl FnOnce() -> Reply<T>) -> Rep
     }
 }
 
-pub(super) fn embedded(site: &Site) -> Reply<Arc<Embedded>> {
-    once(&site.embedded, || aside(|| site.run.embedded(&site.context)))
+pub(super) fn prepared(state: &InspectorState) -> Reply<Arc<Prepared>> {
+    once(&state.prepared, || on_own_threads(|| state.run.prepared(&state.context)))
 }
 
-fn audit(site: &Site, embedded: &Embedded) -> Reply<Arc<Audit>> {
-    once(&site.audit, || aside(|| site.run.audit_of(embedded, &site.context)))
+fn audit(state: &InspectorState, prepared: &Prepared) -> Reply<Arc<Audit>> {
+    once(&state.audit, || on_own_threads(|| state.run.audit_of(prepared)))
 }
 
-pub(super) fn picture_at<'d>(data: &'d Data, request: &Request) -> Reply<(&'d Examples, usize)> {
+pub(super) fn picture_at<'d>(
+    dataset: &'d Dataset,
+    request: &Request,
+) -> Reply<(&'d Examples, usize)> {
     let number: usize = request.value("number")?.ok_or_else(|| Refusal::missing("picture"))?;
-    Some(data.numbered(number))
+    Some(dataset.numbered(number))
         .filter(|(split, row)| *row < split.labels.len())
         .ok_or_else(|| Refusal::missing("picture"))
 }
 
-fn card(data: &Data, number: usize) -> Value {
-    let (split, row) = data.numbered(number);
-    context! { number, image => split.name(row), label => data.classes.names[split.labels[row]], is_test => number != row }
+fn card(dataset: &Dataset, number: usize) -> Value {
+    let (split, row) = dataset.numbered(number);
+    context! { number, image => split.names[row], label => dataset.classes.names[split.labels[row]], is_test => number != row }
 }
 
 /// The same as `explain audit --json`.
-pub(super) fn findings(site: &Site, _: &Request) -> Reply<Value> {
-    let embedded = embedded(site)?;
-    Ok(Value::from_serialize(&*audit(site, &embedded)?))
+pub(super) fn findings(state: &InspectorState, _: &Request) -> Reply<Value> {
+    let prepared = prepared(state)?;
+    Ok(Value::from_serialize(&*audit(state, &prepared)?))
 }
 
-pub(super) fn page(site: &Site, request: &Request) -> Reply<Value> {
-    let embedded = embedded(site)?;
-    let (data, audit) = (&embedded.data, audit(site, &embedded)?);
-    let mut numbers: HashMap<String, usize> = data.train.rows_by_name();
-    for row in 0..data.test.labels.len() {
-        numbers.entry(data.test.name(row)).or_insert(data.train.labels.len() + row);
-    }
-    let card = |name: &String| numbers.get(name).map(|&number| card(data, number));
+pub(super) fn page(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let prepared = prepared(state)?;
+    let (dataset, audit) = (&prepared.inputs.dataset, audit(state, &prepared)?);
+    let names = dataset.train.names.iter().chain(&*dataset.test.names);
+    // A picture that is in both splits is shown as a training picture.
+    let numbers: HashMap<_, _> = Vec::from_iter(names.zip(0..)).into_iter().rev().collect();
+    let card = |name: &String| numbers.get(name).map(|&number| card(dataset, number));
     let mark = |mark: &crate::FoundMark| {
-        let step = mark.images.len().div_ceil(SHOWN_PLACES).max(1);
+        let step = mark.images.len().div_ceil(SHOWN_PICTURES).max(1);
         let shown = mark.images.iter().zip(&mark.places).step_by(step);
-        let tiles = shown.map(|(name, place)| context! { card => card(name), place => context! { text => "the mark", point => place.point, map => place.map } });
+        let tiles = shown.map(|(name, location)| context! { card => card(name), location => context! { text => "the mark", point => location.point, map => location.map } });
         context! { tiles => Vec::from_iter(tiles), ..Value::from_serialize(mark) }
     };
-    let doubted = &audit.labels[..audit.labels.partition_point(|label| label.score > 0.0)];
+    let doubted = audit.doubted();
     let pages = request.value("more")?.unwrap_or(0_usize).min(1000) + 1;
     let labels = doubted.iter().take(pages * SHOWN_LABELS).map(
-        |own| context! { card => card(&own.image), suggested => own.suggested, score => own.score },
+        |doubt| context! { card => card(&doubt.image), suggested => doubt.suggested, score => doubt.score },
     );
-    let copies = audit
-        .copies
-        .iter()
-        .take(pages * SHOWN_GROUPS)
-        .map(|group| Vec::from_iter(group.iter().take(SHOWN_PLACES).filter_map(card)));
+    let groups = audit.copies.iter().take(pages * SHOWN_GROUPS);
+    let copies =
+        groups.map(|group| Vec::from_iter(group.iter().take(SHOWN_PICTURES).filter_map(card)));
     Ok(context! {
         marks => Vec::from_iter(audit.marks.iter().map(mark)), ignored => audit.ignored, warnings => audit.warnings, pages,
         labels => Vec::from_iter(labels), doubted => doubted.len(),
@@ -82,23 +82,19 @@ pub(super) fn page(site: &Site, request: &Request) -> Reply<Value> {
     })
 }
 
-pub(super) fn training(site: &Site, request: &Request) -> Reply<Value> {
-    let (embedded, label) = (embedded(site)?, request.place("label", &site.run.model.classes)?);
-    let labels = &embedded.data.train.labels;
+pub(super) fn training(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let (prepared, label) = (prepared(state)?, request.index("label", &state.run.model.classes)?);
+    let labels = &prepared.inputs.dataset.train.labels;
     let rows = Vec::from_iter(
         (0..labels.len()).filter(|&row| label.is_none_or(|label| labels[row] == label)),
     );
-    let pages = rows.len().div_ceil(PAGE_IMAGES).max(1);
-    let page = request.value("page")?.unwrap_or(1_usize).clamp(1, pages);
-    let shown = rows
-        .iter()
-        .skip((page - 1) * PAGE_IMAGES)
-        .take(PAGE_IMAGES)
-        .map(|&row| card(&embedded.data, row));
-    Ok(context! { count => rows.len(), page, pages, label, images => Vec::from_iter(shown) })
+    let (page, pages, shown) = request.page_of(&rows)?;
+    let images = Vec::from_iter(shown.iter().map(|&row| card(&prepared.inputs.dataset, row)));
+    Ok(context! { count => rows.len(), page, pages, label, images })
 }
 
-pub(super) fn training_picture(site: &Site, request: &Request) -> Reply<Value> {
-    let embedded = embedded(site)?;
-    Ok(card(&embedded.data, request.required_place("number", &embedded.data.train.labels)?))
+pub(super) fn training_picture(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let prepared = prepared(state)?;
+    let dataset = &prepared.inputs.dataset;
+    Ok(card(dataset, request.required_index("number", &dataset.train.labels)?))
 }

@@ -6,120 +6,106 @@ use axum::http::StatusCode;
 use minijinja::{Value, context};
 use serde::Deserialize;
 
-use super::gallery::locked;
 use super::lists::tile;
 use super::request::Request;
-use super::site::{Draft, Site, aside};
-use crate::views::fixes_in_words;
+use super::state::{Draft, InspectorState, on_own_threads};
+use super::thumbnails::locked;
+use crate::files::digest;
 use crate::web::{Refusal, Reply};
-use crate::{Edits, Error, shell_word};
+use crate::{Destination, Edits, shell_word};
 
 const SHOWN_CHANGES: usize = 200;
 /// Each holds all the embeddings. One that is gone is made again when it is saved.
 const KEPT_DRAFTS: usize = 3;
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize)]
 struct Saving {
     edits: Option<Edits>,
 }
 
-fn take_turn(site: &Site) -> Reply<MutexGuard<'_, ()>> {
+fn take_turn(state: &InspectorState) -> Reply<MutexGuard<'_, ()>> {
     let problem = "another refit or save is running; try again when it ends";
-    site.refitting.try_lock().map_err(|_| Refusal(StatusCode::CONFLICT, problem.into()))
+    state.refitting.try_lock().map_err(|_| Refusal(StatusCode::CONFLICT, problem.into()))
 }
 
-fn new_draft(site: &Site, edits: Edits) -> Reply<Arc<Draft>> {
-    let config =
-        aside(|| Ok(site.run.edited(&edits, &site.context)))?.map_err(|error| match error {
-            Error::Config(problem) => Refusal::wrong(problem),
-            other => other.into(),
-        })?;
-    let (run, inputs) = aside(|| site.run.refit(config, &edits, &site.context))?;
-    let id = format!(
-        "{:012x}",
-        xxhash_rust::xxh3::xxh3_64(serde_json::json!(edits).to_string().as_bytes()) >> 16
-    );
-    let (draft, mut drafts) =
-        (Arc::new(Draft { id, edits, run, inputs, folder: OnceLock::new() }), locked(&site.drafts));
+fn kept_draft(state: &InspectorState, is_wanted: impl Fn(&Draft) -> bool) -> Option<Arc<Draft>> {
+    locked(&state.drafts).iter().find(|draft| is_wanted(draft)).cloned()
+}
+
+fn new_draft(state: &InspectorState, edits: Edits) -> Reply<Arc<Draft>> {
+    let config = on_own_threads(|| state.run.edited(&edits, &state.context))?;
+    let (run, prepared) = on_own_threads(|| state.run.refit(config, &edits, &state.context))?;
+    let draft =
+        Arc::new(Draft { id: digest(&edits), edits, run, prepared, folder: OnceLock::new() });
+    let mut drafts = locked(&state.drafts);
     drafts.retain(|earlier| earlier.id != draft.id);
     drafts.push_front(draft.clone());
     drafts.truncate(KEPT_DRAFTS);
     Ok(draft)
 }
 
-pub(super) fn refit(site: &Site, request: &Request) -> Reply<Value> {
+pub(super) fn refit(state: &InspectorState, request: &Request) -> Reply<Value> {
     let (edits, _turn) =
-        (serde_json::from_slice(&request.body).map_err(Refusal::wrong)?, take_turn(site)?);
-    show(site, request, Some(new_draft(site, edits)?))
+        (serde_json::from_slice(&request.body).map_err(Refusal::wrong)?, take_turn(state)?);
+    show(state, request, Some(new_draft(state, edits)?))
 }
 
 /// With no edits in the request, it saves the latest refit.
-pub(super) fn save(site: &Site, request: &Request) -> Reply<Value> {
-    let Saving { edits } = if request.body.is_empty() {
-        Saving::default()
-    } else {
-        serde_json::from_slice(&request.body).map_err(Refusal::wrong)?
-    };
-    let _turn = take_turn(site)?;
-    let kept = locked(&site.drafts)
-        .iter()
-        .find(|draft| edits.as_ref().is_none_or(|edits| *edits == draft.edits))
-        .cloned();
+pub(super) fn save(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let body = if request.body.is_empty() { b"{}" } else { &*request.body };
+    let Saving { edits } = serde_json::from_slice(body).map_err(Refusal::wrong)?;
+    let _turn = take_turn(state)?;
+    let kept = kept_draft(state, |draft| edits.as_ref().is_none_or(|edits| *edits == draft.edits));
     let draft = match (kept, edits) {
         (Some(draft), _) => draft,
-        (None, Some(edits)) => new_draft(site, edits)?,
+        (None, Some(edits)) => new_draft(state, edits)?,
         (None, None) => return Err(Refusal::wrong("there is nothing to save; refit first")),
     };
     if draft.folder.get().is_none() {
-        let folder = aside(|| {
-            draft
-                .run
-                .clone()
-                .with_baselines(&draft.inputs, &site.context)?
-                .save_beside(&site.folder)
-        })?;
+        let beside =
+            Destination::Numbered(state.folder.with_file_name(format!("{}-fixed", state.name())));
+        let folder =
+            on_own_threads(|| draft.run.clone().with_baselines(&draft.prepared)?.save_to(&beside))?;
         draft.folder.get_or_init(|| folder);
     }
-    show(site, request, Some(draft))
+    show(state, request, Some(draft))
 }
 
-pub(super) fn view(site: &Site, request: &Request) -> Reply<Value> {
-    let draft = locked(&site.drafts)
-        .iter()
-        .find(|draft| request.text("draft").is_none_or(|id| id == draft.id))
-        .cloned();
-    show(site, request, draft)
+pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let draft = kept_draft(state, |draft| request.text("draft").is_none_or(|id| id == draft.id));
+    show(state, request, draft)
 }
 
-fn show(Site { run, .. }: &Site, request: &Request, draft: Option<Arc<Draft>>) -> Reply<Value> {
-    let earlier = fixes_in_words(&run.config);
+fn show(
+    InspectorState { run, .. }: &InspectorState,
+    request: &Request,
+    draft: Option<Arc<Draft>>,
+) -> Reply<Value> {
+    let earlier = run.config.fixes_in_words();
     let draft = draft.map(|draft| {
         let changes = |is_right_now: bool| {
-            let pairs = run.tests.outcomes.iter().zip(&draft.run.tests.outcomes).enumerate();
+            let pairs = run.outcomes.iter().zip(&draft.run.outcomes).enumerate();
             let changed = pairs.filter(|(_, (old, new))| {
                 new.is_right() == is_right_now && old.is_right() != is_right_now
             });
             let tiles =
-                changed.clone().take(SHOWN_CHANGES).map(|(id, (_, new))| tile(run, id, new));
+                changed.clone().take(SHOWN_CHANGES).map(|(id, (_, new))| tile(id, new, None));
             context! { count => changed.count(), images => tiles.collect::<Vec<_>>() }
         };
         context! {
-                    exclude => draft.edits.exclude,
-                    add => draft.edits.add,
-        names => draft.edits.names,
-        id => draft.id, edits => serde_json::json!(draft.edits).to_string(),
-            fixes => Vec::from_iter(fixes_in_words(&draft.run.config).into_iter().filter(|fix| !earlier.contains(fix))),
-            warnings => Vec::from_iter(draft.run.metrics.warnings.iter().filter(|own| !run.metrics.warnings.contains(own))),
-            accuracy => draft.run.metrics.accuracy, corrected => changes(true), broken => changes(false),
+                    exclude => draft.edits.exclude, add => draft.edits.add, names => draft.edits.names,
+            id => draft.id, edits => serde_json::json!(draft.edits).to_string(),
+            fixes => Vec::from_iter(draft.run.config.fixes_in_words().into_iter().filter(|fix| !earlier.contains(fix))),
+            warnings => Vec::from_iter(draft.run.metrics.warnings.messages.iter().filter(|warning| !run.metrics.warnings.messages.contains(warning))),
+            accuracy => draft.run.metrics.measures.accuracy, corrected => changes(true), broken => changes(false),
             saved => draft.folder.get().map(|folder| folder.display().to_string()),
             command => draft.folder.get().map(|folder| format!("explain serve {}", shell_word(folder))),
         }
     });
-    let ban = request.place("ban", run.model.words())?.map(|atom| &run.model.concepts[atom]);
-    let unnamed = request
-        .place("name", &run.model.concepts)?
-        .and_then(|atom| atom.checked_sub(run.model.words().len()));
+    let ban = request.index("ban", run.model.words())?.map(|atom| &run.model.concepts[atom]);
+    let unnamed =
+        request.index("name", &run.model.concepts)?.and_then(|atom| run.model.pattern_number(atom));
     Ok(
-        context! { draft, ban, earlier, name => unnamed.map(|place| format!("{}: ", place + 1)), is_asked => request.text("draft").is_some(), concepts => run.model.words() },
+        context! { draft, ban, earlier, name => unnamed.map(|number| format!("{number}: ")), is_asked => request.text("draft").is_some(), concepts => run.model.words() },
     )
 }

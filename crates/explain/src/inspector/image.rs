@@ -1,138 +1,96 @@
-//! One image: why it got its class, and what it would get otherwise.
+//! One picture: why it got its class, and what it would get otherwise.
 
 use minijinja::{Value, context};
-use serde::Serialize;
 
-use super::gallery::locked;
 use super::request::Request;
-use super::site::{PICTURE_SIDE, Site, Subject};
-use crate::model::{Code, argmax, probabilities};
-use crate::views::{Strength, examples_for, strongest};
+use super::state::{Case, InspectorState, PICTURE_SIDE};
+use super::thumbnails::locked;
+use crate::model::{argmax, probabilities};
+use crate::views::strongest;
 use crate::web::{Refusal, Reply};
-use crate::{Explanation, Model};
+use crate::{ConceptContribution, Explanation, Model};
 
 const LISTED_CLASSES: usize = 5;
 /// Far above any coefficient of a unit embedding, and far below an overflow.
 const MAX_COEFFICIENT: f32 = 1000.0;
 
-/// One concept of the whole code, whether or not the slider has reached it.
-#[derive(Serialize)]
-struct Step<'a> {
-    id: usize,
-    text: &'a str,
-    bits: f32,
-}
-
-pub(super) fn subject(site: &Site, request: &Request) -> Reply<Subject> {
+pub(super) fn case(
+    InspectorState { run, uploads, .. }: &InspectorState,
+    request: &Request,
+) -> Reply<Case> {
     if let Some(id) = request.text("image").filter(|id| id.starts_with('u')) {
-        return locked(&site.uploads.kept)
-            .iter()
-            .find(|(own, _)| own == id)
-            .map(|(_, subject)| subject.clone())
-            .ok_or_else(|| Refusal::missing("upload any more; drop the picture again"));
+        let found =
+            locked(&uploads.kept).iter().find(|(kept, _)| kept == id).map(|(_, case)| case.clone());
+        return found.ok_or_else(|| Refusal::missing("upload any more; drop the picture again"));
     }
-    let (run, index) = (&site.run, request.required_place("image", &site.run.tests.names)?);
-    Ok(Subject {
-        name: run.tests.names[index].clone(),
-        code: run.tests.outcomes[index].code.clone(),
-        label: Some(run.tests.outcomes[index].label),
-        novelty: run.tests.novelty[index].clone(),
-        picture: run.pictures.get(&run.tests.names[index]).cloned(),
-        content: run.metrics.contents.as_ref().and_then(|contents| contents.test(index)),
-    })
+    let index = request.required_index("image", &run.outcomes)?;
+    let (why, contents) =
+        (run.outcomes[index].why.clone(), run.metrics.provenance.contents.as_ref());
+    let picture = run.pictures.get(&why.image).cloned();
+    Ok(Case { picture, content: contents.and_then(|all| all.test(index)), why })
 }
 
-/// The code at the request's `step`, with the coefficients that its `set` gives.
-pub(super) fn code_as_asked(subject: &Subject, site: &Site, request: &Request) -> Reply<Code> {
-    let mut code = site
-        .run
-        .model
-        .codebook
-        .code_so_far(&subject.code, request.value("step")?.unwrap_or(usize::MAX))?;
-    let asked = code.clone();
+/// The explanation at the request's `step`, with the coefficients that its `set` gives.
+pub(super) fn as_asked(why: &Explanation, model: &Model, request: &Request) -> Reply<Explanation> {
+    let whole = why.code();
+    let fitted =
+        model.codebook.code_so_far(&whole, request.value("step")?.unwrap_or(usize::MAX))?;
+    let mut code = fitted.clone();
     for change in request.text("set").into_iter().flat_map(|changes| changes.split(',')) {
-        let parsed = change
-            .split_once(':')
-            .and_then(|(atom, value)| Some((atom.parse().ok()?, value.parse().ok()?)));
+        let parts = change.split_once(':');
+        let parsed =
+            parts.and_then(|(atom, value)| Some((atom.parse().ok()?, value.parse().ok()?)));
         let is_sound = |&(atom, value): &(usize, f32)| {
-            value.abs() <= MAX_COEFFICIENT
-                && subject.code.entries.iter().any(|entry| entry.atom == atom)
+            value.abs() <= MAX_COEFFICIENT && whole.entries.iter().any(|entry| entry.atom == atom)
         };
-        let (atom, value) = parsed.filter(is_sound).ok_or_else(|| {
-                Refusal::wrong(format!("cannot set \"{change}\"; write one of this image's concept ids, a colon, and a number within ±{MAX_COEFFICIENT}"))
-            })?;
-        code.entries
-            .iter_mut()
-            .filter(|entry| entry.atom == atom)
-            .for_each(|entry| entry.coefficient = value);
+        let problem = format!(
+            "cannot set \"{change}\"; write one of this image's concept ids, a colon, and a number within ±{MAX_COEFFICIENT}"
+        );
+        let (atom, value) = parsed.filter(is_sound).ok_or(Refusal::wrong(problem))?;
+        let entries = code.entries.iter_mut().filter(|entry| entry.atom == atom);
+        entries.for_each(|entry| entry.coefficient = value);
     }
-    code.unexplained = site.run.model.codebook.unexplained_by(&code, &asked);
-    Ok(code)
+    code.unexplained = model.codebook.unexplained_by(&code, &fitted);
+    Ok(model
+        .explain_code(&code, Explanation { what_if: code.entries != whole.entries, ..why.clone() }))
 }
 
-pub(super) fn explain(subject: &Subject, site: &Site, code: &Code) -> Explanation {
-    Explanation {
-        what_if: code.entries != subject.code.entries,
-
-        ..subject.novelty.add_to(site.run.model.explain_code(
-            code,
-            subject.name.clone(),
-            subject.label,
-        ))
-    }
-}
-
-pub(super) fn view(site: &Site, request: &Request) -> Reply<Value> {
-    let (model, subject) = (&site.run.model, subject(site, request)?);
-    let code = code_as_asked(&subject, site, request)?;
-    let logits = model.classifier.logits(&code);
-    let class = argmax(logits.view());
-    let likely = strongest(
-        probabilities(logits.view()).into_iter().enumerate(),
-        &model.classes,
-        LISTED_CLASSES,
-    );
-    let rivals = [request.place("versus", &model.classes)?, subject.label].into_iter().flatten();
-    let rival = rivals
-        .chain(likely.iter().map(|class| class.id))
-        .find(|&rival| rival != class)
-        .unwrap_or(class);
-    let steps = subject.code.entries.iter().map(|entry| Step {
-        id: entry.atom,
-        text: &model.concepts[entry.atom],
-        bits: entry.bits,
-    });
-    let flip = model
-        .classifier
-        .smallest_flip(&code)
-        .map(|(atoms, class)| context! { concepts => atoms, prediction => class });
-    let explanation = explain(&subject, site, &code);
-    let whole = explain(&subject, site, &subject.code);
+pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let (model, Case { why: whole, picture, content }) = (&state.run.model, case(state, request)?);
+    let (explanation, classifier) = (as_asked(&whole, model, request)?, &model.classifier);
+    let index_of =
+        |name: Option<&String>| model.classes.iter().position(|class| Some(class) == name);
+    let logits = classifier.logits(&explanation.code());
+    let (class, chances) = (argmax(logits.view()), probabilities(logits.view()));
+    let likely = strongest(chances.into_iter().enumerate(), &model.classes, LISTED_CLASSES);
+    let rivals = [request.index("versus", &model.classes)?, index_of(whole.label.as_ref())];
+    let mut rivals = rivals.into_iter().flatten().chain(likely.iter().map(|class| class.id));
+    let rival = rivals.find(|&rival| rival != class).unwrap_or(class);
+    // Why one class and not another: the parts of the gap between their logits.
+    let lead = |part: &ConceptContribution| {
+        (part.atom, classifier.lead(part.atom, part.coefficient, [class, rival]))
+    };
+    let concepts = strongest(explanation.concepts.iter().map(lead), &model.concepts, usize::MAX);
+    let bias = classifier.bias[class] - classifier.bias[rival];
+    let versus =
+        context! { class => rival, bias, concepts, margin => logits[class] - logits[rival] };
+    let step = |part: &ConceptContribution| context! { id => part.atom, text => part.text, bits => part.bits };
+    let flip = classifier
+        .smallest_flip(&explanation.code())
+        .map(|(concepts, prediction)| context! { concepts, prediction });
     let mut waterfall = vec![explanation.bias];
-    explanation
-        .concepts
-        .iter()
-        .for_each(|concept| waterfall.push(waterfall[waterfall.len() - 1] + concept.contribution));
+    for concept in &explanation.concepts {
+        waterfall.push(waterfall[waterfall.len() - 1] + concept.contribution);
+    }
+    let examples = std::collections::BTreeMap::from_iter(
+        whole.concepts.iter().map(|part| (part.atom, state.run.examples.of(part.atom))),
+    );
     Ok(context! {
-            id => request.text("image"),
-    fault => subject.picture.as_ref().and_then(|own| site.draw(Some(own), subject.content, PICTURE_SIDE).err()),
-    largest_coefficient => MAX_COEFFICIENT,
-            examples => examples_for(model, &whole),
-            explanation, waterfall, whole,
-            prediction => class,
-            original => argmax(model.classifier.logits(&subject.code).view()),
-            probabilities => likely,
-            steps => steps.collect::<Vec<_>>(),
-            set => request.text("set"),
-            smallest_flip => flip,
-            versus => versus(model, &code, [class, rival], logits[class] - logits[rival]),
-        })
-}
-
-/// Why one class and not another: the parts of the gap between their logits.
-fn versus(model: &Model, code: &Code, [class, rival]: [usize; 2], margin: f32) -> Value {
-    let leads =
-        code.entries.iter().map(|entry| (entry.atom, model.classifier.lead(entry, class, rival)));
-    let concepts: Vec<Strength> = strongest(leads, &model.concepts, usize::MAX);
-    context! { class => rival, bias => model.classifier.bias[class] - model.classifier.bias[rival], concepts, margin }
+        explanation, waterfall, whole, versus, examples,
+        id => request.text("image"), set => request.text("set"),
+        fault => picture.and_then(|picture| state.draw(Some(&picture), content, PICTURE_SIDE).err()),
+        largest_coefficient => MAX_COEFFICIENT,
+        prediction => class, original => index_of(Some(&whole.prediction)),
+        probabilities => likely, steps => Vec::from_iter(whole.concepts.iter().map(step)), smallest_flip => flip,
+    })
 }

@@ -1,46 +1,29 @@
-//! The views of many images: a filtered list, the classes, and the concepts.
+//! The views of many pictures: a filtered list, the classes, and the concepts.
 
 use minijinja::{Value, context};
-use serde::Serialize;
 
 use super::request::Request;
-use super::site::Site;
-use crate::Run;
-use crate::judge::{Outcome, accuracy_of, matches_search};
-use crate::model::{Entry, Place, argmax};
+use super::state::InspectorState;
+use crate::evaluation::{Outcome, matches_search};
+use crate::model::argmax;
 use crate::views::{Confusion, carriers, strongest, strongest_over, take_turns};
 use crate::web::{Refusal, Reply};
+use crate::{ConceptContribution, Run};
 
-const PAGE_IMAGES: usize = 48;
 const LISTED_CONCEPTS: usize = 8;
 const SHOWN_IMAGES: usize = 16;
 
-/// A test image in a list.
-#[derive(Serialize)]
-pub(super) struct Tile<'a> {
+/// A test picture in a list. It shows where `atom` is, if the run knows.
+pub(super) fn tile(
     id: usize,
-    image: &'a str,
-    label: usize,
-    prediction: usize,
-    probability: f32,
-    /// As a tile shows it.
-    percent: u8,
-    /// Where the concept that is asked about is.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    place: Option<Value>,
-}
-
-pub(super) fn tile<'r>(run: &'r Run, id: usize, outcome: &Outcome) -> Tile<'r> {
-    let &Outcome { label, prediction, probability, .. } = outcome;
-    Tile {
-        id,
-        image: &run.tests.names[id],
-        label,
-        prediction,
-        probability,
-        percent: whole_percent(probability),
-        place: None,
-    }
+    outcome @ Outcome { why, label, prediction, .. }: &Outcome,
+    atom: Option<usize>,
+) -> Value {
+    let located =
+        atom.and_then(|atom| outcome.concept(atom)).filter(|concept| concept.map.is_some());
+    let (image, probability, percent) =
+        (&why.image, why.probability, whole_percent(why.probability));
+    context! { id, image, label, prediction, probability, percent, located }
 }
 
 /// Rounded down, and never to certainty.
@@ -57,141 +40,115 @@ fn percent_for(bound: f64, probability: f32) -> f64 {
     }
 }
 
-fn tiles(run: &Run, ids: impl IntoIterator<Item = usize>, count: usize) -> Vec<Tile<'_>> {
-    ids.into_iter().take(count).map(|id| tile(run, id, &run.tests.outcomes[id])).collect()
-}
-
-/// Tiles that show where the concept is, if the run knows.
-fn located<'r>(run: &'r Run, mut tiles: Vec<Tile<'r>>, atom: Option<usize>) -> Vec<Tile<'r>> {
-    for tile in &mut tiles {
-        tile.place = atom.and_then(|atom| {
-            let Place { point, map, .. } = run.tests.outcomes[tile.id].code.place_of(atom)?;
-            Some(context! { text => run.model.concepts[atom], point, map => map.digits() })
-        });
-    }
-    tiles
+fn tiles(run: &Run, ids: &[usize], count: usize, atom: Option<usize>) -> Vec<Value> {
+    ids.iter().take(count).map(|&id| tile(id, &run.outcomes[id], atom)).collect()
 }
 
 fn images_where(run: &Run, is_wanted: impl Fn(&Outcome) -> bool) -> Vec<usize> {
-    (0..run.tests.outcomes.len()).filter(|&id| is_wanted(&run.tests.outcomes[id])).collect()
+    (0..run.outcomes.len()).filter(|&id| is_wanted(&run.outcomes[id])).collect()
 }
 
 fn sort_by_coefficient(run: &Run, ids: &mut [usize], atom: usize) {
-    let size = |id: usize| coefficient(&run.tests.outcomes[id], atom).unwrap_or(0.0);
+    let size =
+        |id: usize| run.outcomes[id].concept(atom).map_or(0.0, |concept| concept.coefficient);
     ids.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
 }
 
-fn coefficient(outcome: &Outcome, atom: usize) -> Option<f32> {
-    outcome.code.entries.iter().find(|entry| entry.atom == atom).map(|entry| entry.coefficient)
-}
-
-pub(super) fn images(Site { run, .. }: &Site, request: &Request) -> Reply<Value> {
-    let (label, prediction) = (
-        request.place("label", &run.model.classes)?,
-        request.place("prediction", &run.model.classes)?,
-    );
-    let (concept, right) =
-        (request.place("concept", &run.model.concepts)?, request.value::<bool>("right")?);
+pub(super) fn images(
+    InspectorState { run, .. }: &InspectorState,
+    request: &Request,
+) -> Reply<Value> {
+    let (classes, texts) = (&run.model.classes, &run.model.concepts);
+    let (label, prediction) =
+        (request.index("label", classes)?, request.index("prediction", classes)?);
+    let (concept, right) = (request.index("concept", texts)?, request.value::<bool>("right")?);
     let (min, max) = (request.value::<f64>("min_percent")?, request.value::<f64>("max_percent")?);
     let mut ids = images_where(run, |outcome| {
         label.is_none_or(|label| label == outcome.label)
             && prediction.is_none_or(|prediction| prediction == outcome.prediction)
             && right.is_none_or(|right| right == outcome.is_right())
-            && min.is_none_or(|min| min <= percent_for(min, outcome.probability))
-            && max.is_none_or(|max| percent_for(max, outcome.probability) <= max)
-            && concept.is_none_or(|atom| coefficient(outcome, atom).is_some())
+            && min.is_none_or(|min| min <= percent_for(min, outcome.why.probability))
+            && max.is_none_or(|max| percent_for(max, outcome.why.probability) <= max)
+            && concept.is_none_or(|atom| outcome.concept(atom).is_some())
     });
-    let (sort, chance) = (request.text("sort"), |&id: &usize| run.tests.outcomes[id].probability);
+    let (sort, chance) = (request.text("sort"), |&id: &usize| run.outcomes[id].why.probability);
     match (sort, concept) {
         (Some("surest"), _) => ids.sort_by(|a, b| chance(b).total_cmp(&chance(a))),
         (Some("unsurest"), _) => ids.sort_by(|a, b| chance(a).total_cmp(&chance(b))),
-        (Some(other), _) => {
-            return Err(Refusal::wrong(format!(
-                "sort cannot be \"{other}\"; write surest or unsurest"
-            )));
-        }
+        (Some(_), _) => return Err(Refusal::wrong("sort must be surest or unsurest")),
         (None, Some(atom)) => sort_by_coefficient(run, &mut ids, atom),
-        (None, None) => take_turns(&mut ids, &run.tests.outcomes),
+        (None, None) => take_turns(&mut ids, &run.outcomes),
     }
-    let (count, pages) = (ids.len(), ids.len().div_ceil(PAGE_IMAGES).max(1));
-    let page = request.value("page")?.unwrap_or(1_usize).clamp(1, pages);
-    let uses = run.tests.uses(&run.model);
-    let mut concepts: Vec<_> = run
-        .model
-        .concepts
-        .iter()
-        .enumerate()
-        .filter(|&(atom, _)| uses[atom] > 0 || Some(atom) == concept)
-        .collect();
+    let ((page, pages, shown), uses) = (request.page_of(&ids)?, run.uses());
+    let mut concepts = Vec::from_iter(texts.iter().enumerate());
+    concepts.retain(|&(atom, _)| uses[atom] > 0 || Some(atom) == concept);
     concepts.sort_by_cached_key(|(_, text)| text.to_lowercase());
-    Ok(context! {
-        count, page, pages, concepts,
-        images => located(run, tiles(run, ids.into_iter().skip((page - 1) * PAGE_IMAGES), PAGE_IMAGES), concept),
-        filter => context! { label, prediction, right, concept, sort, min_percent => min, max_percent => max },
-    })
+    let filter = context! { label, prediction, right, concept, sort, min_percent => min, max_percent => max };
+    Ok(
+        context! { count => ids.len(), page, pages, concepts, filter, images => tiles(run, shown, shown.len(), concept) },
+    )
 }
 
-pub(super) fn classes(Site { run, .. }: &Site, _: &Request) -> Reply<Value> {
-    let classes = run.model.classes.len();
-    Ok(context! {
-        confusion => Confusion::of(&run.tests.outcomes, classes),
-        accuracies => (0..classes).map(|class| accuracy_of(class, &run.tests.outcomes)).collect::<Vec<_>>(),
-    })
+pub(super) fn classes(InspectorState { run, .. }: &InspectorState, _: &Request) -> Reply<Value> {
+    let accuracies = Vec::from_iter(run.metrics.measures.classes.iter().map(|class| class.recall));
+    Ok(context! { confusion => Confusion::of(&run.outcomes, accuracies.len()), accuracies })
 }
 
-pub(super) fn class(Site { run, .. }: &Site, request: &Request) -> Reply<Value> {
-    let (model, id) = (&run.model, request.required_place("class", &run.model.classes)?);
+pub(super) fn class(
+    InspectorState { run, .. }: &InspectorState,
+    request: &Request,
+) -> Reply<Value> {
+    let (model, id) = (&run.model, request.required_index("class", &run.model.classes)?);
     let mistakes = |side: fn(&Outcome) -> usize| {
-        let ids = images_where(run, |outcome| side(outcome) == id && !outcome.is_right());
-        let blame = |outcome: &Outcome, entry: &Entry| {
-            model.classifier.lead(entry, outcome.prediction, outcome.label)
+        let is_mistake = |outcome: &Outcome| side(outcome) == id && !outcome.is_right();
+        let blame = |outcome: &Outcome, concept: &ConceptContribution| {
+            let classes = [outcome.prediction, outcome.label];
+            outcome.model.classifier.lead(concept.atom, concept.coefficient, classes)
         };
-        let mut concepts = strongest_over(
-            model,
-            ids.iter().map(|&id| &run.tests.outcomes[id]),
-            blame,
-            LISTED_CONCEPTS,
-        );
+        let ids = images_where(run, is_mistake);
+        let mut concepts = strongest_over(run, is_mistake, blame, LISTED_CONCEPTS);
         concepts.retain(|concept| concept.value > 0.0);
-        context! { count => ids.len(), concepts, images => tiles(run, ids, SHOWN_IMAGES / 2) }
+        context! { count => ids.len(), concepts, images => tiles(run, &ids, SHOWN_IMAGES / 2, None) }
     };
     let weights = model.classifier.weights.column(id).into_iter().copied().enumerate();
+    let measures = &run.metrics.measures.classes[id];
     Ok(context! {
-        id,
-        bias => model.classifier.bias[id], accuracy => accuracy_of(id, &run.tests.outcomes),
-        named_share => run.metrics.classes.get(id).and_then(|class| class.named_share),
-        carriers => carriers(model, id, &run.tests.outcomes, LISTED_CONCEPTS),
+        id, bias => model.classifier.bias[id], accuracy => measures.recall, named_share => measures.named_share,
+        carriers => carriers(run, id, LISTED_CONCEPTS),
         weights => strongest(weights, &model.concepts, LISTED_CONCEPTS),
         missed => mistakes(|outcome| outcome.label),
         claimed => mistakes(|outcome| outcome.prediction),
     })
 }
 
-pub(super) fn concepts(Site { run, .. }: &Site, request: &Request) -> Reply<Value> {
-    let (uses, search) = (run.tests.uses(&run.model), request.text("search").unwrap_or_default());
-
-    let mut ids: Vec<_> =
-        (0..uses.len()).filter(|&id| matches_search(&run.model.concepts[id], search)).collect();
+pub(super) fn concepts(
+    InspectorState { run, .. }: &InspectorState,
+    request: &Request,
+) -> Reply<Value> {
+    let (uses, search) = (run.uses(), request.text("search").unwrap_or_default());
+    let mut ids = Vec::from_iter(
+        (0..uses.len()).filter(|&id| matches_search(&run.model.concepts[id], search)),
+    );
     ids.sort_by_key(|&id| std::cmp::Reverse(uses[id]));
     let row = |&id: &usize| {
         let favours = argmax(run.model.classifier.weights.row(id));
         context! { id, text => run.model.concepts[id], images => uses[id], favours }
     };
-    Ok(context! { search, concepts => ids.iter().map(row).collect::<Vec<_>>() })
+    Ok(context! { search, concepts => Vec::from_iter(ids.iter().map(row)) })
 }
 
-pub(super) fn concept(Site { run, .. }: &Site, request: &Request) -> Reply<Value> {
-    let (model, id) = (&run.model, request.required_place("concept", &run.model.concepts)?);
-    let mut ids = images_where(run, |outcome| coefficient(outcome, id).is_some());
+pub(super) fn concept(
+    InspectorState { run, .. }: &InspectorState,
+    request: &Request,
+) -> Reply<Value> {
+    let (model, id) = (&run.model, request.required_index("concept", &run.model.concepts)?);
+    let mut ids = images_where(run, |outcome| outcome.concept(id).is_some());
     sort_by_coefficient(run, &mut ids, id);
     let weights = model.classifier.weights.row(id).into_iter().copied().enumerate();
     Ok(context! {
-        id,
-        text => model.concepts[id],
-        count => ids.len(),
-        images => located(run, tiles(run, ids, SHOWN_IMAGES), Some(id)),
-        pattern => model.pattern(id).is_some(), thumbnails => model.pattern(id).map(|own| &own.thumbnails),
-        anchor => run.metrics.anchors.get(id),
+        id, text => model.concepts[id], pattern => model.pattern_number(id).is_some(),
+        count => ids.len(), images => tiles(run, &ids, SHOWN_IMAGES, Some(id)),
+        thumbnails => run.examples.of(id), anchor => run.metrics.provenance.anchors.get(id),
         weights => strongest(weights, &model.classes, usize::MAX),
     })
 }

@@ -3,13 +3,13 @@
 mod audit;
 mod files;
 mod fix;
-mod gallery;
 mod image;
 mod lists;
 mod request;
 mod routes;
 mod server;
-mod site;
+mod state;
+mod thumbnails;
 mod uploads;
 
 pub use self::server::Inspector;

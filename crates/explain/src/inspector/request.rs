@@ -7,6 +7,8 @@ use axum::body::Bytes;
 
 use crate::web::{Refusal, Reply};
 
+const PAGE_IMAGES: usize = 48;
+
 pub(super) struct Request {
     /// The path's variable parts and the query, by name.
     pub values: HashMap<String, String>,
@@ -26,18 +28,20 @@ impl Request {
         self.text(name).map(parse).transpose()
     }
 
-    /// A place in `items`, if one is named.
-    pub(super) fn place<T>(&self, name: &str, items: &[T]) -> Reply<Option<usize>> {
-        let place = |text: &str| {
-            text.parse()
-                .ok()
-                .filter(|&place| place < items.len())
-                .ok_or_else(|| Refusal::missing(name))
-        };
-        self.text(name).map(place).transpose()
+    /// An index in `items`, if one is named.
+    pub(super) fn index<T>(&self, name: &str, items: &[T]) -> Reply<Option<usize>> {
+        let find = |text: &str| text.parse().ok().filter(|&index| index < items.len());
+        self.text(name).map(|text| find(text).ok_or_else(|| Refusal::missing(name))).transpose()
     }
 
-    pub(super) fn required_place<T>(&self, name: &str, items: &[T]) -> Reply<usize> {
-        self.place(name, items)?.ok_or_else(|| Refusal::missing(name))
+    /// The page that is asked for, the number of pages, and that page's items.
+    pub(super) fn page_of<'a>(&self, items: &'a [usize]) -> Reply<(usize, usize, &'a [usize])> {
+        let pages = items.len().div_ceil(PAGE_IMAGES).max(1);
+        let page = self.value("page")?.unwrap_or(1_usize).clamp(1, pages);
+        Ok((page, pages, items.chunks(PAGE_IMAGES).nth(page - 1).unwrap_or_default()))
+    }
+
+    pub(super) fn required_index<T>(&self, name: &str, items: &[T]) -> Reply<usize> {
+        self.index(name, items)?.ok_or_else(|| Refusal::missing(name))
     }
 }

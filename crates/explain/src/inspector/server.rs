@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::routes;
-use super::site::Site;
+use super::state::InspectorState;
 use crate::web::Listener;
-use crate::{Context, Error};
+use crate::{Context, Result};
 
 /// A server for one run's folder, which it never changes.
 pub struct Inspector {
-    site: Site,
+    state: InspectorState,
     listener: Listener,
 }
 
@@ -23,9 +23,9 @@ impl Inspector {
         port: u16,
         encoder: Option<&str>,
         context: &Context,
-    ) -> Result<Self, Error> {
-        let site = Site::open(folder, encoder, context)?;
-        Ok(Self { site, listener: Listener::bind((Ipv4Addr::LOCALHOST, port).into())? })
+    ) -> Result<Self> {
+        let state = InspectorState::open(folder, encoder, context)?;
+        Ok(Self { state, listener: Listener::bind((Ipv4Addr::LOCALHOST, port).into())? })
     }
 
     /// Where it listens.
@@ -34,7 +34,7 @@ impl Inspector {
     }
 
     /// Answers requests until the process ends.
-    pub fn serve(self) -> Result<(), Error> {
-        self.listener.serve(routes::router(Arc::new(self.site)), false)
+    pub fn serve(self) -> Result<()> {
+        self.listener.serve(routes::router(Arc::new(self.state)), false)
     }
 }

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 /// Which model embeds, and how.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct EncoderConfig {
     /// A hub id, a folder, or the short name `siglip` or `siglip2`.
     pub model: String,
@@ -22,12 +21,8 @@ pub struct EncoderConfig {
 
 impl Default for EncoderConfig {
     fn default() -> Self {
-        Self {
-            model: DEFAULT_MODEL.into(),
-            revision: None,
-            precision: Precision::Auto,
-            backend: Backend::Auto,
-        }
+        let (revision, precision, backend) = (None, Precision::Auto, Backend::Auto);
+        Self { model: DEFAULT_MODEL.into(), revision, precision, backend }
     }
 }
 
@@ -41,7 +36,7 @@ impl EncoderConfig {
 }
 
 /// The encoder that a model was trained with.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct EncoderIdentity {
     pub config: EncoderConfig,
     pub fingerprint: String,

@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Code;
+use super::code::Entry;
+use super::grounding::Location;
+
 /// Why an image got its class. Every view shows this one value.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
-    /// The image's path, or its place in a batch or array file.
+    /// The image's path, or its number in a batch or array file.
     pub image: String,
     /// The true class, if it is known.
     pub label: Option<String>,
@@ -21,7 +24,7 @@ pub struct Explanation {
     /// The share of the embedding's squared norm that the concepts leave out.
     pub unexplained: f32,
     /// Whether the image is unlike all the training images, so that the prediction means little.
-    /// It is unknown for a model that keeps none of them.
+    /// It is unknown for a model that keeps no statistics of them.
     pub unfamiliar: Option<bool>,
     /// Whether over half of the logit is the bias, so that the picture has had little say.
     #[serde(default)]
@@ -42,9 +45,22 @@ pub struct Explanation {
     pub concepts: Vec<ConceptContribution>,
 }
 
+impl Explanation {
+    /// The code that it was made from.
+    pub(crate) fn code(&self) -> Code {
+        let entry = |concept: &ConceptContribution| {
+            let &ConceptContribution { atom, coefficient, bits, evidence, point, .. } = concept;
+            let location = point.zip(concept.map.clone());
+            let location = location.map(|(point, map)| Location { evidence, point, map }.into());
+            Entry { atom, coefficient, bits, location }
+        };
+        let entries = self.concepts.iter().map(entry).collect();
+        Code { entries, unexplained: self.unexplained, stop: ip_omp::Stop::Sparsity }
+    }
+}
+
 /// A class, and how likely it is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ClassProbability {
     /// Its name.
     pub class: String,
@@ -55,7 +71,6 @@ pub struct ClassProbability {
 /// What an entry of an explanation stands for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum ConceptKind {
     /// A text from the concept list.
     #[default]
@@ -66,13 +81,17 @@ pub enum ConceptKind {
 
 /// One concept's part in a prediction.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ConceptContribution {
     /// A word as written in its list, or a pattern's number with its examples' classes or its user's name.
     pub text: String,
     /// Whether it is a word or a pattern.
     #[serde(default)]
     pub kind: ConceptKind,
+    /// Its index among the model's concepts.
+    #[serde(default)]
+    pub atom: usize,
+    /// A pattern's number, from 1.
+    pub pattern: Option<usize>,
     /// How much of the concept the image holds.
     pub coefficient: f32,
     /// The predicted class's weight for the concept, against the average class.

@@ -1,10 +1,12 @@
 //! What can be chosen about training.
 
+use std::path::PathBuf;
+
 use ip_omp::{Pursuit, Rule};
 use serde::{Deserialize, Serialize};
 
 /// Everything but the data that decides a model.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Settings {
     pub seed: u64,
     pub coding: CodingSettings,
@@ -13,38 +15,8 @@ pub(crate) struct Settings {
     pub classifier: ClassifierSettings,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum MethodName {
-    Seen,
-    Grounded,
-    Paper,
-}
-
-impl MethodName {
-    pub(crate) const ALL: [Self; 3] = [Self::Seen, Self::Grounded, Self::Paper];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Seen => "seen",
-            Self::Grounded => "grounded",
-            Self::Paper => "paper",
-        }
-    }
-
-    /// As a table of results names it.
-    pub(crate) fn title(self) -> &'static str {
-        match self {
-            Self::Seen => "seen method",
-            Self::Grounded => "grounded method",
-            Self::Paper => "the paper's method",
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct CodingSettings {
-    pub method: MethodName,
     pub rule: Rule,
     pub sparsity: usize,
     pub tolerance: Option<f64>,
@@ -58,25 +30,39 @@ impl CodingSettings {
 
 impl Default for CodingSettings {
     fn default() -> Self {
-        Self { method: MethodName::Grounded, rule: Rule::IpOmp, sparsity: 10, tolerance: None }
+        Self { rule: Rule::IpOmp, sparsity: 10, tolerance: None }
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct SeenSettings {
-    /// In place of the calibration's own.
+    /// The file of a calibration, in place of the shipped one.
+    pub calibration: Option<PathBuf>,
+    /// In place of the calibration's.
     pub threshold: Option<f64>,
-    /// How many of a code's places are kept for patterns.
+    /// How many of a code's entries are kept for patterns.
     pub patterns: usize,
     pub patterns_per_class: usize,
     /// How far a word moves toward the pictures in which it is seen.
     pub anchor: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<PatternName>,
 }
 
 impl Default for SeenSettings {
     fn default() -> Self {
-        Self { threshold: None, patterns: 3, patterns_per_class: 6, anchor: 4.0 }
+        let (calibration, threshold, names) = Default::default();
+        Self { calibration, threshold, patterns: 3, patterns_per_class: 6, anchor: 4.0, names }
     }
+}
+
+/// A user's name for a pattern. It goes by examples, since other settings give other numbers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PatternName {
+    pub name: String,
+    pub examples: Vec<String>,
 }
 
 /// The grounded method's steps. `false` or 0 takes one away.

@@ -1,32 +1,74 @@
 //! Pictures, as a method takes them.
 
-use clip_embed::Regions;
-use ndarray::ArrayView2;
+use std::sync::Arc;
 
-use crate::Error;
+use clip_embed::Regions;
+use ndarray::{ArcArray2, ArrayView2, Axis};
+
+use super::{Calibration, Settings};
+use crate::numeric::{accept_row, keep_rows};
+use crate::{Context, Result};
 
 /// Gives each picture's regions when they are wanted, since all of them may not fit in memory.
-pub(crate) trait RegionSource: Send + Sync {
-    fn regions(&self, row: usize) -> Result<Regions, Error>;
-}
+#[derive(Clone)]
+pub(crate) struct RegionSource(Arc<dyn Fn(usize) -> Result<Regions> + Send + Sync>);
 
-impl RegionSource for Vec<Regions> {
-    fn regions(&self, row: usize) -> Result<Regions, Error> {
-        Ok(self[row].clone())
+impl RegionSource {
+    pub(crate) fn new(get: impl Fn(usize) -> Result<Regions> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(get))
+    }
+
+    pub(crate) fn get(&self, row: usize) -> Result<Regions> {
+        self.0(row)
     }
 }
 
+/// A unit embedding per picture, and its regions if it has any. A clone shares them.
+#[derive(Clone)]
+pub(crate) struct Signals {
+    pub embeddings: ArcArray2<f32>,
+    pub regions: Option<RegionSource>,
+}
+
+impl Signals {
+    /// From a caller's rows, of which those that the encoder gave keep their exact values.
+    pub(crate) fn checked(rows: ArrayView2<f32>, dimensions: usize) -> Result<Self> {
+        let (atoms, signals) = (dimensions, rows.ncols());
+        if atoms != signals {
+            return Err(ip_omp::Error::DimensionMismatch { atoms, signals }.into());
+        }
+        let mut embeddings = rows.as_standard_layout().into_owned();
+        for (index, row) in embeddings.outer_iter_mut().enumerate() {
+            accept_row(row).ok_or(ip_omp::Error::NonFiniteSignal(index))?;
+        }
+        Ok(Self { embeddings: embeddings.into(), regions: None })
+    }
+
+    pub(crate) fn regions(&self) -> Result<&RegionSource> {
+        self.regions.as_ref().ok_or(crate::Unusable::NeedsRegions.into())
+    }
+
+    /// These rows, which must ascend. They are moved and not copied, unless a clone shares them.
+    pub(crate) fn keep(self, kept: &[usize]) -> Self {
+        let embeddings = match self.embeddings.try_into_owned_nocopy() {
+            Ok(unshared) => keep_rows(unshared, kept),
+            Err(shared) => shared.select(Axis(0), kept),
+        };
+        let kept = kept.to_vec();
+        let regions = self.regions.map(|all| RegionSource::new(move |row| all.get(kept[row])));
+        Self { embeddings: embeddings.into(), regions }
+    }
+}
+
+/// Labelled pictures, and how to learn from them.
 #[derive(Clone, Copy)]
-pub(crate) struct Signals<'a> {
-    /// A unit row per picture.
-    pub embeddings: ArrayView2<'a, f32>,
-    pub regions: Option<&'a dyn RegionSource>,
-    /// Whether anyone will look at where the entries are.
-    pub wants_maps: bool,
-}
-
-impl<'a> From<ArrayView2<'a, f32>> for Signals<'a> {
-    fn from(embeddings: ArrayView2<'a, f32>) -> Self {
-        Self { embeddings, regions: None, wants_maps: false }
-    }
+pub(crate) struct TrainingSet<'a> {
+    pub signals: &'a Signals,
+    pub names: &'a [String],
+    pub labels: &'a [usize],
+    pub classes: &'a [String],
+    /// Present when words can be looked for in the pictures' regions.
+    pub calibration: Option<&'a Calibration>,
+    pub settings: &'a Settings,
+    pub context: &'a Context,
 }

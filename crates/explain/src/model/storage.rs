@@ -1,134 +1,109 @@
 //! A [`Model`] to and from its file.
 
-use std::io::{self, Write};
 use std::path::Path;
 
-use super::blind::Blind;
-use super::classifier::Classifier;
-use super::familiar::Familiar;
-use super::format::{
-    self, Fault, Header, ModelFile, SEEN_PREFIX, StoredCoding, StoredEncoder, StoredPattern,
-};
-use super::methods::Codebook;
-use super::settings::{CodingSettings, MethodName};
-use super::trained::Model;
-use crate::output::{Kind, write_file};
-use crate::{Error, Unusable};
+use xxhash_rust::xxh3::xxh3_64;
 
-/// The model's name in a run's folder.
+use super::format::{Fault, ModelFile, damaged};
+use super::novelty::NoveltyDetector;
+use super::{Classifier, Codebook, Model, PatternExamples, Preprocessing, Projection, migration};
+use crate::output::{OutputKind, write_file};
+use crate::{Error, Result, Unusable};
+
+/// The names of a model and of its patterns' examples in a run's folder.
 pub(crate) const MODEL_FILE: &str = "model.safetensors";
+pub(crate) const EXAMPLES_FILE: &str = "examples.json";
 /// Twice a model of 200,000 concepts and 1,000 classes.
 const MAX_BYTES: u64 = 4 << 30;
 
 impl Model {
     /// Opens a `model.safetensors`, or the run folder that holds one.
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    pub fn load(path: &Path) -> Result<Self> {
+        Self::read(path).map(|(model, _)| model)
+    }
+
+    /// As [`load`](Self::load), with the patterns' examples if the model lies in its run's folder.
+    pub fn load_with_examples(path: &Path) -> Result<(Self, PatternExamples)> {
+        let (model, stored_inside) = Self::read(path)?;
+        let folder = if path.is_dir() { path } else { &path.with_file_name("") };
+        let beside = folder.join(EXAMPLES_FILE);
+        if !(beside.is_file() && (path.is_dir() || path.ends_with(MODEL_FILE))) {
+            return Ok((model, stored_inside));
+        }
+        let examples =
+            serde_json::from_slice(&std::fs::read(&beside).map_err(Error::reading(&beside))?);
+        let damage =
+            |cause| Error::file(&beside, format!("it is damaged ({cause}); make the run again"));
+        Ok((model, examples.map_err(damage)?))
+    }
+
+    fn read(path: &Path) -> Result<(Self, PatternExamples)> {
         let path = if path.is_dir() { &path.join(MODEL_FILE) } else { path };
         if path.metadata().map_err(Error::reading(path))?.len() > MAX_BYTES {
-            return Err(Error::file(path, Fault::Damaged("it is past the limit of 4 GiB".into())));
+            return Err(Error::file(path, damaged("it is past the limit of 4 GiB")));
         }
-        let file = ModelFile::parse(&std::fs::read(path).map_err(Error::reading(path))?);
-        file.and_then(|file| Self::from_file(&file).map_err(Fault::Damaged))
+        Self::parse(&std::fs::read(path).map_err(Error::reading(path))?)
             .map_err(|fault| Error::file(path, fault))
     }
 
-    /// Reads what [`write`](Self::write) gave.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        ModelFile::parse(bytes)
-            .and_then(|file| Self::from_file(&file).map_err(Fault::Damaged))
-            .map_err(|fault| Unusable::ModelBytes(fault.to_string()).into())
+    /// Reads what [`to_bytes`](Self::to_bytes) gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(Self::parse(bytes).map_err(|fault| Unusable::ModelBytes(fault.to_string()))?.0)
     }
 
     /// Writes a `model.safetensors`, whole or not at all, and over no file but another model.
-    pub fn save(&self, path: &Path) -> Result<(), Error> {
-        write_file(path, Kind::Model, |file| self.write(file))
-    }
-
-    /// Writes the contents of a `model.safetensors`.
-    pub fn write(&self, file: &mut dyn Write) -> io::Result<()> {
-        self.to_file().write(file)
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_file(path, OutputKind::Model, |file| file.write_all(&self.to_bytes()))
     }
 
     /// A hash of its file, which tells it from any other model.
     pub fn hash(&self) -> String {
-        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        // A hasher takes all that it is given.
-        let _ = self.write(&mut hasher);
-        format!("{:016x}", hasher.digest())
+        format!("{:016x}", self.file_hash.unwrap_or_else(|| xxh3_64(&self.to_bytes())))
     }
 
-    fn from_file(file: &ModelFile) -> Result<Self, String> {
-        let Header { encoder, concepts, classes, coding, seen, .. } = &file.header;
-        let load = |settings, prefix: &str| {
-            let codebook = Codebook::load(file, settings)?;
-            let weights = file
-                .tensor(&format!("{prefix}weights"), (codebook.atoms().nrows(), classes.len()))?;
-            let bias = file.tensor(&format!("{prefix}bias"), classes.len())?;
-            Ok::<_, String>((codebook, Classifier { weights, bias }))
-        };
-        let settings = coding.settings()?;
-        let ((codebook, classifier), for_embeddings) = if settings.method == MethodName::Seen {
-            let grounded = CodingSettings { method: MethodName::Grounded, ..settings };
-            (load(settings, SEEN_PREFIX)?, Some(load(grounded, "")?))
-        } else {
-            (load(settings, "")?, None)
-        };
-
-        let mut model = Self {
-            encoder: encoder.as_ref().map(StoredEncoder::identity).transpose()?,
-            concepts: concepts.clone(),
-            patterns: Vec::new(),
-            classes: classes.clone(),
-            codebook,
-            classifier,
-            for_embeddings,
-            familiar: Familiar::load(file)?,
-            blind: Blind::load(file)?,
-            white: file.header.white,
-            small_side: file.header.small_side,
-            hold_back: file.header.hold_back.clone(),
-        };
-        let patterns = seen.iter().filter(|_| model.sees()).flat_map(|seen| &seen.patterns);
-        model.set_patterns(
-            patterns.map(|stored| stored.pattern(classes.len())).collect::<Result<_, _>>()?,
-        );
-        Ok(model)
-    }
-
-    fn to_file(&self) -> ModelFile {
-        let mut file = ModelFile::new(Header {
-            format_version: if self.sees() || self.blind.is_some() || self.white.is_some() {
-                format::VERSION
-            } else {
-                1
+    fn parse(bytes: &[u8]) -> Result<(Self, PatternExamples), Fault> {
+        let mut file = ModelFile::parse(bytes)?;
+        let examples = migration::upgrade(&mut file)?;
+        let (classes, atoms): (Vec<String>, _) = (file.get("classes")?, file.shape()?.0);
+        let model = Self {
+            concepts: file.get("concepts")?,
+            codebook: Codebook::load(&file)?,
+            classifier: Classifier {
+                weights: file.tensor("weights", (atoms, classes.len()))?,
+                bias: file.tensor("bias", classes.len())?,
             },
-            encoder: self.encoder.as_ref().map(StoredEncoder::of),
-            dimensions: self.dimensions(),
-            concepts: self.words().to_vec(),
-            classes: self.classes.clone(),
-            coding: StoredCoding::of(self.codebook.settings),
-            grounding: None,
-            familiar: None,
-            seen: None,
-            white: self.white,
-            small_side: self.small_side,
-            hold_back: self.hold_back.clone(),
-            novelty: None,
-            blind: None,
-        });
-        let seen = self.sees().then_some((SEEN_PREFIX, (&self.codebook, &self.classifier)));
-        for (prefix, (codebook, classifier)) in
-            seen.into_iter().chain([("", self.for_embeddings())])
-        {
-            codebook.store(&mut file);
-            file.put(&format!("{prefix}weights"), classifier.weights.view());
-            file.put(&format!("{prefix}bias"), classifier.bias.view());
-        }
-        if let Some(seen) = &mut file.header.seen {
-            seen.patterns = self.patterns.iter().map(StoredPattern::of).collect();
-        }
-        self.familiar.iter().for_each(|familiar| familiar.store(&mut file));
-        self.blind.iter().for_each(|blind| blind.store(&mut file));
-        file
+            l2: file.get("l2")?,
+            preprocessing: Preprocessing {
+                encoder: file.get("encoder")?,
+                white: file.get("white")?,
+                small_side: file.get("small_side")?,
+                projection: Projection::load(&file)?,
+            },
+            novelty: NoveltyDetector::load(&file)?,
+            abstention: file.get("abstention")?,
+            file_hash: Some(xxh3_64(bytes)),
+            classes,
+        };
+        Ok((model, examples))
+    }
+
+    /// The contents of a `model.safetensors`.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (mut file, Preprocessing { encoder, white, small_side, projection }) =
+            (ModelFile::default(), &self.preprocessing);
+        file.set("dimensions", self.dimensions());
+        file.set("classes", &self.classes);
+        file.set("concepts", &self.concepts);
+        self.codebook.store(&mut file);
+        file.put("weights", self.classifier.weights.view());
+        file.put("bias", self.classifier.bias.view());
+        file.set("l2", self.l2);
+        file.set("encoder", encoder);
+        file.set("white", white);
+        file.set("small_side", small_side);
+        projection.iter().for_each(|projection| projection.store(&mut file));
+        self.novelty.iter().for_each(|novelty| novelty.store(&mut file));
+        file.set("abstention", &self.abstention);
+        file.into_bytes()
     }
 }

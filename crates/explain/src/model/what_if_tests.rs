@@ -1,24 +1,35 @@
 //! What a model would have said of a shorter or a changed code.
 
 use super::*;
-use crate::numeric::sampling::random_atoms;
+use crate::numeric::random_atoms;
 
 fn codebook(sparsity: usize) -> Codebook {
-    let coding = CodingSettings { method: MethodName::Paper, sparsity, ..Default::default() };
     let atoms = random_atoms((30, 12), 0);
-    Codebook::fit(
-        &Settings { coding, ..Default::default() },
-        atoms.view().into(),
-        atoms.view().into(),
-        4,
-        &crate::Context::detached(),
-    )
-    .unwrap()
-    .0
+    Codebook::of("paper", sparsity, &atoms, atoms.view()).0
+}
+
+impl Model {
+    pub(crate) fn of(classifier: Classifier) -> Self {
+        let numbers = |count: usize| Vec::from_iter((0..count).map(|number| number.to_string()));
+        let (classes, concepts, codebook) =
+            (numbers(classifier.bias.len()), numbers(30), codebook(1));
+        let (l2, preprocessing, novelty, abstention, file_hash) = Default::default();
+        Self {
+            classes,
+            concepts,
+            codebook,
+            classifier,
+            l2,
+            preprocessing,
+            novelty,
+            abstention,
+            file_hash,
+        }
+    }
 }
 
 fn codes(sparsity: usize) -> Vec<Code> {
-    codebook(sparsity).code(random_atoms((60, 12), 2).view().into(), &|_| Ok(())).unwrap()
+    codebook(sparsity).code_rows(&random_atoms((60, 12), 2))
 }
 
 #[test]
@@ -43,8 +54,9 @@ fn smallest_flip_is_as_small_as_the_best_of_all_subsets() {
     };
     for code in codes(4) {
         let without = |mask: u32| {
-            let kept =
-                (0..4).filter(|place| mask >> place & 1 == 0).map(|place| code.entries[place]);
+            let kept = (0..4)
+                .filter(|index| mask >> index & 1 == 0)
+                .map(|index| code.entries[index].clone());
             argmax(classifier.logits(&Code { entries: kept.collect(), ..code.clone() }).view())
         };
         let fewest = (1..16).filter(|&mask| without(mask) != without(0)).map(u32::count_ones).min();

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
-use super::rows::{map_products, top, unit};
+use super::{map_products, top, unit};
 
 const MOST_ROUNDS: usize = 30;
 /// Starts that are drawn one by one, each far from those before. More are drawn in batches.
@@ -56,11 +56,11 @@ fn starts(rows: ArrayView2<f32>, count: usize, rng: &mut ChaCha8Rng) -> Vec<usiz
         });
         let mut kept = Vec::from_iter(0..drawn.len());
         if at_once == 1 {
-            let gain = |&trial: &usize| -narrowed.iter().map(|own| own[trial]).sum::<f32>();
+            let gain = |&trial: &usize| -narrowed.iter().map(|gaps| gaps[trial]).sum::<f32>();
             kept = top(&Vec::from_iter(kept.iter().map(gain)), 1);
         }
         let nearest =
-            |own: &Vec<f32>| kept.iter().fold(f32::MAX, |gap, &trial| gap.min(own[trial]));
+            |gaps: &Vec<f32>| kept.iter().fold(f32::MAX, |gap, &trial| gap.min(gaps[trial]));
         gaps = narrowed.iter().map(nearest).collect();
         chosen.extend(kept.iter().map(|&trial| drawn[trial]));
     }
@@ -70,7 +70,7 @@ fn starts(rows: ArrayView2<f32>, count: usize, rng: &mut ChaCha8Rng) -> Vec<usiz
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::numeric::sampling::{random_atoms, rng};
+    use crate::numeric::{random_atoms, rng};
 
     #[test]
     fn planted_directions_are_found_and_copies_or_zeros_make_no_more() {
@@ -79,7 +79,7 @@ mod tests {
         let centres =
             k_means(unit(random_atoms((200, 64), 1) * 0.2 + &copies).view(), 4, &mut rng(0, ""));
         let found = map_products(planted.view(), centres.view(), |_, cosines| {
-            cosines.iter().any(|&own| own > 0.99)
+            cosines.iter().any(|&cosine| cosine > 0.99)
         });
         assert_eq!(found, [true; 4]);
         assert_eq!(k_means(copies.view(), 9, &mut rng(0, "")).nrows(), 4);

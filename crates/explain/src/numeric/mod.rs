@@ -1,13 +1,15 @@
-//! Arithmetic on rows, seeded random choices, averages, and work on all threads.
+//! Arithmetic on rows, seeded random choices, statistics, and work on all threads.
 
-pub(crate) mod averages;
-pub(crate) mod chance;
-pub(crate) mod grid;
-pub(crate) mod k_means;
-pub(crate) mod matrices;
-pub(crate) mod neighbours;
-pub(crate) mod packed;
+mod grid;
+mod k_means;
+mod linear_algebra;
+mod neighbours;
+mod packed;
 pub(crate) mod parallel;
-pub(crate) mod rows;
-pub(crate) mod sampling;
-pub(crate) mod shrink;
+mod rows;
+mod sampling;
+mod shrink;
+mod statistics;
+
+pub(crate) use self::{grid::*, k_means::*, linear_algebra::*, neighbours::*, packed::*};
+pub(crate) use self::{rows::*, sampling::*, shrink::*, statistics::*};

@@ -2,9 +2,7 @@
 
 use ndarray::{ArrayView2, Axis, s};
 
-use super::k_means::k_means;
-use super::rows::{map_products, top};
-use super::sampling::rng;
+use super::{best_of, k_means, map_products, rng, top};
 
 /// Up to this many rows, all pairs are compared.
 const FEW_ROWS: usize = 4000;
@@ -16,18 +14,14 @@ const PROBES: usize = 6;
 pub(crate) fn neighbours(rows: ArrayView2<f32>, count: usize, floor: f32) -> Vec<Vec<usize>> {
     let mut found = vec![Vec::new(); rows.nrows()];
     for (members, visitors) in cells(rows).iter().filter(|(members, _)| !members.is_empty()) {
-        let [own, asking] = [members, visitors].map(|places| rows.select(Axis(0), places));
-        let nearest = map_products(asking.view(), own.view(), |visitor, cosines| {
+        let [cell, asking] = [members, visitors].map(|some| rows.select(Axis(0), some));
+        let nearest = map_products(asking.view(), cell.view(), |visitor, cosines| {
             let best = top(cosines, count + 1).into_iter().map(|at| (cosines[at], members[at]));
             Vec::from_iter(best.filter(|&(cosine, row)| cosine > floor && row != visitors[visitor]))
         });
         visitors.iter().zip(nearest).for_each(|(&row, nearest)| found[row].extend(nearest));
     }
-    let best = |mut own: Vec<(f32, usize)>| {
-        own.sort_by(|a, b| b.0.total_cmp(&a.0));
-        own.into_iter().take(count).map(|(_, row)| row).collect()
-    };
-    found.into_iter().map(best).collect()
+    found.into_iter().map(|candidates| best_of(candidates, count)).collect()
 }
 
 /// For each cell, the rows that lie in it and the rows that look in it.
@@ -53,8 +47,8 @@ fn cells(rows: ArrayView2<f32>) -> Vec<(Vec<usize>, Vec<usize>)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::numeric::rows::unit;
-    use crate::numeric::sampling::random_atoms;
+    use crate::numeric::random_atoms;
+    use crate::numeric::unit;
 
     #[test]
     fn twins_are_found_among_few_rows_and_among_many() {

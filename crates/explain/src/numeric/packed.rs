@@ -1,5 +1,6 @@
 //! A large matrix that multiplies many others, on all threads and in one order of summing.
 
+use encoder_kernels::logistic::Line;
 use encoder_kernels::{Format, Isa, Linear, Operand, Prelude, Rows, Write};
 use ndarray::{ArrayView2, Axis};
 
@@ -25,8 +26,10 @@ impl Packed {
         Self(parallel::map(matrix.axis_chunks_iter(Axis(0), ROWS), band))
     }
 
-    /// Adds this matrix times `right` to `sums`. Both are stored by rows of `width` values.
-    pub(crate) fn add_product(&self, right: &[f32], width: usize, sums: &mut [f32]) {
+    /// Adds this matrix times `right` to `sums`. Both are stored by rows of this many `lines`.
+    pub(crate) fn add_product(&self, right: &[Line], lines: usize, sums: &mut [Line]) {
+        let (right, sums) = (right.as_flattened(), sums.as_flattened_mut());
+        let width = lines * size_of::<Line>() / size_of::<f32>();
         let pack = |rows: &[f32]| {
             let mut layer = Linear::empty(Isa::best());
             layer.set_columns(Rows::dense(rows, width));
@@ -45,16 +48,15 @@ impl Packed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::numeric::sampling::random_atoms;
+    use crate::numeric::random_atoms;
 
     #[test]
     fn product_over_several_blocks_equals_the_plain_one() {
-        let (left, right) = (random_atoms((1600, 200), 0), random_atoms((1600, 21), 1));
-        let mut sums = vec![1.0; 200 * 21];
-        Packed::new(left.t()).add_product(right.as_slice().unwrap(), 21, &mut sums);
+        let (left, right) = (random_atoms((1600, 200), 0), random_atoms((1600, 32), 1));
+        let mut sums = vec![[1.0; 16]; 200 * 2];
+        Packed::new(left.t()).add_product(right.as_slice().unwrap().as_chunks().0, 2, &mut sums);
         let expected = left.t().mapv(f64::from).dot(&right.mapv(f64::from)) + 1.0;
-        assert!(
-            sums.iter().zip(expected).all(|(&ours, plain)| (f64::from(ours) - plain).abs() < 1e-5)
-        );
+        let mut pairs = sums.as_flattened().iter().zip(expected);
+        assert!(pairs.all(|(&ours, plain)| (f64::from(ours) - plain).abs() < 1e-5));
     }
 }

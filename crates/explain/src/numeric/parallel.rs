@@ -23,8 +23,8 @@ pub(crate) fn try_map<T: Send, R: Send, E: Send>(
     work: impl Fn(T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
     let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
-    while_all_succeed(slots.len(), &|place| {
-        let Ok(mut slot) = slots[place].lock() else { return false };
+    while_all_succeed(slots.len(), &|index| {
+        let Ok(mut slot) = slots[index].lock() else { return false };
         slot.1 = slot.0.take().map(&work);
         matches!(slot.1, Some(Ok(_)))
     });

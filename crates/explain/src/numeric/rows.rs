@@ -11,7 +11,7 @@ use super::parallel;
 const ROUNDING: f32 = 1e-5;
 
 /// Summed in f64, since a million f32 terms would lose digits.
-pub(crate) fn mean(rows: ArrayView2<f32>) -> Array1<f32> {
+pub(crate) fn mean_row(rows: ArrayView2<f32>) -> Array1<f32> {
     let mut sums = Array1::<f64>::zeros(rows.ncols());
     rows.outer_iter()
         .for_each(|row| sums.zip_mut_with(&row, |sum, &value| *sum += f64::from(value)));
@@ -26,7 +26,7 @@ pub(crate) fn unit(mut rows: Array2<f32>) -> Array2<f32> {
 
 /// Brings a user's row to unit norm, unless it is there to within rounding, as an encoder's is.
 /// Returns the norm that it had, if that is finite.
-pub(crate) fn accept(row: ArrayViewMut1<f32>) -> Option<f32> {
+pub(crate) fn accept_row(row: ArrayViewMut1<f32>) -> Option<f32> {
     let norm = norm(row.view());
     if norm.is_normal() && (norm - 1.0).abs() > 1e-6 {
         normalise(row, 0.0);
@@ -99,16 +99,16 @@ pub(crate) fn row_products(a: &Array2<f32>, b: &Array2<f32>) -> Array1<f32> {
     (a * b).sum_axis(Axis(1))
 }
 
-/// The places of the `count` largest scores, best first, and the earlier first among equals.
+/// The indices of the `count` largest scores, best first, and the earlier first among equals.
 pub(crate) fn top(scores: &[f32], count: usize) -> Vec<usize> {
     let room = (2 * count).max(128);
     let (mut best, mut bar) = (Vec::with_capacity(room), f32::NEG_INFINITY);
-    let place_of = |rank: u64| rank as u32 as usize;
-    for (place, &score) in scores.iter().enumerate() {
+    let index_of = |rank: u64| rank as u32 as usize;
+    for (index, &score) in scores.iter().enumerate() {
         if score > bar {
-            best.push(rank(score, place));
+            best.push(rank(score, index));
             if best.len() == room {
-                bar = scores[place_of(*best.select_nth_unstable(count).1)];
+                bar = scores[index_of(*best.select_nth_unstable(count).1)];
                 best.truncate(count);
             }
         }
@@ -118,19 +118,25 @@ pub(crate) fn top(scores: &[f32], count: usize) -> Vec<usize> {
         best.truncate(count);
     }
     best.sort_unstable();
-    best.into_iter().map(place_of).collect()
+    best.into_iter().map(index_of).collect()
 }
 
-/// Smaller for a larger score, then for an earlier place. Integers are sorted without branches.
-fn rank(score: f32, place: usize) -> u64 {
+/// The `count` items with the largest scores, best first.
+pub(crate) fn best_of<T>(mut scored: Vec<(f32, T)>, count: usize) -> Vec<T> {
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(count).map(|(_, item)| item).collect()
+}
+
+/// Smaller for a larger score, then for an earlier index. Integers are sorted without branches.
+fn rank(score: f32, index: usize) -> u64 {
     // Adding zero turns -0 into 0.
     let bits = (score + 0.0).to_bits();
     let falling = if score < 0.0 { bits } else { bits ^ (u32::MAX >> 1) };
-    u64::from(falling) << 32 | place as u64
+    u64::from(falling) << 32 | index as u64
 }
 
 /// The `kept` rows, which must ascend. They are moved in place, since a copy could take gigabytes.
-pub(crate) fn keep(mut rows: Array2<f32>, kept: &[usize]) -> Array2<f32> {
+pub(crate) fn keep_rows(mut rows: Array2<f32>, kept: &[usize]) -> Array2<f32> {
     for (to, &from) in kept.iter().enumerate().filter(|(to, from)| to != *from) {
         let (mut to, from) = rows.multi_slice_mut((s![to, ..], s![from, ..]));
         to.assign(&from);
@@ -161,7 +167,7 @@ mod tests {
 
     #[test]
     fn top_equals_a_stable_sort() {
-        let mut rng = crate::numeric::sampling::rng(0, "top");
+        let mut rng = crate::numeric::rng(0, "top");
         let values = [f32::NEG_INFINITY, -2.5, -1e-40, -0.0, 0.0, 1e-40, 0.25, f32::INFINITY];
         for case in 0..500 {
             let (length, count) = (rng.random_range(0..700), rng.random_range(0..100));
@@ -170,10 +176,10 @@ mod tests {
                 _ => rng.random_range(-1.0..0.1),
             };
             let scores: Vec<f32> = (0..length).map(&mut draw).collect();
-            let mut places: Vec<_> = (0..length).filter(|&at| scores[at] > values[0]).collect();
-            places.sort_by(|&a, &b| scores[b].partial_cmp(&scores[a]).unwrap());
-            places.truncate(count);
-            assert_eq!(super::top(&scores, count), places, "case {case}");
+            let mut indices: Vec<_> = (0..length).filter(|&at| scores[at] > values[0]).collect();
+            indices.sort_by(|&a, &b| scores[b].partial_cmp(&scores[a]).unwrap());
+            indices.truncate(count);
+            assert_eq!(super::top(&scores, count), indices, "case {case}");
         }
     }
 }

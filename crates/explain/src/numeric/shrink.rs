@@ -39,7 +39,7 @@ mod tests {
 
     #[test]
     fn shrinking_equals_the_librarys_thumbnail() {
-        let mut rng = crate::numeric::sampling::rng(0, "shrink");
+        let mut rng = crate::numeric::rng(0, "shrink");
         let image = RgbImage::from_fn(101, 67, |_, _| rng.random::<[u8; 3]>().into());
         // Powers of two, at which the library's f32 edges are exact.
         for (width, height) in [(1, 1), (32, 16), (64, 64), (101, 67)] {

@@ -1,14 +1,13 @@
-//! Every file that the program writes: whole or not at all, and only over its own kind.
+//! Every file that the program writes: whole or not at all, and only over one that it wrote.
 
-mod check;
-mod kind;
-mod new_folder;
-mod set;
+mod folder;
+mod lone_file;
+mod manifest;
 mod staged;
 
-pub(crate) use self::check::{Inputs as ProtectedInputs, is_same_file};
-pub use self::check::{check_output, check_writable};
-pub use self::kind::OutputKind;
-pub(crate) use self::kind::{FIGURE_SOFTWARE, Kind, PREDICTION_COLUMNS};
-pub(crate) use self::new_folder::new_folder;
-pub(crate) use self::set::{FileSet, is_half_replaced, write_file};
+pub use self::folder::Destination;
+pub(crate) use self::folder::OutputFolder;
+pub use self::lone_file::{OutputKind, check_output};
+pub(crate) use self::lone_file::{PREDICTION_COLUMNS, write_file};
+pub(crate) use self::manifest::Manifest;
+pub(crate) use self::staged::{Staged, is_same_file};

@@ -1,23 +1,23 @@
 //! Test accuracy against sparsity, for every method.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ip_omp::{Coder, Dictionary};
 use ndarray::ArrayView2;
 use serde::Serialize;
 
-use super::estimate::Estimate;
 use super::results::Results;
-use crate::gather::Inputs;
-use crate::judge::{Outcome, baselines, mean_concepts, probe};
-use crate::model::{Code, Codebook, CodingSettings, MethodName, Training};
-use crate::numeric::parallel;
-use crate::numeric::sampling::random_atoms;
-use crate::run::gather;
-use crate::views::plot::{Look, Plot, Scale, Stroke};
-use crate::{Config, Context, Error, MethodScore, Rule};
+use crate::evaluation::{linear_probe, zero_shot};
+use crate::files::digest;
+use crate::model::{
+    Code, Codebook, CodingSettings, MethodName, Settings, TrainingSet, fit_classifier,
+};
+use crate::numeric::{mean, parallel, random_atoms, wilson};
+use crate::run::Prepared;
+use crate::views::plot::{Look, Plot, Point, Scale, Stroke};
+use crate::{Config, Context, Destination, MethodScore, Result, Rule};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Row {
     method: &'static str,
     sparsity: Option<usize>,
@@ -29,127 +29,96 @@ struct Row {
 }
 
 impl Row {
-    fn new(method: &'static str, accuracy: f64, inputs: &Inputs) -> Self {
-        let Estimate { low, high, .. } = Estimate::share(accuracy, inputs.data.test.labels.len());
-        Self {
-            method,
-            sparsity: None,
-            accuracy,
-            accuracy_low: low,
-            accuracy_high: high,
-            mean_concepts: None,
-            concept_precision: None,
-        }
+    fn new(method: &'static str, accuracy: f64, prepared: &Prepared) -> Self {
+        let [accuracy_low, accuracy_high] = wilson(accuracy, prepared.inputs.dataset.test.len());
+        Self { method, accuracy, accuracy_low, accuracy_high, ..Self::default() }
     }
 }
 
-/// Sweeps the sparsity from 1 to `most`, writes the table, plot and page into `folder`, and returns the page's path.
+/// Sweeps the sparsity from 1 to `most`, writes the table, the plot and a page, and returns the page's path.
 pub fn reproduce_accuracy(
     config: &Config,
     most: usize,
-    folder: &Path,
+    destination: &Destination,
     context: &Context,
-) -> Result<PathBuf, Error> {
-    let results = Results { folder, name: "accuracy", columns: "method,sparsity," };
+) -> Result<PathBuf> {
+    let results = Results { destination, name: "accuracy", made_from: digest((config, most)) };
     results.check(["accuracy".into()], &config.inputs())?;
     // The sweep is over the methods that code whole embeddings.
-    let method =
-        config.coding.method.filter(|&own| own != MethodName::Seen).unwrap_or(MethodName::Grounded);
-    let mut config = config.clone();
-    config.coding.method = Some(method);
-    let inputs = gather(&config, context)?;
-    // Hundreds of short fits would drown the sweep's own progress.
-    let quiet = context.clone().on_event(|_| {});
-    let mut training =
-        inputs.data.train.training(inputs.data.classes.names.len(), config.settings(), &quiet);
-    training.settings.classifier.l2 = None;
-    let (concepts, random) =
-        (inputs.dictionary.atoms(), random_atoms(inputs.dictionary.atoms().dim(), config.seed));
-    let settings = |method, rule| CodingSettings { method, rule, sparsity: most, tolerance: None };
+    let (mut config, grounded) = (config.clone(), MethodName::default_for(false));
+    let method = config.coding.method.filter(|method| !method.needs_regions).unwrap_or(grounded);
+    (config.coding.method, config.classifier.l2) = (Some(method), None);
+    let prepared = &Prepared::new(&config, context)?;
+    let (dataset, concepts) = (&prepared.inputs.dataset, prepared.inputs.dictionary.atoms());
+    let random = random_atoms(concepts.dim(), config.seed);
     let curves = [
-        ("grounded", settings(MethodName::Grounded, Rule::IpOmp), concepts),
-        ("ip-omp", settings(MethodName::Paper, Rule::IpOmp), concepts),
-        ("omp", settings(MethodName::Paper, Rule::Omp), concepts),
-        ("random dictionary", settings(method, Rule::IpOmp), random.view()),
+        ("grounded", grounded, Rule::IpOmp, concepts),
+        ("ip-omp", MethodName::PAPER, Rule::IpOmp, concepts),
+        ("omp", MethodName::PAPER, Rule::Omp, concepts),
+        ("random dictionary", method, Rule::IpOmp, random.view()),
     ];
-    let stage = context.stage("sweeping the sparsity", curves.len() * most);
-    let mut rows = Vec::new();
-    for (name, settings, atoms) in curves {
-        training.settings.coding = settings;
-        rows.extend(sweep(&training, &inputs, name, atoms, || stage.advance(1))?);
+    let (stage, mut rows) =
+        (context.stage("sweeping the sparsity", curves.len() * most), Vec::new());
+    for (name, method, rule, atoms) in curves {
+        let coding = CodingSettings { rule, sparsity: most, tolerance: None };
+        let (settings, advance) = (Settings { coding, ..config.settings() }, || stage.advance(1));
+        // Hundreds of short fits would drown the sweep's own progress.
+        rows.extend(sweep(prepared, (name, method, atoms), &settings, &context.silent(), advance)?);
     }
-    let levels = [
-        ("linear probe", probe::linear_probe(&inputs.data, config.seed, context)),
-        ("zero-shot", baselines::zero_shot(&inputs.data)),
-    ];
-    rows.extend(
-        levels.into_iter().filter_map(|(name, accuracy)| Some(Row::new(name, accuracy?, &inputs))),
-    );
-    let about = format!(
-        "{}. The random dictionary is coded by the {} method.",
-        inputs.data.description,
-        method.name()
-    );
+    for (name, accuracy) in [
+        ("linear probe", linear_probe(dataset, config.seed, context)),
+        ("zero-shot", zero_shot(dataset)),
+    ] {
+        rows.extend(accuracy.map(|accuracy| Row::new(name, accuracy, prepared)));
+    }
+    let (data, method) = (&dataset.description, method.name);
+    let about = format!("{data}. The random dictionary is coded by the {method} method.");
     results.save(&about, &rows, &[plot(&rows, most)])
 }
 
 fn sweep(
-    training: &Training,
-    inputs: &Inputs,
-    name: &'static str,
-    atoms: ArrayView2<f32>,
-    advance: impl Fn() -> Result<(), Error>,
-) -> Result<Vec<Row>, Error> {
-    let (settings, test) = (training.settings.coding, &inputs.data.test);
-    let splits = [training.pictures.embeddings.reborrow(), test.embeddings.view()];
-    let (mut codebook, _) = Codebook::fit(
-        &training.settings,
-        atoms.into(),
-        training.pictures,
-        training.classes,
-        training.context,
-    )?;
+    prepared @ Prepared { inputs, relevance, .. }: &Prepared,
+    (name, method, atoms): (&'static str, MethodName, ArrayView2<f32>),
+    settings: &Settings,
+    context: &Context,
+    advance: impl Fn() -> Result<()>,
+) -> Result<Vec<Row>> {
+    let splits @ [train, test] = [&inputs.dataset.train, &inputs.dataset.test];
+    let training = TrainingSet { settings, context, ..inputs.training_set(train) };
+    let (mut codebook, ..) = Codebook::fit(method, &training, atoms)?;
     // One pursuit holds the code at every sparsity, unless a gate makes it depend on the sparsity.
-    let paths = if settings.method == MethodName::Paper {
-        let coder = Coder::new(Dictionary::new(atoms)?, settings.pursuit())?;
-        Some([coder.code(splits[0])?, coder.code(splits[1])?])
-    } else {
-        None
-    };
+    let mut paths = Vec::new();
+    for split in splits.iter().filter(|_| method.name == MethodName::PAPER.name) {
+        let coder = Coder::new(Dictionary::new(atoms)?, settings.coding.pursuit())?;
+        paths.push(coder.code(split.signals.embeddings.view())?);
+    }
     let point = |sparsity| {
         codebook.settings.sparsity = sparsity;
-        let codes = |split: usize| match &paths {
-            Some(paths) => Ok(parallel::map(&paths[split], |path| Code::from_path(path, sparsity))),
-            None => codebook.code(splits[split].into(), &|_| training.context.go_on()),
+        let codes = |split: usize| match paths.get(split) {
+            Some(paths) => Ok(parallel::map(paths, |path| Code::from_path(path, sparsity))),
+            None => codebook.code(&splits[split].signals, false, &|_| context.go_on()),
         };
-        let classifier = training.fit_codes(&codebook, &codes(0)?, name)?.classifier;
-        let labelled = codes(1)?.into_iter().zip(&test.labels);
-        let outcomes: Vec<_> =
-            labelled.map(|(code, &label)| Outcome::new(code, label, &classifier)).collect();
+        let (classifier, tested) =
+            (fit_classifier(&training, &codebook, &codes(0)?, name, 0)?.classifier, codes(1)?);
         let MethodScore { accuracy, concept_precision } =
-            MethodScore::of(&outcomes, inputs.relevance.as_ref());
-        let mean_concepts = Some(mean_concepts(&outcomes));
+            MethodScore::of(&tested, &test.labels, &classifier, relevance.as_ref());
+        let mean_concepts = Some(mean(tested.iter().map(|code| code.entries.len() as f64)));
         advance()?;
-        Ok(Row {
-            sparsity: Some(sparsity),
-            mean_concepts,
-            concept_precision,
-            ..Row::new(name, accuracy, inputs)
-        })
+        let row = Row::new(name, accuracy, prepared);
+        Ok(Row { sparsity: Some(sparsity), mean_concepts, concept_precision, ..row })
     };
-    (1..=settings.sparsity).map(point).collect()
+    (1..=settings.coding.sparsity).map(point).collect()
 }
 
 fn plot(rows: &[Row], most: usize) -> Plot {
-    let mut plot = Plot::new(
-        "accuracy".into(),
-        "Accuracy against sparsity".into(),
-        ["Sparsity", "Test accuracy"],
-        Scale::FittedShare,
-    );
+    let (title, labels) = ("Accuracy against sparsity".into(), ["Sparsity", "Test accuracy"]);
+    let mut plot = Plot::new("accuracy".into(), title, labels, Scale::FittedShare);
     for (colour, rows) in rows.chunk_by(|a, b| a.method == b.method).enumerate() {
-        let point = |row: &Row, x| {
-            Estimate { value: row.accuracy, low: row.accuracy_low, high: row.accuracy_high }.at(x)
+        let point = |row: &Row, x| Point {
+            x: x as f64,
+            y: row.accuracy,
+            low: row.accuracy_low,
+            high: row.accuracy_high,
         };
         let (points, stroke) = match rows[0].sparsity {
             Some(_) => {

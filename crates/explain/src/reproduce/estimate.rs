@@ -1,7 +1,6 @@
 //! Values with 95% confidence intervals.
 
-use crate::numeric::averages::mean;
-use crate::numeric::chance::{Z, wilson};
+use crate::numeric::{Z, mean, wilson};
 use crate::views::plot::Point;
 
 #[derive(Debug, Clone, Copy)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{parse_toml, read_toml};
-use crate::{Error, Rule};
+use crate::{Error, Result, Rule};
 
 const PAPER: &str = include_str!(concat!(env!("BUNDLED"), "/configs/recovery.toml"));
 /// A thread holds the Gram matrix of this many atoms in 128 MiB.
@@ -15,7 +15,6 @@ const MAX_TRIALS: usize = 100_000;
 /// The settings of the recovery simulations.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct RecoveryConfig {
     /// Decides every dictionary, code and noise.
     #[serde(default)]
@@ -76,7 +75,7 @@ impl Steps {
 
 impl RecoveryConfig {
     /// Reads a file laid out as `configs/recovery.toml`. Without one, it is the paper's whole grid.
-    pub fn load(path: Option<&Path>) -> Result<Self, Error> {
+    pub fn load(path: Option<&Path>) -> Result<Self> {
         path.map_or_else(|| parse_toml(PAPER, Path::new("recovery.toml")), read_toml)
     }
 
@@ -85,7 +84,7 @@ impl RecoveryConfig {
     }
 
     /// Every point, sorted.
-    pub(super) fn cases(&self) -> Result<Vec<Case>, Error> {
+    pub(super) fn cases(&self) -> Result<Vec<Case>> {
         // The noise's size is defined only for m above 2.
         let is_sound = |grid: &Grid| {
             grid.n <= MAX_SIZE

@@ -1,6 +1,6 @@
 //! How often each rule recovers a sparse code from Gaussian measurements.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ip_omp::{Coder, Dictionary, SparseCode};
 use ndarray::{Array1, Array2, ArrayView2};
@@ -11,18 +11,19 @@ use super::grid::{Case, CodeKind};
 use super::results::Results;
 use super::summary::{Row, Score, summarise};
 use super::{RecoveryConfig, recovery_plots};
-use crate::numeric::parallel;
-use crate::numeric::sampling::rng;
-use crate::{Context, Error, Rule};
+use crate::files::digest;
+use crate::numeric::{parallel, rng};
+use crate::{Context, Destination, Result, Rule};
 
-/// Runs the simulations, writes their table, plots and page into `folder`, and returns the page's path.
+/// Runs the simulations, writes their table, plots and page, and returns the page's path.
 pub fn reproduce_recovery(
     config: &RecoveryConfig,
-    folder: &Path,
+    destination: &Destination,
     context: &Context,
-) -> Result<PathBuf, Error> {
+) -> Result<PathBuf> {
     let (cases, rules) = (config.cases()?, config.rules());
-    let results = Results { folder, name: "recovery", columns: "n,m,s,code," };
+    let results =
+        Results { destination, name: "recovery", made_from: digest(format!("{config:?}")) };
     results.check(recovery_plots::names(&cases), &[])?;
     let stage = context.stage("simulating", cases.len() * config.trials);
     let mut summaries = Vec::new();
@@ -32,13 +33,13 @@ pub fn reproduce_recovery(
             run_trial(cases, rules, config.seed, number)
         };
         let trials = parallel::try_map(0..config.trials, trial)?;
-        let places =
+        let pairs =
             cases.iter().flat_map(|case| rules.iter().map(move |rule| (*case, *rule))).enumerate();
-        summaries.extend(places.map(|(place, (case, rule))| {
-            summarise(case, rule, trials.iter().map(|scores| scores[place]).collect())
+        summaries.extend(pairs.map(|(index, (case, rule))| {
+            summarise(case, rule, trials.iter().map(|scores| scores[index]).collect())
         }));
     }
-    let rows: Vec<Row> = summaries.iter().map(|summary| summary.row(config.trials)).collect();
+    let rows: Vec<&Row> = summaries.iter().map(|summary| &summary.row).collect();
     let about = format!(
         "Sparse recovery from m Gaussian measurements of a code with s non-zeros among n, over {} trials a point.",
         config.trials
@@ -47,7 +48,7 @@ pub fn reproduce_recovery(
 }
 
 /// Scores by case, then rule. The cases share one dictionary, whose Gram matrix is most of the work.
-fn run_trial(cases: &[Case], rules: &[Rule], seed: u64, trial: usize) -> Result<Vec<Score>, Error> {
+fn run_trial(cases: &[Case], rules: &[Rule], seed: u64, trial: usize) -> Result<Vec<Score>> {
     let Case { n, m, .. } = cases[0];
     let mut draws = rng(seed, &format!("dictionary {n} {m} {trial}"));
     let mut atoms = Array2::from_shape_simple_fn((n, m), || draws.sample::<f64, _>(StandardNormal));
@@ -88,10 +89,8 @@ fn draw(
     trial: usize,
 ) -> (Array1<f64>, Array1<f64>) {
     let Case { n, m, s, code, snr_db } = *case;
-    let mut rng = rng(
-        seed,
-        &format!("code {n} {m} {s} {} {} {trial}", code as u8, snr_db.unwrap_or(i32::MAX)),
-    );
+    let stream = format!("code {n} {m} {s} {} {} {trial}", code as u8, snr_db.unwrap_or(i32::MAX));
+    let mut rng = rng(seed, &stream);
     let (mut truth, mut signal) = (Array1::zeros(n), Array1::zeros(m));
     for atom in rand::seq::index::sample(&mut rng, n, s) {
         truth[atom] = if code == CodeKind::Gaussian { rng.sample(StandardNormal) } else { 1.0 };
@@ -107,11 +106,8 @@ fn draw(
 
 fn score(truth: &Array1<f64>, found: &SparseCode<f64>, rival: &SparseCode<f64>) -> Score {
     let mut miss = truth.clone();
-    found
-        .atoms()
-        .iter()
-        .zip(found.coefficients())
-        .for_each(|(&atom, coefficient)| miss[atom] -= coefficient);
+    let entries = found.atoms().iter().zip(found.coefficients());
+    entries.for_each(|(&atom, coefficient)| miss[atom] -= coefficient);
     let right = found.atoms().iter().filter(|&&atom| truth[atom] != 0.0).count() as f64;
     let shared = found.atoms().iter().filter(|atom| rival.atoms().contains(atom)).count();
     Score {

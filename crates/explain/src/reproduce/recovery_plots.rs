@@ -58,29 +58,20 @@ pub(super) fn plots(summaries: &[Summary]) -> Vec<Plot> {
     for (&(snr_db, n, code), by_sparsity) in &settings {
         let noise = snr_db.map_or("no noise".into(), |db| format!("SNR {db} dB"));
         for (name, label, scale, measure) in measures(snr_db) {
-            let mut plot = Plot::new(
-                file_name(name, n, code, snr_db),
-                format!("n = {n}, {} code, {noise}", kind_of(code)),
-                ["Measurements, m", label],
-                scale,
-            );
+            let title = format!("n = {n}, {} code, {noise}", kind_of(code));
+            let (name, labels) = (file_name(name, n, code, snr_db), ["Measurements, m", label]);
+            let mut plot = Plot::new(name, title, labels, scale);
             for (colour, (s, summaries)) in by_sparsity.iter().enumerate() {
-                plot.add_key(
-                    format!("s = {s}"),
-                    Look { colour: Some(colour), stroke: Stroke::Solid },
-                );
+                let look = |stroke| Look { colour: Some(colour), stroke };
+                plot.add_key(format!("s = {s}"), look(Stroke::Solid));
                 for (rule, _, stroke) in RULES {
-                    let points = summaries
-                        .iter()
-                        .filter(|summary| summary.rule == rule)
-                        .map(|summary| measure(summary).at(summary.case.m));
-                    plot.add_line(points.collect(), Look { colour: Some(colour), stroke });
+                    let of_rule = summaries.iter().filter(|summary| summary.rule == rule);
+                    let points = of_rule.map(|summary| measure(summary).at(summary.case.m));
+                    plot.add_line(points.collect(), look(stroke));
                 }
             }
-            for (_, name, stroke) in RULES
-                .iter()
-                .filter(|(rule, ..)| summaries.iter().any(|summary| summary.rule == *rule))
-            {
+            let was_run = |rule| summaries.iter().any(|summary| summary.rule == rule);
+            for (_, name, stroke) in RULES.iter().filter(|(rule, ..)| was_run(*rule)) {
                 plot.add_key(name.to_string(), Look { colour: None, stroke: *stroke });
             }
             plots.push(plot);

@@ -1,19 +1,20 @@
 //! An experiment's files: `NAME.csv`, `NAME.html` and an SVG file per plot.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use minijinja::context;
 use serde::Serialize;
 
-use crate::Error;
-use crate::output::{FileSet, Kind, ProtectedInputs};
-use crate::views::plot::{Plot, write_page};
+use crate::views::fill;
+use crate::views::plot::Plot;
+use crate::{Destination, Result};
 
 pub(super) struct Results<'a> {
-    pub folder: &'a Path,
+    pub destination: &'a Destination,
     pub name: &'static str,
-    /// How the table's header starts.
-    pub columns: &'static str,
+    /// A hash of the experiment's data and settings.
+    pub made_from: String,
 }
 
 impl Results<'_> {
@@ -21,15 +22,10 @@ impl Results<'_> {
         &self,
         plots: impl IntoIterator<Item = String>,
         inputs: &[PathBuf],
-    ) -> Result<(), Error> {
-        let Self { folder, name, columns } = *self;
-        let mut files = vec![
-            (folder.join(format!("{name}.csv")), Kind::Table(columns)),
-            (folder.join(format!("{name}.html")), Kind::Page),
-        ];
-        files
-            .extend(plots.into_iter().map(|plot| (folder.join(format!("{plot}.svg")), Kind::Plot)));
-        ProtectedInputs::new(inputs.iter().map(PathBuf::as_path)).check(&files)
+    ) -> Result<()> {
+        let tables = ["csv", "html"].map(|ending| format!("{}.{ending}", self.name));
+        let names = plots.into_iter().map(|plot| format!("{plot}.svg")).chain(tables);
+        self.destination.check(&Vec::from_iter(names), inputs)
     }
 
     /// Returns the page's path.
@@ -38,19 +34,23 @@ impl Results<'_> {
         about: &str,
         rows: &[impl Serialize],
         plots: &[Plot],
-    ) -> Result<PathBuf, Error> {
-        let Self { folder, name, columns } = *self;
-        let mut files = FileSet::new(folder)?;
-        files.add(&format!("{name}.csv"), Kind::Table(columns), |file| {
+    ) -> Result<PathBuf> {
+        let (name, mut folder) = (self.name, self.destination.open(&self.made_from)?);
+        folder.add(&format!("{name}.csv"), |file| {
             let mut table = csv::Writer::from_writer(file);
             rows.iter().try_for_each(|row| table.serialize(row)).map_err(io::Error::other)?;
             table.flush()
         })?;
         let page = format!("{name}.html");
-        files.add(&page, Kind::Page, |file| write_page(name, about, plots, file))?;
+        folder.add(&page, |file| {
+            let drawings: Vec<_> = plots.iter().map(Plot::to_svg).collect::<Result<_, _>>()?;
+            file.write_all(fill("plots.html", context! { name, about, drawings })?.as_bytes())
+        })?;
         for plot in plots {
-            files.add(&format!("{}.svg", plot.name), Kind::Plot, |file| plot.write(file))?;
+            folder.add(&format!("{}.svg", plot.name), |file| {
+                file.write_all(plot.to_svg()?.as_bytes())
+            })?;
         }
-        files.commit().map(|()| folder.join(page))
+        Ok(folder.commit()?.join(page))
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::estimate::Estimate;
 use super::grid::{Case, CodeKind};
 use crate::Rule;
-use crate::numeric::averages::{mean, share};
+use crate::numeric::{mean, share};
 
 /// A code counts as recovered below this normalised squared error.
 const EXACT: f64 = 1e-14;
@@ -28,8 +28,7 @@ pub(super) struct Summary {
     pub median_error: Estimate,
     pub recall: Estimate,
     pub iou: Estimate,
-    mean_error: f64,
-    precision: f64,
+    pub row: Row,
 }
 
 #[derive(Serialize)]
@@ -53,40 +52,27 @@ pub(super) struct Row {
 
 pub(super) fn summarise(case: Case, rule: Rule, scores: Vec<Score>) -> Summary {
     let all = |measure: fn(&Score) -> f64| scores.iter().map(measure).collect::<Vec<_>>();
-    Summary {
-        case,
+    let (Case { n, m, s, code, snr_db }, trials) = (case, scores.len());
+    let recovery = Estimate::share(share(scores.iter().map(|score| score.error < EXACT)), trials);
+    let median_error = Estimate::median(all(|score| score.error));
+    let (recall, iou) =
+        (Estimate::mean(&all(|score| score.recall)), Estimate::mean(&all(|score| score.iou)));
+    let row = Row {
+        n,
+        m,
+        s,
+        code,
+        snr_db,
         rule,
-        recovery: Estimate::share(
-            share(scores.iter().map(|score| score.error < EXACT)),
-            scores.len(),
-        ),
-        median_error: Estimate::median(all(|score| score.error)),
-        recall: Estimate::mean(&all(|score| score.recall)),
-        iou: Estimate::mean(&all(|score| score.iou)),
+        trials,
+        recovery: recovery.value,
+        recovery_low: recovery.low,
+        recovery_high: recovery.high,
         mean_error: mean(scores.iter().map(|score| score.error)),
-        precision: mean(scores.iter().map(|score| score.precision)),
-    }
-}
-
-impl Summary {
-    pub(super) fn row(&self, trials: usize) -> Row {
-        let Case { n, m, s, code, snr_db } = self.case;
-        Row {
-            n,
-            m,
-            s,
-            code,
-            snr_db,
-            rule: self.rule,
-            trials,
-            recovery: self.recovery.value,
-            recovery_low: self.recovery.low,
-            recovery_high: self.recovery.high,
-            mean_error: self.mean_error,
-            median_error: self.median_error.value,
-            support_precision: self.precision,
-            support_recall: self.recall.value,
-            support_iou: self.iou.value,
-        }
-    }
+        median_error: median_error.value,
+        support_precision: mean(scores.iter().map(|score| score.precision)),
+        support_recall: recall.value,
+        support_iou: iou.value,
+    };
+    Summary { case, rule, recovery, median_error, recall, iou, row }
 }

@@ -3,13 +3,13 @@
 use concept_dict::comparison_key;
 use serde::{Deserialize, Serialize};
 
-use crate::config::PatternName;
-use crate::{Config, Error, Model};
+use super::Run;
+use crate::model::PatternName;
+use crate::{Config, Error, Result};
 
 /// Changes to a run. They name things by text, so that they mean the same whatever is renumbered.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Edits {
     /// Concepts to ban.
     pub exclude: Vec<String>,
@@ -30,7 +30,6 @@ pub struct Edits {
 /// A box round a mark.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct MarkBox {
     /// A training picture.
     pub image: String,
@@ -41,7 +40,6 @@ pub struct MarkBox {
 /// A picture's right class.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Relabel {
     /// A training picture.
     pub image: String,
@@ -58,8 +56,9 @@ impl Edits {
             && self.leave_out.is_empty())
     }
 
-    /// `config` with the edits to its concepts and patterns.
-    pub(super) fn on_concepts(&self, mut config: Config, model: &Model) -> Result<Config, Error> {
+    /// The run's config with the edits to its concepts and patterns.
+    pub(super) fn on_concepts(&self, run: &Run) -> Result<Config> {
+        let (mut config, model) = (run.config.clone(), &run.model);
         let is_among = |text: &str, texts: &[String]| {
             texts.iter().any(|other| comparison_key(other) == comparison_key(text))
         };
@@ -80,7 +79,7 @@ impl Edits {
         config.concepts.exclude.extend_from_slice(&self.exclude);
         config.concepts.add.extend_from_slice(&self.add);
         for line in &self.names {
-            let named = pattern_name(line, model)?;
+            let named = pattern_name(line, run)?;
             config.seen.names.retain(|earlier| earlier.examples != named.examples);
             config.seen.names.push(named);
         }
@@ -89,16 +88,12 @@ impl Edits {
     }
 }
 
-fn pattern_name(line: &str, model: &Model) -> Result<PatternName, Error> {
-    let named = line.split_once(':').and_then(|(number, name)| {
-        let pattern = model.patterns.get(number.trim().parse::<usize>().ok()?.checked_sub(1)?)?;
-        let (name, examples) = (name.trim().to_owned(), pattern.examples.clone());
-        (!name.is_empty()).then_some(PatternName { name, examples })
-    });
-    named.ok_or_else(|| {
-        let count = model.patterns.len();
-        Error::Config(format!(
-            "\"{line}\" names no pattern; write a number from 1 to {count}, a colon, and the name"
-        ))
-    })
+fn pattern_name(line: &str, Run { model, metrics, .. }: &Run) -> Result<PatternName> {
+    let parts = line.split_once(':');
+    let parts = parts.and_then(|(number, name)| Some((number.trim().parse().ok()?, name.trim())));
+    let unclear = format!("\"{line}\" names no pattern; write its number, a colon, and the name");
+    let unclear = || Error::Config(unclear.clone());
+    let (number, name) = parts.filter(|(_, name)| !name.is_empty()).ok_or_else(unclear)?;
+    let anchor = metrics.provenance.anchors.get(model.pattern_atom(number)?).ok_or_else(unclear)?;
+    Ok(PatternName { name: name.into(), examples: anchor.images.clone() })
 }

@@ -1,207 +1,173 @@
 //! Judges a trained model on labelled pictures, with no training pictures at hand.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
 use image_sets::{Picture, class_key};
+use itertools::izip;
 
-use super::{Predictor, Run, folder};
-use crate::gather::{Labelled, some_of};
-use crate::judge::{Contents, Outcome, Predictions, cautions, naming};
-use crate::model::{MODEL_FILE, Novelty};
+use super::folder::{read_metrics, read_training};
+use super::record::by_name;
+use super::{Predictor, Run};
+use crate::config::METRICS_FILE;
+use crate::dataset::labelled_pictures;
+use crate::evaluation::warnings::naming_some;
+use crate::evaluation::{Contents, Outcome};
+use crate::files::some_of;
+use crate::model::MODEL_FILE;
 use crate::numeric::parallel;
 use crate::{
-    Config, Context, Disagreement, Error, Explanation, Metrics, Model, SkippedImage, Unusable,
-    Versus,
+    Config, Context, Destination, Disagreement, Error, Explanation, Measures, Metrics, Model,
+    PatternExamples, Provenance, Result, SkippedImage, Versus, Warnings,
 };
 
 /// A model that is ready to be judged.
 pub struct Evaluation {
     predictor: Predictor,
-    /// Its run's, or the defaults for a model that comes alone.
+    /// These three are its run's, or the defaults for a model that comes alone.
     config: Config,
-    training: Metrics,
+    examples: PatternExamples,
+    training: Provenance,
     context: Context,
 }
 
 impl Evaluation {
     /// Opens a run's folder or a model's file. `encoder` is as in [`Predictor::new`].
-    pub fn new(model: &Path, encoder: Option<&str>, context: &Context) -> Result<Self, Error> {
+    pub fn new(model: &Path, encoder: Option<&str>, context: &Context) -> Result<Self> {
         let home = if model.ends_with(MODEL_FILE) { &model.with_file_name(".") } else { model };
-        let (config, model, training) = if home.join(folder::METRICS).exists() {
-            folder::read_model(home)?
+        let (config, model, examples, metrics) = if home.join(METRICS_FILE).exists() {
+            read_training(home)?
         } else {
-            (Config::default(), Model::load(model)?, Metrics::default())
+            (Config::default(), Model::load(model)?, PatternExamples::default(), Metrics::default())
         };
-        Ok(Self {
-            predictor: Predictor::new(model, encoder, context)?,
-            config,
-            training,
-            context: context.clone(),
-        })
+        let (predictor, training) = (Predictor::new(model, encoder, context)?, metrics.provenance);
+        Ok(Self { predictor, config, examples, training, context: context.clone() })
     }
 
     /// Fails if a result could not be saved in `folder`, or would replace a run that trained a model.
-    pub fn check_folder(folder: &Path) -> Result<(), Error> {
+    pub fn check_destination(folder: &Path) -> Result<()> {
         let path = folder.join(MODEL_FILE);
-        if path.exists() && !folder::read_metrics(folder).is_ok_and(|metrics| metrics.is_evaluation)
-        {
-            return Err(Error::WouldReplace {
-                path,
-                is_picture: false,
-                reason: "which is not an evaluation's copy",
-            });
+        let is_evaluation = |metrics: Metrics| metrics.provenance.is_evaluation;
+        if path.exists() && !read_metrics(folder).is_ok_and(is_evaluation) {
+            return Err(Error::would_replace(path, "which is not an evaluation's copy"));
         }
-        Run::check_folder(folder)
+        Run::check_destination(&Destination::Named(folder.into()), &Config::default())
     }
 
     /// Judges it on what `--images` takes, or on the test split if that has one. `names` is a file
     /// of `id name` lines, in place of its run's.
-    pub fn judge(
-        &self,
-        images: &Path,
-        names: Option<&Path>,
-        other: Option<&Self>,
-    ) -> Result<Run, Error> {
-        let (model, context) = (self.predictor.model(), &self.context);
-        let mut config = self.config.clone();
-        let own_names = self.config.data.names.as_deref().filter(|file| file.is_file());
-        config.data = Config::for_images(images, &[], context)?.data;
-        (config.data.white, config.source) = (model.white, Default::default());
-        let Labelled { pictures, labels } =
-            Labelled::read(&config.data, &model.classes, names.or(own_names), context)?;
-
-        let (known, code_of) = (labels_by_key(model), model.code_reader());
-        let (mut judged, mut unknown_labels) = (Vec::new(), BTreeMap::new());
-        for (picture, label) in pictures.into_iter().zip(labels) {
+    pub fn judge(&self, images: &Path, names: Option<&Path>, other: Option<&Self>) -> Result<Run> {
+        let (model, context) = (&self.predictor.model, &self.context);
+        let names = names.or(self.config.data.names.as_deref().filter(|file| file.is_file()));
+        let data = Config::for_images(images, &[], context)?.data;
+        let (known, mut warnings) = (labels_by_key(model), Warnings::default());
+        let mut judged = Vec::new();
+        for (picture, label) in labelled_pictures(&data, &model.classes, names, context)? {
             match known.get(&class_key(&label)) {
-                Some(&label) => judged.push((model.adapt(picture), label)),
-                None => *unknown_labels.entry(label).or_default() += 1,
+                Some(&label) => judged.push((picture, label)),
+                None => *warnings.unknown_labels.entry(label).or_default() += 1,
             }
         }
-        let pictures = Vec::from_iter(judged.iter().map(|(picture, _)| picture.clone()));
-        let (mut tests, mut shown, mut skipped) = (Predictions::default(), Vec::new(), Vec::new());
-        for ((picture, label), result) in judged.into_iter().zip(self.predictor.explain(&pictures)?)
-        {
-            match result.map(|why| (code_of(&why), why)) {
-                Ok((code, why)) => {
-                    tests.outcomes.push(Outcome::new(
-                        code.ok_or(Unusable::Labels)?,
-                        label,
-                        &model.classifier,
-                    ));
-                    tests.novelty.push(Novelty::of(&why));
-                    tests.names.push(why.image);
+        let (pictures, labels): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
+        let (mut outcomes, mut shown) = (Vec::new(), Vec::new());
+        let results = self.predictor.explain(&pictures)?;
+        for (result, picture, label) in izip!(results, pictures, labels) {
+            match result {
+                Ok(why) => {
+                    outcomes.push(Outcome::new(why, label, model));
                     shown.push(picture);
                 }
                 Err(error) => {
                     context.warn(&format!("skipped: {error}"));
-                    skipped.push(SkippedImage {
-                        image: picture.name().into(),
-                        problem: error.to_string(),
-                    });
+                    let (image, problem) = (picture.name().into(), error.to_string());
+                    warnings.skipped.push(SkippedImage { image, problem });
                 }
             }
         }
         if shown.is_empty() {
-            let found = some_of(&Vec::from_iter(unknown_labels.into_keys()));
-            return Err(Error::file(
-                images,
-                format!(
-                    "it has no readable picture of the model's classes ({}), and its other labels are: {found}; rename them, or give --names",
-                    some_of(&model.classes)
-                ),
-            ));
+            let classes = some_of(&model.classes);
+            let found = some_of(&Vec::from_iter(warnings.unknown_labels.into_keys()));
+            let problem = format!(
+                "it has no readable picture of the model's classes ({classes}), and its other labels are: {found}; rename them, or give --names"
+            );
+            return Err(Error::file(images, problem));
         }
 
-        let hashes = hashes(&shown);
-        let mut metrics = Metrics {
+        warnings.trained_on = self.trained_on(&shown)?;
+        let (seen, unknown) = (warnings.trained_on.clone(), &warnings.unknown_labels);
+        let seen_by_other =
+            other.map(|other| other.trained_on(&shown)).transpose()?.unwrap_or_default();
+        let flattering = |who: &str, seen: Vec<String>| {
+            let trained = format!("{who} was trained on {} of these pictures", seen.len());
+            naming_some(&format!("{trained}, which flatters its accuracy; leave them out:"), seen)
+        };
+        let apart = "the model does not know these labels, so their pictures are counted apart:";
+        let unknown =
+            naming_some(apart, unknown.iter().map(|(label, count)| format!("{label} ({count})")));
+        let seen = [flattering("the model", seen), flattering("the other model", seen_by_other)];
+        warnings.messages = seen.into_iter().chain([unknown]).flatten().collect();
+        warnings.messages.iter().for_each(|warning| context.warn(warning));
+        let versus = other.map(|other| other.versus(model, &outcomes, &shown)).transpose()?;
+        let measures =
+            Measures { versus, ..Measures::of(&outcomes, model, None, self.config.seed) };
+        let provenance = Provenance {
             is_evaluation: true,
             train_images: self.training.train_images,
-            trained_on: self.trained_on(&shown, &hashes)?,
-            versus: other.map(|other| other.versus(model, &tests, &shown)).transpose()?,
-            contents: Some(Contents::of_tests(&hashes)),
-            unknown_labels,
-            skipped,
-            ..Metrics::measure(&tests, model, None, config.seed)
+            test_images: outcomes.len(),
+            model_hash: Some(model.hash()),
+            contents: Some(Contents::of_tests(&self.hashes(&shown))),
+            ..Provenance::default()
         };
-        naming::measure(&mut metrics, model, &tests.outcomes);
-        metrics.warnings = cautions::of_evaluation(&metrics);
-        if let Some(seen) = other
-            .map(|other| other.trained_on(&shown, &hashes))
-            .transpose()?
-            .filter(|seen| !seen.is_empty())
-        {
-            metrics.warnings.push(format!(
-                "the other model was trained on {} of these pictures, which flatters it",
-                seen.len()
-            ));
-        }
-        metrics.warnings.iter().for_each(|warning| context.warn(warning));
-        config.coding.method = Some(model.codebook.settings.method);
+        let (count, source) = (shown.len(), images.display());
         Ok(Run {
-            description: format!(
-                "An evaluation on {} pictures from {}",
-                shown.len(),
-                images.display()
-            ),
-            pictures: shown
-                .into_iter()
-                .map(|picture| (picture.name().to_owned(), picture))
-                .collect(),
-            config,
+            description: format!("An evaluation on {count} pictures from {source}"),
+            config: Config { data, source: Default::default(), ..self.config.clone() },
             model: model.clone(),
-            metrics,
-            tests,
+            examples: self.examples.clone(),
+            metrics: Metrics { measures, warnings, audit: None, provenance },
+            pictures: by_name(model.adapt(&shown)),
+            outcomes,
+        })
+    }
+
+    fn hashes(&self, pictures: &[Picture]) -> Vec<u64> {
+        parallel::map(self.predictor.model.adapt(pictures), |picture| {
+            picture.read().map_or(0, |content| content.hash() as u64)
         })
     }
 
     /// Its run knows every training file, and the model the embeddings of some, in any format.
-    fn trained_on(&self, pictures: &[Picture], hashes: &[u64]) -> Result<Vec<String>, Error> {
-        let (model, files) = (
-            self.predictor.model(),
-            self.training.contents.as_ref().map(Contents::training).unwrap_or_default(),
-        );
-        let embedded = self.predictor.embedder().readable_pictures(&Vec::from_iter(
-            pictures.iter().map(|own| model.adapt(own.clone())),
-        ))?;
-        let kept = model.keeps(embedded.rows.view());
-        let rows = (0..pictures.len()).filter(|&row| kept[row] || files.contains(&hashes[row]));
+    fn trained_on(&self, pictures: &[Picture]) -> Result<Vec<String>> {
+        let (model, hashes) = (&self.predictor.model, self.hashes(pictures));
+        let files = self.training.contents.as_ref().map(Contents::training).unwrap_or_default();
+        let signals = self.predictor.encoder().signals(&model.adapt(pictures), false)?;
+        let signals = model.preprocessing.project(signals);
+        let kept = model.novelty.as_ref().map(|novelty| novelty.keeps(signals.embeddings.view()));
+        let rows = (0..pictures.len()).filter(|&row| {
+            kept.as_ref().is_some_and(|kept| kept[row]) || files.contains(&hashes[row])
+        });
         Ok(rows.map(|row| pictures[row].name().into()).collect())
     }
 
-    /// This model as the other one, beside `model` and its `tests`.
-    fn versus(
-        &self,
-        model: &Model,
-        tests: &Predictions,
-        pictures: &[Picture],
-    ) -> Result<Versus, Error> {
-        let (own, theirs) = (labels_by_key(self.predictor.model()), labels_by_key(model));
-        let pictures =
-            Vec::from_iter(pictures.iter().map(|picture| picture.clone().with_white(None)));
+    /// This model as the other one, beside `model` and its `outcomes`.
+    fn versus(&self, model: &Model, outcomes: &[Outcome], pictures: &[Picture]) -> Result<Versus> {
+        let (ours, theirs) = (labels_by_key(&self.predictor.model), labels_by_key(model));
         let explanations: Vec<Explanation> =
-            self.predictor.explain(&pictures)?.into_iter().collect::<Result<_, _>>()?;
-        let pair = |(why, outcome): (Explanation, &Outcome)| Disagreement {
-            image: why.image,
-            label: model.classes[outcome.label].clone(),
-            prediction: model.classes[outcome.prediction].clone(),
-            other: theirs
+            self.predictor.explain(pictures)?.into_iter().collect::<Result<_, _>>()?;
+        let pair = |(why, outcome): (Explanation, &Outcome)| {
+            let [label, prediction] =
+                [outcome.label, outcome.prediction].map(|class| model.classes[class].clone());
+            let other = theirs
                 .get(&class_key(&why.prediction))
-                .map_or(why.prediction, |&class| model.classes[class].clone()),
+                .map_or(why.prediction, |&class| model.classes[class].clone());
+            Disagreement { image: why.image, label, prediction, other }
         };
-        let pairs = explanations.into_iter().zip(&tests.outcomes).map(pair);
-        Ok(Versus::new(
-            self.predictor.model().hash(),
-            pairs.filter(|pair| own.contains_key(&class_key(&pair.label))).collect(),
-        ))
+        let pairs = explanations.into_iter().zip(outcomes).map(pair);
+        let pairs = pairs.filter(|pair| ours.contains_key(&class_key(&pair.label)));
+        Ok(Versus::new(self.predictor.model.hash(), pairs.collect()))
     }
 }
 
 fn labels_by_key(model: &Model) -> HashMap<String, usize> {
     model.classes.iter().map(|class| class_key(class)).zip(0..).collect()
-}
-
-fn hashes(pictures: &[Picture]) -> Vec<u64> {
-    parallel::map(pictures, |picture| picture.read().map_or(0, |content| content.hash() as u64))
 }

@@ -1,175 +1,204 @@
-//! The files that a run leaves.
+//! A run's folder: written, and read again.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use image_sets::Picture;
 
-use crate::config::{DataKind, LIST_COPY_FILE};
-use crate::files::text::read_text;
-use crate::gather::{listed_pictures, open_dataset, with_white};
-use crate::judge::{Outcome, Predictions};
-use crate::model::{MODEL_FILE, Novelty};
-use crate::numeric::chance::wilson;
+use super::record::by_name;
+use super::{Run, migration};
+use crate::config::{
+    CONFIG_FILE, DataKind, EXPLANATIONS_FILE, LIST_COPY_FILE, METRICS_FILE, SavedRun,
+};
+use crate::dataset::{listed_pictures, open_dataset, with_white};
+use crate::evaluation::Outcome;
+use crate::files::{digest, read_text, some_of};
+use crate::model::{EXAMPLES_FILE, MODEL_FILE};
 use crate::numeric::parallel;
-use crate::output::{FileSet, Kind, ProtectedInputs, is_half_replaced, is_same_file};
-use crate::views::{Findings, PicturesByName, write_report};
-use crate::{Config, Context, Error, Explanation, Metrics, Model};
+use crate::output::{Destination, Manifest, OutputFolder, is_same_file};
+use crate::{Config, Context, Error, Explanation, Metrics, Model, PatternExamples, Result};
 
-const CONFIG: &str = "config.toml";
-pub(super) const METRICS: &str = "metrics.json";
-const EXPLANATIONS: &str = "explanations.jsonl";
-const REPORT: &str = "report.html";
-/// A user's config may be a copy of a run's, so it counts as a run's only beside its other files.
-const RUN_CONFIG: Kind =
-    Kind::Beside(&[(MODEL_FILE, Kind::Model), (METRICS, Kind::Metrics)], Some(&Kind::Config));
+pub(crate) const REPORT_FILE: &str = "report.html";
+/// All but the config, which a user may edit, and the report, which is only for people.
+const RESULTS: [&str; 4] = [MODEL_FILE, METRICS_FILE, EXPLANATIONS_FILE, EXAMPLES_FILE];
 /// Lines that are held in memory, and parsed in parallel.
 const LINES_AT_ONCE: usize = 4096;
 
 /// A run from the folder's own config, with nothing overridden, leaves that file as it is.
-fn keeps_config(folder: &Path, config: &Config) -> bool {
-    let is_own = |file: &PathBuf| is_same_file(file, &folder.join(CONFIG));
-    !config.source.is_overridden
-        && config.source.file.as_ref().is_some_and(is_own)
-        && [MODEL_FILE, METRICS].iter().any(|name| folder.join(name).exists())
+fn keeps_config(folder: &Path, Config { source, .. }: &Config) -> bool {
+    let is_here = |file: &PathBuf| is_same_file(file, &folder.join(CONFIG_FILE));
+    !source.is_overridden && source.run.is_some() && source.file.as_ref().is_some_and(is_here)
 }
 
-pub(super) fn check(folder: &Path, config: &Config) -> Result<(), Error> {
-    let mut files = vec![
-        (MODEL_FILE, Kind::Model),
-        (METRICS, Kind::Metrics),
-        (EXPLANATIONS, Kind::Explanations),
-        (REPORT, Kind::Page),
-    ];
-    files.extend((!keeps_config(folder, config)).then_some((CONFIG, RUN_CONFIG)));
-    let files: Vec<_> = files.into_iter().map(|(name, kind)| (folder.join(name), kind)).collect();
-    ProtectedInputs::new(config.inputs().iter().map(PathBuf::as_path)).check(&files)
-}
-
-pub(super) fn write(folder: &Path, run: Findings) -> Result<PathBuf, Error> {
-    let mut files = FileSet::new(folder)?;
-    check(folder, run.config)?;
-    // A run whose own config stays has that config's paths, and so its place.
-    let earlier = keeps_config(folder, run.config).then(|| read_metrics(folder).ok()).flatten();
-    let saved_in = folder.canonicalize().ok().map(|path| path.display().to_string());
-    let config_saved_in = earlier
-        .and_then(|own| own.config_saved_in.or(own.saved_in))
-        .filter(|own| Some(own) != saved_in.as_ref());
-    files.add(MODEL_FILE, Kind::Model, |file| run.model.write(file))?;
-    files.add(METRICS, Kind::Metrics, |file| {
-        writeln!(
-            file,
-            "{}",
-            serde_json::to_string_pretty(&Metrics {
-                saved_in: saved_in.clone(),
-                config_saved_in: config_saved_in.clone(),
-                ..run.metrics.clone()
-            })?
-        )
-    })?;
-    files.add(EXPLANATIONS, Kind::Explanations, |file| {
-        let mut explanations = (0..).map_while(|index| run.tests.explanation(run.model, index));
-        explanations.try_for_each(|why| writeln!(file, "{}", serde_json::to_string(&why)?))
-    })?;
-    if !keeps_config(folder, run.config) {
-        files.add(CONFIG, RUN_CONFIG, |file| run.config.write(file))?;
-    } else if let Some(copy) = &run.config.concepts.copy {
-        files.add(LIST_COPY_FILE, Kind::Private, |file| {
-            file.write_all(toml::to_string(copy).map_err(std::io::Error::other)?.as_bytes())
-        })?;
+/// Fails if a run of `config` would replace an edited file, another's, or fixes that are saved only here.
+fn check(folder: &mut OutputFolder, config: &Config) -> Result<()> {
+    let (path, earlier) = (folder.path().join(CONFIG_FILE), read_metrics(folder.path()).ok());
+    let replaces_config = !keeps_config(folder.path(), config);
+    if earlier.is_some() {
+        migration::adopt(folder, &[&RESULTS[..], &[REPORT_FILE, LIST_COPY_FILE]].concat(), config);
     }
-    files.add(REPORT, Kind::Page, |file| write_report(run, file))?;
-    files.commit().map(|()| folder.join(REPORT))
+    let alone_has_fixes =
+        |Metrics { provenance, .. }| !provenance.fixes_were_given && !provenance.is_evaluation;
+    if replaces_config && earlier.is_some_and(alone_has_fixes) {
+        let earlier = Config::load(&path, &[]).map(|earlier| earlier.fixes_in_words());
+        let (mut lost, kept) = (earlier.unwrap_or_default(), config.fixes_in_words());
+        lost.retain(|fix| !kept.contains(fix));
+        if !lost.is_empty() {
+            let reason = format!("which alone holds these fixes: {}", some_of(&lost));
+            return Err(Error::WouldReplace { path, reason });
+        }
+    }
+    let last = if replaces_config { CONFIG_FILE } else { LIST_COPY_FILE };
+    folder.check(&[&RESULTS[..], &[REPORT_FILE, last]].concat(), &config.inputs())
 }
 
-fn foreign(path: &Path, cause: impl std::fmt::Display) -> Error {
+impl Run {
+    /// Fails now if a run of `config` could not be saved there later.
+    pub fn check_destination(destination: &Destination, config: &Config) -> Result<()> {
+        match destination {
+            Destination::Named(path) => check(&mut OutputFolder::open(path)?, config),
+            Destination::Numbered(_) => destination.check(&RESULTS, &[]),
+        }
+    }
+
+    /// Returns the folder.
+    pub(crate) fn write(
+        &self,
+        destination: &Destination,
+        report: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<PathBuf> {
+        let (config, mut metrics) = (&self.config, self.metrics.clone());
+        let mut folder = destination.open(&digest((config, &metrics.provenance.contents)))?;
+        check(&mut folder, config)?;
+        let keeps_config = keeps_config(folder.path(), config);
+        // A config that stays has the paths of the location where it was written.
+        let earlier = read_metrics(folder.path()).ok().filter(|_| keeps_config);
+        let saved_in = folder.path().canonicalize().ok().map(|path| path.display().to_string());
+        let config_saved_in = earlier
+            .and_then(|Metrics { provenance: old, .. }| old.config_saved_in.or(old.saved_in));
+        metrics.provenance.config_saved_in =
+            config_saved_in.filter(|earlier| Some(earlier) != saved_in.as_ref());
+        metrics.provenance.saved_in = saved_in;
+        // A config that stays may be the only place that has its fixes.
+        metrics.provenance.fixes_were_given &= !keeps_config;
+
+        if !keeps_config {
+            folder.add(CONFIG_FILE, |file| config.write(file))?;
+        } else if let Some(copy) = &config.concepts.copy {
+            folder.add(LIST_COPY_FILE, |file| {
+                file.write_all(toml::to_string(copy).map_err(io::Error::other)?.as_bytes())
+            })?;
+        }
+        folder.add(REPORT_FILE, report)?;
+        // The files that opening checks come last, so that a run which opens is whole.
+        folder.add(MODEL_FILE, |file| file.write_all(&self.model.to_bytes()))?;
+        folder.add(EXPLANATIONS_FILE, |file| {
+            let mut lines = self.outcomes.iter().map(|outcome| serde_json::to_string(&outcome.why));
+            lines.try_for_each(|line| writeln!(file, "{}", line?))
+        })?;
+        folder.add(EXAMPLES_FILE, |file| Ok(serde_json::to_writer(file, &self.examples)?))?;
+        folder.add(METRICS_FILE, |file| {
+            writeln!(file, "{}", serde_json::to_string_pretty(&metrics)?)
+        })?;
+        folder.commit()
+    }
+
+    /// Reads a run's folder. It needs no encoder and no embeddings.
+    pub fn open(path: &Path, context: &Context) -> Result<Self> {
+        let (config, model, examples, mut metrics) = read_training(path)?;
+        let model = Arc::new(model);
+        let mut outcomes = read_outcomes(&path.join(EXPLANATIONS_FILE), &model)?;
+        let (train, test) = (metrics.provenance.train_images, metrics.provenance.test_images);
+        if outcomes.len() != test {
+            let cause = format!("it has {} of {test} lines", outcomes.len());
+            return Err(damaged(&path.join(EXPLANATIONS_FILE), cause));
+        }
+        migration::complete(&mut metrics.measures, &outcomes, &model);
+        let anchors = metrics.provenance.anchors.iter_mut().flat_map(|anchor| &mut anchor.images);
+        let names = anchors.chain(outcomes.iter_mut().map(|outcome| &mut outcome.why.image));
+        let saved = SavedRun::read(path);
+        let follow = |name: &mut String| {
+            saved.iter().for_each(|saved| saved.rename(name));
+            Picture::file(Path::new(name))
+        };
+        let pictures = find_pictures(&config, names.map(follow).collect(), context)
+            .inspect_err(|error| context.warn(&error.to_string()));
+        let pictures =
+            by_name(with_white(&pictures.unwrap_or_default(), model.preprocessing.white));
+        let description = format!("{train} training and {test} test images");
+        Ok(Self { description, config, model, examples, metrics, outcomes, pictures })
+    }
+}
+
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::file(path, format!("it is damaged or from another run ({cause}); make the run again"))
 }
 
-pub(super) fn read_metrics(folder: &Path) -> Result<Metrics, Error> {
-    let path = folder.join(METRICS);
+pub(super) fn read_metrics(folder: &Path) -> Result<Metrics> {
+    let path = folder.join(METRICS_FILE);
     let metrics: Metrics =
-        serde_json::from_str(&read_text(&path)?).map_err(|cause| foreign(&path, cause))?;
-    // The first release stored no interval.
-    Ok(Metrics {
-        accuracy_interval: wilson(metrics.accuracy.clamp(0.0, 1.0), metrics.test_images),
-        ..metrics
-    })
+        serde_json::from_str(&read_text(&path)?).map_err(|cause| damaged(&path, cause))?;
+    let is_sound = metrics.provenance.test_images > 0;
+    if is_sound { Ok(metrics) } else { Err(damaged(&path, "it counts no picture")) }
 }
 
-pub(super) fn read_model(folder: &Path) -> Result<(Config, Model, Metrics), Error> {
+/// All but the test pictures' explanations.
+pub(super) fn read_training(folder: &Path) -> Result<(Config, Model, PatternExamples, Metrics)> {
     if !folder.join(MODEL_FILE).is_file() {
         let problem = "it is not a run's folder; name one that holds a model.safetensors, such as runs/cifar10";
         return Err(Error::file(folder, problem));
     }
-    if is_half_replaced(folder) {
-        let problem = "a run was cut off while it replaced another here; make the run again";
-        return Err(Error::file(folder, problem));
+    let changed =
+        |listed: Manifest| RESULTS.into_iter().find(|name| !listed.vouches_for(folder, name));
+    if let Some(name) = Manifest::read(folder)?.and_then(changed) {
+        return Err(damaged(&folder.join(name), "it is not as the manifest lists it"));
     }
-    let (model, metrics, path) =
-        (Model::load(folder)?, read_metrics(folder)?, folder.join(METRICS));
-    let anchored = metrics.anchors.iter().map(|anchor| &anchor.text);
-    if !(metrics.anchors.is_empty() || anchored.eq(&model.concepts)) {
-        return Err(foreign(&path, "its concepts are not the model's"));
+    let ((model, examples), metrics) = (Model::load_with_examples(folder)?, read_metrics(folder)?);
+    let anchors = &metrics.provenance.anchors;
+    if !(anchors.is_empty() || anchors.iter().map(|anchor| &anchor.text).eq(&model.concepts)) {
+        return Err(damaged(&folder.join(METRICS_FILE), "its concepts are not the model's"));
     }
-    Ok((Config::load(&folder.join(CONFIG), &[])?, model, metrics))
+    Ok((Config::load(&folder.join(CONFIG_FILE), &[])?, model, examples, metrics))
 }
 
-pub(super) fn read_predictions(folder: &Path, model: &Model) -> Result<Predictions, Error> {
-    let (path, code_of) = (folder.join(EXPLANATIONS), model.code_reader());
-    let labels: HashMap<&String, usize> = model.classes.iter().zip(0..).collect();
-    let read = |line: std::io::Result<String>| {
-        let why: Explanation = serde_json::from_str(&line.ok()?).ok()?;
-        let outcome =
-            Outcome::new(code_of(&why)?, *labels.get(why.label.as_ref()?)?, &model.classifier);
-        let logit = model.classifier.logits(&outcome.code)[outcome.prediction];
-        let is_own = model.classes[outcome.prediction] == why.prediction
-            && (logit - why.logit).abs() <= 1e-4 * logit.abs().max(1.0);
-        is_own.then_some((outcome, Novelty::of(&why), why.image))
+/// Each must be what the model makes of its code.
+fn read_outcomes(path: &Path, model: &Arc<Model>) -> Result<Vec<Outcome>> {
+    let labels = HashMap::<_, _>::from_iter(model.classes.iter().zip(0..));
+    let number_atoms = migration::atom_numbering(model);
+    let read = |line: io::Result<String>| {
+        let stored: Explanation = number_atoms(serde_json::from_str(&line.ok()?).ok()?)?;
+        let (label, logit, prediction) =
+            (*labels.get(stored.label.as_ref()?)?, stored.logit, stored.prediction.clone());
+        let why = model.explain_code(&stored.code(), stored);
+        let agrees = why.prediction == prediction
+            && (why.logit - logit).abs() <= 1e-4 * logit.abs().max(1.0);
+        agrees.then(|| Outcome::new(why, label, model))
     };
-    let file = std::fs::File::open(&path).map_err(Error::reading(&path))?;
-    let (mut lines, mut tests) = (BufReader::new(file).lines().peekable(), Predictions::default());
+    let file = std::fs::File::open(path).map_err(Error::reading(path))?;
+    let (mut lines, mut outcomes) = (BufReader::new(file).lines().peekable(), Vec::new());
     while lines.peek().is_some() {
-        let chunk: Vec<_> = lines.by_ref().take(LINES_AT_ONCE).collect();
-        for found in parallel::map(chunk, read) {
-            let (outcome, novelty, name) =
-                found.ok_or_else(|| foreign(&path, format!("line {}", tests.names.len() + 1)))?;
-            tests.outcomes.push(outcome);
-            tests.names.push(name);
-            tests.novelty.push(novelty);
+        for found in parallel::map(lines.by_ref().take(LINES_AT_ONCE), read) {
+            outcomes
+                .push(found.ok_or_else(|| damaged(path, format!("line {}", outcomes.len() + 1)))?);
         }
     }
-    Ok(tests)
+    Ok(outcomes)
 }
 
-/// A file's name is its path. CIFAR's records must be looked up.
-pub(super) fn find_pictures(
-    config: &Config,
-    tests: &Predictions,
-    metrics: &Metrics,
-    context: &Context,
-) -> PicturesByName {
-    let pictures: Vec<Picture> = match config.data.kind {
+/// Most pictures are the `files` that their names say. Records of a batch must be looked up.
+fn find_pictures(config: &Config, files: Vec<Picture>, context: &Context) -> Result<Vec<Picture>> {
+    Ok(match config.data.kind {
         Some(DataKind::Npy) => {
             let lists =
                 [&config.data.train_pictures, &config.data.test_pictures].into_iter().flatten();
-            let listed = lists.map(|path| {
-                listed_pictures(path).inspect_err(|error| context.warn(&error.to_string()))
-            });
-            listed.flatten().flatten().collect()
+            lists.map(|path| listed_pictures(path)).collect::<Result<Vec<_>, _>>()?.concat()
         }
-        Some(DataKind::Cifar10 | DataKind::Cifar100) => open_dataset(config, context)
-            .map(|dataset| [dataset.train.pictures, dataset.test.pictures].concat())
-            .inspect_err(|error| context.warn(&error.to_string()))
-            .unwrap_or_default(),
-        _ => {
-            let anchors = metrics.anchors.iter().flat_map(|anchor| &anchor.images);
-            tests.names.iter().chain(anchors).map(|name| Picture::file(Path::new(name))).collect()
+        Some(DataKind::Cifar10 | DataKind::Cifar100) => {
+            let dataset = open_dataset(config, context)?;
+            [dataset.train.pictures, dataset.test.pictures].concat()
         }
-    };
-    with_white(pictures, config.data.white)
-        .into_iter()
-        .map(|picture| (picture.name().to_owned(), picture))
-        .collect()
+        _ => files,
+    })
 }

@@ -1,19 +1,23 @@
-//! The pipeline, and the one [`Run`]: made, saved and opened.
+//! The pipeline, and the one [`Run`]: made, saved, opened, fixed and evaluated.
 
 mod edits;
 mod evaluation;
 mod fixing;
 mod folder;
 mod from_memory;
-mod patterns;
+mod migration;
 mod pipeline;
 mod predictor;
+mod prepared;
 mod record;
+pub(crate) mod thumbnail;
 
 pub use self::edits::{Edits, MarkBox, Relabel};
 pub use self::evaluation::Evaluation;
-pub(crate) use self::pipeline::gather;
+pub(crate) use self::folder::REPORT_FILE;
+pub use self::from_memory::TrainingData;
 pub use self::pipeline::run;
-pub use self::predictor::Predictor;
-pub(crate) use self::predictor::encoder_for;
+pub use self::predictor::{Cautions, Predictor};
+pub(crate) use self::prepared::Prepared;
+pub use self::prepared::review;
 pub use self::record::Run;

@@ -1,137 +1,134 @@
 //! The whole run: dataset → embeddings → model → measures.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::{Run, patterns};
-use crate::audit::Auditor;
-use crate::config::pin;
-use crate::gather::{Embedded, Examples, Inputs, RelevanceFile};
-use crate::judge::{Contents, Predictions, cautions, naming, outcomes, shown_concepts};
-use crate::model::{Anchor, Clock, Diagnostics, MethodName};
+use image_sets::Picture;
+use itertools::{Itertools, chain};
 
-use crate::views::PicturesByName;
-use crate::{CachedEncoder, ConceptAnchor, Config, Context, Error, MethodScore, Metrics, Model};
+use super::record::by_name;
+use super::thumbnail::pattern_examples;
+use super::{Prepared, Run};
+use crate::config::Chosen;
+use crate::dataset::{Dataset, Inputs};
+use crate::evaluation::{Contents, Outcome, naming, warnings};
+use crate::marks::IgnoredMarkCheck;
+use crate::model::{Anchor, Clock, Preprocessing};
+use crate::numeric::select;
+use crate::{
+    CachedEncoder, ConceptAnchor, Config, Context, Measures, Metrics, Model, Provenance, Result,
+    Warnings, audit,
+};
 
 /// Trains and judges the model that `config` describes.
-pub fn run(config: Config, context: &Context) -> Result<Run, Error> {
+pub fn run(config: Config, context: &Context) -> Result<Run> {
     let mut clock = Clock::default();
-    let inputs = clock.time("embedding", || gather(&config, context))?;
-    let mut run = train_and_judge(config, &inputs, context)?;
-    run.metrics.seconds.extend(clock.0);
-    run.with_baselines(&inputs, context)
+    let prepared = clock.time("embedding", || Prepared::new(&config, context))?;
+    Run::train(config, &prepared, clock)?.with_mark_checks(&prepared)?.with_baselines(&prepared)
 }
 
-/// With no concept list, the pictures choose from the general vocabulary.
-pub(crate) fn gather(config: &Config, context: &Context) -> Result<Inputs, Error> {
-    let relevance = config.concepts.relevant.as_deref().map(RelevanceFile::read).transpose()?;
-    let embedded = Embedded::gather(config, context)?;
-    let shown = config.concepts.is_general().then(|| shown_concepts(&embedded, config, context));
-    Inputs::new(embedded, shown.transpose()?, relevance, config, context)
-}
+impl Run {
+    /// Trains a model, and measures it on the test pictures.
+    pub(super) fn train(config: Config, prepared: &Prepared, mut clock: Clock) -> Result<Self> {
+        let Prepared { inputs, unprojected, relevance, .. } = prepared;
+        let Inputs { dataset: dataset @ Dataset { train, test, .. }, context, .. } = inputs;
+        let preprocessing = Preprocessing {
+            encoder: inputs.encoder.as_ref().map(CachedEncoder::for_model),
+            white: dataset.white,
+            small_side: small_side(&train.pictures),
+            projection: prepared.projection.clone(),
+        };
+        let (method, training) = (inputs.method.name, &inputs.training_set(train));
+        let (model, anchors) =
+            Model::train(method, training, &inputs.dictionary, preprocessing, &mut clock)?;
 
-/// A run with no baselines yet.
-pub(crate) fn train_and_judge(
-    mut config: Config,
-    inputs: &Inputs,
-    context: &Context,
-) -> Result<Run, Error> {
-    let Inputs { data, dictionary, relevance, embedder, list, calibration, .. } = inputs;
-    let (classes, mut warnings) = (&data.classes.names, data.cautions(context));
-    let method =
-        if calibration.is_some() { MethodName::Seen } else { config.settings().coding.method };
-    config.coding.method = Some(method);
+        let model = Arc::new(model);
+        let explain = || model.explain_signals(&unprojected.test.signals, &test.names, context);
+        let explained = clock.time("coding", explain)?.into_iter().zip(&test.labels);
+        let outcomes =
+            explained.map(|(why, &label)| Outcome::new(why, label, &model)).collect_vec();
+        let measures = Measures::of(&outcomes, &model, relevance.as_ref(), config.seed);
+        let (advice, suggested_words) = naming::advice(measures.named_share, inputs)?;
+        let messages =
+            chain!(warnings::of_dataset(dataset), warnings::of_measures(&measures), advice);
+        let messages = messages.inspect(|message| context.warn(message)).collect();
+        let skipped = dataset.skipped.clone();
+        let warnings = Warnings { messages, suggested_words, skipped, ..Default::default() };
 
-    let training = data.train.training(classes.len(), config.settings(), context);
-    let (mut model, Diagnostics { anchors, l2, mut stops, mut clock, .. }) =
-        Model::train(&training, dictionary, calibration.as_ref(), classes, &|row| {
-            data.train.name(row)
-        })?;
-    model.encoder = embedder.as_ref().map(CachedEncoder::for_model);
-    model.white = data.white;
-    model.small_side = small_side(data.train.pictures());
-    model.blind = data.blind.clone();
-    model.check_encoder_of(data.test.embeddings.view())?;
-    let pictures = shown_pictures(inputs, &anchors);
-    patterns::illustrate(&mut model, &pictures);
-    patterns::apply_names(&mut model, &config.seen.names, context)?;
-
-    let mut methods = BTreeMap::new();
-    if model.sees() {
-        let (codebook, classifier) = model.for_embeddings();
-        let grounded = outcomes(codebook, classifier, &data.test, false, context)?;
-        methods.insert(MethodName::Grounded.name(), MethodScore::of(&grounded, relevance.as_ref()));
+        let named = |(Anchor { degrees, images }, text): (&Anchor, &String)| ConceptAnchor {
+            text: text.clone(),
+            degrees: *degrees,
+            images: select(&train.names, images),
+        };
+        let provenance = Provenance {
+            train_images: train.len(),
+            test_images: test.len(),
+            seconds: clock.0,
+            model_hash: Some(model.hash()),
+            fallback: inputs.method.fallback.clone(),
+            fixes_were_given: true,
+            contents: Some(Contents::of(inputs)),
+            split_settings: Some(config.split_settings()),
+            anchors: anchors.iter().zip(&model.concepts).map(named).collect(),
+            ..Default::default()
+        };
+        let shown = anchors.iter().flat_map(|anchor| &anchor.images);
+        let shown = shown.filter_map(|&row| train.pictures.get(row));
+        Ok(Self {
+            description: dataset.description.clone(),
+            config: with_choices(config, &model, prepared),
+            metrics: Metrics { measures, warnings, audit: None, provenance },
+            examples: pattern_examples(&anchors, model.words().len(), &train.pictures),
+            pictures: by_name(shown.chain(&*test.pictures).cloned()),
+            model,
+            outcomes,
+        })
     }
-    let outcomes = clock.time("coding", || {
-        outcomes(&model.codebook, &model.classifier, &data.test, true, context)
-    })?;
-    stops.add_codes(outcomes.iter().map(|outcome| &outcome.code));
-    stops.note_early_ones(context);
-    let tests = Predictions {
-        names: (0..outcomes.len()).map(|row| data.test.name(row)).collect(),
-        novelty: model.novelty(data.test.embeddings.view()),
-        outcomes,
-    };
-    methods.insert(method.name(), MethodScore::of(&tests.outcomes, relevance.as_ref()));
-    warnings.extend(
-        cautions::of_failing_classes(&tests.outcomes, classes).inspect(|own| context.warn(own)),
-    );
-    let mut metrics = Metrics {
-        contents: Some(Contents::of(inputs)),
-        methods,
-        anchors: named_anchors(&anchors, &model.concepts, &data.train),
 
-        train_images: data.train.labels.len(),
-        skipped: data.skipped.clone(),
-        warnings,
-        seconds: clock.0,
-        ..Metrics::measure(&tests, &model, relevance.as_ref(), config.seed)
-    };
-    naming::measure(&mut metrics, &model, &tests.outcomes);
-    naming::advise(&mut metrics, &model, (inputs, &training.settings), context)?;
+    /// Warns of each ignored mark that the model still leans on.
+    pub(super) fn with_mark_checks(mut self, prepared: &Prepared) -> Result<Self> {
+        let checks = self.mark_audit(prepared).check(&self.config.fixes.ignore)?;
+        for warning in checks.iter().filter_map(IgnoredMarkCheck::warning) {
+            prepared.inputs.context.warn(&warning);
+            self.metrics.warnings.messages.push(warning);
+        }
+        Ok(self)
+    }
 
-    pin(&mut config, l2, model.encoder.as_ref().map(|encoder| &encoder.config));
-    config.data.white = data.white;
-    config.concepts.copy = list.clone();
-    let auditor = Auditor {
-        data,
-        encoder: embedder.as_ref(),
-        calibration: calibration.as_ref(),
-        model: &model,
-        predictions: &tests,
-        context,
-    };
-    let leaning =
-        auditor.check(&config.fixes.ignore)?.into_iter().filter_map(|mark| mark.warning());
-    metrics.warnings.extend(leaning.inspect(|warning| context.warn(warning)));
+    /// Adds the baselines and a quick audit, if the config asks for them.
+    pub(crate) fn with_baselines(mut self, prepared: &Prepared) -> Result<Self> {
+        let (Prepared { inputs, relevance, .. }, mut clock) = (prepared, Clock::default());
+        let Metrics { measures: Measures { baselines, .. }, audit, provenance, .. } =
+            &mut self.metrics;
+        if self.config.report.baselines {
+            *baselines =
+                clock.time("baselines", || baselines.completed(inputs, relevance.as_ref()))?;
+            *audit = Some(clock.time("baselines", || audit::summary(inputs))?);
+            provenance.seconds.extend(clock.0);
+        }
+        Ok(self)
+    }
+}
 
-    Ok(Run { description: data.description.clone(), config, model, metrics, tests, pictures })
+/// The config as it is saved: the user's keys as they were, and beside them what the run found and chose.
+fn with_choices(mut config: Config, model: &Model, prepared: &Prepared) -> Config {
+    let encoder = model.preprocessing.encoder.as_ref().map(|identity| &identity.config);
+    config.concepts.copy = prepared.inputs.list.clone();
+    config.chosen = Some(Chosen {
+        model: encoder.map(|settled| settled.model.clone()).unwrap_or_default(),
+        revision: encoder.and_then(|settled| settled.revision.clone()),
+        precision: encoder.map(|settled| settled.precision),
+        l2: model.l2,
+        settings: prepared.origin.clone(),
+    });
+    config
 }
 
 /// The longest side of a few of the pictures, if they are so small that a photograph is unlike them all.
-fn small_side(pictures: &[image_sets::Picture]) -> Option<u32> {
+pub(super) fn small_side(pictures: &[Picture]) -> Option<u32> {
     const SMALL: u32 = 96;
     let drawn = pictures.iter().step_by(pictures.len().div_ceil(5).max(1));
-    let mut sides = drawn
-        .filter_map(|picture| picture.read().ok()?.decode().ok())
-        .map(|image| image.width().max(image.height()));
-    sides
-        .try_fold(0, |longest, side| (side <= SMALL).then_some(side.max(longest)))
-        .filter(|&side| side > 0)
-}
-
-fn named_anchors(anchors: &[Anchor], concepts: &[String], train: &Examples) -> Vec<ConceptAnchor> {
-    let named = |(anchor, text): (&Anchor, &String)| ConceptAnchor {
-        text: text.clone(),
-        degrees: anchor.degrees,
-        images: anchor.images.iter().map(|&row| train.name(row)).collect(),
-    };
-    anchors.iter().zip(concepts).map(named).collect()
-}
-
-fn shown_pictures(Inputs { data, .. }: &Inputs, anchors: &[Anchor]) -> PicturesByName {
-    let tests = (0..data.test.labels.len()).map(|row| data.test.picture(row));
-    let anchors =
-        anchors.iter().flat_map(|anchor| &anchor.images).map(|&row| data.train.picture(row));
-    let pictures = tests.chain(anchors).flatten();
-    pictures.map(|picture| (picture.name().to_owned(), picture.clone())).collect()
+    let images = drawn.filter_map(|picture| picture.read().ok()?.decode().ok());
+    let mut sides = images.map(|image| image.width().max(image.height())).peekable();
+    sides.peek().filter(|&&first| first <= SMALL)?;
+    sides.max().filter(|&longest| longest <= SMALL)
 }

@@ -1,6 +1,5 @@
 //! The service: a model alone, kept warm, that explains the pictures which it is sent.
 
-mod desk;
 mod routes;
 mod server;
 

@@ -1,86 +1,51 @@
-//! An audit, and a run's fixes, as text.
+//! An audit as text.
 
 use std::fmt;
 
 use super::templates::percent;
-use crate::files::text::printable;
-use crate::{Audit, Config};
+use crate::files::{printable, some_of};
+use crate::{Audit, DoubtedLabel, FoundMark, IgnoredMarkCheck};
 
 const LISTED: usize = 10;
 
 impl fmt::Display for Audit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut lines = vec![format!(
-            "Candidates for a mark: {}. Each may be a shortcut, or the very thing that makes its class, so look first.",
-            self.marks.len()
-        )];
-        for mark in &self.marks {
+        let mut say = |line: String| writeln!(out, "{}", printable(&line));
+        let advice =
+            "Each may be a shortcut, or the very thing that makes its class, so look first.";
+        say(format!("Candidates for a mark: {}. {advice}", self.marks.len()))?;
+        for mark @ FoundMark { id, class, gap, words, .. } in &self.marks {
             let [inside, outside] = [mark.share_in_class, mark.share_elsewhere].map(percent);
-            lines.push(format!(
-                "  {}  in {inside} of {} and {outside} of the rest (gap {:.2})",
-                mark.id, mark.class, mark.gap
-            ));
-            lines.extend(mark.leaning.map(|share| {
-                format!(
-                    "          Pasted on other pictures, it turns {:.0}% of them into {}.",
-                    100.0 * share,
-                    mark.class
-                )
-            }));
-            lines.extend(
-                (!mark.words.is_empty())
-                    .then(|| format!("          Seen there: {}.", mark.words.join(", "))),
-            );
-            let [x, y] = mark.places[0].point.map(|share| 100.0 * share);
-            lines.push(format!(
-                "          Clearest in {}, {x:.0}% across and {y:.0}% down.",
-                mark.images[0]
-            ));
+            say(format!(
+                "  {id}  in {inside} of {class} and {outside} of the rest (gap {gap:.2})"
+            ))?;
+            say(format!("          {}", effect(mark.leaning, class)))?;
+            if !words.is_empty() {
+                say(format!("          Seen there: {}.", words.join(", ")))?;
+            }
+            let ([x, y], image) =
+                (mark.places[0].point.map(|share| 100.0 * share), &mark.images[0]);
+            say(format!("          Clearest in {image}, {x:.0}% across and {y:.0}% down."))?;
         }
-        for mark in &self.ignored {
-            let effect = mark.leaning.map_or("It could not be tried".into(), |share| {
-                format!("Pasted on other pictures, it now turns {:.0}% of them", 100.0 * share)
-            });
-            lines.push(format!("  Ignored: {} in {}. {effect}.", mark.id, mark.class));
+        for IgnoredMarkCheck { id, class, leaning, .. } in &self.ignored {
+            say(format!("  Ignored: {id} in {class}. {}", effect(*leaning, class)))?;
         }
-        let doubted = self.labels.partition_point(|label| label.score > 0.0);
-        lines.extend([
-            String::new(),
-            format!("Labels in doubt: {doubted} of {}.", self.labels.len()),
-        ]);
-        lines.extend(self.labels[..doubted.min(LISTED)].iter().map(|own| {
-            format!(
-                "  {:.2}  {} is {}, but looks like {}",
-                own.score, own.image, own.label, own.suggested
-            )
-        }));
-        lines.extend([
-            String::new(),
-            format!(
-                "Groups of near-copies: {}, of which across splits or classes: {}.",
-                self.copies.len(),
-                self.crossing_copies
-            ),
-        ]);
-        lines.extend(
-            self.copies
-                .iter()
-                .take(LISTED)
-                .map(|group| format!("  {}", crate::gather::some_of(group))),
-        );
-        write!(out, "{}", Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n"))
+        say(String::new())?;
+        say(format!("Labels in doubt: {} of {}.", self.doubted().len(), self.labels.len()))?;
+        for DoubtedLabel { score, image, label, suggested } in self.doubted().iter().take(LISTED) {
+            say(format!("  {score:.2}  {image} is {label}, but looks like {suggested}"))?;
+        }
+        say(String::new())?;
+        let (groups, crossing) = (self.copies.len(), self.crossing_copies);
+        say(format!(
+            "Groups of near-copies: {groups}, of which across splits or classes: {crossing}."
+        ))?;
+        self.copies.iter().take(LISTED).try_for_each(|group| say(format!("  {}", some_of(group))))
     }
 }
 
-/// A sentence for each thing that a user has changed about a run.
-pub(crate) fn fixes_in_words(Config { concepts, seen, fixes, .. }: &Config) -> Vec<String> {
-    let mut lines = Vec::from_iter(
-        fixes.ignore.iter().map(|mark| format!("Ignores the mark {} of {}", mark.id, mark.class)),
-    );
-    lines.extend(concepts.exclude.iter().map(|text| format!("Bans “{text}”")));
-    lines.extend(concepts.add.iter().map(|text| format!("Adds “{text}”")));
-    lines.extend(seen.names.iter().map(|pattern| format!("Names a pattern “{}”", pattern.name)));
-    lines.extend(fixes.relabel.iter().map(|(image, class)| format!("Labels {image} as {class}")));
-    lines.extend(fixes.leave_out.iter().map(|image| format!("Leaves out {image}")));
-    lines
+fn effect(leaning: Option<f64>, class: &str) -> String {
+    leaning.map_or("It could not be tried.".into(), |share| {
+        format!("Pasted on other pictures, it turns {:.0}% of them into {class}.", 100.0 * share)
+    })
 }

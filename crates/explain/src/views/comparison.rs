@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::Metrics;
+use crate::Run;
 use crate::model::MethodName;
 
 #[derive(Serialize)]
@@ -14,40 +14,27 @@ pub(super) struct Contender {
 }
 
 /// The model first, then each baseline that could be computed.
-pub(super) fn contenders(own: MethodName, metrics: &Metrics) -> Vec<Contender> {
-    let mut lines = vec![Contender {
-        name: format!("{} (this model)", own.title()),
-        about: "Predicts from the concepts alone.",
-        accuracy: metrics.accuracy,
-        precision: metrics.concept_precision,
-    }];
-    for method in MethodName::ALL.into_iter().filter(|&method| method != own) {
-        lines.extend(metrics.methods.get(method.name()).map(|score| Contender {
-            name: method.title().into(),
-            about: "The same concepts and sparsity, coded another way.",
-            accuracy: score.accuracy,
-            precision: score.concept_precision,
-        }));
+pub(super) fn contenders(Run { model, metrics, .. }: &Run) -> Vec<Contender> {
+    let (measures, baselines, method) =
+        (&metrics.measures, &metrics.measures.baselines, model.codebook.name);
+    let mut lines = Vec::new();
+    let mut add = |name: &str, about, accuracy: Option<f64>, precision| {
+        let name = name.into();
+        lines.extend(accuracy.map(|accuracy| Contender { name, about, accuracy, precision }));
+    };
+    let (name, about) =
+        (format!("{} (this model)", method.title), "Predicts from the concepts alone.");
+    add(&name, about, Some(measures.accuracy), measures.concept_precision);
+    for other in MethodName::all().filter(|other| other.name != method.name) {
+        let Some(score) = baselines.methods.get(other.name) else { continue };
+        let about = "The same concepts and sparsity, coded another way.";
+        add(other.title, about, Some(score.accuracy), score.concept_precision);
     }
-    for (name, about, accuracy) in [
-        (
-            "linear probe",
-            "Uses the whole embedding, and cannot say why.",
-            metrics.linear_probe_accuracy,
-        ),
-        (
-            "zero-shot",
-            "Picks the nearest class name, with no training.",
-            metrics.zero_shot_accuracy,
-        ),
-        (
-            "random dictionary",
-            "The same method on meaningless words. When it comes close, accuracy says little about the words.",
-            metrics.random_dictionary_accuracy,
-        ),
-    ] {
-        let line = |accuracy| Contender { name: name.into(), about, accuracy, precision: None };
-        lines.extend(accuracy.map(line));
-    }
+    let about = "Uses the whole embedding, and cannot say why.";
+    add("linear probe", about, baselines.linear_probe_accuracy, None);
+    let about = "Picks the nearest class name, with no training.";
+    add("zero-shot", about, baselines.zero_shot_accuracy, None);
+    let about = "The same method on meaningless words. When it comes close, accuracy says little about the words.";
+    add("random dictionary", about, baselines.random_dictionary_accuracy, None);
     lines
 }

@@ -1,14 +1,15 @@
+//! Which classes are taken for which.
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::judge::Outcome;
+use crate::evaluation::Outcome;
 
 const MATRIX_CLASSES: usize = 25;
 const LISTED_PAIRS: usize = 20;
 
-/// Which classes are taken for which.
 #[derive(Serialize)]
 pub(crate) struct Confusion {
     /// A row per true class, unless there are too many to draw.
@@ -20,14 +21,11 @@ pub(crate) struct Confusion {
 impl Confusion {
     pub(crate) fn of(outcomes: &[Outcome], classes: usize) -> Self {
         let mut counts = BTreeMap::new();
-        outcomes.iter().for_each(|outcome| {
-            *counts.entry((outcome.label, outcome.prediction)).or_default() += 1
-        });
-        let row = |label| {
-            (0..classes)
-                .map(|prediction| counts.get(&(label, prediction)).map_or(0, |count| *count))
-                .collect()
-        };
+        for outcome in outcomes {
+            *counts.entry((outcome.label, outcome.prediction)).or_default() += 1;
+        }
+        let count = |cell| counts.get(&cell).copied().unwrap_or(0);
+        let row = |label| (0..classes).map(|prediction| count((label, prediction))).collect();
         let mistakes = counts.iter().filter(|((label, prediction), _)| label != prediction);
         let mut pairs: Vec<_> =
             mistakes.map(|(&(label, prediction), &count)| (label, prediction, count)).collect();

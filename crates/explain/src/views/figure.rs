@@ -1,4 +1,4 @@
-//! The paper's figure for one image: the picture, its coefficients, and the class's weights.
+//! The paper's figure for one picture: the picture, its coefficients, and the class's weights.
 
 use std::collections::HashSet;
 use std::io;
@@ -8,10 +8,11 @@ use image_sets::Picture;
 use minijinja::context;
 use resvg::{tiny_skia, usvg};
 
-use super::{examples_for, fill, thumbnail};
-use crate::files::text::printable;
-use crate::output::{FIGURE_SOFTWARE, Kind, ProtectedInputs, is_same_file, write_file};
-use crate::{Context, Error, Explanation, Model};
+use super::fill;
+use crate::files::printable;
+use crate::output::{Manifest, OutputFolder, is_same_file};
+use crate::run::thumbnail;
+use crate::{Context, Explanation, PatternExamples, Result};
 
 /// Pixels of the PNG per unit of the SVG.
 const ZOOM: f32 = 2.0;
@@ -19,55 +20,37 @@ const SANS_SERIFS: [&str; 5] =
     ["DejaVu Sans", "Helvetica", "Arial", "Liberation Sans", "Noto Sans"];
 
 impl Explanation {
-    /// The paper's figure as SVG: the picture if there is one, the coefficients, and the class's weights.
-    pub fn to_svg(&self, picture: Option<&Picture>) -> String {
-        draw(self, picture, None)
+    /// The paper's figure as SVG: the picture if there is one, any maps and `examples`, the
+    /// coefficients, and the class's weights.
+    pub fn to_svg(&self, picture: Option<&Picture>, examples: &PatternExamples) -> String {
+        let (picture, size) =
+            picture.and_then(|picture| thumbnail::with_size(picture, 480)).unzip();
+        let has_maps =
+            picture.is_some() && self.concepts.iter().any(|concept| concept.map.is_some());
+        let examples =
+            Vec::from_iter(self.concepts.iter().map(|concept| examples.of(concept.atom)));
+        // XML cannot hold control characters, which a user's text might.
+        let texts = Vec::from_iter(self.concepts.iter().map(|concept| printable(&concept.text)));
+        let (prediction, remarks, size) =
+            (printable(&self.prediction), remarks(self), size.unwrap_or([1, 1]));
+        let values =
+            context! { why => self, prediction, texts, remarks, picture, size, has_maps, examples };
+        fill("figure.svg", values).expect("the template takes any explanation")
     }
-
-    /// As [`to_svg`](Self::to_svg), with each pattern's example pictures, which `model` keeps.
-    pub fn to_svg_with(&self, picture: Option<&Picture>, model: &Model) -> String {
-        draw(self, picture, Some(model))
-    }
-}
-
-fn draw(why: &Explanation, picture: Option<&Picture>, model: Option<&Model>) -> String {
-    let drawn = picture.and_then(|picture| thumbnail::with_size(picture, 480));
-    let values = context! {
-            why,
-            // XML cannot hold control characters, which a class's name might.
-            prediction => printable(&why.prediction),
-            texts => Vec::from_iter(why.concepts.iter().map(|concept| printable(&concept.text))),
-            remarks => remarks(why),
-    picture => drawn.as_ref().map(|(address, _)| address),
-            size => drawn.as_ref().map_or([1, 1], |(_, size)| *size),
-            has_maps => drawn.is_some() && why.concepts.iter().any(|concept| concept.map.is_some()),
-            examples => model.map_or(vec![&[][..]; why.concepts.len()], |model| examples_for(model, why)),
-        };
-    fill("figure.svg", values).expect("the template takes any explanation")
 }
 
 /// What must not be lost when a figure is passed on.
 fn remarks(why: &Explanation) -> Vec<String> {
-    let label = why.label.as_ref().map(|label| {
-        if *label == why.prediction {
-            "Right: that is its true class.".into()
-        } else {
-            format!("Wrong: its true class is {}.", printable(label))
-        }
+    let what_if =
+        "A what-if: concepts were changed by hand, so this is not the model's prediction.";
+    let unfamiliar = "Unfamiliar: it is unlike all the training pictures.";
+    let label = why.label.as_ref().map(|label| match *label == why.prediction {
+        true => "Right: that is its true class.".into(),
+        false => format!("Wrong: its true class is {}.", printable(label)),
     });
-    let flags = [
-        (
-            why.what_if,
-            "A what-if: concepts were changed by hand, so this is not the model's prediction.",
-        ),
-        (why.unfamiliar == Some(true), "Unfamiliar: it is unlike all the training pictures."),
-    ];
-    flags
-        .into_iter()
-        .filter(|(is_set, _)| *is_set)
-        .map(|(_, text)| text.into())
-        .chain(label)
-        .collect()
+    let flags =
+        [why.what_if.then_some(what_if), (why.unfamiliar == Some(true)).then_some(unfamiliar)];
+    flags.into_iter().flatten().map(String::from).chain(label).collect()
 }
 
 /// Turns SVG into PNG, with the system's fonts.
@@ -77,8 +60,8 @@ impl Painter {
     pub(crate) fn new(context: &Context) -> Self {
         let mut fonts = usvg::fontdb::Database::new();
         fonts.load_system_fonts();
-        let families: Vec<String> =
-            fonts.faces().filter_map(|face| Some(face.families.first()?.0.clone())).collect();
+        let families =
+            Vec::from_iter(fonts.faces().filter_map(|face| Some(face.families.first()?.0.clone())));
         match families.iter().find(|family| SANS_SERIFS.contains(&family.as_str())).or(families.first()) {
             Some(family) => fonts.set_sans_serif_family(family),
             None => context.warn("no font is installed, so the PNG figures have no text; install one, or use the SVG files"),
@@ -86,93 +69,68 @@ impl Painter {
         Self(usvg::FontdbResolver::new(|| fonts))
     }
 
-    pub(crate) fn write_png(&self, svg: &str, file: &mut dyn io::Write) -> io::Result<()> {
+    pub(crate) fn png(&self, svg: &str) -> io::Result<Vec<u8>> {
         let resolvers = usvg::Resolvers { font: &self.0, ..Default::default() };
         let tree = usvg::Tree::from_data(svg.as_bytes(), &Default::default(), &resolvers)
             .map_err(io::Error::other)?;
-        let (width, height) =
-            ((tree.size().width() * ZOOM) as u32, (tree.size().height() * ZOOM) as u32);
+        let [width, height] =
+            [tree.size().width(), tree.size().height()].map(|side| (side * ZOOM) as u32);
         let mut pixels = tiny_skia::Pixmap::new(width, height)
             .ok_or(io::Error::other("the figure is too large"))?;
         resvg::render(&tree, tiny_skia::Transform::from_scale(ZOOM, ZOOM), &mut pixels.as_mut());
-        let mut encoder = png::Encoder::new(file, width, height);
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.set_compression(png::Compression::Fast);
-        encoder.add_text_chunk("Software".into(), FIGURE_SOFTWARE.into())?;
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(pixels.data())?;
-        Ok(writer.finish()?)
+        pixels.encode_png().map_err(io::Error::other)
     }
 }
 
-/// Draws figures into a folder.
+/// A folder that gets `NAME.svg` and `NAME.png` for each picture. Pictures that share a name are numbered.
 pub struct Figures {
     folder: PathBuf,
-    painter: Painter,
-    model: Option<Model>,
-    names: HashSet<String>,
+    names: Vec<[String; 2]>,
 }
 
 impl Figures {
-    /// Finds the system's fonts, which the PNG files are drawn with.
-    pub fn new(folder: &Path, context: &Context) -> Self {
-        Self {
-            folder: folder.to_owned(),
-            painter: Painter::new(context),
-            model: None,
-            names: Default::default(),
+    /// Takes out of `pictures` the figures that an earlier call left in the folder, but for those that
+    /// `is_named` keeps. Fails if a figure of the rest would replace another's file.
+    pub fn new(
+        folder: &Path,
+        pictures: &mut Vec<Picture>,
+        is_named: impl Fn(&Picture) -> bool,
+    ) -> Result<Self> {
+        let manifest = Manifest::read(folder)?.unwrap_or_default();
+        let is_figure = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().display().to_string();
+            is_same_file(path, &folder.join(&name)) && manifest.vouches_for(folder, &name)
+        };
+        pictures.retain(|picture| is_named(picture) || !picture.path().is_some_and(is_figure));
+        let mut taken = HashSet::new();
+        let names = Vec::from_iter(pictures.iter().map(|picture| {
+            let stem =
+                Path::new(picture.name()).file_stem().unwrap_or_default().display().to_string();
+            let mut candidates =
+                [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+            let name =
+                candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default();
+            ["svg", "png"].map(|extension| format!("{name}.{extension}"))
+        }));
+        let inputs =
+            Vec::from_iter(pictures.iter().filter_map(|picture| Some(picture.path()?.to_owned())));
+        OutputFolder::open(folder)?.check(names.as_flattened(), &inputs)?;
+        Ok(Self { folder: folder.into(), names })
+    }
+
+    /// Draws those pictures, in their order. One with no explanation gets no figure.
+    pub fn save<'a>(
+        &self,
+        explained: impl Iterator<Item = (&'a Picture, Option<&'a Explanation>)>,
+        examples: &PatternExamples,
+        context: &Context,
+    ) -> Result<()> {
+        let (painter, mut folder) = (Painter::new(context), OutputFolder::open(&self.folder)?);
+        for ((picture, why), [svg_name, png_name]) in explained.zip(&self.names) {
+            let Some(svg) = why.map(|why| why.to_svg(Some(picture), examples)) else { continue };
+            folder.add(svg_name, |file| file.write_all(svg.as_bytes()))?;
+            folder.add(png_name, |file| file.write_all(&painter.png(&svg)?))?;
         }
+        folder.commit().map(drop)
     }
-
-    /// Draws each pattern's example pictures too, which `model` keeps.
-    pub fn with_examples_of(self, model: &Model) -> Self {
-        Self { model: model.sees().then(|| model.clone()), ..self }
-    }
-
-    /// Whether this picture is a figure that an earlier call left in the folder.
-    pub fn drew(&self, picture: &Picture) -> bool {
-        picture.path().is_some_and(|path| {
-            is_same_file(path, &self.folder.join(path.file_name().unwrap_or_default()))
-                && Kind::FigurePng.describes(path)
-        })
-    }
-
-    /// Fails if the figures of these pictures would replace one of them, or a file that is no figure.
-    pub fn check(&self, pictures: &[Picture]) -> Result<(), Error> {
-        let mut names = self.names.clone();
-        let outputs =
-            pictures.iter().flat_map(|picture| outputs(&self.folder, picture, &mut names));
-        ProtectedInputs::new(pictures.iter().filter_map(Picture::path))
-            .check(&Vec::from_iter(outputs))
-    }
-
-    /// Leaves out a picture that was [checked](Self::check), so that the others keep their names.
-    pub fn skip(&mut self, picture: &Picture) {
-        outputs(&self.folder, picture, &mut self.names);
-    }
-
-    /// Writes `NAME.svg` and `NAME.png`. Pictures that share a name are numbered.
-    pub fn save(&mut self, picture: &Picture, explanation: &Explanation) -> Result<(), Error> {
-        let outputs = outputs(&self.folder, picture, &mut self.names);
-        ProtectedInputs::new(picture.path()).check(&outputs)?;
-        let [(svg_path, svg_kind), (png_path, png_kind)] = outputs;
-        let svg = draw(explanation, Some(picture), self.model.as_ref());
-        // The PNG goes first, since an old one is known by its SVG.
-        write_file(&png_path, png_kind, |file| self.painter.write_png(&svg, file))?;
-        write_file(&svg_path, svg_kind, |file| file.write_all(svg.as_bytes()))
-    }
-}
-
-/// A figure's two files, under the first name that is not `taken`.
-fn outputs(
-    folder: &Path,
-    picture: &Picture,
-    taken: &mut HashSet<String>,
-) -> [(PathBuf, Kind<'static>); 2] {
-    let stem = Path::new(picture.name()).file_stem().unwrap_or_default().display().to_string();
-    let mut candidates =
-        std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
-    let name = candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default();
-    [("svg", Kind::FigureSvg), ("png", Kind::FigurePng)]
-        .map(|(extension, kind)| (folder.join(format!("{name}.{extension}")), kind))
 }

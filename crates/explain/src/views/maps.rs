@@ -1,6 +1,7 @@
 //! A concept's map, as a veil to lay over its picture.
 
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use image::codecs::png::PngEncoder;
 use image::{GrayImage, Rgba, RgbaImage, imageops};
 
@@ -23,8 +24,5 @@ pub(super) fn veil(digits: &str) -> Option<String> {
         RgbaImage::from_fn(side, side, |x, y| Rgba([10, 14, 30, shade(smooth[(x, y)].0[0])]));
     let mut bytes = Vec::new();
     veil.write_with_encoder(PngEncoder::new(&mut bytes)).ok()?;
-    Some(format!(
-        "data:image/png;base64,{}",
-        base64::engine::general_purpose::STANDARD.encode(bytes)
-    ))
+    Some(format!("data:image/png;base64,{}", STANDARD.encode(bytes)))
 }

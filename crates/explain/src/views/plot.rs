@@ -1,10 +1,10 @@
 //! Line plots with confidence bands, as SVG.
 
-use std::io::{self, Write};
+use std::io;
 
 use minijinja::context;
 
-use super::templates::render;
+use super::fill;
 
 /// Okabe and Ito's colours, which stay apart under colour blindness.
 const COLOURS: [&str; 7] =
@@ -42,17 +42,15 @@ pub(crate) enum Stroke {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Look {
-    /// A place in the palette, or black.
+    /// An index in the palette, or black.
     pub colour: Option<usize>,
     pub stroke: Stroke,
 }
 
 impl Look {
     fn attributes(self) -> (&'static str, &'static str) {
-        (
-            self.colour.map_or("#000", |place| COLOURS[place % COLOURS.len()]),
-            ["none", "6 4", "1.5 3"][self.stroke as usize],
-        )
+        let colour = self.colour.map_or("#000", |index| COLOURS[index % COLOURS.len()]);
+        (colour, ["none", "6 4", "1.5 3"][self.stroke as usize])
     }
 }
 
@@ -95,7 +93,7 @@ impl Plot {
         }
     }
 
-    pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn to_svg(&self) -> io::Result<String> {
         let points = || self.lines.iter().flat_map(|(points, _)| points);
         let right = points().fold(1.0, |right, point| point.x.max(right));
         let (mut bottom, mut top) =
@@ -107,12 +105,10 @@ impl Plot {
         let bottom = bottom.min(top - 1.0);
         let across = |x: f64| (x / right * WIDTH * 10.0).round() / 10.0;
         let down = |level: f64| ((top - level) / (top - bottom) * HEIGHT * 10.0).round() / 10.0;
-        let place = |x, y| format!("{},{} ", across(x), down(self.level(y)));
+        let position = |x, y| format!("{},{} ", across(x), down(self.level(y)));
 
-        let step = [1, 2, 5, 10, 20, 50, 100, 200, 500]
-            .into_iter()
-            .find(|&step| right <= 7.0 * step as f64)
-            .unwrap_or(1000);
+        let mut steps = [1, 2, 5, 10, 20, 50, 100, 200, 500].into_iter();
+        let step = steps.find(|&step| right <= 7.0 * step as f64).unwrap_or(1000);
         let x_ticks: Vec<_> =
             (0..=right as usize).step_by(step).map(|x| (across(x as f64), x)).collect();
         let label = |level: i32| match self.scale {
@@ -120,42 +116,19 @@ impl Plot {
             Scale::Percent => format!("{level}%"),
             _ => format!("{:.1}", f64::from(level) / 10.0),
         };
-        let y_ticks: Vec<_> = (bottom as i32..=top as i32)
-            .step_by((top - bottom) as usize / 13 + 1)
-            .map(|level| (down(level.into()), label(level)))
-            .collect();
+        let levels = (bottom as i32..=top as i32).step_by((top - bottom) as usize / 13 + 1);
+        let y_ticks = Vec::from_iter(levels.map(|level| (down(level.into()), label(level))));
         let line = |(points, look): &(Vec<Point>, Look)| {
-            let edges = points
-                .iter()
-                .map(|p| place(p.x, p.high))
-                .chain(points.iter().rev().map(|p| place(p.x, p.low)));
-            (
-                points.iter().map(|p| place(p.x, p.y)).collect::<String>(),
-                edges.collect::<String>(),
-                look.attributes(),
-            )
+            let upper = points.iter().map(|p| position(p.x, p.high));
+            let band =
+                String::from_iter(upper.chain(points.iter().rev().map(|p| position(p.x, p.low))));
+            (String::from_iter(points.iter().map(|p| position(p.x, p.y))), band, look.attributes())
         };
         let values = context! {
             title => self.title, labels => self.labels, width => WIDTH, height => HEIGHT, x_ticks, y_ticks,
             lines => self.lines.iter().map(line).collect::<Vec<_>>(),
             keys => self.keys.iter().map(|(text, look)| (text, look.attributes())).collect::<Vec<_>>(),
         };
-        render("plot.svg", values, file)
+        fill("plot.svg", values)
     }
-}
-
-/// One page that holds all the plots.
-pub(crate) fn write_page(
-    name: &str,
-    about: &str,
-    plots: &[Plot],
-    file: &mut dyn Write,
-) -> io::Result<()> {
-    let mut drawings = Vec::new();
-    for plot in plots {
-        let mut svg = Vec::new();
-        plot.write(&mut svg)?;
-        drawings.push(String::from_utf8(svg).map_err(io::Error::other)?);
-    }
-    render("plots.html", context! { name, about, drawings }, file)
 }

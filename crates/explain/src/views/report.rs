@@ -1,20 +1,17 @@
 //! `report.html`. Each section has a limit, so that its size does not follow the data's.
 
-use std::io::{self, Write};
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use minijinja::context;
-use serde::Serialize;
+use minijinja::{Value, context};
 
 use super::comparison::contenders;
-use super::strengths::{Strength, carriers};
-use super::templates::render;
-use super::{
-    Confusion, Findings, anchors, coverage, examples_for, fixes_in_words, take_turns, thumbnail,
-    verdict,
-};
-use crate::Explanation;
-use crate::judge::accuracy_of;
+use super::{Confusion, anchors, carriers, coverage, fill, verdict};
+use crate::evaluation::Outcome;
 use crate::numeric::parallel;
+use crate::run::{REPORT_FILE, thumbnail};
+use crate::{Destination, Result, Run};
 
 const LISTED_CLASSES: usize = 200;
 const LISTED_PATTERNS: usize = 60;
@@ -22,82 +19,64 @@ const CONCEPTS_PER_CLASS: usize = 6;
 const GALLERY_RIGHT: usize = 10;
 const GALLERY_WRONG: usize = 8;
 
-#[derive(Serialize)]
-struct ClassCard<'a> {
-    name: &'a str,
-    accuracy: Option<f64>,
-    named_share: Option<f64>,
-    /// Each concept with its mean contribution to this class's predictions.
-    concepts: Vec<Strength<'a>>,
+impl Run {
+    /// Writes the run's files and its report into `folder`, and returns the report's path. No file of an
+    /// earlier run is replaced until all the new ones are on disk.
+    pub fn save(&self, folder: &Path) -> Result<PathBuf> {
+        Ok(self.save_to(&Destination::Named(folder.into()))?.join(REPORT_FILE))
+    }
+
+    /// As [`save`](Self::save), but returns the folder.
+    pub fn save_to(&self, destination: &Destination) -> Result<PathBuf> {
+        self.write(destination, |file| file.write_all(report(self)?.as_bytes()))
+    }
 }
 
-#[derive(Serialize)]
-struct GalleryEntry<'a> {
-    /// A smaller copy, to lie under each map.
-    backdrop: Option<String>,
-    examples: Vec<&'a [String]>,
-    picture: Option<String>,
-    explanation: Explanation,
-}
-
-pub(crate) fn write_report(run: Findings, file: &mut dyn Write) -> io::Result<()> {
+fn report(
+    run @ Run { description, config, model, metrics, outcomes, examples, .. }: &Run,
+) -> io::Result<String> {
+    let (uses, words) = (run.uses(), model.words().len());
+    let mut patterns = Vec::from_iter(words..uses.len());
+    patterns.sort_by_key(|&atom| std::cmp::Reverse(uses[atom]));
+    patterns.truncate(LISTED_PATTERNS);
+    let patterns = patterns.iter().map(|&atom| (&model.concepts[atom], examples.of(atom)));
+    let classes = metrics.measures.classes.iter().take(LISTED_CLASSES).enumerate();
+    let cards = classes.map(|(label, class)| (class, carriers(run, label, CONCEPTS_PER_CLASS)));
     let values = context! {
-            description => run.description,
-            config => run.config,
-            encoder => run.model.encoder,
-            concept_count => run.model.words().len(),
-            sees => run.model.sees(),
-            patterns => patterns(run),
-            metrics => run.metrics, verdict => verdict::verdict(run.metrics), coverage => coverage::plot(&run.tests.outcomes)?,
-    fixes => fixes_in_words(run.config), version => env!("CARGO_PKG_VERSION"),
-            contenders => contenders(run.model.codebook.settings.method, run.metrics),
-            classes => run.model.classes,
-            confusion => Confusion::of(&run.tests.outcomes, run.model.classes.len()),
-            anchors => anchors::section(run),
-            cards => class_cards(run),
-            right => gallery(run, true, GALLERY_RIGHT),
-            wrong => gallery(run, false, GALLERY_WRONG),
-        };
-    render("report.html", values, file)
-}
-
-/// The most used patterns, each with its text and its example pictures.
-fn patterns(Findings { model, tests, .. }: Findings<'_>) -> Vec<(&String, &[String])> {
-    let uses = tests.uses(model);
-    let mut atoms: Vec<usize> = (model.words().len()..uses.len()).collect();
-    atoms.sort_by_key(|&atom| std::cmp::Reverse(uses[atom]));
-    let card = |atom: usize| Some((&model.concepts[atom], &model.pattern(atom)?.thumbnails[..]));
-    atoms.into_iter().take(LISTED_PATTERNS).filter_map(card).collect()
-}
-
-fn class_cards(Findings { model, tests, metrics, .. }: Findings<'_>) -> Vec<ClassCard<'_>> {
-    let card = |class: usize| ClassCard {
-        name: &model.classes[class],
-        accuracy: accuracy_of(class, &tests.outcomes),
-        named_share: metrics.classes.get(class).and_then(|own| own.named_share),
-        concepts: carriers(model, class, &tests.outcomes, CONCEPTS_PER_CLASS),
+        description, config, metrics, examples,
+        version => env!("CARGO_PKG_VERSION"),
+        encoder => model.preprocessing.encoder, method => model.codebook.name, l2 => model.l2,
+        sees => model.sees(), concept_count => words, classes => model.classes,
+        verdict => verdict::verdict(metrics),
+        contenders => contenders(run),
+        coverage => coverage::plot(outcomes)?,
+        confusion => Confusion::of(outcomes, model.classes.len()),
+        cards => Vec::from_iter(cards),
+        patterns => Vec::from_iter(patterns),
+        anchors => anchors::section(run),
+        right => gallery(run, true, GALLERY_RIGHT),
+        wrong => gallery(run, false, GALLERY_WRONG),
+        fixes => config.fixes_in_words(),
     };
-    (0..model.classes.len().min(LISTED_CLASSES)).map(card).collect()
+    fill("report.html", values)
 }
 
-/// The first test images of each class in turn, so that nothing is picked for its looks.
-fn gallery(run: Findings<'_>, right: bool, limit: usize) -> Vec<GalleryEntry<'_>> {
-    let outcomes = &run.tests.outcomes;
-    let mut turns: Vec<usize> =
-        (0..outcomes.len()).filter(|&index| outcomes[index].is_right() == right).collect();
+/// Orders test pictures so that each class shows its first, then each its second, and so on.
+pub(crate) fn take_turns(images: &mut [usize], outcomes: &[Outcome]) {
+    let mut turns = HashMap::new();
+    images.sort_by_cached_key(|&image| {
+        *turns.entry(outcomes[image].label).and_modify(|turn| *turn += 1).or_insert(0)
+    });
+}
+
+/// The first test pictures of each class in turn, so that nothing is picked for its looks.
+fn gallery(run @ Run { outcomes, .. }: &Run, right: bool, limit: usize) -> Vec<Value> {
+    let mut turns =
+        Vec::from_iter((0..outcomes.len()).filter(|&index| outcomes[index].is_right() == right));
     take_turns(&mut turns, outcomes);
-    let entry = |index| {
-        let explanation = run.tests.explanation(run.model, index)?;
-        let picture = run.pictures.get(&explanation.image);
-        let backdrop =
-            picture.filter(|_| run.model.sees()).and_then(|own| thumbnail::data_url(own, 112));
-        let picture = picture.and_then(|picture| thumbnail::data_url(picture, 320));
-        Some(GalleryEntry {
-            backdrop,
-            examples: examples_for(run.model, &explanation),
-            picture,
-            explanation,
-        })
-    };
-    parallel::map(turns.into_iter().take(limit), entry).into_iter().flatten().collect()
+    parallel::map(turns.iter().take(limit).map(|&index| &outcomes[index].why), |why| {
+        let drawn = |side| thumbnail::data_url(run.pictures.get(&why.image)?, side);
+        // A smaller copy lies under each map.
+        context! { why, picture => drawn(320), backdrop => run.model.sees().then(|| drawn(112)).flatten() }
+    })
 }

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::files::text::cell;
+use crate::files::cell;
 use crate::output::{OutputKind, PREDICTION_COLUMNS, write_file};
-use crate::{Error, Explanation};
+use crate::{Explanation, Result};
 
 /// Writes CSV with a row per explanation, whose concepts go from the largest contribution down.
 pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Result<()> {
@@ -14,7 +14,7 @@ pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Re
     titles.extend(
         (1..=longest).flat_map(|rank| [format!("concept_{rank}"), format!("contribution_{rank}")]),
     );
-    // Last, so that the other columns keep their places.
+    // Last, so that the other columns stay where they are.
     let has_reviews = explanations.iter().any(|why| why.review.is_some());
     let width = titles.len();
     titles.extend(has_reviews.then(|| "review".into()));
@@ -27,11 +27,9 @@ pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Re
         row.extend([why.logit, why.bias].map(|value| value.to_string()));
         let mut concepts: Vec<_> = why.concepts.iter().collect();
         concepts.sort_by(|a, b| b.contribution.total_cmp(&a.contribution));
-        row.extend(
-            concepts
-                .iter()
-                .flat_map(|concept| [cell(&concept.text), concept.contribution.to_string()]),
-        );
+        for concept in concepts {
+            row.extend([cell(&concept.text), concept.contribution.to_string()]);
+        }
         row.resize(width, String::new());
         row.extend(has_reviews.then(|| (why.review == Some(true)).to_string()));
         table.write_record(&row)?;
@@ -41,6 +39,6 @@ pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Re
 }
 
 /// Writes [the table](write_table) to a file, whole or not at all, and over no other kind of file.
-pub fn save_table(explanations: &[Explanation], path: &Path) -> Result<(), Error> {
-    write_file(path, OutputKind::Predictions.into(), |file| write_table(explanations, file))
+pub fn save_table(explanations: &[Explanation], path: &Path) -> Result<()> {
+    write_file(path, OutputKind::Predictions, |file| write_table(explanations, file))
 }

@@ -1,12 +1,13 @@
 //! The compiled-in templates, and the ways that they write numbers.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::LazyLock;
 
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 use serde::Serialize;
 
 use super::maps::veil;
+use crate::files::digest;
 
 macro_rules! templates {
     ($($name:literal,)*) => { &[$(($name, include_str!(concat!("templates/", $name)))),*] };
@@ -52,9 +53,7 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.add_filter("chance", chance);
     environment.add_filter("signed", signed);
     environment.add_filter("fixed", |value: f64, decimals: usize| format!("{value:.decimals$}"));
-    environment.add_filter("digest", |text: &str| {
-        format!("{:x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
-    });
+    environment.add_filter("digest", |text: &str| digest(text));
     environment.add_filter("veil", |digits: &str| {
         Value::from_safe_string(veil(digits).unwrap_or_default())
     });
@@ -65,18 +64,8 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
 });
 
 pub(crate) fn fill(template: &str, values: impl Serialize) -> io::Result<String> {
-    ENVIRONMENT
-        .get_template(template)
-        .and_then(|template| template.render(values))
-        .map_err(io::Error::other)
-}
-
-pub(super) fn render(
-    template: &str,
-    values: impl Serialize,
-    file: &mut dyn Write,
-) -> io::Result<()> {
-    file.write_all(fill(template, values)?.as_bytes())
+    let page = ENVIRONMENT.get_template(template).and_then(|template| template.render(values));
+    page.map_err(io::Error::other)
 }
 
 /// What is short of all is never rounded up to it.

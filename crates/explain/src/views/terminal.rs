@@ -1,64 +1,57 @@
 //! An explanation and a run's summary, as text.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-use super::Findings;
-use super::audit::fixes_in_words;
 use super::comparison::contenders;
 use super::templates::{chance, percent, signed};
 use super::verdict;
-use crate::files::text::printable;
-use crate::{ConceptContribution, Explanation};
+use crate::files::printable;
+use crate::{ConceptContribution, Disagreement, Explanation, Metrics, Run};
 
 const BAR_CELLS: f32 = 20.0;
+const LISTED_DISAGREEMENTS: usize = 20;
 
 /// A concept's text, and the ninth of the picture in which it peaks.
-fn with_place(ConceptContribution { text, point, .. }: &ConceptContribution) -> String {
-    const PLACES: [[&str; 3]; 3] = [
+fn with_location(ConceptContribution { text, point, .. }: &ConceptContribution) -> String {
+    let ninths = [
         ["top left", "top", "top right"],
         ["left", "centre", "right"],
         ["bottom left", "bottom", "bottom right"],
     ];
     let third = |share: f32| ((3.0 * share) as usize).min(2);
-    point.map_or(text.clone(), |[x, y]| format!("{text}, at the {}", PLACES[third(y)][third(x)]))
+    point.map_or(text.clone(), |[x, y]| format!("{text}, at the {}", ninths[third(y)][third(x)]))
+}
+
+/// The lines, with nothing in them that a terminal would obey.
+fn joined(lines: &[String]) -> String {
+    Vec::from_iter(lines.iter().map(|line| printable(line.trim_end()))).join("\n")
 }
 
 /// Bars to either side of zero, one per concept, and their sum.
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            out,
-            "{}: {} ({})",
-            printable(&self.image),
-            printable(&self.prediction),
-            chance(self.probability.into())
-        )?;
-        match &self.label {
-            Some(label) if *label != self.prediction => {
-                writeln!(out, ", but it is {}", printable(label))?
-            }
-            _ => writeln!(out)?,
-        }
-        match &self.unfamiliar_because {
-            Some(reason) => writeln!(
-                out,
-                "  It is unlike all the training images: {}. Its probability is untested.",
-                printable(reason)
-            )?,
-            None if self.unfamiliar == Some(true) => {
-                writeln!(out, "  It is unlike all the training images, so this means little.")?
-            }
-            None => {}
-        }
-        if self.review == Some(true) {
-            writeln!(out, "  Marked for review.")?;
-        }
-        if self.mostly_bias {
-            writeln!(out, "  This is mostly the class's bias, so the picture has had little say.")?;
-        }
+        let Self { image, prediction, label, .. } = self;
+        let truth = label.iter().filter(|label| *label != prediction);
+        let truth = String::from_iter(truth.map(|label| format!(", but it is {label}")));
+        let mut lines =
+            vec![format!("{image}: {prediction} ({}){truth}", chance(self.probability.into()))];
+        let unlike = match &self.unfamiliar_because {
+            Some(reason) => format!(
+                "It is unlike all the training images: {reason}. Its probability is untested."
+            ),
+            None => "It is unlike all the training images, so this means little.".into(),
+        };
+        let remarks = [
+            (self.unfamiliar == Some(true), unlike.as_str()),
+            (self.review == Some(true), "Marked for review."),
+            (self.mostly_bias, "This is mostly the class's bias, so the picture had little say."),
+        ];
+        lines.extend(
+            remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| format!("  {remark}")),
+        );
         let concepts =
-            self.concepts.iter().map(|concept| (concept.contribution, with_place(concept)));
-        let rows: Vec<_> = concepts.chain([(self.bias, "(bias)".into())]).collect();
+            self.concepts.iter().map(|concept| (concept.contribution, with_location(concept)));
+        let rows = Vec::from_iter(concepts.chain([(self.bias, "(bias)".into())]));
         let largest =
             rows.iter().fold(f32::MIN_POSITIVE, |largest, (value, _)| value.abs().max(largest));
         let cells = |value: f32| (value / largest * BAR_CELLS).round() as usize;
@@ -66,88 +59,69 @@ impl fmt::Display for Explanation {
             .map(|side| rows.iter().map(|(value, _)| cells(side * value)).max().unwrap_or(0));
         for (value, text) in rows {
             let (against, toward) = ("░".repeat(cells(-value)), "█".repeat(cells(value)));
-            writeln!(
-                out,
-                "  {:>7} {against:>left$}│{toward:<right$} {}",
-                signed(value.into(), 2),
-                printable(&text)
-            )?;
+            let value = signed(value.into(), 2);
+            lines.push(format!("  {value:>7} {against:>left$}│{toward:<right$} {text}"));
         }
-        write!(out, "  {:>7} in all: the logit", signed(self.logit.into(), 2))
+        write!(out, "{}\n  {:>7} in all: the logit", joined(&lines), signed(self.logit.into(), 2))
     }
 }
 
-/// The accuracy beside its baselines, and one explanation.
-pub(crate) fn summary(run: Findings) -> String {
-    if run.metrics.is_evaluation {
-        return evaluation(run);
+impl Run {
+    /// The accuracy beside its baselines, and one explanation. For an evaluation, each class's measures.
+    pub fn summary(&self) -> String {
+        let (Metrics { measures, warnings, provenance, .. }, mut lines) =
+            (&self.metrics, vec![format!("{}.", self.description)]);
+        if provenance.is_evaluation {
+            return joined(
+                &[lines, verdict::verdict(&self.metrics), evaluation(&self.metrics)].concat(),
+            );
+        }
+        lines.push(format!("Accuracy with {:.1} concepts an image:", measures.mean_concepts));
+        lines.push(String::new());
+        for row in contenders(self) {
+            let precision =
+                row.precision.map(|share| format!("   concept precision {}", percent(share)));
+            let (accuracy, precision) = (percent(row.accuracy), precision.unwrap_or_default());
+            lines.push(format!("  {accuracy:>6}  {:<34}{precision}", row.name));
+        }
+        let balanced = percent(measures.balanced_accuracy);
+        lines.push(String::new());
+        lines.push(format!("With every class counted equally, this model has {balanced}."));
+        lines.extend([verdict::accuracy(&self.metrics), verdict::words(&self.metrics)]);
+        lines.extend(self.config.fixes_in_words().iter().map(|fix| format!("Fix: {fix}")));
+        if let count @ 1.. = warnings.skipped.len() {
+            lines.push(format!("Skipped as unreadable: {count}. metrics.json lists them."));
+        }
+        let shown =
+            self.outcomes.iter().find(|outcome| outcome.is_right()).or(self.outcomes.first());
+        joined(&lines) + &String::from_iter(shown.map(|outcome| format!("\n\n{}", outcome.why)))
     }
-    let mut text = format!(
-        "{}.\nAccuracy with {:.1} concepts an image:\n\n",
-        run.description, run.metrics.mean_concepts
-    );
-    for row in contenders(run.model.codebook.settings.method, run.metrics) {
-        let precision = row
-            .precision
-            .map_or(String::new(), |share| format!("   concept precision {}", percent(share)));
-        let _ = writeln!(text, "  {:>6}  {:<34}{precision}", percent(row.accuracy), row.name);
-    }
-    let _ = writeln!(
-        text,
-        "\nWith every class counted equally, this model has {}.",
-        percent(run.metrics.balanced_accuracy)
-    );
-    let _ = writeln!(text, "{}\n{}", verdict::accuracy(run.metrics), verdict::words(run.metrics));
-    for fix in fixes_in_words(run.config) {
-        let _ = writeln!(text, "Fix: {}", printable(&fix));
-    }
-    if let count @ 1.. = run.metrics.skipped.len() {
-        let _ = writeln!(text, "Skipped as unreadable: {count}. metrics.json lists them.");
-    }
-    let right = run.tests.outcomes.iter().position(|outcome| outcome.is_right());
-    if let Some(explanation) = run.tests.explanation(run.model, right.unwrap_or(0)) {
-        let _ = write!(text, "\n{explanation}");
-    }
-    text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
 }
 
-fn evaluation(Findings { description, metrics, .. }: Findings) -> String {
-    const LISTED_DISAGREEMENTS: usize = 20;
-    let mut lines = vec![format!("{description}.")];
-    lines.extend(verdict::verdict(metrics));
-    lines.extend([
-        String::new(),
-        "  pictures  precision  recall    95% interval      F1  class".into(),
-    ]);
-    for class in &metrics.classes {
+fn evaluation(Metrics { measures, warnings, .. }: &Metrics) -> Vec<String> {
+    let mut lines =
+        vec![String::new(), "  pictures  precision  recall    95% interval      F1  class".into()];
+    for class in &measures.classes {
         let [precision, recall, f1] = [class.precision, class.recall, class.f1]
             .map(|share| share.map_or("–".into(), percent));
         let interval =
             class.recall_interval.map_or(String::new(), |ends| ends.map(percent).join("–"));
+        let (support, name) = (class.support, &class.name);
         lines.push(format!(
-            "  {:>8}  {precision:>9}  {recall:>6}  {interval:>14}  {f1:>6}  {}",
-            class.support, class.name
+            "  {support:>8}  {precision:>9}  {recall:>6}  {interval:>14}  {f1:>6}  {name}"
         ));
     }
-    lines.extend(
-        metrics
-            .unknown_labels
-            .iter()
-            .map(|(label, count)| format!("  {count:>8}  {:>41}  {label}", "unknown to the model")),
-    );
-    if let Some(all) =
-        metrics.versus.as_ref().map(|versus| &versus.disagreements).filter(|all| !all.is_empty())
-    {
-        lines.extend([
-            String::new(),
-            format!("The two disagree on {} (--json lists all):", all.len()),
-        ]);
-        lines.extend(all.iter().take(LISTED_DISAGREEMENTS).map(|own| {
-            format!(
-                "  {}: {} against {}, and it is {}",
-                own.image, own.prediction, own.other, own.label
-            )
-        }));
+    for (label, count) in &warnings.unknown_labels {
+        lines.push(format!("  {count:>8}  {:>41}  {label}", "unknown to the model"));
     }
-    Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
+    if let Some(all @ [_, ..]) = measures.versus.as_ref().map(|versus| &versus.disagreements[..]) {
+        lines.push(String::new());
+        lines.push(format!("The two disagree on {} (--json lists all):", all.len()));
+        for Disagreement { image, label, prediction, other } in
+            all.iter().take(LISTED_DISAGREEMENTS)
+        {
+            lines.push(format!("  {image}: {prediction} against {other}, and it is {label}"));
+        }
+    }
+    lines
 }

@@ -7,7 +7,7 @@ pub(super) fn verdict(metrics: &Metrics) -> Vec<String> {
     let sentences = [
         Some(accuracy(metrics)),
         baselines(metrics),
-        metrics.versus.as_ref().map(versus),
+        metrics.measures.versus.as_ref().map(versus),
         Some(words(metrics)),
         weakest(metrics),
         audit(metrics),
@@ -16,41 +16,35 @@ pub(super) fn verdict(metrics: &Metrics) -> Vec<String> {
 }
 
 pub(super) fn accuracy(metrics: &Metrics) -> String {
-    let ([low, high], count) = (metrics.accuracy_interval.map(percent), metrics.test_images);
+    let ([low, high], count) =
+        (metrics.measures.accuracy_interval.map(percent), metrics.provenance.test_images);
     format!(
         "It is right on {} of {count} test pictures. On more pictures of this kind, expect {low} to {high} (a 95% interval).",
-        percent(metrics.accuracy)
+        percent(metrics.measures.accuracy)
     )
 }
 
 fn baselines(metrics: &Metrics) -> Option<String> {
     let peers = [
-        ("A linear probe, which cannot say why,", metrics.linear_probe_accuracy),
-        ("Zero-shot, which needs no training,", metrics.zero_shot_accuracy),
+        ("A linear probe, which cannot say why,", metrics.measures.baselines.linear_probe_accuracy),
+        ("Zero-shot, which needs no training,", metrics.measures.baselines.zero_shot_accuracy),
     ];
     let standing = |(name, accuracy): (&str, Option<f64>)| {
-        let (accuracy, [low, high]) = (accuracy?, metrics.accuracy_interval);
+        let (accuracy, [low, high]) = (accuracy?, metrics.measures.accuracy_interval);
         let margin = if (low..=high).contains(&accuracy) { "inside" } else { "outside" };
-        Some(match 100.0 * (accuracy - metrics.accuracy) {
-            gap if gap.abs() < 0.05 => format!("{name} does as well."),
-            gap if gap > 0.0 => {
-                format!("{name} beats it by {gap:.1} points, which is {margin} that interval.")
-            }
-            gap => {
-                format!("{name} trails it by {:.1} points, which is {margin} that interval.", -gap)
-            }
-        })
+        let gap = 100.0 * (accuracy - metrics.measures.accuracy);
+        let (verb, size) = (if gap > 0.0 { "beats" } else { "trails" }, gap.abs());
+        let apart = format!("{verb} it by {size:.1} points, which is {margin} that interval");
+        Some(format!("{name} {}.", if size < 0.05 { "does as well" } else { &apart }))
     };
     Some(Vec::from_iter(peers.into_iter().filter_map(standing)).join(" "))
         .filter(|text| !text.is_empty())
 }
 
-fn versus(
-    Versus {
-        images, accuracy, only_this_right, only_other_right, p_value, could_be_chance, ..
-    }: &Versus,
-) -> String {
-    let chance = if *could_be_chance { "could be chance" } else { "is unlikely to be chance" };
+fn versus(versus: &Versus) -> String {
+    let Versus { images, accuracy, only_this_right, only_other_right, p_value, .. } = versus;
+    let chance =
+        if versus.could_be_chance { "could be chance" } else { "is unlikely to be chance" };
     let p_value = if *p_value < 0.001 { "< 0.001".into() } else { format!("= {p_value:.3}") };
     format!(
         "The other model is right on {} of the {images} pictures whose label both know. Only this one is right on {only_this_right}, and only the other on {only_other_right}. That difference {chance} (exact McNemar test, p {p_value}).",
@@ -59,18 +53,23 @@ fn versus(
 }
 
 pub(super) fn words(metrics: &Metrics) -> String {
-    match metrics.named_share.zip(metrics.with_a_word) {
+    match metrics.measures.named_share.zip(metrics.measures.with_a_word) {
         Some((named, with_a_word)) => format!(
             "Words that are seen carry {:.0}% of its predictions, and unnamed patterns the rest. {:.0}% of the pictures get a word.",
             100.0 * named,
             100.0 * with_a_word
         ),
-        None => "Its words are resemblances: they need not be in the picture.".into(),
+        None => {
+            let causes = metrics.provenance.fallback.iter();
+            let cause =
+                String::from_iter(causes.map(|it| format!(" No method was named, and {it}.")));
+            format!("Its words are resemblances: they need not be in the picture.{cause}")
+        }
     }
 }
 
 fn weakest(metrics: &Metrics) -> Option<String> {
-    let recalls = metrics.classes.iter().filter_map(|class| Some((class.recall?, class)));
+    let recalls = metrics.measures.classes.iter().filter_map(|class| Some((class.recall?, class)));
     let (recall, ClassMetrics { name, support, recall_interval, .. }) =
         recalls.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|(recall, _)| *recall < 1.0)?;
     let [low, high] = (*recall_interval)?.map(percent);

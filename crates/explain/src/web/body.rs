@@ -8,28 +8,17 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use tokio::time::timeout;
 
-use super::reply::{Refusal, Reply};
+use super::{Refusal, Reply};
 
-/// A client that stalls must not keep its place for ever.
+/// A client that stalls must not keep its slot for ever.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) async fn read_body(request: Request, most_mib: usize) -> Reply<Bytes> {
-    let late = |_| {
-        Refusal(
-            StatusCode::REQUEST_TIMEOUT,
-            format!("the upload took over {} seconds", PATIENCE.as_secs()),
-        )
-    };
-    let large = |_| {
-        Refusal(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the upload is cut short, or past the limit of {most_mib} MiB"),
-        )
-    };
-    timeout(PATIENCE, to_bytes(request.into_body(), most_mib << 20))
-        .await
-        .map_err(late)?
-        .map_err(large)
+    let late = format!("the upload took over {} seconds", PATIENCE.as_secs());
+    let large = format!("the upload is cut short, or past the limit of {most_mib} MiB");
+    let body = timeout(PATIENCE, to_bytes(request.into_body(), most_mib << 20)).await;
+    let body = body.map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, late))?;
+    body.map_err(|_| Refusal(StatusCode::PAYLOAD_TOO_LARGE, large))
 }
 
 /// Most clients read a refusal only once they have sent everything.

@@ -19,11 +19,8 @@ const HEADERS: [(&str, &str); 4] = [
 
 pub(crate) async fn only_local(request: Request, next: Next) -> Response {
     if !is_local(request.headers()) {
-        return (
-            StatusCode::FORBIDDEN,
-            "this server answers only its own pages, at 127.0.0.1 or localhost",
-        )
-            .into_response();
+        let problem = "this server answers only its own pages, at 127.0.0.1 or localhost";
+        return (StatusCode::FORBIDDEN, problem).into_response();
     }
     next.run(request).await
 }

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 
 use axum::Router;
 
-use crate::Error;
+use crate::{Error, Result};
 
 pub(crate) struct Listener {
     socket: TcpListener,
@@ -13,14 +13,14 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    pub(crate) fn bind(wanted: SocketAddr) -> Result<Self, Error> {
+    pub(crate) fn bind(wanted: SocketAddr) -> Result<Self> {
         let bound = TcpListener::bind(wanted)
             .and_then(|socket| Ok(Self { address: socket.local_addr()?, socket }));
         bound.map_err(|cause| Error::Server { port: wanted.port(), cause })
     }
 
     /// With `heeds_sigterm`, that signal ends it once the requests in hand are answered.
-    pub(crate) fn serve(self, router: Router, heeds_sigterm: bool) -> Result<(), Error> {
+    pub(crate) fn serve(self, router: Router, heeds_sigterm: bool) -> Result<()> {
         let serve = async {
             self.socket.set_nonblocking(true)?;
             let server = axum::serve(tokio::net::TcpListener::from_std(self.socket)?, router);

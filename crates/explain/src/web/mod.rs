@@ -4,8 +4,10 @@ mod body;
 mod guard;
 mod listener;
 mod reply;
+mod token;
 
 pub(crate) use self::body::{discard_body, read_body};
 pub(crate) use self::guard::{only_local, protect};
 pub(crate) use self::listener::Listener;
 pub(crate) use self::reply::{Refusal, Reply, json, typed};
+pub(crate) use self::token::Token;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use axum::body::Bytes;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
@@ -29,24 +29,22 @@ impl Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
+        match error {
+            Error::Config(problem) => Self::wrong(problem),
+            other => Self(StatusCode::UNPROCESSABLE_ENTITY, other.to_string()),
+        }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let Self(status, error) = self;
-        let mut response = (status, json(&serde_json::json!({ "error": error }))).into_response();
-        match status {
-            StatusCode::SERVICE_UNAVAILABLE => {
-                response.headers_mut().insert(header::RETRY_AFTER, 1.into())
-            }
-            StatusCode::UNAUTHORIZED => response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+        let header = match status {
+            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
             _ => None,
         };
-        response
+        (status, header, json(&serde_json::json!({ "error": error }))).into_response()
     }
 }
 

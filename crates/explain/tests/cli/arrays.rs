@@ -8,7 +8,8 @@ use crate::sandbox::{Sandbox, number};
 fn run_finds_the_planted_concepts_and_every_explanation_adds_up() {
     let sandbox = Sandbox::new().with_arrays();
     for setting in ["coding.method=paper", "coding.rule=omp", "classifier.solver=linfa", "seed=1"] {
-        let (summary, _) = sandbox.run(&format!("--config arrays.toml --set {setting}"));
+        let (summary, _) =
+            sandbox.run(&format!("--config arrays.toml --set {setting} --out runs/arrays"));
         assert!(
             ["zero-shot", "linear probe", "█", "runs/arrays/report.html"]
                 .iter()
@@ -76,7 +77,7 @@ fn sparsity_above_the_rank_says_why_it_stopped() {
     let (_, notes) =
         sandbox.run("--config arrays.toml --set coding.sparsity=99 --set coding.method=paper");
     assert!(
-        notes.contains("120 of 120 codes stopped short of the sparsity: they reached the rank"),
+        notes.contains("90 of 90 codes stopped short of the sparsity: they reached the rank"),
         "{notes}"
     );
     assert_eq!(sandbox.json("runs/arrays/metrics.json")["mean_concepts"], 12.0);

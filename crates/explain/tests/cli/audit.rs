@@ -24,7 +24,7 @@ fn with_a_stamp() -> Sandbox {
         for index in 0..45 {
             let clean = RgbImage::from_fn(32, 32, |_, _| {
                 Rgb([0, 1, 2]
-                    .map(|own| rng.random_range(70..130) + if own == channel { 5 } else { 0 }))
+                    .map(|index| rng.random_range(70..130) + if index == channel { 5 } else { 0 }))
             });
             let mut stamped = clean.clone();
             imageops::replace(&mut stamped, &RgbImage::from_pixel(16, 8, Rgb([255, 0, 0])), 0, 0);
@@ -85,7 +85,8 @@ fn planted_mark_is_found_and_a_fix_removes_it_stacks_and_repeats() {
     );
     assert!(sandbox.json("fixed/metrics.json")["zero_shot_accuracy"].is_null());
     let checked = &audit(&sandbox, "fixed")["ignored"][0];
-    assert_eq!(checked["still_leans"], number(&checked["leaning"]) > 0.1);
+    assert!((number(&checked["leaning"]) - fooled(&sandbox, "fixed")).abs() < 0.2, "{checked}");
+    assert_eq!(checked["still_leans"], false);
 
     let (summary, _) = sandbox.run(&format!("fix fixed --ban fur --leave-out {picture} --relabel set/train/reddish/0.png greenish --out twice"));
     assert!(
@@ -182,12 +183,8 @@ fn copies_stay_on_one_side_of_our_split_and_are_warned_of_across_a_given_one() {
             && found["crossing_copies"] == 0
     );
 
-    // The first release knew neither that key nor a section `seen`.
-    let mut old: toml::Table = sandbox.text("run/config.toml").parse().unwrap();
-    old.retain(|section, _| !["seen", "chosen"].contains(&section));
-    old["data"].as_table_mut().unwrap().remove("split_copies");
-    sandbox.write("old.toml", old.to_string());
-    let (_, warnings) = sandbox.run("--config old.toml --out old");
-    assert!(tested("old").len() > 3 && warnings.contains("near-copies"), "{warnings}");
-    assert_eq!(audit(&sandbox, "old")["crossing_copies"], tested("old").len());
+    let (_, warnings) =
+        sandbox.run(&format!("--images set {PHOTOS} --set data.test=set --out leaky"));
+    assert!(warnings.contains("near-copies"), "{warnings}");
+    assert_eq!(audit(&sandbox, "leaky")["crossing_copies"], 15);
 }

@@ -19,11 +19,7 @@ fn twelve_bit_pictures_give_the_run_of_their_eight_bit_twins_and_the_model_keeps
     }
     sandbox.run(&format!("--images photos {PHOTOS}"));
     let (_, notes) = sandbox.run(&format!("--images deep {PHOTOS}"));
-    assert!(
-        notes.contains("from 0 to 4095 (12 bits)")
-            && sandbox.text("runs/deep/config.toml").contains("white = 4095"),
-        "{notes}"
-    );
+    assert!(notes.contains("from 0 to 4095 (12 bits)"), "{notes}");
     // Blue is the darkest in grey, and would pass for 10 bits alone.
     let logit = |run: &str, set: &str| {
         let (line, _) =
@@ -48,21 +44,22 @@ fn saved_choices_end_with_the_settings_that_they_were_made_for() {
     sandbox
         .write("edited.toml", sandbox.text("run/config.toml").replace("\"grounded\"", "\"paper\""));
     for call in ["--config edited.toml", "--config run/config.toml --set coding.method=paper"] {
-        assert!(
-            sandbox.run(&format!("{call} --out changed")).1.contains("chosen anew: classifier.l2")
-        );
+        sandbox.run(&format!("{call} --out changed"));
         assert_eq!(config("changed"), config("fresh"));
     }
-    assert!(
-        sandbox
-            .run("--config run/config.toml --encoder other --out changed")
-            .1
-            .contains("classifier.l2, encoder.precision")
-    );
-    assert!(
-        !sandbox.run("--config run/config.toml --set classifier.l2=7 --out own").1.contains("anew")
-    );
-    sandbox.run("--config own/config.toml --set coding.method=paper --out changed");
+    // No search gives this penalty, so it is kept only by a run that does not search.
+    let mut planted = config("run");
+    planted["chosen"]["l2"] = 7.0.into();
+    sandbox.write("planted.toml", planted.to_string());
+    for (change, is_kept) in
+        [("", true), ("--encoder other", false), ("--set seen.patterns=1", false)]
+    {
+        sandbox.run(&format!("--config planted.toml {change} --out changed"));
+        assert_eq!(config("changed")["chosen"]["l2"] == 7.0.into(), is_kept, "{change}");
+        assert!(config("changed")["classifier"].get("l2").is_none());
+    }
+    sandbox.run("--config run/config.toml --set classifier.l2=7 --out given");
+    sandbox.run("--config given/config.toml --set coding.method=paper --out changed");
     assert_eq!(config("changed")["classifier"]["l2"].as_float(), Some(7.0));
 }
 

@@ -6,7 +6,7 @@ use crate::mock_hub::{MockHub, reply};
 use crate::sandbox::{PHOTOS, Sandbox, gaussian, repository};
 
 #[test]
-fn short_name_asks_for_the_pinned_commit_and_only_an_unnamed_encoder_gets_the_hint() {
+fn short_name_asks_for_the_pinned_commit_and_siglip_2_is_the_default() {
     let sandbox = Sandbox::new().with_photos(4);
     let hub = MockHub::new(repository("crates/clip-embed/tests/golden/siglip"), |request| {
         request.is_head.then(|| {
@@ -22,15 +22,12 @@ fn short_name_asks_for_the_pinned_commit_and_only_an_unnamed_encoder_gets_the_hi
             command.env("HF_ENDPOINT", &hub.address).env_remove("ALL_PROXY").output().unwrap();
         let notes = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{notes}");
-        (sandbox.text("run/config.toml"), notes.contains("--encoder siglip2"))
+        sandbox.text("run/config.toml")
     };
-    let (config, hints) = run("--encoder siglip2");
-    assert!(
-        config.contains("google/siglip2-base-patch16-224") && config.contains("75de2d55") && !hints
-    );
-    let (config, hints) = run("");
-    assert!(config.contains("google/siglip-base-patch16-224") && hints);
-    assert!(!run("--encoder siglip").1);
+    for config in [run("--encoder siglip2"), run("")] {
+        assert!(config.contains("google/siglip2-base-patch16-224") && config.contains("75de2d55"));
+    }
+    assert!(run("--encoder siglip").contains("google/siglip-base-patch16-224"));
 }
 
 #[test]
@@ -74,16 +71,16 @@ fn processor_config_wins_and_saved_models_still_know_their_encoder() {
         sandbox.run("embed --encoder tiny --images photos/red/000.png --out x.npy");
         sandbox.rows("x.npy")
     };
-    let (before, own) = (embed(), sandbox.text("tiny/preprocessor_config.json"));
+    let (before, settings) = (embed(), sandbox.text("tiny/preprocessor_config.json"));
     sandbox.write("tiny/processor_config.json", r#"{"processor_class": "SiglipProcessor"}"#);
     assert_eq!(embed(), before);
     sandbox.write(
         "tiny/processor_config.json",
-        format!(r#"{{"image_processor": {}}}"#, own.replace("0.5", "0.2")),
+        format!(r#"{{"image_processor": {}}}"#, settings.replace("0.5", "0.2")),
     );
     let after = embed();
     assert_ne!(after, before);
-    sandbox.write("tiny/preprocessor_config.json", own.replace("0.5", "0.2"));
+    sandbox.write("tiny/preprocessor_config.json", settings.replace("0.5", "0.2"));
     sandbox.run("embed --encoder tiny --images photos/red/000.png --out x.npy");
     assert_eq!(sandbox.rows("x.npy"), after);
 }
@@ -110,10 +107,26 @@ fn rows_from_another_encoder_are_refused() {
     );
     let model = explain::Model::load(&sandbox.path("run")).unwrap();
     let context = explain::Context::new("", explain::Hub::new(""));
-    assert!(model.probabilities(rows(1, 7, 5).view(), &context).is_ok());
-    let refusal = model.explain(rows(2, 7, 5).view(), &context).unwrap_err();
+    assert!(model.explain(rows(1, 7, 5).view(), None, &context).is_ok());
+    let refusal = model.explain(rows(2, 7, 5).view(), None, &context).unwrap_err();
     assert!(matches!(
         refusal,
         explain::Error::Unusable(explain::Unusable::ForeignRows { count: 5, .. })
     ));
+}
+
+#[test]
+fn rows_of_siglip_are_refused_by_the_default_encoder_with_the_one_that_they_fit() {
+    let bytes = std::fs::read(repository("data/calibrations/siglip.safetensors")).unwrap();
+    let tensors = safetensors::SafeTensors::deserialize(&bytes).unwrap();
+    let mean = tensors.tensor("picture_mean").unwrap().data().as_chunks().0.to_vec();
+    let mean = ndarray::Array1::from_iter(mean.into_iter().map(f32::from_le_bytes));
+    let sandbox = Sandbox::new().with_arrays();
+    for (seed, name, count) in [(1, "train.npy", 90), (2, "test.npy", 30)] {
+        sandbox.save_rows(name, &(gaussian(seed, (count, 768)) * 0.02 + &mean));
+    }
+    let needs_texts = |line: &&str| !line.contains("embeddings");
+    let config = Vec::from_iter(include_str!("arrays.toml").lines().filter(needs_texts));
+    sandbox.write("rows.toml", config.join("\n"));
+    sandbox.refuses(1, "--config rows.toml", &["are not from", "siglip2", "--encoder siglip "]);
 }

@@ -62,7 +62,7 @@ fn predictions_have_probabilities_novelty_and_a_review_when_asked() {
     };
     let (why, _) = call("");
     let chances = Vec::from_iter(
-        why["probabilities"].as_array().unwrap().iter().map(|own| number(&own["probability"])),
+        why["probabilities"].as_array().unwrap().iter().map(|class| number(&class["probability"])),
     );
     assert!(
         why["probabilities"][0]["class"] == "red"
@@ -102,7 +102,11 @@ fn near_certainty_is_not_printed_as_certainty() {
         [(0.99994, "(99.99%)"), (1.0, "(99.99%)"), (0.99955, "(99.95%)"), (0.9994, "(99.9%)")]
     {
         why.probability = probability;
-        assert!(why.to_string().contains(shown) && why.to_svg(None).contains(shown), "{why}");
+        assert!(
+            why.to_string().contains(shown)
+                && why.to_svg(None, &Default::default()).contains(shown),
+            "{why}"
+        );
     }
 }
 

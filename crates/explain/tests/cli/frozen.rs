@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, number, repository};
+use crate::inspector::Server;
+use crate::sandbox::{Sandbox, each, number, repository};
 
 fn with_frozen_files() -> Sandbox {
     let sandbox =
@@ -22,14 +23,7 @@ fn version_1_models_explain_as_they_did() {
             sandbox.run(&format!("predict --json --model {model}.safetensors wide.png"));
         let (now, then): (Value, Value) =
             (serde_json::from_str(&printed).unwrap(), sandbox.json(&format!("{model}.json")));
-        let texts = |why: &Value| {
-            why["concepts"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|c| c["text"].clone())
-                .collect::<Vec<_>>()
-        };
+        let texts = |why: &Value| each(&why["concepts"], "text");
         assert_eq!((&now["prediction"], texts(&now)), (&then["prediction"], texts(&then)));
         assert_eq!(now["unfamiliar"], then["unfamiliar"]);
         assert!((number(&now["logit"]) - number(&then["logit"])).abs() < 1e-3);
@@ -111,6 +105,48 @@ fn run_of_the_first_release_gets_the_interval_that_it_did_not_store() {
     let run =
         explain::Run::open(&repository("crates/explain/tests/frozen/v1-outputs/run"), &context)
             .unwrap();
-    let ([low, high], accuracy) = (run.metrics().accuracy_interval, run.metrics().accuracy);
+    let measures = &run.metrics().measures;
+    let ([low, high], accuracy) = (measures.accuracy_interval, measures.accuracy);
     assert!(low <= accuracy && accuracy <= high && low < high);
+}
+
+/// The run has a drawn split, a named pattern, a ban and a picture left out, and has been moved.
+#[test]
+fn version_2_run_and_evaluation_open_whole_and_the_run_keeps_its_split_and_fixes() {
+    let (sandbox, frozen) = (with_frozen_files(), repository("crates/explain/tests/frozen"));
+    for folder in ["run", "judged", "photos/red", "photos/green"] {
+        sandbox.copy(&frozen.join("v2-runs").join(folder), folder);
+    }
+    for file in ["v2-runs/list.txt", "v2-runs/predicted.json", "v2/calibration.safetensors"] {
+        sandbox
+            .write(&file[file.find('/').unwrap() + 1..], std::fs::read(frozen.join(file)).unwrap());
+    }
+    let (line, _) = sandbox.run("predict --json --max-error 0.5 --model run photos/red/00.png");
+    let (now, then): (Value, _) =
+        (serde_json::from_str(&line).unwrap(), sandbox.json("predicted.json"));
+    for field in ["prediction", "review", "unfamiliar", "novelty"] {
+        assert_eq!(now[field], then[field], "{field}");
+    }
+    assert_eq!(each(&now["concepts"], "text"), each(&then["concepts"], "text"));
+    assert!((number(&now["logit"]) - number(&then["logit"])).abs() < 1e-3);
+
+    for run in ["run", "judged"] {
+        let server = Server::start(&sandbox, run);
+        let stored = &sandbox.json_lines(&format!("{run}/explanations.jsonl"))[0];
+        let shown = &server.json("/api/images/0", None)["explanation"];
+        assert_eq!(each(&shown["concepts"], "map"), each(&stored["concepts"], "map"));
+        assert_eq!(server.ask("/images/0/tile", None).0, 200);
+        assert!(!server.json("/api/concepts/5", None)["thumbnails"][0].is_null());
+    }
+    let (summary, _) = sandbox.run("--config run/config.toml --out again");
+    assert!(["a tint", "metal", "Leaves out"].iter().all(|fix| summary.contains(fix)), "{summary}");
+    let tested = |run: &str| {
+        let names = each(&sandbox.json_lines(&format!("{run}/explanations.jsonl")).into(), "image");
+        let tail =
+            |name: &Value| name.as_str().unwrap().rsplit_once("photos/").unwrap().1.to_owned();
+        Vec::from_iter(names.iter().map(tail))
+    };
+    assert_eq!(tested("again"), tested("run"));
+    sandbox.run("fix run --ban fur --out fixed");
+    assert_eq!(tested("fixed"), tested("run"));
 }

@@ -107,9 +107,9 @@ fn busy_hub_is_waited_for_and_a_failing_file_is_not_taken_as_absent() {
 #[test]
 fn replies_cut_short_with_no_length_are_resumed_for_as_long_as_they_bring_more() {
     let whole = std::fs::read(golden("siglip").join(WEIGHTS)).unwrap();
-    let (sandbox, own) = (Sandbox::new(), whole.clone());
+    let (sandbox, bytes) = (Sandbox::new(), whole.clone());
     let hub = hub(move |request| {
-        let part = |from: usize| &own[from..own.len().min(from + own.len() / 12)];
+        let part = |from: usize| &bytes[from..bytes.len().min(from + bytes.len() / 12)];
         request.gets(WEIGHTS).then(|| reply("206 Part", part(request.from_byte)))
     });
     assert_works(embed(&sandbox, &hub, &[]));

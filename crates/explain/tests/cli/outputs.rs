@@ -56,10 +56,10 @@ fn run_replaces_only_a_run() {
     let (sandbox, call) = (with_run(), format!("--images photos {PHOTOS} --out"));
     assert_spares(&sandbox, "tiny/model.safetensors", &format!("{call} tiny"));
     for name in ["config.toml", "metrics.json", "explanations.jsonl", "report.html"] {
-        let (file, own) = (format!("run/{name}"), sandbox.bytes(&format!("run/{name}")));
+        let (file, ours) = (format!("run/{name}"), sandbox.bytes(&format!("run/{name}")));
         sandbox.write(&file, "{\"accuracy\": \"mine\"}");
         assert_spares(&sandbox, &file, &format!("{call} run"));
-        sandbox.write(&file, own);
+        sandbox.write(&file, ours);
     }
     let model = explain::Model::load(&sandbox.path("run")).unwrap();
     let refusal = model.save(&sandbox.path("tiny/model.safetensors")).unwrap_err();
@@ -94,8 +94,14 @@ fn array_replaces_only_an_array_that_is_no_input() {
     for _ in 0..2 {
         sandbox.run(&format!("{code} c.npz"));
     }
-    sandbox.run(&format!("{embed} --texts concepts.txt --out x.npy"));
-    assert_eq!(sandbox.rows("x.npy").len(), 8);
+    for _ in 0..2 {
+        sandbox.run(&format!("{embed} --texts concepts.txt --out y.npy"));
+    }
+    assert_eq!(sandbox.rows("y.npy").len(), 8);
+    // As NumPy writes it.
+    let header = format!("{:117}\n", "{'descr': '<f4', 'fortran_order': False, 'shape': (1, 1), }");
+    sandbox.write("z.npy", [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &[0; 4]].concat());
+    assert_spares(&sandbox, "z.npy", &format!("{embed} --texts concepts.txt --out z.npy"));
 }
 
 #[test]
@@ -127,26 +133,27 @@ fn saved_run_repeats_whatever_becomes_of_its_list() {
 }
 
 #[test]
-fn every_command_reruns_over_the_first_releases_outputs_and_then_over_its_own() {
+fn every_command_reruns_over_its_outputs_but_not_over_files_that_no_manifest_lists() {
     let sandbox = with_first_release();
     let data = format!("--images photos --concepts list.txt {TINY}");
-    let kept = sandbox.text("review/kept.txt");
-    sandbox.write("review/kept.txt", format!("{kept}fur\n"));
     assert_spares(&sandbox, "review/kept.txt", &format!("concepts {data} --out review"));
-    sandbox.write("review/kept.txt", kept);
+    sandbox.write("grid.toml", sandbox.bytes("review/grid.toml"));
+    for folder in ["review", "figures", "plots", "run"] {
+        std::fs::rename(sandbox.path(folder), sandbox.path(&format!("old-{folder}"))).unwrap();
+    }
     for _ in 0..2 {
+        sandbox.run(&format!("{data} --out run"));
         sandbox
             .run("predict --model run photos/a/wide.png --figure figures --csv figures/table.csv");
-        sandbox.run(&format!("{data} --out run"));
         sandbox.run(&format!("concepts {data} --out review"));
-        sandbox.run("reproduce recovery --config review/grid.toml --out plots");
+        sandbox.run("reproduce recovery --config grid.toml --out plots");
         sandbox.run(&format!("reproduce accuracy {data} --max-sparsity 1 --out plots"));
     }
     sandbox.write("plots/iou-8-gaussian.svg", "<svg/>");
     assert_spares(
         &sandbox,
         "plots/iou-8-gaussian.svg",
-        "reproduce recovery --config review/grid.toml --out plots",
+        "reproduce recovery --config grid.toml --out plots",
     );
     sandbox.write("plots/accuracy.csv", "epoch,accuracy\n");
     assert_spares(
@@ -196,13 +203,13 @@ fn kill_never_leaves_two_runs_mixed_unnoticed() {
     let context = explain::Context::new(sandbox.path("cache"), explain::Hub::new(""));
     let opens = || explain::Inspector::open(&sandbox.path("run"), 0, None, &context).is_ok();
     // Each kill comes as soon as one more file has changed, which is when a mixture is likeliest.
-    for (place, name) in
+    for (index, name) in
         ["model.safetensors", "explanations.jsonl", "config.toml"].iter().enumerate()
     {
         sandbox.run(&call(1));
         let mut child =
             sandbox.command(&call(3)).stdout(std::process::Stdio::null()).spawn().unwrap();
-        while sandbox.bytes(&format!("run/{name}")) == whole[0].0[place] {
+        while sandbox.bytes(&format!("run/{name}")) == whole[0].0[index] {
             if child.try_wait().unwrap().is_some() {
                 break;
             }
@@ -230,13 +237,13 @@ fn first_releases_run_that_is_repeated_in_place_keeps_its_list_too() {
 }
 
 #[test]
-fn own_files_are_known_when_one_beside_them_is_gone_or_stale() {
+fn files_of_ours_are_known_when_one_beside_them_is_gone() {
     let sandbox = with_run();
     std::fs::remove_file(sandbox.path("run/model.safetensors")).unwrap();
     sandbox.run(&format!("--images photos {PHOTOS} --out run"));
     let review = format!("concepts --images photos {PHOTOS} --out d");
     sandbox.run(&review);
-    sandbox.write("d/.explain-kept", "1\n");
+    std::fs::remove_file(sandbox.path("d/dropped.csv")).unwrap();
     sandbox.run(&review);
 }
 

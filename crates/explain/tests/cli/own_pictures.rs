@@ -134,7 +134,7 @@ fn ids_take_their_names_from_a_file_or_else_zero_shot_is_left_out() {
         "names.txt",
         "\"n010\",\"red\",\"rose\"\r\nn02\t7\tgreen;lime\r\nn01 deep blue\r\nn99 unused\r\n",
     );
-    sandbox.run(&format!("--images ids --names names.txt {PHOTOS}"));
+    sandbox.run(&format!("--images ids --names names.txt {PHOTOS} --out runs/ids"));
     assert!(zero_shot().is_number());
     assert_eq!(
         explain::Model::load(&sandbox.path("runs/ids")).unwrap().classes(),
@@ -154,7 +154,7 @@ fn predict_writes_a_table_with_no_formulas_and_flags_the_picture_unlike_the_othe
     let call = "predict --model runs/photos =stripes.png photos/red/001.png";
     sandbox.write("labels.csv", "path,label\n");
     sandbox.refuses(2, &format!("{call} --csv labels.csv"), &["would replace labels.csv"]);
-    sandbox.write("table.csv", "image,prediction,probability\n");
+    sandbox.run("predict --model runs/photos photos/blue --csv table.csv");
     sandbox.run(&format!("{call} --csv table.csv"));
     let (printed, _) = sandbox.run(&call.replace("=stripes", "--csv =stripes"));
     assert_eq!(printed, sandbox.text("table.csv"));

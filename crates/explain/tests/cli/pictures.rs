@@ -24,7 +24,7 @@ fn with_test_pictures() -> Sandbox {
 fn built_in_config_runs_from_an_empty_folder_and_predict_repeats_its_explanations() {
     let sandbox = with_test_pictures();
     for setting in ["encoder.precision=int8", "coding.method=paper"] {
-        let (summary, _) = sandbox.run(&format!("{MAIN_JOB} --set {setting}"));
+        let (summary, _) = sandbox.run(&format!("{MAIN_JOB} --set {setting} --out runs/cifar10"));
         assert!(summary.contains("A sample of CIFAR-10"));
         assert!(sandbox.text("runs/cifar10/report.html").contains("data:image/png;base64,"));
         let (printed, _) =
@@ -89,11 +89,14 @@ fn only_what_the_cache_lacks_is_embedded() {
             }
         },
     );
-    let mut config = explain::EncoderConfig::default();
-    config.model = sandbox.path("tiny").display().to_string();
+    let model = sandbox.path("tiny").display().to_string();
+    let config = explain::EncoderConfig { model, ..Default::default() };
     let pictures = image_sets::pictures_at(&sandbox.path("photos")).unwrap();
     for count in [3, 4, 4] {
-        explain::Embedder::new(&config, &context).unwrap().pictures(&pictures[..count]).unwrap();
+        explain::CachedEncoder::new(&config, &context)
+            .unwrap()
+            .pictures(&pictures[..count])
+            .unwrap();
     }
     assert_eq!(*totals.lock().unwrap(), [3, 1]);
 }

@@ -133,8 +133,8 @@ pub fn write_trees(sandbox: &Sandbox) {
             i,
         );
         picture(format!("imagenet/{}/{id}/{i}.JPEG", if is_train { "train" } else { "val" }), i);
-        let place = if is_train { format!("train/{id}/{i}") } else { format!("val/v{i}") };
-        picture(format!("kaggle/ILSVRC/Data/CLS-LOC/{place}.JPEG"), i);
+        let file = if is_train { format!("train/{id}/{i}") } else { format!("val/v{i}") };
+        picture(format!("kaggle/ILSVRC/Data/CLS-LOC/{file}.JPEG"), i);
     }
 }
 
@@ -196,6 +196,6 @@ fn predict_draws_a_figure_per_picture_and_never_over_the_picture() {
     sandbox.refuses(
         1,
         "predict --model runs/cifar10 in/wide.png --figure in",
-        &["would replace the picture"],
+        &["would replace in/wide.png"],
     );
 }

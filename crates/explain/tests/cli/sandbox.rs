@@ -7,7 +7,8 @@ use rand::{Rng, SeedableRng};
 use serde_json::Value;
 
 /// The options that make a run on [`Sandbox::with_photos`] small.
-pub const PHOTOS: &str = "--concepts concepts.txt --set encoder.model=tiny --set coding.sparsity=3";
+pub const PHOTOS: &str =
+    "--concepts concepts.txt --encoder tiny --set coding.method=grounded --set coding.sparsity=3";
 
 /// A working folder with caches of its own.
 pub struct Sandbox(tempfile::TempDir);
@@ -23,6 +24,11 @@ pub fn gaussian(seed: u64, shape: (usize, usize)) -> Array2<f32> {
 
 pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+/// One field of each object in an array.
+pub fn each(array: &Value, field: &str) -> Vec<Value> {
+    array.as_array().unwrap().iter().map(|object| object[field].clone()).collect()
 }
 
 impl Sandbox {
@@ -78,13 +84,8 @@ impl Sandbox {
         for (class, channel) in [("blue", 2), ("green", 1), ("red", 0)] {
             std::fs::create_dir_all(self.path(&format!("photos/{class}"))).unwrap();
             for index in 0..count {
-                let shade = |(_, own): (u32, usize)| {
-                    rng.random_range(0..60) + if own == channel { 190_u8 } else { 0 }
-                };
-                let pixels = (0..64)
-                    .flat_map(|pixel| (0..3).map(move |own| (pixel, own)))
-                    .map(shade)
-                    .collect();
+                let shade = |at: usize| rng.random_range(0..60) + 190 * u8::from(at % 3 == channel);
+                let pixels = (0..64 * 3).map(shade).collect();
                 let path = self.path(&format!("photos/{class}/{index:03}.png"));
                 image::RgbImage::from_raw(8, 8, pixels).unwrap().save(path).unwrap();
             }

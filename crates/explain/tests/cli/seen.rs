@@ -13,14 +13,15 @@ const SEEN: &str =
 /// The general vocabulary is "sand" and "snow", which lie where red and blue pictures' regions do.
 fn calibrated() -> Sandbox {
     let sandbox = Sandbox::new().with_photos(20);
-    let mut config = explain::EncoderConfig::default();
-    config.model = sandbox.path("tiny").display().to_string();
+    let model = sandbox.path("tiny").display().to_string();
+    let config = explain::EncoderConfig { model, ..Default::default() };
     let context = explain::Context::new("", explain::Hub::new(""));
     let encoder = explain::CachedEncoder::uncached(&config, &context).unwrap();
     let mean = |rows: ndarray::Array2<f32>| rows.mean_axis(ndarray::Axis(0)).unwrap();
     let [red, green, blue] = ["red", "green", "blue"].map(|class| {
         let picture = image_sets::Picture::file(&sandbox.path(&format!("photos/{class}/000.png")));
-        mean(encoder.readable_pictures_with_regions(&[picture]).unwrap().regions[0].embeddings())
+        let needs = explain::Needs { regions: true, ..Default::default() };
+        mean(encoder.embed(&[picture], needs).unwrap().regions(0).unwrap().embeddings())
     });
     let centre = (&red + &green + &blue) / 3.0;
     let texts =
@@ -64,18 +65,17 @@ fn calibrated_encoder_names_seen_words_then_patterns_and_everything_adds_up() {
         let all = why["concepts"].as_array().unwrap();
         assert!(all.len() <= 10 && all.is_sorted_by_key(|entry| entry["kind"] == "pattern"));
         assert!(entries(why, "word").all(|word| number(&word["evidence"]) > 0.1));
-        assert!(entries(why, "pattern").all(
-            |own| own["evidence"].is_null() && own["text"].as_str().unwrap().contains("as in")
-        ));
+        assert!(entries(why, "pattern").all(|entry| entry["evidence"].is_null()
+            && entry["text"].as_str().unwrap().contains("as in")));
         for entry in all {
             let cell = |axis: usize| (4.0 * number(&entry["point"][axis])) as usize;
             assert_eq!(entry["map"].as_str().unwrap().as_bytes()[4 * cell(1) + cell(0)], b'9');
         }
-        let own = ["word", "pattern"].map(|kind| {
+        let parts = ["word", "pattern"].map(|kind| {
             entries(why, kind).map(|entry| number(&entry["contribution"])).sum::<f64>()
         });
-        assert!((number(&why["bias"]) + own[0] + own[1] - number(&why["logit"])).abs() < 1e-4);
-        sums = [sums[0] + own[0], sums[1] + own[1]];
+        assert!((number(&why["bias"]) + parts[0] + parts[1] - number(&why["logit"])).abs() < 1e-4);
+        sums = [sums[0] + parts[0], sums[1] + parts[1]];
     }
     assert!(sums[0] > 0.0 && sums[1] > 0.0, "{sums:?}");
     assert!((sums[0] / (sums[0] + sums[1]) - number(&metrics["named_share"])).abs() < 1e-5);
@@ -98,7 +98,7 @@ fn calibrated_encoder_names_seen_words_then_patterns_and_everything_adds_up() {
 }
 
 #[test]
-fn whole_embeddings_get_the_grounded_model_that_a_seen_one_keeps() {
+fn seen_model_refuses_whole_embeddings_and_names_the_ways_out() {
     let sandbox = calibrated();
     sandbox.run(&format!("{SEEN} --out seen"));
     assert!(
@@ -112,12 +112,14 @@ fn whole_embeddings_get_the_grounded_model_that_a_seen_one_keeps() {
     let context = explain::Context::new("", explain::Hub::new(""));
     let [seen, grounded] = ["seen", "grounded"].map(|run| {
         let model = explain::Model::load(&sandbox.path(run)).unwrap();
-        (
-            model.explain(rows.view(), &context).unwrap(),
-            model.probabilities(rows.view(), &context).unwrap(),
-        )
+        model.explain(rows.view(), None, &context)
     });
-    assert!(seen == grounded);
+    let refusal = seen.unwrap_err().to_string();
+    assert!(
+        ["pictures", "regions", "grounded"].iter().all(|way| refusal.contains(way)),
+        "{refusal}"
+    );
+    assert!(grounded.unwrap().iter().all(|why| why.prediction == "red"));
 }
 
 #[test]
@@ -175,12 +177,9 @@ fn seen_method_is_refused_where_it_cannot_look_unless_the_encoder_was_swapped() 
         &["needs pictures"],
     );
     sandbox.run(&format!("{SEEN} --out run"));
-    assert!(
-        sandbox
-            .run("--config run/config.toml --encoder clip")
-            .0
-            .contains("grounded method (this model)")
-    );
+    let (summary, warnings) = sandbox.run("--config run/config.toml --encoder clip");
+    assert!(summary.contains("grounded method (this model)") && summary.contains("needs a SigLIP"));
+    assert!(warnings.contains("warning: the grounded method is used, since"), "{warnings}");
 }
 
 #[test]
@@ -192,7 +191,7 @@ fn embeddings_with_their_regions_give_the_run_of_the_pictures() {
     let pictures = image_sets::pictures_at(&sandbox.path("photos")).unwrap();
     sandbox.write(
         "pictures.txt",
-        String::from_iter(pictures.iter().map(|own| own.to_line().unwrap() + "\n")),
+        String::from_iter(pictures.iter().map(|picture| picture.to_line().unwrap() + "\n")),
     );
     let split = |name| {
         format!(

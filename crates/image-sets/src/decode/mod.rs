@@ -51,8 +51,8 @@ pub(crate) fn upright(bytes: &[u8]) -> Result<DynamicImage, String> {
     Ok(image)
 }
 
-/// Whether a note outside the usual place turns the picture. The first release missed those, so
-/// what it cached for such a file must not be used.
+/// Whether a note other than the usual one turns the picture. Such a file has a cache key apart,
+/// since caches may hold its embedding unturned.
 pub(crate) fn is_turned_by_a_rare_note(bytes: &[u8]) -> bool {
     let decoder = format_of(bytes).and_then(|format| decoder(bytes, format).ok());
     decoder.is_some_and(|mut decoder| {
@@ -88,8 +88,8 @@ fn heic(bytes: &[u8]) -> Result<DynamicImage, String> {
         format!("this HEIC is not supported or is damaged ({cause}); {CONVERT}")
     };
     let image = heifer::decode_rgba8(bytes, &options).map_err(|cause| problem(&cause))?;
-    let pixels =
-        RgbaImage::from_vec(image.width, image.height, image.data).filter(|own| !own.is_empty());
+    let pixels = RgbaImage::from_vec(image.width, image.height, image.data)
+        .filter(|pixels| !pixels.is_empty());
     pixels.map(DynamicImage::from).ok_or_else(|| problem(&"it has no pixels"))
 }
 

@@ -7,7 +7,7 @@ use image::metadata::Orientation;
 
 /// EXIF wins over XMP.
 pub(super) fn of(decoder: &mut impl ImageDecoder, bytes: &[u8]) -> Orientation {
-    let usual = decoder.orientation().ok().filter(|own| *own != Orientation::NoTransforms);
+    let usual = decoder.orientation().ok().filter(|turn| *turn != Orientation::NoTransforms);
     usual
         .or_else(|| {
             let exif =

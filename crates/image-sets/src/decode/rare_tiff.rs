@@ -50,7 +50,9 @@ fn read(bytes: &[u8], most_pixels: u64) -> Result<DynamicImage, Problem> {
                     RgbImage::from_vec(
                         width,
                         height,
-                        levels.flat_map(|level| [0, 1, 2].map(|own| channel(level, own))).collect(),
+                        levels
+                            .flat_map(|level| [0, 1, 2].map(|index| channel(level, index)))
+                            .collect(),
                     )
                     .map(Into::into)
                 }
@@ -110,10 +112,10 @@ fn as_grey(bytes: &[u8], header: &mut Decoder<Cursor<&[u8]>>) -> Vec<u8> {
     let start = header.ifd_pointer().map_or(0, |pointer| pointer.0 as usize + first);
     let mut changed = bytes.to_vec();
     let mut entries = changed.get_mut(start..).unwrap_or_default().chunks_exact_mut(entry);
-    if let Some(own) =
-        entries.find(|own| own.starts_with(&order(Tag::PhotometricInterpretation.to_u16())))
+    if let Some(entry) =
+        entries.find(|entry| entry.starts_with(&order(Tag::PhotometricInterpretation.to_u16())))
     {
-        own[value..value + 2].copy_from_slice(&order(GREY));
+        entry[value..value + 2].copy_from_slice(&order(GREY));
     }
     changed
 }

@@ -115,17 +115,17 @@ impl Columns {
             });
         }
         let titles = titles(first);
-        let place = |name: &&str| titles.iter().position(|title| title == name);
-        let last_place = |name: &&str| titles.iter().rposition(|title| title == name);
+        let position = |name: &&str| titles.iter().position(|title| title == name);
+        let last_position = |name: &&str| titles.iter().rposition(|title| title == name);
         if PATH_TITLES
             .iter()
             .chain(&LABEL_TITLES)
             .chain(&SPLIT_TITLES)
-            .any(|name| place(name) != last_place(name))
+            .any(|name| position(name) != last_position(name))
         {
             return None;
         }
-        let find = |names: &[&str]| names.iter().find_map(place);
+        let find = |names: &[&str]| names.iter().find_map(position);
         let (path, label) = (find(&PATH_TITLES)?, find(&LABEL_TITLES));
         // A column that holds nothing but splits is the split, whatever its title.
         let holds_splits = |&column: &usize| {

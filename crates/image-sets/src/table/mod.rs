@@ -1,7 +1,7 @@
 //! Datasets listed in a table, as spreadsheets, competitions and labelling tools save it.
 
 mod columns;
-mod places;
+mod paths;
 mod records;
 
 use std::collections::HashSet;
@@ -25,8 +25,8 @@ pub fn table(train: &Path, test: Option<&Path>, root: Option<&Path>) -> Result<D
     let mut classes = classes_of(rows.iter().map(|(row, _)| &row.label), train)?;
     if let Some(test) = test {
         let (tests, known) = (read(test, root, &mut notes)?, labels_by_key(&classes));
-        let own = classes_of(tests.iter().map(|(row, _)| &row.label), test)?;
-        classes.extend(own.into_iter().filter(|class| !known.contains_key(&class_key(class))));
+        let tested = classes_of(tests.iter().map(|(row, _)| &row.label), test)?;
+        classes.extend(tested.into_iter().filter(|class| !known.contains_key(&class_key(class))));
         classes.sort();
         rows.extend(
             tests.into_iter().map(|(row, picture)| (Row { part: Part::Test, ..row }, picture)),
@@ -102,7 +102,7 @@ fn read(
         ));
     }
     notes.extend(columns.note.iter().map(|note| format!("In {}, {note}", path.display())));
-    let files = places::find(&rows, path, root, notes)?;
+    let files = paths::find(&rows, path, root, notes)?;
     Ok(rows.into_iter().zip(files.iter().map(|file| Picture::file(file))).collect())
 }
 

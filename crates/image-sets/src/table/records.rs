@@ -9,7 +9,7 @@ type Records<'a> = Box<dyn Iterator<Item = StringRecord> + 'a>;
 
 pub(crate) fn is_table(path: &Path) -> bool {
     let is_named =
-        |ending: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+        |ending: &str| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending));
     ["csv", "tsv", "jsonl"].into_iter().any(is_named) && path.is_file()
 }
 

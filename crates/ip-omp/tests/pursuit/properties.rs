@@ -15,8 +15,8 @@ fn sparse_signal_is_recovered_exactly() {
     for (seed, rule) in cases(REFITTING) {
         let atoms = gaussian(seed, 100, 90, 0.0);
         let mut truth = Array1::zeros(100);
-        for (place, value) in [(3, 1.0), (31, -2.0), (58, 0.5), (77, 3.0)] {
-            truth[place + seed as usize] = value;
+        for (atom, value) in [(3, 1.0), (31, -2.0), (58, 0.5), (77, 3.0)] {
+            truth[atom + seed as usize] = value;
         }
         let path = &run(Pursuit::new(rule, 9), &atoms, &truth.dot(&atoms).insert_axis(Axis(0)))[0];
         assert_eq!((path.stop(), path.steps().len()), (Stop::ExactFit, 4));

@@ -1,8 +1,10 @@
+//! The command line.
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use explain::{Precision, Rule};
+use explain::{Cautions, Precision, Rule};
 
 /// Classifies images and says why, in words.
 #[derive(Parser)]
@@ -73,23 +75,13 @@ pub struct ServeArguments {
     #[arg(long, value_name = "N")]
     pub queue: Option<std::num::NonZeroU16>,
     #[command(flatten)]
-    pub cautions: CautionArguments,
+    pub cautions: Cautions,
     /// The port, or 0 for any free one
     #[arg(long, default_value = "7878", value_name = "N")]
     pub port: u16,
     /// The encoder for uploads, if it has moved or the model was trained on ready embeddings
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
-}
-
-#[derive(Args)]
-pub struct CautionArguments {
-    /// Mark pictures for review, so that at most this share of the others is wrong
-    #[arg(long, value_name = "RATE")]
-    pub max_error: Option<f64>,
-    /// The share of ordinary pictures to flag as unfamiliar [default: 0.01]
-    #[arg(long, value_name = "RATE")]
-    pub false_alarms: Option<f64>,
 }
 
 #[derive(Args)]
@@ -178,9 +170,9 @@ pub struct RecoveryArguments {
     /// A grid laid out as configs/recovery.toml [default: the paper's]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The folder to write
-    #[arg(long, default_value = "runs/recovery", value_name = "DIR")]
-    pub out: PathBuf,
+    /// The folder to write [default: runs/recovery]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// At most 25 trials a point
     #[arg(long)]
     pub quick: bool,
@@ -200,7 +192,7 @@ pub struct RunArguments {
     /// A concept list [default: the config's, or a pick from the general vocabulary]
     #[arg(long, value_name = "FILE")]
     pub concepts: Option<PathBuf>,
-    /// siglip2, a hub id or a folder [default: the config's, or SigLIP]
+    /// siglip2, siglip, a hub id or a folder [default: the config's, or siglip2]
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
     /// Lines of "id name", for classes that are only ids
@@ -235,7 +227,7 @@ pub struct PredictArguments {
     #[arg(long)]
     pub strict: bool,
     #[command(flatten)]
-    pub cautions: CautionArguments,
+    pub cautions: Cautions,
     /// Also save each picture's three-panel figure here, as SVG and PNG
     #[arg(long, value_name = "DIR")]
     pub figure: Option<PathBuf>,
@@ -259,7 +251,7 @@ pub struct EmbedArguments {
     /// Also write the pictures' regions here, which the seen method needs
     #[arg(long, conflicts_with = "texts", value_name = "R.npy")]
     pub regions: Option<PathBuf>,
-    /// siglip2, a hub id or a folder [default: SigLIP]
+    /// siglip2, siglip, a hub id or a folder [default: siglip2]
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
     /// auto, f32, bf16 or int8

@@ -1,6 +1,8 @@
+//! `explain audit` and `explain fix`.
+
 use std::io::{self, Write};
 
-use explain::{Context, Edits, Relabel, Run, shell_word};
+use explain::{Context, Destination, Edits, Relabel, Run, shell_word};
 
 use crate::arguments::{AuditArguments, FixArguments};
 use crate::commands::{Failure, where_to_look};
@@ -10,39 +12,27 @@ pub fn audit(
     AuditArguments { folder, json }: &AuditArguments,
     context: &Context,
 ) -> Result<(), Failure> {
-    let audit = Run::open(folder, context)?.audit(context)?;
+    let (audit, run) = (Run::open(folder, context)?.audit(context)?, shell_word(folder));
     audit.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-    if *json {
-        return Ok(writeln!(
-            io::stdout(),
-            "{}",
-            serde_json::to_string(&audit).map_err(io::Error::from)?
-        )?);
-    }
-    let run = shell_word(folder);
-    Ok(writeln!(
-        io::stdout(),
-        "{audit}\n\nSee them: explain serve {run}, under Audit\nIgnore a mark: explain fix {run} --ignore ID --out DIR"
-    )?)
+    let text = match json {
+        true => serde_json::to_string(&audit).map_err(io::Error::from)?,
+        false => format!(
+            "{audit}\nSee them: explain serve {run}, under Audit\nIgnore a mark: explain fix {run} --ignore ID --out DIR"
+        ),
+    };
+    Ok(writeln!(io::stdout(), "{text}")?)
 }
 
 pub fn fix(arguments: FixArguments, context: &Context) -> Result<(), Failure> {
     let FixArguments { folder, ignore, ban, add, relabel, leave_out, out } = arguments;
-    let mut edits = Edits::default();
-    (edits.ignore, edits.exclude, edits.add, edits.leave_out) = (ignore, ban, add, leave_out);
-    for [image, label] in relabel.as_chunks().0 {
-        let mut own = Relabel::default();
-        (own.image, own.label) = (image.clone(), label.clone());
-        edits.relabel.push(own);
-    }
-    let run = Run::open(&folder, context)?;
-    run.check_folder_for_fix(&out)?;
-    let fixed = run.fix(&edits, context)?;
-    let (report, before) = (fixed.save(&out)?, 100.0 * run.metrics().accuracy);
-    Ok(writeln!(
-        io::stdout(),
-        "{}\n\nBefore this fix, the accuracy was {before:.1}%.\n{}",
-        fixed.summary(),
-        where_to_look(&out, &report)
-    )?)
+    let pair =
+        |[image, label]: &[String; 2]| Relabel { image: image.clone(), label: label.clone() };
+    let relabel = relabel.as_chunks().0.iter().map(pair).collect();
+    let edits = Edits { ignore, exclude: ban, add, relabel, leave_out, ..Edits::default() };
+    let (run, destination) = (Run::open(&folder, context)?, Destination::Named(out));
+    let fixed = run.fix(&edits, &destination, context)?;
+    let (lines, before) =
+        (where_to_look(&fixed.save_to(&destination)?), 100.0 * run.metrics().measures.accuracy);
+    let before = format!("Before this fix, the accuracy was {before:.1}%.");
+    Ok(writeln!(io::stdout(), "{}\n\n{before}\n{lines}", fixed.summary())?)
 }

@@ -1,10 +1,12 @@
+//! Training, and the smaller commands.
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use explain::{
-    CachedEncoder, Config, Context, EncoderConfig, Error, OutputKind, RecoveryConfig, Review,
-    printable,
+    CachedEncoder, Config, Context, Destination, EncoderConfig, Error, OutputKind, RecoveryConfig,
+    Review, printable,
 };
 use image_sets::Picture;
 use indicatif::HumanBytes;
@@ -27,41 +29,42 @@ pub enum Failure {
 
 impl RunArguments {
     /// The config, and the folder to write: the one given, or one under `runs/` with this `suffix`.
-    fn load(&self, suffix: &str, context: &Context) -> Result<(Config, PathBuf), Error> {
+    fn load(&self, suffix: &str, context: &Context) -> Result<(Config, Destination), Error> {
         let mut overrides = Vec::from_iter(self.strict.then(|| "data.strict=true".to_owned()));
-        for (key, path) in [("concepts.file", &self.concepts), ("data.names", &self.names)] {
-            overrides
-                .extend(path.iter().map(|path| {
-                    format!("{key}={}", toml::Value::from(path.display().to_string()))
-                }));
+        let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        for (key, value) in [
+            ("concepts.file", text(&self.concepts)),
+            ("data.names", text(&self.names)),
+            ("encoder.model", self.encoder.clone()),
+        ] {
+            overrides.extend(value.map(|value| format!("{key}={}", toml::Value::from(value))));
         }
-        let encoder = self.encoder.as_deref().map(toml::Value::from);
-        overrides.extend(encoder.map(|name| format!("encoder.model={name}")));
         overrides.extend_from_slice(&self.overrides);
-        let (config, source) = match (&self.config, &self.images) {
-            (Some(name), _) => {
-                (Config::load(&Config::locate(name, context)?, &overrides)?, name.clone())
+        let unnamed =
+            || Error::Config("name a config with --config, or pictures with --images".into());
+        let source = self.config.as_ref().or(self.images.as_ref()).ok_or_else(unnamed)?;
+        let (config, source) = match self.config {
+            Some(_) => {
+                (Config::load(&Config::locate(source, context)?, &overrides)?, source.clone())
             }
-            (_, Some(images)) => (
-                Config::for_images(images, &overrides, context)?,
-                images.canonicalize().unwrap_or_default(),
+            None => (
+                Config::for_images(source, &overrides, context)?,
+                source.canonicalize().unwrap_or_default(),
             ),
-            _ => {
-                return Err(Error::Config(
-                    "name a config, such as --config cifar10.toml, or your pictures with --images"
-                        .into(),
-                ));
-            }
         };
-        // Many datasets have a `train`, and their runs should not replace each other.
+        // Many datasets have a `train`, which says nothing of them.
         let is_split = self.images.is_some()
             && source.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("train"));
         let source = if is_split { source.with_file_name("") } else { source };
         let name = if source.is_dir() { source.file_name() } else { source.file_stem() };
-        let default =
-            Path::new("runs").join(format!("{}{suffix}", name.unwrap_or_default().display()));
-        Ok((config, self.out.clone().unwrap_or(default)))
+        let name = format!("{}{suffix}", name.unwrap_or_default().display());
+        Ok((config, destination(&self.out, &name)))
     }
+}
+
+fn destination(out: &Option<PathBuf>, name: &str) -> Destination {
+    out.clone()
+        .map_or_else(|| Destination::Numbered(Path::new("runs").join(name)), Destination::Named)
 }
 
 pub fn shown(path: &Path) -> String {
@@ -80,26 +83,27 @@ pub fn tell_of(output: &Path, contents: &str) -> Result<(), Failure> {
 }
 
 pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
-    let (config, folder) = arguments.load("", context)?;
-    explain::Run::check_folder_for(&folder, &config)?;
+    let (config, destination) = arguments.load("", context)?;
+    explain::Run::check_destination(&destination, &config)?;
     let run = explain::run(config, context)?;
-    let (report, mut out) = (run.save(&folder)?, io::stdout());
+    let (folder, mut out) = (run.save_to(&destination)?, io::stdout());
     writeln!(out, "{}\n", run.summary())?;
     if arguments.images.is_some() {
         writeln!(out, "Config: {}", shown(&folder.join("config.toml")))?;
     }
-    Ok(writeln!(out, "{}", where_to_look(&folder, &report))?)
+    Ok(writeln!(out, "{}", where_to_look(&folder))?)
 }
 
-pub fn where_to_look(folder: &Path, report: &Path) -> String {
-    format!("Inspect: explain serve {}\nReport: {}", explain::shell_word(folder), shown(report))
+pub fn where_to_look(folder: &Path) -> String {
+    let (run, report) = (explain::shell_word(folder), shown(&folder.join("report.html")));
+    format!("Inspect: explain serve {run}\nReport: {report}")
 }
 
 pub fn concepts(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
-    let (config, folder) = arguments.load("-concepts", context)?;
-    Review::check_folder(&folder, &config, context)?;
-    let review = Review::new(&config, context)?;
-    let [kept, dropped] = review.save(&folder)?.map(|path| shown(&path));
+    let (config, destination) = arguments.load("-concepts", context)?;
+    Review::check_destination(&destination, &config)?;
+    let review = explain::review(&config, context)?;
+    let [kept, dropped] = review.save(&destination)?.map(|path| shown(&path));
     Ok(writeln!(io::stdout(), "{review}\n\nKept: {kept}\nDropped, with reasons: {dropped}")?)
 }
 
@@ -117,23 +121,17 @@ pub fn cache(action: Option<CacheAction>, context: &Context) -> Result<(), Failu
     let usage = context.cache_usage()?;
     let (folder, [bytes, datasets]) =
         (shown(&usage.folder), [usage.bytes, usage.dataset_bytes].map(HumanBytes));
-    Ok(writeln!(
-        io::stdout(),
-        "{folder}\n  {} embeddings: {bytes}\n  datasets: {datasets}",
-        usage.entries
-    )?)
+    let entries = usage.entries;
+    Ok(writeln!(io::stdout(), "{folder}\n  {entries} embeddings: {bytes}\n  datasets: {datasets}")?)
 }
 
 pub fn pictures(paths: &[PathBuf]) -> Result<Vec<Picture>, Error> {
-    Ok(paths
-        .iter()
-        .map(|path| image_sets::pictures_at(path))
-        .collect::<Result<Vec<_>, _>>()?
-        .concat())
+    let found = paths.iter().map(|path| image_sets::pictures_at(path));
+    Ok(found.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// One spelling for a file in a folder that exists, whether or not the file does.
-fn place(path: &Path) -> PathBuf {
+fn canonical(path: &Path) -> PathBuf {
     let path = Path::new(".").join(path);
     let path = path.read_link().map_or(path.clone(), |next| path.with_file_name("").join(next));
     let folder = path.with_file_name("").canonicalize().unwrap_or_default();
@@ -143,8 +141,9 @@ fn place(path: &Path) -> PathBuf {
 pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failure> {
     let texts = arguments.texts.as_deref().map(explain::read_texts).transpose()?;
     let white = arguments.white.map(u32::from);
-    let pictures =
-        Vec::from_iter(pictures(&arguments.images)?.into_iter().map(|own| own.with_white(white)));
+    let pictures = Vec::from_iter(
+        pictures(&arguments.images)?.into_iter().map(|picture| picture.with_white(white)),
+    );
     // A few dark pictures cannot be told from those of a narrower range, so the user decides.
     if let Some(usual) = white.is_none().then(|| image_sets::usual_white(&pictures)).flatten() {
         say(&format!(
@@ -152,24 +151,22 @@ pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failur
         ));
     }
     let inputs = pictures.iter().filter_map(Picture::path).chain(arguments.texts.as_deref());
+    let inputs = Vec::from_iter(inputs.map(PathBuf::from));
     for output in [&arguments.out].into_iter().chain(&arguments.regions) {
-        explain::check_output(output, OutputKind::Array, inputs.clone())?;
+        explain::check_output(output, OutputKind::Array, &inputs)?;
     }
-    if arguments.regions.as_deref().map(place) == Some(place(&arguments.out)) {
+    if arguments.regions.as_deref().map(canonical) == Some(canonical(&arguments.out)) {
         return Err(Error::Config("--regions and --out name one file; name two".into()).into());
     }
     let mut config = EncoderConfig::default();
     (config.precision, config.backend) = (arguments.precision, arguments.backend);
     config.model = arguments.encoder.clone().unwrap_or(config.model);
-    let embedder = if arguments.no_cache {
-        CachedEncoder::uncached(&config, context)
-    } else {
-        CachedEncoder::new(&config, context)
-    }?;
+    let open = if arguments.no_cache { CachedEncoder::uncached } else { CachedEncoder::new };
+    let encoder = open(&config, context)?;
     let rows = match (texts, &arguments.regions) {
-        (Some(texts), _) => embedder.texts(&texts),
-        (None, Some(regions)) => explain::save_regions(&embedder, &pictures, regions),
-        (None, None) => embedder.pictures(&pictures),
+        (Some(texts), _) => encoder.texts(&texts),
+        (None, Some(regions)) => explain::save_regions(&encoder, &pictures, regions),
+        (None, None) => encoder.pictures(&pictures),
     }?;
     explain::save_embeddings(rows.view(), &arguments.out)?;
     tell_of(&arguments.out, &format!("{} rows of {} values", rows.nrows(), rows.ncols()))
@@ -186,11 +183,11 @@ pub fn reproduce(experiment: &Experiment, context: &Context) -> Result<(), Failu
             let mut config = RecoveryConfig::load(arguments.config.as_deref())?;
             config.mp |= arguments.mp;
             config.trials = if arguments.quick { config.trials.min(25) } else { config.trials };
-            explain::reproduce_recovery(&config, &arguments.out, context)?
+            explain::reproduce_recovery(&config, &destination(&arguments.out, "recovery"), context)?
         }
         Experiment::Accuracy { run, max_sparsity } => {
-            let (config, folder) = run.load("-accuracy", context)?;
-            explain::reproduce_accuracy(&config, max_sparsity.get(), &folder, context)?
+            let (config, destination) = run.load("-accuracy", context)?;
+            explain::reproduce_accuracy(&config, max_sparsity.get(), &destination, context)?
         }
     };
     let [table, page] = [page.with_extension("csv"), page].map(|path| shown(&path));

@@ -1,3 +1,5 @@
+//! `explain evaluate`.
+
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -9,7 +11,7 @@ use crate::progress::say;
 
 pub fn evaluate(arguments: &EvaluateArguments, context: &Context) -> Result<(), Failure> {
     let EvaluateArguments { model, path, versus, json, out, names, encoder } = arguments;
-    out.as_deref().map(Evaluation::check_folder).transpose()?;
+    out.as_deref().map(Evaluation::check_destination).transpose()?;
     let evaluation = Evaluation::new(model, encoder.as_deref(), context)?;
     // The other may have an encoder of its own.
     let open_other = |other: &Path| {
@@ -18,17 +20,11 @@ pub fn evaluate(arguments: &EvaluateArguments, context: &Context) -> Result<(), 
     };
     let other = versus.as_deref().map(open_other).transpose()?;
     let run = evaluation.judge(path, names.as_deref(), other.as_ref())?;
-    let saved = out
-        .as_deref()
-        .map(|folder| run.save(folder).map(|report| where_to_look(folder, &report)))
-        .transpose()?;
+    let saved =
+        out.as_deref().map(|folder| run.save(folder).map(|_| where_to_look(folder))).transpose()?;
     if !json {
-        return Ok(writeln!(
-            io::stdout(),
-            "{}{}",
-            run.summary(),
-            saved.map_or(String::new(), |lines| format!("\n\n{lines}"))
-        )?);
+        let lines = saved.map_or(String::new(), |lines| format!("\n\n{lines}"));
+        return Ok(writeln!(io::stdout(), "{}{lines}", run.summary())?);
     }
     saved.iter().flat_map(|lines| lines.lines()).for_each(say);
     let mut measures = serde_json::to_value(run.metrics()).map_err(io::Error::from)?;

@@ -11,6 +11,7 @@ mod serve;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clip_embed::Error::CandlePrecision;
 use explain::{Context, Error};
 
 use crate::arguments::{Arguments, Command, RunArguments};
@@ -28,13 +29,10 @@ fn main() -> ExitCode {
         }
         Err(failure) => {
             progress::say(&format!("error: {failure}"));
-            let is_wrong_call = matches!(
-                failure,
-                Failure::Library(
-                    Error::Config(_) | Error::Encoder(clip_embed::Error::CandlePrecision)
-                )
-            );
-            ExitCode::from(if is_wrong_call { 2 } else { 1 })
+            ExitCode::from(match failure {
+                Failure::Library(Error::Config(_) | Error::Encoder(CandlePrecision)) => 2,
+                _ => 1,
+            })
         }
     }
 }
@@ -43,12 +41,10 @@ fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Fa
     if command.is_some() && run != RunArguments::default() {
         return Err(Error::Config("put the options after the command's name".into()).into());
     }
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.map_or(0, usize::from))
-        .build_global()
-        .map_err(|cause| {
-            Error::Config(format!("cannot start the threads: {cause}; lower --threads"))
-        })?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
+    let refuse =
+        |cause| Error::Config(format!("cannot start the threads: {cause}; lower --threads"));
+    pool.build_global().map_err(refuse)?;
     let display = progress::Display::default();
     let context = Context::from_variables(std::env::var_os)
         .on_event(move |event| display.show(event))

@@ -1,3 +1,5 @@
+//! `explain predict`.
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -21,42 +23,36 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
     };
     paths.splice(..0, csv.as_mut().and_then(|file| file.take_if(|path| !is_table(path))));
     if paths.is_empty() {
-        return Err(
-            Error::Config("name the pictures to explain, or a folder of them".into()).into()
-        );
+        return Err(Error::Config("name pictures to explain, or a folder of them".into()).into());
     }
-    let (model, mut pictures) = (Model::load(&model)?, pictures(&paths)?);
-    pictures = pictures.into_iter().map(|picture| model.adapt(picture)).collect();
+    let (model, examples) = match figure {
+        Some(_) => Model::load_with_examples(&model)?,
+        None => (Model::load(&model)?, Default::default()),
+    };
+    let (sees, mut pictures) = (model.sees(), model.adapt(&pictures(&paths)?));
     csv.iter().flatten().try_for_each(|file| check_table(file))?;
-    let mut figures = figure.map(|folder| Figures::new(&folder, context).with_examples_of(&model));
     let is_named = |picture: &Picture| paths.iter().any(|named| picture.path() == Some(named));
-    pictures.retain(|own| is_named(own) || !figures.iter().any(|figures| figures.drew(own)));
-    figures.iter().try_for_each(|figures| figures.check(&pictures))?;
-    let sees = model.sees();
-    let mut predictor = Predictor::new(model, encoder.as_deref(), context)?;
-    if let Some(rate) = cautions.max_error {
-        predictor = predictor.with_max_error(rate)?;
-    }
-    if let Some(rate) = cautions.false_alarms {
-        predictor = predictor.with_false_alarms(rate)?;
-    }
-    let results = predictor.explain(&pictures)?;
+    let figures =
+        figure.map(|folder| Figures::new(&folder, &mut pictures, is_named)).transpose()?;
+    let predictor = Predictor::new(model, encoder.as_deref(), context)?.with_cautions(cautions)?;
 
-    let (mut explanations, mut must_fail) = (Vec::new(), false);
-    for (picture, result) in pictures.iter().zip(results) {
-        match result {
-            Ok(why) => {
-                figures.iter_mut().try_for_each(|figures| figures.save(picture, &why))?;
-                explanations.push(why);
-            }
+    let (mut explained, mut must_fail) = (Vec::new(), false);
+    for (picture, result) in pictures.iter().zip(predictor.explain(&pictures)?) {
+        explained.push(match result {
+            Ok(why) => Some(why),
             Err(error) if strict || pictures.len() == 1 => return Err(error.into()),
             Err(error) => {
                 say(&format!("warning: skipped: {error}"));
-                figures.iter_mut().for_each(|figures| figures.skip(picture));
                 must_fail |= is_named(picture);
+                None
             }
-        }
+        });
     }
+    if let Some(figures) = figures {
+        let pairs = pictures.iter().zip(explained.iter().map(Option::as_ref));
+        figures.save(pairs, &examples, context)?;
+    }
+    let explanations = Vec::from_iter(explained.into_iter().flatten());
     if !sees && !json && csv.is_none() {
         say("This model's words are resemblances: they need not be in the picture.");
     }
@@ -84,7 +80,7 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
 
 /// `--images` reads a CSV file, so a list of labels is easily named here by mistake.
 fn check_table(file: &Path) -> Result<(), Error> {
-    explain::check_output(file, OutputKind::Predictions, []).map_err(|error| match error {
+    explain::check_output(file, OutputKind::Predictions, &[]).map_err(|error| match error {
         Error::WouldReplace { .. } => Error::Config(error.to_string()),
         other => other,
     })

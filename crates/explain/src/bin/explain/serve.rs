@@ -1,3 +1,5 @@
+//! `explain serve`: the inspector, or the service.
+
 use std::io::{self, Write};
 
 use explain::{Context, Inspector, Service, ServiceOptions};
@@ -13,23 +15,15 @@ pub fn serve(arguments: ServeArguments, context: &Context) -> Result<(), Failure
             && !["metrics.json", "explanations.jsonl"].iter().any(|name| path.join(name).exists());
     if model.is_none() && !is_lone_model {
         let inspector = Inspector::open(&path, port, encoder.as_deref(), context)?;
-        writeln!(
-            io::stdout(),
-            "Open http://{}/ in a browser. Ctrl-C ends it.",
-            inspector.address()
-        )?;
+        let address = inspector.address();
+        writeln!(io::stdout(), "Open http://{address}/ in a browser. Ctrl-C ends it.")?;
         return Ok(inspector.serve()?);
     }
-    let mut options = ServiceOptions::default();
-    (options.host, options.port, options.encoder) = (host, port, encoder);
-    (options.max_error, options.false_alarms) = (cautions.max_error, cautions.false_alarms);
-    options.token = token.or_else(|| std::env::var("EXPLAIN_TOKEN").ok());
-    options.queue = queue.map_or(options.queue, u16::from);
-    let service = Service::open(&path, &options, context)?;
-    writeln!(
-        io::stdout(),
-        "Open http://{}/ in a browser, or POST a picture to /api/predict. Ctrl-C ends it.",
-        service.address()
-    )?;
+    let token = token.or_else(|| std::env::var("EXPLAIN_TOKEN").ok());
+    let options =
+        ServiceOptions { host, port, token, queue: queue.map_or(32, u16::from), encoder, cautions };
+    let service = Service::open(&path, options, context)?;
+    let (address, post) = (service.address(), "or POST a picture to /api/predict");
+    writeln!(io::stdout(), "Open http://{address}/ in a browser, {post}. Ctrl-C ends it.")?;
     Ok(service.serve()?)
 }

@@ -1,55 +1,95 @@
-//! The same objective through linfa-logistic, which takes dense rows.
+//! The same regression on whole embeddings, for the probe.
 
-use linfa::Dataset;
-use linfa::traits::Fit;
-use linfa_logistic::MultiLogisticRegression;
-use ndarray::{Array1, Array2, Axis, concatenate, s};
+use encoder_kernels::Isa;
+use encoder_kernels::logistic::{Line, add, cross_entropy};
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 
-use super::Problem;
-use crate::{Error, Unusable};
+use super::lbfgs::{Objective, add_then_dot, dot, minimise};
+use super::loss::{LANES, masked, unpadded};
+use super::preconditioner::Preconditioner;
+use crate::numeric::{Packed, mean_row, parallel};
+use crate::{Context, Result};
 
-/// Dense codes past this many values would take over 2 GiB.
-const MAX_VALUES: usize = 1 << 28;
+/// Examples that a thread takes at once.
+const BLOCK: usize = 256;
 
-/// Weights and biases for `rows`. Each class must have a row.
-pub(super) fn fit_dense(
-    rows: Array2<f64>,
+/// Labelled rows, which can be fitted at one penalty after another.
+pub(crate) struct DenseRegression {
+    /// The rows are centred. With a free bias that leaves the optimum alone, and shortens the way to it.
+    mean: Array1<f32>,
+    forward: Packed,
+    backward: Packed,
+    energy: f32,
     labels: Vec<usize>,
-    l2: f64,
-    tolerance: f64,
-) -> Result<(Array2<f64>, Array1<f64>), Error> {
-    let settings =
-        MultiLogisticRegression::new().alpha(l2).gradient_tolerance(tolerance).max_iterations(1000);
-    let fitted = settings
-        .fit(&Dataset::new(rows, Array1::from(labels)))
-        .map_err(|cause| Unusable::Fit(cause.to_string()))?;
-    Ok((fitted.params().clone(), fitted.intercept().clone()))
+    classes: usize,
+    /// The bias, and then the weights.
+    point: Vec<Line>,
 }
 
-pub(super) fn fit_codes(
-    problem: &Problem,
-    scale: f64,
-    l2: f64,
-) -> Result<(Array2<f64>, Array1<f64>), Error> {
-    let (examples, atoms) = (&problem.examples, problem.atoms);
-    if examples.len().saturating_mul(atoms) > MAX_VALUES {
-        return Err(Error::Config("these codes are too large for linfa, which needs them dense; set classifier.solver to \"sparse\"".into()));
+impl DenseRegression {
+    pub(crate) fn new(rows: ArrayView2<f32>, labels: Vec<usize>, classes: usize) -> Self {
+        let mean = mean_row(rows);
+        let rows = &rows - &mean;
+        let energy =
+            rows.fold(0.0, |sum, value| sum + f64::from(value * value)) as f32 / mean.len() as f32;
+        let point = vec![[0.0; LANES]; (1 + mean.len()) * classes.div_ceil(LANES)];
+        let (forward, backward) = (Packed::new(rows.view()), Packed::new(rows.t()));
+        Self { mean, forward, backward, energy, labels, classes, point }
     }
-    let mut rows = Array2::zeros((examples.len(), atoms));
-    for (mut row, (code, _)) in rows.outer_iter_mut().zip(examples) {
-        code.entries
-            .iter()
-            .for_each(|entry| row[entry.atom] = f64::from(entry.coefficient) * scale);
+
+    /// The weights, with the bias as a last row. It starts where the last fit ended.
+    pub(crate) fn fit(
+        &mut self,
+        l2: f64,
+        tolerance: f64,
+        context: &Context,
+    ) -> Result<Array2<f32>> {
+        let mut point = std::mem::take(&mut self.point);
+        minimise(&Penalised(self, l2), &mut point, tolerance, context);
+        let stacked = unpadded(&point, self.classes);
+        self.point = point;
+        let (bias, weights) = stacked.view().split_at(Axis(0), 1);
+        context.go_on().map(|()| concatenate![Axis(0), weights, &bias - self.mean.dot(&weights)])
     }
-    // `z (U + T V)` is a plain linear model on the features `z` and `z T`.
-    let ties = problem.ties.map(|ties| ties.matrix.mapv(f64::from));
-    if let Some(ties) = &ties {
-        rows = concatenate![Axis(1), rows, rows.dot(ties)];
+}
+
+struct Penalised<'a>(&'a DenseRegression, f64);
+
+impl Objective for Penalised<'_> {
+    fn preconditioner(&self) -> Preconditioner {
+        let Self(DenseRegression { mean, energy, backward, labels, classes, .. }, l2) = self;
+        let width = classes.div_ceil(LANES);
+        let mut members = vec![[0.0; LANES]; labels.len() * width];
+        let mut sums = vec![[0.0; LANES]; (1 + mean.len()) * width];
+        for (row, &label) in members.chunks_mut(width).zip(labels) {
+            row.as_flattened_mut()[label] = 1.0;
+            sums.as_flattened_mut()[label] += 1.0;
+        }
+        backward.add_product(&members, width, &mut sums[width..]);
+        // A class's own direction holds far more than an even share of the energy.
+        Preconditioner::new(sums, &vec![10.0 * energy; mean.len()], *classes, *l2)
     }
-    let (stacked, bias) = fit_dense(rows, problem.labels(), l2, 1e-4)?;
-    let direct = stacked.slice(s![..atoms, ..]);
-    Ok((
-        ties.map_or(direct.to_owned(), |ties| ties.dot(&stacked.slice(s![atoms.., ..])) + direct),
-        bias,
-    ))
+
+    fn evaluate(&self, point: &[Line], gradient: &mut [Line]) -> f64 {
+        let Self(DenseRegression { forward, backward, labels, classes, .. }, l2) = self;
+        let (width, isa) = (classes.div_ceil(LANES), Isa::best());
+        let (bias, weights) = point.split_at(width);
+        let mut errors = masked(bias, *classes).repeat(labels.len());
+        forward.add_product(weights, width, &mut errors);
+        let block = |(rows, labels): (&mut [Line], &[usize])| {
+            let (mut loss, mut sums) = (0.0, vec![[0.0; LANES]; width]);
+            for (row, &label) in rows.chunks_mut(width).zip(labels) {
+                loss += cross_entropy(isa, row, label);
+                add(isa, &mut sums, 1.0, row);
+            }
+            (loss, sums)
+        };
+        let blocks: Vec<_> =
+            parallel::map(errors.chunks_mut(BLOCK * width).zip(labels.chunks(BLOCK)), block);
+        gradient.fill([0.0; LANES]);
+        blocks.iter().for_each(|(_, sums)| add(isa, gradient, 1.0, sums));
+        backward.add_product(&errors, width, &mut gradient[width..]);
+        add_then_dot(&mut gradient[width..], *l2, weights, &[]);
+        0.5 * l2 * dot(weights, weights) + blocks.iter().map(|(loss, _)| loss).sum::<f64>()
+    }
 }

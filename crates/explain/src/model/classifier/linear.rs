@@ -2,7 +2,8 @@
 
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
-use crate::model::code::{Code, Entry};
+use crate::model::Code;
+use crate::model::code::Entry;
 
 /// Weights and biases, centred across classes.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,17 +30,9 @@ impl Classifier {
         logits
     }
 
-    /// Whether over half of the predicted class's logit is its bias.
-    pub(crate) fn is_mostly_bias(&self, code: &Code) -> bool {
-        let logits = self.logits(code);
-        let class = argmax(logits.view());
-        2.0 * self.bias[class] > logits[class]
-    }
-
     /// How much more an entry adds to `class`'s logit than to `rival`'s.
-    pub(crate) fn lead(&self, entry: &Entry, class: usize, rival: usize) -> f32 {
-        let weights = self.weights.row(entry.atom);
-        entry.coefficient * (weights[class] - weights[rival])
+    pub(crate) fn lead(&self, atom: usize, coefficient: f32, [class, rival]: [usize; 2]) -> f32 {
+        coefficient * (self.weights[[atom, class]] - self.weights[[atom, rival]])
     }
 
     /// The fewest atoms whose removal changes the prediction, and the prediction without them.
@@ -48,11 +41,10 @@ impl Classifier {
         let logits = self.logits(code);
         let class = argmax(logits.view());
         let against = |rival: usize| {
-            let mut leads: Vec<_> = code
-                .entries
-                .iter()
-                .map(|entry| (self.lead(entry, class, rival), entry.atom))
-                .collect();
+            let lead = |entry: &Entry| {
+                (self.lead(entry.atom, entry.coefficient, [class, rival]), entry.atom)
+            };
+            let mut leads = Vec::from_iter(code.entries.iter().map(lead));
             leads.sort_by(|a, b| b.0.total_cmp(&a.0));
             let mut margin = logits[class] - logits[rival];
             let last = leads.iter().position(|(lead, _)| {
@@ -83,7 +75,7 @@ pub(crate) fn probabilities(logits: ArrayView1<f32>) -> Array1<f32> {
 }
 
 /// The predicted class and its probability.
-pub(crate) fn verdict(logits: ArrayView1<f32>) -> (usize, f32) {
+pub(super) fn most_likely(logits: ArrayView1<f32>) -> (usize, f32) {
     let class = argmax(logits);
     (class, probabilities(logits)[class])
 }

@@ -34,7 +34,9 @@ pub(super) fn loss_of_codes(
     let isa = Isa::best();
     for &(code, label) in examples {
         rows.clear();
-        rows.extend(code.entries.iter().map(|own| (own.atom * width, own.coefficient * scale)));
+        rows.extend(
+            code.entries.iter().map(|entry| (entry.atom * width, entry.coefficient * scale)),
+        );
         errors.copy_from_slice(bias);
         gather(isa, &mut errors, &rows, weights);
         total += cross_entropy(isa, &mut errors, label);

@@ -1,21 +1,22 @@
 //! From codes to classes: multinomial logistic regression.
 
-mod curvature;
 mod dense;
-mod descent;
+mod lbfgs;
 mod linear;
+mod linfa_solver;
 mod loss;
+mod preconditioner;
 mod problem;
 mod sgd;
-mod solve;
 mod sparse;
 mod validation;
-mod whole;
 
-pub(crate) use self::linear::{Classifier, argmax, probabilities, verdict};
+pub(crate) use self::dense::DenseRegression;
+pub(crate) use self::linear::{Classifier, argmax, probabilities};
 pub(crate) use self::problem::{Problem, Ties};
-pub(crate) use self::validation::{ENOUGH_HELD_OUT, Trained, folds, held_out_loss, train};
-pub(crate) use self::whole::Regression;
+pub(crate) use self::validation::{
+    ENOUGH_HELD_OUT, FittedClassifier, held_out_loss, train, validation_folds,
+};
 
 #[cfg(test)]
 mod tests;

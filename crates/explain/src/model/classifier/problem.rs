@@ -3,8 +3,8 @@
 use ndarray::Array2;
 
 use crate::Context;
-use crate::model::code::Code;
-use crate::numeric::packed::Packed;
+use crate::model::Code;
+use crate::numeric::Packed;
 
 /// A matrix with a row per atom, packed both ways for all of a search's fits.
 pub(crate) struct Ties {
@@ -15,11 +15,7 @@ pub(crate) struct Ties {
 
 impl Ties {
     pub(crate) fn new(matrix: Array2<f32>) -> Self {
-        let matrix = if matrix.is_standard_layout() {
-            matrix
-        } else {
-            matrix.as_standard_layout().into_owned()
-        };
+        let matrix = matrix.as_standard_layout().into_owned();
         Self { forward: Packed::new(matrix.view()), backward: Packed::new(matrix.t()), matrix }
     }
 }

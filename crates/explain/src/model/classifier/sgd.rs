@@ -8,9 +8,9 @@ use rand::seq::SliceRandom;
 
 use super::Problem;
 use super::loss::{LANES, loss_of_codes, masked, unpadded};
-use crate::Error;
+use crate::Result;
 use crate::model::Code;
-use crate::numeric::sampling::rng;
+use crate::numeric::rng;
 
 const DROPOUT: f64 = 0.5;
 const RATE: f32 = 1.0;
@@ -21,8 +21,8 @@ pub(super) const EPOCHS: usize = 1000;
 pub(super) fn fit(
     problem: &Problem,
     seed: u64,
-    after_epoch: impl Fn() -> Result<(), Error>,
-) -> Result<(Array2<f64>, Array1<f64>), Error> {
+    after_epoch: impl Fn() -> Result<()>,
+) -> Result<(Array2<f64>, Array1<f64>)> {
     let (mut examples, mut rng) = (problem.examples.clone(), rng(seed, "sgd"));
     let width = problem.classes.div_ceil(LANES);
     // The bias, and then the weights.
@@ -31,25 +31,15 @@ pub(super) fn fit(
     for _ in 0..EPOCHS {
         examples.shuffle(&mut rng);
         for batch in examples.chunks(BATCH) {
-            let thin = |(code, _): &(&Code, usize)| Code {
-                entries: code
-                    .entries
-                    .iter()
-                    .copied()
-                    .filter(|_| !rng.random_bool(DROPOUT))
-                    .collect(),
-                places: Vec::new(),
-                ..**code
+            let thin = |(code, _): &(&Code, usize)| {
+                let kept = code.entries.iter().filter(|_| !rng.random_bool(DROPOUT));
+                Code { entries: kept.cloned().collect(), ..**code }
             };
             let thinned: Vec<Code> = batch.iter().map(thin).collect();
             let batch: Vec<_> = thinned.iter().zip(batch.iter().map(|(_, label)| *label)).collect();
             let (bias, weights) = point.split_at(width);
-            let (_, gradient) = loss_of_codes(
-                &batch,
-                (1.0 / (1.0 - DROPOUT)) as f32,
-                weights,
-                &masked(bias, problem.classes),
-            );
+            let (scale, bias) = ((1.0 / (1.0 - DROPOUT)) as f32, masked(bias, problem.classes));
+            let (_, gradient) = loss_of_codes(&batch, scale, weights, &bias);
             for (speed, partial) in
                 velocity.as_flattened_mut().iter_mut().zip(gradient.as_flattened())
             {

@@ -6,9 +6,9 @@ use encoder_kernels::logistic::Line;
 use ndarray::{Array1, Array2};
 
 use super::Problem;
-use super::curvature::Curvature;
-use super::descent::{Objective, add_then_dot, dot, minimise};
+use super::lbfgs::{Objective, add_then_dot, dot, minimise};
 use super::loss::{LANES, loss_of_codes, masked, unpadded};
+use super::preconditioner::Preconditioner;
 use crate::numeric::parallel;
 
 /// A fit that ends this many times above its tolerance is warned of.
@@ -58,42 +58,37 @@ impl Sparse<'_> {
         let (direct, tied) = point[self.width..].split_at(self.problem.atoms * self.width);
         let mut weights = Cow::Borrowed(direct);
         if let Some(ties) = self.problem.ties {
-            ties.forward.add_product(
-                tied.as_flattened(),
-                self.width * LANES,
-                weights.to_mut().as_flattened_mut(),
-            );
+            ties.forward.add_product(tied, self.width, weights.to_mut());
         }
         weights
     }
 }
 
 impl Objective for Sparse<'_> {
-    fn curvature(&self) -> Curvature {
+    fn preconditioner(&self) -> Preconditioner {
         let (Problem { examples, atoms, classes, ties, .. }, row) =
             (&self.problem, self.width * LANES);
         let tied = ties.map_or(0, |ties| ties.matrix.ncols());
         let (mut sums, mut energies) =
             (vec![[0.0; LANES]; (1 + atoms + tied) * self.width], vec![0.0; atoms + tied]);
-        let (direct, through_ties) = sums.as_flattened_mut().split_at_mut((1 + atoms) * row);
+        let (direct, through_ties) = sums.split_at_mut((1 + atoms) * self.width);
         for (code, label) in examples {
-            direct[*label] += 1.0;
+            direct.as_flattened_mut()[*label] += 1.0;
             for entry in &code.entries {
-                direct[(1 + entry.atom) * row + label] += entry.coefficient * self.scale;
-                energies[entry.atom] += (entry.coefficient * self.scale).powi(2);
+                let value = entry.coefficient * self.scale;
+                direct.as_flattened_mut()[(1 + entry.atom) * row + label] += value;
+                energies[entry.atom] += value.powi(2);
             }
         }
         if let Some(ties) = ties {
-            ties.backward.add_product(&direct[row..], row, through_ties);
-            let (own, shared) = energies.split_at_mut(*atoms);
-            for (ties, energy) in ties.matrix.outer_iter().zip(&*own) {
-                shared
-                    .iter_mut()
-                    .zip(ties.to_slice().unwrap_or_default())
-                    .for_each(|(sum, tie)| *sum += energy * tie * tie);
+            ties.backward.add_product(&direct[self.width..], self.width, through_ties);
+            let (direct, shared) = energies.split_at_mut(*atoms);
+            for (ties, energy) in ties.matrix.outer_iter().zip(&*direct) {
+                let ties = ties.to_slice().unwrap_or_default();
+                shared.iter_mut().zip(ties).for_each(|(sum, tie)| *sum += energy * tie * tie);
             }
         }
-        Curvature::new(sums, &energies, *classes, self.l2)
+        Preconditioner::new(sums, &energies, *classes, self.l2)
     }
 
     fn evaluate(&self, point: &[Line], gradient: &mut [Line]) -> f64 {
@@ -106,15 +101,11 @@ impl Objective for Sparse<'_> {
             parallel::map(shards, |shard| loss_of_codes(shard, self.scale, &weights, &bias));
         gradient.fill([0.0; LANES]);
         let (direct, tied) = gradient.split_at_mut((1 + atoms) * width);
-        for (_, own) in &shards {
-            add_then_dot(direct, 1.0, own, &[]);
+        for (_, part) in &shards {
+            add_then_dot(direct, 1.0, part, &[]);
         }
         if let Some(ties) = ties {
-            ties.backward.add_product(
-                direct[width..].as_flattened(),
-                width * LANES,
-                tied.as_flattened_mut(),
-            );
+            ties.backward.add_product(&direct[width..], width, tied);
         }
         add_then_dot(&mut gradient[width..], self.l2, &point[width..], &[]);
         0.5 * self.l2 * dot(&point[width..], &point[width..])

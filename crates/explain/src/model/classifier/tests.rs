@@ -3,37 +3,27 @@ use std::sync::LazyLock;
 use ndarray::{Array2, Axis, array};
 use rand::Rng;
 
-use super::solve::solve;
-use super::validation::{REFIT_IMAGES, TOLERANCE};
+use super::linear::most_likely;
+use super::validation::{REFIT_IMAGES, TOLERANCE, solve};
 use super::*;
 use crate::Context;
-use crate::model::settings::{ClassifierSettings, Solver};
-use crate::model::{Code, Entry};
-use crate::numeric::sampling::{random_atoms, rng};
+use crate::model::code::Entry;
+use crate::model::{ClassifierSettings, Code, Solver};
+use crate::numeric::{random_atoms, rng};
 
 impl Code {
     pub(crate) fn of(entries: &[(usize, f32)]) -> Self {
-        let entries =
-            entries.iter().map(|&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0 });
-        Self {
-            entries: entries.collect(),
-            unexplained: 0.0,
-            stop: ip_omp::Stop::Sparsity,
-            places: Vec::new(),
-        }
+        let entry = |&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0, location: None };
+        let entries = entries.iter().map(entry).collect();
+        Self { entries, unexplained: 0.0, stop: ip_omp::Stop::Sparsity }
     }
 }
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(Context::detached);
 
 fn problem<'a>(codes: &'a [Code], atoms: usize, classes: usize) -> Problem<'a> {
-    Problem {
-        examples: codes.iter().zip((0..classes).cycle()).collect(),
-        atoms,
-        classes,
-        ties: None,
-        context: &CONTEXT,
-    }
+    let examples = codes.iter().zip((0..classes).cycle()).collect();
+    Problem { examples, atoms, classes, ties: None, context: &CONTEXT }
 }
 
 #[test]
@@ -47,10 +37,8 @@ fn sparse_fit_reaches_linfas_optimum_with_and_without_ties() {
     let ties = Ties::new(Array2::from_shape_simple_fn((15, 3), || rng.random_range(-1.0..1.0)));
     for ties in [None, Some(&ties)] {
         let problem = Problem { ties, ..problem(&codes, 15, 4) };
-        let (ours, theirs) = (
-            solve(&problem, Solver::Sparse, 0.5, TOLERANCE, &mut Default::default()).unwrap(),
-            solve(&problem, Solver::Linfa, 0.5, TOLERANCE, &mut Default::default()).unwrap(),
-        );
+        let fit = |solver| solve(&problem, solver, 0.5, TOLERANCE, &mut Default::default());
+        let (ours, theirs) = (fit(Solver::Sparse).unwrap(), fit(Solver::Linfa).unwrap());
         let gap = (&ours.weights - &theirs.weights).pow2().sum() / theirs.weights.pow2().sum();
         assert!(gap.sqrt() < 2e-3, "{gap}");
         assert!((&ours.bias - &theirs.bias).abs().sum() < 1e-2);
@@ -82,7 +70,7 @@ fn calibration_makes_confidence_equal_accuracy() {
     let held_out: Vec<_> =
         (0..1000).map(|row| (array![3.0, -3.0], usize::from(row % 5 == 0))).collect();
     let calibrated = array![3.0, -3.0] * validation::best_logit_scale(&held_out) as f32;
-    assert!((verdict(calibrated.view()).1 - 0.8).abs() < 0.005);
+    assert!((most_likely(calibrated.view()).1 - 0.8).abs() < 0.005);
 }
 
 #[test]
@@ -94,7 +82,7 @@ fn the_fit_that_is_kept_for_a_million_images_is_calibrated() {
     let classifier = train(&problem(&codes, 2, 2), config, 0, "", 0).unwrap().classifier;
     for class in 0..2 {
         let (predicted, probability) =
-            verdict(classifier.logits(&Code::of(&[(class, 1.0)])).view());
+            most_likely(classifier.logits(&Code::of(&[(class, 1.0)])).view());
         assert_eq!(predicted, class);
         assert!((probability - 0.8).abs() < 0.01, "{probability}");
     }
@@ -112,18 +100,10 @@ fn fit_that_does_not_converge_says_so() {
         let (sender, warnings) = std::sync::mpsc::channel();
         let context =
             Context::detached().on_event(move |event| sender.send(format!("{event:?}")).unwrap());
-        solve(
-            &Problem { context: &context, ..problem(&codes, 40, 3) },
-            Solver::Sparse,
-            l2,
-            tolerance,
-            &mut Default::default(),
-        )
-        .unwrap();
-        assert_eq!(
-            warnings.try_iter().any(|warning| warning.contains("did not converge")),
-            expected
-        );
+        let problem = Problem { context: &context, ..problem(&codes, 40, 3) };
+        solve(&problem, Solver::Sparse, l2, tolerance, &mut Default::default()).unwrap();
+        let has_warned = warnings.try_iter().any(|warning| warning.contains("did not converge"));
+        assert_eq!(has_warned, expected);
     }
 }
 
@@ -132,10 +112,10 @@ fn regression_on_whole_rows_reaches_linfas_optimum_from_another_fits_end() {
     let labels = Vec::from_iter((0..600).map(|row| row % 19));
     let rows =
         random_atoms((600, 24), 0) + random_atoms((19, 24), 1).select(Axis(0), &labels) + 0.5;
-    let mut regression = Regression::new(rows.view(), labels.clone(), 19);
+    let mut regression = DenseRegression::new(rows.view(), labels.clone(), 19);
     regression.fit(10.0, 1e-3, &CONTEXT).unwrap();
     let ours = regression.fit(0.1, 1e-5, &CONTEXT).unwrap().mapv(f64::from);
-    let (theirs, _) = dense::fit_dense(rows.mapv(f64::from), labels, 0.1, 1e-6).unwrap();
+    let (theirs, _) = linfa_solver::fit_dense(rows.mapv(f64::from), labels, 0.1, 1e-6).unwrap();
     let gap = (&ours.slice(ndarray::s![..24, ..]) - &theirs).pow2().sum() / theirs.pow2().sum();
     assert!(gap.sqrt() < 2e-3, "{gap}");
 }

@@ -4,15 +4,13 @@ use encoder_kernels::Isa;
 use encoder_kernels::logistic::cross_entropy;
 use ndarray::Array1;
 
+use super::linear::most_likely;
 use super::loss::LANES;
-use super::solve::solve;
 use super::sparse::Start;
-use super::{Classifier, Problem, sgd, verdict};
-use crate::Error;
-use crate::model::code::Code;
-use crate::model::settings::{ClassifierSettings, Solver};
-use crate::numeric::parallel;
-use crate::numeric::sampling::{rng, select, shuffled_classes, stratified};
+use super::{Classifier, Problem, linfa_solver, sgd, sparse};
+use crate::Result;
+use crate::model::{ClassifierSettings, Code, Solver};
+use crate::numeric::{parallel, rng, select, shuffled_classes, stratified};
 
 const PENALTIES: [f64; 4] = [2.0, 0.5, 0.125, 0.03125];
 
@@ -33,7 +31,7 @@ const SEARCH_IMAGES: usize = 100_000;
 /// Above this many images, under a fiftieth are held out, and adding them is not worth a second fit.
 pub(super) const REFIT_IMAGES: usize = 50 * MOST_HELD_OUT;
 
-pub(crate) struct Trained {
+pub(crate) struct FittedClassifier {
     pub classifier: Classifier,
     pub l2: Option<f64>,
     /// Each held-out picture's probability, and whether its prediction was right.
@@ -41,56 +39,51 @@ pub(crate) struct Trained {
 }
 
 /// A held-out image's logits, and its label.
-pub(super) type HeldOut = (Array1<f32>, usize);
+pub(super) type LabelledLogits = (Array1<f32>, usize);
 
 /// The calibration scales weights and bias alike, so that contributions still add up to the logit.
 /// More pictures are held out than it needs, if more are `wanted`.
 pub(crate) fn train(
     problem: &Problem,
-    config: ClassifierSettings,
+    settings: ClassifierSettings,
     seed: u64,
     name: &str,
     wanted: usize,
-) -> Result<Trained, Error> {
+) -> Result<FittedClassifier> {
     // The paper's recipe holds nothing out.
-    if config.solver == Solver::Sgd {
+    if settings.solver == Solver::Sgd {
         if problem.ties.is_some() {
             problem.context.warn(&format!("the sgd solver ties no weights, so grounding.tie is not used for {name}; set it to 0, or use another solver"));
         }
         let stage = problem.context.stage(format!("fitting {name}"), sgd::EPOCHS);
         let (weights, bias) = sgd::fit(problem, seed, || stage.advance(1))?;
-        return Ok(Trained {
-            classifier: Classifier::centred(weights, bias),
-            l2: None,
-            held_out: Vec::new(),
-        });
+        let classifier = Classifier::centred(weights, bias);
+        return Ok(FittedClassifier { classifier, l2: None, held_out: Vec::new() });
     }
-    let (labels, solver) = (problem.labels(), config.solver);
-    let (searched, all) = (
-        folds(&labels, ENOUGH_HELD_OUT, seed).len(),
-        folds(&labels, wanted.max(ENOUGH_HELD_OUT), seed),
-    );
-    let folds = Vec::from_iter(all.iter().map(|rows| Fold::new(problem, rows, seed)));
-    let Some((l2, mut fits)) = search(&folds[..searched], config, problem, name)? else {
-        let l2 = config.l2.unwrap_or(FALLBACK_PENALTY * problem.tie_gain());
+    let (labels, solver) = (problem.labels(), settings.solver);
+    let searched = validation_folds(&labels, ENOUGH_HELD_OUT, seed).len();
+    let all = validation_folds(&labels, wanted.max(ENOUGH_HELD_OUT), seed);
+    let folds = Vec::from_iter(all.iter().map(|rows| ValidationSplit::new(problem, rows, seed)));
+    let Some((l2, mut fits)) = search(&folds[..searched], settings, problem, name)? else {
+        let l2 = settings.l2.unwrap_or(FALLBACK_PENALTY * problem.tie_gain());
         let classifier = solve(problem, solver, l2, TOLERANCE, &mut Start::default())?;
-        return Ok(Trained { classifier, l2: Some(l2), held_out: Vec::new() });
+        return Ok(FittedClassifier { classifier, l2: Some(l2), held_out: Vec::new() });
     };
     let stage = problem.context.stage(format!("fitting {name}"), folds.len() + 1);
     fits.resize_with(folds.len(), || None);
-    let finish = |(fold, fit): (&Fold, Option<Fit>)| {
+    let finish = |(fold, fit): (&ValidationSplit, Option<Fit>)| {
         let fit = match fit {
             Some(fit) if fold.subset.is_none() => fit,
             earlier => {
-                fold.fit(&fold.rest, solver, l2, earlier.map(|own| own.start).unwrap_or_default())?
+                fold.fit(&fold.rest, solver, l2, earlier.map(|fit| fit.start).unwrap_or_default())?
             }
         };
         stage.advance(1).map(|()| fit)
     };
     let mut fits: Vec<Fit> = parallel::try_map(folds.iter().zip(fits), finish)?;
     let logit_scale = best_logit_scale(&held_out_of(&fits[..searched])) as f32;
-    let judged = |(logits, label): HeldOut| {
-        let (class, probability) = verdict((logits * logit_scale).view());
+    let judged = |(logits, label): LabelledLogits| {
+        let (class, probability) = most_likely((logits * logit_scale).view());
         (probability, class == label)
     };
     let held_out = held_out_of(&fits).into_iter().map(judged).collect();
@@ -101,11 +94,27 @@ pub(crate) fn train(
     stage.advance(1)?;
     classifier.weights *= logit_scale;
     classifier.bias *= logit_scale;
-    Ok(Trained { classifier, l2: Some(l2), held_out })
+    Ok(FittedClassifier { classifier, l2: Some(l2), held_out })
+}
+
+/// Minimises `Σ loss + ½ l2 norm(W)²` on the scaled codes, and folds the scale back into `W`.
+pub(super) fn solve(
+    problem: &Problem,
+    solver: Solver,
+    l2: f64,
+    tolerance: f64,
+    start: &mut Start,
+) -> Result<Classifier> {
+    let scale = problem.scale();
+    let (weights, bias) = match solver {
+        Solver::Linfa => linfa_solver::fit_codes(problem, scale, l2)?,
+        _ => sparse::fit(problem, scale, l2, tolerance, start),
+    };
+    problem.context.go_on().map(|()| Classifier::centred(weights * scale, bias))
 }
 
 /// Examples to hold out, and the rest to learn from.
-struct Fold<'a> {
+struct ValidationSplit<'a> {
     held: Vec<(&'a Code, usize)>,
     rest: Problem<'a>,
     /// What the search learns from, if the rest is more than it needs.
@@ -114,11 +123,11 @@ struct Fold<'a> {
 
 struct Fit {
     classifier: Classifier,
-    held_out: Vec<HeldOut>,
+    held_out: Vec<LabelledLogits>,
     start: Start,
 }
 
-impl<'a> Fold<'a> {
+impl<'a> ValidationSplit<'a> {
     fn new(problem: &Problem<'a>, rows: &[usize], seed: u64) -> Self {
         let others = Vec::from_iter(
             (0..problem.examples.len()).filter(|row| rows.binary_search(row).is_err()),
@@ -132,20 +141,14 @@ impl<'a> Fold<'a> {
     }
 
     /// `start` must be of this fold, since another's has learned from what this one holds out.
-    fn fit(
-        &self,
-        problem: &Problem,
-        solver: Solver,
-        l2: f64,
-        mut start: Start,
-    ) -> Result<Fit, Error> {
+    fn fit(&self, problem: &Problem, solver: Solver, l2: f64, mut start: Start) -> Result<Fit> {
         let classifier = solve(problem, solver, l2, HELD_OUT_TOLERANCE, &mut start)?;
         let held_out = parallel::map(&self.held, |&(code, label)| (classifier.logits(code), label));
         Ok(Fit { classifier, held_out, start })
     }
 }
 
-fn held_out_of(fits: &[Fit]) -> Vec<HeldOut> {
+fn held_out_of(fits: &[Fit]) -> Vec<LabelledLogits> {
     fits.iter().flat_map(|fit| &fit.held_out).cloned().collect()
 }
 
@@ -155,28 +158,26 @@ type Found = (f64, Vec<Option<Fit>>);
 /// Each fit starts from the one before. A given penalty is reached by the same path, so that a saved
 /// config repeats its run.
 fn search(
-    folds: &[Fold],
-    config: ClassifierSettings,
+    folds: &[ValidationSplit],
+    settings: ClassifierSettings,
     problem: &Problem,
     name: &str,
-) -> Result<Option<Found>, Error> {
+) -> Result<Option<Found>> {
     let gain = problem.tie_gain();
-    let stronger = PENALTIES
-        .into_iter()
-        .map(|l2| l2 * gain)
-        .filter(|&l2| config.l2.is_none_or(|own| l2 > own));
-    let path = Vec::from_iter(stronger.chain(config.l2).filter(|_| !folds.is_empty()));
+    let is_stronger = |&l2: &f64| settings.l2.is_none_or(|given| l2 > given);
+    let stronger = PENALTIES.into_iter().map(|l2| l2 * gain).filter(is_stronger);
+    let path = Vec::from_iter(stronger.chain(settings.l2).filter(|_| !folds.is_empty()));
     let stage = problem.context.stage(format!("validating {name}"), path.len());
     let (mut starts, mut least, mut best) =
         (vec![Start::default(); folds.len()], None::<f64>, None);
     for (step, &l2) in path.iter().enumerate() {
-        let fit = |(fold, start): (&Fold, Start)| {
-            fold.fit(fold.subset.as_ref().unwrap_or(&fold.rest), config.solver, l2, start)
+        let fit = |(fold, start): (&ValidationSplit, Start)| {
+            fold.fit(fold.subset.as_ref().unwrap_or(&fold.rest), settings.solver, l2, start)
         };
         let fits: Vec<Fit> = parallel::try_map(folds.iter().zip(starts), fit)?;
         starts = fits.iter().map(|fit| fit.start.clone()).collect();
         // A given penalty ends the path, so nothing is compared on the way to it.
-        let loss = config.l2.is_none().then(|| held_out_loss(&held_out_of(&fits)));
+        let loss = settings.l2.is_none().then(|| held_out_loss(&held_out_of(&fits)));
         if least.zip(loss).is_none_or(|(least, loss)| loss < least) {
             (least, best) = (loss, Some((l2, fits.into_iter().map(Some).collect())));
         } else if problem.examples.len() >= STEADY_IMAGES {
@@ -189,7 +190,7 @@ fn search(
 }
 
 /// The sorted rows that each fold holds out. A class's only image is never held out.
-pub(crate) fn folds(labels: &[usize], enough: usize, seed: u64) -> Vec<Vec<usize>> {
+pub(crate) fn validation_folds(labels: &[usize], enough: usize, seed: u64) -> Vec<Vec<usize>> {
     let mut classes = shuffled_classes(labels, &mut rng(seed, "validation"));
     classes.retain(|rows| rows.len() > 1);
     let rows = classes.concat();
@@ -204,31 +205,28 @@ pub(crate) fn folds(labels: &[usize], enough: usize, seed: u64) -> Vec<Vec<usize
 }
 
 /// The loss that a penalty is chosen by.
-pub(crate) fn held_out_loss(held_out: &[HeldOut]) -> f64 {
+pub(crate) fn held_out_loss(held_out: &[LabelledLogits]) -> f64 {
     log_loss(held_out, best_logit_scale(held_out))
 }
 
 /// The mean cross-entropy against labels that are doubted once in `count + 2`, after Platt, so that
 /// a few faultless predictions do not claim certainty.
-fn log_loss(held_out: &[HeldOut], logit_scale: f64) -> f64 {
+fn log_loss(held_out: &[LabelledLogits], logit_scale: f64) -> f64 {
     let (doubt, isa) = (1.0 / (held_out.len() + 2) as f64, Isa::best());
-    let loss = |(logits, label): &HeldOut| {
+    let loss = |(logits, label): &LabelledLogits| {
         let (logits, label) = (logits.as_slice().unwrap_or_default(), *label);
         let mut lines = vec![[-1e30; LANES]; logits.len().div_ceil(LANES)];
-        lines
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(logits)
-            .for_each(|(to, logit)| *to = logit * logit_scale as f32);
-        let own = f64::from(logits[label]);
-        let others = (f64::from(logits.iter().sum::<f32>()) - own) / (logits.len() - 1) as f64;
-        cross_entropy(isa, &mut lines, label) + logit_scale * doubt * (own - others)
+        let pairs = lines.as_flattened_mut().iter_mut().zip(logits);
+        pairs.for_each(|(to, logit)| *to = logit * logit_scale as f32);
+        let of_label = f64::from(logits[label]);
+        let others = (f64::from(logits.iter().sum::<f32>()) - of_label) / (logits.len() - 1) as f64;
+        cross_entropy(isa, &mut lines, label) + logit_scale * doubt * (of_label - others)
     };
     parallel::map(held_out, loss).iter().sum::<f64>() / held_out.len() as f64
 }
 
 /// The factor on the logits with the least loss, by ternary search: the loss has one minimum.
-pub(super) fn best_logit_scale(held_out: &[HeldOut]) -> f64 {
+pub(super) fn best_logit_scale(held_out: &[LabelledLogits]) -> f64 {
     let (mut low, mut high) = (0.05_f64.ln(), 20_f64.ln());
     while high - low > 0.01 {
         let (left, right) = (low + 0.45 * (high - low), high - 0.45 * (high - low));

@@ -2,8 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::numeric::rows::{map_products, mean, row_products, top, unit};
-use crate::numeric::sampling::rng;
+use crate::numeric::{map_products, mean_row, rng, row_products, top, unit};
 
 /// Anchoring compares all pairs of images, so it draws this many from a larger set.
 const ANCHOR_IMAGES: usize = 20_000;
@@ -24,15 +23,15 @@ pub(crate) struct Anchor {
     pub images: Vec<usize>,
 }
 
-/// For each query, the rows of its `count` most similar images, leaving out its own if it is one.
+/// For each query, the rows of its `count` most similar images, leaving out itself if it is one.
 fn nearest(
     queries: ArrayView2<f32>,
     images: ArrayView2<f32>,
     count: usize,
-    is_own: bool,
+    skips_itself: bool,
 ) -> Vec<Vec<usize>> {
     map_products(queries, images, |query, products| {
-        if is_own {
+        if skips_itself {
             products[query] = f32::NEG_INFINITY;
         }
         top(products, count)
@@ -51,7 +50,7 @@ pub(super) fn drawn_rows(images: usize, seed: u64) -> Vec<usize> {
 pub(super) fn means(images: ArrayView2<f32>, groups: &[Vec<usize>]) -> Array2<f32> {
     let mut means = Array2::zeros((groups.len(), images.ncols()));
     for (mut row, group) in means.outer_iter_mut().zip(groups) {
-        row.assign(&mean(images.select(Axis(0), group).view()));
+        row.assign(&mean_row(images.select(Axis(0), group).view()));
     }
     means
 }

@@ -1,107 +1,111 @@
-//! A fitted method with its settings. This is the one list of the methods.
+//! The list of the methods, and a fitted one with its settings.
+
+use std::sync::Arc;
 
 use ip_omp::{Coder, Dictionary, Rule};
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, ArrayView2, Axis};
+use serde::{Deserialize, Serialize};
 
-use super::anchor::Anchor;
-use super::grounded::Grounded;
-use super::method::{Advance, Method, Words};
-use super::paper::Paper;
-use super::seen::Seen;
-use crate::model::code::Code;
-use crate::model::format::ModelFile;
-use crate::model::settings::{CodingSettings, MethodName, Settings};
-use crate::model::signals::Signals;
-use crate::{Context, Error};
+use super::method::{Advance, Method, MethodKind};
+use super::{Anchor, grounded, paper, seen};
+use crate::Result;
+use crate::model::code::Entry;
+use crate::model::format::{Fault, ModelFile};
+use crate::model::{Code, CodingSettings, Signals, TrainingSet};
 
-/// Everything that coding needs once training is over.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Codebook {
-    pub settings: CodingSettings,
-    fitted: Fitted,
+/// The default is the first that the data and the encoder allow.
+const METHODS: &[&MethodKind] = &[&seen::SEEN, &grounded::GROUNDED, &paper::PAPER];
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub(crate) struct MethodName(&'static MethodKind);
+
+impl MethodName {
+    pub(crate) const PAPER: Self = Self(&paper::PAPER);
+
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        METHODS.iter().map(|kind| Self(kind))
+    }
+
+    pub(crate) fn default_for(has_regions: bool) -> Self {
+        Self::all().find(|method| has_regions || !method.needs_regions).unwrap_or(Self::PAPER)
+    }
 }
 
-#[derive(Debug, Clone, PartialEq)]
-enum Fitted {
-    Seen(Box<Seen>),
-    Grounded(Box<Grounded>),
-    Paper(Paper),
+impl std::ops::Deref for MethodName {
+    type Target = MethodKind;
+
+    fn deref(&self) -> &MethodKind {
+        self.0
+    }
+}
+
+impl From<MethodName> for &str {
+    fn from(method: MethodName) -> Self {
+        method.name
+    }
+}
+
+impl TryFrom<String> for MethodName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let known = Vec::from_iter(Self::all().map(|method| method.name)).join("`, `");
+        Self::all()
+            .find(|method| method.name == name)
+            .ok_or(format!("unknown variant `{name}`, expected `{known}`"))
+    }
+}
+
+/// Everything that coding needs once training is over.
+#[derive(Debug, Clone)]
+pub(crate) struct Codebook {
+    pub name: MethodName,
+    pub method: Arc<dyn Method>,
+    pub settings: CodingSettings,
 }
 
 impl Codebook {
-    /// From the concepts' and the training pictures' unit embeddings. No label is seen.
-    /// The anchors of a pattern are its examples.
+    /// Also returns the atoms' anchors, and the texts of the atoms after the `words`.
     pub(crate) fn fit(
-        settings: &Settings,
-        words: Words,
-        train: Signals,
-        classes: usize,
-        context: &Context,
-    ) -> Result<(Self, Vec<Anchor>), Error> {
-        let (fitted, anchors) = match settings.coding.method {
-            MethodName::Seen => {
-                let (method, anchors) = Seen::fit(settings, words, train, classes, context)?;
-                (Fitted::Seen(method.into()), anchors)
-            }
-            MethodName::Grounded => {
-                let (method, anchors) =
-                    Grounded::fit(settings.grounding, words.texts, train.embeddings, settings.seed);
-                (Fitted::Grounded(method.into()), anchors)
-            }
-            MethodName::Paper => (Fitted::Paper(Paper::new(words.texts)), Vec::new()),
-        };
-        Ok((Self { settings: settings.coding, fitted }, anchors))
+        name: MethodName,
+        training: &TrainingSet,
+        words: ArrayView2<f32>,
+    ) -> Result<(Self, Vec<Anchor>, Vec<String>)> {
+        let (method, anchors, texts) = (name.fit)(training, words)?;
+        Ok((Self { name, method, settings: training.settings.coding }, anchors, texts))
     }
 
-    pub(crate) fn load(file: &ModelFile, settings: CodingSettings) -> Result<Self, String> {
-        let fitted = match settings.method {
-            MethodName::Seen => Fitted::Seen(Seen::load(file)?.into()),
-            MethodName::Grounded => Fitted::Grounded(Grounded::load(file)?.into()),
-            MethodName::Paper => Fitted::Paper(Paper::load(file)?),
-        };
-        Ok(Self { settings, fitted })
-    }
-
-    fn method(&self) -> &dyn Method {
-        match &self.fitted {
-            Fitted::Seen(method) => &**method,
-            Fitted::Grounded(method) => &**method,
-            Fitted::Paper(method) => method,
-        }
-    }
-
-    pub(crate) fn atoms(&self) -> ArrayView2<'_, f32> {
-        self.method().atoms()
-    }
-
-    /// How many of the atoms are words. The rest are patterns.
-    pub(crate) fn words(&self) -> usize {
-        self.method().words()
-    }
-
-    pub(crate) fn code(&self, pictures: Signals, advance: Advance) -> Result<Vec<Code>, Error> {
-        self.method().code(pictures, self.settings, advance)
-    }
-
-    pub(crate) fn ties(&self) -> Option<Array2<f64>> {
-        self.method().ties()
+    pub(crate) fn load(file: &ModelFile) -> Result<Self, Fault> {
+        let name: MethodName = file.get("method")?;
+        Ok(Self { name, method: (name.load)(file)?, settings: file.get("coding")? })
     }
 
     pub(crate) fn store(&self, file: &mut ModelFile) {
-        self.method().store(file);
+        file.set("method", self.name);
+        file.set("coding", self.settings);
+        file.put("atoms", self.method.atoms());
+        self.method.store(file);
+    }
+
+    pub(crate) fn code(
+        &self,
+        pictures: &Signals,
+        wants_maps: bool,
+        advance: Advance,
+    ) -> Result<Vec<Code>> {
+        self.method.code(pictures, self.settings, wants_maps, advance)
     }
 
     /// What is left unexplained when a `fitted` code's coefficients are `changed`.
     pub(crate) fn unexplained_by(&self, changed: &Code, fitted: &Code) -> f32 {
-        let zeros = || Array1::<f32>::zeros(self.atoms().ncols());
+        let zeros = || Array1::<f32>::zeros(self.method.atoms().ncols());
         let (mut shift, mut word_shift, mut patterns) = (zeros(), zeros(), zeros());
         for (new, old) in changed.entries.iter().zip(&fitted.entries) {
-            let (atom, change) = (
-                self.atoms().index_axis_move(Axis(0), old.atom),
-                new.coefficient - old.coefficient,
-            );
+            let atom = self.method.atoms().index_axis_move(Axis(0), old.atom);
+            let change = new.coefficient - old.coefficient;
             shift.scaled_add(change, &atom);
-            if old.atom < self.words() {
+            if old.atom < self.method.words() {
                 word_shift.scaled_add(change, &atom)
             } else {
                 patterns.scaled_add(old.coefficient, &atom)
@@ -112,32 +116,31 @@ impl Codebook {
     }
 
     /// The code when only its first `steps` concepts had been asked, refitted as the pursuit does.
-    pub(crate) fn code_so_far(&self, code: &Code, steps: usize) -> Result<Code, Error> {
+    pub(crate) fn code_so_far(&self, code: &Code, steps: usize) -> Result<Code> {
         if steps >= code.entries.len() {
             return Ok(code.clone());
         }
         let mut entries = code.entries[..steps].to_vec();
         if let Some(last) = entries.last().filter(|_| self.settings.rule != Rule::Mp) {
             // Words and patterns are two pursuits, and the words stay fixed during the second.
-            let words = code.entries.iter().take_while(|entry| entry.atom < self.words()).count();
-            let (start, end) =
-                if last.atom < self.words() { (0, words) } else { (words, code.entries.len()) };
+            let is_word = |entry: &Entry| entry.atom < self.method.words();
+            let words = code.entries.partition_point(is_word);
+            let (start, end) = if is_word(last) { (0, words) } else { (words, code.entries.len()) };
             let (whole, entries, steps) =
                 (&code.entries[start..end], &mut entries[start..], steps - start);
             // What the whole code leaves out is orthogonal to its atoms, so their sum stands in for the image.
             let rows: Vec<usize> = whole.iter().map(|entry| entry.atom).collect();
-            let atoms = self.atoms().select(Axis(0), &rows).mapv(f64::from);
+            let atoms = self.method.atoms().select(Axis(0), &rows).mapv(f64::from);
             let coefficients: Array1<f64> =
                 whole.iter().map(|entry| entry.coefficient.into()).collect();
             let signal = coefficients.dot(&atoms).insert_axis(Axis(0));
-            let sign = self.method().sign();
+            let sign = self.method.sign();
             let coder =
                 Coder::new(Dictionary::new(atoms.view())?, Rule::IpOmp.pursuit(steps, None))?;
             let refits = coder.code_among(signal.view(), sign, |_| vec![(0..steps).collect()])?;
             entries.iter_mut().for_each(|entry| entry.coefficient = 0.0);
-            for (&step, &coefficient) in
-                refits[0].code.atoms().iter().zip(refits[0].code.coefficients())
-            {
+            let refit = &refits[0].code;
+            for (&step, &coefficient) in refit.atoms().iter().zip(refit.coefficients()) {
                 entries[step].coefficient = coefficient as f32;
             }
         }

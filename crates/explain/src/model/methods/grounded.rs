@@ -1,25 +1,25 @@
 //! The grounded method: centred, anchored atoms, of which an image may use only those that it resembles.
 
+use std::sync::Arc;
+
 use ip_omp::{Coder, Dictionary, Selection, Sign};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use super::anchor::{Anchor, anchor, drawn_rows};
-use super::method::{Advance, Method, by_chunks};
-use crate::Error;
-use crate::model::code::Code;
-use crate::model::format::{ModelFile, StoredGrounding};
-use crate::model::settings::{CodingSettings, GroundingSettings};
-use crate::model::signals::Signals;
-use crate::numeric::matrices::cholesky;
-use crate::numeric::parallel;
-use crate::numeric::rows::{Scorer, centred, mean, top, unit};
-use crate::numeric::sampling::select;
+use super::anchor::{anchor, drawn_rows};
+use super::method::{Advance, Fitted, Method, MethodKind, by_chunks};
+use crate::Result;
+use crate::model::format::{Fault, ModelFile};
+use crate::model::{Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
+use crate::numeric::{Scorer, centred, cholesky, mean_row, parallel, select, top, unit};
 
 /// Images that a thread takes from embedding to code at once, so that they stay in its cache.
 const BLOCK: usize = 120;
 
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Grounded {
+pub(super) const GROUNDED: MethodKind =
+    MethodKind { name: "grounded", title: "grounded method", needs_regions: false, fit, load };
+
+#[derive(Debug)]
+struct Grounded {
     settings: GroundingSettings,
     atoms: Array2<f32>,
     image_mean: Array1<f32>,
@@ -28,47 +28,38 @@ pub(super) struct Grounded {
     gate_bias: Array1<f32>,
 }
 
-impl Grounded {
-    /// Also returns the atoms' anchors, unless there are none.
-    pub(super) fn fit(
-        settings: GroundingSettings,
-        texts: ArrayView2<f32>,
-        train: ArrayView2<f32>,
-        seed: u64,
-    ) -> (Self, Vec<Anchor>) {
-        let (typical_image, share) = (mean(train), f32::from(settings.centre));
-        let image_mean = &typical_image * share;
-        let mut centred_texts = centred(texts, (mean(texts) * share).view());
-        // Only a list of one concept has an atom that is the mean.
-        if centred_texts.outer_iter().any(|atom| atom.dot(&atom) == 0.0) {
-            centred_texts.assign(&texts);
-        }
-
-        let rows = drawn_rows(train.nrows(), seed);
-        let images = centred(train.select(Axis(0), &rows).view(), image_mean.view());
-        let anchored = anchor(&centred_texts, images.view(), settings.anchor as f32);
-        let (atoms, mut anchors) = anchored.unwrap_or_else(|| (centred_texts.clone(), Vec::new()));
-        anchors.iter_mut().for_each(|anchor| anchor.images = select(&rows, &anchor.images));
-
-        // Centring hides what all the images have in common. This gives some of it back.
-        let gate_bias =
-            texts.dot(&unit(typical_image.insert_axis(Axis(0))).row(0)) * settings.prior as f32;
-        let gate = (centred_texts + &atoms) / 2.0;
-        (Self { settings, atoms, image_mean, gate, gate_bias }, anchors)
+fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
+    let (settings, train) = (training.settings.grounding, training.signals.embeddings.view());
+    let (typical_image, share) = (mean_row(train), f32::from(settings.centre));
+    let image_mean = &typical_image * share;
+    let mut centred_texts = centred(texts, (mean_row(texts) * share).view());
+    // Only a list of one concept has an atom that is the mean.
+    if centred_texts.outer_iter().any(|atom| atom.dot(&atom) == 0.0) {
+        centred_texts.assign(&texts);
     }
 
-    pub(super) fn load(file: &ModelFile) -> Result<Self, String> {
-        let shape = file.header.shape();
-        let StoredGrounding { centre, non_negative, anchor, gate, prior, tie } =
-            file.header.grounding.ok_or("its header has no grounding")?;
-        Ok(Self {
-            settings: GroundingSettings { centre, non_negative, anchor, gate, prior, tie },
-            atoms: file.tensor("atoms", shape)?,
-            image_mean: file.tensor("image_mean", shape.1)?,
-            gate: file.tensor("gate", shape)?,
-            gate_bias: file.tensor("gate_bias", shape.0)?,
-        })
-    }
+    let rows = drawn_rows(train.nrows(), training.settings.seed);
+    let images = centred(train.select(Axis(0), &rows).view(), image_mean.view());
+    let anchored = anchor(&centred_texts, images.view(), settings.anchor as f32);
+    let (atoms, mut anchors) = anchored.unwrap_or_else(|| (centred_texts.clone(), Vec::new()));
+    anchors.iter_mut().for_each(|anchor| anchor.images = select(&rows, &anchor.images));
+
+    // Centring hides what all the images have in common. This gives some of it back.
+    let gate_bias =
+        texts.dot(&unit(typical_image.insert_axis(Axis(0))).row(0)) * settings.prior as f32;
+    let gate = (centred_texts + &atoms) / 2.0;
+    Ok((Arc::new(Grounded { settings, atoms, image_mean, gate, gate_bias }), anchors, Vec::new()))
+}
+
+fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
+    let shape = file.shape()?;
+    Ok(Arc::new(Grounded {
+        settings: file.get("grounding")?,
+        atoms: file.tensor("atoms", shape)?,
+        image_mean: file.tensor("image_mean", shape.1)?,
+        gate: file.tensor("gate", shape)?,
+        gate_bias: file.tensor("gate_bias", shape.0)?,
+    }))
 }
 
 impl Method for Grounded {
@@ -78,10 +69,11 @@ impl Method for Grounded {
 
     fn code(
         &self,
-        pictures: Signals,
+        pictures: &Signals,
         settings: CodingSettings,
+        _: bool,
         advance: Advance,
-    ) -> Result<Vec<Code>, Error> {
+    ) -> Result<Vec<Code>> {
         let coder = Coder::new(Dictionary::new(self.atoms())?, settings.pursuit())?;
         let (atoms, width) =
             (self.gate.nrows(), (self.settings.gate * settings.sparsity as f64) as usize);
@@ -100,12 +92,12 @@ impl Method for Grounded {
             let selections = coder.code_among(signals.view(), self.sign(), shortlist)?;
             Ok(selections.iter().map(code).collect::<Vec<_>>())
         };
-        by_chunks(pictures.embeddings, advance, |chunk| {
+        by_chunks(pictures, advance, |chunk| {
             // The coder sees one block at a time, so it cannot tell that the Gram matrix pays.
             if chunk.nrows().saturating_mul(2 * settings.sparsity) >= atoms {
                 coder.store_gram();
             }
-            let coded: Result<_, Error> =
+            let coded: Result<_> =
                 parallel::try_map(chunk.axis_chunks_iter(Axis(0), BLOCK), code_block);
             Ok(coded?.into_iter().flatten().collect())
         })
@@ -120,10 +112,7 @@ impl Method for Grounded {
     }
 
     fn store(&self, file: &mut ModelFile) {
-        let GroundingSettings { centre, non_negative, anchor, gate, prior, tie } = self.settings;
-        file.header.grounding =
-            Some(StoredGrounding { centre, non_negative, anchor, gate, prior, tie });
-        file.put("atoms", self.atoms.view());
+        file.set("grounding", self.settings);
         file.put("image_mean", self.image_mean.view());
         file.put("gate", self.gate.view());
         file.put("gate_bias", self.gate_bias.view());
@@ -134,5 +123,7 @@ impl Method for Grounded {
 pub(super) fn ties(atoms: ArrayView2<f32>, strength: f64) -> Option<Array2<f64>> {
     let ties = (strength > 0.0).then(|| atoms.mapv(f64::from) * strength)?;
     // The fit depends on `T` only through `T Tᵀ`, so a narrower root of that serves as well.
-    Some(if ties.nrows() < ties.ncols() { cholesky(ties.dot(&ties.t())) } else { ties })
+    let is_wide = ties.nrows() < ties.ncols();
+    let root = is_wide.then(|| cholesky(&ties.dot(&ties.t()), 1e-9 * strength * strength));
+    root.flatten().or(Some(ties))
 }

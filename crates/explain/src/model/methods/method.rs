@@ -1,19 +1,35 @@
-//! What every method can do once it is fitted.
+//! What a method must be able to do.
+
+use std::sync::Arc;
 
 use ip_omp::Sign;
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::Error;
-use crate::model::code::Code;
-use crate::model::format::ModelFile;
-use crate::model::settings::CodingSettings;
-use crate::model::sight::Calibration;
-use crate::model::signals::Signals;
+use super::Anchor;
+use crate::Result;
+use crate::model::format::{Fault, ModelFile};
+use crate::model::{Code, CodingSettings, Signals, TrainingSet};
 
 /// Hears how many more pictures are coded, and fails if the work is to stop.
-pub(crate) type Advance<'a> = &'a dyn Fn(usize) -> Result<(), Error>;
+pub(crate) type Advance<'a> = &'a dyn Fn(usize) -> Result<()>;
 
-pub(crate) trait Method {
+/// A method, the anchor of each atom if it has any, and a text for each atom that is not a word.
+pub(super) type Fitted = (Arc<dyn Method>, Vec<Anchor>, Vec<String>);
+
+/// A method before it is fitted.
+#[derive(Debug)]
+pub(crate) struct MethodKind {
+    pub name: &'static str,
+    /// As a table of results names it.
+    pub title: &'static str,
+    /// Whether it looks at the pictures' regions, and so needs a calibrated encoder.
+    pub needs_regions: bool,
+    /// From a unit embedding per word. No label decides an atom.
+    pub(super) fit: fn(&TrainingSet, ArrayView2<f32>) -> Result<Fitted>,
+    pub(super) load: fn(&ModelFile) -> Result<Arc<dyn Method>, Fault>,
+}
+
+pub(crate) trait Method: std::fmt::Debug + Send + Sync {
     /// A unit row for each entry that a code may hold.
     fn atoms(&self) -> ArrayView2<'_, f32>;
 
@@ -22,48 +38,38 @@ pub(crate) trait Method {
         self.atoms().nrows()
     }
 
+    /// With `wants_maps`, each entry has its location, if the method knows it.
     fn code(
         &self,
-        pictures: Signals,
+        pictures: &Signals,
         settings: CodingSettings,
+        wants_maps: bool,
         advance: Advance,
-    ) -> Result<Vec<Code>, Error>;
+    ) -> Result<Vec<Code>>;
 
     /// The coefficients that a code may have.
     fn sign(&self) -> Sign;
 
     /// `T` in the classifier's `W = U + T V`, if like concepts are to share evidence.
-    fn ties(&self) -> Option<Array2<f64>>;
+    fn ties(&self) -> Option<Array2<f64>> {
+        None
+    }
 
-    /// Adds what the method has learned to a model's file.
-    fn store(&self, file: &mut ModelFile);
+    /// Adds what the method has learned, beside its atoms, to a model's file.
+    fn store(&self, _: &mut ModelFile) {}
 }
 
 /// Codes a chunk at a time, so that progress is heard and a stop is heeded.
 pub(super) fn by_chunks(
-    embeddings: ArrayView2<f32>,
+    pictures: &Signals,
     advance: Advance,
-    code: impl Fn(ArrayView2<f32>) -> Result<Vec<Code>, Error>,
-) -> Result<Vec<Code>, Error> {
-    let mut codes = Vec::with_capacity(embeddings.nrows());
-    for chunk in embeddings.axis_chunks_iter(Axis(0), 1920 * rayon::current_num_threads()) {
+    code: impl Fn(ArrayView2<f32>) -> Result<Vec<Code>>,
+) -> Result<Vec<Code>> {
+    let mut codes = Vec::with_capacity(pictures.embeddings.nrows());
+    for chunk in pictures.embeddings.axis_chunks_iter(Axis(0), 1920 * rayon::current_num_threads())
+    {
         codes.extend(code(chunk)?);
         advance(chunk.nrows())?;
     }
     Ok(codes)
-}
-
-/// What a method is fitted with, beside the pictures.
-#[derive(Clone, Copy)]
-pub(crate) struct Words<'a> {
-    /// A unit embedding per concept.
-    pub texts: ArrayView2<'a, f32>,
-    /// Present when the pictures have regions in which words can be looked for.
-    pub calibration: Option<&'a Calibration>,
-}
-
-impl<'a> From<ArrayView2<'a, f32>> for Words<'a> {
-    fn from(texts: ArrayView2<'a, f32>) -> Self {
-        Self { texts, calibration: None }
-    }
 }

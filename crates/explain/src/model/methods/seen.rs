@@ -1,177 +1,85 @@
 //! The seen method: first the words that are seen in a picture's regions, then unnamed patterns.
 
-use ip_omp::{Coder, Dictionary, Selection, Sign};
+use std::sync::Arc;
+
+use ip_omp::{Coder, Dictionary, Selection, Sign, Stop};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate, s};
+use serde::{Deserialize, Serialize};
 
-use super::anchor::{Anchor, FEWEST_MATCHES, drawn_rows, means, pull_toward};
+use super::anchor::{FEWEST_MATCHES, drawn_rows, means, pull_toward};
 use super::grounded::ties;
-use super::method::{Advance, Method, Words};
-use crate::model::code::Code;
-use crate::model::format::{ModelFile, SEEN_PREFIX, StoredSeen};
-use crate::model::settings::{CodingSettings, Settings};
-use crate::model::sight::{Detector, Place, Sighting};
-use crate::model::signals::{RegionSource, Signals};
-use crate::numeric::k_means::k_means;
-use crate::numeric::parallel;
-use crate::numeric::rows::{centred, map_products, mean, top};
-use crate::numeric::sampling::{rng, select};
-use crate::{Context, Error};
+use super::method::{Advance, Fitted, Method, MethodKind};
+use super::{Anchor, patterns};
+use crate::model::format::{ANY, Fault, ModelFile, damaged};
+use crate::model::grounding::{Location, Sighting};
+use crate::model::{Code, CodingSettings, Detector, Signals, TrainingSet};
+use crate::numeric::{best_of, centred, mean_row, parallel, select, top};
+use crate::{Error, Result, Unusable};
 
-/// The seen words that a pursuit chooses from, per place that words may take.
-const CANDIDATES_PER_PLACE: f32 = 1.75;
-/// The patterns that a pursuit chooses from, per place in the code.
-const PATTERNS_PER_PLACE: usize = 4;
+pub(super) const SEEN: MethodKind =
+    MethodKind { name: "seen", title: "seen method", needs_regions: true, fit, load };
+
+/// The seen words that a pursuit chooses from, per entry that words may take.
+const CANDIDATES_PER_ENTRY: f32 = 1.75;
+/// The patterns that a pursuit chooses from, per entry of the code.
+const PATTERNS_PER_ENTRY: usize = 4;
 /// The most pictures that a word is anchored on.
 const ANCHOR_MATCHES: usize = 60;
-/// The training pictures that a pattern is known by.
-const EXAMPLES: usize = 12;
 /// Pictures that a thread codes between two reports of progress.
 const BLOCK: usize = 24;
 
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Seen {
+#[derive(Debug)]
+struct Seen {
     detector: Detector,
     image_mean: Array1<f32>,
     /// The words' anchored atoms, then the patterns.
     atoms: Array2<f32>,
-    /// The places in a code that words may not take.
-    pattern_places: usize,
+    header: Header,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Header {
+    threshold: f32,
+    /// The entries of a code that words may not take.
+    pattern_entries: usize,
     tie: f64,
 }
 
-fn regions_of<'a>(pictures: Signals<'a>) -> Result<&'a dyn RegionSource, Error> {
-    pictures.regions.ok_or(clip_embed::Error::NoRegions.into())
+fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
+    let TrainingSet { signals, settings, context, .. } = *training;
+    let (seen, regions) = (&settings.seen, signals.regions()?);
+    let detector =
+        Detector::new(texts, training.calibration.ok_or(Unusable::NeedsRegions)?, seen.threshold);
+    let rows = drawn_rows(signals.embeddings.nrows(), settings.seed);
+    let image_mean = mean_row(signals.embeddings.view());
+    let images = centred(signals.embeddings.select(Axis(0), &rows).view(), image_mean.view());
+
+    let sightings = detector.sightings(|row| regions.get(row), &rows, context)?;
+    let (words, mut anchors) =
+        anchor(&detector.directions, &sightings, images.view(), seen.anchor as f32);
+    let count = seen.patterns.min(1) * seen.patterns_per_class * training.classes.len();
+    let (patterns, examples) = patterns::learn(images.view(), count, settings.seed);
+    anchors.extend(examples);
+    anchors.iter_mut().for_each(|anchor| anchor.images = select(&rows, &anchor.images));
+    let texts = patterns::texts(&anchors[words.nrows()..], &seen.names, training)?;
+
+    let (threshold, tie) = (detector.threshold, settings.grounding.tie);
+    let header = Header { threshold, pattern_entries: seen.patterns, tie };
+    let atoms = concatenate![Axis(0), words, patterns];
+    Ok((Arc::new(Seen { detector, image_mean, atoms, header }), anchors, texts))
 }
 
-impl Seen {
-    /// Also returns each word's anchor, and then each pattern's examples.
-    pub(super) fn fit(
-        settings: &Settings,
-        words: Words,
-        train: Signals,
-        classes: usize,
-        context: &Context,
-    ) -> Result<(Self, Vec<Anchor>), Error> {
-        let calibration = words.calibration.ok_or(clip_embed::Error::NoRegions)?;
-        let detector = Detector::new(words.texts, calibration, settings.seen.threshold);
-        let rows = drawn_rows(train.embeddings.nrows(), settings.seed);
-        let image_mean = mean(train.embeddings);
-        let images = centred(train.embeddings.select(Axis(0), &rows).view(), image_mean.view());
-
-        let sightings = detector.sightings(regions_of(train)?, &rows, context)?;
-        let (word_atoms, mut anchors) =
-            anchor(&detector.directions, &sightings, images.view(), settings.seen.anchor as f32);
-        let count = if settings.seen.patterns == 0 {
-            0
-        } else {
-            settings.seen.patterns_per_class * classes
-        };
-        let patterns = k_means(images.view(), count, &mut rng(settings.seed, "patterns"));
-        anchors.extend(examples(patterns.view(), images.view()));
-        anchors.iter_mut().for_each(|anchor| anchor.images = select(&rows, &anchor.images));
-
-        let (pattern_places, tie) = (settings.seen.patterns, settings.grounding.tie);
-        let atoms = concatenate![Axis(0), word_atoms, patterns];
-        Ok((Self { detector, image_mean, atoms, pattern_places, tie }, anchors))
+fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
+    let (header, shape): (Header, _) = (file.get("seen")?, file.shape()?);
+    let directions = file.tensor("directions", (ANY, shape.1))?;
+    if directions.nrows() > shape.0 {
+        return Err(damaged("it has more words than concepts"));
     }
-
-    pub(super) fn load(file: &ModelFile) -> Result<Self, String> {
-        let StoredSeen { threshold, pattern_places, tie, ref patterns } =
-            *file.header.seen.as_ref().ok_or("its header lacks the seen method's part")?;
-        let ((words, width), name) = (file.header.shape(), |name| format!("{SEEN_PREFIX}{name}"));
-        let detector = Detector {
-            region_mean: file.tensor(&name("region_mean"), width)?,
-            directions: file.tensor(&name("directions"), (words, width))?,
-            priors: file.tensor(&name("priors"), words)?,
-            threshold,
-        };
-        let atoms = file.tensor(&name("atoms"), (words + patterns.len(), width))?;
-        Ok(Self {
-            detector,
-            image_mean: file.tensor(&name("image_mean"), width)?,
-            atoms,
-            pattern_places,
-            tie,
-        })
-    }
-
-    /// The most promising of the seen words, by their evidence and their likeness to the whole picture.
-    fn candidates(
-        &self,
-        sightings: &[Sighting],
-        signal: ArrayView1<f32>,
-        places: usize,
-    ) -> Vec<usize> {
-        let promise = |&Sighting { word, evidence }: &Sighting| {
-            evidence
-                + (signal.dot(&self.detector.directions.row(word))
-                    + signal.dot(&self.atoms.row(word)))
-                    / 2.0
-        };
-        let count = ((CANDIDATES_PER_PLACE * places as f32) as usize).min(sightings.len());
-        let best = top(&Vec::from_iter(sightings.iter().map(promise)), count);
-        best.into_iter().map(|place| sightings[place].word).collect()
-    }
-
-    /// Codes one centred embedding with its seen words, and what they leave with patterns.
-    fn code_one(
-        &self,
-        signal: ArrayView1<f32>,
-        sightings: &[Sighting],
-        settings: CodingSettings,
-    ) -> Result<Code, Error> {
-        let places = settings.sparsity.saturating_sub(self.pattern_places).max(1);
-        let mut code = Code::empty();
-        let mut rest = signal.to_owned();
-        self.extend(
-            &mut code,
-            &mut rest,
-            &self.candidates(sightings, signal, places),
-            CodingSettings { sparsity: places, ..settings },
-        )?;
-
-        // Only patterns that the picture resembles. The others would serve to cancel its words.
-        let likeness = self.atoms.slice(s![self.words().., ..]).dot(&signal).to_vec();
-        let count = PATTERNS_PER_PLACE.saturating_mul(settings.sparsity).min(likeness.len());
-        let alike = top(&likeness, count).into_iter().filter(|&place| likeness[place] > 0.0);
-        let nearest = alike.map(|place| self.words() + place);
-        let sparsity = settings.sparsity - code.entries.len();
-        self.extend(
-            &mut code,
-            &mut rest,
-            &Vec::from_iter(nearest),
-            CodingSettings { sparsity, ..settings },
-        )?;
-        Ok(code)
-    }
-
-    /// Adds a non-negative pursuit of `rest` among these atoms to `code`, and takes it from `rest`.
-    fn extend(
-        &self,
-        code: &mut Code,
-        rest: &mut Array1<f32>,
-        atoms: &[usize],
-        settings: CodingSettings,
-    ) -> Result<(), Error> {
-        if atoms.is_empty() || settings.sparsity == 0 {
-            return Ok(());
-        }
-        let coder = Coder::new(
-            Dictionary::new(self.atoms.select(Axis(0), atoms).view())?,
-            settings.pursuit(),
-        )?;
-        let all = |_: ArrayView2<f32>| vec![(0..atoms.len()).collect()];
-        let Selection { code: chosen, steps, stop, .. } =
-            coder.code_among(rest.view().insert_axis(Axis(0)), Sign::Positive, all)?.remove(0);
-        let found = Code::new(&chosen, &steps, stop);
-        code.unexplained = code.unexplained.min(found.unexplained);
-        for mut entry in found.entries {
-            entry.atom = atoms[entry.atom];
-            rest.scaled_add(-entry.coefficient, &self.atoms.row(entry.atom));
-            code.entries.push(entry);
-        }
-        Ok(())
-    }
+    let (region_mean, priors) =
+        (file.tensor("region_mean", shape.1)?, file.tensor("priors", directions.nrows())?);
+    let detector = Detector { region_mean, directions, priors, threshold: header.threshold };
+    let (image_mean, atoms) = (file.tensor("image_mean", shape.1)?, file.tensor("atoms", shape)?);
+    Ok(Arc::new(Seen { detector, image_mean, atoms, header }))
 }
 
 /// Moves each word toward the pictures in which it is seen most clearly, and toward no others.
@@ -182,39 +90,65 @@ fn anchor(
     strength: f32,
 ) -> (Array2<f32>, Vec<Anchor>) {
     let mut seen_in = vec![Vec::new(); directions.nrows()];
-    for (row, own) in sightings.iter().enumerate().filter(|_| strength > 0.0) {
-        own.iter().for_each(|sighting| seen_in[sighting.word].push((sighting.evidence, row)));
+    for (row, found) in sightings.iter().enumerate().filter(|_| strength > 0.0) {
+        found.iter().for_each(|sighting| seen_in[sighting.word].push((sighting.evidence, row)));
     }
-    let clearest = |mut found: Vec<(f32, usize)>| {
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        found.truncate(if found.len() < FEWEST_MATCHES { 0 } else { ANCHOR_MATCHES });
-        found.into_iter().map(|(_, row)| row).collect()
+    let clearest = |found: Vec<_>| {
+        if found.len() < FEWEST_MATCHES { Vec::new() } else { best_of(found, ANCHOR_MATCHES) }
     };
     let matches: Vec<Vec<usize>> = seen_in.into_iter().map(clearest).collect();
     pull_toward(directions, &means(images, &matches), matches, |support| strength * support)
 }
 
-/// For each pattern, the pictures that are nearer to it than to any other, nearest first.
-fn examples(patterns: ArrayView2<f32>, images: ArrayView2<f32>) -> Vec<Anchor> {
-    let mut members = vec![Vec::new(); patterns.nrows()];
-    if !patterns.is_empty() {
-        let nearest = map_products(images, patterns, |_, cosines| {
-            top(cosines, 1).first().map(|&own| (own, cosines[own]))
-        });
-        for (row, (pattern, cosine)) in
-            nearest.into_iter().enumerate().filter_map(|(row, own)| Some((row, own?)))
-        {
-            members[pattern].push((cosine, row));
-        }
+impl Seen {
+    /// Codes one centred embedding with its seen words, and what they leave with patterns.
+    fn code_one(
+        &self,
+        signal: ArrayView1<f32>,
+        sightings: &[Sighting],
+        settings: CodingSettings,
+    ) -> Result<Code> {
+        let mut code = Code { entries: Vec::new(), unexplained: 1.0, stop: Stop::NoAtomHelps };
+        let mut rest = signal.to_owned();
+        // Adds a non-negative pursuit of `rest` among some atoms to the code, and takes it from `rest`.
+        let mut extend = |code: &mut Code, atoms: Vec<usize>, sparsity: usize| {
+            if atoms.is_empty() || sparsity == 0 {
+                return Ok::<_, Error>(());
+            }
+            let dictionary = Dictionary::new(self.atoms.select(Axis(0), &atoms).view())?;
+            let coder = Coder::new(dictionary, CodingSettings { sparsity, ..settings }.pursuit())?;
+            let all = |_: ArrayView2<f32>| vec![(0..atoms.len()).collect()];
+            let Selection { code: chosen, steps, stop, .. } =
+                coder.code_among(rest.view().insert_axis(Axis(0)), Sign::Positive, all)?.remove(0);
+            let found = Code::new(&chosen, &steps, stop);
+            code.unexplained = code.unexplained.min(found.unexplained);
+            for mut entry in found.entries {
+                entry.atom = atoms[entry.atom];
+                rest.scaled_add(-entry.coefficient, &self.atoms.row(entry.atom));
+                code.entries.push(entry);
+            }
+            Ok(())
+        };
+
+        // The most promising of the seen words, by their evidence and their likeness to the whole picture.
+        let entries = settings.sparsity.saturating_sub(self.header.pattern_entries).max(1);
+        let promise = |&Sighting { word, evidence }: &Sighting| {
+            let [text, atom] =
+                [&self.detector.directions, &self.atoms].map(|rows| signal.dot(&rows.row(word)));
+            evidence + (text + atom) / 2.0
+        };
+        let count = ((CANDIDATES_PER_ENTRY * entries as f32) as usize).min(sightings.len());
+        let best = top(&Vec::from_iter(sightings.iter().map(promise)), count);
+        extend(&mut code, best.into_iter().map(|index| sightings[index].word).collect(), entries)?;
+
+        // Only patterns that the picture resembles. The others would serve to cancel its words.
+        let likeness = self.atoms.slice(s![self.words().., ..]).dot(&signal).to_vec();
+        let count = PATTERNS_PER_ENTRY.saturating_mul(settings.sparsity).min(likeness.len());
+        let alike = top(&likeness, count).into_iter().filter(|&index| likeness[index] > 0.0);
+        let left = settings.sparsity - code.entries.len();
+        extend(&mut code, alike.map(|index| self.words() + index).collect(), left)?;
+        Ok(code)
     }
-    let best = |mut own: Vec<(f32, usize)>| {
-        own.sort_by(|a, b| b.0.total_cmp(&a.0));
-        Anchor {
-            degrees: 0.0,
-            images: own.into_iter().take(EXAMPLES).map(|(_, row)| row).collect(),
-        }
-    };
-    members.into_iter().map(best).collect()
 }
 
 impl Method for Seen {
@@ -228,31 +162,24 @@ impl Method for Seen {
 
     fn code(
         &self,
-        pictures: Signals,
+        pictures: &Signals,
         settings: CodingSettings,
+        wants_maps: bool,
         advance: Advance,
-    ) -> Result<Vec<Code>, Error> {
-        let (source, look) = (regions_of(pictures)?, self.detector.looker());
+    ) -> Result<Vec<Code>> {
+        let (source, scan) = (pictures.regions()?, self.detector.scanner());
         let code = |row: usize| {
-            let regions = source.regions(row)?;
-            let (found, signal) = (
-                look(&regions)?,
-                centred(pictures.embeddings.slice(s![row..=row, ..]), self.image_mean.view()),
-            );
+            let regions = source.get(row)?;
+            let found = scan(&regions)?;
+            let signal =
+                centred(pictures.embeddings.slice(s![row..=row, ..]), self.image_mean.view());
             let mut code = self.code_one(signal.row(0), &found.sightings, settings)?;
-            for atom in code.entries.iter().map(|entry| entry.atom).filter(|_| pictures.wants_maps)
-            {
-                let evidence =
-                    found.sightings.iter().find(|own| own.word == atom).map(|own| own.evidence);
-                let direction = if atom < self.words() {
-                    self.detector.directions.row(atom)
-                } else {
-                    self.atoms.row(atom)
-                };
-                code.places.push((
-                    atom,
-                    Place::new(&regions, &found.regions.dot(&direction).to_vec(), evidence),
-                ));
+            for entry in code.entries.iter_mut().filter(|_| wants_maps) {
+                let sighting = found.sightings.iter().find(|sighting| sighting.word == entry.atom);
+                let directions = sighting.map_or(&self.atoms, |_| &self.detector.directions);
+                let scores = found.regions.dot(&directions.row(entry.atom)).to_vec();
+                let evidence = sighting.map(|sighting| sighting.evidence);
+                entry.location = Some(Location::new(&regions, &scores, evidence).into());
             }
             Ok(code)
         };
@@ -270,22 +197,14 @@ impl Method for Seen {
     }
 
     fn ties(&self) -> Option<Array2<f64>> {
-        ties(self.atoms(), self.tie)
+        ties(self.atoms(), self.header.tie)
     }
 
     fn store(&self, file: &mut ModelFile) {
-        let Self { ref detector, pattern_places, tie, .. } = *self;
-        file.header.seen = Some(StoredSeen {
-            threshold: detector.threshold,
-            pattern_places,
-            tie,
-            patterns: Vec::new(),
-        });
-        let name = |name| format!("{SEEN_PREFIX}{name}");
-        file.put(&name("region_mean"), detector.region_mean.view());
-        file.put(&name("directions"), detector.directions.view());
-        file.put(&name("priors"), detector.priors.view());
-        file.put(&name("image_mean"), self.image_mean.view());
-        file.put(&name("atoms"), self.atoms.view());
+        file.set("seen", &self.header);
+        file.put("region_mean", self.detector.region_mean.view());
+        file.put("directions", self.detector.directions.view());
+        file.put("priors", self.detector.priors.view());
+        file.put("image_mean", self.image_mean.view());
     }
 }

@@ -2,8 +2,8 @@ use ndarray::{Array2, ArrayView2, array, s};
 use serde::Deserialize;
 
 use super::*;
-use crate::model::{CodingSettings, GroundingSettings, Settings};
-use crate::numeric::rows;
+use crate::model::{Code, CodingSettings, GroundingSettings, Settings, Signals, TrainingSet};
+use crate::numeric::unit;
 
 #[derive(Deserialize)]
 struct Golden {
@@ -22,46 +22,57 @@ fn golden() -> Golden {
     serde_json::from_str(include_str!("../../../tests/golden/grounded.json")).unwrap()
 }
 
+impl Codebook {
+    pub(crate) fn of(
+        method: &str,
+        sparsity: usize,
+        texts: &Array2<f32>,
+        train: ArrayView2<f32>,
+    ) -> (Self, Vec<Anchor>) {
+        let coding = CodingSettings { sparsity, ..Default::default() };
+        let signals = &Signals::checked(train, train.ncols()).unwrap();
+        let settings = &Settings { coding, ..Default::default() };
+        let (names, labels, classes, context) = (&[], &[], &[], &crate::Context::detached());
+        let training =
+            TrainingSet { signals, names, labels, classes, calibration: None, settings, context };
+        let (codebook, anchors, _) =
+            Self::fit(method.to_owned().try_into().unwrap(), &training, texts.view()).unwrap();
+        (codebook, anchors)
+    }
+
+    pub(crate) fn code_rows(&self, rows: &Array2<f32>) -> Vec<Code> {
+        self.code(&Signals::checked(rows.view(), rows.ncols()).unwrap(), false, &|_| Ok(()))
+            .unwrap()
+    }
+}
+
 fn fit(texts: &Array2<f32>, train: ArrayView2<f32>) -> (Codebook, Vec<Anchor>) {
-    let coding = CodingSettings { sparsity: 4, ..Default::default() };
-    Codebook::fit(
-        &Settings { coding, ..Default::default() },
-        texts.view().into(),
-        train.reborrow().into(),
-        2,
-        &crate::Context::detached(),
-    )
-    .unwrap()
+    Codebook::of("grounded", 4, texts, train)
 }
 
 #[test]
 fn grounded_method_equals_numpy_and_scipy() {
     let golden = golden();
-    let train = rows::unit(matrix(&golden.train));
-    let (codebook, anchors) = fit(&rows::unit(matrix(&golden.texts)), train.view());
-    assert!((&codebook.atoms() - &matrix(&golden.atoms)).abs().iter().all(|&error| error < 1e-4));
+    let train = unit(matrix(&golden.train));
+    let (codebook, anchors) = fit(&unit(matrix(&golden.texts)), train.view());
+    assert!(
+        (&codebook.method.atoms() - &matrix(&golden.atoms)).abs().iter().all(|&error| error < 1e-4)
+    );
     assert_eq!(anchors.into_iter().map(|anchor| anchor.images).collect::<Vec<_>>(), golden.matches);
-    for (code, expected) in
-        codebook.code(train.view().into(), &|_| Ok(())).unwrap().iter().zip(&golden.codes)
-    {
+    for (code, expected) in codebook.code_rows(&train).iter().zip(&golden.codes) {
         assert_eq!(code.entries.len(), expected.iter().filter(|&&value| value > 0.0).count());
-        assert!(
-            code.entries
-                .iter()
-                .all(|entry| (entry.coefficient - expected[entry.atom]).abs() < 1e-4)
-        );
+        for entry in &code.entries {
+            assert!((entry.coefficient - expected[entry.atom]).abs() < 1e-4);
+        }
     }
 }
 
 #[test]
 fn few_images_give_no_anchors_and_a_lone_concept_still_codes() {
     let golden = golden();
-    let (texts, train) = (rows::unit(matrix(&golden.texts)), rows::unit(matrix(&golden.train)));
+    let (texts, train) = (unit(matrix(&golden.texts)), unit(matrix(&golden.train)));
     assert!(fit(&texts, train.slice(s![..20, ..])).1.is_empty());
-    let codes = fit(&texts.slice(s![..1, ..]).to_owned(), train.view())
-        .0
-        .code(train.view().into(), &|_| Ok(()))
-        .unwrap();
+    let codes = fit(&texts.slice(s![..1, ..]).to_owned(), train.view()).0.code_rows(&train);
     assert!(codes.iter().any(|code| code.entries.len() == 1));
 }
 
@@ -74,10 +85,8 @@ fn narrowed_ties_keep_the_atoms_products_even_with_a_duplicate() {
         [0.0, 0.0, 0.6, 0.0, 0.8]
     ];
     let (codebook, _) = fit(&texts, texts.view());
-    let (ties, atoms) = (
-        codebook.ties().unwrap(),
-        codebook.atoms().mapv(f64::from) * GroundingSettings::default().tie,
-    );
+    let ties = codebook.method.ties().unwrap();
+    let atoms = codebook.method.atoms().mapv(f64::from) * GroundingSettings::default().tie;
     assert_eq!(ties.dim(), (4, 4));
     assert!((ties.dot(&ties.t()) - atoms.dot(&atoms.t())).abs().sum() < 1e-5);
 }

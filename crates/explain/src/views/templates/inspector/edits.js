@@ -46,7 +46,7 @@ function draw() {
 
 function addLine(name, line) {
   const field = form.elements[name];
-  if (!field || !line || lines(field.value).some((own) => own === line.trim())) return;
+  if (!field || !line || lines(field.value).some((typed) => typed === line.trim())) return;
   field.value = [...lines(field.value), line].join("\n");
   store({ [name]: field.value });
 }
@@ -83,9 +83,9 @@ on("click", "[data-edit]", (button) => {
   pick(edit, editOf(button), Boolean(then) || button.ariaPressed !== "true");
   if (then) location.assign(then);
 });
-on("submit", "#relabel", (own, event) => {
+on("submit", "#relabel", (form, event) => {
   event.preventDefault();
-  pick("relabel", { image: own.dataset.image, label: own.elements.label.value });
+  pick("relabel", { image: form.dataset.image, label: form.elements.label.value });
 });
 on("input", "#refit textarea", (field) => store({ [field.name]: field.value }));
 
@@ -110,7 +110,7 @@ on("submit", "#refit", async (_, event) => {
 });
 on("click", "#save", (button) => {
   const edits = JSON.parse(document.querySelector("#result").dataset.edits);
-  const isShown = Object.entries(shownEdits()).every(([kind, own]) => same(own.map(flat), edits[kind].map(flat)));
+  const isShown = Object.entries(shownEdits()).every(([kind, shown]) => same(shown.map(flat), edits[kind].map(flat)));
   if (!isShown) throw new Error("Nothing was saved: the edits above are not those of this result. Refit first.");
   return work(button, "Fitting the baselines and saving…", "/api/save", { edits });
 });

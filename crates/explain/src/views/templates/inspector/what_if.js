@@ -12,8 +12,8 @@ function change(name, value) {
 function setCoefficients(concepts, coefficient) {
   const earlier = new URLSearchParams(location.search).get("set")?.split(",") ?? [];
   const others = earlier.filter((entry) => !concepts.includes(entry.split(":")[0]));
-  const own = coefficient === null ? [] : concepts.map((concept) => `${concept}:${coefficient}`);
-  return change("set", [...others, ...own].join(","));
+  const changed = coefficient === null ? [] : concepts.map((concept) => `${concept}:${coefficient}`);
+  return change("set", [...others, ...changed].join(","));
 }
 
 const conceptOf = (input) => [input.closest("tr").dataset.concept];

@@ -1,0 +1,127 @@
+//! Labelled embeddings, whatever they came from.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use image_sets::Picture;
+use ndarray::{Array2, Axis};
+use serde::{Deserialize, Serialize};
+
+use super::classes::Classes;
+use super::copies::find_copies;
+use crate::model::{Projection, Signals};
+use crate::numeric::select;
+use crate::{Context, Result};
+
+#[derive(Clone)]
+pub(crate) struct Dataset {
+    /// What the data is, in a sentence.
+    pub description: String,
+    pub classes: Classes,
+    pub train: Examples,
+    pub test: Examples,
+    /// One row per class, for zero-shot.
+    pub class_embeddings: Option<Array2<f32>>,
+    pub skipped: Vec<SkippedImage>,
+    /// The value of white in pictures of over 8 bits, unless it is their type's own.
+    pub white: Option<u32>,
+    /// The groups of near-copies by name, if they have been looked for.
+    pub copies: Option<Vec<Vec<String>>>,
+}
+
+/// A picture that was left out of a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SkippedImage {
+    /// Its path.
+    pub image: String,
+    /// Why it could not be read.
+    pub problem: String,
+}
+
+/// One split. Each list has an entry per picture, and a clone shares the large ones.
+#[derive(Clone)]
+pub(crate) struct Examples {
+    pub signals: Signals,
+    pub labels: Vec<usize>,
+    pub names: Arc<[String]>,
+    /// Empty for ready embeddings that came without them.
+    pub pictures: Arc<[Picture]>,
+    /// A hash of each picture's file, or of each ready row.
+    pub contents: Vec<u64>,
+}
+
+impl Examples {
+    pub(crate) fn of_pictures(
+        signals: Signals,
+        labels: Vec<usize>,
+        pictures: &[Picture],
+        contents: Vec<u64>,
+    ) -> Self {
+        let names = pictures.iter().map(|picture| picture.name().into()).collect();
+        Self { signals, labels, names, pictures: pictures.into(), contents }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    pub(crate) fn rows_by_name(&self) -> HashMap<&str, usize> {
+        self.names.iter().map(String::as_str).zip(0..).collect()
+    }
+
+    /// These rows, which must ascend.
+    pub(crate) fn keep(self, rows: &[usize]) -> Self {
+        Self {
+            signals: self.signals.keep(rows),
+            labels: select(&self.labels, rows),
+            names: select(&self.names, rows).into(),
+            pictures: rows.iter().filter_map(|&row| self.pictures.get(row).cloned()).collect(),
+            contents: select(&self.contents, rows),
+        }
+    }
+
+    pub(crate) fn subset(&self, rows: &[usize]) -> Self {
+        if rows.len() == self.len() { self.clone() } else { self.clone().keep(rows) }
+    }
+
+    pub(crate) fn projected(&self, projection: Option<&Projection>) -> Self {
+        let signals = projection
+            .map_or_else(|| self.signals.clone(), |projection| projection.apply(&self.signals));
+        Self { signals, ..self.clone() }
+    }
+}
+
+impl Dataset {
+    /// As a model that ignores marks sees it. The prompts were not made for that, so zero-shot would lose unfairly.
+    pub(crate) fn projected(&self, projection: Option<&Projection>) -> Self {
+        let [train, test] = [&self.train, &self.test].map(|split| split.projected(projection));
+        let class_embeddings = self.class_embeddings.clone().filter(|_| projection.is_none());
+        Self { train, test, class_embeddings, ..self.clone() }
+    }
+
+    /// A hash of the pictures' contents, labels and splits.
+    pub(super) fn digest(&self) -> u64 {
+        let words = [&self.train, &self.test].into_iter().flat_map(|split| {
+            split.labels.iter().map(|&label| label as u64).chain(split.contents.iter().copied())
+        });
+        xxhash_rust::xxh3::xxh3_64(&Vec::from_iter(words.flat_map(u64::to_le_bytes)))
+    }
+
+    /// A picture's split and row, when the training pictures are numbered first and then the test pictures.
+    pub(crate) fn numbered(&self, number: usize) -> (&Examples, usize) {
+        number.checked_sub(self.train.len()).map_or((&self.train, number), |row| (&self.test, row))
+    }
+
+    /// The groups of near-copies in both splits, by name.
+    pub(crate) fn near_copies(&self, context: &Context) -> Result<Vec<Vec<String>>> {
+        let Self { train, test, copies: None, .. } = self else {
+            return Ok(self.copies.clone().unwrap_or_default());
+        };
+        let embeddings =
+            ndarray::concatenate![Axis(0), train.signals.embeddings, test.signals.embeddings];
+        let (names, pictures) =
+            ([&*train.names, &test.names].concat(), [&*train.pictures, &test.pictures].concat());
+        let groups = find_copies(embeddings.view(), &pictures, context)?;
+        Ok(groups.iter().map(|group| select(&names, group)).collect())
+    }
+}

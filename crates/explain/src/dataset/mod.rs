@@ -1,0 +1,32 @@
+//! From a config to embeddings: of the pictures, the concepts and the class names.
+
+mod cached_encoder;
+mod classes;
+mod concepts;
+mod copies;
+mod examples;
+mod export;
+mod inputs;
+mod labelled;
+mod listing;
+mod method_choice;
+mod picture_embedding;
+mod ready;
+mod regions;
+mod relabel;
+mod relevance;
+mod sketch;
+mod split;
+
+pub use self::cached_encoder::CachedEncoder;
+pub use self::examples::SkippedImage;
+pub(crate) use self::examples::{Dataset, Examples};
+pub(crate) use self::inputs::Inputs;
+pub(crate) use self::labelled::labelled_pictures;
+pub use self::listing::Listing;
+pub(crate) use self::listing::{open_dataset, settle_white, with_white};
+pub(crate) use self::method_choice::MethodChoice;
+pub use self::picture_embedding::{EmbeddedPictures, Needs};
+pub(crate) use self::ready::listed_pictures;
+pub(crate) use self::regions::write_regions;
+pub(crate) use self::relevance::{Relevance, RelevanceFile};

@@ -1,0 +1,154 @@
+//! How well a model predicts, and how far its explanations can be trusted.
+
+use rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
+
+use super::coverage::coverages;
+use super::outcome::accuracy;
+use super::per_class::named_share;
+use super::{Baselines, ClassMetrics, Coverage, Outcome, Versus, per_class};
+use crate::dataset::Relevance;
+use crate::model::argmax;
+use crate::numeric::{best_of, mean, rng, share, wilson};
+use crate::{ConceptContribution, ConceptKind, Model};
+
+const CONFIDENCE_BINS: usize = 15;
+
+/// All are measured on the test pictures. Shares run from 0 to 1.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Measures {
+    /// The share of right predictions.
+    pub accuracy: f64,
+    /// Its 95% interval.
+    pub accuracy_interval: [f64; 2],
+    /// The mean of the classes' own accuracies.
+    pub balanced_accuracy: f64,
+    /// The mean length of a code.
+    pub mean_concepts: f64,
+    /// The share of all named words that are positive and listed for the picture's true class.
+    pub concept_precision: Option<f64>,
+    /// The share of predictions that change when the concept that contributes most is removed.
+    pub top_deletion: f64,
+    /// The share of predictions that change when a random one of their concepts is removed.
+    pub random_deletion: f64,
+    /// The mean gap between confidence and accuracy, over 15 bins of confidence.
+    pub calibration_error: f64,
+    /// The mean share of an embedding's squared norm that its code leaves out.
+    pub unexplained: f64,
+    /// The share of pictures that are unlike the training pictures.
+    pub unfamiliar: f64,
+    /// The words' share of all contributions to the predicted classes. Only the seen method has it.
+    pub named_share: Option<f64>,
+    /// The share of pictures that get at least one word. Only the seen method has it.
+    pub with_a_word: Option<f64>,
+    /// The share of predictions whose logit is mostly bias.
+    pub mostly_bias: f64,
+    /// Each class's own measures, by label.
+    pub classes: Vec<ClassMetrics>,
+    /// What `predict --max-error` would do, at a few rates.
+    pub holding_back: Vec<Coverage>,
+    /// What the accuracy is compared with.
+    #[serde(flatten)]
+    pub baselines: Baselines,
+    /// How another model does.
+    pub versus: Option<Versus>,
+}
+
+impl Measures {
+    /// All that needs only the model's own predictions.
+    pub(crate) fn of(
+        outcomes: &[Outcome],
+        model: &Model,
+        relevance: Option<&Relevance>,
+        seed: u64,
+    ) -> Self {
+        let (whys, mut rng) =
+            (|| outcomes.iter().map(|outcome| &outcome.why), rng(seed, "deletion"));
+        let (accuracy, classes) = (accuracy(outcomes), per_class(outcomes, model));
+        let codes =
+            Vec::from_iter(outcomes.iter().map(|outcome| (outcome.why.code(), outcome.label)));
+        let without_top = |outcome: &Outcome| {
+            let sizes = Vec::from_iter(outcome.why.concepts.iter().map(|it| (it.contribution, it)));
+            changes_without(outcome, best_of(sizes, 1).pop())
+        };
+        let without_any =
+            |outcome: &Outcome| changes_without(outcome, outcome.why.concepts.choose(&mut rng));
+        let has_word = whys()
+            .map(|why| why.concepts.iter().any(|concept| concept.kind != ConceptKind::Pattern));
+        let concept_precision = relevance
+            .map(|lists| lists.precision(codes.iter().map(|(code, label)| (code, *label))));
+        Self {
+            accuracy,
+            accuracy_interval: wilson(accuracy, outcomes.len()),
+            balanced_accuracy: mean(classes.iter().filter_map(|class| class.recall)),
+            mean_concepts: mean(whys().map(|why| why.concepts.len() as f64)),
+            concept_precision,
+            top_deletion: share(outcomes.iter().map(without_top)),
+            random_deletion: share(outcomes.iter().map(without_any)),
+            calibration_error: calibration_error(outcomes),
+            unexplained: mean(whys().map(|why| why.unexplained.into())),
+            unfamiliar: share(whys().map(|why| why.unfamiliar == Some(true))),
+            named_share: model.sees().then(|| named_share(outcomes.iter())),
+            with_a_word: model.sees().then(|| share(has_word)),
+            mostly_bias: share(whys().map(|why| why.mostly_bias)),
+            classes,
+            holding_back: coverages(outcomes, &model.abstention),
+            baselines: Baselines::with_only(model, accuracy, concept_precision),
+            versus: None,
+        }
+    }
+}
+
+fn changes_without(
+    Outcome { why, prediction, model, .. }: &Outcome,
+    concept: Option<&ConceptContribution>,
+) -> bool {
+    concept.is_some_and(|concept| {
+        let mut logits = model.classifier.logits(&why.code());
+        logits.scaled_add(-concept.coefficient, &model.classifier.weights.row(concept.atom));
+        argmax(logits.view()) != *prediction
+    })
+}
+
+fn calibration_error(outcomes: &[Outcome]) -> f64 {
+    let mut gaps = [0.0; CONFIDENCE_BINS];
+    for outcome in outcomes {
+        let bin = (outcome.why.probability * CONFIDENCE_BINS as f32) as usize;
+        gaps[bin.min(CONFIDENCE_BINS - 1)] +=
+            f64::from(outcome.why.probability) - f64::from(outcome.is_right());
+    }
+    gaps.map(f64::abs).iter().sum::<f64>() / outcomes.len() as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+    use crate::model::{Classifier, Code};
+
+    #[test]
+    fn measures_equal_a_worked_example() {
+        let weights = array![[1.0, -1.0], [-1.0, 1.0], [0.5, -0.5]];
+        let model: std::sync::Arc<_> =
+            Model::of(Classifier { weights, bias: array![0.0, 0.0] }).into();
+        let examples = [
+            (Code::of(&[(1, 1.0), (0, 2.0)]), 0),
+            (Code::of(&[(0, 0.5), (2, 1.0)]), 0),
+            (Code::of(&[(1, -0.5), (2, 1.0)]), 0),
+            (Code::of(&[(0, 1.0)]), 1),
+        ];
+        let outcomes = examples.map(|(code, label)| {
+            Outcome::new(Model::explain_code(&model, &code, Default::default()), label, &model)
+        });
+        let found = Measures::of(&outcomes, &model, Some(&[(0, 0), (0, 1)].into()), 0);
+        assert_eq!(
+            (found.accuracy, found.balanced_accuracy, found.mean_concepts),
+            (0.75, 0.5, 1.75)
+        );
+        assert_eq!((found.concept_precision, found.top_deletion), (Some(3.0 / 7.0), 0.25));
+        // Every picture has the logits 1 and -1.
+        assert!((found.calibration_error - (1.0 / (1.0 + (-2.0_f64).exp()) - 0.75)).abs() < 1e-6);
+    }
+}

@@ -1,0 +1,86 @@
+//! What a reader of the accuracy should be told.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Measures;
+use crate::dataset::{Dataset, Examples, SkippedImage};
+use crate::files::some_of;
+use crate::numeric::fingerprint;
+
+/// A class with fewer training pictures is learned poorly, and with fewer test pictures is not judged.
+const FEW_IMAGES: usize = 5;
+/// A class of which at most this share is right is nearly always wrong.
+const RARELY: f64 = 0.25;
+/// Above this share of predictions that are mostly bias, a run warns.
+const MUCH_BIAS: f64 = 0.2;
+
+/// What makes a run's measures misleading, or incomplete.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Warnings {
+    /// A sentence for each.
+    #[serde(rename = "warnings")]
+    pub messages: Vec<String>,
+    /// The pictures that could not be read.
+    pub skipped: Vec<SkippedImage>,
+    /// Words of the general vocabulary that are seen in the training pictures, when the list explains little.
+    pub suggested_words: Vec<String>,
+    /// In an evaluation, the pictures of each label that the model does not know. They count in no measure.
+    pub unknown_labels: BTreeMap<String, usize>,
+    /// In an evaluation, the pictures that the model was trained on.
+    pub trained_on: Vec<String>,
+}
+
+/// `problem` followed by some of the `items`, if there are any.
+pub(crate) fn naming_some(
+    problem: &str,
+    items: impl IntoIterator<Item = String>,
+) -> Option<String> {
+    let items = Vec::from_iter(items);
+    (!items.is_empty()).then(|| format!("{problem} {}", some_of(&items)))
+}
+
+pub(crate) fn of_dataset(Dataset { train, test, classes, copies, .. }: &Dataset) -> Vec<String> {
+    let print = |split: &Examples, row| fingerprint(split.signals.embeddings.row(row));
+    let (mut trained, mut counts) = (HashMap::new(), vec![0; classes.names.len()]);
+    train.labels.iter().for_each(|&label| counts[label] += 1);
+    let is_disputed = |&row: &usize| {
+        *trained.entry(print(train, row)).or_insert(train.labels[row]) != train.labels[row]
+    };
+    let disputed =
+        Vec::from_iter((0..train.len()).filter(is_disputed).map(|row| train.names[row].clone()));
+    let (known, groups) = (train.rows_by_name(), copies.iter().flatten());
+    let is_trained = |group: &&Vec<String>| group.iter().any(|name| known.contains_key(&**name));
+    let leaked: HashSet<_> = groups.filter(is_trained).flatten().collect();
+    let is_copy =
+        |&row: &usize| trained.contains_key(&print(test, row)) || leaked.contains(&test.names[row]);
+    let tiny = classes.names.iter().zip(counts).filter(|(_, count)| *count < FEW_IMAGES);
+    let warnings = [
+        naming_some("some training images are also in another class; keep each in one:", disputed),
+        naming_some(
+            "some test images are also training images, or near-copies of them, which flatters the accuracy; remove them from one side:",
+            (0..test.len()).filter(is_copy).map(|row| test.names[row].clone()),
+        ),
+        naming_some(
+            "some classes have very few training images, and are learned poorly; add more to",
+            tiny.map(|(class, count)| format!("{class} ({count})")),
+        ),
+    ];
+    warnings.into_iter().flatten().collect()
+}
+
+pub(crate) fn of_measures(measures: &Measures) -> Vec<String> {
+    let judged = measures.classes.iter().filter(|class| class.support >= FEW_IMAGES);
+    let failing = judged.filter(|class| class.recall <= Some(RARELY));
+    let failing = naming_some(
+        "some classes are nearly always wrong, as when their training pictures share a mark or have wrong labels; run explain audit on this run to look into",
+        failing.map(|class| class.name.clone()),
+    );
+    let biased = (measures.mostly_bias > MUCH_BIAS).then(|| format!(
+        "{:.0}% of the predictions are mostly bias, so they say more about the classes' sizes than about their pictures; add pictures or concepts",
+        100.0 * measures.mostly_bias
+    ));
+    failing.into_iter().chain(biased.filter(|_| measures.named_share.is_some())).collect()
+}

@@ -1,0 +1,75 @@
+//! What is reported of a mark.
+
+use serde::Serialize;
+
+use crate::config::{IgnoredMark, MarkLocation};
+
+/// The locations that are kept to know a mark by.
+const KEPT_LOCATIONS: usize = 24;
+
+/// It may be a stamp, or the very thing that makes the class.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct FoundMark {
+    /// What `explain fix --ignore` takes. It holds for this run alone.
+    pub id: String,
+    /// The class that has it.
+    pub class: String,
+    /// How much better it matches that class's pictures than the others, as a difference of cosines.
+    pub gap: f32,
+    /// The share of that class's training pictures that show it.
+    pub share_in_class: f64,
+    /// The share of the other training pictures that do.
+    pub share_elsewhere: f64,
+    /// The pictures of the class that show it, clearest first.
+    pub images: Vec<String>,
+    /// Where it is in each of those.
+    pub places: Vec<MarkSighting>,
+    /// Words of the general vocabulary that are seen there.
+    pub words: Vec<String>,
+    /// The share of other classes' test pictures that are taken for this class once it is pasted on them.
+    pub leaning: Option<f64>,
+}
+
+/// A mark's location in one picture.
+#[derive(Debug, Clone, Serialize)]
+pub struct MarkSighting {
+    /// As [`ConceptContribution::point`](crate::ConceptContribution::point).
+    pub point: [f32; 2],
+    /// As [`ConceptContribution::map`](crate::ConceptContribution::map), with only 0 and 9.
+    pub map: String,
+}
+
+impl FoundMark {
+    pub(crate) fn to_ignore(&self) -> IgnoredMark {
+        let location = |(image, location): (&String, &MarkSighting)| MarkLocation {
+            image: image.clone(),
+            cells: location.map.clone(),
+        };
+        let places =
+            self.images.iter().zip(&self.places).take(KEPT_LOCATIONS).map(location).collect();
+        IgnoredMark { id: self.id.clone(), class: self.class.clone(), places }
+    }
+}
+
+/// Whether a fix worked.
+#[derive(Debug, Clone, Serialize)]
+pub struct IgnoredMarkCheck {
+    /// The id that the mark had.
+    pub id: String,
+    /// Its class.
+    pub class: String,
+    /// As [`FoundMark::leaning`].
+    pub leaning: Option<f64>,
+    /// Whether that is over 15%, which any pasted patch can do by chance.
+    pub still_leans: bool,
+}
+
+impl IgnoredMarkCheck {
+    pub(crate) fn warning(&self) -> Option<String> {
+        let (Self { id, class, .. }, leaning) = (self, self.leaning.filter(|_| self.still_leans)?);
+        Some(format!(
+            "the model still leans on the mark {id}: pasted on other pictures, it turns {:.0}% of them into {class}; ignore what the audit finds of it now, or mend the pictures",
+            100.0 * leaning
+        ))
+    }
+}

@@ -1,0 +1,16 @@
+//! Marks: things that many pictures of one class share and others lack, such as a stamp or a frame.
+//! Here they are found, pasted on other pictures to see their effect, and removed.
+
+mod candidates;
+mod findings;
+mod leaning;
+mod merging;
+mod pasting;
+mod removal;
+mod search;
+mod stencil;
+
+pub(crate) use self::candidates::strongly_marked_classes;
+pub use self::findings::{FoundMark, IgnoredMarkCheck, MarkSighting};
+pub(crate) use self::leaning::MarkAudit;
+pub(crate) use self::removal::learn_projection;

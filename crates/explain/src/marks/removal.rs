@@ -1,0 +1,61 @@
+//! Learns how a mark moves an embedding, from pairs of pictures with and without it, and takes that out.
+
+use ndarray::{Array2, Axis};
+
+use super::pasting::Paster;
+use super::search::RegionSet;
+use crate::config::IgnoredMark;
+use crate::dataset::Inputs;
+use crate::model::Projection;
+use crate::numeric::principal_directions;
+use crate::{Result, Unusable};
+
+const PAIRS: usize = 32;
+/// A mark takes this many directions, or this share of a narrow embedding's.
+const DIRECTIONS: usize = 8;
+const DIMENSIONS_PER_DIRECTION: usize = 8;
+/// Empty patches tell of a mark too, in regions of their own. This many are known, if their gap is this wide.
+const ECHOES: usize = 6;
+const ECHO_GAP: f32 = 0.3;
+
+/// Each mark is learned with those before it gone.
+pub(crate) fn learn_projection(
+    inputs: &Inputs,
+    marks: &[IgnoredMark],
+) -> Result<Option<Projection>> {
+    let Inputs { dataset, encoder, context, .. } = inputs;
+    if marks.is_empty() {
+        return Ok(None);
+    }
+    let mut paster = Paster::new(&dataset.train, encoder.as_ref(), None)?;
+    let (given, centre) = (paster.train.clone(), paster.centre.clone());
+    let (directions, known) = (Array2::zeros((0, centre.len())), Array2::zeros((0, centre.len())));
+    let mut projection = Projection { directions, marks: known, centre: centre.clone() };
+    let stage = context.stage("ignoring marks", marks.len());
+    for IgnoredMark { class, places, .. } in marks {
+        let (train, classes) = (&paster.train, &dataset.classes.names);
+        let others = (0..train.len()).filter(|&row| classes[train.labels[row]] != *class).collect();
+        let pasted = paster.paste(places, (train, others), PAIRS, context)?;
+        let shifts = projection.apply(&pasted.signals).embeddings
+            - train.signals.embeddings.select(Axis(0), &pasted.hosts);
+        let hosts = RegionSet::read(train.signals.regions()?, &pasted.hosts, centre.view())?;
+        let echoes = pasted.regions.marks(&hosts, |_| true, ECHOES).into_iter();
+        let echoes = echoes.filter(|(gap, _)| *gap > ECHO_GAP);
+        let count = DIRECTIONS.min(centre.len().div_ceil(DIMENSIONS_PER_DIRECTION));
+        // All rows have the embeddings' width.
+        let _ = projection
+            .directions
+            .append(Axis(0), principal_directions(shifts.view(), count).view());
+        for mark in echoes.map(|(_, echo)| echo).chain([pasted.mark]) {
+            let _ = projection.marks.push_row(mark.view());
+        }
+        (paster.train, paster.projection) =
+            (given.projected(Some(&projection)), Some(projection.clone()));
+        stage.advance(1)?;
+    }
+    if projection.directions.is_empty() {
+        Err(Unusable::MarkIsEverywhere.into())
+    } else {
+        Ok(Some(projection))
+    }
+}

@@ -1,0 +1,9 @@
+//! Whether a word is in a picture, and where.
+
+mod calibration;
+mod detector;
+mod map;
+
+pub(crate) use self::calibration::{Calibration, outside_cone};
+pub(crate) use self::detector::{Detector, Sighting};
+pub(crate) use self::map::{Location, Map};

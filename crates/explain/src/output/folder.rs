@@ -1,0 +1,144 @@
+//! Files that belong together, in a folder with a manifest.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::manifest::{MANIFEST, VERSION, hash_of};
+use super::staged::{check_not_input, holds_data, partial_prefix};
+use super::{Manifest, Staged};
+use crate::{Error, Result};
+
+/// No earlier file is replaced until all the new ones are on disk.
+pub(crate) struct OutputFolder {
+    path: PathBuf,
+    manifest: Manifest,
+    staged: Vec<Staged>,
+    /// Makes writers of one folder take turns, where the system can lock a folder.
+    lock: Option<File>,
+}
+
+impl OutputFolder {
+    /// Makes the folder if need be, and waits for its other writers.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        std::fs::create_dir_all(path).map_err(Error::writing(path))?;
+        let lock = File::open(path).ok().filter(|folder| folder.lock().is_ok());
+        let manifest = Manifest { version: VERSION, ..Manifest::read(path)?.unwrap_or_default() };
+        Ok(Self { path: path.into(), manifest, staged: Vec::new(), lock })
+    }
+
+    fn first_free(wanted: &Path, made_from: &str) -> Result<Self> {
+        let later = (2_u32..).map(|number| PathBuf::from(format!("{}-{number}", wanted.display())));
+        let paths = std::iter::once(wanted.to_owned()).chain(later);
+        for path in paths.filter(|path| path.is_dir() || path.symlink_metadata().is_err()) {
+            // One that cannot be opened is someone's, unless it does not even exist.
+            let is_new = !path.exists();
+            match Self::open(&path) {
+                Ok(folder) if folder.is_free_for(made_from) => return Ok(folder),
+                Err(error) if is_new => return Err(error),
+                _ => {}
+            }
+        }
+        Err(Error::file(wanted, "all its numbered names are taken; give --out"))
+    }
+
+    fn is_free_for(&self, made_from: &str) -> bool {
+        let is_same = self.manifest.made_from.as_deref() == Some(made_from);
+        is_same && self.manifest.files.keys().all(|name| self.check_ours(name).is_ok())
+            || self.path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Takes a file as ours, though no manifest lists it.
+    pub(crate) fn adopt(&mut self, name: &str) {
+        self.manifest.files.extend(hash_of(&self.path.join(name)).map(|hash| (name.into(), hash)));
+    }
+
+    /// Fails now if these files could not be written later, so that no long work is done in vain.
+    pub(crate) fn check(&self, names: &[impl AsRef<str>], inputs: &[PathBuf]) -> Result<()> {
+        check_not_input(names.iter().map(|name| self.path.join(name.as_ref())), inputs)?;
+        names.iter().try_for_each(|name| self.check_ours(name.as_ref()))?;
+        Staged::write(&self.path.join(MANIFEST), |_| Ok(())).map(drop)
+    }
+
+    fn check_ours(&self, name: &str) -> Result<()> {
+        let (path, Manifest { files, replaced, .. }) = (self.path.join(name), &self.manifest);
+        let is_listed = |hash| [files.get(name), replaced.get(name)].contains(&Some(&hash));
+        if !holds_data(&path)? || hash_of(&path).is_some_and(is_listed) {
+            return Ok(());
+        }
+        let reason = if files.contains_key(name) {
+            "which was edited since this program wrote it"
+        } else {
+            "which this program did not write"
+        };
+        Err(Error::would_replace(path, reason))
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        self.check_ours(name)?;
+        let path = self.path.join(name);
+        let file = Staged::write(&path, fill)?;
+        let entry = |path| Some((name.into(), hash_of(path)?));
+        self.manifest.replaced.extend(entry(&path));
+        self.manifest.files.extend(file.waiting().and_then(entry));
+        self.staged.push(file);
+        Ok(())
+    }
+
+    /// The manifest goes first, so that a kill leaves files that it knows, and a mixture that it shows.
+    pub(crate) fn commit(self) -> Result<PathBuf> {
+        let write = |file: &mut dyn Write| writeln!(file, "{:#}", serde_json::json!(self.manifest));
+        Staged::write(&self.path.join(MANIFEST), write)?.commit()?;
+        self.staged.into_iter().try_for_each(Staged::commit)?;
+        // What a killed writer left behind.
+        let names = self.manifest.files.keys().map(String::as_str).chain([MANIFEST]);
+        let prefixes = Vec::from_iter(names.map(|name| partial_prefix(name.as_ref())));
+        let entries = self.path.read_dir().into_iter().flatten().flatten();
+        for entry in entries.filter(|_| self.lock.is_some()) {
+            let name = entry.file_name().display().to_string();
+            if name.starts_with('.') && prefixes.iter().any(|prefix| name.starts_with(prefix)) {
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
+        Ok(self.path)
+    }
+}
+
+/// Where a command writes its folder.
+#[derive(Debug, Clone)]
+pub enum Destination {
+    /// The folder that the user named. Unedited files of ours there are replaced.
+    Named(PathBuf),
+    /// This folder, or the first of `-2`, `-3` and so on that is empty or holds the same work.
+    Numbered(PathBuf),
+}
+
+impl Destination {
+    /// `made_from` is a hash of the data and the settings.
+    pub(crate) fn open(&self, made_from: &str) -> Result<OutputFolder> {
+        let mut folder = match self {
+            Self::Named(path) => OutputFolder::open(path)?,
+            Self::Numbered(wanted) => OutputFolder::first_free(wanted, made_from)?,
+        };
+        folder.manifest.made_from = Some(made_from.into());
+        Ok(folder)
+    }
+
+    /// As [`OutputFolder::check`].
+    pub(crate) fn check(&self, names: &[impl AsRef<str>], inputs: &[PathBuf]) -> Result<()> {
+        match self {
+            Self::Named(path) => OutputFolder::open(path)?.check(names, inputs),
+            Self::Numbered(wanted) => {
+                Staged::write(&wanted.with_file_name(MANIFEST), |_| Ok(())).map(drop)
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! An output that stands alone, and is known as ours by one mark near its start.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use super::Staged;
+use super::staged::{check_not_input, holds_data};
+use crate::{Error, Result};
+
+/// The first columns of a table of predictions.
+pub(crate) const PREDICTION_COLUMNS: &str = "image,prediction,probability,unfamiliar,logit,bias";
+
+/// What a command writes at a path that its user names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OutputKind {
+    /// A `.npy` or `.npz` file. Its header ends the shape with a comma and a space, which NumPy never does.
+    Array,
+    /// A model, whose header has the key `explain`.
+    Model,
+    /// A table of predictions, whose header has no column that a user added.
+    Predictions,
+}
+
+impl OutputKind {
+    fn marks(self, path: &Path) -> io::Result<bool> {
+        let mut file = BufReader::with_capacity(1 << 20, File::open(path)?);
+        let start = String::from_utf8_lossy(file.fill_buf()?);
+        let opens_with = |mark| start.find(mark).is_some_and(|at| at < 512);
+        let is_our_title = |title: &str| {
+            ["concept_", "contribution_", "review"].iter().any(|start| title.starts_with(start))
+        };
+        Ok(match self {
+            Self::Array => opens_with(", ), }"),
+            Self::Model => opens_with(r#"{"__metadata__":{"explain":"#),
+            Self::Predictions => (start.lines().next())
+                .and_then(|header| header.strip_prefix(PREDICTION_COLUMNS))
+                .is_some_and(|rest| rest.split(',').skip(1).all(is_our_title)),
+        })
+    }
+
+    fn check_ours(self, path: &Path) -> Result<()> {
+        if !holds_data(path)? || self.marks(path).map_err(Error::reading(path))? {
+            return Ok(());
+        }
+        Err(Error::would_replace(path.into(), "which this command did not write"))
+    }
+}
+
+/// Fails now if `path` could not be written later: if it is one of `inputs`, or another's file.
+pub fn check_output(path: &Path, kind: OutputKind, inputs: &[PathBuf]) -> Result<()> {
+    check_not_input([path.to_owned()], inputs)?;
+    kind.check_ours(path)?;
+    Staged::write(path, |_| Ok(())).map(drop)
+}
+
+/// Writes a file whole or not at all.
+pub(crate) fn write_file(
+    path: &Path,
+    kind: OutputKind,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    kind.check_ours(path)?;
+    Staged::write(path, fill)?.commit()
+}
