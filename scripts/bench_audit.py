@@ -131,8 +131,8 @@ class Bench:
                     for label, path in zip(labels, self.train, strict=True)
                 ],
             )
-            rows = {path.name: index for index, path in enumerate(self.train)}
-            ours = [rows[Path(doubt["image"]).name] for doubt in audit(run)["labels"]]
+            numbers = {path.name: index for index, path in enumerate(self.train)}
+            ours = [numbers[Path(doubt["image"]).name] for doubt in audit(run)["labels"]]
             chances = cross_val_predict(
                 LogisticRegression(C=10, max_iter=500), rows, labels, method="predict_proba"
             )
@@ -199,7 +199,7 @@ def main() -> None:
             cases += results if part != "tint" else []
     if costly := [left for _, cost, left in cases if cost >= 10]:
         print(
-            f"Tint aside, among the first three: {sum(is_found for is_found, *_ in cases)} of {len(cases)}"
+            f"Tint aside, among the first three: {sum(case[0] for case in cases)} of {len(cases)}"
         )
         print(
             f"Points lost after the fix, in the {len(costly)} cases that cost 10 or more: "

@@ -46,7 +46,7 @@ def test_wrong_request_gets_a_message(address, run):
         (400, "step", "/api/images/0?step=-1", None),
         (404, "label", "/api/images?label=3", None),
         (400, "spelling", "/api/refit", b'{"exclude": ["nothing"]}'),
-        (422, "no concepts", "/api/refit", json.dumps({"exclude": run.concepts}).encode()),
+        (400, "no concepts", "/api/refit", json.dumps({"exclude": run.concepts}).encode()),
     ]:
         found, reply = ask(address, path, body)
         assert found == status and words in json.loads(reply)["error"]

@@ -52,7 +52,7 @@ def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypa
     support = (common.unit(offsets) * targets).sum(axis=1).clip(min=0)
     anchor = float((tmp_path / "run/config.toml").read_text().split("anchor = ")[1].split()[0])
     pulls = anchor * support / support.max() / np.linalg.norm(targets, axis=1).clip(min=1e-9)
-    atoms = load_file(tmp_path / "run/model.safetensors")["seen.atoms"]
+    atoms = load_file(tmp_path / "run/model.safetensors")["atoms"]
     expected = common.unit(common.unit(offsets) + pulls[:, None] * targets)
     np.testing.assert_allclose(atoms[: len(words)], expected, atol=1e-4)
 
@@ -61,13 +61,13 @@ def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypa
     for why, rest, evidence in zip(map(json.loads, lines), rows, seen, strict=True):
         for kind in counts:
             entries = [entry for entry in why["concepts"] if entry["kind"] == kind]
+            indices = [entry["atom"] for entry in entries]
             if kind == "word":
-                indices = [words.index(entry["text"]) for entry in entries]
+                assert [words[atom] for atom in indices] == [entry["text"] for entry in entries]
+
                 assert [entry["evidence"] for entry in entries] == pytest.approx(
                     evidence[indices], abs=1e-4
                 )
-            else:
-                indices = [len(words) + int(entry["text"].split()[1]) - 1 for entry in entries]
             if entries:
                 coefficients = nnls(atoms[indices].T, rest)[0]
                 assert [entry["coefficient"] for entry in entries] == pytest.approx(

@@ -1,6 +1,6 @@
 //! Files that belong together, in a folder with a manifest.
 
-use std::fs::File;
+use std::fs::{DirEntry, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -16,15 +16,30 @@ pub(crate) struct OutputFolder {
     staged: Vec<Staged>,
     /// Makes writers of one folder take turns, where the system can lock a folder.
     lock: Option<File>,
+    is_new: bool,
+}
+
+/// Work that fails leaves no empty folder.
+impl Drop for OutputFolder {
+    fn drop(&mut self) {
+        self.staged.clear();
+        if self.is_new {
+            let _ = std::fs::remove_dir(&self.path);
+        }
+    }
 }
 
 impl OutputFolder {
     /// Makes the folder if need be, and waits for its other writers.
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        std::fs::create_dir_all(path).map_err(Error::writing(path))?;
-        let lock = File::open(path).ok().filter(|folder| folder.lock().is_ok());
+        let (is_new, mut lock) = (!path.exists(), None);
+        // The writer that held the lock may have removed the folder.
+        for _ in (0..3).take_while(|&attempt| attempt == 0 || !path.is_dir()) {
+            std::fs::create_dir_all(path).map_err(Error::writing(path))?;
+            lock = File::open(path).ok().filter(|folder| folder.lock().is_ok());
+        }
         let manifest = Manifest { version: VERSION, ..Manifest::read(path)?.unwrap_or_default() };
-        Ok(Self { path: path.into(), manifest, staged: Vec::new(), lock })
+        Ok(Self { path: path.into(), manifest, staged: Vec::new(), lock, is_new })
     }
 
     fn first_free(wanted: &Path, made_from: &str) -> Result<Self> {
@@ -43,9 +58,11 @@ impl OutputFolder {
     }
 
     fn is_free_for(&self, made_from: &str) -> bool {
+        let is_scrap =
+            |entry: DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".partial-");
         let is_same = self.manifest.made_from.as_deref() == Some(made_from);
         is_same && self.manifest.files.keys().all(|name| self.check_ours(name).is_ok())
-            || self.path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+            || self.path.read_dir().is_ok_and(|entries| entries.flatten().all(is_scrap))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -94,10 +111,10 @@ impl OutputFolder {
     }
 
     /// The manifest goes first, so that a kill leaves files that it knows, and a mixture that it shows.
-    pub(crate) fn commit(self) -> Result<PathBuf> {
+    pub(crate) fn commit(mut self) -> Result<PathBuf> {
         let write = |file: &mut dyn Write| writeln!(file, "{:#}", serde_json::json!(self.manifest));
         Staged::write(&self.path.join(MANIFEST), write)?.commit()?;
-        self.staged.into_iter().try_for_each(Staged::commit)?;
+        self.staged.drain(..).try_for_each(Staged::commit)?;
         // What a killed writer left behind.
         let names = self.manifest.files.keys().map(String::as_str).chain([MANIFEST]);
         let prefixes = Vec::from_iter(names.map(|name| partial_prefix(name.as_ref())));
@@ -108,7 +125,7 @@ impl OutputFolder {
                 let _ = std::fs::remove_file(entry.path());
             }
         }
-        Ok(self.path)
+        Ok(self.path.clone())
     }
 }
 
