@@ -1,6 +1,7 @@
 //! Measures, baselines, warnings, and the review of a concept list.
 
 mod baselines;
+mod concept_review;
 mod contents;
 mod coverage;
 mod measures;
@@ -9,13 +10,14 @@ pub(crate) mod naming;
 mod outcome;
 mod per_class;
 mod probe;
-mod review;
 mod sightings;
 mod versus;
 pub(crate) mod warnings;
 
 pub(crate) use self::baselines::zero_shot;
 pub use self::baselines::{Baselines, MethodScore};
+pub use self::concept_review::Review;
+pub(crate) use self::concept_review::matches_search;
 pub(crate) use self::contents::Contents;
 pub use self::coverage::Coverage;
 pub use self::measures::Measures;
@@ -24,7 +26,5 @@ pub(crate) use self::outcome::Outcome;
 pub use self::per_class::ClassMetrics;
 pub(crate) use self::per_class::per_class;
 pub(crate) use self::probe::linear_probe;
-pub use self::review::Review;
-pub(crate) use self::review::matches_search;
 pub use self::versus::{Disagreement, Versus};
 pub use self::warnings::Warnings;

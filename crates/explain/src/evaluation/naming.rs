@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::review::ClassWords;
+use super::concept_review::ClassWords;
 use super::sightings::count_sightings;
 use crate::Result;
 use crate::dataset::Inputs;

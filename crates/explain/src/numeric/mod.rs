@@ -9,7 +9,8 @@ pub(crate) mod parallel;
 mod rows;
 mod sampling;
 mod shrink;
+mod significance;
 mod statistics;
 
 pub(crate) use self::{grid::*, k_means::*, linear_algebra::*, neighbours::*, packed::*};
-pub(crate) use self::{rows::*, sampling::*, shrink::*, statistics::*};
+pub(crate) use self::{rows::*, sampling::*, shrink::*, significance::*, statistics::*};

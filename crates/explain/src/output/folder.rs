@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::manifest::{MANIFEST, VERSION, hash_of};
-use super::staged::{check_not_input, holds_data, partial_prefix};
+use super::overwrite::check_not_input;
+use super::staged::partial_prefix;
 use super::{Manifest, Staged};
 use crate::{Error, Result};
 
@@ -61,7 +62,12 @@ impl OutputFolder {
         let is_scrap =
             |entry: DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".partial-");
         let is_same = self.manifest.made_from.as_deref() == Some(made_from);
-        is_same && self.manifest.files.keys().all(|name| self.check_ours(name).is_ok())
+        is_same
+            && self
+                .manifest
+                .files
+                .keys()
+                .all(|name| self.manifest.check_ours(&self.path, name).is_ok())
             || self.path.read_dir().is_ok_and(|entries| entries.flatten().all(is_scrap))
     }
 
@@ -77,22 +83,8 @@ impl OutputFolder {
     /// Fails now if these files could not be written later, so that no long work is done in vain.
     pub(crate) fn check(&self, names: &[impl AsRef<str>], inputs: &[PathBuf]) -> Result<()> {
         check_not_input(names.iter().map(|name| self.path.join(name.as_ref())), inputs)?;
-        names.iter().try_for_each(|name| self.check_ours(name.as_ref()))?;
+        names.iter().try_for_each(|name| self.manifest.check_ours(&self.path, name.as_ref()))?;
         Staged::write(&self.path.join(MANIFEST), |_| Ok(())).map(drop)
-    }
-
-    fn check_ours(&self, name: &str) -> Result<()> {
-        let (path, Manifest { files, replaced, .. }) = (self.path.join(name), &self.manifest);
-        let is_listed = |hash| [files.get(name), replaced.get(name)].contains(&Some(&hash));
-        if !holds_data(&path)? || hash_of(&path).is_some_and(is_listed) {
-            return Ok(());
-        }
-        let reason = if files.contains_key(name) {
-            "which was edited since this program wrote it"
-        } else {
-            "which this program did not write"
-        };
-        Err(Error::would_replace(path, reason))
     }
 
     pub(crate) fn add(
@@ -100,7 +92,7 @@ impl OutputFolder {
         name: &str,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        self.check_ours(name)?;
+        self.manifest.check_ours(&self.path, name)?;
         let path = self.path.join(name);
         let file = Staged::write(&path, fill)?;
         let entry = |path| Some((name.into(), hash_of(path)?));

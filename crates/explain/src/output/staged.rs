@@ -1,6 +1,5 @@
 //! One file that is written in full before it takes its name.
 
-use std::collections::HashSet;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -39,19 +38,6 @@ pub(super) fn holds_data(path: &Path) -> Result<bool> {
 
 pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
-/// A command never replaces a file that it reads.
-pub(super) fn check_not_input(
-    outputs: impl IntoIterator<Item = PathBuf>,
-    inputs: &[PathBuf],
-) -> Result<()> {
-    let inputs: HashSet<_> = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let is_input = |path: &PathBuf| {
-        path.is_file() && path.canonicalize().is_ok_and(|path| inputs.contains(&path))
-    };
-    let refuse = |path| Err(Error::would_replace(path, "which this command reads"));
-    outputs.into_iter().find(is_input).map_or(Ok(()), refuse)
 }
 
 pub(crate) enum Staged {

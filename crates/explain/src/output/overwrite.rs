@@ -1,11 +1,14 @@
-//! An output that stands alone, and is known as ours by one mark near its start.
+//! What an output may replace: never an input, and only a file that its folder's manifest lists
+//! unchanged, or a lone file with our mark near its start.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use super::Staged;
-use super::staged::{check_not_input, holds_data};
+use super::manifest::hash_of;
+use super::staged::holds_data;
+use super::{Manifest, Staged};
 use crate::{Error, Result};
 
 /// The first columns of a table of predictions.
@@ -45,6 +48,35 @@ impl OutputKind {
         }
         Err(Error::would_replace(path.into(), "which this command did not write"))
     }
+}
+
+impl Manifest {
+    pub(super) fn check_ours(&self, folder: &Path, name: &str) -> Result<()> {
+        let (path, Self { files, replaced, .. }) = (folder.join(name), self);
+        let is_listed = |hash| [files.get(name), replaced.get(name)].contains(&Some(&hash));
+        if !holds_data(&path)? || hash_of(&path).is_some_and(is_listed) {
+            return Ok(());
+        }
+        let reason = if files.contains_key(name) {
+            "which was edited since this program wrote it"
+        } else {
+            "which this program did not write"
+        };
+        Err(Error::would_replace(path, reason))
+    }
+}
+
+/// A command never replaces a file that it reads.
+pub(super) fn check_not_input(
+    outputs: impl IntoIterator<Item = PathBuf>,
+    inputs: &[PathBuf],
+) -> Result<()> {
+    let inputs: HashSet<_> = inputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let is_input = |path: &PathBuf| {
+        path.is_file() && path.canonicalize().is_ok_and(|path| inputs.contains(&path))
+    };
+    let refuse = |path| Err(Error::would_replace(path, "which this command reads"));
+    outputs.into_iter().find(is_input).map_or(Ok(()), refuse)
 }
 
 /// Fails now if `path` could not be written later: if it is one of `inputs`, or another's file.
