@@ -5,13 +5,12 @@ import json
 import statistics
 import tempfile
 import time
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from playwright.sync_api import Page
 
-from browser import chromium, inspector
+from browser import HEADERS, chromium, fetch, inspector
 from common import explain
 from synthetic import write_arrays
 
@@ -42,7 +41,7 @@ def what_if(page: Page, address: str, image: int) -> float:
 
 def measure(run: Path) -> None:
     with chromium() as browser:
-        page, first_views = browser.new_page(), []
+        page, first_views = browser.new_page(extra_http_headers=HEADERS), []
         for _ in range(ROUNDS):
             start = time.perf_counter()
             with inspector(run) as address:
@@ -52,7 +51,7 @@ def measure(run: Path) -> None:
         with inspector(run) as address, ThreadPoolExecutor() as pool:
             report("What if", [what_if(page, address, image) for image in range(4 * ROUNDS)])
             edits = json.dumps({"exclude": [page.inner_text("#waterfall a")]}).encode()
-            refit, during = pool.submit(urllib.request.urlopen, f"{address}/api/refit", edits), []
+            refit, during = pool.submit(fetch, f"{address}/api/refit", edits), []
             while not refit.done():
                 during.append(what_if(page, address, 0))
             refit.result()

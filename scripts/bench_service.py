@@ -2,19 +2,18 @@
 
 import argparse
 import tempfile
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import common
-from browser import serving
+from browser import fetch, serving
 
 CLIENTS, BATCH, ONE_BY_ONE = 20, 80, 40
 
 
 def ask(address: str, picture: Path) -> None:
-    urllib.request.urlopen(f"{address}/api/predict", picture.read_bytes()).read()
+    fetch(f"{address}/api/predict", picture.read_bytes())
 
 
 def ask_all(address: str, pictures: list[Path], clients: int) -> None:

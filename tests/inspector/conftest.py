@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from safetensors import safe_open
 
-from browser import chromium, inspector
+from browser import admit, chromium, inspector
 from common import ROOT, explain, sample_concepts, sample_images, save_images
 
 ENCODER = ROOT / "crates/clip-embed/tests/golden/siglip"
@@ -71,6 +71,7 @@ def browser():
 @pytest.fixture
 def page(browser, address):
     page, faults = browser.new_page(base_url=address), []
+    admit(page, address)
     page.on("dialog", faults.append)
     page.on("pageerror", faults.append)
     page.on("request", lambda request: request.url.startswith(address) or faults.append(request))
@@ -109,6 +110,7 @@ def tab(browser):
     def open_tab(address):
         page = context.new_page()
         page.on("pageerror", faults.append)
+        admit(page, address)
         page.goto(address)
         return page
 

@@ -6,7 +6,7 @@ import pytest
 from marionette_driver import Wait
 from marionette_driver.marionette import Marionette
 
-from browser import inspector
+from browser import TOKEN, inspector
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def test_firefox_filters_asks_what_if_audits_and_saves(small_run, firefox):
         return firefox.find_element("css selector", selector)
 
     with inspector(small_run.folder) as address:
-        firefox.navigate(f"{address}/images")
+        firefox.navigate(f"{address}/images?token={TOKEN}")
         find("[name=label] [value='1']").click()
         Wait(firefox, 60).until(lambda _: find("#count").text == "15")
         firefox.navigate(f"{address}/images/0")

@@ -75,6 +75,23 @@ def test_edits_survive_a_restart_and_the_page_says_what_happened(small_run, tab)
         expect(page.locator("[name=exclude]")).to_have_value("fur")
 
 
+def test_address_sets_a_cookie_and_edits_survive_a_new_token(small_run, browser):
+    page = browser.new_page()
+    with serving(small_run.folder, token="the;first") as (_, address):
+        page.goto(address)
+        expect(page.locator("main")).to_contain_text("open the address that it printed")
+        page.goto(f"{address}/?token=the%3Bfirst")
+        expect(page).to_have_url(f"{address}/")
+        page.get_by_role("link", name="Fix").click()
+        page.fill("[name=exclude]", "fur")
+    with serving(small_run.folder, port=port_of(address), token="the-second"):
+        refit(page)
+        expect(page.locator("#status")).to_contain_text("needs the inspector's token")
+        page.goto(f"{address}/fix?token=the-second")
+        expect(page.locator("[name=exclude]")).to_have_value("fur")
+    page.close()
+
+
 def test_bans_add_up_and_typed_lines_stay_and_are_never_dropped_by_a_save(small_run, tab):
     with inspector(small_run.folder) as address:
         page = tab(address)
@@ -104,7 +121,7 @@ def test_changed_and_moved_pictures_are_said_to_be_so(small_run, tab):
     with inspector(small_run.folder) as address:
         page = tab(f"{address}/fix")
         refit(page)
-        expect(page.locator("#status")).to_contain_text("have changed")
+        expect(page.locator("#status")).to_contain_text("changed: ")
         assert page.locator("#result").count() == 0
         page.goto(f"{address}/images/0")
         expect(page.locator("#fault")).to_contain_text("has changed")

@@ -3,12 +3,11 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.request import urlopen
 
 from conftest import ENCODER
 from PIL import Image
 
-from browser import serving
+from browser import fetch, serving
 from common import explain
 
 CLIENTS = 20
@@ -20,7 +19,7 @@ def counter(server, file, name):
 
 def all_at_once(requests):
     with ThreadPoolExecutor(CLIENTS) as pool:
-        return list(pool.map(lambda request: urlopen(*request).read(), requests))
+        return list(pool.map(lambda request: fetch(*request), requests))
 
 
 def test_tiles_of_large_pictures_wait_their_turn_and_are_kept(run, tmp_path):

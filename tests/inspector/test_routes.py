@@ -3,10 +3,12 @@ from http.client import HTTPConnection
 
 import pytest
 
+from browser import HEADERS
+
 
 def ask(address, path, body=None, **headers):
     connection = HTTPConnection(address.removeprefix("http://"))
-    connection.request("GET" if body is None else "POST", path, body, headers)
+    connection.request("GET" if body is None else "POST", path, body, HEADERS | headers)
     response = connection.getresponse()
     return response.status, response.read()
 
@@ -72,4 +74,4 @@ def test_refit_refuses_a_list_that_changed_since_the_run(address, run):
     listed.write_text(original + "\nsomething else")
     status, reply = ask(address, "/api/refit", b"{}")
     listed.write_text(original)
-    assert status == 422 and b"have changed" in reply
+    assert status == 422 and b"has changed" in reply

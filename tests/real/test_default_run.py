@@ -9,7 +9,7 @@ from common import explain
 TRUE_WORDS = {
     "automobile": ["alloy rims", "a front grille", "a windscreen"],
     "ship": ["a hull", "a deck", "a mast"],
-    "deer": ["antlers", "large upright ears"],
+    "deer": ["antlers", "a white-spotted coat"],
 }
 
 

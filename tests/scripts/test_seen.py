@@ -46,7 +46,7 @@ def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypa
     seen = np.array(seen)
 
     targets = np.zeros_like(offsets)
-    for word in np.flatnonzero((seen > 0).sum(axis=0) >= 3):
+    for word in np.flatnonzero((seen > 0).sum(axis=0) >= 5):
         best = np.argsort(-seen[:, word])[:60]
         targets[word] = rows[best[seen[best, word] > 0]].mean(axis=0)
     support = (common.unit(offsets) * targets).sum(axis=1).clip(min=0)

@@ -125,10 +125,8 @@ pub enum Unusable {
     )]
     NoConceptMatches,
     /// A refit met other inputs than its run did.
-    #[error(
-        "the pictures or the concept list have changed since this run, so the two cannot be compared; make the run again"
-    )]
-    Changed,
+    #[error("the data is not as it was in this run ({0}); put it back, or make the run again")]
+    Changed(String),
     /// Marks cannot be looked for or ignored.
     #[error(
         "marks need the pictures themselves, and a SigLIP or SigLIP 2 encoder; train with those"

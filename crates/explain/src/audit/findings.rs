@@ -1,5 +1,7 @@
 //! The audit of one run, from its parts.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -8,7 +10,10 @@ use super::labels::doubted_labels;
 use crate::config::IgnoredMark;
 use crate::dataset::{Dataset, Inputs};
 use crate::evaluation::AuditSummary;
-use crate::marks::{FoundMark, IgnoredMarkCheck, MarkAudit, strongly_marked_classes};
+use crate::evaluation::warnings::naming_some;
+use crate::marks::{
+    FEWEST_PICTURES, FoundMark, IgnoredMarkCheck, MarkAudit, strongly_marked_classes,
+};
 use crate::numeric::{rng, select, stratified};
 use crate::{Error, Result, Unusable};
 
@@ -30,21 +35,28 @@ pub struct Audit {
     pub ignored: Vec<IgnoredMarkCheck>,
     /// What could not be looked at, and what a fix left undone.
     pub warnings: Vec<String>,
+    /// Why a kind of finding, such as `marks` or `copies`, was not looked for, or not in all the pictures.
+    pub not_checked: BTreeMap<String, String>,
 }
 
 impl Audit {
     pub(crate) fn new(marks: &MarkAudit, ignored: &[IgnoredMark]) -> Result<Self> {
         let dataset = &marks.inputs.dataset;
         let (copies, crossing_copies) = ranked(dataset.near_copies(marks.context)?, dataset);
-        let (marks, ignored, mut warnings) = match marks.find() {
+        let mut not_checked = limits(dataset);
+        let (marks, ignored) = match marks.find() {
             Err(error @ Error::Unusable(Unusable::NoMarks)) => {
-                (Vec::new(), Vec::new(), vec![error.to_string()])
+                not_checked.insert("marks".into(), error.to_string());
+                Default::default()
             }
-            found => (found?, marks.check(ignored)?, Vec::new()),
+            found => (found?, marks.check(ignored)?),
         };
-        warnings.extend(ignored.iter().filter_map(IgnoredMarkCheck::warning));
+        let skipped =
+            not_checked.iter().map(|(kind, cause)| format!("not checked for {kind}: {cause}"));
+        let warnings =
+            skipped.rev().chain(ignored.iter().filter_map(IgnoredMarkCheck::warning)).collect();
         let labels = doubted_labels(&dataset.train, &dataset.classes.names);
-        Ok(Self { marks, labels, copies, crossing_copies, ignored, warnings })
+        Ok(Self { marks, labels, copies, crossing_copies, ignored, warnings, not_checked })
     }
 
     /// The labels that are in doubt.
@@ -53,13 +65,44 @@ impl Audit {
     }
 }
 
+/// What this data does not let an audit check.
+fn limits(Dataset { train, classes, .. }: &Dataset) -> BTreeMap<String, String> {
+    let (sizes, mut limits) = (train.labels.iter().counts(), BTreeMap::new());
+    let small = sizes
+        .iter()
+        .filter(|(_, size)| **size < FEWEST_PICTURES)
+        .map(|(label, _)| classes.names[**label].clone());
+    let cause = naming_some("these classes have too few pictures:", small.sorted());
+    limits.extend(cause.map(|cause| ("marks".into(), cause)));
+    if train.pictures.is_empty() {
+        limits.insert(
+            "copies".into(),
+            "without the pictures, only equal embeddings can be found".into(),
+        );
+    }
+    limits
+}
+
 /// What can be found with no further picture embedded.
 pub(crate) fn summary(Inputs { dataset, context, .. }: &Inputs) -> Result<AuditSummary> {
     let (train, classes) = (&dataset.train, &dataset.classes.names);
     let find = || strongly_marked_classes(train, context);
     let marked = train.signals.regions.is_some().then(find).transpose()?;
     let judged = train.subset(&stratified(&train.labels, QUICK_LABELS, &mut rng(0, "audit")));
+    let mut not_checked = limits(dataset);
+    if marked.is_none() {
+        not_checked.insert("marks".into(), "this run has no regions to look in".into());
+    }
+    if dataset.copies.is_none() {
+        not_checked
+            .entry("copies".into())
+            .or_insert("a benchmark's split is taken as it is".into());
+    }
+    if judged.len() < train.len() {
+        not_checked.insert("labels".into(), format!("only {QUICK_LABELS} were judged"));
+    }
     Ok(AuditSummary {
+        not_checked,
         marked_classes: marked.map(|marked| select(classes, &Vec::from_iter(marked))),
         doubted_labels: doubted_labels(&judged, classes).partition_point(|label| label.score > 0.0),
         crossing_copies: dataset.copies.clone().map(|groups| ranked(groups, dataset).1),

@@ -34,6 +34,10 @@ impl Contents {
         hash_at(&self.all, 0) == Some(digest)
     }
 
+    pub(crate) fn train(&self, index: usize) -> Option<u64> {
+        hash_at(&self.train, index)
+    }
+
     pub(crate) fn test(&self, index: usize) -> Option<u64> {
         hash_at(&self.test, index)
     }
@@ -43,6 +47,6 @@ impl Contents {
     }
 
     pub(crate) fn training(&self) -> HashSet<u64> {
-        (0..).map_while(|index| hash_at(&self.train, index)).collect()
+        (0..).map_while(|index| self.train(index)).collect()
     }
 }

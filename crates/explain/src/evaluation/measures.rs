@@ -37,7 +37,7 @@ pub struct Measures {
     /// The mean share of an embedding's squared norm that its code leaves out.
     pub unexplained: f64,
     /// The share of pictures that are unlike the training pictures.
-    pub unfamiliar: f64,
+    pub unfamiliar: Option<f64>,
     /// The words' share of all contributions to the predicted classes. Only the seen method has it.
     pub named_share: Option<f64>,
     /// The share of pictures that get at least one word. Only the seen method has it.
@@ -88,7 +88,10 @@ impl Measures {
             random_deletion: share(outcomes.iter().map(without_any)),
             calibration_error: calibration_error(outcomes),
             unexplained: mean(whys().map(|why| why.unexplained.into())),
-            unfamiliar: share(whys().map(|why| why.unfamiliar == Some(true))),
+            unfamiliar: model
+                .novelty
+                .as_ref()
+                .map(|_| share(whys().map(|why| why.unfamiliar == Some(true)))),
             named_share: model.sees().then(|| named_share(outcomes.iter())),
             with_a_word: model.sees().then(|| share(has_word)),
             mostly_bias: share(whys().map(|why| why.mostly_bias)),

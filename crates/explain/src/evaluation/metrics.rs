@@ -61,6 +61,9 @@ pub struct AuditSummary {
     pub doubted_labels: usize,
     /// The groups of near-copies across splits or classes, if they were looked for.
     pub crossing_copies: Option<usize>,
+    /// As [`Audit::not_checked`](crate::Audit::not_checked).
+    #[serde(default)]
+    pub not_checked: BTreeMap<String, String>,
 }
 
 /// What a concept's word has come to mean.

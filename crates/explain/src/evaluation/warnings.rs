@@ -29,8 +29,8 @@ pub struct Warnings {
     pub suggested_words: Vec<String>,
     /// In an evaluation, the pictures of each label that the model does not know. They count in no measure.
     pub unknown_labels: BTreeMap<String, usize>,
-    /// In an evaluation, the pictures that the model was trained on.
-    pub trained_on: Vec<String>,
+    /// In an evaluation, the pictures that the model was trained on, if its run is there to tell.
+    pub trained_on: Option<Vec<String>>,
 }
 
 /// `problem` followed by some of the `items`, if there are any.

@@ -76,7 +76,7 @@ pub(super) fn page(state: &InspectorState, request: &Request) -> Reply<Value> {
     let copies =
         groups.map(|group| Vec::from_iter(group.iter().take(SHOWN_PICTURES).filter_map(card)));
     Ok(context! {
-        marks => Vec::from_iter(audit.marks.iter().map(mark)), ignored => audit.ignored, warnings => audit.warnings, pages,
+        marks => Vec::from_iter(audit.marks.iter().map(mark)), ignored => audit.ignored, warnings => audit.warnings, not_checked => audit.not_checked, pages,
         labels => Vec::from_iter(labels), doubted => doubted.len(),
         copies => Vec::from_iter(copies), groups => audit.copies.len(), crossing => audit.crossing_copies,
     })

@@ -1,5 +1,6 @@
 //! The inspector: a run's explanations, served to a browser on the same computer.
 
+mod access;
 mod audit;
 mod files;
 mod fix;

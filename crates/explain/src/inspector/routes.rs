@@ -3,21 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
-use axum::middleware::from_fn;
-use axum::response::{Html, IntoResponse, Response};
-use axum::routing::{MethodFilter, MethodRouter, get, on};
-use image_sets::Picture;
-use minijinja::{Value, context};
-
+use super::access::need_token;
 use super::request::Request;
 use super::state::InspectorState;
 use super::{audit, files, fix, image, lists, uploads};
 use crate::config::DataKind;
 use crate::views::fill;
-use crate::web::{Refusal, Reply, json, only_local, protect, read_body, typed};
+use crate::web::{Refusal, Reply, Token, json, only_local, protect, read_body, typed};
+use axum::Router;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodFilter, MethodRouter, get, on};
+use image_sets::Picture;
+use minijinja::{Value, context};
 
 const UPLOADS: &str = "/api/uploads";
 const MAX_UPLOAD_MIB: usize = 64;
@@ -30,7 +30,7 @@ macro_rules! scripts {
 type View = fn(&InspectorState, &Request) -> Reply<Value>;
 type Route = MethodRouter<Arc<InspectorState>>;
 
-pub(super) fn router(state: Arc<InspectorState>) -> Router {
+pub(super) fn router(state: Arc<InspectorState>, token: Token, port: u16) -> Router {
     let views: [(&str, &str, View); 9] = [
         ("/images", "images", lists::images),
         ("/images/{image}", "image", image::view),
@@ -67,6 +67,7 @@ pub(super) fn router(state: Arc<InspectorState>) -> Router {
         .route("/training/{number}/{file}", file(files::of_training))
         .route("/concepts/{concept}/anchors/{anchor}", file(files::of_anchor))
         .fallback(page("refusal", |_, _| Err(Refusal::missing("page"))))
+        .layer(from_fn_with_state((token, port), need_token))
         .layer(from_fn(only_local))
         .layer(from_fn(protect))
         .with_state(state)
@@ -87,6 +88,7 @@ fn route(
                     request: axum::extract::Request| {
             values.extend(parts);
             let is_upload = request.uri().path() == UPLOADS;
+
             let turn = is_upload.then(|| state.uploads.turn.clone().acquire_owned());
             let turn = if let Some(turn) = turn { turn.await.ok() } else { None };
             let mut body =

@@ -90,7 +90,8 @@ pub(super) struct Case {
 /// The user's own pictures, which are kept only in memory.
 pub(super) struct Uploads {
     pub encoder: Option<String>,
-    /// Taken before a body is read, which bounds their memory.
+
+    /// Taken before a body is read, so that many large ones wait and are not refused.
     pub turn: Arc<Semaphore>,
     /// Loaded at the first upload.
     pub predictor: Mutex<Option<Predictor>>,

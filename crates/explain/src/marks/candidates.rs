@@ -15,7 +15,7 @@ use crate::{Context, Error, Result};
 /// A class is compared through this many of its pictures, with this many of all.
 const CLASS_PICTURES: usize = 60;
 const POOL_PICTURES: usize = 600;
-const FEWEST_PICTURES: usize = 4;
+pub(crate) const FEWEST_PICTURES: usize = 4;
 const PER_CLASS: usize = 4;
 pub(super) const MOST_MARKS: usize = 7;
 /// A gap this wide is mentioned in a run's report.

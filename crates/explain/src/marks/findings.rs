@@ -28,6 +28,8 @@ pub struct FoundMark {
     pub words: Vec<String>,
     /// The share of other classes' test pictures that are taken for this class once it is pasted on them.
     pub leaning: Option<f64>,
+    /// Why there is no `leaning`, if there is none.
+    pub not_checked: Option<String>,
 }
 
 /// A mark's location in one picture.
@@ -61,12 +63,20 @@ pub struct IgnoredMarkCheck {
     /// As [`FoundMark::leaning`].
     pub leaning: Option<f64>,
     /// Whether that is over 15%, which any pasted patch can do by chance.
-    pub still_leans: bool,
+    pub still_leans: Option<bool>,
+    /// Why neither is known, if so.
+    pub not_checked: Option<String>,
 }
 
 impl IgnoredMarkCheck {
     pub(crate) fn warning(&self) -> Option<String> {
-        let (Self { id, class, .. }, leaning) = (self, self.leaning.filter(|_| self.still_leans)?);
+        let Self { id, class, .. } = self;
+        if let Some(cause) = &self.not_checked {
+            return Some(format!(
+                "whether the model still leans on the mark {id} was not checked: {cause}"
+            ));
+        }
+        let leaning = self.leaning.filter(|_| self.still_leans == Some(true))?;
         Some(format!(
             "the model still leans on the mark {id}: pasted on other pictures, it turns {:.0}% of them into {class}; ignore what the audit finds of it now, or mend the pictures",
             100.0 * leaning

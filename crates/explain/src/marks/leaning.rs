@@ -40,12 +40,12 @@ impl MarkAudit<'_> {
         Ok((paster, test))
     }
 
-    /// The share that is then taken for the mark's class, with the pasted pictures. Nothing, if it cannot be pasted.
+    /// The share that is then taken for the mark's class, with the pasted pictures. Or else why it cannot be pasted.
     fn leaning(
         &self,
         (paster, test): &(Paster, Examples),
         mark: &IgnoredMark,
-    ) -> Result<Option<(f64, Pasted)>> {
+    ) -> Result<Result<(f64, Pasted), String>> {
         let is_other = |&row: &usize| {
             [test.labels[row], self.predictions[row]]
                 .iter()
@@ -53,15 +53,19 @@ impl MarkAudit<'_> {
         };
         let hosts = (test, (0..test.len()).filter(is_other).collect());
         let pasted = match paster.paste(&mark.places, hosts, HOSTS, self.context) {
-            Err(Error::Unusable(Unusable::MarkIsGone | Unusable::MarkIsEverywhere)) => {
-                return Ok(None);
+            Err(Error::Unusable(Unusable::MarkIsGone)) => {
+                return Ok(Err("no training picture that shows it is left".into()));
             }
+            Err(Error::Unusable(Unusable::MarkIsEverywhere)) => return Ok(Err(
+                "every test picture of another class shows it, or is taken for its class already"
+                    .into(),
+            )),
             other => other?,
         };
         let names = vec![String::new(); pasted.hosts.len()];
         let explanations =
             self.model.explain_signals(&pasted.signals, &names, &self.context.silent())?;
-        Ok(Some((share(explanations.iter().map(|why| why.prediction == mark.class)), pasted)))
+        Ok(Ok((share(explanations.iter().map(|why| why.prediction == mark.class)), pasted)))
     }
 
     /// The candidates that the model can still see, widest gap first.
@@ -77,7 +81,9 @@ impl MarkAudit<'_> {
         let regions = Vec::from_iter(located.iter().map(|found| found.region.clone()));
         let (stage, mut shown) = (self.context.stage("pasting marks", located.len()), Vec::new());
         for LocatedMark { mark, .. } in &mut located {
-            let (leaning, pasted) = self.leaning(both, &mark.to_ignore())?.unzip();
+            let tried = self.leaning(both, &mark.to_ignore())?;
+            mark.not_checked = tried.as_ref().err().cloned();
+            let (leaning, pasted) = tried.ok().unzip();
             let is_shown = |other: &Array1<f32>| {
                 pasted
                     .as_ref()
@@ -104,10 +110,16 @@ impl MarkAudit<'_> {
             return Ok(Vec::new());
         };
         let check = |mark @ IgnoredMark { id, class, .. }: &IgnoredMark| {
-            let leaning = self.leaning(&paster, mark)?.map(|(share, _)| share);
-            let (id, class, still_leans) =
-                (id.clone(), class.clone(), leaning > Some(STILL_LEANING));
-            Ok(IgnoredMarkCheck { id, class, leaning, still_leans })
+            let tried = self.leaning(&paster, mark)?.map(|(share, _)| share);
+            let (leaning, not_checked) = (tried.clone().ok(), tried.err());
+            let still_leans = leaning.map(|share| share > STILL_LEANING);
+            Ok(IgnoredMarkCheck {
+                id: id.clone(),
+                class: class.clone(),
+                leaning,
+                still_leans,
+                not_checked,
+            })
         };
         ignored.iter().map(check).collect()
     }

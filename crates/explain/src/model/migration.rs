@@ -33,11 +33,11 @@ pub(super) fn upgrade(file: &mut ModelFile) -> Result<PatternExamples, Fault> {
     file.set("method", file.get::<Value>("coding")?.get("method"));
     file.set("abstention", file.get::<Option<Value>>("hold_back")?.unwrap_or(json!([])));
     let familiar: Option<(usize, f32)> = file.get("familiar")?;
-    file.set("novelty_threshold", familiar.map(|(_, threshold)| threshold));
+    if let Some((_, cosine)) = familiar {
+        file.tensors.entry("novelty.scores".into()).or_insert(ndarray::array![-cosine].into_dyn());
+    }
     // The seen method's tensors replace those of the grounded model that was stored with it.
-    for (old, new) in
-        [("seen.", ""), ("blind.", "projection."), ("familiar_images", "novelty.references")]
-    {
+    for (old, new) in [("seen.", ""), ("blind.", "projection.")] {
         for (name, tensor) in file.tensors.clone() {
             file.tensors
                 .extend(name.strip_prefix(old).map(|rest| (format!("{new}{rest}"), tensor)));

@@ -35,7 +35,7 @@ pub(crate) use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,
 };
-pub(crate) use self::signals::{RegionSource, Signals, TrainingSet};
+pub(crate) use self::signals::{FEWEST_AVERAGED, RegionSource, Signals, TrainingSet};
 pub(crate) use self::storage::{EXAMPLES_FILE, MODEL_FILE};
 pub use self::trained::Model;
 pub(crate) use self::trained::Preprocessing;

@@ -9,6 +9,9 @@ use super::{Calibration, Settings};
 use crate::numeric::{accept_row, keep_rows};
 use crate::{Context, Result};
 
+/// A model is handed to others, so no mean in it is of fewer pictures, but for a class that has no more.
+pub(crate) const FEWEST_AVERAGED: usize = 5;
+
 /// Gives each picture's regions when they are wanted, since all of them may not fit in memory.
 #[derive(Clone)]
 pub(crate) struct RegionSource(Arc<dyn Fn(usize) -> Result<Regions> + Send + Sync>);

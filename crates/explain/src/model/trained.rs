@@ -137,7 +137,8 @@ impl Model {
         }
         let stage = context.stage("explaining", names.len());
         let codes = self.codebook.code(&signals, true, &|count| stage.advance(count))?;
-        let novelty = self.novelty.as_ref().map(|novelty| novelty.judge(signals.embeddings.view()));
+        let novelty =
+            self.novelty.as_ref().map(|novelty| novelty.detect(signals.embeddings.view()));
         let explain = |(row, code): (usize, &Code)| {
             let (unfamiliar, novelty) = novelty.as_ref().map(|all| all[row]).unzip();
             let (image, novelty) = (names[row].clone(), novelty.flatten());

@@ -45,7 +45,7 @@ impl Model {
             classifier,
             l2,
             preprocessing,
-            novelty: Some(NoveltyDetector::fit(signals.embeddings.view(), labels, settings.seed)),
+            novelty: NoveltyDetector::fit(signals.embeddings.view(), labels, settings.seed),
             abstention: Abstention::new(held_out),
             file_hash: None,
         };

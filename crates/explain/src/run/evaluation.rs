@@ -9,7 +9,7 @@ use itertools::izip;
 use super::folder::{read_metrics, read_training};
 use super::record::by_name;
 use super::{Predictor, Run};
-use crate::config::METRICS_FILE;
+use crate::config::{DataKind, METRICS_FILE};
 use crate::dataset::labelled_pictures;
 use crate::evaluation::warnings::naming_some;
 use crate::evaluation::{Contents, Outcome};
@@ -93,19 +93,22 @@ impl Evaluation {
             return Err(Error::file(images, problem));
         }
 
-        warnings.trained_on = self.trained_on(&shown)?;
-        let (seen, unknown) = (warnings.trained_on.clone(), &warnings.unknown_labels);
-        let seen_by_other =
-            other.map(|other| other.trained_on(&shown)).transpose()?.unwrap_or_default();
-        let flattering = |who: &str, seen: Vec<String>| {
+        warnings.trained_on = self.trained_on(&shown);
+        let models = [Some(("the model", self)), other.map(|other| ("the other model", other))];
+        let flattering = |(who, model): (&str, &Self)| {
+            let Some(seen) = model.trained_on(&shown) else {
+                return Some(format!(
+                    "whether {who} was trained on these pictures was not checked: only a run on pictures can tell; give the run's folder"
+                ));
+            };
             let trained = format!("{who} was trained on {} of these pictures", seen.len());
             naming_some(&format!("{trained}, which flatters its accuracy; leave them out:"), seen)
         };
         let apart = "the model does not know these labels, so their pictures are counted apart:";
         let unknown =
-            naming_some(apart, unknown.iter().map(|(label, count)| format!("{label} ({count})")));
-        let seen = [flattering("the model", seen), flattering("the other model", seen_by_other)];
-        warnings.messages = seen.into_iter().chain([unknown]).flatten().collect();
+            warnings.unknown_labels.iter().map(|(label, count)| format!("{label} ({count})"));
+        let flattered = models.into_iter().flatten().filter_map(flattering);
+        warnings.messages = flattered.chain(naming_some(apart, unknown)).collect();
         warnings.messages.iter().for_each(|warning| context.warn(warning));
         let versus = other.map(|other| other.versus(model, &outcomes, &shown)).transpose()?;
         let measures =
@@ -126,6 +129,7 @@ impl Evaluation {
             examples: self.examples.clone(),
             metrics: Metrics { measures, warnings, audit: None, provenance },
             pictures: by_name(model.adapt(&shown)),
+            training: None,
             outcomes,
         })
     }
@@ -136,17 +140,14 @@ impl Evaluation {
         })
     }
 
-    /// Its run knows every training file, and the model the embeddings of some, in any format.
-    fn trained_on(&self, pictures: &[Picture]) -> Result<Vec<String>> {
-        let (model, hashes) = (&self.predictor.model, self.hashes(pictures));
-        let files = self.training.contents.as_ref().map(Contents::training).unwrap_or_default();
-        let signals = self.predictor.encoder().signals(&model.adapt(pictures), false)?;
-        let signals = model.preprocessing.project(signals);
-        let kept = model.novelty.as_ref().map(|novelty| novelty.keeps(signals.embeddings.view()));
-        let rows = (0..pictures.len()).filter(|&row| {
-            kept.as_ref().is_some_and(|kept| kept[row]) || files.contains(&hashes[row])
-        });
-        Ok(rows.map(|row| pictures[row].name().into()).collect())
+    /// The pictures whose files its run was trained on, if it knows those.
+    fn trained_on(&self, pictures: &[Picture]) -> Option<Vec<String>> {
+        let has_files =
+            self.config.data.kind != Some(DataKind::Npy) && !self.training.is_evaluation;
+        let files = self.training.contents.as_ref().filter(|_| has_files)?.training();
+        let seen =
+            pictures.iter().zip(self.hashes(pictures)).filter(|(_, hash)| files.contains(hash));
+        Some(seen.map(|(picture, _)| picture.name().into()).collect())
     }
 
     /// This model as the other one, beside `model` and its `outcomes`.

@@ -6,7 +6,8 @@ use std::path::Path;
 use concept_dict::comparison_key;
 
 use super::{Edits, MarkBox, Prepared, Relabel, Run};
-use crate::model::Clock;
+use crate::files::some_of;
+use crate::model::{Clock, FEWEST_AVERAGED};
 use crate::{Audit, Config, Context, Destination, Error, FoundMark, Result, Unusable};
 
 impl Run {
@@ -34,20 +35,12 @@ impl Run {
         if is_evaluation { Err(Error::Config(problem.into())) } else { Ok(()) }
     }
 
-    /// Fails unless these are the pictures that the run had.
-    fn check_unchanged(&self, Prepared { inputs, .. }: &Prepared) -> Result<()> {
-        let (dataset, contents) = (&inputs.dataset, self.metrics.provenance.contents.as_ref());
-        let is_same = contents.is_none_or(|contents| contents.has_digest(inputs.digest))
-            && dataset.classes.names == self.model.classes
-            && dataset.test.names.iter().eq(self.outcomes.iter().map(|outcome| &outcome.why.image));
-        if is_same { Ok(()) } else { Err(Unusable::Changed.into()) }
-    }
-
     /// Its pictures, from the cache.
     pub(crate) fn prepared(&self, context: &Context) -> Result<Prepared> {
         self.check_trained_here()?;
-        let prepared = Prepared::pictures(&self.config, &context.only_progress(true))?;
-        self.check_unchanged(&prepared).map(|()| prepared)
+        let mut prepared = Prepared::pictures(&self.config, &context.only_progress(true))?;
+        prepared.inputs.context = context.clone();
+        self.check_unchanged(&prepared, &self.config).map(|()| prepared)
     }
 
     /// A wrong edit is an [`Error::Config`].
@@ -95,6 +88,17 @@ impl Run {
             }
             ignored.push(marks.in_box(find(image)?, edges.map(|edge| f32::from(edge) / 100.0))?);
         }
+        let size = |class: &String| {
+            train.labels.iter().filter(|&&label| self.model.classes[label] == *class).count()
+        };
+        if let Some(mark) =
+            ignored.iter().find(|mark| mark.images.len() < FEWEST_AVERAGED.min(size(&mark.class)))
+        {
+            return Err(Error::Config(format!(
+                "too few pictures show that mark for the model to ignore it without keeping a trace of them; leave them out: {}",
+                some_of(&mark.images)
+            )));
+        }
         let mut ids = HashSet::new();
         fixes
             .ignore
@@ -110,7 +114,7 @@ impl Run {
         context: &Context,
     ) -> Result<(Self, Prepared)> {
         let prepared = Prepared::new(&config, context)?;
-        self.check_unchanged(&prepared)?;
+        self.check_unchanged(&prepared, &config)?;
         let keys = |texts: &[String]| {
             texts.iter().map(|text| comparison_key(text)).collect::<HashSet<_>>()
         };
@@ -118,7 +122,7 @@ impl Run {
         // Other pictures or other regions pick other words from the general vocabulary.
         if !config.concepts.is_general() && keys(prepared.inputs.dictionary.concepts()) != expected
         {
-            return Err(Unusable::Changed.into());
+            return Err(Unusable::Changed("the concept list has changed".into()).into());
         }
         let mut run =
             Self::train(config, &prepared, Clock::default())?.with_mark_checks(&prepared)?;

@@ -22,7 +22,9 @@ use crate::{Config, Context, Error, Explanation, Metrics, Model, PatternExamples
 
 pub(crate) const REPORT_FILE: &str = "report.html";
 /// All but the config, which a user may edit, and the report, which is only for people.
-const RESULTS: [&str; 4] = [MODEL_FILE, METRICS_FILE, EXPLANATIONS_FILE, EXAMPLES_FILE];
+const RESULTS: [&str; 5] =
+    [MODEL_FILE, METRICS_FILE, EXPLANATIONS_FILE, EXAMPLES_FILE, TRAINING_FILE];
+const TRAINING_FILE: &str = "training.json";
 /// Lines that are held in memory, and parsed in parallel.
 const LINES_AT_ONCE: usize = 4096;
 
@@ -99,6 +101,7 @@ impl Run {
             lines.try_for_each(|line| writeln!(file, "{}", line?))
         })?;
         folder.add(EXAMPLES_FILE, |file| Ok(serde_json::to_writer(file, &self.examples)?))?;
+        folder.add(TRAINING_FILE, |file| Ok(serde_json::to_writer(file, &self.training)?))?;
         folder.add(METRICS_FILE, |file| {
             writeln!(file, "{}", serde_json::to_string_pretty(&metrics)?)
         })?;
@@ -118,7 +121,13 @@ impl Run {
         migration::complete(&mut metrics.measures, &outcomes, &model);
         let anchors = metrics.provenance.anchors.iter_mut().flat_map(|anchor| &mut anchor.images);
         let names = anchors.chain(outcomes.iter_mut().map(|outcome| &mut outcome.why.image));
-        let saved = SavedRun::read(path);
+        let (saved, list) = (SavedRun::read(path), path.join(TRAINING_FILE));
+        let text = Manifest::read(path)?.map_or(Ok("null".into()), |_| read_text(&list))?;
+        let mut training: Option<Vec<(String, usize)>> =
+            serde_json::from_str(&text).map_err(|cause| damaged(&list, cause))?;
+        for (name, _) in training.iter_mut().flatten() {
+            saved.iter().for_each(|saved| saved.rename(name));
+        }
         let follow = |name: &mut String| {
             saved.iter().for_each(|saved| saved.rename(name));
             Picture::file(Path::new(name))
@@ -128,7 +137,7 @@ impl Run {
         let pictures =
             by_name(with_white(&pictures.unwrap_or_default(), model.preprocessing.white));
         let description = format!("{train} training and {test} test images");
-        Ok(Self { description, config, model, examples, metrics, outcomes, pictures })
+        Ok(Self { description, config, model, examples, metrics, outcomes, training, pictures })
     }
 }
 

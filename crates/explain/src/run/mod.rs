@@ -1,5 +1,6 @@
 //! The pipeline, and the one [`Run`]: made, saved, opened, fixed and evaluated.
 
+mod changes;
 mod edits;
 mod evaluation;
 mod fixing;

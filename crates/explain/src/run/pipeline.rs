@@ -79,6 +79,7 @@ impl Run {
             metrics: Metrics { measures, warnings, audit: None, provenance },
             examples: pattern_examples(&anchors, model.words().len(), &train.pictures),
             pictures: by_name(shown.chain(&*test.pictures).cloned()),
+            training: Some(train.names.iter().cloned().zip(train.labels.iter().copied()).collect()),
             model,
             outcomes,
         })

@@ -98,6 +98,9 @@ impl Predictor {
                 return refuse(&format!("{flag} must be between 0 and 1, such as 0.02 for 2%"));
             }
         }
+        if cautions.max_error.is_some() && self.model.novelty.is_none() {
+            self.context.warn("whether a picture is unfamiliar is not checked: this model keeps no statistics for that; train it again");
+        }
         if cautions.false_alarms.is_some()
             && !self.model.novelty.as_ref().is_some_and(|novelty| novelty.has_scale())
         {

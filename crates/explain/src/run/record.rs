@@ -20,6 +20,8 @@ pub struct Run {
     pub(crate) examples: PatternExamples,
     pub(crate) metrics: Metrics,
     pub(crate) outcomes: Vec<Outcome>,
+    /// Each training picture's name and label, if the run has kept them.
+    pub(crate) training: Option<Vec<(String, usize)>>,
     /// The test pictures, and the training pictures that the views show.
     pub(crate) pictures: HashMap<String, Picture>,
 }

@@ -17,9 +17,7 @@ use tokio::sync::Semaphore;
 use crate::Predictor;
 use crate::run::thumbnail;
 use crate::views::fill;
-use crate::web::{
-    Refusal, Reply, Token, discard_body, json, only_local, protect, read_body, typed,
-};
+use crate::web::{Refusal, Reply, Token, json, only_local, protect, read_body, refuse, typed};
 
 const MAX_UPLOAD_MIB: usize = 32;
 const SCRIPT: &str = include_str!("../views/templates/service/script.js");
@@ -66,27 +64,17 @@ async fn predict(
     request: Request,
 ) -> Reply<Response> {
     let kind = request.headers().get(header::CONTENT_TYPE);
-    let slot =
-        state.token.iter().try_for_each(|token| token.check(request.headers())).and_then(|()| {
-            if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
-                let advice =
-                    "send the picture itself as the body, as curl --data-binary @FILE does";
-                return Err(Refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice.into()));
-            }
-            let full = "the queue is full; try again shortly";
-            state
-                .queue
-                .try_acquire()
-                .map_err(|_| Refusal(StatusCode::SERVICE_UNAVAILABLE, full.into()))
-        });
-    let _slot = match slot {
-        Ok(slot) => slot,
-        Err(refusal) => {
-            discard_body(request, MAX_UPLOAD_MIB).await;
-            return Err(refusal);
-        }
-    };
+    let is_form = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
+    let advice = "send the picture itself as the body, as curl --data-binary @FILE does";
+    let refusal = state.token.as_ref().and_then(|token| token.check(request.headers()).err());
+    if let Some(refusal) =
+        refusal.or(is_form.then(|| Refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice.into())))
+    {
+        return Err(refuse(request, refusal).await);
+    }
     let body = read_body(request, MAX_UPLOAD_MIB).await?;
+    // Only now, so that a stalled upload keeps nobody waiting.
+    let _slot = state.queue.try_acquire().map_err(|_| Refusal::busy())?;
     // The work holds its turn, since it goes on even if its client leaves.
     let (turn, state) =
         (state.workers.clone().acquire_owned().await.map_err(Refusal::failure)?, state.clone());

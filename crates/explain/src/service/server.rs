@@ -56,8 +56,8 @@ impl Service {
         self.listener.address
     }
 
-    /// Answers requests until SIGTERM, and then finishes those in hand.
+    /// Answers requests until SIGTERM or SIGINT, and then gives those in hand five seconds.
     pub fn serve(self) -> Result<()> {
-        self.listener.serve(router(Arc::new(self.state)), true)
+        self.listener.serve(router(Arc::new(self.state)))
     }
 }

@@ -13,13 +13,19 @@ impl fmt::Display for Audit {
         let mut say = |line: String| writeln!(out, "{}", printable(&line));
         let advice =
             "Each may be a shortcut, or the very thing that makes its class, so look first.";
-        say(format!("Candidates for a mark: {}. {advice}", self.marks.len()))?;
+        let count = |kind: &str, count: usize| match (self.not_checked.get(kind), count) {
+            (None, _) => count.to_string(),
+            (Some(cause), 0) => format!("not checked ({cause})"),
+            (Some(cause), _) => format!("{count}, and not checked in full ({cause})"),
+        };
+        let advice = if self.marks.is_empty() { "" } else { advice };
+        say(format!("Candidates for a mark: {}. {advice}", count("marks", self.marks.len())))?;
         for mark @ FoundMark { id, class, gap, words, .. } in &self.marks {
             let [inside, outside] = [mark.share_in_class, mark.share_elsewhere].map(percent);
             say(format!(
                 "  {id}  in {inside} of {class} and {outside} of the rest (gap {gap:.2})"
             ))?;
-            say(format!("          {}", effect(mark.leaning, class)))?;
+            say(format!("          {}", effect(mark.leaning, &mark.not_checked, class)))?;
             if !words.is_empty() {
                 say(format!("          Seen there: {}.", words.join(", ")))?;
             }
@@ -27,8 +33,8 @@ impl fmt::Display for Audit {
                 (mark.places[0].point.map(|share| 100.0 * share), &mark.images[0]);
             say(format!("          Clearest in {image}, {x:.0}% across and {y:.0}% down."))?;
         }
-        for IgnoredMarkCheck { id, class, leaning, .. } in &self.ignored {
-            say(format!("  Ignored: {id} in {class}. {}", effect(*leaning, class)))?;
+        for IgnoredMarkCheck { id, class, leaning, not_checked, .. } in &self.ignored {
+            say(format!("  Ignored: {id} in {class}. {}", effect(*leaning, not_checked, class)))?;
         }
         say(String::new())?;
         say(format!("Labels in doubt: {} of {}.", self.doubted().len(), self.labels.len()))?;
@@ -36,7 +42,7 @@ impl fmt::Display for Audit {
             say(format!("  {score:.2}  {image} is {label}, but looks like {suggested}"))?;
         }
         say(String::new())?;
-        let (groups, crossing) = (self.copies.len(), self.crossing_copies);
+        let (groups, crossing) = (count("copies", self.copies.len()), self.crossing_copies);
         say(format!(
             "Groups of near-copies: {groups}, of which across splits or classes: {crossing}."
         ))?;
@@ -44,8 +50,9 @@ impl fmt::Display for Audit {
     }
 }
 
-fn effect(leaning: Option<f64>, class: &str) -> String {
-    leaning.map_or("It could not be tried.".into(), |share| {
+fn effect(leaning: Option<f64>, not_checked: &Option<String>, class: &str) -> String {
+    let cause = not_checked.as_deref().unwrap_or_default();
+    leaning.map_or(format!("Its effect was not checked: {cause}."), |share| {
         format!("Pasted on other pictures, it turns {:.0}% of them into {class}.", 100.0 * share)
     })
 }

@@ -34,6 +34,7 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "inspector/frame.html",
     "inspector/image.html",
     "inspector/images.html",
+    "inspector/locked.html",
     "inspector/refusal.html",
     "inspector/sign.svg",
     "inspector/style.css",

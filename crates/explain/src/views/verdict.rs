@@ -80,7 +80,13 @@ fn weakest(metrics: &Metrics) -> Option<String> {
 }
 
 fn audit(metrics: &Metrics) -> Option<String> {
-    let found = metrics.audit.as_ref()?;
+    let Some(found) = &metrics.audit else {
+        let skipped = "Shortcuts, labels and copies were not checked, since report.baselines is off. The command explain audit checks them.";
+        return (!metrics.provenance.is_evaluation).then(|| skipped.into());
+    };
+    let skipped =
+        found.not_checked.iter().map(|(kind, cause)| format!(" Not checked for {kind}: {cause}."));
+    let skipped = String::from_iter(skipped);
     let marks = match found.marked_classes.as_deref() {
         None => "could not look for marks".into(),
         Some([]) => "found no strong candidate for a shortcut".into(),
@@ -93,7 +99,7 @@ fn audit(metrics: &Metrics) -> Option<String> {
         format!(" Groups of near-copies across splits or classes: {count}.")
     });
     Some(format!(
-        "A quick audit {marks}. It doubts {} of the training labels.{copies} The command explain audit shows the findings.",
+        "A quick audit {marks}. It doubts {} of the training labels.{copies}{skipped} The command explain audit shows the findings.",
         found.doubted_labels
     ))
 }

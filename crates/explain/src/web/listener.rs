@@ -2,10 +2,16 @@
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
+use std::time::Duration;
 
 use axum::Router;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use crate::{Error, Result};
+
+const GRACE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Listener {
     socket: TcpListener,
@@ -19,31 +25,46 @@ impl Listener {
         bound.map_err(|cause| Error::Server { port: wanted.port(), cause })
     }
 
-    /// With `heeds_sigterm`, that signal ends it once the requests in hand are answered.
-    pub(crate) fn serve(self, router: Router, heeds_sigterm: bool) -> Result<()> {
+    /// SIGTERM or SIGINT ends it, once the requests in hand are answered or their time is up.
+    pub(crate) fn serve(self, router: Router) -> Result<()> {
         let serve = async {
             self.socket.set_nonblocking(true)?;
+            let (ended, (stop, stopped)) = (signalled()?, oneshot::channel::<()>());
             let server = axum::serve(tokio::net::TcpListener::from_std(self.socket)?, router);
-            if heeds_sigterm {
-                server.with_graceful_shutdown(terminated()?).await
-            } else {
-                server.await
-            }
+            let server = tokio::spawn(
+                server
+                    .with_graceful_shutdown(async { stopped.await.unwrap_or_default() })
+                    .into_future(),
+            );
+            ended.await;
+            drop(stop);
+            let _ = timeout(GRACE, server).await;
+            Ok(())
         };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime
-            .and_then(|runtime| runtime.block_on(serve))
-            .map_err(|cause| Error::Server { port: self.address.port(), cause })
+        let run = |runtime: Runtime| {
+            let result = runtime.block_on(serve);
+            runtime.shutdown_background();
+            result
+        };
+        let result = Builder::new_current_thread().enable_all().build().and_then(run);
+        result.map_err(|cause| Error::Server { port: self.address.port(), cause })
     }
 }
 
+/// Process 1 of a container hears only the signals that it asks for.
 #[cfg(unix)]
-fn terminated() -> io::Result<impl Future<Output = ()>> {
-    let mut signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    Ok(async move { signal.recv().await.unwrap_or_default() })
+fn signalled() -> io::Result<impl Future<Output = ()>> {
+    use std::task::Poll;
+
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+    Ok(std::future::poll_fn(move |waker| {
+        let is_heard = signals.iter_mut().any(|signal| signal.poll_recv(waker).is_ready());
+        if is_heard { Poll::Ready(()) } else { Poll::Pending }
+    }))
 }
 
 #[cfg(not(unix))]
-fn terminated() -> io::Result<impl Future<Output = ()>> {
-    Ok(std::future::pending())
+fn signalled() -> io::Result<impl Future<Output = ()>> {
+    Ok(async { tokio::signal::ctrl_c().await.unwrap_or_default() })
 }

@@ -6,7 +6,7 @@ mod listener;
 mod reply;
 mod token;
 
-pub(crate) use self::body::{discard_body, read_body};
+pub(crate) use self::body::{read_body, refuse};
 pub(crate) use self::guard::{only_local, protect};
 pub(crate) use self::listener::Listener;
 pub(crate) use self::reply::{Refusal, Reply, json, typed};

@@ -22,6 +22,10 @@ impl Refusal {
         Self(StatusCode::NOT_FOUND, format!("there is no such {thing}"))
     }
 
+    pub(crate) fn busy() -> Self {
+        Self(StatusCode::SERVICE_UNAVAILABLE, "the queue is full; try again shortly".into())
+    }
+
     pub(crate) fn failure(cause: impl Display) -> Self {
         Self(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
     }

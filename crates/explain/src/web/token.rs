@@ -8,6 +8,7 @@ use crate::{Error, Result};
 
 const SHORTEST: usize = 8;
 
+#[derive(Clone)]
 pub(crate) struct Token(String);
 
 impl Token {
@@ -24,11 +25,28 @@ impl Token {
         Ok(Some(Self(text.into())))
     }
 
+    pub(crate) fn random() -> Self {
+        Self(format!("{:032x}", rand::random::<u128>()))
+    }
+
+    /// As an address or a cookie can hold it.
+    pub(crate) fn escaped(&self) -> String {
+        let escape = |byte: u8| match byte {
+            b'-' | b'_' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).into(),
+            _ => format!("%{byte:02X}"),
+        };
+        self.0.bytes().map(escape).collect()
+    }
+
+    pub(crate) fn is(&self, given: &str) -> bool {
+        given.trim().as_bytes().ct_eq(self.0.as_bytes()).into()
+    }
+
     pub(crate) fn check(&self, headers: &HeaderMap) -> Reply<()> {
         let given = headers.get(header::AUTHORIZATION);
         let given = given.and_then(|value| value.to_str().ok()?.split_once(' '));
         let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        if given.is_some_and(|(_, given)| given.trim().as_bytes().ct_eq(self.0.as_bytes()).into()) {
+        if given.is_some_and(|(_, given)| self.is(given)) {
             return Ok(());
         }
         let problem = "the token is missing or wrong; send the header Authorization: Bearer TOKEN";

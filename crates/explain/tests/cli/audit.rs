@@ -87,6 +87,10 @@ fn planted_mark_is_found_and_a_fix_removes_it_stacks_and_repeats() {
     let checked = &audit(&sandbox, "fixed")["ignored"][0];
     assert!((number(&checked["leaning"]) - fooled(&sandbox, "fixed")).abs() < 0.2, "{checked}");
     assert_eq!(checked["still_leans"], false);
+    sandbox.copy(&sandbox.path("set/test/bluish"), "alone/bluish");
+    let (_, warnings) = sandbox.run("--config fixed/config.toml --set data.test=alone --out blind");
+    assert!(warnings.contains(&format!("leans on the mark {id} was not checked")), "{warnings}");
+    assert!(audit(&sandbox, "blind")["ignored"][0]["still_leans"].is_null());
 
     let (summary, _) = sandbox.run(&format!("fix fixed --ban fur --leave-out {picture} --relabel set/train/reddish/0.png greenish --out twice"));
     assert!(

@@ -52,7 +52,7 @@ impl Trial {
         assert!(results(&self.sandbox) == self.clean);
         self.sandbox.run(&self.call);
         assert!(results(&self.sandbox) == self.clean);
-        assert_eq!(self.sandbox.path("run").read_dir().unwrap().count(), 7);
+        assert_eq!(self.sandbox.path("run").read_dir().unwrap().count(), 8);
     }
 }
 
@@ -104,6 +104,19 @@ fn cache_that_is_cut_short_or_has_a_flipped_byte_is_computed_again() {
         }
         trial.sandbox.write(CACHE, bytes);
         trial.assert_recovers();
+    }
+}
+
+#[test]
+fn predict_goes_on_when_the_caches_disk_is_full() {
+    let (trial, call) = (Trial::new(20), "predict --json --model run photos");
+    let expected = trial.sandbox.run(call).0;
+    for blocks in [0, 8, 80] {
+        trial.forget();
+        let limits = format!("trap '' XFSZ; ulimit -f {blocks}");
+        let output = trial.sandbox.limited(&limits, call).output().unwrap();
+        assert!(output.status.success() && output.stdout == expected.as_bytes());
+        assert!(String::from_utf8_lossy(&output.stderr).contains("going on without the cache"));
     }
 }
 

@@ -24,7 +24,9 @@ fn lone_model_is_judged_with_unknown_labels_apart_and_training_pictures_warned_o
     sandbox.copy(&sandbox.path("photos/red"), "new/RED");
     sandbox.copy(&sandbox.path("photos/blue"), "new/pink");
     std::fs::remove_dir_all(sandbox.path("photos")).unwrap();
-    for model in ["run", "lone.safetensors"] {
+    for (model, trained_on) in
+        [("run", "trained on 8 of these"), ("lone.safetensors", "was not checked")]
+    {
         let (found, warnings) =
             printed(&sandbox, &format!("evaluate --model {model} new --json --out judged"));
         assert_eq!(
@@ -33,7 +35,7 @@ fn lone_model_is_judged_with_unknown_labels_apart_and_training_pictures_warned_o
         );
         assert!(
             found["classes"][0]["recall"].is_null()
-                && warnings.contains("trained on 8 of these")
+                && warnings.contains(trained_on)
                 && warnings.contains("pink (10)"),
             "{warnings}"
         );

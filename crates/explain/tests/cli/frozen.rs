@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::inspector::Server;
 use crate::sandbox::{Sandbox, each, number, repository};
 
-fn with_frozen_files() -> Sandbox {
+pub fn with_frozen_files() -> Sandbox {
     let sandbox =
         Sandbox::new().with_checkpoint("siglip", "hub/hub/models--tiny--siglip/snapshots/seeded");
     for folder in ["v1", "v1-familiar"] {

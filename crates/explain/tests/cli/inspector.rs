@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::outputs::with_first_release;
 use crate::sandbox::{PHOTOS, Sandbox, number};
 
-pub struct Server(pub std::process::Child, pub String);
+/// The process, its address, and the token that it printed.
+pub struct Server(pub std::process::Child, pub String, pub String);
 
 impl Server {
     pub fn start(sandbox: &Sandbox, run: &str) -> Self {
@@ -14,16 +15,17 @@ impl Server {
         let mut lines =
             std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
         let line = lines.next().unwrap().unwrap();
-        Self(child, line.split(' ').nth(1).unwrap().trim_end_matches('/').into())
+        let (address, token) = line.split(' ').nth(1).unwrap().rsplit_once('/').unwrap();
+        Self(child, address.into(), token.trim_start_matches("?token=").into())
     }
 
     /// A request with a body is a POST.
     pub fn ask(&self, path: &str, body: Option<&[u8]>) -> (u16, Vec<u8>) {
         let url = format!("{}{path}", self.1);
-        let reply = match body {
-            Some(body) => ureq::post(&url).send_bytes(body),
-            None => ureq::get(&url).call(),
-        };
+        let request = ureq::request(if body.is_some() { "POST" } else { "GET" }, &url);
+        let reply = request
+            .set("Authorization", &format!("Bearer {}", self.2))
+            .send_bytes(body.unwrap_or_default());
         let reply = ureq::OrAnyStatus::or_any_status(reply).unwrap();
         let (status, mut bytes) = (reply.status(), Vec::new());
         reply.into_reader().read_to_end(&mut bytes).unwrap();
@@ -44,7 +46,7 @@ impl Drop for Server {
 }
 
 fn served() -> (Sandbox, Server) {
-    let sandbox = Sandbox::new().with_photos(20);
+    let sandbox = Sandbox::new().with_photos(30);
     sandbox.run(&format!("--images photos {PHOTOS} --out run"));
     let server = Server::start(&sandbox, "run");
     (sandbox, server)
@@ -58,13 +60,13 @@ fn views_show_what_the_runs_files_hold() {
     let get = |path: &str| server.json(&format!("/api/{path}"), None);
     assert_eq!(
         (&get("run")["accuracy"], &get("run")["images"]),
-        (&metrics["accuracy"], &json!(12))
+        (&metrics["accuracy"], &json!(18))
     );
     assert_eq!(
         get("images?label=1")["count"],
         saved.iter().filter(|why| why["label"] == "green").count()
     );
-    assert_eq!(get("classes")["confusion"]["matrix"], json!([[4, 0, 0], [0, 4, 0], [0, 0, 4]]));
+    assert_eq!(get("classes")["confusion"]["matrix"], json!([[6, 0, 0], [0, 6, 0], [0, 0, 6]]));
     assert_eq!(get("classes/2")["missed"]["count"], 0);
     assert_eq!(server.json("/images/5/explanation.json", None), saved[5]);
 
@@ -113,7 +115,7 @@ fn views_show_what_the_runs_files_hold() {
 fn wrong_and_foreign_requests_are_refused() {
     let (_sandbox, server) = served();
     for (status, path, body) in [
-        (404, "/api/images/12", None),
+        (404, "/api/images/18", None),
         (404, "/images/0/..%2Fconfig.toml", None),
         (404, "/nothing", None),
         (400, "/api/images/0?set=0:NaN", None),

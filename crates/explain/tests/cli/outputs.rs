@@ -201,7 +201,7 @@ fn kill_never_leaves_two_runs_mixed_unnoticed() {
     let whole = [1, 3].map(|sparsity| (sandbox.run(&call(sparsity)), files()).1);
     assert!(whole[0].0.iter().zip(&whole[1].0).all(|(a, b)| a != b) && whole[0].1 != whole[1].1);
     let context = explain::Context::new(sandbox.path("cache"), explain::Hub::new(""));
-    let opens = || explain::Inspector::open(&sandbox.path("run"), 0, None, &context).is_ok();
+    let opens = || explain::Inspector::open(&sandbox.path("run"), 0, None, None, &context).is_ok();
     // Each kill comes as soon as one more file has changed, which is when a mixture is likeliest.
     for (index, name) in
         ["model.safetensors", "explanations.jsonl", "config.toml"].iter().enumerate()
@@ -270,4 +270,31 @@ fn table_replaces_no_table_with_columns_of_the_users() {
 fn two_outputs_of_one_call_are_two_files() {
     let call = "embed --encoder tiny --images photos --out z.npy --regions photos/../z.npy";
     Sandbox::new().with_photos(1).refuses(2, call, &["name one file"]);
+}
+
+#[test]
+fn run_with_no_out_replaces_only_an_unedited_run_of_the_same_data_and_settings() {
+    let sandbox = Sandbox::new().with_arrays();
+    let elsewhere = sandbox.text("arrays.toml").replace("= \"", "= \"../").replace("../npy", "npy");
+    sandbox.write("a/config.toml", &elsewhere);
+    sandbox.write("b/config.toml", elsewhere.replace("sparsity = 2", "sparsity = 1"));
+    let folder = |config: &str| {
+        let (printed, _) = sandbox.run(&format!("--config {config}/config.toml"));
+        printed.rsplit_once("Report: runs/").unwrap().1.replace("/report.html\n", "")
+    };
+    assert_eq!(["a", "b", "a", "b"].map(folder), ["config", "config-2", "config", "config-2"]);
+    let edited = sandbox.text("runs/config/config.toml") + "# mine\n";
+    sandbox.write("runs/config/config.toml", &edited);
+    assert_eq!(folder("a"), "config-3");
+    sandbox.save("train_labels.npy", &[90], (1..91_i64).map(|row| row % 3));
+    assert_eq!(folder("b"), "config-4");
+    assert_eq!(sandbox.text("runs/config/config.toml"), edited);
+}
+
+#[test]
+fn fixes_that_only_one_folder_holds_are_not_replaced() {
+    let sandbox = with_run();
+    sandbox.run("fix run --ban fur --out fixed");
+    sandbox.refuses(1, &format!("--images photos {PHOTOS} --out fixed"), &["alone holds", "fur"]);
+    sandbox.run("fix run --ban fur --ban wings --out fixed");
 }

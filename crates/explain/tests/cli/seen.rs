@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use crate::inspector::Server;
 use crate::sandbox::{Sandbox, number};
 
-const SEEN: &str =
+pub const SEEN: &str =
     "--images photos --concepts concepts.txt --encoder tiny --set seen.calibration=tiny.cal";
 
 /// The general vocabulary is "sand" and "snow", which lie where red and blue pictures' regions do.
-fn calibrated() -> Sandbox {
+pub fn calibrated() -> Sandbox {
     let sandbox = Sandbox::new().with_photos(20);
     let model = sandbox.path("tiny").display().to_string();
     let config = explain::EncoderConfig { model, ..Default::default() };

@@ -67,37 +67,64 @@ fn host_needs_a_token_and_then_so_does_a_prediction() {
     }
 }
 
+/// A request whose body is still to be sent.
+fn begin(server: &Server, length: usize, headers: &str) -> TcpStream {
+    let address = server.1.trim_start_matches("http://");
+    let mut stream = TcpStream::connect(address).unwrap();
+    let start = format!("POST /api/predict HTTP/1.1\r\nHost: {address}\r\n{headers}");
+    write!(stream, "{start}Content-Length: {length}\r\nConnection: close\r\n\r\n").unwrap();
+    stream
+}
+
+fn reply(mut stream: TcpStream) -> String {
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    reply
+}
+
+#[test]
+fn stalled_uploads_keep_nobody_waiting_and_a_full_queue_answers_503() {
+    let sandbox = with_lone_model();
+    let (server, picture) =
+        (Server::start(&sandbox, "--model lone --queue 1"), sandbox.bytes(PICTURE));
+    let _stalled = Vec::from_iter((0..64).map(|_| begin(&server, picture.len(), "")));
+    assert_eq!(server.ask("/api/predict", Some(&picture)).0, 200);
+
+    let mut slow = std::io::Cursor::new(Vec::new());
+    image::RgbImage::new(3000, 3000).write_to(&mut slow, image::ImageFormat::Png).unwrap();
+    let send = |_| {
+        let mut stream = begin(&server, slow.get_ref().len(), "");
+        stream.write_all(slow.get_ref()).map(|()| stream).unwrap()
+    };
+    let statuses = [(); 8].map(send).map(|stream| reply(stream)[9..12].to_owned());
+    assert!(statuses.contains(&"200".into()) && statuses.contains(&"503".into()), "{statuses:?}");
+}
+
+#[test]
+fn oversize_upload_gets_its_413_whether_or_not_it_waits_to_be_asked() {
+    let sandbox = with_lone_model();
+    let server = Server::start(&sandbox, "--model lone");
+    assert!(
+        reply(begin(&server, 100 << 20, "Expect: 100-continue\r\n")).starts_with("HTTP/1.1 413")
+    );
+    assert_eq!(server.ask("/api/predict", Some(&vec![0; 100 << 20])).0, 413);
+}
+
 #[cfg(unix)]
 #[test]
-fn full_queue_answers_503_and_sigterm_finishes_the_request_in_hand() {
+fn signal_finishes_the_request_in_hand_and_does_not_wait_for_a_stalled_one() {
     let sandbox = with_lone_model();
-    let (mut server, picture) =
-        (Server::start(&sandbox, "--model lone --queue 1"), sandbox.bytes(PICTURE));
-    let address = server.1.trim_start_matches("http://").to_owned();
-    let mut slow = TcpStream::connect(&address).unwrap();
-    write!(
-        slow,
-        "POST /api/predict HTTP/1.1\r\nHost: {address}\r\nContent-Length: {}\r\n\r\n",
-        picture.len()
-    )
-    .unwrap();
-    while server.json("/api/health", None)["free_places"] != 0 {}
-    assert_eq!(server.ask("/api/predict", Some(&picture)).0, 503);
-
-    assert!(
-        sandbox
-            .limited(&format!("kill -TERM {}", server.0.id()), "--version")
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
-    while TcpStream::connect(&address).is_ok() {}
-    let mut reply = String::new();
-    slow.write_all(&picture).and_then(|()| slow.read_to_string(&mut reply)).unwrap();
-    assert!(
-        reply.starts_with("HTTP/1.1 200") && reply.contains(r#""prediction":"red""#),
-        "{reply}"
-    );
-    assert!(server.0.wait().unwrap().success());
+    let picture = sandbox.bytes(PICTURE);
+    for (signal, stalls) in [("TERM", true), ("INT", false)] {
+        let mut server = Server::start(&sandbox, "--model lone");
+        let _stalled = stalls.then(|| begin(&server, 9, ""));
+        let mut slow = begin(&server, picture.len(), "Expect: 100-continue\r\n");
+        slow.read_exact(&mut [0; 25]).unwrap();
+        let mut kill = sandbox.limited(&format!("kill -{signal} {}", server.0.id()), "--version");
+        assert!(kill.output().unwrap().status.success());
+        while TcpStream::connect(server.1.trim_start_matches("http://")).is_ok() {}
+        slow.write_all(&picture).unwrap();
+        assert!(reply(slow).contains(r#""prediction":"red""#));
+        assert!(server.0.wait().unwrap().success());
+    }
 }

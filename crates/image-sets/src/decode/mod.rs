@@ -14,6 +14,8 @@ pub(crate) use self::tones::{may_be_deep, peak};
 
 /// Above the 200 megapixels of the largest phone cameras.
 const MAX_PIXELS: u64 = 250_000_000;
+/// As for JPEG. Resizing takes memory by the side, however thin the picture is.
+const MAX_SIDE: u32 = 65_535;
 pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 const CONVERT: &str = "convert it to PNG or JPEG";
 
@@ -34,21 +36,24 @@ pub(crate) fn upright(bytes: &[u8]) -> Result<DynamicImage, String> {
     }
     let mut decoder = match decoder(bytes, format) {
         Err(ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
-            return rare_tiff::decode(bytes, MAX_PIXELS)
+            return rare_tiff::decode(bytes, MAX_PIXELS, check_size)
                 .map_err(|cause| format!("{cause}; {CONVERT}"));
         }
         other => other.map_err(describe)?,
     };
     let (width, height) = decoder.dimensions();
-    if !(1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))) {
-        return Err(format!(
-            "{width} × {height} is outside the limit of 1 to {MAX_PIXELS} pixels; resize it"
-        ));
-    }
+    check_size(width, height)?;
     let orientation = orientation::of(&mut decoder, bytes);
     let mut image = DynamicImage::from_decoder(decoder).map_err(describe)?;
     image.apply_orientation(orientation);
     Ok(image)
+}
+
+fn check_size(width: u32, height: u32) -> Result<(), String> {
+    let fits = (1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height)))
+        && width.max(height) <= MAX_SIDE;
+    let limit = format!("the limit of 1 to {MAX_PIXELS} pixels, and {MAX_SIDE} a side");
+    if fits { Ok(()) } else { Err(format!("{width} × {height} is outside {limit}; resize it")) }
 }
 
 /// Whether a note other than the usual one turns the picture. Such a file has a cache key apart,
@@ -88,6 +93,7 @@ fn heic(bytes: &[u8]) -> Result<DynamicImage, String> {
         format!("this HEIC is not supported or is damaged ({cause}); {CONVERT}")
     };
     let image = heifer::decode_rgba8(bytes, &options).map_err(|cause| problem(&cause))?;
+    check_size(image.width, image.height)?;
     let pixels = RgbaImage::from_vec(image.width, image.height, image.data)
         .filter(|pixels| !pixels.is_empty());
     pixels.map(DynamicImage::from).ok_or_else(|| problem(&"it has no pixels"))

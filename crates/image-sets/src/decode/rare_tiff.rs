@@ -14,16 +14,20 @@ type Problem = Box<dyn std::error::Error>;
 const GREY: u16 = 1;
 const PALETTE: u16 = 3;
 
-pub(super) fn decode(bytes: &[u8], most_pixels: u64) -> Result<DynamicImage, String> {
-    read(bytes, most_pixels).map_err(|cause| format!("this TIFF cannot be read ({cause})"))
+type SizeCheck = fn(u32, u32) -> Result<(), String>;
+
+pub(super) fn decode(
+    bytes: &[u8],
+    most_pixels: u64,
+    check: SizeCheck,
+) -> Result<DynamicImage, String> {
+    read(bytes, most_pixels, check).map_err(|cause| format!("this TIFF cannot be read ({cause})"))
 }
 
-fn read(bytes: &[u8], most_pixels: u64) -> Result<DynamicImage, Problem> {
+fn read(bytes: &[u8], most_pixels: u64, check: SizeCheck) -> Result<DynamicImage, Problem> {
     let mut header = Decoder::new(Cursor::new(bytes))?;
     let (width, height) = header.dimensions()?;
-    if !(1..=most_pixels).contains(&(u64::from(width) * u64::from(height))) {
-        return Err(format!("it is outside the limit of 1 to {most_pixels} pixels").into());
-    }
+    check(width, height)?;
     let has_palette = header.find_tag_unsigned(Tag::PhotometricInterpretation)? == Some(PALETTE);
     let palette = has_palette.then(|| header.get_tag_u16_vec(Tag::ColorMap)).transpose()?;
     let bytes =

@@ -60,7 +60,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct ServeArguments {
     /// A run's folder, to inspect
-    #[arg(value_name = "RUN_DIR", required_unless_present = "model", conflicts_with_all = ["model", "host", "token", "queue", "max_error", "false_alarms"])]
+    #[arg(value_name = "RUN_DIR", required_unless_present = "model", conflicts_with_all = ["model", "host",  "queue", "max_error", "false_alarms"])]
     pub folder: Option<PathBuf>,
     /// A model.safetensors or its folder, to answer POST /api/predict with
     #[arg(long, value_name = "FILE")]
@@ -69,6 +69,7 @@ pub struct ServeArguments {
     #[arg(long, value_name = "IP")]
     pub host: Option<std::net::IpAddr>,
     /// What clients must send as "Authorization: Bearer". EXPLAIN_TOKEN keeps it out of the process list
+    /// [default: a random one for the inspector]
     #[arg(long, value_name = "TEXT")]
     pub token: Option<String>,
     /// The most requests in hand; more get 503 [default: 32]

@@ -96,7 +96,8 @@ pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
 
 pub fn where_to_look(folder: &Path) -> String {
     let (run, report) = (explain::shell_word(folder), shown(&folder.join("report.html")));
-    format!("Inspect: explain serve {run}\nReport: {report}")
+    let safe = "Of these files, only model.safetensors is safe to hand over. The others show or name your pictures.";
+    format!("{safe}\nInspect: explain serve {run}\nReport: {report}")
 }
 
 pub fn concepts(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {

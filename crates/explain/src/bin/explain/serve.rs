@@ -13,13 +13,14 @@ pub fn serve(arguments: ServeArguments, context: &Context) -> Result<(), Failure
     let is_lone_model = path.is_file()
         || path.join("model.safetensors").is_file()
             && !["metrics.json", "explanations.jsonl"].iter().any(|name| path.join(name).exists());
+    let token = token.or_else(|| std::env::var("EXPLAIN_TOKEN").ok());
     if model.is_none() && !is_lone_model {
-        let inspector = Inspector::open(&path, port, encoder.as_deref(), context)?;
-        let address = inspector.address();
-        writeln!(io::stdout(), "Open http://{address}/ in a browser. Ctrl-C ends it.")?;
+        let inspector =
+            Inspector::open(&path, port, token.as_deref(), encoder.as_deref(), context)?;
+        writeln!(io::stdout(), "Open {} in a browser. Ctrl-C ends it.", inspector.url())?;
         return Ok(inspector.serve()?);
     }
-    let token = token.or_else(|| std::env::var("EXPLAIN_TOKEN").ok());
+
     let options =
         ServiceOptions { host, port, token, queue: queue.map_or(32, u16::from), encoder, cautions };
     let service = Service::open(&path, options, context)?;

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 
+use crate::model::FEWEST_AVERAGED;
 use crate::numeric::{map_products, mean_row, rng, row_products, top, unit};
 
 /// Anchoring compares all pairs of images, so it draws this many from a larger set.
@@ -11,8 +12,6 @@ const NEIGHBOURS: usize = 10;
 const MATCHES: usize = 20;
 /// Below this many training images both counts shrink in proportion.
 const PLENTY: usize = 250;
-/// Fewer matches would tie a word to the quirks of single pictures.
-pub(super) const FEWEST_MATCHES: usize = 3;
 
 /// What a concept has come to mean.
 #[derive(Debug, Clone, PartialEq)]
@@ -63,7 +62,7 @@ pub(super) fn anchor(
     strength: f32,
 ) -> Option<(Array2<f32>, Vec<Anchor>)> {
     let shrunk = |count: usize| count * images.nrows().min(PLENTY) / PLENTY;
-    if strength == 0.0 || shrunk(MATCHES) < FEWEST_MATCHES {
+    if strength == 0.0 || shrunk(MATCHES) < FEWEST_AVERAGED {
         return None;
     }
     let smoothed =

@@ -2,37 +2,53 @@
 
 use std::cmp::Reverse;
 
-use concept_dict::ConceptList;
-use ndarray::{Array2, ArrayView2};
-
 use super::Anchor;
+use super::anchor::means;
 use crate::Result;
-use crate::model::{PatternName, TrainingSet};
-use crate::numeric::{best_of, k_means, map_products, rng, select, top};
+use crate::model::{FEWEST_AVERAGED, PatternName, TrainingSet};
+use crate::numeric::{best_of, fingerprint, k_means, map_products, rng, select, top, unit};
+use concept_dict::ConceptList;
+use itertools::Itertools;
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
 /// The training pictures that a pattern is known by.
 const EXAMPLES: usize = 12;
 
-/// At most `count` unit atoms, and for each the centred `images` that are nearest to it, nearest first.
+/// At most `count` unit atoms, and for each the centred `images` that it is the mean of, nearest first.
 pub(super) fn learn(
     images: ArrayView2<f32>,
+    labels: &[usize],
     count: usize,
     seed: u64,
 ) -> (Array2<f32>, Vec<Anchor>) {
-    let patterns = k_means(images, count, &mut rng(seed, "patterns"));
-    let mut members = vec![Vec::new(); patterns.nrows()];
-    if !patterns.is_empty() {
-        let nearest = |row, cosines: &mut [f32]| {
-            top(cosines, 1).first().map(|&best| (best, cosines[best], row))
-        };
-        for (pattern, cosine, row) in
-            map_products(images, patterns.view(), nearest).into_iter().flatten()
-        {
-            members[pattern].push((cosine, row));
-        }
+    let centres = k_means(images, count, &mut rng(seed, "patterns"));
+    if centres.is_empty() {
+        return (centres, Vec::new());
     }
-    let examples = |members| Anchor { degrees: 0.0, images: best_of(members, EXAMPLES) };
-    (patterns, members.into_iter().map(examples).collect())
+    let owners = map_products(images, centres.view(), |_, cosines| top(cosines, 1).pop());
+    let sizes = labels.iter().counts();
+    // A small cluster is filled up with the nearest other pictures. Equal ones count once.
+    let members = map_products(centres.view(), images, |centre, cosines| {
+        let is_member = |row: &usize| owners[*row] == Some(centre);
+        let ranked = best_of(cosines.iter().copied().zip(0..).collect(), usize::MAX);
+        let fewest = FEWEST_AVERAGED.min(sizes[&labels[ranked[0]]]);
+        let (mut members, others): (Vec<usize>, Vec<usize>) =
+            ranked.into_iter().partition(is_member);
+        let print = |row: &usize| fingerprint(images.row(*row));
+        let distinct = members.iter().chain(&others).copied().unique_by(print).take(fewest);
+        members.extend(distinct.filter(|row| !is_member(row)).collect_vec());
+        members
+    });
+    let members = members.into_iter().unique_by(|rows| rows.iter().copied().sorted().collect_vec());
+    let (members, zeros) =
+        (members.collect_vec(), |row: ArrayView1<f32>| row.iter().all(|&value| value == 0.0));
+    let atoms = unit(means(images, &members));
+    let kept = (0..members.len()).filter(|&atom| !zeros(atoms.row(atom))).collect_vec();
+    let examples = |&atom: &usize| Anchor {
+        degrees: 0.0,
+        images: members[atom].iter().copied().take(EXAMPLES).collect(),
+    };
+    (atoms.select(Axis(0), &kept), kept.iter().map(examples).collect())
 }
 
 pub(crate) fn named_pattern(number: usize, name: &str) -> String {

@@ -6,13 +6,13 @@ use ip_omp::{Coder, Dictionary, Selection, Sign, Stop};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate, s};
 use serde::{Deserialize, Serialize};
 
-use super::anchor::{FEWEST_MATCHES, drawn_rows, means, pull_toward};
+use super::anchor::{drawn_rows, means, pull_toward};
 use super::grounded::ties;
 use super::method::{Advance, Fitted, Method, MethodKind};
 use super::{Anchor, patterns};
 use crate::model::format::{ANY, Fault, ModelFile, damaged};
 use crate::model::grounding::{Location, Sighting};
-use crate::model::{Code, CodingSettings, Detector, Signals, TrainingSet};
+use crate::model::{Code, CodingSettings, Detector, FEWEST_AVERAGED, Signals, TrainingSet};
 use crate::numeric::{best_of, centred, mean_row, parallel, select, top};
 use crate::{Error, Result, Unusable};
 
@@ -58,7 +58,8 @@ fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
     let (words, mut anchors) =
         anchor(&detector.directions, &sightings, images.view(), seen.anchor as f32);
     let count = seen.patterns.min(1) * seen.patterns_per_class * training.classes.len();
-    let (patterns, examples) = patterns::learn(images.view(), count, settings.seed);
+    let (patterns, examples) =
+        patterns::learn(images.view(), &select(training.labels, &rows), count, settings.seed);
     anchors.extend(examples);
     anchors.iter_mut().for_each(|anchor| anchor.images = select(&rows, &anchor.images));
     let texts = patterns::texts(&anchors[words.nrows()..], &seen.names, training)?;
@@ -94,7 +95,7 @@ fn anchor(
         found.iter().for_each(|sighting| seen_in[sighting.word].push((sighting.evidence, row)));
     }
     let clearest = |found: Vec<_>| {
-        if found.len() < FEWEST_MATCHES { Vec::new() } else { best_of(found, ANCHOR_MATCHES) }
+        if found.len() < FEWEST_AVERAGED { Vec::new() } else { best_of(found, ANCHOR_MATCHES) }
     };
     let matches: Vec<Vec<usize>> = seen_in.into_iter().map(clearest).collect();
     pull_toward(directions, &means(images, &matches), matches, |support| strength * support)

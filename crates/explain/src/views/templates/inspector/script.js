@@ -9,6 +9,7 @@ import "/what_if.js";
 // A page's own address need not name its run, and then a reload shows whichever is served.
 const address = new URL(location);
 address.searchParams.delete("run");
+address.searchParams.delete("token");
 history.replaceState(null, "", address);
 
 on("input", "form[data-live]", (form) => show(new FormData(form)));

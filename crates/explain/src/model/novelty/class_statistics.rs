@@ -1,0 +1,84 @@
+//! A novelty score from the classes' means and their shared covariance, which hold no single picture.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
+
+use crate::model::FEWEST_AVERAGED;
+use crate::model::format::{ANY, Fault, ModelFile};
+use crate::numeric::{
+    centred, map_products, mean_row, principal_directions, random_atoms, row_products,
+};
+
+/// Of the covariance. There is at most one for each few pictures, so that none stands for one picture.
+const MOST_DIRECTIONS: usize = 64;
+/// The variance that every direction is granted, as a share of the total.
+const SHRINKAGE: f32 = 0.003;
+
+#[derive(Debug, Clone)]
+pub(super) struct ClassStatistics {
+    pub centre: Array1<f32>,
+    /// Of each class's centred unit embeddings.
+    means: Array2<f32>,
+    /// `T`, such that `|x|² − |T x|²` is the squared Mahalanobis length, to a factor.
+    discounts: Array2<f32>,
+}
+
+impl ClassStatistics {
+    pub(super) fn fit(embeddings: ArrayView2<f32>, labels: &[usize]) -> Self {
+        let (centre, classes) =
+            (mean_row(embeddings), labels.iter().max().map_or(0, |last| last + 1));
+        let rows = centred(embeddings, centre.view());
+        let (mut means, mut sizes) = (Array2::zeros((classes, centre.len())), vec![0.0; classes]);
+        labels.iter().for_each(|&label| sizes[label] += 1.0);
+        for (row, &label) in rows.outer_iter().zip(labels) {
+            means.row_mut(label).scaled_add(1.0 / sizes[label], &row);
+        }
+        let residuals = rows - means.select(Axis(0), labels);
+        // Two steps of subspace iteration come near enough to the main directions.
+        let count = (labels.len() / FEWEST_AVERAGED).clamp(1, MOST_DIRECTIONS);
+        let start = random_atoms((count, centre.len()), 0);
+        let spread = (0..2).fold(start, |rows, _| rows.dot(&residuals.t()).dot(&residuals));
+        let directions = principal_directions(spread.view(), labels.len() / FEWEST_AVERAGED);
+        let floor = SHRINKAGE * residuals.pow2().sum();
+        let variances = residuals.dot(&directions.t()).pow2().sum_axis(Axis(0));
+        let shares = variances.mapv(|variance| (variance / (variance + floor)).sqrt());
+        // The row of zeros keeps the tensor from being empty.
+        let zeros = Array2::zeros((1, centre.len()));
+        let discounts = concatenate![Axis(0), directions * shares.insert_axis(Axis(1)), zeros];
+        Self { centre, means, discounts }
+    }
+
+    /// The distance to the nearest class, partly relative to that from the centre (after Ren et al., 2021),
+    /// which tells a new class of the same subject. The plain cosine joins it to tell another subject.
+    pub(super) fn scores(&self, embeddings: ArrayView2<f32>) -> Vec<f32> {
+        let (count, discounted) = (self.means.nrows(), self.means.dot(&self.discounts.t()));
+        let (squares, shrunk) =
+            (row_products(&self.means, &self.means), &self.means - discounted.dot(&self.discounts));
+        let lengths = row_products(&shrunk, &self.means);
+        let all = concatenate![Axis(0), self.means, shrunk, self.discounts];
+        map_products(centred(embeddings, self.centre.view()).view(), all.view(), |_, products| {
+            let from_centre =
+                1.0 - products[2 * count..].iter().map(|part| part * part).sum::<f32>();
+            let distance =
+                |class: usize| from_centre - 2.0 * products[count + class] + lengths[class];
+            let cosine = |class: usize| products[class] / squares[class].sqrt();
+            let nearest = (0..count).map(distance).fold(f32::MAX, f32::min);
+            let angle = 1.0 - (0..count).map(cosine).fold(-1.0, f32::max);
+            nearest.max(0.0) / from_centre.max(1e-6).sqrt() * angle.max(0.0).powf(0.25)
+        })
+    }
+
+    pub(super) fn load(file: &ModelFile) -> Result<Self, Fault> {
+        let width = file.shape()?.1;
+        Ok(Self {
+            centre: file.tensor("novelty.centre", width)?,
+            means: file.tensor("novelty.means", (ANY, width))?,
+            discounts: file.tensor("novelty.discounts", (ANY, width))?,
+        })
+    }
+
+    pub(super) fn store(&self, file: &mut ModelFile) {
+        file.put("novelty.centre", self.centre.view());
+        file.put("novelty.means", self.means.view());
+        file.put("novelty.discounts", self.discounts.view());
+    }
+}

@@ -1,0 +1,7 @@
+//! Tells a picture that is unlike the training pictures.
+
+mod class_statistics;
+mod detector;
+mod nearest_picture;
+
+pub(crate) use self::detector::NoveltyDetector;
