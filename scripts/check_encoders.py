@@ -19,6 +19,8 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 import common
+import regions
+from rollout import rollout
 
 SIZES = [(32, 32), (224, 224), (640, 480), (97, 411), (2000, 1500)]
 TEXTS = [
@@ -90,6 +92,29 @@ def agrees(name: str, folder: Path, scratch: Path) -> bool:
     return passed
 
 
+def traces_agree(name: str, scratch: Path) -> bool:
+    """The map of the region that is most like the whole picture, in each precision."""
+    folder, images = common.model_folder(name), common.sample_images(6)
+    vision = transformers.AutoModel.from_pretrained(folder).vision_model
+    pixels = transformers.AutoProcessor.from_pretrained(folder)(images=images, return_tensors="pt")
+    with torch.inference_mode():
+        expected = [rollout(vision, picture[None]).numpy() for picture in pixels.pixel_values]
+    path, cosines = scratch / "regions.npy", []
+    call = ["--images", common.save_images(images, scratch / "traced"), "--regions", path]
+    for precision in ("f32", "bf16", "int8"):
+        options = ["--encoder", name, "--precision", precision, "--no-cache"]
+        for index, row in enumerate(common.embed(scratch, *call, *options)):
+            best = (regions.read(path)[0][index] @ row).argmax()
+            tokens, ours = expected[index], regions.traces(path)[index, best]
+            theirs = tokens[regions.parse(path)[1][index] == best].mean(axis=0) - tokens.mean(
+                axis=0
+            )
+            cosines.append(common.unit(ours.clip(min=0)) @ common.unit(theirs.clip(min=0)))
+
+    print(f"{name} traces: lowest cosine {min(cosines):.4f}, needs 0.98")
+    return bool(min(cosines) >= 0.98)
+
+
 def ships_its_vocabulary(name: str, scratch: Path) -> bool:
     """A spot check of the general vocabulary's embeddings that the program carries."""
     tensors = load_file(common.ROOT / f"data/calibrations/{name}.safetensors")
@@ -114,6 +139,7 @@ def main() -> None:
             [agrees(name, common.model_folder(name), scratch) for name in arguments.models]
         )
         passed &= all([ships_its_vocabulary(name, scratch) for name in common.PINNED])
+        passed &= traces_agree("siglip2", scratch)
         if arguments.clip:
             passed &= agrees("CLIP", write_seeded_clip(scratch / "clip"), scratch)
     sys.exit(0 if passed else 1)

@@ -17,6 +17,14 @@ def parse(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return rows[:, 12:end].view(np.int8).reshape(-1, count, width), rows[:, end : end + patches]
 
 
+def traces(path: Path) -> np.ndarray:
+    """By picture, region and patch: how much more the region has from it than the mean token."""
+    directions, owners = parse(path)
+    count, length = directions.shape[1], 4 + owners.shape[1]
+    rows = np.load(path)[:, -count * length :].reshape(-1, count, length)
+    return np.asarray(rows[..., :4].copy().view("<f4") * rows[..., 4:].view(np.int8))
+
+
 def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Unit embeddings by picture and region, and each region's number of patches."""
     directions, owners = parse(path)

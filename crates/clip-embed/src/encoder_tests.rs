@@ -108,15 +108,45 @@ fn auto_never_picks_int8_for_unmeasured_weights_and_precision_is_part_of_the_ide
     assert_ne!(encoder(Precision::Int8).identity(), encoder(Precision::F32).identity());
 }
 
+/// Each patch's region and detail, each region's embedding, and each token's rollout.
+type Golden = (Vec<usize>, Vec<f32>, Vec<Vec<f32>>, Vec<Vec<f32>>);
+
+#[test]
+fn traces_equal_pytorch_on_every_path_and_do_not_depend_on_the_threads() {
+    let expected: Vec<Golden> = read_json(&golden("regions.json")).unwrap();
+    let tuned =
+        [Precision::F32, Precision::Bf16, Precision::Int8].into_iter().flat_map(|precision| {
+            let encoder = open("siglip2", precision, Backend::Auto).0;
+            Isa::available().into_iter().map(move |isa| Encoder { isa, ..encoder.clone() })
+        });
+    for encoder in tuned.chain([open("siglip2", Precision::F32, Backend::Candle).0]) {
+        let tower = encoder.image_tower().unwrap();
+        for (image, (.., rollout)) in images().chunks(1).zip(&expected) {
+            let [alone, shared] = [1, 3].map(|threads| {
+                let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+                pool.install(|| tower.embed_with_regions(image).unwrap().1.remove(0))
+            });
+            assert_eq!(alone, shared);
+            let mut errors = alone.traces().unwrap();
+            for ((region, _), row) in alone.patches().zip(rollout) {
+                errors
+                    .row_mut(region)
+                    .scaled_add(-1.0 / alone.sizes()[region] as f32, &aview1(row));
+                errors += &(&aview1(row) / rollout.len() as f32);
+            }
+            assert!(errors.iter().all(|error| error.abs() < 0.005), "{encoder:?}: {errors}");
+        }
+    }
+}
+
 #[test]
 fn regions_equal_transformers_and_scipy_on_both_backends_and_leave_the_embedding_alone() {
-    type Golden = (Vec<usize>, Vec<f32>, Vec<Vec<f32>>);
     let expected: Vec<Golden> = read_json(&golden("regions.json")).unwrap();
     for backend in [Backend::Auto, Backend::Candle] {
         let tower = open("siglip2", Precision::F32, backend).0.image_tower().unwrap();
         let (rows, found) = tower.embed_with_regions(&images()).unwrap();
         assert_eq!((rows, found.len()), (tower.embed(&images()).unwrap(), expected.len()));
-        for (ours, (owners, detail, regions)) in found.iter().zip(&expected) {
+        for (ours, (owners, detail, regions, _)) in found.iter().zip(&expected) {
             assert!(ours.patches().map(|(owner, _)| owner).eq(owners.iter().copied()));
             assert!(
                 ours.patches().zip(detail).all(|((_, ours), theirs)| (ours - theirs).abs() < 0.003)
@@ -129,10 +159,10 @@ fn regions_equal_transformers_and_scipy_on_both_backends_and_leave_the_embedding
             );
             let bytes = ours.to_bytes();
             assert_eq!(crate::Regions::from_bytes(&bytes).as_ref(), Some(ours));
-            assert!(
-                (0..bytes.len())
-                    .all(|length| crate::Regions::from_bytes(&bytes[..length]).is_none())
-            );
+            // Without its traces, it is format 1.
+            let whole =
+                (0..bytes.len()).filter_map(|length| crate::Regions::from_bytes(&bytes[..length]));
+            assert!(whole.map(|regions| regions.traces()).eq([None]));
         }
         let flat = [RgbImage::new(9, 9)];
         assert!(tower.embed_with_regions(&flat).is_ok());

@@ -12,6 +12,7 @@ mod precision;
 mod preprocess;
 mod regions;
 mod resize;
+mod rollout;
 mod stock;
 mod tokenize;
 mod towers;

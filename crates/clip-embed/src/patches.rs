@@ -19,6 +19,8 @@ pub(crate) struct Parts {
     pub regions: Vec<f32>,
     pub owners: Vec<u8>,
     pub detail: Vec<f32>,
+    /// As [`trace`](crate::rollout::trace) takes them.
+    pub flows: Vec<f32>,
 }
 
 /// Clusters the pooling head's value vectors, a row per patch, by Ward's method on their centred directions.

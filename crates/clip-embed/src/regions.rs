@@ -13,6 +13,8 @@ pub struct Regions {
     directions: Array2<i8>,
     owners: Vec<u8>,
     detail: Vec<u8>,
+    /// For each region, an f32 step and a signed byte per patch. Empty if they are not traced.
+    traces: Vec<u8>,
 }
 
 impl Regions {
@@ -25,7 +27,28 @@ impl Regions {
             bytes.zip_mut_with(&row, |byte, value| *byte = (value * scale).round() as i8);
         }
         let detail = detail.iter().map(|share| (share * 255.0).round() as u8).collect();
-        Self { directions, owners: owners.to_vec(), detail }.checked()
+        Self { directions, owners: owners.to_vec(), detail, traces: Vec::new() }.checked()
+    }
+
+    /// With these [traces](Self::traces), row after row.
+    pub fn with_traces(self, traces: &[f32]) -> Option<Self> {
+        let bytes = traces.chunks(self.owners.len()).flat_map(|row| {
+            let step = row.iter().fold(0.0, |peak: f32, share| peak.max(share.abs())) / 127.0;
+            let levels =
+                row.iter().map(move |share| ((share / step).round() as i8).cast_unsigned());
+            step.to_le_bytes().into_iter().chain(levels)
+        });
+        Self { traces: bytes.collect(), ..self }.checked()
+    }
+
+    /// A row per region: how much more of its content comes from each patch than the average token's does.
+    pub fn traces(&self) -> Option<Array2<f32>> {
+        let rows = self.traces.chunks(4 + self.owners.len()).filter_map(<[u8]>::split_first_chunk);
+        let shares = rows.flat_map(|(step, levels)| {
+            levels.iter().map(|level| f32::from(level.cast_signed()) * f32::from_le_bytes(*step))
+        });
+        let shares = shares.filter(|share| share.abs() <= 2.0).collect();
+        Array2::from_shape_vec((self.directions.nrows(), self.owners.len()), shares).ok()
     }
 
     fn checked(self) -> Option<Self> {
@@ -33,6 +56,7 @@ impl Regions {
         let is_sound = (1..=MOST_REGIONS).contains(&count)
             && self.side().pow(2) == patches
             && self.detail.len() == patches
+            && [0, count * (4 + patches)].contains(&self.traces.len())
             && self.owners.iter().all(|&owner| usize::from(owner) < count)
             && self.sizes().iter().all(|&size| size > 0)
             && self.directions.outer_iter().all(|row| row.iter().any(|&value| value != 0));
@@ -75,12 +99,16 @@ impl Regions {
     }
 
     /// The numbers of regions, dimensions and patches as little-endian u32, then a signed byte for
-    /// each value of the embeddings, each patch's region, and each patch's detail.
+    /// each value of the embeddings, each patch's region, and each patch's detail. Format 2
+    /// goes on with each region's trace, as an f32 step and a signed byte per patch.
     pub fn to_bytes(&self) -> Vec<u8> {
         let counts = [self.directions.nrows(), self.directions.ncols(), self.owners.len()];
         let counts = counts.into_iter().flat_map(|count| (count as u32).to_le_bytes());
         let directions = self.directions.iter().map(|value| value.cast_unsigned());
-        counts.chain(directions).chain(self.owners.iter().chain(&self.detail).copied()).collect()
+        counts
+            .chain(directions)
+            .chain(self.owners.iter().chain(&self.detail).chain(&self.traces).copied())
+            .collect()
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) gave.
@@ -89,9 +117,11 @@ impl Regions {
         let [regions, dimensions, patches] =
             [0, 1, 2].map(|index| u32::from_le_bytes(counts.as_chunks().0[index]) as usize);
         let (directions, rest) = rest.split_at_checked(regions.checked_mul(dimensions)?)?;
-        let (owners, detail) = rest.split_at_checked(patches)?;
+        let (owners, rest) = rest.split_at_checked(patches)?;
+        let (detail, traces) = rest.split_at_checked(patches)?;
         let directions = directions.iter().map(|byte| byte.cast_signed()).collect();
         let directions = Array2::from_shape_vec((regions, dimensions), directions).ok()?;
-        Self { directions, owners: owners.into(), detail: detail.into() }.checked()
+        Self { directions, owners: owners.into(), detail: detail.into(), traces: traces.into() }
+            .checked()
     }
 }

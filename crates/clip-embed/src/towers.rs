@@ -6,6 +6,7 @@ use crate::architecture::Architecture;
 use crate::error::describe;
 use crate::patches::Parts;
 use crate::preprocess::Preprocessor;
+use crate::rollout::trace;
 use crate::{Error, Regions, Tokenizer, stock, tuned};
 
 /// Inputs per call of a candle model.
@@ -77,12 +78,13 @@ impl ImageTower {
         };
         let (dimensions, mut rows, mut all) =
             (self.architecture.dimensions, Vec::new(), Vec::new());
-        for Parts { embedding, regions, owners, detail } in parts?.ok_or(Error::NoRegions)? {
+        for Parts { embedding, regions, owners, detail, flows } in parts?.ok_or(Error::NoRegions)? {
             rows.extend(embedding);
-            all.push(
-                Regions::new(&unit_rows(regions, dimensions)?, &owners, &detail)
-                    .ok_or(Error::NoRegions)?,
-            );
+            let regions = unit_rows(regions, dimensions)?;
+            let traces = trace(&flows, &owners, regions.nrows());
+            let regions = Regions::new(&regions, &owners, &detail)
+                .and_then(|plain| plain.with_traces(&traces));
+            all.push(regions.ok_or(Error::NoRegions)?);
         }
         Ok((unit_rows(rows, dimensions)?, all))
     }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod encode;
+mod flow;
 mod isa;
 mod layout;
 mod linear;
@@ -11,6 +12,7 @@ mod rowwise;
 #[cfg(target_arch = "x86_64")]
 mod tiled;
 
+pub use flow::add_flow;
 pub use isa::Isa;
 pub use layout::{Format, Rows};
 pub use linear::Linear;

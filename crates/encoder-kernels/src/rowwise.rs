@@ -49,7 +49,7 @@ pub(crate) fn larger(a: f32, b: f32) -> f32 {
 
 /// The sum of `x - centre`, or of its square.
 #[inline(always)]
-fn sum<const SQUARES: bool>(simd: impl Simd, values: &[f32], centre: f32) -> f32 {
+pub(crate) fn sum<const SQUARES: bool>(simd: impl Simd, values: &[f32], centre: f32) -> f32 {
     let (lines, rest) = values.as_chunks::<LANES>();
     let mut sums = simd.splat(0.0);
     for line in lines {

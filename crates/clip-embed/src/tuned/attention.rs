@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use candle_core::Result;
-use encoder_kernels::{Format, Linear, Prelude, Rows, Write};
+use encoder_kernels::{Format, Isa, Linear, Prelude, Rows, Write, add_flow};
 
 use super::Loader;
 use super::loader::Dense;
@@ -24,6 +24,7 @@ pub(super) struct Attention {
     /// Per head, its queries' layer, and one layer for its keys and values.
     heads: Vec<(Linear, Linear)>,
     output: Linear,
+    isa: Isa,
 }
 
 impl Attention {
@@ -67,6 +68,7 @@ impl Attention {
         Ok(Self {
             heads: (0..stack.heads).map(head).collect(),
             output: loader.pack(&output.weights, width, &output.bias),
+            isa: loader.isa,
         })
     }
 
@@ -122,6 +124,7 @@ impl Attention {
             scores,
             mixed,
             values,
+            flow,
         } = scratch;
         let (width, tokens) = (self.output.outputs(), lengths.iter().sum::<usize>());
         let size = width / self.heads();
@@ -157,12 +160,21 @@ impl Attention {
                     Prelude::None,
                 );
                 changing.apply(inner, scores, stride, Write::Replace);
+                let head_values = Rows::strided(&pairs[size..], length, size, 2 * size);
+                if !flow.is_empty() {
+                    add_flow(
+                        self.isa,
+                        Rows::strided(scores, length, length, stride),
+                        head_values,
+                        flow,
+                    );
+                }
                 inner.fill(
                     changing.format(),
                     Rows::strided(scores, query_rows, length, stride),
                     softmax,
                 );
-                set_values(changing, Rows::strided(&pairs[size..], length, size, 2 * size));
+                set_values(changing, head_values);
                 changing.apply(
                     inner,
                     &mut mixed[first_query * width + head * size..],

@@ -7,8 +7,9 @@ use super::attention::{Attention, Queries};
 use super::buffer::Buffer;
 use super::mlp::{Mlp, add};
 use super::together::together;
-use super::workspace::{Workspace, Workspaces};
+use super::workspace::{Scratch, Workspace, Workspaces};
 use crate::architecture::Stack;
+use crate::rollout::first_traced_layer;
 
 /// Each sharer reads most of the weights, so more would only wait for the memory.
 const MOST_SHARERS: usize = 4;
@@ -19,6 +20,8 @@ pub(super) enum Keep {
     All,
     First,
     Last,
+    /// All, and the flows of the traced layers too.
+    Flows,
 }
 
 struct Block {
@@ -110,6 +113,7 @@ impl Transformer {
     }
 
     /// Runs the stream, which holds sequences of these `lengths`, and leaves the kept rows in it.
+    /// Returns the flows, if they are kept.
     pub(super) fn apply(
         &self,
         workspaces: &Workspaces,
@@ -117,13 +121,21 @@ impl Transformer {
         lengths: &[usize],
         mut queries: Queries,
         keep: Keep,
-    ) {
+    ) -> Vec<f32> {
+        let mut flows = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
-            let pools = index + 1 == self.blocks.len() && keep != Keep::All;
+            let pools = index + 1 == self.blocks.len() && matches!(keep, Keep::First | Keep::Last);
+            let is_traced = keep == Keep::Flows && index >= first_traced_layer(self.blocks.len());
+            let (start, cells) = (flows.len(), if is_traced { lengths[0].pow(2) } else { 0 });
+            flows.resize(start + cells, 0.0);
+            let mut collect =
+                |scratch: &mut Scratch| add(&mut flows[start..], scratch.flow.drain(..).as_slice());
             let threads = rayon::current_num_threads().min(MOST_SHARERS);
             if threads > 1 && !pools && workspaces.is_alone() {
                 workspaces.with_helpers(threads, |helpers| {
-                    block.apply_shared(&mut workspace.stream, helpers, lengths, queries)
+                    helpers.iter_mut().for_each(|helper| helper.scratch.flow.resize(cells, 0.0));
+                    block.apply_shared(&mut workspace.stream, helpers, lengths, queries);
+                    helpers.iter_mut().for_each(|helper| collect(&mut helper.scratch));
                 });
                 continue;
             }
@@ -135,9 +147,12 @@ impl Transformer {
                 scratch.pooled_input.fill(format, Rows::dense(stream, self.width), norm);
                 queries = Queries::Pooled;
             }
+            scratch.flow.resize(cells, 0.0);
             block.attention.apply(workspace, lengths, queries);
+            collect(&mut workspace.scratch);
             block.mlp.apply(&mut workspace.stream, &mut workspace.scratch);
         }
+        flows
     }
 
     fn keep_one_row_each(&self, stream: &mut Buffer, lengths: &[usize], keep: Keep) {

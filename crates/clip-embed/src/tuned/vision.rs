@@ -77,7 +77,7 @@ impl Vision {
     pub(crate) fn embed(&self, planes: &[f32]) -> Vec<f32> {
         self.workspaces.with(|workspace| {
             self.embed_patches(planes, workspace);
-            self.pool(workspace)
+            self.pool(workspace, Keep::All).0
         })
     }
 
@@ -90,16 +90,16 @@ impl Vision {
             let inputs =
                 workspace.stream.iter().zip(&self.start).map(|(sum, position)| sum - position);
             let detail = detail(&Vec::from_iter(inputs), width);
-            let embedding = self.pool(workspace);
+            let (embedding, flows) = self.pool(workspace, Keep::Flows);
             let Groups { owners, means } = group(&workspace.scratch.values, width);
             attention.start_from(workspace, &means);
             mlp.apply(&mut workspace.stream, &mut workspace.scratch);
-            Some(Parts { embedding, regions: workspace.stream.to_vec(), owners, detail })
+            Some(Parts { embedding, regions: workspace.stream.to_vec(), owners, detail, flows })
         })
     }
 
-    /// From the embedded patches, through the blocks and the head.
-    fn pool(&self, workspace: &mut Workspace) -> Vec<f32> {
+    /// From the embedded patches, through the blocks and the head. Also returns any flows.
+    fn pool(&self, workspace: &mut Workspace, keep: Keep) -> (Vec<f32>, Vec<f32>) {
         let width = self.architecture.vision.width;
         let lengths = [self.start.len() / width];
         match &self.head {
@@ -116,15 +116,15 @@ impl Vision {
                     Queries::All,
                     Keep::First,
                 );
-                workspace.project(projection, width, Prelude::Norm(&self.last_norm))
+                (workspace.project(projection, width, Prelude::Norm(&self.last_norm)), Vec::new())
             }
             Head::Probe { probe, attention, mlp } => {
-                self.transformer.apply(
+                let flows = self.transformer.apply(
                     &self.workspaces,
                     workspace,
                     &lengths,
                     Queries::All,
-                    Keep::All,
+                    keep,
                 );
                 let Workspace { stream, scratch } = workspace;
                 scratch.input.fill(
@@ -140,7 +140,7 @@ impl Vision {
                 stream.room(width).fill(0.0);
                 attention.apply(workspace, &lengths, Queries::Pooled);
                 mlp.apply(&mut workspace.stream, &mut workspace.scratch);
-                workspace.stream.to_vec()
+                (workspace.stream.to_vec(), flows)
             }
         }
     }

@@ -27,6 +27,8 @@ pub(super) struct Scratch {
     pub mixed: Buffer,
     /// After pooled attention, each token's value vector.
     pub values: Buffer,
+    /// Unless it is empty, attention adds its flow between tokens to it.
+    pub flow: Vec<f32>,
 }
 
 /// Lends a workspace to each thread that is at work.
@@ -80,6 +82,7 @@ impl Workspace {
             scores: Buffer::default(),
             mixed: Buffer::default(),
             values: Buffer::default(),
+            flow: Vec::new(),
         };
         Self { stream: Buffer::default(), scratch }
     }

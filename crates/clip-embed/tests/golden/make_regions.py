@@ -1,4 +1,7 @@
-"""Write the regions that transformers, SciPy and NumPy find with the tiny SigLIP 2."""
+"""Write the regions that transformers, SciPy and NumPy find with the tiny SigLIP 2.
+
+It needs `scripts/` on PYTHONPATH.
+"""
 
 import json
 from pathlib import Path
@@ -8,6 +11,8 @@ import torch
 import transformers
 from PIL import Image
 from scipy.cluster.hierarchy import fcluster, linkage
+
+from rollout import rollout
 
 HERE = Path(__file__).parent
 REGIONS = 4
@@ -22,11 +27,13 @@ for name in ("wide", "tall", "small", "exact"):
     values = tokens @ attention.in_proj_weight.chunk(3)[2].T + attention.in_proj_bias.chunk(3)[2]
     directions = torch.nn.functional.normalize(values - values.mean(0))
     clusters = fcluster(linkage(directions.numpy(), "ward"), REGIONS, "maxclust").tolist()
-    owners = torch.tensor([list(dict.fromkeys(clusters)).index(own) for own in clusters])
+    owners = torch.tensor([list(dict.fromkeys(clusters)).index(name) for name in clusters])
     mixed = attention.out_proj(torch.stack([values[owners == at].mean(0) for at in range(REGIONS)]))
     regions = torch.nn.functional.normalize(mixed + vision.head.mlp(vision.head.layernorm(mixed)))
     inputs = vision.embeddings.patch_embedding(pixels)[0].flatten(1).T.numpy()
     gaps = np.linalg.norm(inputs - np.quantile(inputs, 0.5, axis=0, method="higher"), axis=1)
     detail = np.sqrt(gaps / np.quantile(gaps, 0.8, method="higher")).clip(max=1)
-    found.append([owners.tolist(), detail.tolist(), regions.tolist()])
+    found.append(
+        [owners.tolist(), detail.tolist(), regions.tolist(), rollout(vision, pixels).tolist()]
+    )
 (HERE / "regions.json").write_text(json.dumps(found))

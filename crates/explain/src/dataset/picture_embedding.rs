@@ -183,7 +183,7 @@ impl CachedEncoder {
     }
 
     fn regions_key(&self, content: u128) -> Key {
-        self.key(b"regions 1", &content.to_le_bytes())
+        self.key(b"regions 2", &content.to_le_bytes())
     }
 
     fn recall_regions(&self, content: u128) -> Result<Option<Regions>> {
