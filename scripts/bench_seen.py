@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegressionCV
 
 import coco_truth
 import common
+import painting
 import splice
 
 PLAIN_PICTURES = 200
@@ -25,6 +26,8 @@ SPARSITY = 10
 
 
 class Bench:
+    with_splice = True
+
     def __init__(self, sets: Path, encoder: str, out: Path) -> None:
         self.sets, self.encoder, self.out = sets, ("--encoder", encoder), out
         self.things = common.read_list(sets / "coco-things.txt")
@@ -66,7 +69,9 @@ class Bench:
     def splice_codes(self, row: str, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """With the words that the seen run had."""
         with safe_open(self.out / row / "model.safetensors", "np") as file:
-            words = json.loads(file.metadata()["explain"])["concepts"]
+            words = json.loads(file.metadata()["explain"])["concepts"][
+                : file.get_slice("priors").get_shape()[0]
+            ]
         (self.out / "words.txt").write_text("\n".join(words))
         atoms = common.embed(self.out, *self.encoder, "--texts", self.out / "words.txt")
         return splice.code(atoms, self.labelled(row, "train")[0], rows, SPARSITY), words
@@ -77,7 +82,7 @@ class Bench:
         classifier = LogisticRegressionCV(Cs=[10, 100, 1000], cv=3, max_iter=500)
         return float(classifier.fit(codes[: len(train)], labels).score(codes[len(train) :], truth))
 
-    def accuracy(self, with_splice: bool) -> None:
+    def accuracy(self) -> None:
         print("row: seen, grounded, paper, SpLiCE, probe | words carry, unanchored, with a word")
         for row, arguments in self.rows.items():
             metrics, unanchored = self.run(row, *arguments), self.variant(row, "seen.anchor=0")
@@ -85,7 +90,7 @@ class Bench:
                 metrics["methods"][name]["accuracy"] for name in ("seen", "grounded", "paper")
             ]
             figures += [
-                self.splice_accuracy(row) if with_splice else np.nan,
+                self.splice_accuracy(row) if self.with_splice else np.nan,
                 metrics["linear_probe_accuracy"],
             ]
             shares = [metrics["named_share"], unanchored["named_share"], metrics["with_a_word"]]
@@ -94,12 +99,13 @@ class Bench:
             ]
             print(f"{row:13}", " | ".join(cells), flush=True)
 
-    def truth(self, with_splice: bool) -> None:
+    def truth(self) -> None:
         truth, listed = coco_truth.read(self.sets), set(self.things)
         folders = [self.sets / "coco/test", self.sets / "coco-scenes"]
         print("list, method: named things that are there, large things named, peaks on their thing")
         for row in ("coco-general", "coco-things"):
-            for method in ("seen", "grounded", "paper", "SpLiCE")[: 4 if with_splice else 3]:
+            self.run(row, *self.rows[row])
+            for method in ("seen", "grounded", "paper", "SpLiCE")[: 4 if self.with_splice else 3]:
                 if method in ("grounded", "paper"):
                     self.variant(row, f"coding.method={method}")
                 named: coco_truth.Named = {}
@@ -130,6 +136,13 @@ class Bench:
         print(f"steel, foods and toys: {words / len(lines):.3f} words a picture")
         print(*metrics["warnings"], sep="\n")
 
+    def painting(self) -> None:
+        print("row: the logit lost by painting the fifth that pushes most, and a random fifth")
+        for row in ("coco-general", "birds", "waste"):
+            self.run(row, *self.rows[row])
+            most, random = painting.losses(self.out / row, self.out / "painted")
+            print(f"{row:13} {most:.2f} {random:.2f}: {most / random:.1f} times", flush=True)
+
     def cost(self) -> None:
         photographs = common.draw_photographs(self.sets / "coco-scenes", 60)
         call = [*self.encoder, "--no-cache", "--images", *photographs]
@@ -158,15 +171,14 @@ def main() -> None:
     parser.add_argument("--encoder", default="siglip2")
     parser.add_argument("--out", type=Path, default=Path("runs/bench-seen"))
     parser.add_argument("--no-splice", action="store_true", help="leave out the slowest peer")
-    parser.add_argument("--cost", action="store_true", help="only time the regions")
+    parts = ["accuracy", "truth", "nonsense", "painting", "cost"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     bench = Bench(arguments.sets.resolve(), arguments.encoder, arguments.out)
-    if arguments.cost:
-        return bench.cost()
-    bench.accuracy(not arguments.no_splice)
-    bench.truth(not arguments.no_splice)
-    bench.nonsense()
+    bench.with_splice = not arguments.no_splice
+    for part in arguments.parts:
+        getattr(bench, part)()
 
 
 if __name__ == "__main__":

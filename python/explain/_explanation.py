@@ -43,7 +43,7 @@ class Explanation:
     probability: float
     logit: float
     bias: float
-    unexplained: float
+    unexplained: float | None
     unfamiliar: bool | None
     concepts: list[ConceptContribution]
     mostly_bias: bool = False
@@ -51,6 +51,7 @@ class Explanation:
     unfamiliar_because: str | None = None
     review: bool | None = None
     probabilities: list[dict[str, Any]] = field(default_factory=list)
+    box: list[float] = field(default_factory=lambda: [0.0, 0.0, 1.0, 1.0])
     _model: _native.Model | None = field(default=None, repr=False, compare=False)
     _picture: Source | None = field(default=None, repr=False, compare=False)
 

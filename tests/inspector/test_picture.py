@@ -58,8 +58,8 @@ def test_saved_figure_keeps_the_true_label_and_the_warning(small_run, tab, tmp_p
         page = tab(f"{address}/images/{wrong}")
         assert f"true class is {small_run.explanations[wrong]['label']}" in download(page, "SVG")[1]
         upload(page, plain(tmp_path, "yellow", side=400))
-        expect(page.locator(".portrait")).to_contain_text(re.compile("Unlike all.*32.pixel"))
-        assert "this means little" not in page.inner_text(".portrait")
+        expect(page.locator(".answer")).to_contain_text(re.compile("Unlike all.*32.pixel"))
+        assert "this means little" not in page.inner_text(".answer")
         assert "unlike" in download(page, "SVG")[1].lower()
 
 
@@ -99,3 +99,38 @@ def test_failed_upload_can_be_dismissed_and_tried_again_and_none_is_ignored(page
     expect(page.locator("#status")).to_be_empty()
     page.set_input_files("#upload", [plain(tmp_path, "yellow"), plain(tmp_path, "blue")])
     expect(page.locator("#status a")).to_contain_text(["yellow.png", "blue.png"])
+
+
+def test_dragging_moves_the_box_or_paints_over_and_can_be_undone(small_run, tab):
+    with inspector(small_run.folder) as address:
+        page = tab(f"{address}/images/0")
+        logits, canvas = [page.inner_text("#logit")], page.locator("#canvas").bounding_box()
+        for kind, edges in ("box", (0.1, 0.1, 0.6, 0.7)), ("cover", (0.2, 0.2, 0.5, 0.5)):
+            page.check(f"[value={kind}]")
+            for (x, y), press in (edges[:2], page.mouse.down), (edges[2:], page.mouse.up):
+                page.mouse.move(
+                    canvas["x"] + x * canvas["width"], canvas["y"] + y * canvas["height"]
+                )
+                settled(page, press)
+            logits.append(page.inner_text("#logit"))
+        saved = json.loads(download(page, "JSON")[1])
+        assert saved["what_if"] and saved["box"] == pytest.approx([0.1, 0.1, 0.6, 0.7])
+        assert len(set(logits)) == 3
+        page.click("#reset")
+        expect(page.locator("#logit")).to_have_text(logits[0])
+
+
+def test_waterfall_is_on_the_first_screen_and_a_row_lights_its_own_part(small_run, tab):
+    with inspector(small_run.folder) as address:
+        page = tab(f"{address}/images/{longest(small_run)[0]}")
+        page.set_viewport_size({"width": 1280, "height": 800})
+        assert page.locator("#logit").bounding_box()["y"] < 780
+        assert page.locator("#pushes").bounding_box()["width"] > 350
+        expect(page.locator("#sentence")).to_contain_text(
+            re.compile("says .* sure, mostly because")
+        )
+        row, pushes = page.locator("[data-overlay]").first, page.locator("#pushes")
+        row.hover()
+        expect(pushes).to_have_attribute("src", row.get_attribute("data-overlay"))
+        page.locator("h1").hover()
+        expect(pushes).to_have_attribute("src", pushes.get_attribute("data-all"))

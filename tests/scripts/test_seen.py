@@ -30,6 +30,8 @@ def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypa
         *("--images", tmp_path / "photos", "--concepts", tmp_path / "list.txt", "--encoder", TINY),
         *("--set", f"data.test={tmp_path / 'photos'}", "--out", tmp_path / "run"),
         *("--set", f"seen.calibration={tmp_path / 'tiny.cal'}"),
+        # With room for every atom, each stage of a code is a plain non-negative fit.
+        *("--set", "coding.sparsity=36"),
     )
     offsets = common.embed(tmp_path, "--encoder", TINY, "--texts", tmp_path / "list.txt")
     offsets -= calibration["text_mean"]
@@ -52,28 +54,31 @@ def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypa
     support = (common.unit(offsets) * targets).sum(axis=1).clip(min=0)
     anchor = float((tmp_path / "run/config.toml").read_text().split("anchor = ")[1].split()[0])
     pulls = anchor * support / support.max() / np.linalg.norm(targets, axis=1).clip(min=1e-9)
-    atoms = load_file(tmp_path / "run/model.safetensors")["atoms"]
+    model = load_file(tmp_path / "run/model.safetensors")
+    atoms, shrink = model["atoms"], model["whitening"]
     expected = common.unit(common.unit(offsets) + pulls[:, None] * targets)
     np.testing.assert_allclose(atoms[: len(words)], expected, atol=1e-4)
 
-    counts = {"word": 0, "pattern": 0}
+    whitening, counts = np.eye(rows.shape[1]) - shrink.T @ shrink, {"word": 0, "pattern": 0}
+    patterns = atoms[len(words) :] @ whitening
     lines = (tmp_path / "run/explanations.jsonl").read_text().splitlines()
-    for why, rest, evidence in zip(map(json.loads, lines), rows, seen, strict=True):
-        for kind in counts:
-            entries = [entry for entry in why["concepts"] if entry["kind"] == kind]
-            indices = [entry["atom"] for entry in entries]
-            if kind == "word":
-                assert [words[atom] for atom in indices] == [entry["text"] for entry in entries]
-
-                assert [entry["evidence"] for entry in entries] == pytest.approx(
-                    evidence[indices], abs=1e-4
-                )
-            if entries:
-                coefficients = nnls(atoms[indices].T, rest)[0]
-                assert [entry["coefficient"] for entry in entries] == pytest.approx(
-                    coefficients, abs=1e-3
-                )
-                rest = rest - coefficients @ atoms[indices]
-            counts[kind] += len(entries)
+    for why, row, evidence in zip(map(json.loads, lines), rows, seen, strict=True):
+        code, sighted = np.zeros(len(atoms)), np.flatnonzero(evidence)
+        alike = np.flatnonzero(patterns @ whitening @ row > 0)
+        if len(sighted):
+            code[sighted] = nnls(atoms[sighted].T, row)[0]
+        if len(alike):
+            code[len(words) + alike] = nnls(patterns[alike].T, whitening @ (row - code @ atoms))[0]
+        kept = [entry["atom"] for entry in why["concepts"]]
+        assert [it["coefficient"] for it in why["concepts"]] == pytest.approx(code[kept], abs=1e-3)
+        for entry in why["concepts"]:
+            counts[entry["kind"]] += 1
+            if entry["kind"] == "word":
+                assert entry["text"] == words[entry["atom"]]
+                assert entry["evidence"] == pytest.approx(evidence[entry["atom"]], abs=1e-4)
+        # What was left out was filler.
+        pushes = code * model["weights"][:, "abc".index(why["prediction"][-1])]
+        assert np.abs(np.delete(pushes, kept)).max() < 0.051
+        rest = row - code[kept] @ atoms[kept]
         assert why["unexplained"] == pytest.approx(rest @ rest, abs=1e-3)
     assert min(counts.values()) > 30

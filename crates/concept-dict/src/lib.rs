@@ -5,9 +5,11 @@ mod error;
 mod limits;
 mod list;
 mod pasted;
+mod wording;
 
 pub use dictionary::ConceptDictionary;
 pub use error::Error;
 pub use limits::MAX_CONCEPTS;
 pub use list::{ClassConcepts, ConceptList, Repeat, comparison_key};
 pub use pasted::is_comment;
+pub use wording::{ClassWords, are_contrasted, matches_search};

@@ -119,6 +119,11 @@ pub enum Unusable {
         "this model uses the seen method, and nothing can be seen in a whole embedding; give it the pictures, or their regions too, or train a model with the method \"grounded\""
     )]
     NeedsRegions,
+    /// A model that crops pictures was given embeddings.
+    #[error(
+        "this model crops each picture to its subject, which no embedding allows, nor its regions; give it the pictures, or train a model with seen.subject = \"whole\" or the method \"grounded\""
+    )]
+    NeedsPictures,
     /// The pictures show nothing of the general vocabulary.
     #[error(
         "the training images match no concept of the general vocabulary; add pictures that differ, or give a concept list"

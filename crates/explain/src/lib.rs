@@ -36,11 +36,11 @@ mod stages;
 #[cfg(feature = "inspector")]
 mod web;
 
-pub use audit::{Audit, DoubtedLabel};
+pub use audit::{Audit, ClassSurroundings, DoubtedLabel, Surroundings};
 pub use clip_embed::{Backend, Hub, Precision, Regions};
 pub use config::Config;
 pub use context::{CacheUsage, Context, Event, Unit};
-pub use dataset::{CachedEncoder, EmbeddedPictures, Listing, Needs, SkippedImage};
+pub use dataset::{CachedEncoder, EmbeddedPictures, Listing, Needs, SkippedImage, SubjectChoice};
 pub use error::{Error, Result, Unusable};
 pub use evaluation::{
     AuditSummary, Baselines, ClassMetrics, ConceptAnchor, Coverage, Disagreement, Measures,

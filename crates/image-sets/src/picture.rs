@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::decode::{MAX_FILE_BYTES, decode, is_turned_by_a_rare_note, may_be_deep, peak, upright};
+use crate::view::{Edges, View, WHOLE};
 
 const RECORD_SIDE: usize = 32;
 pub(crate) const RECORD_PIXELS: usize = 3 * RECORD_SIDE * RECORD_SIDE;
@@ -21,6 +22,8 @@ pub struct Picture {
     source: Source,
     #[serde(default)]
     white: Option<u32>,
+    #[serde(default)]
+    view: Option<Arc<View>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,22 +43,44 @@ pub struct Content<'a> {
 impl Picture {
     /// A picture in a file of its own, named by its path.
     pub fn file(path: &Path) -> Self {
-        Self { name: path.display().to_string(), source: Source::File(path.into()), white: None }
+        Self {
+            name: path.display().to_string(),
+            source: Source::File(path.into()),
+            white: None,
+            view: None,
+        }
     }
 
     /// A picture whose file has been read already.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.into(), source: Source::Memory(bytes.into()), white: None }
+        Self { name: name.into(), source: Source::Memory(bytes.into()), white: None, view: None }
     }
 
     pub(crate) fn record(name: String, file: Arc<Path>, offset: u64) -> Self {
-        Self { name, source: Source::Record(file, offset), white: None }
+        Self { name, source: Source::Record(file, offset), white: None, view: None }
     }
 
     /// Reads values of over 8 bits as running from 0 to `white`, such as 4095 for 12 bits. Without
     /// it, they run to 65,535 if they are 16-bit, and otherwise to 1.
     pub fn with_white(self, white: Option<u32>) -> Self {
         Self { white: white.filter(|&value| value > 0), ..self }
+    }
+
+    /// Only this box of it, cut from the file's own pixels.
+    pub fn cropped(&self, edges: Edges) -> Self {
+        self.with_view(|view| view.crop = Some(edges).filter(|&edges| edges != WHOLE))
+    }
+
+    /// With this box painted grey.
+    pub fn covered(&self, edges: Edges) -> Self {
+        self.with_view(|view| view.covers.push(edges))
+    }
+
+    fn with_view(&self, change: impl FnOnce(&mut View)) -> Self {
+        let mut view = self.view.as_deref().cloned().unwrap_or_default();
+        change(&mut view);
+        let view = (view.crop.is_some() || !view.covers.is_empty()).then(|| view.into());
+        Self { view, ..self.clone() }
     }
 
     /// Its largest value, and what its type takes for white, if it has over 8 bits.
@@ -160,11 +185,24 @@ impl Content<'_> {
             let white = self.picture.white.filter(|_| may_be_deep(&self.bytes)).unwrap_or(0);
             u64::from(white) << 2 | u64::from(is_turned_by_a_rare_note(&self.bytes)) << 1
         };
-        xxhash_rust::xxh3::xxh3_128_with_seed(&self.bytes, seed)
+        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(&self.bytes, seed);
+        let Some(view) = &self.picture.view else { return hash };
+        let edges = view
+            .covers
+            .iter()
+            .chain([&view.crop.unwrap_or(WHOLE)])
+            .flatten()
+            .flat_map(|edge| edge.to_le_bytes())
+            .collect();
+        xxhash_rust::xxh3::xxh3_128(&[hash.to_le_bytes().to_vec(), edges].concat())
     }
 
     /// The pixels as a person sees them.
     pub fn decode(&self) -> Result<RgbImage, Error> {
+        Ok(self.picture.view.iter().fold(self.pixels()?, |image, view| view.apply(image)))
+    }
+
+    fn pixels(&self) -> Result<RgbImage, Error> {
         if !self.picture.is_record() {
             return decode(&self.bytes, self.picture.white)
                 .map_err(|problem| self.picture.unreadable(problem));

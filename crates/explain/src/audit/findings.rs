@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::DoubtedLabel;
 use super::labels::doubted_labels;
+use super::{DoubtedLabel, Surroundings};
 use crate::config::IgnoredMark;
 use crate::dataset::{Dataset, Inputs};
 use crate::evaluation::AuditSummary;
@@ -25,6 +25,8 @@ const QUICK_LABELS: usize = 50_000;
 pub struct Audit {
     /// Things that many training pictures of one class show, and the others do not.
     pub marks: Vec<FoundMark>,
+    /// What the pictures tell without their subject, if they have one.
+    pub surroundings: Option<Surroundings>,
     /// Every training picture, likeliest mistake first.
     pub labels: Vec<DoubtedLabel>,
     /// Groups of near-copies.
@@ -41,7 +43,8 @@ pub struct Audit {
 
 impl Audit {
     pub(crate) fn new(marks: &MarkAudit, ignored: &[IgnoredMark]) -> Result<Self> {
-        let dataset = &marks.inputs.dataset;
+        let (Inputs { dataset, subject, .. }, surroundings) =
+            (marks.inputs, Surroundings::of(marks)?);
         let (copies, crossing_copies) = ranked(dataset.near_copies(marks.context)?, dataset);
         let mut not_checked = limits(dataset);
         let (marks, ignored) = match marks.find() {
@@ -55,8 +58,23 @@ impl Audit {
             not_checked.iter().map(|(kind, cause)| format!("not checked for {kind}: {cause}"));
         let warnings =
             skipped.rev().chain(ignored.iter().filter_map(IgnoredMarkCheck::warning)).collect();
-        let labels = doubted_labels(&dataset.train, &dataset.classes.names);
-        Ok(Self { marks, labels, copies, crossing_copies, ignored, warnings, not_checked })
+        let labels = doubted_labels(&dataset.train, &dataset.classes.names, subject.found.as_ref());
+        if surroundings.is_none() {
+            not_checked.insert(
+                "surroundings".into(),
+                "no subject is known to tell them from; --subject names one".into(),
+            );
+        }
+        Ok(Self {
+            marks,
+            surroundings,
+            labels,
+            copies,
+            crossing_copies,
+            ignored,
+            warnings,
+            not_checked,
+        })
     }
 
     /// The labels that are in doubt.
@@ -84,14 +102,17 @@ fn limits(Dataset { train, classes, .. }: &Dataset) -> BTreeMap<String, String> 
 }
 
 /// What can be found with no further picture embedded.
-pub(crate) fn summary(Inputs { dataset, context, .. }: &Inputs) -> Result<AuditSummary> {
+pub(crate) fn summary(Inputs { dataset, subject, context, .. }: &Inputs) -> Result<AuditSummary> {
     let (train, classes) = (&dataset.train, &dataset.classes.names);
-    let find = || strongly_marked_classes(train, context);
+    let find = || strongly_marked_classes(&train.whole(), context);
     let marked = train.signals.regions.is_some().then(find).transpose()?;
     let judged = train.subset(&stratified(&train.labels, QUICK_LABELS, &mut rng(0, "audit")));
     let mut not_checked = limits(dataset);
     if marked.is_none() {
         not_checked.insert("marks".into(), "this run has no regions to look in".into());
+    }
+    if subject.found.is_some() {
+        not_checked.insert("surroundings".into(), "that takes another pass of the encoder".into());
     }
     if dataset.copies.is_none() {
         not_checked
@@ -104,7 +125,8 @@ pub(crate) fn summary(Inputs { dataset, context, .. }: &Inputs) -> Result<AuditS
     Ok(AuditSummary {
         not_checked,
         marked_classes: marked.map(|marked| select(classes, &Vec::from_iter(marked))),
-        doubted_labels: doubted_labels(&judged, classes).partition_point(|label| label.score > 0.0),
+        doubted_labels: doubted_labels(&judged, classes, subject.found.as_ref())
+            .partition_point(|label| label.score > 0.0),
         crossing_copies: dataset.copies.clone().map(|groups| ranked(groups, dataset).1),
     })
 }

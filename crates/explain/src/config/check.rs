@@ -48,6 +48,10 @@ impl Config {
         first_broken([
             (!is_sgd || l2.is_none(), "the sgd solver has no penalty; remove classifier.l2"),
             (l2.is_none_or(|l2| l2.is_finite() && l2 > 0.0), "classifier.l2 must be above 0"),
+            (
+                seen.subject.contains(char::is_alphanumeric),
+                "seen.subject must be auto, whole, or words",
+            ),
             (coding.sparsity > 0, "coding.sparsity must be at least 1"),
             ((0.0..1.0).contains(&tolerance), "coding.tolerance must be at least 0 and below 1"),
             (has_gate, "grounding.gate must be at least 1, or 0 for no gate"),

@@ -39,6 +39,9 @@ impl Config {
                 concepts.copy = Some(read_toml(&copy)?);
             }
             config.follow(&run.of_config());
+            if run.split_settings.is_none() {
+                migration::judge_whole(&mut config);
+            }
             let split_settings = run.split_settings.clone().or(Some(config.split_settings()));
             config.source.run.insert(run).split_settings = split_settings;
         }

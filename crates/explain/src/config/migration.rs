@@ -19,3 +19,10 @@ pub(super) fn part_choices(Config { encoder, classifier, chosen, .. }: &mut Conf
         encoder.precision = Precision::Auto;
     }
 }
+
+/// Their runs judged the whole picture, and so do their repeats and fixes unless the user says otherwise.
+pub(super) fn judge_whole(config: &mut Config) {
+    if config.seen.subject == "auto" {
+        config.seen.subject = "whole".into();
+    }
+}

@@ -78,6 +78,12 @@ impl Classes {
     }
 }
 
+/// Unless they are only ids.
+pub(crate) fn spoken_names(classes: &[String]) -> Vec<String> {
+    let are_ids = classes.iter().all(|class| is_id(class));
+    classes.iter().filter(|_| !are_ids).map(|class| spoken(class)).collect()
+}
+
 /// `001.Black_footed_Albatross` as one would say it.
 fn spoken(name: &str) -> String {
     let numbered = name

@@ -43,6 +43,8 @@ pub struct SkippedImage {
 pub(crate) struct Examples {
     pub signals: Signals,
     pub labels: Vec<usize>,
+    /// Equal for pictures that must stay on one side of any split.
+    pub groups: Vec<usize>,
     pub names: Arc<[String]>,
     /// Empty for ready embeddings that came without them.
     pub pictures: Arc<[Picture]>,
@@ -58,7 +60,14 @@ impl Examples {
         contents: Vec<u64>,
     ) -> Self {
         let names = pictures.iter().map(|picture| picture.name().into()).collect();
-        Self { signals, labels, names, pictures: pictures.into(), contents }
+        Self {
+            signals,
+            groups: (0..labels.len()).collect(),
+            labels,
+            names,
+            pictures: pictures.into(),
+            contents,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -74,6 +83,7 @@ impl Examples {
         Self {
             signals: self.signals.keep(rows),
             labels: select(&self.labels, rows),
+            groups: select(&self.groups, rows),
             names: select(&self.names, rows).into(),
             pictures: rows.iter().filter_map(|&row| self.pictures.get(row).cloned()).collect(),
             contents: select(&self.contents, rows),
@@ -82,6 +92,20 @@ impl Examples {
 
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         if rows.len() == self.len() { self.clone() } else { self.clone().keep(rows) }
+    }
+
+    /// The part of each picture that is judged.
+    pub(crate) fn crops(&self) -> Vec<Picture> {
+        self.pictures
+            .iter()
+            .enumerate()
+            .map(|(row, picture)| picture.cropped(self.signals.edges(row)))
+            .collect()
+    }
+
+    /// As they were before any crop.
+    pub(crate) fn whole(&self) -> Self {
+        Self { signals: self.signals.whole().clone(), ..self.clone() }
     }
 
     pub(crate) fn projected(&self, projection: Option<&Projection>) -> Self {
@@ -117,8 +141,11 @@ impl Dataset {
         let Self { train, test, copies: None, .. } = self else {
             return Ok(self.copies.clone().unwrap_or_default());
         };
-        let embeddings =
-            ndarray::concatenate![Axis(0), train.signals.embeddings, test.signals.embeddings];
+        let embeddings = ndarray::concatenate![
+            Axis(0),
+            train.signals.whole().embeddings,
+            test.signals.whole().embeddings
+        ];
         let (names, pictures) =
             ([&*train.names, &test.names].concat(), [&*train.pictures, &test.pictures].concat());
         let groups = find_copies(embeddings.view(), &pictures, context)?;

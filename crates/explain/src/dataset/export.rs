@@ -50,7 +50,7 @@ impl Listing {
             return Err(Unusable::UnreadablePicture(problem.clone()).into());
         }
         let regions = regions.map(|path| open_regions(path, shape)).transpose()?;
-        let signals = Signals { embeddings: rows.into(), regions };
+        let signals = Signals::new(rows, regions);
         let dataset = self.assemble(signals, vec![0; shape.0], unreadable, context)?;
         let ((ids, names), file) =
             (dataset.classes.renamed.clone().unzip(), |name: &str| Some(name.into()));
@@ -85,7 +85,7 @@ impl Listing {
 }
 
 fn add_split(files: &mut OutputFolder, name: &str, split: &Examples) -> Result<()> {
-    let (Signals { embeddings, regions }, count) = (&split.signals, split.len());
+    let (Signals { embeddings, regions, .. }, count) = (&split.signals, split.len());
     files.add(&format!("{name}.npy"), |file| {
         write_array(file, embeddings.shape(), embeddings.iter().copied())
     })?;

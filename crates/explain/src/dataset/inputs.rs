@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::classes::Classes;
 use super::concepts::{self, Concepts};
-use super::{CachedEncoder, Dataset, Examples, Listing, MethodChoice, ready};
+use super::{CachedEncoder, Dataset, Examples, Listing, MethodChoice, SubjectChoice, ready};
 use crate::config::{ConceptsConfig, DataKind, ListCopy};
 use crate::model::{Calibration, Settings, TrainingSet};
 use crate::{Config, Context, Error, Result};
@@ -19,9 +19,12 @@ pub(crate) struct Inputs {
     /// Absent when everything came embedded.
     pub encoder: Option<CachedEncoder>,
     pub method: MethodChoice,
+    pub subject: SubjectChoice,
     /// Of the dataset as it was loaded.
     pub digest: u64,
     pub list: Option<ListCopy>,
+    /// The training pictures before the user's fixes, if there are any.
+    pub unfixed: Option<Examples>,
     pub settings: Settings,
     pub context: Context,
 }
@@ -66,9 +69,35 @@ impl Inputs {
             encoder = Some(opened);
         }
         dataset.class_embeddings = dataset.class_embeddings.or(texts.1);
+        let looks = encoder.as_ref().filter(|_| config.data.kind != Some(DataKind::Npy));
+        let (setting, names) = (&config.seen.subject, dataset.classes.spoken_names());
+        let subject = SubjectChoice::new(
+            setting,
+            &dataset.train,
+            names,
+            looks,
+            method.calibration.as_deref(),
+        )?;
+        for (split, encoder) in
+            [&mut dataset.train, &mut dataset.test].into_iter().zip(looks.iter().cycle())
+        {
+            split.signals =
+                encoder.look_again(subject.cropped(), &split.pictures, split.signals.clone())?;
+        }
         let (digest, dictionary) = (dataset.digest(), texts.0.into());
         let (settings, context) = (config.settings(), context.clone());
-        Ok(Self { dataset, dictionary, encoder, method, digest, list: copy, settings, context })
+        Ok(Self {
+            dataset,
+            dictionary,
+            encoder,
+            method,
+            subject,
+            digest,
+            list: copy,
+            unfixed: None,
+            settings,
+            context,
+        })
     }
 
     /// With the `picked` rows of the list or else all, less `concepts.exclude` and with `concepts.add`.
@@ -86,11 +115,21 @@ impl Inputs {
     }
 
     pub(crate) fn training_set<'a>(&'a self, train: &'a Examples) -> TrainingSet<'a> {
-        let (Examples { signals, labels, names, .. }, Self { settings, context, .. }) =
+        let (Examples { signals, labels, groups, names, .. }, Self { settings, context, .. }) =
             (train, self);
         let (classes, calibration) =
             (&self.dataset.classes.names, self.method.calibration.as_deref());
-        TrainingSet { signals, names, labels, classes, calibration, settings, context }
+        TrainingSet {
+            signals,
+            names,
+            labels,
+            groups,
+            classes,
+            calibration,
+            settings,
+            context,
+            unfixed: None,
+        }
     }
 }
 
@@ -132,8 +171,8 @@ fn embed_texts(
         ready.or_else(|| ConceptDictionary::from_rows(list, shipped?.vocabulary.view()).ok());
     let (concepts, prompts) =
         (if ready.is_some() { &[] } else { list.concepts() }, classes.and_then(Classes::prompts));
-    // The review of the general vocabulary will find these in the cache.
-    let names = classes.filter(|_| is_general).map(Classes::spoken_names).unwrap_or_default();
+    // The choice of a subject, and the review of the general vocabulary, will find these in the cache.
+    let names = classes.map(Classes::spoken_names).unwrap_or_default();
     let rows =
         encoder.texts(&[concepts, &names, prompts.as_deref().unwrap_or_default()].concat())?;
     let (atoms, rest) = rows.view().split_at(Axis(0), concepts.len());

@@ -119,8 +119,12 @@ impl Listing {
         regions: bool,
         context: &Context,
     ) -> Result<Dataset> {
-        let needs =
-            Needs { strict: self.config.data.strict, regions, sketches: self.may_hold_copies() };
+        let needs = Needs {
+            strict: self.config.data.strict,
+            regions,
+            untraced: false,
+            sketches: self.may_hold_copies(),
+        };
         let embedded = encoder.embed(&self.pictures, needs)?;
         let problems = Vec::from_iter(
             embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string())),

@@ -17,8 +17,10 @@ mod relabel;
 mod relevance;
 mod sketch;
 mod split;
+mod subject;
 
 pub use self::cached_encoder::CachedEncoder;
+pub(crate) use self::classes::spoken_names;
 pub use self::examples::SkippedImage;
 pub(crate) use self::examples::{Dataset, Examples};
 pub(crate) use self::inputs::Inputs;
@@ -30,3 +32,5 @@ pub use self::picture_embedding::{EmbeddedPictures, Needs};
 pub(crate) use self::ready::listed_pictures;
 pub(crate) use self::regions::write_regions;
 pub(crate) use self::relevance::{Relevance, RelevanceFile};
+pub use self::subject::SubjectChoice;
+pub(crate) use self::subject::small_side;

@@ -19,6 +19,8 @@ pub struct Needs {
     pub strict: bool,
     /// Each picture's regions.
     pub regions: bool,
+    /// Those may be without their traces, as an earlier release cached them.
+    pub untraced: bool,
     /// Each new picture is sketched into the cache while it is decoded, to find its copies later.
     pub sketches: bool,
 }
@@ -88,7 +90,7 @@ impl CachedEncoder {
 
     /// Fails at the first picture that cannot be read.
     pub(crate) fn signals(&self, pictures: &[Picture], regions: bool) -> Result<Signals> {
-        Ok(self.embed(pictures, Needs { strict: true, regions, sketches: false })?.signals)
+        Ok(self.embed(pictures, Needs { strict: true, regions, ..Needs::default() })?.signals)
     }
 
     /// Regions take 25 kB a picture. They stay in the cache if there is one, and else in memory.
@@ -121,20 +123,20 @@ impl CachedEncoder {
         let errors = slots.iter_mut().map(|slot| slot.error.take()).enumerate();
         let unreadable = errors.filter_map(|(index, error)| Some((index, error?))).collect();
         let contents = slots.iter().map(|slot| slot.content as u64).collect();
-        let regions = needs.regions.then(|| self.region_source(slots));
-        let signals = Signals { embeddings: rows.into(), regions };
+        let regions = needs.regions.then(|| self.region_source(slots, needs));
+        let signals = Signals::new(rows, regions);
         Ok(EmbeddedPictures { signals, unreadable, contents })
     }
 
     /// Regions that the cache has lost since are computed again.
-    fn region_source(&self, slots: Vec<Slot>) -> RegionSource {
+    fn region_source(&self, slots: Vec<Slot>, needs: Needs) -> RegionSource {
         let kept = Vec::from_iter(
             slots.into_iter().map(|slot| (slot.picture.clone(), slot.content, slot.regions)),
         );
         let encoder = self.clone();
         RegionSource::new(move |row| {
             let (picture, content, held) = &kept[row];
-            let recalled = || encoder.recall_regions(*content).transpose();
+            let recalled = || encoder.recall_regions(*content, needs).transpose();
             held.clone().map(Ok).or_else(recalled).unwrap_or_else(|| {
                 let image = picture.read()?.decode()?;
                 Ok(encoder.image_tower()?.embed_with_regions(&[image])?.1.remove(0))
@@ -146,7 +148,7 @@ impl CachedEncoder {
         if let Some(Ok(content)) = self.with_cache(|_| Ok(slot.picture.read()))? {
             slot.content = content.hash();
             slot.is_done = self.recall(self.picture_key(slot.content), &mut slot.row)?
-                && (!needs.regions || self.recall_regions(slot.content)?.is_some());
+                && (!needs.regions || self.recall_regions(slot.content, needs)?.is_some());
         }
         Ok(())
     }
@@ -169,7 +171,7 @@ impl CachedEncoder {
             }
             if let Some(regions) = regions.next() {
                 let stored = self.with_cache(|cache| {
-                    cache.put_bytes(self.regions_key(slot.content), regions.to_bytes())
+                    cache.put_bytes(self.regions_key(2, slot.content), regions.to_bytes())
                 })?;
                 slot.regions = stored.is_none().then_some(regions);
             }
@@ -182,12 +184,19 @@ impl CachedEncoder {
         self.key(b"image", &content.to_le_bytes())
     }
 
-    fn regions_key(&self, content: u128) -> Key {
-        self.key(b"regions 2", &content.to_le_bytes())
+    fn regions_key(&self, format: u8, content: u128) -> Key {
+        self.key(format!("regions {format}").as_bytes(), &content.to_le_bytes())
     }
 
-    fn recall_regions(&self, content: u128) -> Result<Option<Regions>> {
-        let bytes = self.with_cache(|cache| cache.get_bytes(self.regions_key(content)))?;
-        Ok(bytes.flatten().and_then(|bytes| Regions::from_bytes(&bytes)))
+    fn recall_regions(&self, content: u128, needs: Needs) -> Result<Option<Regions>> {
+        let get = |format| {
+            self.with_cache(|cache| cache.get_bytes(self.regions_key(format, content)))
+                .map(Option::flatten)
+        };
+        let bytes = match get(2)? {
+            None if needs.untraced => get(1)?,
+            found => found,
+        };
+        Ok(bytes.and_then(|bytes| Regions::from_bytes(&bytes)))
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
         let kept = limited(&labels, limit, config.seed);
         let regions = regions.as_ref().map(|path| open_regions(path, shape));
         let contents = embeddings.outer_iter().map(fingerprint).collect();
-        let signals = Signals { embeddings: embeddings.into(), regions: regions.transpose()? };
+        let signals = Signals::new(embeddings, regions.transpose()?);
         let listed = pictures.as_deref().map(listed_pictures).transpose()?.unwrap_or_default();
         let mut all =
             Examples::of_pictures(signals, labels, &with_white(&listed, data.white), contents);

@@ -74,10 +74,9 @@ impl Baselines {
         let train = train.subset(&rows);
         let training = TrainingSet { settings: &settings, ..inputs.training_set(&train) };
         let score = |method, atoms: ArrayView2<f32>, name: &str| {
-            let (codebook, ..) = Codebook::fit(method, &training, atoms)?;
-            let stage = context.stage(format!("coding with {name}"), train.len() + test.len());
-            let code = |signals| codebook.code(signals, false, &|count| stage.advance(count));
-            let (learned, tested) = (code(&train.signals)?, code(&test.signals)?);
+            let (codebook, mut learned) = Codebook::fit(method, &training, atoms)?;
+            let learned = codebook.training_codes(&training, &mut learned, name)?;
+            let tested = codebook.code(&test.signals, None, &|_| context.go_on())?;
             let classifier = fit_classifier(&training, &codebook, &learned, name, 0)?.classifier;
             Ok::<_, Error>(MethodScore::of(&tested, &test.labels, &classifier, relevance))
         };

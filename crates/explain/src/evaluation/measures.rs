@@ -87,7 +87,7 @@ impl Measures {
             top_deletion: share(outcomes.iter().map(without_top)),
             random_deletion: share(outcomes.iter().map(without_any)),
             calibration_error: calibration_error(outcomes),
-            unexplained: mean(whys().map(|why| why.unexplained.into())),
+            unexplained: mean(whys().filter_map(|why| why.unexplained).map(f64::from)),
             unfamiliar: model
                 .novelty
                 .as_ref()

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Contents, Measures, Warnings};
+use crate::SubjectChoice;
+use serde::{Deserialize, Serialize};
 
 /// The contents of `metrics.json`, in which the fields of the first three parts stand side by side.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub struct Provenance {
     pub model_hash: Option<String>,
     /// Why the run's method is not the best one, if the user named none.
     pub fallback: Option<String>,
+    /// What the pictures were cropped to.
+    pub subject: Option<SubjectChoice>,
     /// Whether a model that was trained before was only judged here.
     pub is_evaluation: bool,
     /// Whether its fixes came from a config or a command that can give them again.

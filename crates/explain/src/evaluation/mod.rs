@@ -17,7 +17,7 @@ pub(crate) mod warnings;
 pub(crate) use self::baselines::zero_shot;
 pub use self::baselines::{Baselines, MethodScore};
 pub use self::concept_review::Review;
-pub(crate) use self::concept_review::matches_search;
+
 pub(crate) use self::contents::Contents;
 pub use self::coverage::Coverage;
 pub use self::measures::Measures;

@@ -1,8 +1,8 @@
 //! What to say when a model's words carry little of its predictions.
 
+use concept_dict::ClassWords;
 use itertools::Itertools;
 
-use super::concept_review::ClassWords;
 use super::sightings::count_sightings;
 use crate::Result;
 use crate::dataset::Inputs;

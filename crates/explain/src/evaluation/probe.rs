@@ -26,11 +26,12 @@ pub(super) fn linear_accuracy(
     bias: &Array1<f32>,
 ) -> f64 {
     let predict = |chunk: ArrayView2<f32>| (chunk.dot(&weights) + bias).map_axis(Axis(1), argmax);
-    let predictions = test.signals.embeddings.axis_chunks_iter(Axis(0), 1024).flat_map(predict);
+    let predictions =
+        test.signals.whole().embeddings.axis_chunks_iter(Axis(0), 1024).flat_map(predict);
     share(predictions.zip(&test.labels).map(|(prediction, &label)| prediction == label))
 }
 
-/// Logistic regression on whole embeddings. A failure here does not cost the user the run.
+/// Logistic regression on the embeddings of whole pictures. A failure here does not cost the user the run.
 pub(crate) fn linear_probe(dataset: &Dataset, seed: u64, context: &Context) -> Option<f64> {
     cached_probe(dataset, seed, context)
         .inspect_err(|error| context.warn(&format!("the linear probe is left out: {error}")))
@@ -51,7 +52,7 @@ fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<f64> 
             .note(&format!("The linear probe learns from {} of the training images", rows.len()));
     }
     let (embeddings, labels) =
-        (train.signals.embeddings.select(Axis(0), &rows), select(&train.labels, &rows));
+        (train.signals.whole().embeddings.select(Axis(0), &rows), select(&train.labels, &rows));
     let values = bytemuck::cast_slice(embeddings.as_slice_memory_order().unwrap_or_default());
     let parts: [&[u8]; 4] =
         [b"tuned linear probe in f32", &seed.to_le_bytes(), values, bytemuck::cast_slice(&labels)];

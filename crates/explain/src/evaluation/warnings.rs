@@ -43,7 +43,7 @@ pub(crate) fn naming_some(
 }
 
 pub(crate) fn of_dataset(Dataset { train, test, classes, copies, .. }: &Dataset) -> Vec<String> {
-    let print = |split: &Examples, row| fingerprint(split.signals.embeddings.row(row));
+    let print = |split: &Examples, row| fingerprint(split.signals.whole().embeddings.row(row));
     let (mut trained, mut counts) = (HashMap::new(), vec![0; classes.names.len()]);
     train.labels.iter().for_each(|&label| counts[label] += 1);
     let is_disputed = |&row: &usize| {

@@ -64,7 +64,7 @@ pub(super) fn page(state: &InspectorState, request: &Request) -> Reply<Value> {
     let mark = |mark: &crate::FoundMark| {
         let step = mark.images.len().div_ceil(SHOWN_PICTURES).max(1);
         let shown = mark.images.iter().zip(&mark.places).step_by(step);
-        let tiles = shown.map(|(name, location)| context! { card => card(name), location => context! { text => "the mark", point => location.point, map => location.map } });
+        let tiles = shown.map(|(name, location)| context! { card => card(name), location => context! { text => "the mark", point => location.point, map => location.map, contribution => -1 } });
         context! { tiles => Vec::from_iter(tiles), ..Value::from_serialize(mark) }
     };
     let doubted = audit.doubted();
@@ -77,6 +77,7 @@ pub(super) fn page(state: &InspectorState, request: &Request) -> Reply<Value> {
         groups.map(|group| Vec::from_iter(group.iter().take(SHOWN_PICTURES).filter_map(card)));
     Ok(context! {
         marks => Vec::from_iter(audit.marks.iter().map(mark)), ignored => audit.ignored, warnings => audit.warnings, not_checked => audit.not_checked, pages,
+        surroundings => audit.surroundings.as_ref().map(|found| context! { sentences => found.in_words(), against => Vec::from_iter(found.against.iter().take(SHOWN_LABELS).filter_map(card)) }),
         labels => Vec::from_iter(labels), doubted => doubted.len(),
         copies => Vec::from_iter(copies), groups => audit.copies.len(), crossing => audit.crossing_copies,
     })

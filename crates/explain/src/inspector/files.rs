@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use image_sets::Picture;
+use image_sets::{Picture, WHOLE};
 use minijinja::context;
 
 use super::request::Request;
@@ -25,15 +25,17 @@ fn picture_or_sign(drawing: Result<Drawing, Fault>) -> Reply<Response> {
 
 pub(super) fn of_image(state: &InspectorState, request: &Request) -> Reply<Response> {
     let case = image::case(state, request)?;
-    let draw = |side| state.draw(case.picture.as_ref(), case.content, side);
+    let draw = |edges, side| state.draw(case.picture.as_ref(), case.content, edges, side);
     let why = || image::as_asked(&case.why, &state.run.model, request);
     let picture = || {
-        draw(PICTURE_SIDE).ok().map(|drawing| Picture::from_bytes(&case.why.image, &drawing.bytes))
+        draw(WHOLE, PICTURE_SIDE)
+            .ok()
+            .map(|drawing| Picture::from_bytes(&case.why.image, &drawing.bytes))
     };
     let svg = || why().map(|why| why.to_svg(picture().as_ref(), &state.run.examples));
     match request.text("file").unwrap_or_default() {
-        "tile" => picture_or_sign(draw(TILE_SIDE)),
-        "picture" => picture_or_sign(draw(PICTURE_SIDE)),
+        "tile" => picture_or_sign(draw(case.why.edges, TILE_SIDE)),
+        "picture" => picture_or_sign(draw(case.why.edges, PICTURE_SIDE)),
         "explanation.json" => Ok(json(&why()?)),
         "explanation.svg" => Ok(typed("image/svg+xml", svg()?)),
         "explanation.png" => {
@@ -48,7 +50,12 @@ pub(super) fn of_anchor(state: &InspectorState, request: &Request) -> Reply<Resp
     let anchors = &state.run.metrics.provenance.anchors;
     let names = &anchors[request.required_index("concept", anchors)?].images;
     let name = &names[request.required_index("anchor", names)?];
-    picture_or_sign(state.draw(state.run.pictures.get(name), None, TILE_SIDE))
+    picture_or_sign(state.draw(
+        state.run.pictures.get(name),
+        None,
+        state.run.training_boxes()(name),
+        TILE_SIDE,
+    ))
 }
 
 pub(super) fn of_training(state: &InspectorState, request: &Request) -> Reply<Response> {
@@ -59,5 +66,10 @@ pub(super) fn of_training(state: &InspectorState, request: &Request) -> Reply<Re
     };
     let prepared = audit::prepared(state)?;
     let (split, row) = audit::picture_at(&prepared.inputs.dataset, request)?;
-    picture_or_sign(state.draw(split.pictures.get(row), split.contents.get(row).copied(), side))
+    picture_or_sign(state.draw(
+        split.pictures.get(row),
+        split.contents.get(row).copied(),
+        split.signals.edges(row),
+        side,
+    ))
 }

@@ -5,16 +5,23 @@ use minijinja::{Value, context};
 use super::request::Request;
 use super::state::{Case, InspectorState, PICTURE_SIDE};
 use super::thumbnails::locked;
+use super::uploads::looked_again;
 use crate::model::{argmax, probabilities};
-use crate::views::strongest;
+use crate::views::{overlay_of_all, sentence, strongest};
 use crate::web::{Refusal, Reply};
 use crate::{ConceptContribution, Explanation, Model};
 
 const LISTED_CLASSES: usize = 5;
+const OVERLAY_SIDE: usize = 320;
 /// Far above any coefficient of a unit embedding, and far below an overflow.
 const MAX_COEFFICIENT: f32 = 1000.0;
 
-pub(super) fn case(
+/// As the request's `box` and `cover` make it.
+pub(super) fn case(state: &InspectorState, request: &Request) -> Reply<Case> {
+    looked_again(state, untouched(state, request)?, request)
+}
+
+fn untouched(
     InspectorState { run, uploads, .. }: &InspectorState,
     request: &Request,
 ) -> Reply<Case> {
@@ -51,8 +58,10 @@ pub(super) fn as_asked(why: &Explanation, model: &Model, request: &Request) -> R
         entries.for_each(|entry| entry.coefficient = value);
     }
     code.unexplained = model.codebook.unexplained_by(&code, &fitted);
-    Ok(model
-        .explain_code(&code, Explanation { what_if: code.entries != whole.entries, ..why.clone() }))
+    Ok(model.explain_code(
+        &code,
+        Explanation { what_if: why.what_if || code.entries != whole.entries, ..why.clone() },
+    ))
 }
 
 pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
@@ -86,11 +95,13 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         whole.concepts.iter().map(|part| (part.atom, state.run.examples.of(part.atom))),
     );
     Ok(context! {
+        sentence => sentence(&explanation), pushes => overlay_of_all(&explanation, OVERLAY_SIDE),
+        look => context! { box => request.text("box"), cover => request.text("cover") },
         explanation, waterfall, whole, versus, examples,
         id => request.text("image"), set => request.text("set"),
-        fault => picture.and_then(|picture| state.draw(Some(&picture), content, PICTURE_SIDE).err()),
+        fault => picture.and_then(|picture| state.draw(Some(&picture), content, whole.edges, PICTURE_SIDE).err()),
         largest_coefficient => MAX_COEFFICIENT,
-        prediction => class, original => index_of(Some(&whole.prediction)),
+        prediction => class, original => index_of(Some(&untouched(state, request)?.why.prediction)),
         probabilities => likely, steps => Vec::from_iter(whole.concepts.iter().map(step)), smallest_flip => flip,
     })
 }

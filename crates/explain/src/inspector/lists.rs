@@ -1,10 +1,11 @@
 //! The views of many pictures: a filtered list, the classes, and the concepts.
 
+use concept_dict::matches_search;
 use minijinja::{Value, context};
 
 use super::request::Request;
 use super::state::InspectorState;
-use crate::evaluation::{Outcome, matches_search};
+use crate::evaluation::Outcome;
 use crate::model::argmax;
 use crate::views::{Confusion, carriers, strongest, strongest_over, take_turns};
 use crate::web::{Refusal, Reply};

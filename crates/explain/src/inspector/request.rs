@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use axum::body::Bytes;
+use image_sets::Edges;
 
 use crate::web::{Refusal, Reply};
 
@@ -26,6 +27,27 @@ impl Request {
             text.parse().map_err(|_| Refusal::wrong(format!("{name} cannot be \"{text}\"")))
         };
         self.text(name).map(parse).transpose()
+    }
+
+    /// Boxes in percent, as `left,top,right,bottom`, with a `;` between two.
+    pub(super) fn boxes(&self, name: &str) -> Reply<Vec<Edges>> {
+        let parse = |text: &str| {
+            let edges: Vec<u8> =
+                text.split(',').map(|edge| edge.parse().ok()).collect::<Option<_>>()?;
+            let edges @ [left, top, right, bottom] = <[u8; 4]>::try_from(edges).ok()?;
+            (left < right && top < bottom && right.max(bottom) <= 100)
+                .then(|| edges.map(|edge| f32::from(edge) / 100.0))
+        };
+        let problem = || {
+            Refusal::wrong(format!(
+                "{name} must be left, top, right and bottom from 0 to 100, with left under right and top under bottom"
+            ))
+        };
+        self.text(name)
+            .into_iter()
+            .flat_map(|all| all.split(';'))
+            .map(|text| parse(text).ok_or_else(problem))
+            .collect()
     }
 
     /// An index in `items`, if one is named.

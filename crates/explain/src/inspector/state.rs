@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use image_sets::Picture;
+use image_sets::{Edges, Picture};
 use tokio::sync::Semaphore;
 
 use super::thumbnails::{Drawing, Fault, ThumbnailCache};
@@ -45,13 +45,13 @@ impl InspectorState {
             run.model.preprocessing.encoder.as_ref().and(run.config.encoder.folder(Path::new("")));
         let encoder =
             encoder.map(String::from).or(followed.map(|folder| folder.display().to_string()));
-        let (predictor, kept) = Default::default();
+        let (predictor, kept, what_ifs) = Default::default();
         Ok(Self {
             id: digest((run.model.hash(), names, &run.metrics.provenance.contents)),
             folder: folder.canonicalize().map_err(Error::reading(folder))?,
             run,
             thumbnails: ThumbnailCache::default(),
-            uploads: Uploads { encoder, turn: Semaphore::new(1).into(), predictor, kept },
+            uploads: Uploads { encoder, turn: Semaphore::new(1).into(), predictor, kept, what_ifs },
             drafts: Mutex::default(),
             refitting: Mutex::default(),
             prepared: Mutex::default(),
@@ -70,11 +70,12 @@ impl InspectorState {
         &self,
         picture: Option<&Picture>,
         content: Option<u64>,
+        edges: Edges,
         side: u32,
     ) -> Result<Drawing, Fault> {
         // A run on ready embeddings noted those, and not its pictures.
         let content = content.filter(|_| self.run.config.data.kind != Some(DataKind::Npy));
-        self.thumbnails.draw(picture.ok_or(Fault::Missing)?, content, side)
+        self.thumbnails.draw(picture.ok_or(Fault::Missing)?, content, edges, side)
     }
 }
 
@@ -97,6 +98,7 @@ pub(super) struct Uploads {
     pub predictor: Mutex<Option<Predictor>>,
     /// By id, newest first.
     pub kept: Mutex<VecDeque<(String, Case)>>,
+    pub what_ifs: Mutex<VecDeque<(String, Case)>>,
 }
 
 /// A refit, and where it is saved once it is.

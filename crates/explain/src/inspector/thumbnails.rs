@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use axum::body::Bytes;
-use image_sets::Picture;
+use image_sets::{Edges, Picture};
 use serde::Serialize;
 
 use crate::run::thumbnail;
@@ -20,8 +20,8 @@ pub(super) enum Fault {
     Changed,
 }
 
-/// A picture's name, its file's size and time, and the side that it is drawn at.
-type Key = (String, Option<(u64, SystemTime)>, u32);
+/// A picture's name, its file's size and time, and the box and the side that it is drawn with.
+type Key = (String, Option<(u64, SystemTime)>, [u32; 4], u32);
 
 #[derive(Clone)]
 pub(super) struct Drawing {
@@ -47,17 +47,18 @@ impl ThumbnailCache {
         &self,
         picture: &Picture,
         content: Option<u64>,
+        edges: Edges,
         side: u32,
     ) -> Result<Drawing, Fault> {
         let about = picture.path().and_then(|path| path.metadata().ok());
         let stamp = about.and_then(|about| Some((about.len(), about.modified().ok()?)));
-        let key = (picture.name().to_owned(), stamp, side);
+        let key = (picture.name().to_owned(), stamp, edges.map(f32::to_bits), side);
         let recall = || locked(&self.kept).0.get(&key).filter(|_| stamp.is_some()).cloned();
         let drawing = recall().or_else(|| {
             let _turn = locked(&self.turn);
             recall().or_else(|| {
                 let content = picture.read().ok()?.hash() as u64;
-                let (kind, bytes, _) = thumbnail::encode(picture, side)?;
+                let (kind, bytes, _) = thumbnail::encode(picture, edges, side)?;
                 Some(self.keep(key.clone(), Drawing { kind, bytes: bytes.into(), content }))
             })
         });

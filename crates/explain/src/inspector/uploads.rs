@@ -1,39 +1,87 @@
-//! The user's own pictures, which are explained and kept only in memory.
+//! Pictures that the run has not explained: the user's own, and any with its box moved or a part painted
+//! over. They are kept only in memory.
 
-use image_sets::Picture;
+use image_sets::{Edges, Picture, WHOLE};
 use minijinja::{Value, context};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::request::Request;
 use super::state::{Case, InspectorState, PICTURE_SIDE, on_own_threads};
 use super::thumbnails::locked;
-use crate::Predictor;
 use crate::run::thumbnail;
-use crate::web::Reply;
+use crate::web::{Refusal, Reply};
+use crate::{Explanation, Predictor};
 
 const KEPT_UPLOADS: usize = 200;
+const KEPT_WHAT_IFS: usize = 8;
 
-pub(super) fn add(
-    InspectorState { id, run, uploads, context, .. }: &InspectorState,
-    request: &Request,
-) -> Reply<Value> {
-    let name = request.text("name").unwrap_or("your picture");
-    let picture = run.model.adapt(&[Picture::from_bytes(name, &request.body)]);
+/// By the box with these `edges`, or else as the model would.
+fn explain(
+    InspectorState { run, uploads, context, .. }: &InspectorState,
+    picture: Picture,
+    edges: Option<Edges>,
+) -> Reply<Case> {
     let mut slot = locked(&uploads.predictor);
     let open = || Predictor::for_uploads(run.model.clone(), uploads.encoder.as_deref(), context);
     let predictor = match &mut *slot {
         Some(predictor) => predictor,
         empty => empty.insert(open()?),
     };
-    let why = on_own_threads(|| predictor.explain(&picture)?.remove(0))?;
-    let picture = thumbnail::encode(&picture[0], PICTURE_SIDE)
-        .map(|(_, bytes, _)| Picture::from_bytes(name, &bytes));
+    let why = on_own_threads(|| match edges {
+        Some(edges) => predictor.explain_box(&picture, edges),
+        None => predictor.explain(std::slice::from_ref(&picture))?.remove(0),
+    })?;
+    let small = thumbnail::encode(&picture, WHOLE, PICTURE_SIDE);
+    Ok(Case {
+        why,
+        picture: small.map(|(_, bytes, _)| Picture::from_bytes(picture.name(), &bytes)),
+        content: None,
+    })
+}
+
+pub(super) fn add(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let name = request.text("name").unwrap_or("your picture");
+    let case = explain(
+        state,
+        state.run.model.adapt(&[Picture::from_bytes(name, &request.body)]).remove(0),
+        None,
+    )?;
     // An address never comes to mean another picture, whatever was uploaded or restarted in between.
-    let seed = xxh3_64_with_seed([id, name].concat().as_bytes(), 0);
+    let seed = xxh3_64_with_seed([&state.id, name].concat().as_bytes(), 0);
     let (id, mut kept) =
-        (format!("u{}", xxh3_64_with_seed(&request.body, seed) >> 16), locked(&uploads.kept));
+        (format!("u{}", xxh3_64_with_seed(&request.body, seed) >> 16), locked(&state.uploads.kept));
     kept.retain(|(earlier, _)| *earlier != id);
-    kept.push_front((id.clone(), Case { why: why.clone(), picture, content: None }));
+    kept.push_front((id.clone(), case.clone()));
     kept.truncate(KEPT_UPLOADS);
-    Ok(context! { id, explanation => why })
+    Ok(context! { id, explanation => case.why })
+}
+
+/// The case with the request's `box` and its `cover`, if it gives any.
+pub(super) fn looked_again(state: &InspectorState, case: Case, request: &Request) -> Reply<Case> {
+    let (edges, covers) = (request.boxes("box")?.pop(), request.boxes("cover")?);
+    let key = format!("{:?} {edges:?} {covers:?}", request.text("image"));
+    if edges.is_none() && covers.is_empty() {
+        return Ok(case);
+    } else if let Some((_, known)) =
+        locked(&state.uploads.what_ifs).iter().find(|(known, _)| *known == key)
+    {
+        return Ok(known.clone());
+    }
+    let picture = case
+        .picture
+        .filter(|picture| state.draw(Some(picture), case.content, WHOLE, PICTURE_SIDE).is_ok());
+    let picture = picture.ok_or(Refusal::wrong(
+        "this picture has changed or gone since the run, so it cannot be looked at again",
+    ))?;
+    let found = explain(
+        state,
+        covers.into_iter().fold(picture, |picture, edges| picture.covered(edges)),
+        edges,
+    )?;
+    let case =
+        Case { why: Explanation { label: case.why.label, what_if: true, ..found.why }, ..found };
+    let mut kept = locked(&state.uploads.what_ifs);
+    kept.push_front((key, case.clone()));
+    kept.truncate(KEPT_WHAT_IFS);
+    Ok(case)
 }

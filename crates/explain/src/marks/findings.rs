@@ -62,7 +62,9 @@ pub struct IgnoredMarkCheck {
     pub class: String,
     /// As [`FoundMark::leaning`].
     pub leaning: Option<f64>,
-    /// Whether that is over 15%, which any pasted patch can do by chance.
+    /// The accuracy on its class's test pictures that lack it, if there are a few.
+    pub accuracy_without: Option<f64>,
+    /// Whether `leaning` is over 15%, which any pasted patch can do by chance, or that accuracy under half the model's.
     pub still_leans: Option<bool>,
     /// Why neither is known, if so.
     pub not_checked: Option<String>,
@@ -77,8 +79,14 @@ impl IgnoredMarkCheck {
             ));
         }
         let leaning = self.leaning.filter(|_| self.still_leans == Some(true))?;
+        let without = String::from_iter(self.accuracy_without.map(|share| {
+            format!(
+                ", and {:.0}% of that class's test pictures without it are right",
+                100.0 * share
+            )
+        }));
         Some(format!(
-            "the model still leans on the mark {id}: pasted on other pictures, it turns {:.0}% of them into {class}; ignore what the audit finds of it now, or mend the pictures",
+            "the model still leans on the mark {id}: pasted on other pictures, it turns {:.0}% of them into {class}{without}; ignore what the audit finds of it now, or mend the pictures",
             100.0 * leaning
         ))
     }

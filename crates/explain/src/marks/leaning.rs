@@ -2,7 +2,9 @@
 
 use ndarray::Array1;
 
-use super::candidates::{Candidate, LocatedMark, MOST_MARKS, candidates, locate_all, words_in};
+use super::candidates::{
+    Candidate, FEWEST_PICTURES, LocatedMark, MOST_MARKS, candidates, locate_all, words_in,
+};
 use super::merging::{with_parts_joined, without_echoes};
 use super::pasting::{Pasted, Paster, with_regions};
 use super::search::RegionSet;
@@ -63,8 +65,12 @@ impl MarkAudit<'_> {
             other => other?,
         };
         let names = vec![String::new(); pasted.hosts.len()];
-        let explanations =
-            self.model.explain_signals(&pasted.signals, &names, &self.context.silent())?;
+        let signals = paster.encoder.with_context(&self.context.silent()).look_again(
+            self.model.preprocessing.subject.as_ref(),
+            &pasted.pictures,
+            pasted.signals.clone(),
+        )?;
+        let explanations = self.model.explain_signals(&signals, &names, &self.context.silent())?;
         Ok(Ok((share(explanations.iter().map(|why| why.prediction == mark.class)), pasted)))
     }
 
@@ -103,6 +109,12 @@ impl MarkAudit<'_> {
         Ok(marks)
     }
 
+    fn accuracy_on(&self, rows: impl IntoIterator<Item = usize>) -> f64 {
+        share(
+            rows.into_iter().map(|row| self.predictions[row] == self.unprojected.test.labels[row]),
+        )
+    }
+
     /// Whether the model still leans on the marks that it ignores.
     pub(crate) fn check(&self, ignored: &[IgnoredMark]) -> Result<Vec<IgnoredMarkCheck>> {
         // A mark can be lifted only from regions that still show it.
@@ -110,10 +122,22 @@ impl MarkAudit<'_> {
             return Ok(Vec::new());
         };
         let check = |mark @ IgnoredMark { id, class, .. }: &IgnoredMark| {
-            let tried = self.leaning(&paster, mark)?.map(|(share, _)| share);
-            let (leaning, not_checked) = (tried.clone().ok(), tried.err());
-            let still_leans = leaning.map(|share| share > STILL_LEANING);
+            let tried = self.leaning(&paster, mark)?;
+            let not_checked = tried.as_ref().err().cloned();
+            let (leaning, pasted) = tried.ok().unzip();
+            let accuracy_without = pasted.and_then(|pasted| {
+                let is_bare = |&row: &usize| {
+                    self.model.classes[paster.1.labels[row]] == *class
+                        && paster.0.lacks(&pasted.mark, &paster.1, row)
+                };
+                let rows = Vec::from_iter((0..paster.1.len()).filter(is_bare));
+                (rows.len() >= FEWEST_PICTURES).then(|| self.accuracy_on(rows))
+            });
+            let needs_it =
+                accuracy_without.is_some_and(|own| own < self.accuracy_on(0..paster.1.len()) / 2.0);
+            let still_leans = leaning.map(|share| share > STILL_LEANING || needs_it);
             Ok(IgnoredMarkCheck {
+                accuracy_without,
                 id: id.clone(),
                 class: class.clone(),
                 leaning,

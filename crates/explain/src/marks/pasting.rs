@@ -19,7 +19,7 @@ const TRIED_HOSTS: usize = 3;
 const NEAR_ENOUGH: f32 = 0.9;
 const LARGEST_SIDE: u32 = 640;
 
-/// Training pictures with their regions, as they are after a `projection`.
+/// Whole training pictures with their regions, as they are after a `projection`.
 pub(super) struct Paster {
     pub train: Examples,
     pub encoder: CachedEncoder,
@@ -33,6 +33,7 @@ pub(super) struct Pasted {
     pub mark: Array1<f32>,
     /// The rows of the pictures that were painted on.
     pub hosts: Vec<usize>,
+    pub pictures: Vec<Picture>,
     /// As the encoder gave them.
     pub signals: Signals,
     /// Their regions after the projection.
@@ -43,12 +44,19 @@ fn pixels(picture: &Picture) -> Result<RgbImage> {
     Ok(shrink(&picture.read()?.decode()?, LARGEST_SIDE, LARGEST_SIDE))
 }
 
-/// A run that did without regions has them embedded now.
+fn as_picture(image: RgbImage) -> Picture {
+    let mut bytes = Vec::new();
+    // A failure here leaves an unreadable picture, which is reported when it is embedded.
+    let _ = image.write_with_encoder(BmpEncoder::new(&mut bytes));
+    Picture::from_bytes("a picture with a mark pasted on", &bytes)
+}
+
+/// The whole pictures, since a mark may lie outside a box. A run that did without regions has them embedded now.
 pub(super) fn with_regions(split: &Examples, encoder: &CachedEncoder) -> Result<Examples> {
     if split.pictures.is_empty() || !encoder.checkpoint().has_regions() {
         return Err(Unusable::NoMarks.into());
     }
-    let mut split = split.clone();
+    let mut split = split.whole();
     if split.signals.regions.is_none() {
         split.signals.regions = encoder.signals(&split.pictures, true)?.regions;
     }
@@ -86,6 +94,14 @@ impl Paster {
         Ok(unit(sum.insert_axis(Axis(0))).remove_axis(Axis(0)))
     }
 
+    pub(super) fn lacks(&self, mark: &Array1<f32>, split: &Examples, row: usize) -> bool {
+        let regions = split.signals.regions().and_then(|source| source.get(row));
+        let cosines = regions.map(|regions| {
+            cosines_to(mark.view().insert_axis(Axis(0)), &regions, self.centre.view())
+        });
+        cosines.is_ok_and(|all| all.iter().all(|&cosine| cosine <= MARK_COSINE))
+    }
+
     /// Paints the mark at `locations` on at most `count` of the `rows` of `hosts`, in a seeded order.
     pub(super) fn paste(
         &self,
@@ -105,16 +121,10 @@ impl Paster {
         if donors.is_empty() {
             return Err(Unusable::MarkIsGone.into());
         }
-        let (mark, stencil, source) =
-            (self.mark_in(&locations)?, Stencil::new(&donors), hosts.signals.regions()?);
+        let (mark, stencil) = (self.mark_in(&locations)?, Stencil::new(&donors));
 
         rows.shuffle(&mut rng(0, "hosts"));
-        let lacks_mark = |&row: &usize| {
-            let cosines = source
-                .get(row)
-                .map(|regions| cosines_to(mark.view().insert_axis(Axis(0)), &regions, centre));
-            cosines.is_ok_and(|all| all.iter().all(|&cosine| cosine <= MARK_COSINE))
-        };
+        let lacks_mark = |&row: &usize| self.lacks(&mark, hosts, row);
         let rows = Vec::from_iter(rows.into_iter().take(20 * count).filter(lacks_mark).take(count));
         let images = parallel::try_map(rows.iter().map(|&row| &hosts.pictures[row]), pixels)?;
         if images.is_empty() {
@@ -123,19 +133,21 @@ impl Paster {
         let encoder = self.encoder.with_context(&context.silent());
         let paint = |way, count: usize| {
             let painted = parallel::map(images.iter().take(count).enumerate(), |(turn, image)| {
-                let mut bytes = Vec::new();
-                // A failure here leaves an unreadable picture, which is reported next.
-                let _ = stencil
-                    .paint(image.clone(), way, turn)
-                    .write_with_encoder(BmpEncoder::new(&mut bytes));
-                Picture::from_bytes("a picture with the mark pasted on", &bytes)
+                as_picture(stencil.paint(image.clone(), way, turn))
             });
             let signals = encoder.signals(&painted, true)?;
             let projected = self.projection.as_ref().map(|it| it.apply(&signals));
             let projected = projected.as_ref().unwrap_or(&signals);
             let regions =
                 RegionSet::read(projected.regions()?, &Vec::from_iter(0..painted.len()), centre)?;
-            Ok::<_, Error>(Pasted { mark: mark.clone(), hosts: rows.clone(), signals, regions })
+            Ok::<_, Error>(Pasted {
+                mark: mark.clone(),
+                hosts: rows.clone(),
+                pictures: painted,
+
+                signals,
+                regions,
+            })
         };
         let likeness = |way| Ok(paint(way, TRIED_HOSTS)?.regions.likeness(mark.view()));
         let likeness: Vec<f32> = WAYS.into_iter().map(likeness).collect::<Result<_>>()?;

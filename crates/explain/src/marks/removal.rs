@@ -1,12 +1,12 @@
 //! Learns how a mark moves an embedding, from pairs of pictures with and without it, and takes that out.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, concatenate};
 
 use super::pasting::Paster;
 use super::search::RegionSet;
 use crate::config::IgnoredMark;
 use crate::dataset::Inputs;
-use crate::model::Projection;
+use crate::model::{Projection, Signals};
 use crate::numeric::principal_directions;
 use crate::{Result, Unusable};
 
@@ -36,8 +36,22 @@ pub(crate) fn learn_projection(
         let (train, classes) = (&paster.train, &dataset.classes.names);
         let others = (0..train.len()).filter(|&row| classes[train.labels[row]] != *class).collect();
         let pasted = paster.paste(places, (train, others), PAIRS, context)?;
-        let shifts = projection.apply(&pasted.signals).embeddings
-            - train.signals.embeddings.select(Axis(0), &pasted.hosts);
+        // Pairs of whole pictures, and of their boxes, within which the mark is larger or cut.
+        let encoder = paster.encoder.with_context(&context.silent());
+        let changed = encoder.look_again(
+            inputs.subject.cropped(),
+            &pasted.pictures,
+            pasted.signals.clone(),
+        )?;
+        let shift = |to: &Signals, from: &Signals| {
+            let from = Signals::new(from.embeddings.select(Axis(0), &pasted.hosts), None);
+            &projection.apply(to).embeddings - &projection.apply(&from).embeddings
+        };
+        let shifts = concatenate![
+            Axis(0),
+            shift(changed.whole(), &given.signals),
+            shift(&changed, &dataset.train.signals)
+        ];
         let hosts = RegionSet::read(train.signals.regions()?, &pasted.hosts, centre.view())?;
         let echoes = pasted.regions.marks(&hosts, |_| true, ECHOES).into_iter();
         let echoes = echoes.filter(|(gap, _)| *gap > ECHO_GAP);

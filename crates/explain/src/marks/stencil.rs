@@ -13,13 +13,15 @@ const SIDE: u32 = 256;
 pub(super) enum Way {
     /// The median of the pictures' sharp detail, which is a mark that never moves, and nothing else.
     Overlay,
+    /// The pictures' hue, over all of the host.
+    Tint,
     /// The pixels of its cells that stand out from the rest of their picture.
     CutOut,
     /// All of its cells.
     Whole,
 }
 
-pub(super) const WAYS: [Way; 3] = [Way::Overlay, Way::CutOut, Way::Whole];
+pub(super) const WAYS: [Way; 4] = [Way::Overlay, Way::Tint, Way::CutOut, Way::Whole];
 /// With fewer pictures, their own detail stays in the median.
 const FEWEST_FOR_OVERLAY: usize = 5;
 
@@ -56,6 +58,26 @@ impl Cells {
 
 fn distance(pixel: &Rgb<u8>, colour: [f32; 3]) -> f32 {
     (0..3).map(|channel| (f32::from(pixel[channel]) - colour[channel]).abs()).fold(0.0, f32::max)
+}
+
+/// Each channel's share of the picture's light.
+fn hue(image: &RgbImage) -> [f32; 3] {
+    let sums = [0, 1, 2].map(|channel| {
+        image.pixels().step_by(7).map(|pixel| f32::from(pixel[channel]) + 1.0).sum::<f32>()
+    });
+    sums.map(|sum| sum / sums.iter().sum::<f32>())
+}
+
+/// With the hue of `model`.
+fn tinted(mut image: RgbImage, model: &RgbImage) -> RgbImage {
+    let (to, from) = (hue(model), hue(&image));
+    let gains = [0, 1, 2].map(|channel| to[channel] / from[channel]);
+
+    image
+        .iter_mut()
+        .zip(gains.iter().cycle())
+        .for_each(|(level, gain)| *level = (f32::from(*level) * gain / gains[1]).round() as u8);
+    image
 }
 
 impl Donor {
@@ -105,6 +127,9 @@ impl Stencil {
                 *level = (f32::from(*level) + strength * (shift - 0.5)).round() as u8
             });
             return host;
+        }
+        if let Way::Tint = way {
+            return tinted(host, &donor.image);
         }
         let (mark, (usual, spread)) =
             (imageops::resize(&donor.image, width, height, FilterType::CatmullRom), donor.backdrop);

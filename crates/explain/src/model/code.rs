@@ -22,7 +22,7 @@ pub(crate) struct Entry {
 pub(crate) struct Code {
     pub entries: Vec<Entry>,
     /// The share of the unit embedding's square that is left in the residual.
-    pub unexplained: f32,
+    pub unexplained: Option<f32>,
     pub stop: Stop,
 }
 
@@ -33,7 +33,8 @@ impl Code {
         let entry =
             |(&atom, &coefficient)| Entry { atom, coefficient, bits: bits(atom), location: None };
         let entries = code.atoms().iter().zip(code.coefficients()).map(entry).collect();
-        Self { entries, unexplained: steps.last().map_or(1.0, |step| step.residual.powi(2)), stop }
+        let unexplained = Some(steps.last().map_or(1.0, |step| step.residual.powi(2)));
+        Self { entries, unexplained, stop }
     }
 
     /// The code after at most `sparsity` steps.

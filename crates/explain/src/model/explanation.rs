@@ -1,5 +1,6 @@
 //! The one value that every view of a prediction shows.
 
+use image_sets::{Edges, WHOLE};
 use serde::{Deserialize, Serialize};
 
 use super::Code;
@@ -22,7 +23,11 @@ pub struct Explanation {
     /// The predicted class's bias, against the average class.
     pub bias: f32,
     /// The share of the embedding's squared norm that the concepts leave out.
-    pub unexplained: f32,
+    /// A what-if on a code with patterns has none.
+    pub unexplained: Option<f32>,
+    /// The part of the upright picture that was judged, as left, top, right and bottom from 0 to 1.
+    #[serde(rename = "box", default = "whole")]
+    pub edges: Edges,
     /// Whether the image is unlike all the training images, so that the prediction means little.
     /// It is unknown for a model that keeps no statistics of them.
     pub unfamiliar: Option<bool>,
@@ -43,6 +48,10 @@ pub struct Explanation {
     pub probabilities: Vec<ClassProbability>,
     /// The words, then the patterns, each in the order chosen.
     pub concepts: Vec<ConceptContribution>,
+}
+
+fn whole() -> Edges {
+    WHOLE
 }
 
 impl Explanation {
@@ -82,7 +91,7 @@ pub enum ConceptKind {
 /// One concept's part in a prediction.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConceptContribution {
-    /// A word as written in its list, or a pattern's number with its examples' classes or its user's name.
+    /// A word as written in its list, or a pattern's number with the words that it resembles or its user's name.
     pub text: String,
     /// Whether it is a word or a pattern.
     #[serde(default)]

@@ -59,6 +59,7 @@ pub(super) fn upgrade(file: &mut ModelFile) -> Result<PatternExamples, Fault> {
         });
     }
     file.set("concepts", concepts);
+    file.put("whitening", ndarray::Array2::zeros((1, file.shape()?.1)).view());
     let seen = json!({"threshold": threshold, "pattern_entries": pattern_places, "tie": tie});
     file.set("seen", seen);
     Ok(examples)

@@ -27,7 +27,7 @@ pub(crate) use self::code::{Code, Stops};
 pub use self::encoder::EncoderConfig;
 pub(crate) use self::encoder::EncoderIdentity;
 pub use self::explanation::{ClassProbability, ConceptContribution, ConceptKind, Explanation};
-pub(crate) use self::grounding::{Calibration, Detector, Map};
+pub(crate) use self::grounding::{Calibration, Detector, Map, Subject};
 pub(crate) use self::methods::{Anchor, Codebook, MethodName};
 pub use self::pattern_examples::PatternExamples;
 pub(crate) use self::projection::{MARK_COSINE, Projection};
@@ -35,7 +35,7 @@ pub(crate) use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,
 };
-pub(crate) use self::signals::{FEWEST_AVERAGED, RegionSource, Signals, TrainingSet};
+pub(crate) use self::signals::{Crops, FEWEST_AVERAGED, RegionSource, Signals, TrainingSet};
 pub(crate) use self::storage::{EXAMPLES_FILE, MODEL_FILE};
 pub use self::trained::Model;
 pub(crate) use self::trained::Preprocessing;

@@ -4,8 +4,8 @@ use clip_embed::Regions;
 use ndarray::{Array1, Array2, Axis};
 
 use super::format::{ANY, Fault, ModelFile};
-use super::{RegionSource, Signals};
-use crate::numeric::{centred, unit};
+use super::{Crops, RegionSource, Signals};
+use crate::numeric::{centred, project_out, unit};
 
 /// A region shows a mark if their centred cosine is above this.
 pub(crate) const MARK_COSINE: f32 = 0.5;
@@ -39,24 +39,21 @@ impl Projection {
         file.put("projection.marks", self.marks.view());
     }
 
-    pub(crate) fn apply(&self, Signals { embeddings, regions }: &Signals) -> Signals {
+    pub(crate) fn apply(&self, Signals { embeddings, regions, crops }: &Signals) -> Signals {
         let projection = self.clone();
         Signals {
-            embeddings: unit(self.project(embeddings.as_standard_layout().into_owned())).into(),
+            embeddings: unit(project_out(
+                embeddings.as_standard_layout().into_owned(),
+                self.directions.view(),
+            ))
+            .into(),
             regions: regions.clone().map(|all| {
                 RegionSource::new(move |row| Ok(projection.without_marks(all.get(row)?)))
             }),
+            crops: crops.as_ref().map(|crops| {
+                Crops { boxes: crops.boxes.clone(), whole: self.apply(&crops.whole) }.into()
+            }),
         }
-    }
-
-    /// Row by row, so that a result does not depend on its batch.
-    fn project(&self, mut rows: Array2<f32>) -> Array2<f32> {
-        for mut row in rows.outer_iter_mut() {
-            for direction in self.directions.outer_iter() {
-                row.scaled_add(-row.dot(&direction), &direction);
-            }
-        }
-        rows
     }
 
     /// The patches of a mark join the largest other region, with no detail, so that no map shows them.
@@ -77,7 +74,10 @@ impl Projection {
             kept.binary_search(&region).map_or((largest as u8, 0.0), |index| (index as u8, detail))
         };
         let (owners, detail): (Vec<u8>, Vec<f32>) = regions.patches().map(patch).unzip();
-        let rows = self.project(rows.select(Axis(0), &kept) - &self.centre) + &self.centre;
-        Regions::new(&rows, &owners, &detail).unwrap_or(regions)
+        let rows = project_out(rows.select(Axis(0), &kept) - &self.centre, self.directions.view())
+            + &self.centre;
+        let traces = regions.traces().map(|all| all.select(Axis(0), &kept)).unwrap_or_default();
+        let clean = Regions::new(&rows, &owners, &detail);
+        clean.and_then(|clean| clean.with_traces(&Vec::from_iter(traces))).unwrap_or(regions)
     }
 }

@@ -37,6 +37,8 @@ impl Default for CodingSettings {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SeenSettings {
+    /// `auto`, `whole`, or words with commas between them.
+    pub subject: String,
     /// The file of a calibration, in place of the shipped one.
     pub calibration: Option<PathBuf>,
     /// In place of the calibration's.
@@ -53,7 +55,15 @@ pub(crate) struct SeenSettings {
 impl Default for SeenSettings {
     fn default() -> Self {
         let (calibration, threshold, names) = Default::default();
-        Self { calibration, threshold, patterns: 3, patterns_per_class: 6, anchor: 4.0, names }
+        Self {
+            subject: "auto".into(),
+            calibration,
+            threshold,
+            patterns: 3,
+            patterns_per_class: 6,
+            anchor: 4.0,
+            names,
+        }
     }
 }
 

@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use clip_embed::Regions;
+use image_sets::{Edges, WHOLE};
 use ndarray::{ArcArray2, ArrayView2, Axis};
 
 use super::{Calibration, Settings};
-use crate::numeric::{accept_row, keep_rows};
+use crate::numeric::{Spread, accept_row, keep_rows, select};
 use crate::{Context, Result};
 
 /// A model is handed to others, so no mean in it is of fewer pictures, but for a class that has no more.
 pub(crate) const FEWEST_AVERAGED: usize = 5;
+
+/// With at most one direction for each few pictures, so that none stands for one picture.
+pub(super) fn spread(rows: ArrayView2<f32>, labels: &[usize]) -> Spread {
+    Spread::of(rows, labels, (labels.len() / FEWEST_AVERAGED).min(64))
+}
 
 /// Gives each picture's regions when they are wanted, since all of them may not fit in memory.
 #[derive(Clone)]
@@ -31,9 +37,34 @@ impl RegionSource {
 pub(crate) struct Signals {
     pub embeddings: ArcArray2<f32>,
     pub regions: Option<RegionSource>,
+    /// Present if those are of a box in each picture.
+    pub crops: Option<Arc<Crops>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Crops {
+    pub boxes: Vec<Edges>,
+    /// Of the uncropped pictures.
+    pub whole: Signals,
 }
 
 impl Signals {
+    pub(crate) fn new(
+        embeddings: impl Into<ArcArray2<f32>>,
+        regions: Option<RegionSource>,
+    ) -> Self {
+        Self { embeddings: embeddings.into(), regions, crops: None }
+    }
+
+    pub(crate) fn whole(&self) -> &Self {
+        self.crops.as_ref().map_or(self, |crops| &crops.whole)
+    }
+
+    /// The box that a picture is judged by.
+    pub(crate) fn edges(&self, row: usize) -> Edges {
+        self.crops.as_ref().map_or(WHOLE, |crops| crops.boxes[row])
+    }
+
     /// From a caller's rows, of which those that the encoder gave keep their exact values.
     pub(crate) fn checked(rows: ArrayView2<f32>, dimensions: usize) -> Result<Self> {
         let (atoms, signals) = (dimensions, rows.ncols());
@@ -44,7 +75,7 @@ impl Signals {
         for (index, row) in embeddings.outer_iter_mut().enumerate() {
             accept_row(row).ok_or(ip_omp::Error::NonFiniteSignal(index))?;
         }
-        Ok(Self { embeddings: embeddings.into(), regions: None })
+        Ok(Self::new(embeddings, None))
     }
 
     pub(crate) fn regions(&self) -> Result<&RegionSource> {
@@ -57,9 +88,12 @@ impl Signals {
             Ok(unshared) => keep_rows(unshared, kept),
             Err(shared) => shared.select(Axis(0), kept),
         };
+        let crops = self.crops.map(|all| {
+            Arc::new(Crops { boxes: select(&all.boxes, kept), whole: all.whole.clone().keep(kept) })
+        });
         let kept = kept.to_vec();
         let regions = self.regions.map(|all| RegionSource::new(move |row| all.get(kept[row])));
-        Self { embeddings: embeddings.into(), regions }
+        Self { embeddings: embeddings.into(), regions, crops }
     }
 }
 
@@ -69,9 +103,14 @@ pub(crate) struct TrainingSet<'a> {
     pub signals: &'a Signals,
     pub names: &'a [String],
     pub labels: &'a [usize],
+    /// Pictures of one group, such as one patient's, are never parted.
+    pub groups: &'a [usize],
     pub classes: &'a [String],
     /// Present when words can be looked for in the pictures' regions.
     pub calibration: Option<&'a Calibration>,
     pub settings: &'a Settings,
     pub context: &'a Context,
+    /// The set before a user's fixes, if there are any. What is drawn or clustered is done so on it, so that a
+    /// small fix makes a small change.
+    pub unfixed: Option<&'a TrainingSet<'a>>,
 }

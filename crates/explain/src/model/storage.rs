@@ -6,7 +6,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::{Fault, ModelFile, damaged};
 use super::novelty::NoveltyDetector;
-use super::{Classifier, Codebook, Model, PatternExamples, Preprocessing, Projection, migration};
+use super::{
+    Classifier, Codebook, Model, PatternExamples, Preprocessing, Projection, Subject, migration,
+};
 use crate::output::{OutputKind, write_file};
 use crate::{Error, Result, Unusable};
 
@@ -78,6 +80,7 @@ impl Model {
                 white: file.get("white")?,
                 small_side: file.get("small_side")?,
                 projection: Projection::load(&file)?,
+                subject: Subject::load(&file)?,
             },
             novelty: NoveltyDetector::load(&file)?,
             abstention: file.get("abstention")?,
@@ -89,7 +92,7 @@ impl Model {
 
     /// The contents of a `model.safetensors`.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (mut file, Preprocessing { encoder, white, small_side, projection }) =
+        let (mut file, Preprocessing { encoder, white, small_side, projection, subject }) =
             (ModelFile::default(), &self.preprocessing);
         file.set("dimensions", self.dimensions());
         file.set("classes", &self.classes);
@@ -102,6 +105,7 @@ impl Model {
         file.set("white", white);
         file.set("small_side", small_side);
         projection.iter().for_each(|projection| projection.store(&mut file));
+        subject.iter().for_each(|subject| subject.store(&mut file));
         self.novelty.iter().for_each(|novelty| novelty.store(&mut file));
         file.set("abstention", &self.abstention);
         file.into_bytes()

@@ -10,7 +10,8 @@ use super::methods::named_pattern;
 use super::novelty::NoveltyDetector;
 use super::{
     Abstention, ClassProbability, Classifier, Code, Codebook, ConceptContribution, ConceptKind,
-    EncoderIdentity, Explanation, Projection, RegionSource, Signals, argmax, probabilities,
+    EncoderIdentity, Explanation, Projection, RegionSource, Signals, Subject, argmax,
+    probabilities,
 };
 use crate::numeric::top;
 use crate::{Context, Error, Result, Unusable};
@@ -43,6 +44,8 @@ pub(crate) struct Preprocessing {
     /// The side of the training pictures, if they were tiny.
     pub small_side: Option<u32>,
     pub projection: Option<Projection>,
+    /// What each picture is cropped to.
+    pub subject: Option<Subject>,
 }
 
 impl Preprocessing {
@@ -104,13 +107,16 @@ impl Model {
     }
 
     /// Explains embeddings, one per row, each named by its row's number. A model that
-    /// [sees](Self::sees) needs each picture's `regions` too.
+    /// [sees](Self::sees) needs each picture's `regions` too, and one that crops takes only pictures.
     pub fn explain(
         &self,
         embeddings: ArrayView2<f32>,
         regions: Option<Vec<Regions>>,
         context: &Context,
     ) -> Result<Vec<Explanation>> {
+        if self.preprocessing.subject.is_some() {
+            return Err(Unusable::NeedsPictures.into());
+        }
         if let Some(all) = regions.as_ref().filter(|all| all.len() != embeddings.nrows()) {
             return Err(Unusable::Shape((all.len(), self.dimensions())).into());
         }
@@ -136,13 +142,15 @@ impl Model {
             return Err(Unusable::ForeignRows { count, expected, fitting: None }.into());
         }
         let stage = context.stage("explaining", names.len());
-        let codes = self.codebook.code(&signals, true, &|count| stage.advance(count))?;
+        let codes =
+            self.codebook.code(&signals, Some(&self.classifier), &|count| stage.advance(count))?;
         let novelty =
             self.novelty.as_ref().map(|novelty| novelty.detect(signals.embeddings.view()));
         let explain = |(row, code): (usize, &Code)| {
             let (unfamiliar, novelty) = novelty.as_ref().map(|all| all[row]).unzip();
             let (image, novelty) = (names[row].clone(), novelty.flatten());
-            let picture = Explanation { image, unfamiliar, novelty, ..Default::default() };
+            let edges = signals.edges(row);
+            let picture = Explanation { image, edges, unfamiliar, novelty, ..Default::default() };
             self.explain_code(code, picture)
         };
         Ok(codes.iter().enumerate().map(explain).collect())

@@ -24,11 +24,10 @@ impl Model {
         clock: &mut Clock,
     ) -> Result<(Self, Vec<Anchor>)> {
         let TrainingSet { signals, labels, settings, context, .. } = *training;
-        let (codebook, anchors, patterns) =
+        let (codebook, mut learned) =
             clock.time("anchoring", || Codebook::fit(method, training, dictionary.atoms()))?;
-        let stage = context.stage("coding with the concepts", labels.len());
         let codes = clock
-            .time("coding", || codebook.code(signals, false, &|count| stage.advance(count)))?;
+            .time("coding", || codebook.training_codes(training, &mut learned, "the concepts"))?;
         let mut stops = Stops::default();
         // Running out of helpful concepts is an ordinary end, and `mean_concepts` shows it.
         codes.iter().for_each(|code| {
@@ -40,7 +39,7 @@ impl Model {
         })?;
         let model = Self {
             classes: training.classes.to_vec(),
-            concepts: [dictionary.concepts(), &patterns].concat(),
+            concepts: [dictionary.concepts(), &learned.texts].concat(),
             codebook,
             classifier,
             l2,
@@ -49,7 +48,7 @@ impl Model {
             abstention: Abstention::new(held_out),
             file_hash: None,
         };
-        Ok((model, anchors))
+        Ok((model, learned.anchors))
     }
 }
 

@@ -37,7 +37,7 @@ fn code_so_far_is_that_of_a_pursuit_that_stopped_there() {
     for steps in 1..=6 {
         for (whole, stopped) in codes(6).iter().zip(codes(steps)) {
             let found = codebook(6).code_so_far(whole, steps).unwrap();
-            assert!((found.unexplained - stopped.unexplained).abs() < 1e-4);
+            assert!((found.unexplained.unwrap() - stopped.unexplained.unwrap()).abs() < 1e-4);
             for (a, b) in found.entries.iter().zip(&stopped.entries) {
                 assert!(a.atom == b.atom && (a.coefficient - b.coefficient).abs() < 1e-4);
             }

@@ -6,11 +6,17 @@ mod linear_algebra;
 mod neighbours;
 mod packed;
 pub(crate) mod parallel;
+mod ridge;
 mod rows;
 mod sampling;
 mod shrink;
 mod significance;
+mod splitter;
+mod spread;
 mod statistics;
 
 pub(crate) use self::{grid::*, k_means::*, linear_algebra::*, neighbours::*, packed::*};
-pub(crate) use self::{rows::*, sampling::*, shrink::*, significance::*, statistics::*};
+pub(crate) use self::{
+    ridge::*, rows::*, sampling::*, shrink::*, significance::*, splitter::*, spread::*,
+    statistics::*,
+};

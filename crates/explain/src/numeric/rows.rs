@@ -94,6 +94,16 @@ pub(crate) fn centred(rows: ArrayView2<f32>, mean: ArrayView1<f32>) -> Array2<f3
     centred
 }
 
+/// Without their parts along orthonormal `directions`. Row by row, so that a result does not depend on its batch.
+pub(crate) fn project_out(mut rows: Array2<f32>, directions: ArrayView2<f32>) -> Array2<f32> {
+    for mut row in rows.outer_iter_mut() {
+        directions
+            .outer_iter()
+            .for_each(|direction| row.scaled_add(-row.dot(&direction), &direction));
+    }
+    rows
+}
+
 /// The product of each row of `a` with the same row of `b`.
 pub(crate) fn row_products(a: &Array2<f32>, b: &Array2<f32>) -> Array1<f32> {
     (a * b).sum_axis(Axis(1))

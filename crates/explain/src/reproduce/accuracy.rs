@@ -96,7 +96,7 @@ fn sweep(
         codebook.settings.sparsity = sparsity;
         let codes = |split: usize| match paths.get(split) {
             Some(paths) => Ok(parallel::map(paths, |path| Code::from_path(path, sparsity))),
-            None => codebook.code(&splits[split].signals, false, &|_| context.go_on()),
+            None => codebook.code(&splits[split].signals, None, &|_| context.go_on()),
         };
         let (classifier, tested) =
             (fit_classifier(&training, &codebook, &codes(0)?, name, 0)?.classifier, codes(1)?);

@@ -26,7 +26,7 @@ impl Run {
                 })
             },
         );
-        let trained = self.training.iter().flatten().enumerate().map(|(row, (name, label))| {
+        let trained = self.training.iter().flatten().enumerate().map(|(row, (name, label, _))| {
             (name, (contents.and_then(|all| all.train(row)), self.model.classes.get(*label), false))
         });
         let tested = self.outcomes.iter().enumerate().map(|(row, outcome)| {

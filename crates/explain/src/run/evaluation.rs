@@ -118,6 +118,7 @@ impl Evaluation {
             train_images: self.training.train_images,
             test_images: outcomes.len(),
             model_hash: Some(model.hash()),
+            subject: self.training.subject.clone(),
             contents: Some(Contents::of_tests(&self.hashes(&shown))),
             ..Provenance::default()
         };

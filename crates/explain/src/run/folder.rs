@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use image_sets::Picture;
+use image_sets::{Edges, Picture};
 
 use super::record::by_name;
 use super::{Run, migration};
@@ -123,9 +123,9 @@ impl Run {
         let names = anchors.chain(outcomes.iter_mut().map(|outcome| &mut outcome.why.image));
         let (saved, list) = (SavedRun::read(path), path.join(TRAINING_FILE));
         let text = Manifest::read(path)?.map_or(Ok("null".into()), |_| read_text(&list))?;
-        let mut training: Option<Vec<(String, usize)>> =
+        let mut training: Option<Vec<(String, usize, Edges)>> =
             serde_json::from_str(&text).map_err(|cause| damaged(&list, cause))?;
-        for (name, _) in training.iter_mut().flatten() {
+        for (name, ..) in training.iter_mut().flatten() {
             saved.iter().for_each(|saved| saved.rename(name));
         }
         let follow = |name: &mut String| {

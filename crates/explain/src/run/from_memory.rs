@@ -6,9 +6,10 @@ use concept_dict::ConceptDictionary;
 use image_sets::Picture;
 use ndarray::ArrayView2;
 
-use super::pipeline::small_side;
 use super::thumbnail::pattern_examples;
-use crate::dataset::{MethodChoice, settle_white, with_white};
+use crate::dataset::{
+    Examples, MethodChoice, SubjectChoice, settle_white, small_side, spoken_names, with_white,
+};
 use crate::model::{Clock, Preprocessing, Signals, TrainingSet};
 use crate::{CachedEncoder, Config, Context, Error, Model, PatternExamples, Result, Unusable};
 
@@ -51,28 +52,52 @@ impl Model {
         let (white, width) =
             (settle_white(config.data.white, pictures, context), dictionary.atoms().ncols());
         let pictures = with_white(pictures, white);
-        let signals = &match data {
+        let signals = match data {
             TrainingData::Embeddings(rows, _) => Signals::checked(rows, width)?,
             TrainingData::Pictures(_, encoder) => {
-                let Signals { embeddings, regions } =
+                let Signals { embeddings, regions, .. } =
                     encoder.signals(&pictures, method.name.needs_regions)?;
                 Signals { regions, ..Signals::checked(embeddings.view(), width)? }
             }
         };
+        let mut train = Examples::of_pictures(signals, labels.into(), &pictures, Vec::new());
+        let (looks, calibration) =
+            (encoder.filter(|_| rows.is_none()), method.calibration.as_deref());
+        let subject = SubjectChoice::new(
+            &config.seen.subject,
+            &train,
+            spoken_names(classes),
+            looks,
+            calibration,
+        )?
+        .cropped()
+        .cloned();
+        if let Some(encoder) = looks {
+            train.signals = encoder.look_again(subject.as_ref(), &pictures, train.signals)?;
+        }
         // Pictures in memory may share a name.
         let file = |row: usize| {
             pictures.get(row).and_then(|picture| picture.path().and(Some(picture.name().into())))
         };
         let names =
             &Vec::from_iter((0..labels.len()).map(|row| file(row).unwrap_or(format!("#{row}"))));
-        let (calibration, settings) = (method.calibration.as_deref(), &config.settings());
-        let training =
-            TrainingSet { signals, names, labels, classes, calibration, settings, context };
+        let (Examples { signals, groups, .. }, settings) = (&train, &config.settings());
+        let training = TrainingSet {
+            signals,
+            names,
+            labels,
+            groups,
+            classes,
+            calibration,
+            settings,
+            context,
+            unfixed: None,
+        };
         let (encoder, small_side) = (encoder.map(CachedEncoder::for_model), small_side(&pictures));
-        let preprocessing = Preprocessing { encoder, white, small_side, projection: None };
+        let preprocessing = Preprocessing { encoder, white, small_side, projection: None, subject };
         let (model, anchors) =
             Self::train(method.name, &training, dictionary, preprocessing, &mut Clock::default())?;
-        let examples = pattern_examples(&anchors, model.words().len(), &pictures);
+        let examples = pattern_examples(&anchors, model.words().len(), &train.crops());
         Ok((model, examples))
     }
 }

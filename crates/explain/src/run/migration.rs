@@ -19,6 +19,7 @@ pub(super) fn adopt(folder: &mut OutputFolder, results: &[&str], new: &Config) {
     let (Ok(old), Ok(text)) = (Config::load(&path, &[]), read_text(&path)) else { return };
     let asked = |config: &Config| {
         let mut config = Config { chosen: None, ..config.clone() };
+        config.seen.subject.clear();
         config.coding.method.get_or_insert(model.codebook.name);
         (config.data.white, config.concepts.copy) =
             (config.data.white.or(model.preprocessing.white), None);

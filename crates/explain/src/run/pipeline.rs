@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use image_sets::Picture;
 use itertools::{Itertools, chain};
 
 use super::record::by_name;
 use super::thumbnail::pattern_examples;
 use super::{Prepared, Run};
 use crate::config::Chosen;
-use crate::dataset::{Dataset, Inputs};
+use crate::dataset::{Dataset, Inputs, small_side};
 use crate::evaluation::{Contents, Outcome, naming, warnings};
 use crate::marks::IgnoredMarkCheck;
-use crate::model::{Anchor, Clock, Preprocessing};
+use crate::model::{Anchor, Clock, Preprocessing, TrainingSet};
 use crate::numeric::select;
 use crate::{
     CachedEncoder, ConceptAnchor, Config, Context, Measures, Metrics, Model, Provenance, Result,
@@ -36,8 +35,13 @@ impl Run {
             white: dataset.white,
             small_side: small_side(&train.pictures),
             projection: prepared.projection.clone(),
+            subject: inputs.subject.cropped().cloned(),
         };
-        let (method, training) = (inputs.method.name, &inputs.training_set(train));
+        let unfixed = inputs.unfixed.as_ref().map(|all| inputs.training_set(all));
+        let (method, training) = (
+            inputs.method.name,
+            &TrainingSet { unfixed: unfixed.as_ref(), ..inputs.training_set(train) },
+        );
         let (model, anchors) =
             Model::train(method, training, &inputs.dictionary, preprocessing, &mut clock)?;
 
@@ -65,6 +69,7 @@ impl Run {
             seconds: clock.0,
             model_hash: Some(model.hash()),
             fallback: inputs.method.fallback.clone(),
+            subject: Some(inputs.subject.clone()),
             fixes_were_given: true,
             contents: Some(Contents::of(inputs)),
             split_settings: Some(config.split_settings()),
@@ -77,9 +82,15 @@ impl Run {
             description: dataset.description.clone(),
             config: with_choices(config, &model, prepared),
             metrics: Metrics { measures, warnings, audit: None, provenance },
-            examples: pattern_examples(&anchors, model.words().len(), &train.pictures),
+            examples: pattern_examples(&anchors, model.words().len(), &train.crops()),
             pictures: by_name(shown.chain(&*test.pictures).cloned()),
-            training: Some(train.names.iter().cloned().zip(train.labels.iter().copied()).collect()),
+            training: Some(
+                (0..train.len())
+                    .map(|row| {
+                        (train.names[row].clone(), train.labels[row], train.signals.edges(row))
+                    })
+                    .collect(),
+            ),
             model,
             outcomes,
         })
@@ -122,14 +133,4 @@ fn with_choices(mut config: Config, model: &Model, prepared: &Prepared) -> Confi
         settings: prepared.origin.clone(),
     });
     config
-}
-
-/// The longest side of a few of the pictures, if they are so small that a photograph is unlike them all.
-pub(super) fn small_side(pictures: &[Picture]) -> Option<u32> {
-    const SMALL: u32 = 96;
-    let drawn = pictures.iter().step_by(pictures.len().div_ceil(5).max(1));
-    let images = drawn.filter_map(|picture| picture.read().ok()?.decode().ok());
-    let mut sides = images.map(|image| image.width().max(image.height())).peekable();
-    sides.peek().filter(|&&first| first <= SMALL)?;
-    sides.max().filter(|&longest| longest <= SMALL)
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use image_sets::Picture;
+use image_sets::{Edges, Picture};
 
 use crate::dataset::Needs;
-use crate::model::Abstention;
+use crate::model::{Abstention, Crops, Signals};
+use crate::numeric::select;
 use crate::{CachedEncoder, Context, EncoderConfig, Error, Explanation, Model, Result, Unusable};
 
 /// Which predictions a person should look at.
@@ -131,18 +132,42 @@ impl Predictor {
     /// For each picture in order, its explanation or why it could not be read.
     pub fn explain(&self, pictures: &[Picture]) -> Result<Vec<Result<Explanation>>> {
         let pictures = self.model.adapt(pictures);
-        let needs = Needs { regions: self.model.sees(), ..Needs::default() };
-        let embedded = self.encoder.embed(&pictures, needs)?;
+        let embedded = self.encoder.embed(&pictures, self.needs())?;
         let rows = embedded.readable();
         let names = Vec::from_iter(rows.iter().map(|&row| pictures[row].name().to_owned()));
-        let explained =
-            self.model.explain_signals(&embedded.signals.keep(&rows), &names, &self.context)?;
+        let (subject, whole) =
+            (self.model.preprocessing.subject.as_ref(), embedded.signals.keep(&rows));
+        let signals = self.encoder.look_again(subject, &select(&pictures, &rows), whole)?;
+        let explained = self.model.explain_signals(&signals, &names, &self.context)?;
         let explained = rows.into_iter().zip(explained);
         let explained = explained.map(|(row, why)| (row, Ok(self.cautioned(why, &pictures[row]))));
         let failures = embedded.unreadable.into_iter().map(|(row, error)| (row, Err(error.into())));
         let mut results = Vec::from_iter(explained.chain(failures));
         results.sort_by_key(|(row, _)| *row);
         Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// What the model would say of this box of a picture, wherever its subject is.
+    pub(crate) fn explain_box(&self, picture: &Picture, edges: Edges) -> Result<Explanation> {
+        let whole = self
+            .encoder
+            .embed(&[picture.cropped(edges)], Needs { strict: true, ..self.needs() })?
+            .signals;
+        let subject = self.model.preprocessing.subject.iter();
+        let embeddings = subject
+            .fold(whole.embeddings.to_owned(), |rows, subject| subject.without_surroundings(rows))
+            .into();
+        let signals = Signals {
+            embeddings,
+            regions: whole.regions.clone(),
+            crops: Some(Crops { boxes: vec![edges], whole }.into()),
+        };
+        Ok(self.model.explain_signals(&signals, &[picture.name().into()], &self.context)?.remove(0))
+    }
+
+    fn needs(&self) -> Needs {
+        let untraced = !self.model.codebook.method.needs_traces();
+        Needs { regions: self.model.sees(), untraced, ..Needs::default() }
     }
 
     fn cautioned(&self, mut why: Explanation, picture: &Picture) -> Explanation {

@@ -31,9 +31,14 @@ impl Prepared {
         let earlier = config.chosen.as_ref().filter(|chosen| chosen.settings == origin);
         let mut settings = inputs.settings;
         settings.classifier.l2 = settings.classifier.l2.or(earlier.and_then(|chosen| chosen.l2));
+        let unfixed = (config.fixes != Default::default()).then(|| inputs.dataset.train.clone());
         let unprojected = inputs.dataset.relabelled(config, context)?;
-        let inputs =
-            Inputs { dataset: unprojected.projected(projection.as_ref()), settings, ..inputs };
+        let inputs = Inputs {
+            dataset: unprojected.projected(projection.as_ref()),
+            settings,
+            unfixed,
+            ..inputs
+        };
         Ok(Self { inputs, unprojected, projection, relevance: None, origin })
     }
 

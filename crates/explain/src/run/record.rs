@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use image_sets::Picture;
+use image_sets::{Edges, Picture, WHOLE};
 
 use super::Prepared;
 use crate::evaluation::Outcome;
@@ -20,8 +20,8 @@ pub struct Run {
     pub(crate) examples: PatternExamples,
     pub(crate) metrics: Metrics,
     pub(crate) outcomes: Vec<Outcome>,
-    /// Each training picture's name and label, if the run has kept them.
-    pub(crate) training: Option<Vec<(String, usize)>>,
+    /// Each training picture's name, label and box, if the run has kept them.
+    pub(crate) training: Option<Vec<(String, usize, Edges)>>,
     /// The test pictures, and the training pictures that the views show.
     pub(crate) pictures: HashMap<String, Picture>,
 }
@@ -44,6 +44,14 @@ impl Run {
     /// The explanation of the test picture at `index`.
     pub fn explanation(&self, index: usize) -> Option<Explanation> {
         Some(self.outcomes.get(index)?.why.clone())
+    }
+
+    /// The box of each training picture, by its name.
+    pub(crate) fn training_boxes(&self) -> impl Fn(&str) -> Edges + Sync {
+        let boxes = HashMap::<_, _>::from_iter(
+            self.training.iter().flatten().map(|(name, _, edges)| (name.as_str(), *edges)),
+        );
+        move |name| boxes.get(name).copied().unwrap_or(WHOLE)
     }
 
     /// Per concept, the test pictures whose codes hold it.

@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 
 use crate::Predictor;
 use crate::run::thumbnail;
-use crate::views::fill;
+use crate::views::{fill, sentence};
 use crate::web::{Refusal, Reply, Token, json, only_local, protect, read_body, refuse, typed};
 
 const MAX_UPLOAD_MIB: usize = 32;
@@ -92,7 +92,7 @@ fn answer(predictor: &Predictor, picture: &[Picture; 1], values: &Values) -> Rep
     if values.get("format").is_none_or(|format| format != "html") {
         return Ok(json(&why));
     }
-    let picture = thumbnail::data_url(&predictor.model.adapt(picture)[0], 320);
-    let card = fill("service/answer.html", context! { why, picture });
+    let picture = thumbnail::data_url(&predictor.model.adapt(picture)[0], why.edges, 320);
+    let card = fill("service/answer.html", context! { why, sentence => sentence(&why), picture });
     Ok(Html(card.map_err(Refusal::failure)?).into_response())
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use image_sets::WHOLE;
 use minijinja::{Value, context};
 
 use crate::Run;
@@ -27,8 +28,12 @@ pub(super) fn section(run: &Run) -> Option<Value> {
         }));
         concepts.push(context! { text => anchor.text, degrees => anchor.degrees, images });
     }
+    let boxes = run.training_boxes();
     let draw = |(name, number): (&String, usize)| {
-        Some((number, thumbnail::data_url(run.pictures.get(name)?, 80)?))
+        Some((
+            number,
+            thumbnail::data_url(&run.pictures.get(name)?.cropped(boxes(name)), WHOLE, 80)?,
+        ))
     };
     let pictures = BTreeMap::from_iter(parallel::map(numbers, draw).into_iter().flatten());
     (!concepts.is_empty()).then(|| context! { concepts, pictures })

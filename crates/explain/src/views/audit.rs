@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::templates::percent;
 use crate::files::{printable, some_of};
-use crate::{Audit, DoubtedLabel, FoundMark, IgnoredMarkCheck};
+use crate::{Audit, ClassSurroundings, DoubtedLabel, FoundMark, IgnoredMarkCheck, Surroundings};
 
 const LISTED: usize = 10;
 
@@ -37,6 +37,18 @@ impl fmt::Display for Audit {
             say(format!("  Ignored: {id} in {class}. {}", effect(*leaning, not_checked, class)))?;
         }
         say(String::new())?;
+        let unchecked = format!("Surroundings: {}.", count("surroundings", 0));
+        self.surroundings
+            .as_ref()
+            .map_or(vec![unchecked], Surroundings::in_words)
+            .into_iter()
+            .try_for_each(&mut say)?;
+        self.surroundings
+            .iter()
+            .flat_map(|found| &found.against)
+            .take(LISTED)
+            .try_for_each(|image| say(format!("  Goes against them: {image}")))?;
+        say(String::new())?;
         say(format!("Labels in doubt: {} of {}.", self.doubted().len(), self.labels.len()))?;
         for DoubtedLabel { score, image, label, suggested } in self.doubted().iter().take(LISTED) {
             say(format!("  {score:.2}  {image} is {label}, but looks like {suggested}"))?;
@@ -47,6 +59,31 @@ impl fmt::Display for Audit {
             "Groups of near-copies: {groups}, of which across splits or classes: {crossing}."
         ))?;
         self.copies.iter().take(LISTED).try_for_each(|group| say(format!("  {}", some_of(group))))
+    }
+}
+
+impl Surroundings {
+    pub(crate) fn in_words(&self) -> Vec<String> {
+        let ([accuracy, chance], images) = ([self.accuracy, self.chance].map(percent), self.images);
+        let verb = if self.tell_the_class { "tell" } else { "say little of" };
+        let mut lines = vec![format!(
+            "The surroundings {verb} the class. With the subject painted over, {accuracy} of {images} training pictures get their label, and chance gives {chance}."
+        )];
+        for ClassSurroundings { class, words, share } in self.classes.iter().take(LISTED) {
+            lines.push(format!(
+                "What resembles {} goes with {class} in {:.0}% of its pictures.",
+                words.join(" or "),
+                100.0 * share
+            ));
+        }
+        let leaning = match (self.leans, self.accuracy_against, self.accuracy_with) {
+(Some(leans), Some(against), Some(with)) => format!(
+"The model is right on {} of the {} test pictures that go against them, and on {} of the others. {}", percent(against), self.test_images_against, percent(with),
+if leans { "So it leans on them." } else { "That does not show that it leans on them." }),
+_ => "Whether the model leans on them is not known: that takes test pictures that go against them, and others.".into(),
+};
+        lines.extend(self.tell_the_class.then_some(leaning));
+        lines
     }
 }
 

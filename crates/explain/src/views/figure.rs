@@ -24,7 +24,7 @@ impl Explanation {
     /// coefficients, and the class's weights.
     pub fn to_svg(&self, picture: Option<&Picture>, examples: &PatternExamples) -> String {
         let (picture, size) =
-            picture.and_then(|picture| thumbnail::with_size(picture, 480)).unzip();
+            picture.and_then(|picture| thumbnail::with_size(picture, self.edges, 480)).unzip();
         let has_maps =
             picture.is_some() && self.concepts.iter().any(|concept| concept.map.is_some());
         let examples =
@@ -33,16 +33,14 @@ impl Explanation {
         let texts = Vec::from_iter(self.concepts.iter().map(|concept| printable(&concept.text)));
         let (prediction, remarks, size) =
             (printable(&self.prediction), remarks(self), size.unwrap_or([1, 1]));
-        let values =
-            context! { why => self, prediction, texts, remarks, picture, size, has_maps, examples };
+        let values = context! { why => self, name => printable(self.image.rsplit(['/', '\\']).next().unwrap_or_default()), prediction, texts, remarks, picture, size, has_maps, examples };
         fill("figure.svg", values).expect("the template takes any explanation")
     }
 }
 
 /// What must not be lost when a figure is passed on.
 fn remarks(why: &Explanation) -> Vec<String> {
-    let what_if =
-        "A what-if: concepts were changed by hand, so this is not the model's prediction.";
+    let what_if = "A what-if: the picture or its concepts were changed by hand, so this is not the model's prediction.";
     let unfamiliar = "Unfamiliar: it is unlike all the training pictures.";
     let label = why.label.as_ref().map(|label| match *label == why.prediction {
         true => "Right: that is its true class.".into(),

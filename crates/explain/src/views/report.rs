@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 use minijinja::{Value, context};
 
 use super::comparison::contenders;
-use super::{Confusion, anchors, carriers, coverage, fill, verdict};
+use super::{Confusion, anchors, carriers, coverage, fill, sentence, verdict};
 use crate::evaluation::Outcome;
 use crate::numeric::parallel;
 use crate::run::{REPORT_FILE, thumbnail};
-use crate::{Destination, Result, Run};
+use crate::{Destination, Explanation, Result, Run};
 
 const LISTED_CLASSES: usize = 200;
 const LISTED_PATTERNS: usize = 60;
 const CONCEPTS_PER_CLASS: usize = 6;
+const STRIP: usize = 16;
 const GALLERY_RIGHT: usize = 10;
 const GALLERY_WRONG: usize = 8;
 
@@ -43,21 +44,22 @@ fn report(
     let classes = metrics.measures.classes.iter().take(LISTED_CLASSES).enumerate();
     let cards = classes.map(|(label, class)| (class, carriers(run, label, CONCEPTS_PER_CLASS)));
     let values = context! {
-        description, config, metrics, examples,
-        version => env!("CARGO_PKG_VERSION"),
-        encoder => model.preprocessing.encoder, method => model.codebook.name, l2 => model.l2,
-        sees => model.sees(), concept_count => words, classes => model.classes,
-        verdict => verdict::verdict(metrics),
-        contenders => contenders(run),
-        coverage => coverage::plot(outcomes)?,
-        confusion => Confusion::of(outcomes, model.classes.len()),
-        cards => Vec::from_iter(cards),
-        patterns => Vec::from_iter(patterns),
-        anchors => anchors::section(run),
-        right => gallery(run, true, GALLERY_RIGHT),
-        wrong => gallery(run, false, GALLERY_WRONG),
-        fixes => config.fixes_in_words(),
-    };
+            description, config, metrics, examples,
+            version => env!("CARGO_PKG_VERSION"),
+            encoder => model.preprocessing.encoder, method => model.codebook.name, l2 => model.l2,
+            sees => model.sees(), concept_count => words, classes => model.classes,
+            verdict => verdict::verdict(metrics),
+            contenders => contenders(run),
+            coverage => coverage::plot(outcomes)?,
+            confusion => Confusion::of(outcomes, model.classes.len()),
+            cards => Vec::from_iter(cards),
+            patterns => Vec::from_iter(patterns),
+            anchors => anchors::section(run),
+            subject => subject_strip(run),
+    right => gallery(run, true, GALLERY_RIGHT),
+            wrong => gallery(run, false, GALLERY_WRONG),
+            fixes => config.fixes_in_words(),
+        };
     fill("report.html", values)
 }
 
@@ -69,14 +71,26 @@ pub(crate) fn take_turns(images: &mut [usize], outcomes: &[Outcome]) {
     });
 }
 
+/// A few test pictures with their boxes, if they are cropped.
+fn subject_strip(Run { outcomes, pictures, model, .. }: &Run) -> Vec<String> {
+    let mut turns =
+        Vec::from_iter((0..outcomes.len()).filter(|_| model.preprocessing.subject.is_some()));
+    take_turns(&mut turns, outcomes);
+    let draw = |why: &Explanation| thumbnail::data_url(pictures.get(&why.image)?, why.edges, 200);
+    parallel::map(turns.iter().take(STRIP).map(|&index| &outcomes[index].why), draw)
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
 /// The first test pictures of each class in turn, so that nothing is picked for its looks.
 fn gallery(run @ Run { outcomes, .. }: &Run, right: bool, limit: usize) -> Vec<Value> {
     let mut turns =
         Vec::from_iter((0..outcomes.len()).filter(|&index| outcomes[index].is_right() == right));
     take_turns(&mut turns, outcomes);
     parallel::map(turns.iter().take(limit).map(|&index| &outcomes[index].why), |why| {
-        let drawn = |side| thumbnail::data_url(run.pictures.get(&why.image)?, side);
+        let drawn = |side| thumbnail::data_url(run.pictures.get(&why.image)?, why.edges, side);
         // A smaller copy lies under each map.
-        context! { why, picture => drawn(320), backdrop => run.model.sees().then(|| drawn(112)).flatten() }
+        context! { why, sentence => sentence(why), picture => drawn(320), backdrop => run.model.sees().then(|| drawn(112)).flatten() }
     })
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 use serde::Serialize;
 
-use super::maps::veil;
+use super::maps::overlay;
 use crate::files::digest;
 
 macro_rules! templates {
@@ -55,8 +55,8 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.add_filter("signed", signed);
     environment.add_filter("fixed", |value: f64, decimals: usize| format!("{value:.decimals$}"));
     environment.add_filter("digest", |text: &str| digest(text));
-    environment.add_filter("veil", |digits: &str| {
-        Value::from_safe_string(veil(digits).unwrap_or_default())
+    environment.add_filter("overlay", |digits: &str, push: f32, side: usize| {
+        Value::from_safe_string(overlay(digits, push, side).unwrap_or_default())
     });
     for (name, source) in TEMPLATES {
         environment.add_template(name, source).expect("the compiled-in templates parse");
@@ -83,7 +83,9 @@ pub(super) fn chance(probability: f64) -> String {
     percent(probability.min(0.999_95))
 }
 
-/// With a true minus sign, which is as wide as the plus.
+/// With a true minus sign, which is as wide as the plus. What rounds to zero has no sign.
 pub(super) fn signed(value: f64, decimals: usize) -> String {
-    format!("{value:+.decimals$}").replace('-', "−")
+    let (digits, sign) =
+        (format!("{:.decimals$}", value.abs()), if value < 0.0 { "−" } else { "+" });
+    if digits.parse() == Ok(0.0) { digits } else { format!("{sign}{digits}") }
 }

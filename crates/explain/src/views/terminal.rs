@@ -41,7 +41,12 @@ impl fmt::Display for Explanation {
             ),
             None => "It is unlike all the training images, so this means little.".into(),
         };
+        let [left, top, right, bottom] = self.edges.map(|edge| 100.0 * edge);
+        let looked = format!(
+            "It looked from {left:.0} to {right:.0}% across, and from {top:.0} to {bottom:.0}% down."
+        );
         let remarks = [
+            (self.edges != image_sets::WHOLE, looked.as_str()),
             (self.unfamiliar == Some(true), unlike.as_str()),
             (self.review == Some(true), "Marked for review."),
             (self.mostly_bias, "This is mostly the class's bias, so the picture had little say."),
@@ -87,7 +92,9 @@ impl Run {
         let balanced = percent(measures.balanced_accuracy);
         lines.push(String::new());
         lines.push(format!("With every class counted equally, this model has {balanced}."));
-        lines.extend([verdict::accuracy(&self.metrics), verdict::words(&self.metrics)]);
+        lines.push(verdict::accuracy(&self.metrics));
+        lines.extend(verdict::subject(&self.metrics));
+        lines.push(verdict::words(&self.metrics));
         lines.extend(self.config.fixes_in_words().iter().map(|fix| format!("Fix: {fix}")));
         if let count @ 1.. = warnings.skipped.len() {
             lines.push(format!("Skipped as unreadable: {count}. metrics.json lists them."));

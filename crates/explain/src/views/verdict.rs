@@ -8,6 +8,7 @@ pub(super) fn verdict(metrics: &Metrics) -> Vec<String> {
         Some(accuracy(metrics)),
         baselines(metrics),
         metrics.measures.versus.as_ref().map(versus),
+        subject(metrics),
         Some(words(metrics)),
         weakest(metrics),
         audit(metrics),
@@ -39,6 +40,12 @@ fn baselines(metrics: &Metrics) -> Option<String> {
     };
     Some(Vec::from_iter(peers.into_iter().filter_map(standing)).join(" "))
         .filter(|text| !text.is_empty())
+}
+
+pub(super) fn subject(metrics: &Metrics) -> Option<String> {
+    let subject =
+        metrics.provenance.subject.as_ref().filter(|_| metrics.measures.named_share.is_some())?;
+    Some(subject.reason.clone())
 }
 
 fn versus(versus: &Versus) -> String {

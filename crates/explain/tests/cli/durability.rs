@@ -166,8 +166,8 @@ fn two_runs_at_once_share_a_new_cache_and_a_folder() {
 #[test]
 fn cache_shows_its_size_and_is_cleared() {
     let trial = Trial::new(20);
-    // The pictures, the concepts, the classes' prompts and the probe.
-    assert!(trial.sandbox.run("cache").0.contains(&format!(" {} embeddings", 60 + 8 + 3 + 1)));
+    // The pictures, the concepts, the classes' names and prompts, and the probe.
+    assert!(trial.sandbox.run("cache").0.contains(&format!(" {} embeddings", 60 + 8 + 2 * 3 + 1)));
     let before = trial.sandbox.bytes(CACHE).len();
     assert!(trial.sandbox.run("cache clear").0.contains(" 0 embeddings"));
     assert!(trial.sandbox.bytes(CACHE).len() < before);

@@ -22,3 +22,4 @@ mod reproduce;
 mod sandbox;
 mod seen;
 mod service;
+mod subject;

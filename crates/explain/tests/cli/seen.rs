@@ -66,7 +66,8 @@ fn calibrated_encoder_names_seen_words_then_patterns_and_everything_adds_up() {
         assert!(all.len() <= 10 && all.is_sorted_by_key(|entry| entry["kind"] == "pattern"));
         assert!(entries(why, "word").all(|word| number(&word["evidence"]) > 0.1));
         assert!(entries(why, "pattern").all(|entry| entry["evidence"].is_null()
-            && entry["text"].as_str().unwrap().contains("as in")));
+            && entry["text"].as_str().unwrap().contains("(resembles sand or snow)")
+                != entry["text"].as_str().unwrap().contains("(resembles snow or sand)")));
         for entry in all {
             let cell = |axis: usize| (4.0 * number(&entry["point"][axis])) as usize;
             assert_eq!(entry["map"].as_str().unwrap().as_bytes()[4 * cell(1) + cell(0)], b'9');
@@ -234,7 +235,7 @@ fn inspector_draws_maps_and_a_patterns_name_is_marked_saved_and_repeated() {
         page(&format!("/concepts/{}", last["id"])),
         sandbox.text("run/report.html"),
     ] {
-        assert!(html.contains("class=\"veil\" src=\"data:image/png;base64,iVBOR"));
+        assert!(html.contains("class=\"overlay\" src=\"data:image/png;base64,iVBOR"));
     }
     assert!(
         page("/images/0").contains("Example 1 of the pattern")

@@ -196,6 +196,9 @@ pub struct RunArguments {
     /// siglip2, siglip, a hub id or a folder [default: the config's, or siglip2]
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
+    /// What to crop each picture to: auto, whole, or words such as "a bird" [default: auto]
+    #[arg(long, value_name = "WORDS")]
+    pub subject: Option<String>,
     /// Lines of "id name", for classes that are only ids
     #[arg(long, value_name = "FILE")]
     pub names: Option<PathBuf>,

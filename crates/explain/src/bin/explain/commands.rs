@@ -36,6 +36,7 @@ impl RunArguments {
             ("concepts.file", text(&self.concepts)),
             ("data.names", text(&self.names)),
             ("encoder.model", self.encoder.clone()),
+            ("seen.subject", self.subject.clone()),
         ] {
             overrides.extend(value.map(|value| format!("{key}={}", toml::Value::from(value))));
         }

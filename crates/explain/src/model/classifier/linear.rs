@@ -5,6 +5,9 @@ use ndarray::{Array1, Array2, ArrayView1, Axis};
 use crate::model::Code;
 use crate::model::code::Entry;
 
+const FILLER_CONTRIBUTION: f32 = 0.05;
+const FILLER_PROBABILITY: f32 = 0.01;
+
 /// Weights and biases, centred across classes.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Classifier {
@@ -28,6 +31,26 @@ impl Classifier {
             logits.scaled_add(entry.coefficient, &self.weights.row(entry.atom));
         }
         logits
+    }
+
+    /// Drops the entries that add next to nothing to the predicted class and move no probability, while
+    /// the prediction stays.
+    pub(crate) fn drop_filler(&self, code: &mut Code) {
+        let mut logits = self.logits(code);
+        let (class, before) = (argmax(logits.view()), probabilities(logits.view()));
+        code.entries.retain(|entry| {
+            let pushes = &self.weights.row(entry.atom) * entry.coefficient;
+            let without = &logits - &pushes;
+            let is_filler = pushes[class].abs() < FILLER_CONTRIBUTION
+                && argmax(without.view()) == class
+                && (probabilities(without.view()) - &before)
+                    .iter()
+                    .all(|change| change.abs() < FILLER_PROBABILITY);
+            if is_filler {
+                logits = without;
+            }
+            !is_filler
+        });
     }
 
     /// How much more an entry adds to `class`'s logit than to `rival`'s.

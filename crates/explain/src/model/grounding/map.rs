@@ -1,13 +1,17 @@
 //! Where in a picture something is.
 
 use clip_embed::Regions;
+use image_sets::{Edges, WHOLE};
+use ndarray::{Array1, Array2};
 
-use crate::numeric::middle_of;
+use crate::numeric::{middle_of, top};
 
-/// A region whose score is this far under the best one's is dark.
-const RANGE: f32 = 0.3;
+/// A region weighs its size times `exp(score / TEMPERATURE)`.
+const TEMPERATURE: f32 = 0.04;
 /// The blur's deviation, as a share of the picture's side. It moves a peak to the middle of its thing.
 const BLUR: f32 = 0.06;
+/// Without traces, a region whose score is this far under the best one's is dark.
+const RANGE: f32 = 0.3;
 
 /// A square grid over the picture, row by row, with a digit from 0 to 9 per cell.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,24 +43,63 @@ pub(crate) struct Location {
     pub map: String,
 }
 
+/// Each region's weight for something, from its score for it.
+pub(crate) fn region_weights(regions: &Regions, scores: &[f32]) -> Array1<f32> {
+    let best = scores.iter().copied().fold(f32::MIN, f32::max);
+    let weight = |(score, size): (&f32, usize)| size as f32 * ((score - best) / TEMPERATURE).exp();
+    scores.iter().zip(regions.sizes()).map(weight).collect()
+}
+
+/// For each patch, how much the regions with the best `scores` have from it, as a share of the peak. A
+/// patch counts by its detail, since the transformer keeps its summary of a picture in empty patches.
+pub(super) fn heat(regions: &Regions, traces: Option<&Array2<f32>>, scores: &[f32]) -> Vec<f32> {
+    let (side, best) = (regions.side(), scores.iter().copied().fold(f32::MIN, f32::max));
+    let traced = traces.map(|traces| region_weights(regions, scores).dot(traces));
+    let cell = |(patch, (region, detail)): (usize, (usize, f32))| match &traced {
+        Some(shares) => shares[patch].max(0.0) * detail,
+        None => (1.0 - (best - scores[region]) / RANGE).max(0.0) * detail * detail,
+    };
+    let cells = Vec::from_iter(regions.patches().enumerate().map(cell));
+    let cells = blur_and_transpose(&blur_and_transpose(&cells, side), side);
+    let peak = cells.iter().copied().fold(0.0, f32::max);
+    cells.iter().map(|cell| if peak > 0.0 { cell / peak } else { 1.0 }).collect()
+}
+
 impl Location {
-    /// From a score per region. A patch counts by its detail, since the transformer keeps its summary
-    /// of a picture in empty patches.
-    pub(crate) fn new(regions: &Regions, scores: &[f32], evidence: Option<f32>) -> Self {
-        let (side, best) = (regions.side(), scores.iter().copied().fold(f32::MIN, f32::max));
-        let cell = |(region, detail): (usize, f32)| {
-            (1.0 - (best - scores[region]) / RANGE).max(0.0) * detail * detail
-        };
-        let cells: Vec<f32> = regions.patches().map(cell).collect();
-        let cells = blur_and_transpose(&blur_and_transpose(&cells, side), side);
-        let peak = (0..cells.len())
-            .fold(0, |peak, cell| if cells[cell] > cells[peak] { cell } else { peak });
+    /// From a score per region of the crop with these `edges`. The map is in the whole picture's frame.
+    pub(crate) fn new(
+        regions: &Regions,
+        traces: Option<&Array2<f32>>,
+        scores: &[f32],
+        edges: Edges,
+    ) -> Self {
+        let mut cells = heat(regions, traces, scores);
+        if edges != WHOLE {
+            cells = uncropped(&cells, edges);
+        }
+        let peak = top(&cells, 1).pop().unwrap_or(0);
         // Squared, so that the eye finds the peak.
         let digit =
             |value: &f32| char::from(b'0' + (9.0 * (value / cells[peak]).powi(2)).round() as u8);
-        let point = middle_of(peak, side);
-        Self { evidence, point, map: cells.iter().map(digit).collect() }
+        Self {
+            evidence: None,
+            point: middle_of(peak, cells.len().isqrt()),
+            map: cells.iter().map(digit).collect(),
+        }
     }
+}
+
+/// On a grid that is twice as fine, since a crop's cells are small. Each new cell is the mean of those under it.
+fn uncropped(cells: &[f32], [left, top, right, bottom]: Edges) -> Vec<f32> {
+    let (side, fine) = (cells.len().isqrt(), 2 * cells.len().isqrt());
+    let overlaps = |start: f32, end: f32| {
+        let edge = |cell: usize| (start + (end - start) * cell as f32 / side as f32) * fine as f32;
+        Array2::from_shape_fn((fine, side), |(to, from)| {
+            (edge(from + 1).min(to as f32 + 1.0) - edge(from).max(to as f32)).max(0.0)
+        })
+    };
+    let cells = Array2::from_shape_fn((side, side), |(row, column)| cells[row * side + column]);
+    overlaps(top, bottom).dot(&cells).dot(&overlaps(left, right).t()).iter().copied().collect()
 }
 
 fn blur_and_transpose(cells: &[f32], side: usize) -> Vec<f32> {
@@ -82,8 +125,9 @@ mod tests {
                 owners.iter().map(|&owner| if owner == 1 { 1.0 } else { ground_detail }).collect();
             Location::new(
                 &Regions::new(&ndarray::Array2::eye(2), &owners, &detail).unwrap(),
-                &scores,
                 None,
+                &scores,
+                WHOLE,
             )
         };
         let middle = [10.5 / 14.0, 3.5 / 14.0];
@@ -94,5 +138,21 @@ mod tests {
         );
         assert_eq!(locate(0.2, [0.45, 0.4]).point, middle);
         assert_ne!(locate(1.0, [0.45, 0.4]).point, middle);
+    }
+
+    #[test]
+    fn map_of_a_crop_lies_in_its_box_where_the_trace_leads() {
+        // The best region is the left half, and has its content from the last patch.
+        let owners = Vec::from_iter((0..196).map(|cell| u8::from(cell % 14 < 7)));
+        let regions = Regions::new(&Array2::eye(2), &owners, &[1.0; 196]).unwrap();
+        let traces = Array2::from_shape_fn((2, 196), |at| f32::from(at == (1, 195)));
+        let found = Location::new(&regions, Some(&traces), &[0.0, 0.4], [0.5, 0.0, 1.0, 0.5]);
+        assert_eq!(found.point, [27.5 / 28.0, 13.5 / 28.0]);
+        assert!(
+            found
+                .map
+                .char_indices()
+                .all(|(at, digit)| digit == '0' || at % 28 >= 14 && at / 28 < 14)
+        );
     }
 }

@@ -6,12 +6,12 @@ use ip_omp::{Coder, Dictionary, Rule};
 use ndarray::{Array1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::method::{Advance, Method, MethodKind};
-use super::{Anchor, grounded, paper, seen};
+use super::method::{Advance, Learned, Method, MethodKind};
+use super::{grounded, paper, seen};
 use crate::Result;
 use crate::model::code::Entry;
 use crate::model::format::{Fault, ModelFile};
-use crate::model::{Code, CodingSettings, Signals, TrainingSet};
+use crate::model::{Classifier, Code, CodingSettings, Signals, TrainingSet};
 
 /// The default is the first that the data and the encoder allow.
 const METHODS: &[&MethodKind] = &[&seen::SEEN, &grounded::GROUNDED, &paper::PAPER];
@@ -66,14 +66,27 @@ pub(crate) struct Codebook {
 }
 
 impl Codebook {
-    /// Also returns the atoms' anchors, and the texts of the atoms after the `words`.
     pub(crate) fn fit(
         name: MethodName,
         training: &TrainingSet,
         words: ArrayView2<f32>,
-    ) -> Result<(Self, Vec<Anchor>, Vec<String>)> {
-        let (method, anchors, texts) = (name.fit)(training, words)?;
-        Ok((Self { name, method, settings: training.settings.coding }, anchors, texts))
+    ) -> Result<(Self, Learned)> {
+        let (method, learned) = (name.fit)(training, words)?;
+        Ok((Self { name, method, settings: training.settings.coding }, learned))
+    }
+
+    /// The codes that a classifier learns from. Progress reports call the atoms `name`.
+    pub(crate) fn training_codes(
+        &self,
+        training: &TrainingSet,
+        learned: &mut Learned,
+        name: &str,
+    ) -> Result<Vec<Code>> {
+        learned.codes.take().map(Ok).unwrap_or_else(|| {
+            let stage =
+                training.context.stage(format!("coding with {name}"), training.labels.len());
+            self.code(training.signals, None, &|count| stage.advance(count))
+        })
     }
 
     pub(crate) fn load(file: &ModelFile) -> Result<Self, Fault> {
@@ -91,28 +104,22 @@ impl Codebook {
     pub(crate) fn code(
         &self,
         pictures: &Signals,
-        wants_maps: bool,
+        classifier: Option<&Classifier>,
         advance: Advance,
     ) -> Result<Vec<Code>> {
-        self.method.code(pictures, self.settings, wants_maps, advance)
+        self.method.code(pictures, self.settings, classifier, advance)
     }
 
-    /// What is left unexplained when a `fitted` code's coefficients are `changed`.
-    pub(crate) fn unexplained_by(&self, changed: &Code, fitted: &Code) -> f32 {
-        let zeros = || Array1::<f32>::zeros(self.method.atoms().ncols());
-        let (mut shift, mut word_shift, mut patterns) = (zeros(), zeros(), zeros());
+    /// What is left unexplained when a `fitted` code's coefficients are `changed`. It follows from the code
+    /// only where the residual is orthogonal to all its atoms.
+    pub(crate) fn unexplained_by(&self, changed: &Code, fitted: &Code) -> Option<f32> {
+        let (atoms, is_same) = (self.method.atoms(), changed.entries == fitted.entries);
+        let mut shift = Array1::<f32>::zeros(atoms.ncols());
         for (new, old) in changed.entries.iter().zip(&fitted.entries) {
-            let atom = self.method.atoms().index_axis_move(Axis(0), old.atom);
-            let change = new.coefficient - old.coefficient;
-            shift.scaled_add(change, &atom);
-            if old.atom < self.method.words() {
-                word_shift.scaled_add(change, &atom)
-            } else {
-                patterns.scaled_add(old.coefficient, &atom)
-            }
+            shift.scaled_add(new.coefficient - old.coefficient, &atoms.row(old.atom));
         }
-        // The residual is orthogonal to the patterns, and was to the words before the patterns were taken from it.
-        fitted.unexplained + shift.dot(&shift) + 2.0 * patterns.dot(&word_shift)
+        Some(fitted.unexplained? + shift.dot(&shift))
+            .filter(|_| is_same || !self.name.needs_regions)
     }
 
     /// The code when only its first `steps` concepts had been asked, refitted as the pursuit does.
@@ -130,7 +137,7 @@ impl Codebook {
                 (&code.entries[start..end], &mut entries[start..], steps - start);
             // What the whole code leaves out is orthogonal to its atoms, so their sum stands in for the image.
             let rows: Vec<usize> = whole.iter().map(|entry| entry.atom).collect();
-            let atoms = self.method.atoms().select(Axis(0), &rows).mapv(f64::from);
+            let atoms = self.method.as_pursued(&rows).mapv(f64::from);
             let coefficients: Array1<f64> =
                 whole.iter().map(|entry| entry.coefficient.into()).collect();
             let signal = coefficients.dot(&atoms).insert_axis(Axis(0));
@@ -145,6 +152,7 @@ impl Codebook {
             }
         }
         let bits: f32 = entries.iter().map(|entry| entry.bits).sum();
-        Ok(Code { entries, unexplained: (-2.0 * bits).exp2(), ..code.clone() })
+        let unexplained = (!self.name.needs_regions).then(|| (-2.0 * bits).exp2());
+        Ok(Code { entries, unexplained, ..code.clone() })
     }
 }

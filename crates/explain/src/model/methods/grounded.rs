@@ -6,10 +6,10 @@ use ip_omp::{Coder, Dictionary, Selection, Sign};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::anchor::{anchor, drawn_rows};
-use super::method::{Advance, Fitted, Method, MethodKind, by_chunks};
+use super::method::{Advance, Fitted, Learned, Method, MethodKind, by_chunks};
 use crate::Result;
 use crate::model::format::{Fault, ModelFile};
-use crate::model::{Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
+use crate::model::{Classifier, Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
 use crate::numeric::{Scorer, centred, cholesky, mean_row, parallel, select, top, unit};
 
 /// Images that a thread takes from embedding to code at once, so that they stay in its cache.
@@ -48,7 +48,10 @@ fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
     let gate_bias =
         texts.dot(&unit(typical_image.insert_axis(Axis(0))).row(0)) * settings.prior as f32;
     let gate = (centred_texts + &atoms) / 2.0;
-    Ok((Arc::new(Grounded { settings, atoms, image_mean, gate, gate_bias }), anchors, Vec::new()))
+    Ok((
+        Arc::new(Grounded { settings, atoms, image_mean, gate, gate_bias }),
+        Learned { anchors, ..Learned::default() },
+    ))
 }
 
 fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
@@ -71,7 +74,7 @@ impl Method for Grounded {
         &self,
         pictures: &Signals,
         settings: CodingSettings,
-        _: bool,
+        _: Option<&Classifier>,
         advance: Advance,
     ) -> Result<Vec<Code>> {
         let coder = Coder::new(Dictionary::new(self.atoms())?, settings.pursuit())?;

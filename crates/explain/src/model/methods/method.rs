@@ -8,13 +8,23 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::Anchor;
 use crate::Result;
 use crate::model::format::{Fault, ModelFile};
-use crate::model::{Code, CodingSettings, Signals, TrainingSet};
+use crate::model::{Classifier, Code, CodingSettings, Signals, TrainingSet};
 
 /// Hears how many more pictures are coded, and fails if the work is to stop.
 pub(crate) type Advance<'a> = &'a dyn Fn(usize) -> Result<()>;
 
-/// A method, the anchor of each atom if it has any, and a text for each atom that is not a word.
-pub(super) type Fitted = (Arc<dyn Method>, Vec<Anchor>, Vec<String>);
+/// What fitting gives beside the method.
+#[derive(Default)]
+pub(crate) struct Learned {
+    /// For each atom, if it has any.
+    pub anchors: Vec<Anchor>,
+    /// For each atom that is not a word.
+    pub texts: Vec<String>,
+    /// The training pictures' codes, if the method must make those otherwise than a new picture's.
+    pub codes: Option<Vec<Code>>,
+}
+
+pub(super) type Fitted = (Arc<dyn Method>, Learned);
 
 /// A method before it is fitted.
 #[derive(Debug)]
@@ -24,7 +34,7 @@ pub(crate) struct MethodKind {
     pub title: &'static str,
     /// Whether it looks at the pictures' regions, and so needs a calibrated encoder.
     pub needs_regions: bool,
-    /// From a unit embedding per word. No label decides an atom.
+    /// From a unit embedding per word.
     pub(super) fit: fn(&TrainingSet, ArrayView2<f32>) -> Result<Fitted>,
     pub(super) load: fn(&ModelFile) -> Result<Arc<dyn Method>, Fault>,
 }
@@ -38,14 +48,24 @@ pub(crate) trait Method: std::fmt::Debug + Send + Sync {
         self.atoms().nrows()
     }
 
-    /// With `wants_maps`, each entry has its location, if the method knows it.
+    /// With a `classifier`, the codes are for explanations: a method may locate their entries, and drop idle ones.
     fn code(
         &self,
         pictures: &Signals,
         settings: CodingSettings,
-        wants_maps: bool,
+        classifier: Option<&Classifier>,
         advance: Advance,
     ) -> Result<Vec<Code>>;
+
+    /// These atoms, as its pursuit measures them.
+    fn as_pursued(&self, atoms: &[usize]) -> Array2<f32> {
+        self.atoms().select(Axis(0), atoms)
+    }
+
+    /// Whether its maps need traced regions.
+    fn needs_traces(&self) -> bool {
+        false
+    }
 
     /// The coefficients that a code may have.
     fn sign(&self) -> Sign;

@@ -1,16 +1,16 @@
-//! From embeddings to codes. Each method is one file, and one line in `codebook.rs`.
+//! From embeddings to codes. Each method is one module, and one line in `codebook.rs`.
 
 mod anchor;
 mod codebook;
 mod grounded;
 mod method;
 mod paper;
-mod patterns;
+
 mod seen;
 
 pub(crate) use self::anchor::Anchor;
 pub(crate) use self::codebook::{Codebook, MethodName};
-pub(crate) use self::patterns::named_pattern;
+pub(crate) use self::seen::named_pattern;
 
 #[cfg(test)]
 mod tests;

@@ -7,14 +7,14 @@ use ndarray::{Array2, ArrayView2};
 
 use super::method::{Advance, Method, MethodKind, by_chunks};
 use crate::Result;
-use crate::model::{Code, CodingSettings, Signals};
+use crate::model::{Classifier, Code, CodingSettings, Signals};
 use crate::numeric::parallel;
 
 pub(super) const PAPER: MethodKind = MethodKind {
     name: "paper",
     title: "the paper's method",
     needs_regions: false,
-    fit: |_, words| Ok((Arc::new(Paper(words.to_owned())), Vec::new(), Vec::new())),
+    fit: |_, words| Ok((Arc::new(Paper(words.to_owned())), Default::default())),
     load: |file| Ok(Arc::new(Paper(file.tensor("atoms", file.shape()?)?))),
 };
 
@@ -30,7 +30,7 @@ impl Method for Paper {
         &self,
         pictures: &Signals,
         settings: CodingSettings,
-        _: bool,
+        _: Option<&Classifier>,
         advance: Advance,
     ) -> Result<Vec<Code>> {
         let coder = Coder::new(Dictionary::new(self.atoms())?, settings.pursuit())?;

@@ -32,17 +32,26 @@ impl Codebook {
         let coding = CodingSettings { sparsity, ..Default::default() };
         let signals = &Signals::checked(train, train.ncols()).unwrap();
         let settings = &Settings { coding, ..Default::default() };
-        let (names, labels, classes, context) = (&[], &[], &[], &crate::Context::detached());
-        let training =
-            TrainingSet { signals, names, labels, classes, calibration: None, settings, context };
-        let (codebook, anchors, _) =
+        let (names, labels, groups, classes, context) =
+            (&[], &[], &[], &[], &crate::Context::detached());
+        let training = TrainingSet {
+            signals,
+            names,
+            labels,
+            groups,
+            classes,
+            calibration: None,
+            settings,
+            context,
+            unfixed: None,
+        };
+        let (codebook, learned) =
             Self::fit(method.to_owned().try_into().unwrap(), &training, texts.view()).unwrap();
-        (codebook, anchors)
+        (codebook, learned.anchors)
     }
 
     pub(crate) fn code_rows(&self, rows: &Array2<f32>) -> Vec<Code> {
-        self.code(&Signals::checked(rows.view(), rows.ncols()).unwrap(), false, &|_| Ok(()))
-            .unwrap()
+        self.code(&Signals::checked(rows.view(), rows.ncols()).unwrap(), None, &|_| Ok(())).unwrap()
     }
 }
 

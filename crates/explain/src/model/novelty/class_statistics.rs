@@ -2,14 +2,10 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 
-use crate::model::FEWEST_AVERAGED;
 use crate::model::format::{ANY, Fault, ModelFile};
-use crate::numeric::{
-    centred, map_products, mean_row, principal_directions, random_atoms, row_products,
-};
+use crate::model::signals::spread;
+use crate::numeric::{centred, map_products, mean_row, row_products};
 
-/// Of the covariance. There is at most one for each few pictures, so that none stands for one picture.
-const MOST_DIRECTIONS: usize = 64;
 /// The variance that every direction is granted, as a share of the total.
 const SHRINKAGE: f32 = 0.003;
 
@@ -24,27 +20,13 @@ pub(super) struct ClassStatistics {
 
 impl ClassStatistics {
     pub(super) fn fit(embeddings: ArrayView2<f32>, labels: &[usize]) -> Self {
-        let (centre, classes) =
-            (mean_row(embeddings), labels.iter().max().map_or(0, |last| last + 1));
-        let rows = centred(embeddings, centre.view());
-        let (mut means, mut sizes) = (Array2::zeros((classes, centre.len())), vec![0.0; classes]);
-        labels.iter().for_each(|&label| sizes[label] += 1.0);
-        for (row, &label) in rows.outer_iter().zip(labels) {
-            means.row_mut(label).scaled_add(1.0 / sizes[label], &row);
+        let centre = mean_row(embeddings);
+        let spread = spread(centred(embeddings, centre.view()).view(), labels);
+        Self {
+            centre,
+            discounts: spread.scaled(|share| share / (share + SHRINKAGE)),
+            means: spread.means,
         }
-        let residuals = rows - means.select(Axis(0), labels);
-        // Two steps of subspace iteration come near enough to the main directions.
-        let count = (labels.len() / FEWEST_AVERAGED).clamp(1, MOST_DIRECTIONS);
-        let start = random_atoms((count, centre.len()), 0);
-        let spread = (0..2).fold(start, |rows, _| rows.dot(&residuals.t()).dot(&residuals));
-        let directions = principal_directions(spread.view(), labels.len() / FEWEST_AVERAGED);
-        let floor = SHRINKAGE * residuals.pow2().sum();
-        let variances = residuals.dot(&directions.t()).pow2().sum_axis(Axis(0));
-        let shares = variances.mapv(|variance| (variance / (variance + floor)).sqrt());
-        // The row of zeros keeps the tensor from being empty.
-        let zeros = Array2::zeros((1, centre.len()));
-        let discounts = concatenate![Axis(0), directions * shares.insert_axis(Axis(1)), zeros];
-        Self { centre, means, discounts }
     }
 
     /// The distance to the nearest class, partly relative to that from the centre (after Ren et al., 2021),

@@ -1,5 +1,6 @@
 // The edits that wait for a refit. The browser keeps them, under their run's name.
 
+import { edges } from "/box.js";
 import { ask, element, on, run, say, show } from "/page.js";
 
 const TYPED = ["exclude", "add", "names"];
@@ -19,7 +20,7 @@ const form = document.querySelector("#refit");
 // What this tab shows, which another tab may have left behind.
 let picked = stored();
 
-export function pick(kind, edit, isWanted = true) {
+function pick(kind, edit, isWanted = true) {
   const isReplaced = (other) => same(other, edit) || (kind === "relabel" && other.image === edit.image);
   const edited = (all) => [...(all[kind] ?? []).filter((other) => !isReplaced(other)), ...(isWanted ? [edit] : [])];
   store({ [kind]: edited(stored()) });
@@ -86,6 +87,11 @@ on("click", "[data-edit]", (button) => {
 on("submit", "#relabel", (form, event) => {
   event.preventDefault();
   pick("relabel", { image: form.dataset.image, label: form.elements.label.value });
+});
+on("submit", "#box", (form, event) => {
+  event.preventDefault();
+  pick("boxes", { image: form.dataset.image, edges: edges() });
+  location.assign("/fix");
 });
 on("input", "#refit textarea", (field) => store({ [field.name]: field.value }));
 

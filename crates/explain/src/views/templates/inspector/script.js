@@ -1,6 +1,6 @@
 // What every page does.
 
-import "/box.js";
+
 import "/edits.js";
 import { on, say, show } from "/page.js";
 import "/uploads.js";

@@ -1,5 +1,6 @@
 // A picture's controls. Their state is in the address.
 
+import { edges } from "/box.js";
 import { on, say, show } from "/page.js";
 
 function change(name, value) {
@@ -45,3 +46,19 @@ on("keydown", "#waterfall [type=number]", (field, event) => {
   return applyTyped(field);
 });
 on("click", "[data-remove]", (button) => setCoefficients(button.dataset.remove.split(","), 0));
+on("submit", "#look", async (form, event) => {
+  event.preventDefault();
+  const now = new URLSearchParams(location.search);
+  const look = { box: now.get("box") ?? "", cover: now.get("cover") ?? "" };
+  const kind = form.elements.kind.value;
+  look[kind] = [kind === "cover" && look.cover, edges().join()].filter(Boolean).join(";");
+  say("Looking again…");
+  await show(Object.entries(look));
+});
+
+function light(target) {
+  const pushes = document.querySelector("#pushes");
+  if (pushes) pushes.src = target.closest?.("[data-overlay]")?.dataset.overlay ?? pushes.dataset.all;
+}
+on("pointerover", null, light);
+on("focusin", null, light);

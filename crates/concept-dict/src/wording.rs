@@ -1,11 +1,12 @@
-//! Finds a class's name in a concept, whatever its case, number, article or spacing.
+//! Compares texts by their words, whatever their case, number, articles or spacing.
 
 use std::collections::HashMap;
 
 /// The longest name that is looked for, in words.
 const LONGEST_NAME: usize = 6;
 
-pub(crate) struct ClassWords<'a> {
+/// Finds a class's name in a concept.
+pub struct ClassWords<'a> {
     /// Each name, by its words run together.
     whole: HashMap<String, &'a str>,
     /// Each name, by its last word: a "truck" is nearly a "garbage truck".
@@ -13,7 +14,8 @@ pub(crate) struct ClassWords<'a> {
 }
 
 impl<'a> ClassWords<'a> {
-    pub(crate) fn new(names: &'a [String]) -> Self {
+    /// Looks for these names.
+    pub fn new(names: &'a [String]) -> Self {
         let by = |key: fn(&[String]) -> String| {
             names.iter().map(|name| (key(&stems(name)), name.as_str())).collect()
         };
@@ -23,7 +25,8 @@ impl<'a> ClassWords<'a> {
         }
     }
 
-    pub(crate) fn found_in(&self, concept: &str) -> Option<&'a str> {
+    /// The name that `concept` holds, if any.
+    pub fn found_in(&self, concept: &str) -> Option<&'a str> {
         let stems = stems(concept);
         let mut runs = (1..=LONGEST_NAME).flat_map(|length| stems.windows(length));
         let head = || self.heads.get(stems.first().filter(|_| stems.len() == 1)?);
@@ -32,7 +35,7 @@ impl<'a> ClassWords<'a> {
 }
 
 /// Whether a text holds each word of a search, in any order and number.
-pub(crate) fn matches_search(text: &str, search: &str) -> bool {
+pub fn matches_search(text: &str, search: &str) -> bool {
     let (present, wanted) = (stems(text), stems(search));
     let holds = |stem: &String| present.iter().any(|word| word.contains(stem.as_str()));
     text.to_lowercase().contains(&search.trim().to_lowercase())
@@ -41,7 +44,7 @@ pub(crate) fn matches_search(text: &str, search: &str) -> bool {
 
 /// Whether two concepts share some words and differ in others, as "a red beak" and "a yellow beak" do, or
 /// one denies the other. An encoder puts such texts side by side, but their author meant the difference.
-pub(super) fn are_contrasted(a: &str, b: &str) -> bool {
+pub fn are_contrasted(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(stems);
     let lacks = |one: &[String], other: &[String]| one.iter().any(|stem| !other.contains(stem));
     let denies = |stems: &[String]| {

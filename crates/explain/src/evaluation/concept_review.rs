@@ -1,16 +1,12 @@
 //! Which concepts of a list suit the data, and why the others do not.
 
-mod names;
-
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use concept_dict::{ClassWords, are_contrasted};
 use ndarray::{Array2, ArrayView2, Axis, s};
 
-pub(super) use self::names::ClassWords;
-use self::names::are_contrasted;
-pub(crate) use self::names::matches_search;
 use super::sightings::count_sightings;
 use crate::dataset::Inputs;
 use crate::files::{cell, digest, printable};
