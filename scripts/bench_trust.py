@@ -1,4 +1,4 @@
-"""Measure holding back on ready embeddings, and novelty on pictures of a class that is left out."""
+"""Measure the promises on ready embeddings, and novelty on pictures of a class that is left out."""
 
 import argparse
 import json
@@ -12,33 +12,46 @@ from sklearn.metrics import roc_auc_score
 import common
 from synthetic import CONFIG
 
-RATE, SPLITS, FALSE_ALARMS = 0.02, 20, 0.1
+SPLITS, REPEATS, FALSE_ALARMS = 40, 5, 0.1
+# Per dimension. A group's pictures are too far apart to be found as copies.
+NOISE = {"plain": 0.0, "copies": 0.002, "groups": 0.008}
 
 
-def holding_back(source: Path, concepts: Path, scratch: Path) -> None:
-    """`source` has train.npy, test.npy, their labels, concepts.npy and classes.txt."""
+def promises(source: Path, concepts: Path, scratch: Path, kind: str, rate: float) -> None:
+    """`source` has train.npy, test.npy, their labels, concepts.npy and classes.txt.
+
+    Training rows are `plain`, or repeated with noise as `copies` or as declared `groups`.
+    """
     rows, labels = (
-        np.concatenate([np.load(source / f"{split}{kind}.npy") for split in ("train", "test")])
-        for kind in ("", "_labels")
+        np.concatenate([np.load(source / f"{split}{part}.npy") for split in ("train", "test")])
+        for part in ("", "_labels")
     )
     count, results = len(np.load(source / "train_labels.npy")), []
     (scratch / "run.toml").write_text(CONFIG)
     shutil.copy(source / "classes.txt", scratch)
     shutil.copy(source / "concepts.npy", scratch / "atoms.npy")
+    options = ["--concepts", concepts, "--set=report.baselines=false", "--out", scratch / "run"]
+    repeats, count = (1, count) if kind == "plain" else (REPEATS, count // 3)
     for seed in range(SPLITS):
-        order = np.random.default_rng(seed).permutation(len(rows))
-        for name, drawn in (("train", order[:count]), ("test", order[count:])):
-            np.save(scratch / f"{name}.npy", rows[drawn])
+        rng = np.random.default_rng(seed)
+        order = rng.permutation(len(rows))
+        for name, drawn in (("train", order[:count].repeat(repeats)), ("test", order[count:])):
+            noise = rng.standard_normal(rows[drawn].shape, np.float32) * NOISE[kind]
+            np.save(scratch / f"{name}.npy", rows[drawn] + noise * (name == "train"))
             np.save(scratch / f"{name}_labels.npy", labels[drawn])
-        options = ["--concepts", concepts, "--set", f"seed={seed}", "--set=report.baselines=false"]
-        common.explain("--config", scratch / "run.toml", *options, "--out", scratch / "run")
-        table = json.loads((scratch / "run/metrics.json").read_text())["holding_back"]
-        results += [
-            (row["error"], 1 - row["coverage"]) for row in table if row["max_error"] == RATE
-        ]
-    errors, marked = np.array(results).T
-    print(f"Error at most {RATE:.0%} in {(errors <= RATE).sum()} of {SPLITS} splits", end=" ")
-    print(f"(mean {errors.mean():.2%}, worst {errors.max():.2%}); {marked.mean():.1%} marked")
+            np.savetxt(scratch / f"{name}.txt", drawn, "%d")
+        groups = [f"--set=data.{name}_groups={scratch / name}.txt" for name in ("train", "test")]
+        settings = [f"--set=seed={seed}", *(groups if kind == "groups" else [])]
+        common.explain("--config", scratch / "run.toml", *options, *settings)
+        metrics = json.loads((scratch / "run/metrics.json").read_text())
+        held = next(row for row in metrics["holding_back"] if row["max_error"] == rate)
+        recalls = [row["caught"] >= row["min_recall"] for row in metrics["min_recall"]]
+        holds = (held["error"] or 0) <= rate, *recalls
+        results.append((1 - held["coverage"], metrics["unfamiliar"], *holds))
+    marked, alarms, errors, *caught = np.mean(results, axis=0)
+    print(f"{kind}: error at most {rate:.0%} in {errors * SPLITS:.0f} of {SPLITS} splits,", end=" ")
+    print(f"with {marked:.1%} marked; a recall of 90% in {min(caught) * SPLITS:.0f}", end=" ")
+    print(f"for the worst class; {alarms:.2%} unfamiliar where 1% is asked", flush=True)
 
 
 def novelty(source: Path, scratch: Path) -> None:
@@ -76,7 +89,8 @@ if __name__ == "__main__":
     parser.add_argument("--sets", type=Path, nargs="*", default=[], help="each {train,test}/CLASS")
     call = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        if call.embeddings:
-            holding_back(call.embeddings[0], call.embeddings[1], Path(name))
+        for kind, rate in (("plain", 0.02), ("copies", 0.05), ("groups", 0.05)):
+            if call.embeddings:
+                promises(call.embeddings[0], call.embeddings[1], Path(name), kind, rate)
         for source in call.sets:
             novelty(source, Path(name))

@@ -1,4 +1,4 @@
-"""Whether a picture's maps show where its push comes from: paints that part over, and asks again."""
+"""Tests the maps: paints over the part of a picture that pushes most, and asks again."""
 
 import json
 import shutil

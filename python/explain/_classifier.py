@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from . import _native
 from ._encoder import Encoder, Picture, Source, are_pictures, several, source
@@ -63,8 +69,11 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         self.l2 = l2
         self.seed = seed
 
-    def fit(self, X: Any, y: ArrayLike) -> ConceptClassifier:
-        """Trains on pictures, or on a row per picture. Rows are scaled to unit norm."""
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> ConceptClassifier:
+        """Trains on pictures, or on a row per picture. Rows are scaled to unit norm.
+
+        Pictures with one value in `groups`, such as one patient's, are never held out apart.
+        """
         samples: NDArray[np.float32] | list[Any]
         if not are_pictures(X):
             samples, y = validate_data(self, X, y, dtype=np.float32)
@@ -73,15 +82,19 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         else:
             samples = [source(picture) for picture in several(X)]
         classes, labels, names = _labels(column_or_1d(y))
+        check_consistent_length(labels, groups)
+        numbers = [] if groups is None else np.unique(groups, return_inverse=True)[1].tolist()
         encoder = self.encoder._native if self.encoder else None
         model = _native.Model.fit(
-            (samples, labels, names), self._dictionary(), self._settings(), encoder
+            (samples, labels, numbers, names), self._dictionary(), self._settings(), encoder
         )
         return self._adopt(model, classes, self.encoder)
 
-    def fit_images(self, pictures: Iterable[Picture], y: ArrayLike) -> ConceptClassifier:
+    def fit_images(
+        self, pictures: Iterable[Picture], y: ArrayLike, groups: ArrayLike | None = None
+    ) -> ConceptClassifier:
         """As `fit`, for paths or PIL images. It needs `concepts` and `encoder`."""
-        return self.fit(iter(several(pictures)), y)
+        return self.fit(iter(several(pictures)), y, groups)
 
     def _settings(self) -> str:
         coding = {key: getattr(self, key) for key in ("method", "rule", "sparsity", "tolerance")}

@@ -56,7 +56,7 @@ class Model:
     def load(path: _Path) -> Model: ...
     @staticmethod
     def fit(
-        examples: tuple[_Rows | list[_Source], list[int], list[str]],
+        examples: tuple[_Rows | list[_Source], list[int], list[int], list[str]],
         dictionary: tuple[list[str], _Rows],
         settings: str,
         encoder: Encoder | None,

@@ -44,12 +44,12 @@ impl Model {
 
     #[staticmethod]
     fn fit(
-        examples: (Samples, Vec<usize>, Vec<String>),
+        examples: (Samples, Vec<usize>, Vec<usize>, Vec<String>),
         dictionary: (Vec<String>, PyReadonlyArray2<f32>),
         settings: &str,
         encoder: Option<&Encoder>,
     ) -> PyResult<Self> {
-        let ((samples, labels, classes), (concepts, atoms)) = (examples, dictionary);
+        let ((samples, labels, groups, classes), (concepts, atoms)) = (examples, dictionary);
         let (config, encoder) =
             (from_json::<Config>(settings)?, encoder.map(|encoder| encoder.0.clone()));
         let dictionary = ConceptList::new(concepts)
@@ -64,7 +64,7 @@ impl Model {
                 Some(encoder) if !pictures.is_empty() => TrainingData::Pictures(&pictures, encoder),
                 encoder => TrainingData::Embeddings(rows.view(), encoder.as_ref()),
             };
-            explain::Model::fit(data, (&labels, &classes), &dictionary?, &config, context)
+            explain::Model::fit(data, (&labels, &groups, &classes), &dictionary?, &config, context)
         });
         fitted.map(Self::from)
     }

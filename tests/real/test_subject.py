@@ -1,4 +1,4 @@
-"""The real encoder, on things that are pasted on a ground which nearly always gives their class away."""
+"""The real encoder, on things pasted on a ground that nearly always gives their class away."""
 
 import json
 import subprocess

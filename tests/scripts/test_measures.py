@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.stats import binomtest
-from sklearn.metrics import precision_recall_fscore_support
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
 
 from common import ROOT, explain, sample_split, save_images, save_sample_concepts
 
@@ -48,6 +48,14 @@ def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch
         predictions[run] = np.array([json.loads(line)["prediction"] for line in lines])
         metrics = json.loads((tmp_path / run / "metrics.json").read_text())
         assert_measures(metrics, labels, predictions[run])
+        for row in filter(lambda row: row["support"], metrics["classes"]):
+            listed = (json.loads(line)["probabilities"] for line in lines)
+            chances = [
+                {it["class"]: it["probability"] for it in all}[row["name"]] for all in listed
+            ]
+            assert row["auroc"] == pytest.approx(roc_auc_score(labels == row["name"], chances))
+            expected = average_precision_score(labels == row["name"], chances)
+            assert row["average_precision"] == pytest.approx(expected)
 
     models = ["--model", tmp_path / "first", "--versus", tmp_path / "second"]
     found = json.loads(explain("evaluate", *models, tmp_path / "set", "--json"))

@@ -44,7 +44,7 @@ pub use dataset::{CachedEncoder, EmbeddedPictures, Listing, Needs, SkippedImage,
 pub use error::{Error, Result, Unusable};
 pub use evaluation::{
     AuditSummary, Baselines, ClassMetrics, ConceptAnchor, Coverage, Disagreement, Measures,
-    MethodScore, Metrics, Provenance, Review, Versus, Warnings,
+    MethodScore, Metrics, Provenance, RecallCheck, Review, Versus, Warnings,
 };
 pub use files::{printable, shell_word};
 #[cfg(feature = "inspector")]
@@ -52,14 +52,12 @@ pub use inspector::Inspector;
 pub use ip_omp::Rule;
 pub use marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
 pub use model::{
-    ClassProbability, ConceptContribution, ConceptKind, EncoderConfig, Explanation, Model,
-    PatternExamples,
+    Cautions, ClassProbability, ConceptContribution, ConceptKind, EncoderConfig, Explanation,
+    Model, PatternExamples,
 };
 pub use output::{Destination, OutputKind, check_output};
 pub use reproduce::{RecoveryConfig, reproduce_accuracy, reproduce_recovery};
-pub use run::{
-    Cautions, Edits, Evaluation, MarkBox, Predictor, Relabel, Run, TrainingData, review, run,
-};
+pub use run::{Edits, Evaluation, MarkBox, Predictor, Relabel, Run, TrainingData, review, run};
 #[cfg(feature = "inspector")]
 pub use service::{Service, ServiceOptions};
 pub use stages::{code_arrays, read_texts, save_embeddings, save_regions};

@@ -1,4 +1,4 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::spelling::{appearance, class_key};
@@ -12,6 +12,9 @@ pub struct Split {
     pub pictures: Vec<Picture>,
     /// For each picture, its place in [`Dataset::classes`].
     pub labels: Vec<usize>,
+    /// What else is known of the pictures, by title: a table's other columns, or the `subfolder` and the `fold`
+    /// that each lies in. A column ends at its last cell that is not empty.
+    pub columns: BTreeMap<String, Vec<String>>,
 }
 
 /// A training split and a test split over the same classes.
@@ -50,9 +53,13 @@ impl Split {
         self.labels.push(label);
     }
 
-    pub(crate) fn extend(&mut self, pictures: Vec<Picture>, label: usize) {
-        self.pictures.extend(pictures);
-        self.labels.resize(self.pictures.len(), label);
+    /// Fills a cell of the last picture.
+    pub(crate) fn note(&mut self, title: &str, cell: &str) {
+        let column = self.columns.entry(title.into()).or_default();
+        if !cell.is_empty() {
+            column.resize(self.pictures.len() - 1, String::new());
+            column.push(cell.into());
+        }
     }
 }
 

@@ -117,7 +117,7 @@ pub(crate) fn summary(Inputs { dataset, subject, context, .. }: &Inputs) -> Resu
     if dataset.copies.is_none() {
         not_checked
             .entry("copies".into())
-            .or_insert("a benchmark's split is taken as it is".into());
+            .or_insert("the run is too large to search; explain audit does".into());
     }
     if judged.len() < train.len() {
         not_checked.insert("labels".into(), format!("only {QUICK_LABELS} were judged"));
@@ -133,8 +133,11 @@ pub(crate) fn summary(Inputs { dataset, subject, context, .. }: &Inputs) -> Resu
 
 /// The groups of copies that lie across splits or classes come first. Also returns their number.
 fn ranked(mut groups: Vec<Vec<String>>, dataset: &Dataset) -> (Vec<Vec<String>>, usize) {
-    let homes =
-        [&dataset.train, &dataset.test].into_iter().enumerate().flat_map(|(side, split)| {
+    let homes = [&dataset.train, &dataset.test]
+        .into_iter()
+        .take(if dataset.folds.is_some() { 1 } else { 2 })
+        .enumerate()
+        .flat_map(|(side, split)| {
             split.names.iter().zip(split.labels.iter().map(move |label| (side, label)))
         });
     let homes = homes.into_group_map();

@@ -86,6 +86,23 @@ impl DataConfig {
         let has_both = self.train_regions.is_some() == self.test_regions.is_some();
         first_broken([
             (has_both, "data.train_regions and data.test_regions go together; give both"),
+            (
+                self.train_groups.is_some() == self.test_groups.is_some(),
+                "data.train_groups and data.test_groups go together; give both",
+            ),
+            (
+                self.group.is_none() || self.group_pattern.is_none(),
+                "data.group and data.group_pattern both give the groups; keep one",
+            ),
+            (
+                kind != DataKind::Npy
+                    || self.group.as_ref().or(self.group_pattern.as_ref()).is_none(),
+                "embeddings take their groups from data.train_groups and data.test_groups",
+            ),
+            (
+                self.folds.is_none_or(|folds| (2..=100).contains(&folds)),
+                "data.folds must be from 2 to 100",
+            ),
             (self.white != Some(0), "data.white must be at least 1, such as 4095 for 12 bits"),
             (![self.train_limit, self.test_limit].contains(&Some(0)), "a limit must be at least 1"),
         ])

@@ -62,7 +62,8 @@ impl Config {
 
     /// A hash of all that decides a split that we draw, but the pictures.
     pub(crate) fn split_settings(&self) -> String {
-        digest((self.seed, self.data.train_limit, self.data.test_limit))
+        let DataConfig { train_limit, test_limit, group, group_pattern, folds, .. } = &self.data;
+        digest((self.seed, train_limit, test_limit, group, group_pattern, folds))
     }
 
     /// The test pictures of the run that this config is from, if nothing that drew them has changed.
@@ -142,7 +143,13 @@ pub(crate) struct DataConfig {
     pub test_pictures: Option<PathBuf>,
     pub classes: Option<PathBuf>,
     pub class_embeddings: Option<PathBuf>,
+    pub train_groups: Option<PathBuf>,
+    pub test_groups: Option<PathBuf>,
     pub names: Option<PathBuf>,
+    /// A table's column, or `none`.
+    pub group: Option<String>,
+    pub group_pattern: Option<String>,
+    pub folds: Option<usize>,
     pub strict: bool,
     /// The value of white in pictures of over 8 bits.
     pub white: Option<u32>,
@@ -152,7 +159,7 @@ pub(crate) struct DataConfig {
 
 impl DataConfig {
     /// Each key that holds a path.
-    pub(super) fn paths(&mut self) -> [(&'static str, &mut Option<PathBuf>); 12] {
+    pub(super) fn paths(&mut self) -> [(&'static str, &mut Option<PathBuf>); 14] {
         [
             ("root", &mut self.root),
             ("train", &mut self.train),
@@ -163,6 +170,8 @@ impl DataConfig {
             ("test_regions", &mut self.test_regions),
             ("train_pictures", &mut self.train_pictures),
             ("test_pictures", &mut self.test_pictures),
+            ("train_groups", &mut self.train_groups),
+            ("test_groups", &mut self.test_groups),
             ("classes", &mut self.classes),
             ("names", &mut self.names),
             ("class_embeddings", &mut self.class_embeddings),

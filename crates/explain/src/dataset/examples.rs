@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use image_sets::Picture;
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::classes::Classes;
 use super::copies::find_copies;
+use super::groups::Grouping;
 use crate::model::{Projection, Signals};
 use crate::numeric::select;
 use crate::{Context, Result};
@@ -27,6 +28,12 @@ pub(crate) struct Dataset {
     pub white: Option<u32>,
     /// The groups of near-copies by name, if they have been looked for.
     pub copies: Option<Vec<Vec<String>>>,
+    /// The groups that the data declares, with the names of the training pictures' alone.
+    pub grouping: Option<Grouping>,
+    /// Each test picture's fold, if they are the training pictures again.
+    pub folds: Option<Vec<usize>>,
+    /// Whether we drew the test pictures.
+    pub is_drawn: bool,
 }
 
 /// A picture that was left out of a run.
@@ -90,6 +97,17 @@ impl Examples {
         }
     }
 
+    pub(crate) fn joined(&self, other: &Self) -> Self {
+        Self {
+            signals: self.signals.joined(&other.signals),
+            labels: [&*self.labels, &other.labels].concat(),
+            groups: [&*self.groups, &other.groups].concat(),
+            names: [&*self.names, &other.names].concat().into(),
+            pictures: [&*self.pictures, &other.pictures].concat().into(),
+            contents: [&*self.contents, &other.contents].concat(),
+        }
+    }
+
     pub(crate) fn subset(&self, rows: &[usize]) -> Self {
         if rows.len() == self.len() { self.clone() } else { self.clone().keep(rows) }
     }
@@ -138,17 +156,11 @@ impl Dataset {
 
     /// The groups of near-copies in both splits, by name.
     pub(crate) fn near_copies(&self, context: &Context) -> Result<Vec<Vec<String>>> {
-        let Self { train, test, copies: None, .. } = self else {
-            return Ok(self.copies.clone().unwrap_or_default());
-        };
-        let embeddings = ndarray::concatenate![
-            Axis(0),
-            train.signals.whole().embeddings,
-            test.signals.whole().embeddings
-        ];
-        let (names, pictures) =
-            ([&*train.names, &test.names].concat(), [&*train.pictures, &test.pictures].concat());
-        let groups = find_copies(embeddings.view(), &pictures, context)?;
+        if let Some(known) = &self.copies {
+            return Ok(known.clone());
+        }
+        let Examples { signals, pictures, names, .. } = self.pooled();
+        let groups = find_copies(signals.whole().embeddings.view(), &pictures, context)?;
         Ok(groups.iter().map(|group| select(&names, group)).collect())
     }
 }

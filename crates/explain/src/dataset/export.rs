@@ -23,7 +23,8 @@ impl Listing {
 
     /// Fails if [`export`](Self::export) could not write into `folder`.
     pub fn check_export(&self, folder: &Path) -> Result<()> {
-        let endings = [".npy", "_labels.npy", "_regions.npy", "_pictures.txt", "_images.txt"];
+        let endings =
+            [".npy", "_labels.npy", "_regions.npy", "_pictures.txt", "_images.txt", "_groups.txt"];
         let splits =
             ["train", "test"].map(|split| endings.map(|ending| format!("{split}{ending}")));
         let others = [CONFIG, "classes.txt", "skipped.txt"].map(String::from);
@@ -51,7 +52,12 @@ impl Listing {
         }
         let regions = regions.map(|path| open_regions(path, shape)).transpose()?;
         let signals = Signals::new(rows, regions);
-        let dataset = self.assemble(signals, vec![0; shape.0], unreadable, context)?;
+        // The arrays hold a plain split. A run on them pools it again, and deals folds of its own.
+        let (mut plain, count) =
+            (self.clone(), self.folds.iter().flatten().max().map(|last| last + 1));
+        let folds = plain.config.data.folds.take().or(count);
+        plain.folds = None;
+        let dataset = plain.assemble(signals, vec![0; shape.0], unreadable, context)?;
         let ((ids, names), file) =
             (dataset.classes.renamed.clone().unzip(), |name: &str| Some(name.into()));
         let has_regions = dataset.train.signals.regions.is_some();
@@ -66,7 +72,10 @@ impl Listing {
             test_regions: file("test_regions.npy").filter(|_| has_regions),
             train_pictures: file("train_pictures.txt"),
             test_pictures: file("test_pictures.txt"),
+            train_groups: file("train_groups.txt").filter(|_| dataset.grouping.is_some()),
+            test_groups: file("test_groups.txt").filter(|_| dataset.grouping.is_some()),
             names,
+            folds,
             white: dataset.white,
             ..DataConfig::default()
         };
@@ -97,6 +106,9 @@ fn add_split(files: &mut OutputFolder, name: &str, split: &Examples) -> Result<(
     let mut lines = split.pictures.iter().filter_map(|picture| picture.to_line());
     files.add(&format!("{name}_pictures.txt"), |file| {
         lines.try_for_each(|line| writeln!(file, "{line}"))
+    })?;
+    files.add(&format!("{name}_groups.txt"), |file| {
+        split.groups.iter().try_for_each(|group| writeln!(file, "{group}"))
     })?;
     files.add(&format!("{name}_images.txt"), |file| write_lines(file, &*split.names))
 }

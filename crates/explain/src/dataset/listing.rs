@@ -7,24 +7,33 @@ use image_sets::{Picture, Split};
 
 use super::classes::Classes;
 use super::copies::find_copies;
-use super::{CachedEncoder, Dataset, Examples, Needs, SkippedImage, split};
+use super::folds::{dealt, given_folds};
+use super::groups::{Columns, Grouping, numbered};
+use super::{CachedEncoder, Dataset, Examples, Needs, SkippedImage};
 use crate::config::DataKind;
 use crate::files::some_of;
 use crate::model::Signals;
-use crate::numeric::select;
+use crate::numeric::{Splitter, fingerprint, rng, select, stratified};
 use crate::{Config, Context, Error, Result, Unusable};
+use itertools::Itertools;
 
 /// With no test data, one picture in this many is held out.
 const HELD_OUT_ONE_IN: usize = 5;
+/// A named dataset with more pictures is searched only for exact copies.
+const MOST_SEARCHED: usize = 100_000;
 /// Unreadable pictures past this many are listed only in `metrics.json`.
 const LISTED_UNREADABLE: usize = 50;
 
 /// The pictures that a config's `[data]` names, before they are embedded.
+#[derive(Clone)]
 pub struct Listing {
     pub(super) config: Config,
     pub(super) classes: Classes,
     pictures: Vec<Picture>,
     labels: Vec<usize>,
+    grouping: Option<Grouping>,
+    /// Each picture's fold, if the data gives them.
+    pub(super) folds: Option<Vec<usize>>,
     white: Option<u32>,
     /// Where the test pictures start, unless they are to be drawn.
     first_test: Option<usize>,
@@ -70,6 +79,22 @@ pub(crate) fn with_white(pictures: &[Picture], white: Option<u32>) -> Vec<Pictur
     pictures.iter().map(|picture| picture.clone().with_white(white)).collect()
 }
 
+/// The rows that a limit on a split's size keeps.
+pub(super) fn limited(labels: &[usize], limit: Option<usize>, seed: u64) -> Vec<usize> {
+    stratified(labels, limit.unwrap_or(usize::MAX), &mut rng(seed, "limit"))
+}
+
+/// The other columns of some rows of each split, one after the other.
+pub(super) fn columns_of(splits: &[(&Split, &[usize])]) -> Columns {
+    let column = |title: &String| {
+        let cells = splits.iter().flat_map(|(split, rows)| {
+            rows.iter().map(|&row| split.columns.get(title).and_then(|cells| cells.get(row)))
+        });
+        (title.clone(), cells.map(|cell| cell.cloned().unwrap_or_default()).collect())
+    };
+    splits.iter().flat_map(|(split, _)| split.columns.keys()).unique().map(column).collect()
+}
+
 fn held_out(pictures: usize, config: &Config) -> usize {
     (pictures / HELD_OUT_ONE_IN).clamp(1, config.data.test_limit.unwrap_or(usize::MAX))
 }
@@ -87,19 +112,37 @@ impl Listing {
         if let Some(official) = data.official().filter(|_| holds_out) {
             return Err(Unusable::NoTestSplit(official.name()).into());
         }
-        let subset = |split: &Split, limit| {
-            let rows = split::limited(&split.labels, limit, config.seed);
-            (select(&split.pictures, &rows), select(&split.labels, &rows))
-        };
-        let spare = if holds_out { held_out(listed, config) } else { 0 };
-        let train = subset(&train, data.train_limit.map(|limit| limit.saturating_add(spare)));
-        let test = subset(&test, data.test_limit);
-        classes.check_trained(&train.1, config)?;
-        let (white, first_test) =
-            (settle_white(data.white, &train.0, context), (!holds_out).then_some(train.1.len()));
-        let (pictures, labels) =
-            (with_white(&[train.0, test.0].concat(), white), [train.1, test.1].concat());
-        Ok(Self { config: config.clone(), classes, pictures, labels, white, first_test, listed })
+        let spare = if holds_out && data.folds.is_none() { held_out(listed, config) } else { 0 };
+        let trained = limited(
+            &train.labels,
+            data.train_limit.map(|limit| limit.saturating_add(spare)),
+            config.seed,
+        );
+        let splits =
+            [(&train, &*trained), (&test, &*limited(&test.labels, data.test_limit, config.seed))];
+        let pictures = splits.map(|(split, rows)| select(&split.pictures, rows)).concat();
+        let (labels, columns) =
+            (splits.map(|(split, rows)| select(&split.labels, rows)).concat(), columns_of(&splits));
+        let folds = given_folds(&columns).filter(|_| holds_out || data.folds.is_some());
+        let first_test = (!holds_out && data.folds.is_none()).then_some(trained.len());
+        let learned = ..first_test.unwrap_or(labels.len());
+        classes.check_trained(&labels[learned], config)?;
+        let (grouping, white) = (
+            Grouping::of(data, (&pictures, &labels), &columns, context)?,
+            settle_white(data.white, &pictures[learned], context),
+        );
+        let pictures = with_white(&pictures, white);
+        Ok(Self {
+            config: config.clone(),
+            classes,
+            pictures,
+            labels,
+            grouping,
+            folds,
+            white,
+            first_test,
+            listed,
+        })
     }
 
     /// The encoder that the config names.
@@ -132,9 +175,8 @@ impl Listing {
         self.assemble(embedded.signals, embedded.contents, &problems, context)
     }
 
-    /// An official split is what it is, and may be huge.
     fn may_hold_copies(&self) -> bool {
-        self.config.data.official().is_none()
+        self.config.data.official().is_none() || self.pictures.len() <= MOST_SEARCHED
     }
 
     /// From a row per picture, and the indices of those that could not be read with the reason for each.
@@ -150,19 +192,40 @@ impl Listing {
         }
         let lost: HashSet<_> = unreadable.iter().map(|(row, _)| *row).collect();
         let readable = Vec::from_iter((0..self.labels.len()).filter(|row| !lost.contains(row)));
-        let all = Examples::of_pictures(signals, self.labels.clone(), &self.pictures, contents)
+        let mut all = Examples::of_pictures(signals, self.labels.clone(), &self.pictures, contents)
             .keep(&readable);
         let find = || find_copies(all.signals.embeddings.view(), &all.pictures, context);
         let copies = self.may_hold_copies().then(find).transpose()?;
-        let is_trained = match self.first_test {
-            Some(first) => readable.iter().map(|&row| row < first).collect(),
-            None => self.recorded_split(&all).unwrap_or_else(|| {
-                let held = held_out(self.listed - lost.len(), &self.config);
-                split::draw(&all, copies.as_deref().unwrap_or_default(), held, self.config.seed)
-            }),
+        let names =
+            self.grouping.as_ref().map_or(Vec::new(), |given| select(&given.names, &readable));
+        all.groups = numbered(
+            &names,
+            copies.as_deref().unwrap_or_default(),
+            all.signals.embeddings.outer_iter().map(fingerprint).collect(),
+            &all.labels,
+        );
+        let listed =
+            self.first_test.map(|first| readable.iter().map(|&row| row < first).collect_vec());
+        let given = listed.or_else(|| self.recorded_split(&all));
+        let folds = match (&self.folds, self.config.data.folds) {
+            _ if given.is_some() => None,
+            (Some(folds), _) => Some(
+                select(folds, &readable)
+                    .into_iter()
+                    .zip(0..)
+                    .into_group_map()
+                    .into_iter()
+                    .sorted()
+                    .map(|(_, rows)| rows)
+                    .collect_vec(),
+            ),
+            (None, count) => count.map(|count| dealt(&all, count, self.config.seed)),
         };
-        let (train, test): (Vec<usize>, Vec<usize>) =
-            (0..all.len()).partition(|&row| is_trained[row]);
+        let (train, test): (Vec<usize>, Vec<usize>) = match given {
+            Some(is_trained) => (0..all.len()).partition(|&row| is_trained[row]),
+            None if folds.is_some() => ((0..all.len()).collect(), vec![0]),
+            None => self.draw(&all, held_out(self.listed - lost.len(), &self.config)),
+        };
         self.classes.check_trained(&select(&all.labels, &train), &self.config)?;
         if test.is_empty() {
             return Err(Unusable::NothingToTest.into());
@@ -171,7 +234,7 @@ impl Listing {
             image: self.pictures[*row].name().into(),
             problem: problem.clone(),
         };
-        Ok(Dataset {
+        let dataset = Dataset {
             description: self.describe(train.len(), test.len()),
             classes: self.classes.clone(),
             copies: copies
@@ -181,7 +244,31 @@ impl Listing {
             class_embeddings: None,
             white: self.white,
             skipped: unreadable.iter().map(skipped).collect(),
-        })
+            grouping: self.grouping.as_ref().map(|given| Grouping {
+                source: given.source.clone(),
+                names: select(&names, &train),
+            }),
+            folds: None,
+            is_drawn: self.first_test.is_none() && folds.is_none(),
+        };
+        let Some(folds) = folds else { return Ok(dataset) };
+        let all = dataset.train.clone();
+        dataset.folded(all, &folds)
+    }
+
+    /// The rows to train on, and about `count` to test on. If no group can be spared, those have leaks.
+    fn draw(
+        &self,
+        Examples { labels, groups, .. }: &Examples,
+        count: usize,
+    ) -> (Vec<usize>, Vec<usize>) {
+        let draw = |groups: &[usize]| {
+            Splitter { labels, groups }.hold_out(count, &mut rng(self.config.seed, "split"))
+        };
+        let fold = Some(draw(groups))
+            .filter(|fold| !fold.held.is_empty())
+            .unwrap_or_else(|| draw(&Vec::from_iter(0..labels.len())));
+        (fold.rest, fold.held)
     }
 
     /// A saved run keeps its split, whichever release drew it.

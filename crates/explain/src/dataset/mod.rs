@@ -6,6 +6,8 @@ mod concepts;
 mod copies;
 mod examples;
 mod export;
+mod folds;
+mod groups;
 mod inputs;
 mod labelled;
 mod listing;
@@ -16,15 +18,17 @@ mod regions;
 mod relabel;
 mod relevance;
 mod sketch;
-mod split;
+
 mod subject;
 
 pub use self::cached_encoder::CachedEncoder;
 pub(crate) use self::classes::spoken_names;
 pub use self::examples::SkippedImage;
 pub(crate) use self::examples::{Dataset, Examples};
+pub(crate) use self::folds::dealt;
+pub(crate) use self::groups::numbered;
 pub(crate) use self::inputs::Inputs;
-pub(crate) use self::labelled::labelled_pictures;
+pub(crate) use self::labelled::Labelled;
 pub use self::listing::Listing;
 pub(crate) use self::listing::{open_dataset, settle_white, with_white};
 pub(crate) use self::method_choice::MethodChoice;

@@ -7,12 +7,14 @@ use image_sets::Picture;
 use ndarray::Array2;
 
 use super::classes::Classes;
+use super::folds::dealt;
+use super::groups::{Grouping, numbered};
+use super::listing::limited;
 use super::regions::open_regions;
-use super::split::limited;
 use super::{Dataset, Examples, with_white};
 use crate::files::{Array, read_lines};
 use crate::model::Signals;
-use crate::numeric::{accept_row, fingerprint};
+use crate::numeric::{accept_row, fingerprint, select};
 use crate::{Config, Context, Error, Result};
 
 /// A path that `Config::check` has required.
@@ -34,31 +36,48 @@ fn check_count(
 pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
     let data = &config.data;
     let classes = read_classes(given(&data.classes))?;
-    let split = |[path, labels_path, regions, pictures]: [&Option<PathBuf>; 4], limit, width| {
-        let (path, labels_path) = (given(path), given(labels_path));
-        let (embeddings, labels) =
-            (unit_rows(path, width)?, Array::open(labels_path)?.labels(classes.len())?);
-        let (shape, file) = (embeddings.dim(), path.file_name().unwrap_or_default().display());
-        let each_row = (shape.0, &*format!("rows of {}", path.display()));
-        check_count(labels_path, (labels.len(), "labels"), each_row)?;
-        let kept = limited(&labels, limit, config.seed);
-        let regions = regions.as_ref().map(|path| open_regions(path, shape));
-        let contents = embeddings.outer_iter().map(fingerprint).collect();
-        let signals = Signals::new(embeddings, regions.transpose()?);
-        let listed = pictures.as_deref().map(listed_pictures).transpose()?.unwrap_or_default();
-        let mut all =
-            Examples::of_pictures(signals, labels, &with_white(&listed, data.white), contents);
-        match pictures {
-            Some(list) => check_count(list, (listed.len(), "pictures"), each_row)?,
-            None => all.names = (0..shape.0).map(|row| format!("{file}#{row}")).collect(),
-        }
-        Ok::<_, Error>(all.keep(&kept))
-    };
-    let files = [&data.train, &data.train_labels, &data.train_regions, &data.train_pictures];
-    let train = split(files, data.train_limit, None)?;
+    let split =
+        |[path, labels_path, regions, pictures, groups]: [&Option<PathBuf>; 5], limit, width| {
+            let (path, labels_path) = (given(path), given(labels_path));
+            let (embeddings, labels) =
+                (unit_rows(path, width)?, Array::open(labels_path)?.labels(classes.len())?);
+            let (shape, file) = (embeddings.dim(), path.file_name().unwrap_or_default().display());
+            let each_row = (shape.0, &*format!("rows of {}", path.display()));
+            check_count(labels_path, (labels.len(), "labels"), each_row)?;
+            let kept = limited(&labels, limit, config.seed);
+            let regions = regions.as_ref().map(|path| open_regions(path, shape));
+            let contents = embeddings.outer_iter().map(fingerprint).collect();
+            let signals = Signals::new(embeddings, regions.transpose()?);
+            let listed = pictures.as_deref().map(listed_pictures).transpose()?.unwrap_or_default();
+            let mut all =
+                Examples::of_pictures(signals, labels, &with_white(&listed, data.white), contents);
+            match pictures {
+                Some(list) => check_count(list, (listed.len(), "pictures"), each_row)?,
+                None => all.names = (0..shape.0).map(|row| format!("{file}#{row}")).collect(),
+            }
+            let names = groups.as_deref().map_or(Ok(vec![String::new(); shape.0]), read_lines)?;
+            check_count(given(groups), (names.len(), "groups"), each_row)?;
+            Ok::<_, Error>((all.keep(&kept), select(&names, &kept)))
+        };
+    let files = [
+        &data.train,
+        &data.train_labels,
+        &data.train_regions,
+        &data.train_pictures,
+        &data.train_groups,
+    ];
+    let (mut train, names) = split(files, data.train_limit, None)?;
     let width = Some(train.signals.embeddings.ncols());
-    let files = [&data.test, &data.test_labels, &data.test_regions, &data.test_pictures];
-    let test = split(files, data.test_limit, width)?;
+    let files =
+        [&data.test, &data.test_labels, &data.test_regions, &data.test_pictures, &data.test_groups];
+    let (mut test, tested) = split(files, data.test_limit, width)?;
+    train.groups = numbered(
+        &[&*names, &tested].concat(),
+        &[],
+        [&*train.contents, &test.contents].concat(),
+        &[&*train.labels, &test.labels].concat(),
+    );
+    test.groups = train.groups.split_off(train.len());
     let class_rows = |path| {
         let rows = unit_rows(path, width)?;
         check_count(path, (rows.nrows(), "rows"), (classes.len(), "classes")).map(|()| rows)
@@ -72,7 +91,24 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
     let description =
         format!("Embeddings of {} training and {} test images", train.len(), test.len());
     let (skipped, white, copies) = (Vec::new(), data.white, None);
-    Ok(Dataset { description, classes, train, test, class_embeddings, skipped, white, copies })
+    let grouping =
+        data.train_groups.as_ref().map(|_| Grouping { source: "data.train_groups".into(), names });
+    let dataset = Dataset {
+        description,
+        classes,
+        train,
+        test,
+        class_embeddings,
+        skipped,
+        white,
+        copies,
+        grouping,
+        folds: None,
+        is_drawn: false,
+    };
+    let Some(count) = data.folds else { return Ok(dataset) };
+    let all = dataset.pooled();
+    dataset.folded(all.clone(), &dealt(&all, count, config.seed))
 }
 
 /// A line per picture, as [`Picture::to_line`] writes it.

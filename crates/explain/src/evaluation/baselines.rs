@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use ndarray::{Array1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use super::linear_probe;
-use super::probe::{linear_accuracy, probe_images};
+use super::probe::{linear_hits, probe_images};
+use super::{Outcome, linear_probe};
 use crate::dataset::{Dataset, Inputs, Relevance};
 use crate::model::{Classifier, Code, Codebook, MethodName, TrainingSet, argmax, fit_classifier};
-use crate::numeric::{random_atoms, rng, share, stratified};
+use crate::numeric::{is_better, random_atoms, rng, share, stratified};
 use crate::{Error, Model, Result};
 
 /// The other methods and the random dictionary learn from at most this many pictures.
@@ -23,6 +23,8 @@ pub struct Baselines {
     pub methods: BTreeMap<String, MethodScore>,
     /// The accuracy of logistic regression on whole embeddings.
     pub linear_probe_accuracy: Option<f64>,
+    /// Whether the probe does better than the model by more than chance.
+    pub trails_probe: Option<bool>,
     /// The accuracy of picking the nearest "a photo of a CLASS".
     pub zero_shot_accuracy: Option<f64>,
     /// The accuracy of the same method on as many random atoms.
@@ -64,9 +66,72 @@ impl Baselines {
         Self { methods: [(model.codebook.name.name.into(), score)].into(), ..Self::default() }
     }
 
-    /// With the other methods, the random dictionary, zero-shot and the linear probe.
-    pub(crate) fn completed(&self, inputs: &Inputs, relevance: Option<&Relevance>) -> Result<Self> {
-        let Inputs { dataset: dataset @ Dataset { train, test, .. }, context, .. } = inputs;
+    /// With the other methods, the random dictionary, zero-shot and the linear probe, on the `counted` rows of `outcomes`.
+    pub(crate) fn completed(
+        &self,
+        inputs: &Inputs,
+        (outcomes, counted): (&[Outcome], &[usize]),
+        relevance: Option<&Relevance>,
+    ) -> Result<Self> {
+        let (mut parts, mut pairs) = (Vec::new(), Vec::new());
+        let quiet = Inputs {
+            context: if inputs.dataset.folds.is_some() {
+                inputs.context.silent()
+            } else {
+                inputs.context.clone()
+            },
+            ..inputs.clone()
+        };
+        for (rows, mut dataset) in inputs.dataset.parts() {
+            let kept = Vec::from_iter(
+                (0..rows.len()).filter(|&at| counted.binary_search(&rows[at]).is_ok()),
+            );
+            dataset.test = dataset.test.subset(&kept);
+            let probe = linear_probe(&dataset, inputs.settings.seed, &quiet.context);
+            let ours = kept.iter().map(|&at| &outcomes[rows[at]]);
+            pairs.extend(
+                ours.zip(probe.into_iter().flatten())
+                    .map(|(ours, probe)| (ours.group, [probe, ours.is_right()])),
+            );
+            parts.push((
+                kept.len() as f64 / counted.len() as f64,
+                self.of_part(&quiet, &dataset, relevance)?,
+            ));
+        }
+        let pooled = |figure: &dyn Fn(&Self) -> Option<f64>| {
+            parts.iter().map(|(weight, part)| Some(weight * figure(part)?)).sum::<Option<f64>>()
+        };
+        let method = |name: &String| {
+            let accuracy = pooled(&|part| Some(part.methods[name].accuracy)).unwrap_or_default();
+            (
+                name.clone(),
+                MethodScore {
+                    accuracy,
+                    concept_precision: pooled(&|part| part.methods[name].concept_precision),
+                },
+            )
+        };
+        let has_probe = pairs.len() == counted.len();
+        Ok(Self {
+            methods: parts[0].1.methods.keys().map(method).chain(self.methods.clone()).collect(),
+            linear_probe_accuracy: has_probe
+                .then(|| share(pairs.iter().map(|(_, [probe, _])| *probe))),
+            trails_probe: has_probe.then(|| is_better(pairs.iter().copied())),
+            zero_shot_accuracy: pooled(&|part| part.zero_shot_accuracy),
+            random_dictionary_accuracy: pooled(&|part| part.random_dictionary_accuracy),
+            baseline_images: Some(inputs.dataset.train.len().min(BASELINE_IMAGES)),
+            linear_probe_images: Some(probe_images(&inputs.dataset)),
+        })
+    }
+
+    /// The other methods, the random dictionary and zero-shot, on one fold.
+    fn of_part(
+        &self,
+        inputs: &Inputs,
+        dataset: &Dataset,
+        relevance: Option<&Relevance>,
+    ) -> Result<Self> {
+        let (Dataset { train, test, .. }, context) = (dataset, &inputs.context);
         let (mut settings, atoms) = (inputs.settings.clone(), inputs.dictionary.atoms());
         // A baseline chooses its own penalty, so that one that suits the model does not hobble it.
         (settings.classifier.l2, settings.seen.names) = (None, Vec::new());
@@ -80,7 +145,7 @@ impl Baselines {
             let classifier = fit_classifier(&training, &codebook, &learned, name, 0)?.classifier;
             Ok::<_, Error>(MethodScore::of(&tested, &test.labels, &classifier, relevance))
         };
-        let mut methods = self.methods.clone();
+        let mut methods = BTreeMap::new();
         // A run has regions only for its own method.
         for method in MethodName::all()
             .filter(|method| !method.needs_regions && !self.methods.contains_key(method.name))
@@ -92,11 +157,10 @@ impl Baselines {
         let random = score(inputs.method.name, random.view(), "random atoms")?;
         Ok(Self {
             methods,
-            linear_probe_accuracy: linear_probe(dataset, settings.seed, context),
+
             zero_shot_accuracy: zero_shot(dataset),
             random_dictionary_accuracy: Some(random.accuracy),
-            baseline_images: Some(train.len()),
-            linear_probe_images: Some(probe_images(dataset)),
+            ..Self::default()
         })
     }
 }
@@ -104,5 +168,7 @@ impl Baselines {
 /// Picks the class whose prompt is nearest.
 pub(crate) fn zero_shot(dataset: &Dataset) -> Option<f64> {
     let prompts = dataset.class_embeddings.as_ref()?;
-    Some(linear_accuracy(&dataset.test, prompts.t(), &Array1::zeros(prompts.nrows())))
+    Some(share(
+        linear_hits(&dataset.test, prompts.t(), &Array1::zeros(prompts.nrows())).into_iter(),
+    ))
 }

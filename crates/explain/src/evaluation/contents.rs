@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dataset::Inputs;
 
@@ -14,6 +16,9 @@ pub(crate) struct Contents {
     all: String,
     train: String,
     test: String,
+    /// The names of the training pictures' groups.
+    #[serde(default)]
+    groups: String,
 }
 
 fn digits(hashes: &[u64]) -> String {
@@ -27,7 +32,10 @@ fn hash_at(digits: &str, index: usize) -> Option<u64> {
 impl Contents {
     pub(crate) fn of(Inputs { dataset, digest, .. }: &Inputs) -> Self {
         let [train, test] = [&dataset.train, &dataset.test].map(|split| digits(&split.contents));
-        Self { all: digits(&[*digest]), train, test }
+        let names =
+            dataset.grouping.iter().flat_map(|given| &given.names).filter(|name| !name.is_empty());
+        let groups = digits(&names.map(|name| xxh3_64(name.as_bytes())).unique().collect_vec());
+        Self { all: digits(&[*digest]), train, test, groups }
     }
 
     pub(crate) fn has_digest(&self, digest: u64) -> bool {
@@ -43,7 +51,18 @@ impl Contents {
     }
 
     pub(crate) fn of_tests(hashes: &[u64]) -> Self {
-        Self { all: String::new(), train: String::new(), test: digits(hashes) }
+        Self {
+            all: String::new(),
+            train: String::new(),
+            test: digits(hashes),
+            groups: String::new(),
+        }
+    }
+
+    /// Tells whether a group of this name was trained on.
+    pub(crate) fn knows_group(&self) -> impl Fn(&str) -> bool + use<> {
+        let known: HashSet<u64> = (0..).map_while(|index| hash_at(&self.groups, index)).collect();
+        move |name| known.contains(&xxh3_64(name.as_bytes()))
     }
 
     pub(crate) fn training(&self) -> HashSet<u64> {

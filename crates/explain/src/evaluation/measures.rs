@@ -1,16 +1,19 @@
 //! How well a model predicts, and how far its explanations can be trusted.
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use super::coverage::coverages;
-use super::outcome::accuracy;
+use super::coverage::{RecallCheck, coverages, usual_recall_checks};
+use super::outcome::{self, counted};
 use super::per_class::named_share;
 use super::{Baselines, ClassMetrics, Coverage, Outcome, Versus, per_class};
 use crate::dataset::Relevance;
 use crate::model::argmax;
-use crate::numeric::{best_of, mean, rng, share, wilson};
-use crate::{ConceptContribution, ConceptKind, Model};
+use crate::numeric::{best_of, is_better, mean, rng, select, share, share_interval};
+use crate::{ConceptContribution, ConceptKind, Config, Model};
 
 const CONFIDENCE_BINS: usize = 15;
 
@@ -22,8 +25,24 @@ pub struct Measures {
     pub accuracy: f64,
     /// Its 95% interval.
     pub accuracy_interval: [f64; 2],
-    /// The mean of the classes' own accuracies.
-    pub balanced_accuracy: f64,
+    /// The accuracy of always answering the test pictures' commonest class.
+    pub majority_accuracy: Option<f64>,
+    /// That class.
+    pub majority_class: Option<String>,
+    /// Whether the model does better than that by more than chance.
+    pub beats_majority: Option<bool>,
+    /// The test pictures with a copy or a group among the training pictures. Only a named benchmark counts them.
+    pub leaked_images: usize,
+    /// The accuracy with them, if there are any.
+    pub accuracy_with_leaks: Option<f64>,
+    /// The accuracy without them, if there are any and some are left.
+    pub accuracy_without_leaks: Option<f64>,
+    /// The accuracy when near pictures are kept on one side, if the pictures seem to come in groups that were not declared.
+    pub accuracy_apart: Option<f64>,
+    /// The groups among the test pictures that count, if any has several.
+    pub test_groups: Option<usize>,
+    /// The mean of the classes' own accuracies. A run has none if a class has no test picture.
+    pub balanced_accuracy: Option<f64>,
     /// The mean length of a code.
     pub mean_concepts: f64,
     /// The share of all named words that are positive and listed for the picture's true class.
@@ -48,6 +67,8 @@ pub struct Measures {
     pub classes: Vec<ClassMetrics>,
     /// What `predict --max-error` would do, at a few rates.
     pub holding_back: Vec<Coverage>,
+    /// What `predict --min-recall` would do.
+    pub min_recall: Vec<RecallCheck>,
     /// What the accuracy is compared with.
     #[serde(flatten)]
     pub baselines: Baselines,
@@ -58,14 +79,26 @@ pub struct Measures {
 impl Measures {
     /// All that needs only the model's own predictions.
     pub(crate) fn of(
-        outcomes: &[Outcome],
+        all: &[Outcome],
         model: &Model,
         relevance: Option<&Relevance>,
-        seed: u64,
+        config: &Config,
     ) -> Self {
+        let (seed, outcomes) = (config.seed, &select(all, &counted(all, config)));
+        let (leaked, clean): (Vec<_>, Vec<_>) = all.iter().partition(|outcome| outcome.why.leaked);
+        let sizes = outcomes.iter().map(|outcome| outcome.label).counts();
+        let majority = sizes
+            .into_iter()
+            .map(|(label, size)| (size, Reverse(label)))
+            .max()
+            .map_or(0, |(_, label)| label.0);
+        let against_majority = outcomes
+            .iter()
+            .map(|outcome| (outcome.group, [outcome.is_right(), outcome.label == majority]));
+        let groups = outcomes.iter().unique_by(|outcome| outcome.group).count();
         let (whys, mut rng) =
             (|| outcomes.iter().map(|outcome| &outcome.why), rng(seed, "deletion"));
-        let (accuracy, classes) = (accuracy(outcomes), per_class(outcomes, model));
+        let (accuracy, classes) = (outcome::accuracy(outcomes), per_class(outcomes, model));
         let codes =
             Vec::from_iter(outcomes.iter().map(|outcome| (outcome.why.code(), outcome.label)));
         let without_top = |outcome: &Outcome| {
@@ -80,8 +113,26 @@ impl Measures {
             .map(|lists| lists.precision(codes.iter().map(|(code, label)| (code, *label))));
         Self {
             accuracy,
-            accuracy_interval: wilson(accuracy, outcomes.len()),
-            balanced_accuracy: mean(classes.iter().filter_map(|class| class.recall)),
+            accuracy_interval: share_interval(
+                outcomes.iter().map(|outcome| (outcome.group, outcome.is_right())),
+            ),
+            majority_accuracy: Some(share(
+                outcomes.iter().map(|outcome| outcome.label == majority),
+            )),
+            majority_class: Some(model.classes[majority].clone()),
+            beats_majority: Some(is_better(against_majority)),
+            leaked_images: leaked.len(),
+            accuracy_with_leaks: (!leaked.is_empty()).then(|| outcome::accuracy(all)),
+            accuracy_without_leaks: (!leaked.is_empty() && !clean.is_empty())
+                .then(|| outcome::accuracy(clean)),
+            accuracy_apart: None,
+            test_groups: (groups < outcomes.len()).then_some(groups),
+            balanced_accuracy: classes
+                .iter()
+                .map(|class| class.recall)
+                .collect::<Option<Vec<_>>>()
+                .map(|all| mean(all.into_iter())),
+            min_recall: usual_recall_checks(outcomes, model),
             mean_concepts: mean(whys().map(|why| why.concepts.len() as f64)),
             concept_precision,
             top_deletion: share(outcomes.iter().map(without_top)),
@@ -145,10 +196,11 @@ mod tests {
         let outcomes = examples.map(|(code, label)| {
             Outcome::new(Model::explain_code(&model, &code, Default::default()), label, &model)
         });
-        let found = Measures::of(&outcomes, &model, Some(&[(0, 0), (0, 1)].into()), 0);
+        let found =
+            Measures::of(&outcomes, &model, Some(&[(0, 0), (0, 1)].into()), &Config::default());
         assert_eq!(
             (found.accuracy, found.balanced_accuracy, found.mean_concepts),
-            (0.75, 0.5, 1.75)
+            (0.75, Some(0.5), 1.75)
         );
         assert_eq!((found.concept_precision, found.top_deletion), (Some(3.0 / 7.0), 0.25));
         // Every picture has the logits 1 and -1.

@@ -30,6 +30,12 @@ pub struct Provenance {
     pub train_images: usize,
     /// The pictures that it was judged on.
     pub test_images: usize,
+    /// The folds, if every picture was tested by cross-validation.
+    pub folds: Option<usize>,
+    /// What the pictures were grouped by, beside their copies.
+    pub grouped_by: Option<String>,
+    /// Whether the run drew its test pictures itself.
+    pub drew_split: bool,
     /// The time that each stage took.
     pub seconds: BTreeMap<String, f64>,
     /// The model's [hash](crate::Model::hash).

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use crate::dataset::Examples;
 use crate::numeric::share;
-use crate::{ConceptContribution, Explanation, Model};
+use crate::{ConceptContribution, Config, Context, Explanation, Model, Result};
 
 #[derive(Clone)]
 pub(crate) struct Outcome {
     pub why: Explanation,
     pub label: usize,
     pub prediction: usize,
+    /// It shares this with the test pictures that may fail with it. A run that is opened knows none.
+    pub group: usize,
     /// The model that explained it.
     pub model: Arc<Model>,
 }
@@ -19,7 +22,23 @@ impl Outcome {
         let prediction =
             model.classes.iter().position(|class| *class == why.prediction).unwrap_or(0);
         let why = Explanation { label: Some(model.classes[label].clone()), ..why };
-        Self { why, label, prediction, model: model.clone() }
+        Self { why, label, prediction, group: 0, model: model.clone() }
+    }
+
+    /// One for each picture of a split, as the encoder gave it.
+    pub(crate) fn of_split(
+        split: &Examples,
+        model: &Arc<Model>,
+        context: &Context,
+    ) -> Result<Vec<Self>> {
+        let explained =
+            model.explain_signals(&split.signals, &split.names, context)?.into_iter().enumerate();
+        Ok(explained
+            .map(|(row, why)| Self {
+                group: split.groups[row],
+                ..Self::new(why, split.labels[row], model)
+            })
+            .collect())
     }
 
     pub(crate) fn is_right(&self) -> bool {
@@ -27,10 +46,31 @@ impl Outcome {
     }
 
     pub(crate) fn concept(&self, atom: usize) -> Option<&ConceptContribution> {
-        self.why.concepts.iter().find(|concept| concept.atom == atom)
+        self.shared_concepts().find(|concept| concept.atom == atom)
+    }
+
+    /// Those that the run's own model has too, under the same numbers. A fold's patterns are its own.
+    pub(crate) fn shared_concepts(&self) -> impl Iterator<Item = &ConceptContribution> {
+        self.why
+            .concepts
+            .iter()
+            .filter(|concept| self.why.fold.is_none() || concept.pattern.is_none())
     }
 }
 
-pub(crate) fn accuracy(outcomes: &[Outcome]) -> f64 {
-    share(outcomes.iter().map(Outcome::is_right))
+pub(crate) fn accuracy<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> f64 {
+    share(outcomes.into_iter().map(Outcome::is_right))
+}
+
+/// The rows of the test pictures that the measures are of. A leaked one is not, unless all are or the split is `official`.
+pub(crate) fn counted_rows(leaks: &[bool], official: bool) -> Vec<usize> {
+    let keeps_all = official || !leaks.contains(&false);
+    (0..leaks.len()).filter(|&row| keeps_all || !leaks[row]).collect()
+}
+
+pub(crate) fn counted(outcomes: &[Outcome], config: &Config) -> Vec<usize> {
+    counted_rows(
+        &Vec::from_iter(outcomes.iter().map(|outcome| outcome.why.leaked)),
+        config.data.official().is_some(),
+    )
 }

@@ -3,8 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
-use crate::numeric::wilson;
+use super::Ranking;
+use crate::numeric::{parallel, share_interval};
 use crate::{ConceptKind, Model};
+
+/// The rankings are of a sample, if there are more pictures times classes than this.
+const RANKED_CELLS: usize = 10_000_000;
 
 /// The measures on one class's test pictures. One that would divide by zero is absent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,8 +24,14 @@ pub struct ClassMetrics {
     pub recall: Option<f64>,
     /// The harmonic mean of those two.
     pub f1: Option<f64>,
-    /// Wilson's 95% interval for the recall.
+    /// The 95% interval for the recall.
     pub recall_interval: Option<[f64; 2]>,
+    /// How often one of its pictures gives it a higher probability than another picture does.
+    pub auroc: Option<f64>,
+    /// The area under its precision-recall curve.
+    pub average_precision: Option<f64>,
+    /// That curve: the best precision at a recall of 5%, of 10%, and so on.
+    pub precisions: Vec<f32>,
     /// As [`Measures::named_share`](crate::Measures::named_share).
     pub named_share: Option<f64>,
 }
@@ -44,18 +54,28 @@ pub(crate) fn per_class(outcomes: &[Outcome], model: &Model) -> Vec<ClassMetrics
         claims[outcome.prediction] += 1;
     }
     let ratio = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
-    let measures = |((name, members), claimed): ((&String, Vec<&Outcome>), usize)| {
+    let sample =
+        outcomes.iter().step_by((outcomes.len() * claims.len()).div_ceil(RANKED_CELLS).max(1));
+    let chances =
+        parallel::map(sample, |outcome| (outcome.model.probabilities(&outcome.why), outcome.label));
+    let measures = |(class, (members, claimed)): (usize, (Vec<&Outcome>, usize))| {
+        let ranking = Ranking::of(chances.iter().map(|(all, label)| (all[class], *label == class)));
         let (support, right) =
             (members.len(), members.iter().filter(|outcome| outcome.is_right()).count());
         ClassMetrics {
-            name: name.clone(),
+            name: model.classes[class].clone(),
             support,
             precision: ratio(right, claimed),
             recall: ratio(right, support),
             f1: ratio(2 * right, support + claimed),
-            recall_interval: ratio(right, support).map(|recall| wilson(recall, support)),
+            recall_interval: (support > 0).then(|| {
+                share_interval(members.iter().map(|outcome| (outcome.group, outcome.is_right())))
+            }),
+            auroc: ranking.as_ref().map(|ranking| ranking.auroc),
+            average_precision: ranking.as_ref().map(|ranking| ranking.average_precision),
+            precisions: ranking.map(|ranking| ranking.precisions).unwrap_or_default(),
             named_share: (model.sees() && support > 0).then(|| named_share(members.into_iter())),
         }
     };
-    model.classes.iter().zip(members).zip(claims).map(measures).collect()
+    parallel::map(members.into_iter().zip(claims).enumerate(), measures)
 }

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use crate::cache::Key;
 use crate::dataset::{Dataset, Examples};
 use crate::model::{DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, validation_folds};
-use crate::numeric::{parallel, rng, select, share, stratified};
+use crate::numeric::{Fold, Splitter, parallel, rng, select, stratified};
 use crate::{Context, Result};
 
 /// The first suits large sets. A small class needs a weaker one to be learned at all.
@@ -20,19 +20,20 @@ const PROBE_CELLS: usize = 10_000_000;
 const SEARCH_CELLS: usize = 100_000;
 const SEARCH_PER_CLASS: usize = 5;
 
-pub(super) fn linear_accuracy(
+/// For each test picture, whether these weights give its label.
+pub(super) fn linear_hits(
     test: &Examples,
     weights: ArrayView2<f32>,
     bias: &Array1<f32>,
-) -> f64 {
+) -> Vec<bool> {
     let predict = |chunk: ArrayView2<f32>| (chunk.dot(&weights) + bias).map_axis(Axis(1), argmax);
     let predictions =
         test.signals.whole().embeddings.axis_chunks_iter(Axis(0), 1024).flat_map(predict);
-    share(predictions.zip(&test.labels).map(|(prediction, &label)| prediction == label))
+    predictions.zip(&test.labels).map(|(prediction, &label)| prediction == label).collect()
 }
 
 /// Logistic regression on the embeddings of whole pictures. A failure here does not cost the user the run.
-pub(crate) fn linear_probe(dataset: &Dataset, seed: u64, context: &Context) -> Option<f64> {
+pub(crate) fn linear_probe(dataset: &Dataset, seed: u64, context: &Context) -> Option<Vec<bool>> {
     cached_probe(dataset, seed, context)
         .inspect_err(|error| context.warn(&format!("the linear probe is left out: {error}")))
         .ok()
@@ -44,7 +45,7 @@ pub(super) fn probe_images(dataset: &Dataset) -> usize {
 }
 
 /// No coding setting changes the probe, so its fit is cached.
-fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<f64> {
+fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<Vec<bool>> {
     let (Dataset { train, test, .. }, classes) = (dataset, dataset.classes.names.len());
     let rows = stratified(&train.labels, probe_images(dataset), &mut rng(seed, "probe"));
     if rows.len() < train.labels.len() {
@@ -54,8 +55,14 @@ fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<f64> 
     let (embeddings, labels) =
         (train.signals.whole().embeddings.select(Axis(0), &rows), select(&train.labels, &rows));
     let values = bytemuck::cast_slice(embeddings.as_slice_memory_order().unwrap_or_default());
-    let parts: [&[u8]; 4] =
-        [b"tuned linear probe in f32", &seed.to_le_bytes(), values, bytemuck::cast_slice(&labels)];
+    let groups = select(&train.groups, &rows);
+    let parts: [&[u8]; 5] = [
+        b"tuned linear probe in f32",
+        &seed.to_le_bytes(),
+        values,
+        bytemuck::cast_slice(&labels),
+        bytemuck::cast_slice(&groups),
+    ];
     let (cache, key) = (context.open_cache()?, Key::of(&parts));
     let shape = (embeddings.ncols() + 1, classes);
     let cached = cache.get(key)?.and_then(|values| Array2::from_shape_vec(shape, values).ok());
@@ -63,7 +70,13 @@ fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<f64> 
         Some(stacked) => stacked,
         None => {
             let stage = context.stage("fitting the linear probe", 1);
-            let l2 = best_penalty(embeddings.view(), &labels, classes, seed, context)?;
+            let l2 = best_penalty(
+                embeddings.view(),
+                Splitter { labels: &labels, groups: &groups },
+                classes,
+                seed,
+                context,
+            )?;
             let stacked = DenseRegression::new(embeddings.view(), labels, classes)
                 .fit(l2, TOLERANCE, context)?;
             cache.put(key, stacked.iter().copied())?;
@@ -72,13 +85,13 @@ fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<f64> 
         }
     };
     let (weights, bias) = stacked.view().split_at(Axis(0), shape.0 - 1);
-    Ok(linear_accuracy(test, weights, &bias.row(0).to_owned()))
+    Ok(linear_hits(test, weights, &bias.row(0).to_owned()))
 }
 
 /// As our own classifier's is chosen: by the loss on held-out training pictures, at the best temperature.
 fn best_penalty(
     embeddings: ArrayView2<f32>,
-    labels: &[usize],
+    Splitter { labels, groups }: Splitter,
     classes: usize,
     seed: u64,
     context: &Context,
@@ -88,17 +101,19 @@ fn best_penalty(
     }
     let rows = stratified(labels, SEARCH_CELLS / classes, &mut rng(seed, "penalty"));
     let (embeddings, labels) = (embeddings.select(Axis(0), &rows), select(labels, &rows));
-    let folds = validation_folds(&labels, ENOUGH_HELD_OUT, seed);
-    let of_rest = |held: &Vec<usize>| {
-        let others =
-            Vec::from_iter((0..labels.len()).filter(|row| held.binary_search(row).is_err()));
-        let rest = embeddings.select(Axis(0), &others);
-        DenseRegression::new(rest.view(), select(&labels, &others), classes)
+    let folds = validation_folds(
+        Splitter { labels: &labels, groups: &select(groups, &rows) },
+        ENOUGH_HELD_OUT,
+        seed,
+    );
+    let of_rest = |Fold { rest: others, .. }: &Fold| {
+        let rest = embeddings.select(Axis(0), others);
+        DenseRegression::new(rest.view(), select(&labels, others), classes)
     };
     let mut regressions = parallel::map(&folds, of_rest);
     let mut best = (f64::INFINITY, PENALTIES[0]);
     for l2 in PENALTIES.into_iter().filter(|_| !folds.is_empty()) {
-        let hold_out = |(regression, held): (&mut DenseRegression, &Vec<usize>)| {
+        let hold_out = |(regression, Fold { held, .. }): (&mut DenseRegression, &Fold)| {
             let stacked = regression.fit(l2, TOLERANCE, context)?;
             let (weights, bias) = stacked.view().split_at(Axis(0), embeddings.ncols());
             let logits = embeddings.select(Axis(0), held).dot(&weights) + bias;

@@ -1,6 +1,6 @@
 //! What a reader of the accuracy should be told.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +42,7 @@ pub(crate) fn naming_some(
     (!items.is_empty()).then(|| format!("{problem} {}", some_of(&items)))
 }
 
-pub(crate) fn of_dataset(Dataset { train, test, classes, copies, .. }: &Dataset) -> Vec<String> {
+pub(crate) fn of_dataset(dataset @ Dataset { train, test, classes, .. }: &Dataset) -> Vec<String> {
     let print = |split: &Examples, row| fingerprint(split.signals.whole().embeddings.row(row));
     let (mut trained, mut counts) = (HashMap::new(), vec![0; classes.names.len()]);
     train.labels.iter().for_each(|&label| counts[label] += 1);
@@ -51,17 +51,13 @@ pub(crate) fn of_dataset(Dataset { train, test, classes, copies, .. }: &Dataset)
     };
     let disputed =
         Vec::from_iter((0..train.len()).filter(is_disputed).map(|row| train.names[row].clone()));
-    let (known, groups) = (train.rows_by_name(), copies.iter().flatten());
-    let is_trained = |group: &&Vec<String>| group.iter().any(|name| known.contains_key(&**name));
-    let leaked: HashSet<_> = groups.filter(is_trained).flatten().collect();
-    let is_copy =
-        |&row: &usize| trained.contains_key(&print(test, row)) || leaked.contains(&test.names[row]);
+    let leaked = dataset.leaks().into_iter().zip(&*test.names).filter(|(is_leaked, _)| *is_leaked);
     let tiny = classes.names.iter().zip(counts).filter(|(_, count)| *count < FEW_IMAGES);
     let warnings = [
         naming_some("some training images are also in another class; keep each in one:", disputed),
         naming_some(
-            "some test images are also training images, or near-copies of them, which flatters the accuracy; remove them from one side:",
-            (0..test.len()).filter(is_copy).map(|row| test.names[row].clone()),
+            "some test images are also training images, or near-copies of them, or of a group that is trained on; remove them from one side:",
+            leaked.map(|(_, name)| name.clone()),
         ),
         naming_some(
             "some classes have very few training images, and are learned poorly; add more to",
@@ -82,5 +78,18 @@ pub(crate) fn of_measures(measures: &Measures) -> Vec<String> {
         "{:.0}% of the predictions are mostly bias, so they say more about the classes' sizes than about their pictures; add pictures or concepts",
         100.0 * measures.mostly_bias
     ));
-    failing.into_iter().chain(biased.filter(|_| measures.named_share.is_some())).collect()
+    let untested =
+        measures.classes.iter().filter(|class| class.support == 0).map(|class| class.name.clone());
+    let untested = naming_some(
+        "some classes have no test picture, so no figure says anything of them; use --folds 5, or add pictures of other groups to",
+        untested,
+    );
+    let near = measures.accuracy_apart.map(|apart| format!(
+"test pictures lie much nearer to training pictures than pictures of one class usually do, as when they show one part or patient. With those kept apart the accuracy is {:.1}%, not {:.1}%; name the groups with --group or --group-pattern",
+100.0 * apart, 100.0 * measures.accuracy));
+    near.into_iter()
+        .chain(untested)
+        .chain(failing)
+        .chain(biased.filter(|_| measures.named_share.is_some()))
+        .collect()
 }

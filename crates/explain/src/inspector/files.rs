@@ -26,13 +26,14 @@ fn picture_or_sign(drawing: Result<Drawing, Fault>) -> Reply<Response> {
 pub(super) fn of_image(state: &InspectorState, request: &Request) -> Reply<Response> {
     let case = image::case(state, request)?;
     let draw = |edges, side| state.draw(case.picture.as_ref(), case.content, edges, side);
-    let why = || image::as_asked(&case.why, &state.run.model, request);
+    let (model, examples) = state.run.source_of(&case.why);
+    let why = || image::as_asked(&case.why, model, request);
     let picture = || {
         draw(WHOLE, PICTURE_SIDE)
             .ok()
             .map(|drawing| Picture::from_bytes(&case.why.image, &drawing.bytes))
     };
-    let svg = || why().map(|why| why.to_svg(picture().as_ref(), &state.run.examples));
+    let svg = || why().map(|why| why.to_svg(picture().as_ref(), examples));
     match request.text("file").unwrap_or_default() {
         "tile" => picture_or_sign(draw(case.why.edges, TILE_SIDE)),
         "picture" => picture_or_sign(draw(case.why.edges, PICTURE_SIDE)),

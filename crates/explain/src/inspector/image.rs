@@ -65,7 +65,8 @@ pub(super) fn as_asked(why: &Explanation, model: &Model, request: &Request) -> R
 }
 
 pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
-    let (model, Case { why: whole, picture, content }) = (&state.run.model, case(state, request)?);
+    let Case { why: whole, picture, content } = case(state, request)?;
+    let (model, examples) = state.run.source_of(&whole);
     let (explanation, classifier) = (as_asked(&whole, model, request)?, &model.classifier);
     let index_of =
         |name: Option<&String>| model.classes.iter().position(|class| Some(class) == name);
@@ -92,7 +93,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         waterfall.push(waterfall[waterfall.len() - 1] + concept.contribution);
     }
     let examples = std::collections::BTreeMap::from_iter(
-        whole.concepts.iter().map(|part| (part.atom, state.run.examples.of(part.atom))),
+        whole.concepts.iter().map(|part| (part.atom, examples.of(part.atom))),
     );
     Ok(context! {
         sentence => sentence(&explanation), pushes => overlay_of_all(&explanation, OVERLAY_SIDE),
@@ -100,7 +101,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         explanation, waterfall, whole, versus, examples,
         id => request.text("image"), set => request.text("set"),
         fault => picture.and_then(|picture| state.draw(Some(&picture), content, whole.edges, PICTURE_SIDE).err()),
-        largest_coefficient => MAX_COEFFICIENT,
+        words => model.words().len(), largest_coefficient => MAX_COEFFICIENT,
         prediction => class, original => index_of(Some(&untouched(state, request)?.why.prediction)),
         probabilities => likely, steps => Vec::from_iter(whole.concepts.iter().map(step)), smallest_flip => flip,
     })

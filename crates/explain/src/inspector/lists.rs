@@ -92,7 +92,7 @@ pub(super) fn images(
 
 pub(super) fn classes(InspectorState { run, .. }: &InspectorState, _: &Request) -> Reply<Value> {
     let accuracies = Vec::from_iter(run.metrics.measures.classes.iter().map(|class| class.recall));
-    Ok(context! { confusion => Confusion::of(&run.outcomes, accuracies.len()), accuracies })
+    Ok(context! { confusion => Confusion::of(&run.counted(), accuracies.len()), accuracies })
 }
 
 pub(super) fn class(

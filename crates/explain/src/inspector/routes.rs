@@ -123,6 +123,7 @@ fn about(state: &InspectorState) -> Value {
     let run = &state.run;
     context! {
         id => state.id, name => state.name(), is_evaluation => run.metrics.provenance.is_evaluation, lost_picture => lost_picture(state), accuracy => run.metrics.measures.accuracy, classes => run.model.classes,
+        majority_accuracy => run.metrics.measures.majority_accuracy, accuracy_apart => run.metrics.measures.accuracy_apart,
         images => run.outcomes.len(), has_pictures => run.config.data.kind != Some(DataKind::Npy) || !run.pictures.is_empty(),
         sees => run.model.sees(), named_share => run.metrics.measures.named_share,
     }

@@ -15,11 +15,11 @@ use crate::{Explanation, Predictor};
 const KEPT_UPLOADS: usize = 200;
 const KEPT_WHAT_IFS: usize = 8;
 
-/// By the box with these `edges`, or else as the model would.
+/// By the box with these `edges`, or else as the model would. That is the run's, or a `fold`'s.
 fn explain(
     InspectorState { run, uploads, context, .. }: &InspectorState,
     picture: Picture,
-    edges: Option<Edges>,
+    (edges, fold): (Option<Edges>, Option<usize>),
 ) -> Reply<Case> {
     let mut slot = locked(&uploads.predictor);
     let open = || Predictor::for_uploads(run.model.clone(), uploads.encoder.as_deref(), context);
@@ -27,6 +27,9 @@ fn explain(
         Some(predictor) => predictor,
         empty => empty.insert(open()?),
     };
+    let model = fold.map_or(&run.model, |fold| &run.folds[fold].model);
+    let predictor =
+        Predictor::with_encoder(model.clone(), predictor.encoder(), &context.only_progress(false))?;
     let why = on_own_threads(|| match edges {
         Some(edges) => predictor.explain_box(&picture, edges),
         None => predictor.explain(std::slice::from_ref(&picture))?.remove(0),
@@ -44,7 +47,7 @@ pub(super) fn add(state: &InspectorState, request: &Request) -> Reply<Value> {
     let case = explain(
         state,
         state.run.model.adapt(&[Picture::from_bytes(name, &request.body)]).remove(0),
-        None,
+        (None, None),
     )?;
     // An address never comes to mean another picture, whatever was uploaded or restarted in between.
     let seed = xxh3_64_with_seed([&state.id, name].concat().as_bytes(), 0);
@@ -76,10 +79,12 @@ pub(super) fn looked_again(state: &InspectorState, case: Case, request: &Request
     let found = explain(
         state,
         covers.into_iter().fold(picture, |picture, edges| picture.covered(edges)),
-        edges,
+        (edges, case.why.fold),
     )?;
-    let case =
-        Case { why: Explanation { label: case.why.label, what_if: true, ..found.why }, ..found };
+    let case = Case {
+        why: Explanation { label: case.why.label, what_if: true, fold: case.why.fold, ..found.why },
+        ..found
+    };
     let mut kept = locked(&state.uploads.what_ifs);
     kept.push_front((key, case.clone()));
     kept.truncate(KEPT_WHAT_IFS);

@@ -41,9 +41,15 @@ pub struct Explanation {
     pub novelty: Option<f32>,
     /// Why it is unfamiliar, if a reason is known.
     pub unfamiliar_because: Option<String>,
-    /// Whether a person should look at it. It is known only where an error rate was asked for.
+    /// Whether a person should look at it. It is known only where an error rate or a recall was asked for.
     pub review: Option<bool>,
-    /// The five likeliest classes, likeliest first.
+    /// In a run, whether this test picture has a copy or a group among the training pictures.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaked: bool,
+    /// In a cross-validated run, the fold whose model explained it. Each has patterns of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fold: Option<usize>,
+    /// The five likeliest classes, or all if that was asked for, likeliest first.
     #[serde(default)]
     pub probabilities: Vec<ClassProbability>,
     /// The words, then the patterns, each in the order chosen.

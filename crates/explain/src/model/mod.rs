@@ -1,6 +1,7 @@
 //! The methods, the classifier, explanations and the model's file. Arrays go in, and values come out.
 
 mod abstention;
+mod cautions;
 mod classifier;
 mod code;
 mod encoder;
@@ -19,6 +20,7 @@ mod trained;
 mod training;
 
 pub(crate) use self::abstention::Abstention;
+pub use self::cautions::Cautions;
 pub(crate) use self::classifier::{
     Classifier, DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities,
     validation_folds,

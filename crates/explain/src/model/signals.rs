@@ -7,7 +7,7 @@ use image_sets::{Edges, WHOLE};
 use ndarray::{ArcArray2, ArrayView2, Axis};
 
 use super::{Calibration, Settings};
-use crate::numeric::{Spread, accept_row, keep_rows, select};
+use crate::numeric::{Splitter, Spread, accept_row, keep_rows, select};
 use crate::{Context, Result};
 
 /// A model is handed to others, so no mean in it is of fewer pictures, but for a class that has no more.
@@ -82,6 +82,27 @@ impl Signals {
         self.regions.as_ref().ok_or(crate::Unusable::NeedsRegions.into())
     }
 
+    /// These rows, then those of `other`.
+    pub(crate) fn joined(&self, other: &Self) -> Self {
+        let first = self.embeddings.nrows();
+        let regions = self.regions.clone().zip(other.regions.clone()).map(|(ours, theirs)| {
+            RegionSource::new(move |row| {
+                row.checked_sub(first).map_or_else(|| ours.get(row), |row| theirs.get(row))
+            })
+        });
+        let crops = self.crops.as_ref().zip(other.crops.as_ref()).map(|(ours, theirs)| {
+            Arc::new(Crops {
+                boxes: [&*ours.boxes, &theirs.boxes].concat(),
+                whole: ours.whole.joined(&theirs.whole),
+            })
+        });
+        Self {
+            embeddings: ndarray::concatenate![Axis(0), self.embeddings, other.embeddings].into(),
+            regions,
+            crops,
+        }
+    }
+
     /// These rows, which must ascend. They are moved and not copied, unless a clone shares them.
     pub(crate) fn keep(self, kept: &[usize]) -> Self {
         let embeddings = match self.embeddings.try_into_owned_nocopy() {
@@ -113,4 +134,10 @@ pub(crate) struct TrainingSet<'a> {
     /// The set before a user's fixes, if there are any. What is drawn or clustered is done so on it, so that a
     /// small fix makes a small change.
     pub unfixed: Option<&'a TrainingSet<'a>>,
+}
+
+impl<'a> TrainingSet<'a> {
+    pub(crate) fn splitter(&self) -> Splitter<'a> {
+        Splitter { labels: self.labels, groups: self.groups }
+    }
 }

@@ -7,7 +7,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::format::{Fault, ModelFile, damaged};
 use super::novelty::NoveltyDetector;
 use super::{
-    Classifier, Codebook, Model, PatternExamples, Preprocessing, Projection, Subject, migration,
+    Abstention, Classifier, Codebook, Model, PatternExamples, Preprocessing, Projection, Subject,
+    migration,
 };
 use crate::output::{OutputKind, write_file};
 use crate::{Error, Result, Unusable};
@@ -83,7 +84,7 @@ impl Model {
                 subject: Subject::load(&file)?,
             },
             novelty: NoveltyDetector::load(&file)?,
-            abstention: file.get("abstention")?,
+            abstention: Abstention::load(&file)?,
             file_hash: Some(xxh3_64(bytes)),
             classes,
         };
@@ -107,7 +108,7 @@ impl Model {
         projection.iter().for_each(|projection| projection.store(&mut file));
         subject.iter().for_each(|subject| subject.store(&mut file));
         self.novelty.iter().for_each(|novelty| novelty.store(&mut file));
-        file.set("abstention", &self.abstention);
+        self.abstention.store(&mut file);
         file.into_bytes()
     }
 }

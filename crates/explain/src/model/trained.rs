@@ -2,7 +2,7 @@
 
 use clip_embed::Regions;
 use concept_dict::ConceptList;
-use image_sets::Picture;
+use image_sets::{Picture, class_key};
 use ndarray::ArrayView2;
 
 use super::code::Entry;
@@ -63,6 +63,25 @@ impl Model {
     /// The concepts that an explanation draws on: the words, then any patterns.
     pub fn concepts(&self) -> &[String] {
         &self.concepts
+    }
+
+    /// The class of this name, however it is spelled.
+    pub(crate) fn label_of(&self, name: &str) -> Option<usize> {
+        let exact = self.classes.iter().position(|class| class == name);
+        exact.or_else(|| self.classes.iter().position(|class| class_key(class) == class_key(name)))
+    }
+
+    /// Whether a picture that gives `class` this `chance` must be reviewed to reach this recall of it.
+    pub(crate) fn might_miss(
+        &self,
+        (class, recall): (usize, f64),
+        why: &Explanation,
+        chance: f32,
+    ) -> bool {
+        let threshold = self.abstention.recall_threshold(class, recall);
+        why.prediction != self.classes[class]
+            && (why.unfamiliar == Some(true)
+                || threshold.is_none_or(|threshold| chance >= threshold))
     }
 
     /// The concepts that are not patterns.

@@ -13,6 +13,7 @@ use super::{
     Abstention, Anchor, Code, Codebook, MethodName, Model, Preprocessing, Stops, TrainingSet,
 };
 use crate::Result;
+use crate::numeric::near_groups;
 
 impl Model {
     /// `training` has been through `preprocessing`. Also returns each atom's anchor, if it has any.
@@ -23,7 +24,13 @@ impl Model {
         preprocessing: Preprocessing,
         clock: &mut Clock,
     ) -> Result<(Self, Vec<Anchor>)> {
-        let TrainingSet { signals, labels, settings, context, .. } = *training;
+        // Pictures that are nearly alike would flatter every held-out figure, whether or not they were declared a group.
+        let joined =
+            |set: &TrainingSet| near_groups(set.signals.whole().embeddings.view(), set.splitter());
+        let (groups, unfixed) = (&joined(training), training.unfixed.map(|set| (set, joined(set))));
+        let unfixed = unfixed.as_ref().map(|(set, groups)| TrainingSet { groups, ..**set });
+        let training @ &TrainingSet { signals, settings, context, .. } =
+            &TrainingSet { groups, unfixed: unfixed.as_ref(), ..*training };
         let (codebook, mut learned) =
             clock.time("anchoring", || Codebook::fit(method, training, dictionary.atoms()))?;
         let codes = clock
@@ -44,8 +51,12 @@ impl Model {
             classifier,
             l2,
             preprocessing,
-            novelty: NoveltyDetector::fit(signals.embeddings.view(), labels, settings.seed),
-            abstention: Abstention::new(held_out),
+            novelty: NoveltyDetector::fit(
+                signals.embeddings.view(),
+                training.splitter(),
+                settings.seed,
+            ),
+            abstention: Abstention::new(held_out, training.classes.len()),
             file_hash: None,
         };
         Ok((model, learned.anchors))
@@ -63,6 +74,7 @@ pub(crate) fn fit_classifier(
     let ties = codebook.method.ties().map(|ties| Ties::new(ties.mapv(|tie| tie as f32)));
     let problem = Problem {
         examples: codes.iter().zip(training.labels.iter().copied()).collect(),
+        groups: training.groups,
         atoms: codebook.method.atoms().nrows(),
         classes: training.classes.len(),
         ties: ties.as_ref(),

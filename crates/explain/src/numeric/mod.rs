@@ -3,6 +3,7 @@
 mod grid;
 mod k_means;
 mod linear_algebra;
+mod near_groups;
 mod neighbours;
 mod packed;
 pub(crate) mod parallel;
@@ -15,7 +16,9 @@ mod splitter;
 mod spread;
 mod statistics;
 
-pub(crate) use self::{grid::*, k_means::*, linear_algebra::*, neighbours::*, packed::*};
+pub(crate) use self::{
+    grid::*, k_means::*, linear_algebra::*, near_groups::*, neighbours::*, packed::*,
+};
 pub(crate) use self::{
     ridge::*, rows::*, sampling::*, shrink::*, significance::*, splitter::*, spread::*,
     statistics::*,

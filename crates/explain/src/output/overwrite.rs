@@ -31,14 +31,22 @@ impl OutputKind {
         let start = String::from_utf8_lossy(file.fill_buf()?);
         let opens_with = |mark| start.find(mark).is_some_and(|at| at < 512);
         let is_our_title = |title: &str| {
-            ["concept_", "contribution_", "review"].iter().any(|start| title.starts_with(start))
+            ["concept_", "contribution_", "review", "probability_"]
+                .iter()
+                .any(|start| title.starts_with(start))
         };
         Ok(match self {
             Self::Array => opens_with(", ), }"),
             Self::Model => opens_with(r#"{"__metadata__":{"explain":"#),
-            Self::Predictions => (start.lines().next())
-                .and_then(|header| header.strip_prefix(PREDICTION_COLUMNS))
-                .is_some_and(|rest| rest.split(',').skip(1).all(is_our_title)),
+            Self::Predictions => {
+                let mut table = csv::Reader::from_reader(start.as_bytes());
+                start.starts_with(PREDICTION_COLUMNS)
+                    && table
+                        .headers()?
+                        .iter()
+                        .skip(PREDICTION_COLUMNS.split(',').count())
+                        .all(is_our_title)
+            }
         })
     }
 

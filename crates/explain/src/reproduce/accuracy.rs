@@ -7,12 +7,12 @@ use ndarray::ArrayView2;
 use serde::Serialize;
 
 use super::results::Results;
-use crate::evaluation::{linear_probe, zero_shot};
+use crate::evaluation::{counted_rows, linear_probe, zero_shot};
 use crate::files::digest;
 use crate::model::{
     Code, Codebook, CodingSettings, MethodName, Settings, TrainingSet, fit_classifier,
 };
-use crate::numeric::{mean, parallel, random_atoms, wilson};
+use crate::numeric::{mean, parallel, random_atoms, share, wilson};
 use crate::run::Prepared;
 use crate::views::plot::{Look, Plot, Point, Scale, Stroke};
 use crate::{Config, Context, Destination, MethodScore, Result, Rule};
@@ -48,7 +48,14 @@ pub fn reproduce_accuracy(
     let (mut config, grounded) = (config.clone(), MethodName::default_for(false));
     let method = config.coding.method.filter(|method| !method.needs_regions).unwrap_or(grounded);
     (config.coding.method, config.classifier.l2) = (Some(method), None);
-    let prepared = &Prepared::new(&config, context)?;
+    let mut prepared = Prepared::new(&config, context)?;
+    // Of several folds, the sweep tests on the first.
+    let first = prepared.inputs.dataset.parts().next().map(|(_, part)| part);
+    prepared.inputs.dataset = first.unwrap_or(prepared.inputs.dataset);
+    let dataset = &mut prepared.inputs.dataset;
+    dataset.test =
+        dataset.test.subset(&counted_rows(&dataset.leaks(), config.data.official().is_some()));
+    let prepared = &prepared;
     let (dataset, concepts) = (&prepared.inputs.dataset, prepared.inputs.dictionary.atoms());
     let random = random_atoms(concepts.dim(), config.seed);
     let curves = [
@@ -66,7 +73,10 @@ pub fn reproduce_accuracy(
         rows.extend(sweep(prepared, (name, method, atoms), &settings, &context.silent(), advance)?);
     }
     for (name, accuracy) in [
-        ("linear probe", linear_probe(dataset, config.seed, context)),
+        (
+            "linear probe",
+            linear_probe(dataset, config.seed, context).map(|hits| share(hits.into_iter())),
+        ),
         ("zero-shot", zero_shot(dataset)),
     ] {
         rows.extend(accuracy.map(|accuracy| Row::new(name, accuracy, prepared)));

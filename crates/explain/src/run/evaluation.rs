@@ -1,6 +1,6 @@
 //! Judges a trained model on labelled pictures, with no training pictures at hand.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use image_sets::{Picture, class_key};
@@ -10,15 +10,15 @@ use super::folder::{read_metrics, read_training};
 use super::record::by_name;
 use super::{Predictor, Run};
 use crate::config::{DataKind, METRICS_FILE};
-use crate::dataset::labelled_pictures;
+use crate::dataset::{Labelled, numbered};
 use crate::evaluation::warnings::naming_some;
-use crate::evaluation::{Contents, Outcome};
+use crate::evaluation::{Contents, Outcome, RecallCheck, counted};
 use crate::files::some_of;
 use crate::model::MODEL_FILE;
-use crate::numeric::parallel;
+use crate::numeric::{mean, parallel, select};
 use crate::{
-    Config, Context, Destination, Disagreement, Error, Explanation, Measures, Metrics, Model,
-    PatternExamples, Provenance, Result, SkippedImage, Versus, Warnings,
+    Cautions, Config, Context, Destination, Disagreement, Error, Explanation, Measures, Metrics,
+    Model, PatternExamples, Provenance, Result, SkippedImage, Versus, Warnings,
 };
 
 /// A model that is ready to be judged.
@@ -44,6 +44,11 @@ impl Evaluation {
         Ok(Self { predictor, config, examples, training, context: context.clone() })
     }
 
+    /// As [`Predictor::with_cautions`].
+    pub fn with_cautions(self, cautions: Cautions) -> Result<Self> {
+        Ok(Self { predictor: self.predictor.with_cautions(cautions)?, ..self })
+    }
+
     /// Fails if a result could not be saved in `folder`, or would replace a run that trained a model.
     pub fn check_destination(folder: &Path) -> Result<()> {
         let path = folder.join(MODEL_FILE);
@@ -54,28 +59,37 @@ impl Evaluation {
         Run::check_destination(&Destination::Named(folder.into()), &Config::default())
     }
 
-    /// Judges it on what `--images` takes, or on the test split if that has one. `names` is a file
-    /// of `id name` lines, in place of its run's.
-    pub fn judge(&self, images: &Path, names: Option<&Path>, other: Option<&Self>) -> Result<Run> {
+    /// Judges it on what `--images` takes, or on the test split if that has one. `overrides` set keys of
+    /// `[data]`, as in [`Config::load`].
+    pub fn judge(&self, images: &Path, overrides: &[String], other: Option<&Self>) -> Result<Run> {
         let (model, context) = (&self.predictor.model, &self.context);
-        let names = names.or(self.config.data.names.as_deref().filter(|file| file.is_file()));
-        let data = Config::for_images(images, &[], context)?.data;
-        let (known, mut warnings) = (labels_by_key(model), Warnings::default());
-        let mut judged = Vec::new();
-        for (picture, label) in labelled_pictures(&data, &model.classes, names, context)? {
+        let data = Config::for_images(images, overrides, context)?.data;
+        let names = data.names.as_deref().or(self
+            .config
+            .data
+            .names
+            .as_deref()
+            .filter(|file| file.is_file()));
+        let Labelled { pictures, labels, grouping } =
+            Labelled::read(&data, &model.classes, names, context)?;
+        let (known, mut warnings, mut judged) =
+            (labels_by_key(model), Warnings::default(), Vec::new());
+        for (row, label) in labels.into_iter().enumerate() {
             match known.get(&class_key(&label)) {
-                Some(&label) => judged.push((picture, label)),
+                Some(&label) => judged.push((row, label)),
                 None => *warnings.unknown_labels.entry(label).or_default() += 1,
             }
         }
-        let (pictures, labels): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
-        let (mut outcomes, mut shown) = (Vec::new(), Vec::new());
+        let (rows, labels): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
+        let (pictures, mut outcomes, mut shown, mut groups) =
+            (select(&pictures, &rows), Vec::new(), Vec::new(), Vec::new());
         let results = self.predictor.explain(&pictures)?;
-        for (result, picture, label) in izip!(results, pictures, labels) {
+        for (result, picture, label, row) in izip!(results, pictures, labels, rows) {
             match result {
                 Ok(why) => {
                     outcomes.push(Outcome::new(why, label, model));
                     shown.push(picture);
+                    groups.extend(grouping.as_ref().map(|given| given.names[row].clone()));
                 }
                 Err(error) => {
                     context.warn(&format!("skipped: {error}"));
@@ -94,6 +108,21 @@ impl Evaluation {
         }
 
         warnings.trained_on = self.trained_on(&shown);
+        let (trained, hashes): (HashSet<_>, _) =
+            (warnings.trained_on.iter().flatten().collect(), self.hashes(&shown));
+        let knows_group = self.training.contents.as_ref().map(Contents::knows_group);
+        let numbers = numbered(
+            &groups,
+            &[],
+            hashes.clone(),
+            &Vec::from_iter(outcomes.iter().map(|outcome| outcome.label)),
+        );
+        for (row, outcome) in outcomes.iter_mut().enumerate() {
+            let is_known =
+                groups.get(row).zip(knows_group.as_ref()).is_some_and(|(name, knows)| knows(name));
+            (outcome.group, outcome.why.leaked) =
+                (numbers[row], is_known || trained.contains(&outcome.why.image));
+        }
         let models = [Some(("the model", self)), other.map(|other| ("the other model", other))];
         let flattering = |(who, model): (&str, &Self)| {
             let Some(seen) = model.trained_on(&shown) else {
@@ -111,21 +140,32 @@ impl Evaluation {
         warnings.messages = flattered.chain(naming_some(apart, unknown)).collect();
         warnings.messages.iter().for_each(|warning| context.warn(warning));
         let versus = other.map(|other| other.versus(model, &outcomes, &shown)).transpose()?;
-        let measures =
-            Measures { versus, ..Measures::of(&outcomes, model, None, self.config.seed) };
+        let config = Config { data, source: Default::default(), ..self.config.clone() };
+        let mut measures = Measures { versus, ..Measures::of(&outcomes, model, None, &config) };
+        // The user chose which classes to judge.
+        measures.balanced_accuracy =
+            Some(mean(measures.classes.iter().filter_map(|class| class.recall)));
+        let (asked, counted) =
+            (&self.predictor.cautions.min_recall, select(&outcomes, &counted(&outcomes, &config)));
+        let check = |(name, recall): &(String, f64)| {
+            Some(RecallCheck::of(&counted, model, (model.label_of(name)?, *recall)))
+        };
+        measures.min_recall = asked.iter().filter_map(check).collect();
         let provenance = Provenance {
             is_evaluation: true,
             train_images: self.training.train_images,
             test_images: outcomes.len(),
             model_hash: Some(model.hash()),
             subject: self.training.subject.clone(),
-            contents: Some(Contents::of_tests(&self.hashes(&shown))),
+            contents: Some(Contents::of_tests(&hashes)),
+            grouped_by: grouping.map(|given| given.source),
             ..Provenance::default()
         };
         let (count, source) = (shown.len(), images.display());
         Ok(Run {
             description: format!("An evaluation on {count} pictures from {source}"),
-            config: Config { data, source: Default::default(), ..self.config.clone() },
+            config,
+            folds: Vec::new(),
             model: model.clone(),
             examples: self.examples.clone(),
             metrics: Metrics { measures, warnings, audit: None, provenance },

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use image_sets::{Edges, Picture};
 
+use super::folds::FoldModel;
 use super::record::by_name;
 use super::{Run, migration};
 use crate::config::{
@@ -22,8 +23,9 @@ use crate::{Config, Context, Error, Explanation, Metrics, Model, PatternExamples
 
 pub(crate) const REPORT_FILE: &str = "report.html";
 /// All but the config, which a user may edit, and the report, which is only for people.
-const RESULTS: [&str; 5] =
-    [MODEL_FILE, METRICS_FILE, EXPLANATIONS_FILE, EXAMPLES_FILE, TRAINING_FILE];
+const RESULTS: [&str; 6] =
+    [MODEL_FILE, METRICS_FILE, EXPLANATIONS_FILE, EXAMPLES_FILE, TRAINING_FILE, FOLDS_FILE];
+const FOLDS_FILE: &str = "folds.json";
 const TRAINING_FILE: &str = "training.json";
 /// Lines that are held in memory, and parsed in parallel.
 const LINES_AT_ONCE: usize = 4096;
@@ -102,6 +104,7 @@ impl Run {
         })?;
         folder.add(EXAMPLES_FILE, |file| Ok(serde_json::to_writer(file, &self.examples)?))?;
         folder.add(TRAINING_FILE, |file| Ok(serde_json::to_writer(file, &self.training)?))?;
+        folder.add(FOLDS_FILE, |file| Ok(serde_json::to_writer(file, &self.folds)?))?;
         folder.add(METRICS_FILE, |file| {
             writeln!(file, "{}", serde_json::to_string_pretty(&metrics)?)
         })?;
@@ -112,7 +115,13 @@ impl Run {
     pub fn open(path: &Path, context: &Context) -> Result<Self> {
         let (config, model, examples, mut metrics) = read_training(path)?;
         let model = Arc::new(model);
-        let mut outcomes = read_outcomes(&path.join(EXPLANATIONS_FILE), &model)?;
+        let text = metrics
+            .provenance
+            .folds
+            .map_or(Ok("[]".into()), |_| read_text(&path.join(FOLDS_FILE)))?;
+        let folds: Vec<FoldModel> =
+            serde_json::from_str(&text).map_err(|cause| damaged(&path.join(FOLDS_FILE), cause))?;
+        let mut outcomes = read_outcomes(&path.join(EXPLANATIONS_FILE), &model, &folds)?;
         let (train, test) = (metrics.provenance.train_images, metrics.provenance.test_images);
         if outcomes.len() != test {
             let cause = format!("it has {} of {test} lines", outcomes.len());
@@ -137,7 +146,17 @@ impl Run {
         let pictures =
             by_name(with_white(&pictures.unwrap_or_default(), model.preprocessing.white));
         let description = format!("{train} training and {test} test images");
-        Ok(Self { description, config, model, examples, metrics, outcomes, training, pictures })
+        Ok(Self {
+            description,
+            config,
+            model,
+            examples,
+            folds,
+            metrics,
+            outcomes,
+            training,
+            pictures,
+        })
     }
 }
 
@@ -173,11 +192,16 @@ pub(super) fn read_training(folder: &Path) -> Result<(Config, Model, PatternExam
 }
 
 /// Each must be what the model makes of its code.
-fn read_outcomes(path: &Path, model: &Arc<Model>) -> Result<Vec<Outcome>> {
+fn read_outcomes(path: &Path, model: &Arc<Model>, folds: &[FoldModel]) -> Result<Vec<Outcome>> {
     let labels = HashMap::<_, _>::from_iter(model.classes.iter().zip(0..));
     let number_atoms = migration::atom_numbering(model);
     let read = |line: io::Result<String>| {
-        let stored: Explanation = number_atoms(serde_json::from_str(&line.ok()?).ok()?)?;
+        let stored: Explanation = serde_json::from_str(&line.ok()?).ok()?;
+        let (model, stored) = match stored.fold {
+            Some(fold) => (&folds.get(fold)?.model, stored),
+            None => (model, number_atoms(stored)?),
+        };
+        stored.concepts.iter().all(|concept| concept.atom < model.concepts.len()).then_some(())?;
         let (label, logit, prediction) =
             (*labels.get(stored.label.as_ref()?)?, stored.logit, stored.prediction.clone());
         let why = model.explain_code(&stored.code(), stored);

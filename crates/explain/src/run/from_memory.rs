@@ -8,9 +8,11 @@ use ndarray::ArrayView2;
 
 use super::thumbnail::pattern_examples;
 use crate::dataset::{
-    Examples, MethodChoice, SubjectChoice, settle_white, small_side, spoken_names, with_white,
+    Examples, MethodChoice, SubjectChoice, numbered, settle_white, small_side, spoken_names,
+    with_white,
 };
 use crate::model::{Clock, Preprocessing, Signals, TrainingSet};
+use crate::numeric::fingerprint;
 use crate::{CachedEncoder, Config, Context, Error, Model, PatternExamples, Result, Unusable};
 
 /// What a model learns from.
@@ -23,11 +25,11 @@ pub enum TrainingData<'a> {
 }
 
 impl Model {
-    /// `labels` has each picture's index in `classes`. Of `config`, only `seed`, `data.white` and the
+    /// `labels` has each picture's index in `classes`, and `groups` a number for its group, or nothing. Of `config`, only `seed`, `data.white` and the
     /// sections `coding`, `seen`, `grounding` and `classifier` count.
     pub fn fit(
         data: TrainingData,
-        (labels, classes): (&[usize], &[String]),
+        (labels, groups, classes): (&[usize], &[usize], &[String]),
         dictionary: &ConceptDictionary,
         config: &Config,
         context: &Context,
@@ -39,7 +41,10 @@ impl Model {
         };
         let has_each_class =
             BTreeSet::from_iter(labels.iter().copied()).into_iter().eq(0..classes.len());
-        if labels.len() != rows.map_or(pictures.len(), |rows| rows.nrows()) || !has_each_class {
+        if labels.len() != rows.map_or(pictures.len(), |rows| rows.nrows())
+            || !has_each_class
+            || ![0, labels.len()].contains(&groups.len())
+        {
             return Err(Unusable::Labels.into());
         } else if classes.len() < 2 {
             return Err(Unusable::TooFewClasses("the data".into()).into());
@@ -61,6 +66,10 @@ impl Model {
             }
         };
         let mut train = Examples::of_pictures(signals, labels.into(), &pictures, Vec::new());
+        let (embeddings, names) =
+            (train.signals.embeddings.view(), Vec::from_iter(groups.iter().map(usize::to_string)));
+        train.groups =
+            numbered(&names, &[], embeddings.outer_iter().map(fingerprint).collect(), labels);
         let (looks, calibration) =
             (encoder.filter(|_| rows.is_none()), method.calibration.as_deref());
         let subject = SubjectChoice::new(

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use itertools::{Itertools, chain};
+use itertools::chain;
 
+use super::folds::{accuracy_apart, cross_validate};
 use super::record::by_name;
 use super::thumbnail::pattern_examples;
 use super::{Prepared, Run};
 use crate::config::Chosen;
-use crate::dataset::{Dataset, Inputs, small_side};
-use crate::evaluation::{Contents, Outcome, naming, warnings};
+use crate::dataset::{Dataset, Inputs};
+use crate::evaluation::{Contents, Outcome, counted, naming, warnings};
 use crate::marks::IgnoredMarkCheck;
-use crate::model::{Anchor, Clock, Preprocessing, TrainingSet};
+use crate::model::{Anchor, Clock, TrainingSet};
 use crate::numeric::select;
 use crate::{
-    CachedEncoder, ConceptAnchor, Config, Context, Measures, Metrics, Model, Provenance, Result,
-    Warnings, audit,
+    ConceptAnchor, Config, Context, Measures, Metrics, Model, Provenance, Result, Warnings, audit,
 };
 
 /// Trains and judges the model that `config` describes.
@@ -28,32 +28,35 @@ pub fn run(config: Config, context: &Context) -> Result<Run> {
 impl Run {
     /// Trains a model, and measures it on the test pictures.
     pub(super) fn train(config: Config, prepared: &Prepared, mut clock: Clock) -> Result<Self> {
-        let Prepared { inputs, unprojected, relevance, .. } = prepared;
+        let Prepared { inputs, unprojected, preprocessing, relevance, .. } = prepared;
         let Inputs { dataset: dataset @ Dataset { train, test, .. }, context, .. } = inputs;
-        let preprocessing = Preprocessing {
-            encoder: inputs.encoder.as_ref().map(CachedEncoder::for_model),
-            white: dataset.white,
-            small_side: small_side(&train.pictures),
-            projection: prepared.projection.clone(),
-            subject: inputs.subject.cropped().cloned(),
-        };
         let unfixed = inputs.unfixed.as_ref().map(|all| inputs.training_set(all));
         let (method, training) = (
             inputs.method.name,
             &TrainingSet { unfixed: unfixed.as_ref(), ..inputs.training_set(train) },
         );
         let (model, anchors) =
-            Model::train(method, training, &inputs.dictionary, preprocessing, &mut clock)?;
+            Model::train(method, training, &inputs.dictionary, preprocessing.clone(), &mut clock)?;
 
         let model = Arc::new(model);
-        let explain = || model.explain_signals(&unprojected.test.signals, &test.names, context);
-        let explained = clock.time("coding", explain)?.into_iter().zip(&test.labels);
-        let outcomes =
-            explained.map(|(why, &label)| Outcome::new(why, label, &model)).collect_vec();
-        let measures = Measures::of(&outcomes, &model, relevance.as_ref(), config.seed);
+        let (folds, mut outcomes) = clock.time("coding", || match dataset.folds {
+            Some(_) => cross_validate(unprojected, prepared, &config),
+            None => {
+                Outcome::of_split(&unprojected.test, &model, context).map(|all| (Vec::new(), all))
+            }
+        })?;
+        outcomes
+            .iter_mut()
+            .zip(dataset.leaks())
+            .for_each(|(outcome, is_leaked)| outcome.why.leaked = is_leaked);
+        let accuracy_apart = accuracy_apart(prepared, &config)?;
+        let measures = Measures {
+            accuracy_apart,
+            ..Measures::of(&outcomes, &model, relevance.as_ref(), &config)
+        };
         let (advice, suggested_words) = naming::advice(measures.named_share, inputs)?;
         let messages =
-            chain!(warnings::of_dataset(dataset), warnings::of_measures(&measures), advice);
+            chain!(warnings::of_measures(&measures), warnings::of_dataset(dataset), advice);
         let messages = messages.inspect(|message| context.warn(message)).collect();
         let skipped = dataset.skipped.clone();
         let warnings = Warnings { messages, suggested_words, skipped, ..Default::default() };
@@ -66,6 +69,9 @@ impl Run {
         let provenance = Provenance {
             train_images: train.len(),
             test_images: test.len(),
+            folds: dataset.folds.as_ref().map(|_| folds.len()),
+            grouped_by: dataset.grouping.as_ref().map(|given| given.source.clone()),
+            drew_split: dataset.is_drawn,
             seconds: clock.0,
             model_hash: Some(model.hash()),
             fallback: inputs.method.fallback.clone(),
@@ -92,6 +98,7 @@ impl Run {
                     .collect(),
             ),
             model,
+            folds,
             outcomes,
         })
     }
@@ -112,8 +119,13 @@ impl Run {
         let Metrics { measures: Measures { baselines, .. }, audit, provenance, .. } =
             &mut self.metrics;
         if self.config.report.baselines {
-            *baselines =
-                clock.time("baselines", || baselines.completed(inputs, relevance.as_ref()))?;
+            *baselines = clock.time("baselines", || {
+                baselines.completed(
+                    inputs,
+                    (&self.outcomes, &counted(&self.outcomes, &self.config)),
+                    relevance.as_ref(),
+                )
+            })?;
             *audit = Some(clock.time("baselines", || audit::summary(inputs))?);
             provenance.seconds.extend(clock.0);
         }

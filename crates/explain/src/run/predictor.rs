@@ -5,28 +5,16 @@ use std::sync::Arc;
 use image_sets::{Edges, Picture};
 
 use crate::dataset::Needs;
-use crate::model::{Abstention, Crops, Signals};
+use crate::model::{Cautions, Crops, Signals};
 use crate::numeric::select;
 use crate::{CachedEncoder, Context, EncoderConfig, Error, Explanation, Model, Result, Unusable};
-
-/// Which predictions a person should look at.
-#[derive(Debug, Clone, Default)]
-#[cfg_attr(feature = "cli", derive(clap::Args))]
-pub struct Cautions {
-    /// Mark pictures for review, so that at most this share of the others is wrong
-    #[cfg_attr(feature = "cli", arg(long, value_name = "RATE"))]
-    pub max_error: Option<f64>,
-    /// The share of ordinary pictures to flag as unfamiliar [default: 0.01]
-    #[cfg_attr(feature = "cli", arg(long, value_name = "RATE"))]
-    pub false_alarms: Option<f64>,
-}
 
 /// A model with the encoder that it was trained with.
 pub struct Predictor {
     pub(crate) model: Arc<Model>,
     encoder: CachedEncoder,
     context: Context,
-    cautions: Cautions,
+    pub(crate) cautions: Cautions,
 }
 
 impl Model {
@@ -88,39 +76,9 @@ impl Predictor {
         Ok(Self { model, encoder, context, cautions: Cautions::default() })
     }
 
-    /// If the training pictures cannot support the error that is asked for, it warns and marks all for review.
+    /// If the training pictures cannot support what is asked, it warns, and marks pictures for review to be safe.
     pub fn with_cautions(self, cautions: Cautions) -> Result<Self> {
-        let (abstention, refuse) =
-            (&self.model.abstention, |problem: &str| Err(Error::Config(problem.into())));
-        for (flag, rate) in
-            [("--max-error", cautions.max_error), ("--false-alarms", cautions.false_alarms)]
-        {
-            if rate.is_some_and(|rate| !(rate > 0.0 && rate < 1.0)) {
-                return refuse(&format!("{flag} must be between 0 and 1, such as 0.02 for 2%"));
-            }
-        }
-        if cautions.max_error.is_some() && self.model.novelty.is_none() {
-            self.context.warn("whether a picture is unfamiliar is not checked: this model keeps no statistics for that; train it again");
-        }
-        if cautions.false_alarms.is_some()
-            && !self.model.novelty.as_ref().is_some_and(|novelty| novelty.has_scale())
-        {
-            return refuse(
-                "this model keeps no scores for novelty, which --false-alarms needs; train it again",
-            );
-        }
-        if let Some(max_error) =
-            cautions.max_error.filter(|&rate| abstention.threshold(rate).is_none())
-        {
-            let (held_out, fewest) = (abstention.pictures(), Abstention::fewest_for(max_error));
-            if held_out == 0 {
-                return refuse(
-                    "this model keeps no held-out predictions, which --max-error needs; train it again, with another solver than sgd",
-                );
-            }
-            let which = if held_out < fewest { "" } else { " that were both sure and right" };
-            self.context.warn(&format!("there are too few pictures{which} to support an error of {max_error}: that takes {fewest} with no mistake, and {held_out} were held out. So every picture is marked for review; allow more error, or train on more pictures"));
-        }
+        cautions.check(&self.model, &self.context)?;
         Ok(Self { cautions, ..self })
     }
 
@@ -170,12 +128,8 @@ impl Predictor {
         Needs { regions: self.model.sees(), untraced, ..Needs::default() }
     }
 
-    fn cautioned(&self, mut why: Explanation, picture: &Picture) -> Explanation {
-        if let Some((rate, novelty)) = self.cautions.false_alarms.zip(why.novelty) {
-            why.unfamiliar = Some(novelty > (1.0 - rate) as f32);
-        }
-        let threshold = self.cautions.max_error.map(|rate| self.model.abstention.threshold(rate));
-        why.review = threshold.map(|threshold| Abstention::needs_review(threshold, &why));
+    fn cautioned(&self, why: Explanation, picture: &Picture) -> Explanation {
+        let mut why = self.cautions.apply(&self.model, why);
         let is_much_larger = |side: &u32| {
             let image = picture.read().and_then(|content| content.decode());
             image.is_ok_and(|image| image.width().max(image.height()) > 2 * side)

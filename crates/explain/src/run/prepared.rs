@@ -1,17 +1,17 @@
 //! A run's inputs with its fixes applied, ready to train on.
 
-use crate::dataset::{Dataset, Inputs, Relevance, RelevanceFile};
+use crate::dataset::{Dataset, Inputs, Relevance, RelevanceFile, small_side};
 use crate::files::digest;
 use crate::marks::learn_projection;
-use crate::model::Projection;
-use crate::{Config, Context, Result, Review};
+use crate::model::Preprocessing;
+use crate::{CachedEncoder, Config, Context, Result, Review};
 
 pub(crate) struct Prepared {
     /// With the marks that the user ignores taken out.
     pub inputs: Inputs,
     /// Their dataset with those marks still in it.
     pub unprojected: Dataset,
-    pub projection: Option<Projection>,
+    pub preprocessing: Preprocessing,
     pub relevance: Option<Relevance>,
     /// A hash of the data and the settings, which no fix changes.
     pub origin: String,
@@ -39,7 +39,14 @@ impl Prepared {
             unfixed,
             ..inputs
         };
-        Ok(Self { inputs, unprojected, projection, relevance: None, origin })
+        let preprocessing = Preprocessing {
+            encoder: inputs.encoder.as_ref().map(CachedEncoder::for_model),
+            white: unprojected.white,
+            small_side: small_side(&unprojected.train.pictures),
+            projection,
+            subject: inputs.subject.cropped().cloned(),
+        };
+        Ok(Self { inputs, unprojected, preprocessing, relevance: None, origin })
     }
 
     /// With the config's edits to the list. With no list, the pictures pick from the general vocabulary.

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use image_sets::{Edges, Picture, WHOLE};
 
 use super::Prepared;
-use crate::evaluation::Outcome;
+use super::folds::FoldModel;
+use crate::evaluation::{Outcome, counted};
 use crate::marks::MarkAudit;
+use crate::numeric::select;
 use crate::{Config, Explanation, Metrics, Model, PatternExamples};
 
 /// A model, what it made of the test pictures, and the config that repeats it.
@@ -18,6 +20,8 @@ pub struct Run {
     pub(crate) config: Config,
     pub(crate) model: Arc<Model>,
     pub(crate) examples: PatternExamples,
+    /// The models that explained the test pictures, if that was not `model`.
+    pub(crate) folds: Vec<FoldModel>,
     pub(crate) metrics: Metrics,
     pub(crate) outcomes: Vec<Outcome>,
     /// Each training picture's name, label and box, if the run has kept them.
@@ -46,6 +50,18 @@ impl Run {
         Some(self.outcomes.get(index)?.why.clone())
     }
 
+    /// The outcomes that its measures are of.
+    pub(crate) fn counted(&self) -> Vec<Outcome> {
+        select(&self.outcomes, &counted(&self.outcomes, &self.config))
+    }
+
+    /// The model that gave one of this run's explanations, and its patterns' examples.
+    pub(crate) fn source_of(&self, why: &Explanation) -> (&Model, &PatternExamples) {
+        why.fold
+            .and_then(|fold| self.folds.get(fold))
+            .map_or((&self.model, &self.examples), |fold| (&fold.model, &fold.examples))
+    }
+
     /// The box of each training picture, by its name.
     pub(crate) fn training_boxes(&self) -> impl Fn(&str) -> Edges + Sync {
         let boxes = HashMap::<_, _>::from_iter(
@@ -57,7 +73,7 @@ impl Run {
     /// Per concept, the test pictures whose codes hold it.
     pub(crate) fn uses(&self) -> Vec<usize> {
         let mut uses = vec![0; self.model.concepts.len()];
-        let concepts = self.outcomes.iter().flat_map(|outcome| &outcome.why.concepts);
+        let concepts = self.outcomes.iter().flat_map(Outcome::shared_concepts);
         concepts.for_each(|concept| uses[concept.atom] += 1);
         uses
     }

@@ -34,6 +34,13 @@ pub(super) fn contenders(Run { model, metrics, .. }: &Run) -> Vec<Contender> {
     add("linear probe", about, baselines.linear_probe_accuracy, None);
     let about = "Picks the nearest class name, with no training.";
     add("zero-shot", about, baselines.zero_shot_accuracy, None);
+    let about = "Always gives the commonest class. A model must beat this to be of any use.";
+    add(
+        &format!("always “{}”", measures.majority_class.as_deref().unwrap_or_default()),
+        about,
+        measures.majority_accuracy,
+        None,
+    );
     let about = "The same method on meaningless words. When it comes close, accuracy says little about the words.";
     add("random dictionary", about, baselines.random_dictionary_accuracy, None);
     lines

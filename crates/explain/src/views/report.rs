@@ -34,8 +34,9 @@ impl Run {
 }
 
 fn report(
-    run @ Run { description, config, model, metrics, outcomes, examples, .. }: &Run,
+    run @ Run { description, config, model, metrics, examples, .. }: &Run,
 ) -> io::Result<String> {
+    let counted = &run.counted();
     let (uses, words) = (run.uses(), model.words().len());
     let mut patterns = Vec::from_iter(words..uses.len());
     patterns.sort_by_key(|&atom| std::cmp::Reverse(uses[atom]));
@@ -50,8 +51,8 @@ fn report(
             sees => model.sees(), concept_count => words, classes => model.classes,
             verdict => verdict::verdict(metrics),
             contenders => contenders(run),
-            coverage => coverage::plot(outcomes)?,
-            confusion => Confusion::of(outcomes, model.classes.len()),
+            coverage => coverage::plot(counted)?,
+            confusion => Confusion::of(counted, model.classes.len()),
             cards => Vec::from_iter(cards),
             patterns => Vec::from_iter(patterns),
             anchors => anchors::section(run),
@@ -91,6 +92,6 @@ fn gallery(run @ Run { outcomes, .. }: &Run, right: bool, limit: usize) -> Vec<V
     parallel::map(turns.iter().take(limit).map(|&index| &outcomes[index].why), |why| {
         let drawn = |side| thumbnail::data_url(run.pictures.get(&why.image)?, why.edges, side);
         // A smaller copy lies under each map.
-        context! { why, sentence => sentence(why), picture => drawn(320), backdrop => run.model.sees().then(|| drawn(112)).flatten() }
+        context! { why, examples => run.source_of(why).1, sentence => sentence(why), picture => drawn(320), backdrop => run.model.sees().then(|| drawn(112)).flatten() }
     })
 }

@@ -36,7 +36,7 @@ pub(crate) fn strongest_over(
     let (mut sums, mut images) = (BTreeMap::<usize, f32>::new(), 0.0);
     for outcome in run.outcomes.iter().filter(|outcome| is_wanted(outcome)) {
         images += 1.0;
-        for concept in &outcome.why.concepts {
+        for concept in outcome.shared_concepts() {
             *sums.entry(concept.atom).or_default() += effect(outcome, concept);
         }
     }

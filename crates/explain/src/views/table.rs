@@ -1,5 +1,6 @@
 //! Explanations as a spreadsheet.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -7,8 +8,13 @@ use crate::files::cell;
 use crate::output::{OutputKind, PREDICTION_COLUMNS, write_file};
 use crate::{Explanation, Result};
 
-/// Writes CSV with a row per explanation, whose concepts go from the largest contribution down.
-pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Result<()> {
+/// Writes CSV with a row per explanation, whose concepts go from the largest contribution down. Each of
+/// the `classes` gets a column of its probabilities.
+pub fn write_table(
+    explanations: &[Explanation],
+    classes: &[String],
+    file: &mut dyn Write,
+) -> io::Result<()> {
     let longest = explanations.iter().map(|why| why.concepts.len()).max().unwrap_or(0);
     let mut titles = Vec::from_iter(PREDICTION_COLUMNS.split(',').map(String::from));
     titles.extend(
@@ -18,6 +24,7 @@ pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Re
     let has_reviews = explanations.iter().any(|why| why.review.is_some());
     let width = titles.len();
     titles.extend(has_reviews.then(|| "review".into()));
+    titles.extend(classes.iter().map(|class| format!("probability_{class}")));
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(&titles)?;
     for why in explanations {
@@ -32,6 +39,11 @@ pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Re
         }
         row.resize(width, String::new());
         row.extend(has_reviews.then(|| (why.review == Some(true)).to_string()));
+        let chances: HashMap<_, _> =
+            why.probabilities.iter().map(|it| (&it.class, it.probability)).collect();
+        row.extend(
+            classes.iter().map(|class| chances.get(class).map_or(String::new(), f32::to_string)),
+        );
         table.write_record(&row)?;
     }
     // Written apart from the CSV writer, which would hide a closed pipe in an error of its own.
@@ -39,6 +51,6 @@ pub fn write_table(explanations: &[Explanation], file: &mut dyn Write) -> io::Re
 }
 
 /// Writes [the table](write_table) to a file, whole or not at all, and over no other kind of file.
-pub fn save_table(explanations: &[Explanation], path: &Path) -> Result<()> {
-    write_file(path, OutputKind::Predictions, |file| write_table(explanations, file))
+pub fn save_table(explanations: &[Explanation], classes: &[String], path: &Path) -> Result<()> {
+    write_file(path, OutputKind::Predictions, |file| write_table(explanations, classes, file))
 }

@@ -6,7 +6,7 @@ use super::comparison::contenders;
 use super::templates::{chance, percent, signed};
 use super::verdict;
 use crate::files::printable;
-use crate::{ConceptContribution, Disagreement, Explanation, Metrics, Run};
+use crate::{ConceptContribution, Disagreement, Explanation, Metrics, RecallCheck, Run};
 
 const BAR_CELLS: f32 = 20.0;
 const LISTED_DISAGREEMENTS: usize = 20;
@@ -81,6 +81,7 @@ impl Run {
                 &[lines, verdict::verdict(&self.metrics), evaluation(&self.metrics)].concat(),
             );
         }
+        lines.extend(verdict::near(&self.metrics));
         lines.push(format!("Accuracy with {:.1} concepts an image:", measures.mean_concepts));
         lines.push(String::new());
         for row in contenders(self) {
@@ -89,10 +90,10 @@ impl Run {
             let (accuracy, precision) = (percent(row.accuracy), precision.unwrap_or_default());
             lines.push(format!("  {accuracy:>6}  {:<34}{precision}", row.name));
         }
-        let balanced = percent(measures.balanced_accuracy);
+
         lines.push(String::new());
-        lines.push(format!("With every class counted equally, this model has {balanced}."));
-        lines.push(verdict::accuracy(&self.metrics));
+        lines.push(verdict::balanced(&self.metrics));
+        lines.extend(verdict::trust(&self.metrics));
         lines.extend(verdict::subject(&self.metrics));
         lines.push(verdict::words(&self.metrics));
         lines.extend(self.config.fixes_in_words().iter().map(|fix| format!("Fix: {fix}")));
@@ -120,6 +121,10 @@ fn evaluation(Metrics { measures, warnings, .. }: &Metrics) -> Vec<String> {
     }
     for (label, count) in &warnings.unknown_labels {
         lines.push(format!("  {count:>8}  {:>41}  {label}", "unknown to the model"));
+    }
+    for RecallCheck { class, min_recall, caught, marked, .. } in &measures.min_recall {
+        let (caught, marked) = (caught.map_or("none".into(), percent), percent(*marked));
+        lines.push(format!("For a recall of {min_recall} of {class}, {marked} of the pictures are marked, and {caught} of that class is predicted or marked."));
     }
     if let Some(all @ [_, ..]) = measures.versus.as_ref().map(|versus| &versus.disagreements[..]) {
         lines.push(String::new());

@@ -52,7 +52,7 @@ impl Trial {
         assert!(results(&self.sandbox) == self.clean);
         self.sandbox.run(&self.call);
         assert!(results(&self.sandbox) == self.clean);
-        assert_eq!(self.sandbox.path("run").read_dir().unwrap().count(), 8);
+        assert_eq!(self.sandbox.path("run").read_dir().unwrap().count(), 9);
     }
 }
 

@@ -24,14 +24,14 @@ fn lone_model_is_judged_with_unknown_labels_apart_and_training_pictures_warned_o
     sandbox.copy(&sandbox.path("photos/red"), "new/RED");
     sandbox.copy(&sandbox.path("photos/blue"), "new/pink");
     std::fs::remove_dir_all(sandbox.path("photos")).unwrap();
-    for (model, trained_on) in
-        [("run", "trained on 8 of these"), ("lone.safetensors", "was not checked")]
+    for (model, trained_on, counted) in
+        [("run", "trained on 8 of these", 2), ("lone.safetensors", "was not checked", 10)]
     {
         let (found, warnings) =
             printed(&sandbox, &format!("evaluate --model {model} new --json --out judged"));
         assert_eq!(
             [&found["accuracy"], &found["unknown_labels"], &found["classes"][2]["support"]],
-            [&json!(1.0), &json!({"pink": 10}), &json!(10)]
+            [&json!(1.0), &json!({"pink": 10}), &json!(counted)]
         );
         assert!(
             found["classes"][0]["recall"].is_null()

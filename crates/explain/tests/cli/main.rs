@@ -10,6 +10,7 @@ mod durability;
 mod encoders;
 mod evaluate;
 mod frozen;
+mod groups;
 mod hub;
 mod inspector;
 mod mock_hub;

@@ -69,7 +69,10 @@ fn test_classes_are_matched_by_name_and_copies_and_tiny_classes_are_warned_of() 
         "{warnings}"
     );
     assert_labels_follow_folders(&sandbox, "runs/split");
-    assert_eq!(number(&sandbox.json("runs/split/metrics.json")["balanced_accuracy"]), 1.0);
+    assert!(
+        sandbox.json("runs/split/metrics.json")["balanced_accuracy"].is_null()
+            && warnings.contains("no test picture")
+    );
     sandbox.copy(&sandbox.path("photos/red"), "split/val/pink");
     sandbox.refuses(1, &format!("--images split {PHOTOS}"), &["\"pink\" has no training pictures"]);
 }

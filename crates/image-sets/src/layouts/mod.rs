@@ -2,6 +2,7 @@
 
 mod class_folders;
 mod entries;
+mod folds;
 mod layout;
 mod packed;
 mod split_folders;
@@ -11,6 +12,7 @@ mod table_beside;
 use std::path::Path;
 
 use self::entries::Entries;
+pub(crate) use self::folds::fold_folders;
 pub use self::layout::Layout;
 use crate::{Error, Watcher};
 

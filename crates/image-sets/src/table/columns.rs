@@ -1,6 +1,7 @@
 //! Which column holds what.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use csv::StringRecord;
 
@@ -52,6 +53,8 @@ pub(super) struct Row {
     pub file: String,
     pub label: String,
     pub part: Part,
+    /// The other columns, by title.
+    pub cells: Vec<(Arc<str>, String)>,
 }
 
 enum Labels {
@@ -65,6 +68,7 @@ pub(super) struct Columns {
     labels: Labels,
     split: Option<usize>,
     count: usize,
+    others: Vec<(usize, Arc<str>)>,
     pub are_titled: bool,
     /// Where the labels were found, unless a title said so.
     pub note: Option<String>,
@@ -110,6 +114,7 @@ impl Columns {
                 labels: Labels::Column(1),
                 split,
                 count,
+                others: Vec::new(),
                 are_titled: false,
                 note: None,
             });
@@ -153,7 +158,13 @@ impl Columns {
             ),
             _ => return None,
         };
-        Some(Self { path, labels, split, count, are_titled: true, note })
+        let is_other = |column: &usize| matches!(labels, Labels::Column(label) if label != *column);
+        let others = others
+            .into_iter()
+            .filter(is_other)
+            .map(|column| (column, first[column].into()))
+            .collect();
+        Some(Self { path, labels, split, count, others, are_titled: true, note })
     }
 
     pub(super) fn row(&self, record: &StringRecord) -> Result<Row, String> {
@@ -201,7 +212,17 @@ impl Columns {
         if label.is_empty() {
             return Err("has no label; put a 1 in its class's column, or remove the row".into());
         }
-        Ok(Row { file, label, part })
+        let other = |(column, title): &(usize, Arc<str>)| {
+            (
+                title.clone(),
+                record
+                    .get(*column)
+                    .filter(|cell| !MISSING.contains(cell))
+                    .unwrap_or_default()
+                    .into(),
+            )
+        };
+        Ok(Row { file, label, part, cells: self.others.iter().map(other).collect() })
     }
 }
 

@@ -47,6 +47,7 @@ pub fn table(train: &Path, test: Option<&Path>, root: Option<&Path>) -> Result<D
     for (row, picture) in rows {
         let split = if row.part == tested { &mut dataset.test } else { &mut dataset.train };
         split.push(picture, labels[&class_key(&row.label)]);
+        row.cells.iter().for_each(|(title, cell)| split.note(title, cell));
     }
     Ok(dataset)
 }

@@ -60,7 +60,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct ServeArguments {
     /// A run's folder, to inspect
-    #[arg(value_name = "RUN_DIR", required_unless_present = "model", conflicts_with_all = ["model", "host",  "queue", "max_error", "false_alarms"])]
+    #[arg(value_name = "RUN_DIR", required_unless_present = "model", conflicts_with_all = ["model", "host",  "queue", "max_error", "min_recall", "false_alarms", "all_classes"])]
     pub folder: Option<PathBuf>,
     /// A model.safetensors or its folder, to answer POST /api/predict with
     #[arg(long, value_name = "FILE")]
@@ -102,9 +102,10 @@ pub struct EvaluateArguments {
     /// Also write a report, and a folder that the inspector opens
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Lines of "id name", for labels that are only ids [default: the run's]
-    #[arg(long, value_name = "FILE")]
-    pub names: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataArguments,
+    #[command(flatten)]
+    pub cautions: Cautions,
     /// The encoder, if it has moved or the model was trained on ready embeddings
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
@@ -199,9 +200,11 @@ pub struct RunArguments {
     /// What to crop each picture to: auto, whole, or words such as "a bird" [default: auto]
     #[arg(long, value_name = "WORDS")]
     pub subject: Option<String>,
-    /// Lines of "id name", for classes that are only ids
-    #[arg(long, value_name = "FILE")]
-    pub names: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataArguments,
+    /// Test on every picture, each by a model that never saw its group, and train the saved model on all
+    #[arg(long, value_name = "N")]
+    pub folds: Option<usize>,
     /// Stop at an unreadable picture, which is otherwise skipped
     #[arg(long)]
     pub strict: bool,
@@ -211,6 +214,20 @@ pub struct RunArguments {
     /// Change one key of the config, such as coding.sparsity=5
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<String>,
+}
+
+/// How labelled pictures are read.
+#[derive(Args, Default, PartialEq)]
+pub struct DataArguments {
+    /// Lines of "id name", for classes that are only ids
+    #[arg(long, value_name = "FILE")]
+    pub names: Option<PathBuf>,
+    /// The column that says which pictures belong together, such as a patient's, or none [default: one that looks so]
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
+    /// Take each picture's group from its path, by this expression's first capture
+    #[arg(long, conflicts_with = "group", value_name = "REGEX")]
+    pub group_pattern: Option<String>,
 }
 
 #[derive(Args)]

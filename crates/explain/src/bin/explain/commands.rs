@@ -12,7 +12,7 @@ use image_sets::Picture;
 use indicatif::HumanBytes;
 
 use crate::arguments::{
-    Arguments, CacheAction, CodeArguments, EmbedArguments, Experiment, RunArguments,
+    Arguments, CacheAction, CodeArguments, DataArguments, EmbedArguments, Experiment, RunArguments,
 };
 use crate::progress::say;
 
@@ -27,20 +27,39 @@ pub enum Failure {
     Unreadable(usize, usize),
 }
 
+/// The override that sets a key, if it has a value.
+fn set(key: &str, value: Option<impl Into<toml::Value>>) -> Option<String> {
+    value.map(|value| format!("{key}={}", value.into()))
+}
+
+fn text(path: &Option<PathBuf>) -> Option<String> {
+    path.as_ref().map(|path| path.display().to_string())
+}
+
+impl DataArguments {
+    pub fn overrides(&self) -> Vec<String> {
+        let all = [
+            set("data.names", text(&self.names)),
+            set("data.group", self.group.clone()),
+            set("data.group_pattern", self.group_pattern.clone()),
+        ];
+        all.into_iter().flatten().collect()
+    }
+}
+
 impl RunArguments {
     /// The config, and the folder to write: the one given, or one under `runs/` with this `suffix`.
     fn load(&self, suffix: &str, context: &Context) -> Result<(Config, Destination), Error> {
-        let mut overrides = Vec::from_iter(self.strict.then(|| "data.strict=true".to_owned()));
-        let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
-        for (key, value) in [
-            ("concepts.file", text(&self.concepts)),
-            ("data.names", text(&self.names)),
-            ("encoder.model", self.encoder.clone()),
-            ("seen.subject", self.subject.clone()),
-        ] {
-            overrides.extend(value.map(|value| format!("{key}={}", toml::Value::from(value))));
-        }
-        overrides.extend_from_slice(&self.overrides);
+        let flags = [
+            set("data.strict", self.strict.then_some(true)),
+            set("data.folds", self.folds.map(|count| count as i64)),
+            set("concepts.file", text(&self.concepts)),
+            set("encoder.model", self.encoder.clone()),
+            set("seen.subject", self.subject.clone()),
+        ];
+        let overrides =
+            [flags.into_iter().flatten().collect(), self.data.overrides(), self.overrides.clone()]
+                .concat();
         let unnamed =
             || Error::Config("name a config with --config, or pictures with --images".into());
         let source = self.config.as_ref().or(self.images.as_ref()).ok_or_else(unnamed)?;

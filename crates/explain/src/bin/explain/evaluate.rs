@@ -10,16 +10,17 @@ use crate::commands::{Failure, where_to_look};
 use crate::progress::say;
 
 pub fn evaluate(arguments: &EvaluateArguments, context: &Context) -> Result<(), Failure> {
-    let EvaluateArguments { model, path, versus, json, out, names, encoder } = arguments;
+    let EvaluateArguments { model, path, versus, json, out, data, cautions, encoder } = arguments;
     out.as_deref().map(Evaluation::check_destination).transpose()?;
-    let evaluation = Evaluation::new(model, encoder.as_deref(), context)?;
+    let evaluation =
+        Evaluation::new(model, encoder.as_deref(), context)?.with_cautions(cautions.clone())?;
     // The other may have an encoder of its own.
     let open_other = |other: &Path| {
         Evaluation::new(other, None, context)
             .or_else(|_| Evaluation::new(other, encoder.as_deref(), context))
     };
     let other = versus.as_deref().map(open_other).transpose()?;
-    let run = evaluation.judge(path, names.as_deref(), other.as_ref())?;
+    let run = evaluation.judge(path, &data.overrides(), other.as_ref())?;
     let saved =
         out.as_deref().map(|folder| run.save(folder).map(|_| where_to_look(folder))).transpose()?;
     if !json {

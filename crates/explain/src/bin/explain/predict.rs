@@ -34,6 +34,7 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
     let is_named = |picture: &Picture| paths.iter().any(|named| picture.path() == Some(named));
     let figures =
         figure.map(|folder| Figures::new(&folder, &mut pictures, is_named)).transpose()?;
+    let classes = if cautions.all_classes { model.classes().to_vec() } else { Vec::new() };
     let predictor = Predictor::new(model, encoder.as_deref(), context)?.with_cautions(cautions)?;
 
     let (mut explained, mut must_fail) = (Vec::new(), false);
@@ -59,10 +60,10 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
     let mut out = io::stdout().lock();
     match csv {
         Some(Some(file)) if !explanations.is_empty() => {
-            explain::save_table(&explanations, &file)?;
+            explain::save_table(&explanations, &classes, &file)?;
             tell_of(&file, &format!("{} rows", explanations.len()))?;
         }
-        Some(None) => explain::write_table(&explanations, &mut out)?,
+        Some(None) => explain::write_table(&explanations, &classes, &mut out)?,
         _ if json => explanations
             .iter()
             .try_for_each(|why| writeln!(out, "{}", serde_json::to_string(why)?))?,

@@ -96,9 +96,3 @@ pub(crate) fn probabilities(logits: ArrayView1<f32>) -> Array1<f32> {
     let odds = logits.mapv(|logit| (logit - peak).exp());
     &odds / odds.sum()
 }
-
-/// The predicted class and its probability.
-pub(super) fn most_likely(logits: ArrayView1<f32>) -> (usize, f32) {
-    let class = argmax(logits);
-    (class, probabilities(logits)[class])
-}

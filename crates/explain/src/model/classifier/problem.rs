@@ -24,6 +24,8 @@ impl Ties {
 #[derive(Clone)]
 pub(crate) struct Problem<'a> {
     pub examples: Vec<(&'a Code, usize)>,
+    /// Of the examples, when some are to be held out.
+    pub groups: &'a [usize],
     pub atoms: usize,
     pub classes: usize,
     /// `T` in `W = U + T V`, where both `U` and `V` are penalised. Without it, `W` itself is.

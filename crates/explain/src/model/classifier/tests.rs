@@ -3,7 +3,6 @@ use std::sync::LazyLock;
 use ndarray::{Array2, Axis, array};
 use rand::Rng;
 
-use super::linear::most_likely;
 use super::validation::{REFIT_IMAGES, TOLERANCE, solve};
 use super::*;
 use crate::Context;
@@ -21,9 +20,18 @@ impl Code {
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(Context::detached);
 
+static ALONE: LazyLock<Vec<usize>> = LazyLock::new(|| (0..2 * REFIT_IMAGES).collect());
+
 fn problem<'a>(codes: &'a [Code], atoms: usize, classes: usize) -> Problem<'a> {
     let examples = codes.iter().zip((0..classes).cycle()).collect();
-    Problem { examples, atoms, classes, ties: None, context: &CONTEXT }
+    Problem {
+        examples,
+        atoms,
+        groups: &ALONE[..codes.len()],
+        classes,
+        ties: None,
+        context: &CONTEXT,
+    }
 }
 
 #[test]
@@ -70,7 +78,7 @@ fn calibration_makes_confidence_equal_accuracy() {
     let held_out: Vec<_> =
         (0..1000).map(|row| (array![3.0, -3.0], usize::from(row % 5 == 0))).collect();
     let calibrated = array![3.0, -3.0] * validation::best_logit_scale(&held_out) as f32;
-    assert!((most_likely(calibrated.view()).1 - 0.8).abs() < 0.005);
+    assert!((probabilities(calibrated.view())[0] - 0.8).abs() < 0.005);
 }
 
 #[test]
@@ -81,9 +89,8 @@ fn the_fit_that_is_kept_for_a_million_images_is_calibrated() {
     let config = ClassifierSettings { l2: Some(3e5), ..Default::default() };
     let classifier = train(&problem(&codes, 2, 2), config, 0, "", 0).unwrap().classifier;
     for class in 0..2 {
-        let (predicted, probability) =
-            most_likely(classifier.logits(&Code::of(&[(class, 1.0)])).view());
-        assert_eq!(predicted, class);
+        let probability =
+            probabilities(classifier.logits(&Code::of(&[(class, 1.0)])).view())[class];
         assert!((probability - 0.8).abs() < 0.01, "{probability}");
     }
 }

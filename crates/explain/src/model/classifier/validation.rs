@@ -4,13 +4,14 @@ use encoder_kernels::Isa;
 use encoder_kernels::logistic::cross_entropy;
 use ndarray::Array1;
 
-use super::linear::most_likely;
+use super::linear::{argmax, probabilities};
 use super::loss::LANES;
 use super::sparse::Start;
 use super::{Classifier, Problem, linfa_solver, sgd, sparse};
 use crate::Result;
+use crate::model::abstention::HeldOut;
 use crate::model::{ClassifierSettings, Code, Solver};
-use crate::numeric::{parallel, rng, select, shuffled_classes, stratified};
+use crate::numeric::{Fold, Splitter, parallel, rng, select, stratified};
 
 const PENALTIES: [f64; 4] = [2.0, 0.5, 0.125, 0.03125];
 
@@ -34,8 +35,7 @@ pub(super) const REFIT_IMAGES: usize = 50 * MOST_HELD_OUT;
 pub(crate) struct FittedClassifier {
     pub classifier: Classifier,
     pub l2: Option<f64>,
-    /// Each held-out picture's probability, and whether its prediction was right.
-    pub held_out: Vec<(f32, bool)>,
+    pub held_out: Vec<HeldOut>,
 }
 
 /// A held-out image's logits, and its label.
@@ -61,8 +61,9 @@ pub(crate) fn train(
         return Ok(FittedClassifier { classifier, l2: None, held_out: Vec::new() });
     }
     let (labels, solver) = (problem.labels(), settings.solver);
-    let searched = validation_folds(&labels, ENOUGH_HELD_OUT, seed).len();
-    let all = validation_folds(&labels, wanted.max(ENOUGH_HELD_OUT), seed);
+    let splitter = Splitter { labels: &labels, groups: problem.groups };
+    let searched = validation_folds(splitter, ENOUGH_HELD_OUT, seed).len();
+    let all = validation_folds(splitter, wanted.max(ENOUGH_HELD_OUT), seed);
     let folds = Vec::from_iter(all.iter().map(|rows| ValidationSplit::new(problem, rows, seed)));
     let Some((l2, mut fits)) = search(&folds[..searched], settings, problem, name)? else {
         let l2 = settings.l2.unwrap_or(FALLBACK_PENALTY * problem.tie_gain());
@@ -82,11 +83,22 @@ pub(crate) fn train(
     };
     let mut fits: Vec<Fit> = parallel::try_map(folds.iter().zip(fits), finish)?;
     let logit_scale = best_logit_scale(&held_out_of(&fits[..searched])) as f32;
-    let judged = |(logits, label): LabelledLogits| {
-        let (class, probability) = most_likely((logits * logit_scale).view());
-        (probability, class == label)
+    let judged = |((logits, label), &row): (LabelledLogits, &usize)| {
+        let chances = probabilities((logits * logit_scale).view());
+        let class = argmax(chances.view());
+        HeldOut {
+            group: problem.groups[row],
+            label,
+            is_right: class == label,
+            of_prediction: chances[class],
+            of_label: chances[label],
+        }
     };
-    let held_out = held_out_of(&fits).into_iter().map(judged).collect();
+    let held_out = held_out_of(&fits)
+        .into_iter()
+        .zip(all.iter().flat_map(|fold| &fold.held))
+        .map(judged)
+        .collect();
     let Fit { mut classifier, mut start, .. } = fits.swap_remove(0);
     if problem.examples.len() <= REFIT_IMAGES {
         classifier = solve(problem, solver, l2, TOLERANCE, &mut start)?;
@@ -128,11 +140,8 @@ struct Fit {
 }
 
 impl<'a> ValidationSplit<'a> {
-    fn new(problem: &Problem<'a>, rows: &[usize], seed: u64) -> Self {
-        let others = Vec::from_iter(
-            (0..problem.examples.len()).filter(|row| rows.binary_search(row).is_err()),
-        );
-        let rest = Problem { examples: select(&problem.examples, &others), ..*problem };
+    fn new(problem: &Problem<'a>, Fold { rest: others, held: rows }: &Fold, seed: u64) -> Self {
+        let rest = Problem { examples: select(&problem.examples, others), ..*problem };
         let subset = (others.len() > SEARCH_IMAGES).then(|| {
             let rows = stratified(&rest.labels(), SEARCH_IMAGES, &mut rng(seed, "penalty"));
             Problem { examples: select(&rest.examples, &rows), ..*problem }
@@ -189,19 +198,13 @@ fn search(
     Ok(best)
 }
 
-/// The sorted rows that each fold holds out. A class's only image is never held out.
-pub(crate) fn validation_folds(labels: &[usize], enough: usize, seed: u64) -> Vec<Vec<usize>> {
-    let mut classes = shuffled_classes(labels, &mut rng(seed, "validation"));
-    classes.retain(|rows| rows.len() > 1);
-    let rows = classes.concat();
-    let count = FOLDS.max(rows.len().div_ceil(MOST_HELD_OUT)).min(rows.len());
-    let needed = (enough * count).div_ceil(rows.len().max(1)).min(count);
-    let fold = |index: usize| {
-        let mut fold: Vec<usize> = rows.iter().copied().skip(index).step_by(count).collect();
-        fold.sort_unstable();
-        fold
-    };
-    (0..needed).map(fold).collect()
+/// Folds that together hold out `enough` rows, if there are as many.
+pub(crate) fn validation_folds(splitter: Splitter, enough: usize, seed: u64) -> Vec<Fold> {
+    splitter.folds(
+        FOLDS.max(splitter.labels.len().div_ceil(MOST_HELD_OUT)),
+        enough,
+        &mut rng(seed, "validation"),
+    )
 }
 
 /// The loss that a penalty is chosen by.

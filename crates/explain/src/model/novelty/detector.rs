@@ -7,8 +7,8 @@ use super::class_statistics::ClassStatistics;
 use super::nearest_picture::NearestPicture;
 use crate::model::format::{ANY, Fault, ModelFile};
 use crate::model::grounding::outside_cone;
-use crate::model::validation_folds;
-use crate::numeric::{mean_row, parallel, rng, select, shuffled_classes};
+
+use crate::numeric::{Fold, Splitter, mean_row, parallel, rng, select, shuffled_classes};
 
 /// It learns from about this many pictures, and from at least this many of each class that has them.
 const PICTURES: usize = 4000;
@@ -31,7 +31,11 @@ pub(crate) struct NoveltyDetector {
 
 impl NoveltyDetector {
     /// Nothing, if there are too few pictures to hold some out.
-    pub(crate) fn fit(embeddings: ArrayView2<f32>, labels: &[usize], seed: u64) -> Option<Self> {
+    pub(crate) fn fit(
+        embeddings: ArrayView2<f32>,
+        Splitter { labels, groups }: Splitter,
+        seed: u64,
+    ) -> Option<Self> {
         let drawn = |rows: Vec<usize>| {
             let count = PER_CLASS.max(rows.len() * PICTURES / labels.len());
             rows.into_iter().take(count)
@@ -41,15 +45,21 @@ impl NoveltyDetector {
             .flat_map(drawn)
             .collect_vec();
         let (embeddings, labels) = (embeddings.select(Axis(0), &rows), select(labels, &rows));
-        let hold_out = |held: Vec<usize>| {
-            let rest = (0..rows.len()).filter(|row| held.binary_search(row).is_err()).collect_vec();
+        let hold_out = |Fold { rest, held }| {
             let fitted = ClassStatistics::fit(
                 embeddings.select(Axis(0), &rest).view(),
                 &select(&labels, &rest),
             );
             fitted.scores(embeddings.select(Axis(0), &held).view())
         };
-        let scores = parallel::map(validation_folds(&labels, PICTURES, seed), hold_out).concat();
+        // A fit on fewer pictures finds more of them novel, so a small set gets more folds.
+        let count = (PICTURES / labels.len()).clamp(5, 12);
+        let folds = Splitter { labels: &labels, groups: &select(groups, &rows) }.folds(
+            count,
+            usize::MAX,
+            &mut rng(seed, "validation"),
+        );
+        let scores = parallel::map(folds, hold_out).concat();
         let held_out = Array1::from_iter(scores.into_iter().sorted_by(f32::total_cmp));
         let score = Score::Statistics(ClassStatistics::fit(embeddings.view(), &labels));
         (held_out.len() > 1).then_some(Self { score, held_out })
@@ -74,7 +84,9 @@ impl NoveltyDetector {
                 file.put("novelty.scores", self.held_out.view());
             }
             Score::Nearest(old) => {
-                let new = Self::fit(old.references.view(), &old.likely_labels(), 0);
+                let (labels, groups) =
+                    (&old.likely_labels(), &Vec::from_iter(0..old.references.nrows()));
+                let new = Self::fit(old.references.view(), Splitter { labels, groups }, 0);
                 new.iter().for_each(|detector| detector.store(file));
             }
         }

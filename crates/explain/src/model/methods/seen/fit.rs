@@ -5,8 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
 
+use super::coding::{Header, Seen, for_each_picture};
 use super::patterns::{self, Draw};
-use super::{Atoms, Header, Seen, for_each_picture};
+use super::pursuit::Atoms;
 use crate::model::grounding::Sighting;
 use crate::model::methods::anchor::{means, pull_toward};
 use crate::model::methods::method::{Fitted, Learned};
@@ -82,7 +83,12 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
             Err(_) => (None, &scan(&regions.get(row)?)?.sightings),
         };
         let atoms = fold.map_or(&method.atoms, |fold| &without[fold].0);
-        method.pursue(atoms, method.signal(signals, row).view(), sightings, settings.coding)
+        atoms.code(
+            (&method.detector.directions, seen.patterns),
+            method.signal(signals, row).view(),
+            sightings,
+            settings.coding,
+        )
     })?;
     drop(scan);
     Ok((Arc::new(method), Learned { anchors, texts, codes: Some(codes) }))

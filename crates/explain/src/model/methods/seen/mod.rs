@@ -1,149 +1,17 @@
 //! The seen method: first the words that are seen in a picture's regions, then unnamed patterns.
 
+mod coding;
 mod fit;
 mod patterns;
 mod pursuit;
 
-use std::sync::Arc;
-
-use ip_omp::Sign;
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use serde::{Deserialize, Serialize};
-
 pub(crate) use self::patterns::named_pattern;
-use self::pursuit::Atoms;
-use super::grounded::ties;
-use super::method::{Advance, Method, MethodKind};
-use crate::model::format::{ANY, Fault, ModelFile, damaged};
-use crate::model::grounding::Location;
-use crate::model::{Classifier, Code, CodingSettings, Detector, Signals};
-use crate::numeric::{centred, parallel};
-use crate::{Error, Result};
+use super::method::MethodKind;
 
-pub(super) const SEEN: MethodKind =
-    MethodKind { name: "seen", title: "seen method", needs_regions: true, fit: fit::fit, load };
-
-/// Pictures that a thread codes between two reports of progress.
-const BLOCK: usize = 24;
-
-#[derive(Debug)]
-struct Seen {
-    detector: Detector,
-    image_mean: Array1<f32>,
-    atoms: Atoms,
-    header: Header,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Header {
-    threshold: f32,
-    /// The entries of a code that words may not take.
-    pattern_entries: usize,
-    tie: f64,
-    /// Models of format 2 neither trace their maps nor drop idle entries.
-    #[serde(default)]
-    is_traced: bool,
-}
-
-fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
-    let (header, shape): (Header, _) = (file.get("seen")?, file.shape()?);
-    let directions = file.tensor("directions", (ANY, shape.1))?;
-    let words = directions.nrows();
-    if words > shape.0 {
-        return Err(damaged("it has more words than concepts"));
-    }
-    let (region_mean, priors) =
-        (file.tensor("region_mean", shape.1)?, file.tensor("priors", words)?);
-    let detector = Detector { region_mean, directions, priors, threshold: header.threshold };
-    let atoms =
-        Atoms::new(file.tensor("atoms", shape)?, words, file.tensor("whitening", (ANY, shape.1))?);
-    Ok(Arc::new(Seen { detector, image_mean: file.tensor("image_mean", shape.1)?, atoms, header }))
-}
-
-/// `code` of each row, on all threads.
-fn for_each_picture(
-    count: usize,
-    advance: Advance,
-    code: impl Fn(usize) -> Result<Code> + Sync,
-) -> Result<Vec<Code>> {
-    let (chunk, mut codes) = (BLOCK * rayon::current_num_threads(), Vec::new());
-    for rows in (0..count).step_by(chunk).map(|start| start..count.min(start + chunk)) {
-        codes.extend(parallel::try_map::<_, _, Error>(rows.clone(), &code)?);
-        advance(rows.len())?;
-    }
-    Ok(codes)
-}
-
-impl Seen {
-    fn signal(&self, pictures: &Signals, row: usize) -> Array1<f32> {
-        centred(pictures.embeddings.slice(s![row..=row, ..]), self.image_mean.view())
-            .remove_axis(Axis(0))
-    }
-}
-
-impl Method for Seen {
-    fn atoms(&self) -> ArrayView2<'_, f32> {
-        self.atoms.rows.view()
-    }
-
-    fn words(&self) -> usize {
-        self.atoms.words
-    }
-
-    fn code(
-        &self,
-        pictures: &Signals,
-        settings: CodingSettings,
-        classifier: Option<&Classifier>,
-        advance: Advance,
-    ) -> Result<Vec<Code>> {
-        let (source, scan) = (pictures.regions()?, self.detector.scanner());
-        for_each_picture(pictures.embeddings.nrows(), advance, |row| {
-            let (regions, signal) = (source.get(row)?, self.signal(pictures, row));
-            let found = scan(&regions)?;
-            let mut code = self.pursue(&self.atoms, signal.view(), &found.sightings, settings)?;
-            let Some(classifier) = classifier else { return Ok(code) };
-            if self.header.is_traced {
-                classifier.drop_filler(&mut code);
-            }
-            let (traces, mut residual) =
-                (regions.traces().filter(|_| self.header.is_traced), signal);
-            for entry in &mut code.entries {
-                residual.scaled_add(-entry.coefficient, &self.atoms.rows.row(entry.atom));
-                let sighting = found.sightings.iter().find(|sighting| sighting.word == entry.atom);
-                let directions = sighting.map_or(&self.atoms.rows, |_| &self.detector.directions);
-                let scores = found.regions.dot(&directions.row(entry.atom)).to_vec();
-                let location =
-                    Location::new(&regions, traces.as_ref(), &scores, pictures.edges(row));
-                entry.location =
-                    Some(Location { evidence: sighting.map(|it| it.evidence), ..location }.into());
-            }
-            Ok(Code { unexplained: Some(residual.dot(&residual)), ..code })
-        })
-    }
-
-    fn as_pursued(&self, atoms: &[usize]) -> Array2<f32> {
-        self.atoms.pursued.select(Axis(0), atoms)
-    }
-
-    fn needs_traces(&self) -> bool {
-        self.header.is_traced
-    }
-
-    fn sign(&self) -> Sign {
-        Sign::Positive
-    }
-
-    fn ties(&self) -> Option<Array2<f64>> {
-        ties(self.atoms(), self.header.tie)
-    }
-
-    fn store(&self, file: &mut ModelFile) {
-        file.set("seen", &self.header);
-        file.put("region_mean", self.detector.region_mean.view());
-        file.put("directions", self.detector.directions.view());
-        file.put("priors", self.detector.priors.view());
-        file.put("image_mean", self.image_mean.view());
-        file.put("whitening", self.atoms.whitening.view());
-    }
-}
+pub(super) const SEEN: MethodKind = MethodKind {
+    name: "seen",
+    title: "seen method",
+    needs_regions: true,
+    fit: fit::fit,
+    load: coding::load,
+};

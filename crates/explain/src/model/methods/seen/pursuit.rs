@@ -3,7 +3,6 @@
 use ip_omp::{Coder, Dictionary, Selection, Sign, Stop};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
-use super::Seen;
 use crate::Result;
 use crate::model::code::Entry;
 use crate::model::grounding::Sighting;
@@ -61,42 +60,39 @@ impl Atoms {
         let entries = Code::new(&code, &steps, stop).entries.into_iter();
         Ok(entries.map(|entry| Entry { atom: atoms[entry.atom], ..entry }).collect())
     }
-}
 
-impl Seen {
-    /// `signal` is a centred unit embedding.
-    pub(super) fn pursue(
+    /// `signal` is a centred unit embedding. `texts` has each word's direction, and `reserved` entries are kept for patterns.
+    pub(super) fn code(
         &self,
-        atoms: &Atoms,
+        (texts, reserved): (&Array2<f32>, usize),
         signal: ArrayView1<f32>,
         sightings: &[Sighting],
         settings: CodingSettings,
     ) -> Result<Code> {
         // The most promising of the seen words, by their evidence and their likeness to the whole picture.
-        let sparsity = settings.sparsity.saturating_sub(self.header.pattern_entries).max(1);
+        let sparsity = settings.sparsity.saturating_sub(reserved).max(1);
         let promise = |&Sighting { word, evidence }: &Sighting| {
-            let [text, atom] =
-                [&self.detector.directions, &atoms.rows].map(|rows| signal.dot(&rows.row(word)));
+            let [text, atom] = [texts, &self.rows].map(|rows| signal.dot(&rows.row(word)));
             evidence + (text + atom) / 2.0
         };
         let count = ((CANDIDATES_PER_ENTRY * sparsity as f32) as usize).min(sightings.len());
         let best = top(&Vec::from_iter(sightings.iter().map(promise)), count);
         let words = best.into_iter().map(|index| sightings[index].word).collect();
-        let mut entries = atoms.pursue(signal, words, CodingSettings { sparsity, ..settings })?;
+        let mut entries = self.pursue(signal, words, CodingSettings { sparsity, ..settings })?;
         let mut rest = signal.to_owned();
         entries
             .iter()
-            .for_each(|entry| rest.scaled_add(-entry.coefficient, &atoms.rows.row(entry.atom)));
+            .for_each(|entry| rest.scaled_add(-entry.coefficient, &self.rows.row(entry.atom)));
 
         // Only patterns that the picture resembles. The others would serve to cancel its words.
         let likeness =
-            atoms.pursued.slice(s![atoms.words.., ..]).dot(&atoms.whitened(signal)).to_vec();
+            self.pursued.slice(s![self.words.., ..]).dot(&self.whitened(signal)).to_vec();
         let count = PATTERNS_PER_ENTRY.saturating_mul(settings.sparsity).min(likeness.len());
         let alike = top(&likeness, count).into_iter().filter(|&index| likeness[index] > 0.0);
         let (patterns, sparsity) =
-            (alike.map(|index| atoms.words + index).collect(), settings.sparsity - entries.len());
-        entries.extend(atoms.pursue(
-            atoms.whitened(rest.view()).view(),
+            (alike.map(|index| self.words + index).collect(), settings.sparsity - entries.len());
+        entries.extend(self.pursue(
+            self.whitened(rest.view()).view(),
             patterns,
             CodingSettings { sparsity, ..settings },
         )?);
