@@ -32,7 +32,7 @@ def source(picture: Picture) -> Source:
 
     upright, file = ImageOps.exif_transpose(picture), io.BytesIO()
     is_png_mode = upright.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
-    if upright.mode == "F":
+    if upright.mode in ("F", "I"):
         upright.save(file, "TIFF", compression="raw")
     else:
         (upright if is_png_mode else upright.convert("RGBA")).save(file, "PNG", compress_level=0)

@@ -91,6 +91,15 @@ impl ConceptList {
         Ok(Self { note, ..Self::new(entries)? })
     }
 
+    /// Reads a concept per line with nothing left out but comments, as rows of ready embeddings follow it.
+    pub fn as_written(text: &str) -> Result<Self, Error> {
+        Self::new(
+            text.trim_start_matches('\u{feff}')
+                .split(['\n', '\r'])
+                .filter(|line| !crate::is_comment(line)),
+        )
+    }
+
     /// Keeps the first of each entry, with its spacing tidied. Blank entries do not count.
     pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
         let mut list = Self {

@@ -114,7 +114,8 @@ impl Cache {
     fn with<T>(&self, query: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let mut attempt = || {
-            let connection = slot.take().map_or_else(|| connect(&self.path), Ok)?;
+            let connection =
+                slot.take().map_or_else(|| connect(&self.path, is_local(&self.path)), Ok)?;
             let answer = query(&connection)?;
             *slot = Some(connection);
             Ok(answer)
@@ -144,11 +145,26 @@ fn is_damage(error: &rusqlite::Error, path: &Path) -> bool {
     }
 }
 
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
+/// Whether it lies on one of this computer's usual disks: ext, XFS, Btrfs, ZFS, F2FS, tmpfs or an overlay.
+#[cfg(target_os = "linux")]
+fn is_local(path: &Path) -> bool {
+    let kinds =
+        [0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
+    rustix::fs::statfs(path.with_file_name("."))
+        .is_ok_and(|disk| kinds.contains(&(disk.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_local(_: &Path) -> bool {
+    true
+}
+
+/// WAL shares memory between processes, which two computers on one network disk cannot do.
+fn connect(path: &Path, is_local: bool) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(Duration::from_secs(60))?;
     // Of two runs that switch a new file at once, one is refused without waiting. The other's switch serves both.
-    let _ = connection.execute_batch("PRAGMA journal_mode = WAL");
+    let _ = connection.pragma_update(None, "journal_mode", if is_local { "WAL" } else { "DELETE" });
     connection.execute_batch(
         "PRAGMA synchronous = NORMAL;
          CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB NOT NULL);
@@ -160,6 +176,20 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn cache_on_a_shared_disk_leaves_wal_mode_and_keeps_its_values() {
+        let (folder, key) = (tempfile::tempdir().unwrap(), Key::of(&[b"picture"]));
+        Cache::open(folder.path(), |_| {}).unwrap().put(key, [1.0]).unwrap();
+        for (is_local, expected) in [(true, "wal"), (false, "delete")] {
+            let connection = connect(&folder.path().join(FILE), is_local).unwrap();
+            let mode: String =
+                connection.query_row("PRAGMA journal_mode", [], |row| row.get(0)).unwrap();
+            assert_eq!(mode, expected);
+        }
+        assert_eq!(Cache::open(folder.path(), |_| {}).unwrap().get(key).unwrap(), Some(vec![1.0]));
+        assert!(cfg!(not(target_os = "linux")) || !is_local(Path::new("/proc/cache")));
+    }
 
     fn key(number: u8) -> Key {
         Key::of(&[&[number]])

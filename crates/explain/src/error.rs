@@ -63,7 +63,7 @@ pub enum Unusable {
     TooFewClasses(String),
     /// A class has nothing to learn from.
     #[error(
-        "the class \"{class}\" of {dataset} has no readable training images; add some, raise data.train_limit, or remove the class"
+        "the class \"{class}\" of {dataset} has no readable training images; add some, raise data.train_limit, remove the class, or pool the splits with --folds 5"
     )]
     UntrainedClass {
         /// Its name.
@@ -71,6 +71,11 @@ pub enum Unusable {
         /// Where it is listed.
         dataset: String,
     },
+    /// A table gives pictures several labels.
+    #[error(
+        "some pictures have several labels, and a picture can have only one; keep one each, or make each cell one class with --label-separator none"
+    )]
+    SeveralLabels,
     /// The labels do not fit the rows or the classes.
     #[error("each image needs a label below the number of classes, and each class an image")]
     Labels,
@@ -78,7 +83,9 @@ pub enum Unusable {
     #[error("this copy of {0} has no test images; fetch it again")]
     NoTestSplit(&'static str),
     /// Every picture that could be held out is unreadable or a copy.
-    #[error("no readable picture is left to test on; add more pictures")]
+    #[error(
+        "each class has only one readable picture, which leaves none to test on; add more pictures to the classes, or give a test split"
+    )]
     NothingToTest,
     /// A strict run met an unreadable picture, with this message.
     #[error("{0}")]

@@ -61,4 +61,4 @@ pub use run::{Edits, Evaluation, MarkBox, Predictor, Relabel, Run, TrainingData,
 #[cfg(feature = "inspector")]
 pub use service::{Service, ServiceOptions};
 pub use stages::{code_arrays, read_texts, save_embeddings, save_regions};
-pub use views::{Figures, save_table, write_table};
+pub use views::{Figures, Preview, save_table, write_table};

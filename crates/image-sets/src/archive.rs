@@ -1,6 +1,6 @@
 use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 use crate::{Error, Watcher};
@@ -99,15 +99,22 @@ fn unpack(
         let extracted = match Packing::of(archive) {
             Some(Packing::Zip) => extract_zip(file, staging.path(), &report),
             Some(Packing::Gzip) => {
-                extract(flate2::bufread::GzDecoder::new(counted(file)), staging.path())
+                extract(flate2::bufread::MultiGzDecoder::new(counted(file)), staging.path())
             }
             _ => extract(counted(file), staging.path()),
         };
         extracted.map_err(|cause| {
-            Error::layout(
-                archive,
-                format!("cannot unpack it: {cause}; check the free space, or fetch it again"),
-            )
+            let fix = match cause.kind() {
+                ErrorKind::Unsupported => "unpack it yourself, and name its folder",
+                ErrorKind::StorageFull
+                | ErrorKind::QuotaExceeded
+                | ErrorKind::FileTooLarge
+                | ErrorKind::PermissionDenied => {
+                    "free some space, or set EXPLAIN_CACHE to another folder"
+                }
+                _ => "it is damaged, so fetch it again",
+            };
+            Error::layout(archive, format!("cannot unpack it: {cause}; {fix}"))
         })?;
         report(total);
     }
@@ -135,20 +142,24 @@ impl<R: Read> Read for Rationed<'_, R> {
 fn extract(reader: impl Read, folder: &Path) -> io::Result<()> {
     // The tar reader holds a long name in memory, whatever size it claims.
     let (allowance, mut total) = (Cell::new(MAX_HEADER_BYTES), 0);
-    for entry in tar::Archive::new(Rationed { reader, allowance: &allowance }).entries()? {
+    let mut archive = tar::Archive::new(Rationed { reader, allowance: &allowance });
+    // Past the mark of its end lie any joined archives, and the checksum.
+    archive.set_ignore_zeros(true);
+    for entry in archive.entries()? {
         let mut entry = entry?;
         count_entry(entry.size(), &mut total)?;
         allowance.set(entry.size() + MAX_HEADER_BYTES);
         let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
         let stays_inside =
             path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        if !stays_inside || kind.is_symlink() || kind.is_hard_link() {
-            return Err(io::Error::other(format!(
+        if !stays_inside || kind.is_symlink() {
+            return Err(unsupported(format!(
                 "its entry {} is a link or points outside the folder",
                 path.display()
             )));
         }
-        if kind.is_file() {
+        // A hard link is to an earlier entry, and is checked to stay inside.
+        if kind.is_file() || kind.is_hard_link() {
             entry.unpack_in(folder)?;
         }
     }
@@ -162,10 +173,9 @@ fn extract_zip(file: File, folder: &Path, report: &dyn Fn(u64)) -> io::Result<()
         let size = entry.size();
         count_entry(size, &mut total)?;
         let inside = entry.enclosed_name().filter(|_| !entry.is_symlink());
-        let path =
-            folder.join(inside.ok_or_else(|| {
-                io::Error::other("an entry is a link or points outside the folder")
-            })?);
+        let path = folder.join(
+            inside.ok_or_else(|| unsupported("an entry is a link or points outside the folder"))?,
+        );
         done += entry.compressed_size();
         if entry.is_file() {
             fs::create_dir_all(path.with_file_name(""))?;
@@ -179,9 +189,13 @@ fn extract_zip(file: File, folder: &Path, report: &dyn Fn(u64)) -> io::Result<()
     Ok(())
 }
 
+fn unsupported(cause: impl Into<String>) -> io::Error {
+    io::Error::new(ErrorKind::Unsupported, cause.into())
+}
+
 fn count_entry(size: u64, total: &mut u64) -> io::Result<()> {
     if size > MAX_ENTRY_BYTES || *total > MAX_TOTAL_BYTES {
-        return Err(io::Error::other("it is past the limits of 4 GiB a file and 256 GiB in all"));
+        return Err(unsupported("it is past the limits of 4 GiB a file and 256 GiB in all"));
     }
     *total += size.max(BLOCK_ON_DISK);
     Ok(())

@@ -12,6 +12,8 @@ pub struct Split {
     pub pictures: Vec<Picture>,
     /// For each picture, its place in [`Dataset::classes`].
     pub labels: Vec<usize>,
+    /// Each picture's labels, if the dataset [has several](Dataset::has_several) a picture. `labels` is then all 0.
+    pub label_sets: Vec<Vec<usize>>,
     /// What else is known of the pictures, by title: a table's other columns, or the `subfolder` and the `fold`
     /// that each lies in. A column ends at its last cell that is not empty.
     pub columns: BTreeMap<String, Vec<String>>,
@@ -31,6 +33,8 @@ pub struct Dataset {
     pub left_out: Vec<PathBuf>,
     /// The dataset's own file of `id name` lines, if its classes are ids.
     pub names: Option<PathBuf>,
+    /// Whether a picture may have several labels, or none.
+    pub has_several: bool,
     /// What had to be worked out to read it, a sentence each.
     pub notes: Vec<String>,
 }
@@ -38,7 +42,15 @@ pub struct Dataset {
 impl Dataset {
     pub(crate) fn empty(classes: Vec<String>) -> Self {
         let (train, test) = Default::default();
-        Self { classes, train, test, left_out: Vec::new(), names: None, notes: Vec::new() }
+        Self {
+            classes,
+            train,
+            test,
+            left_out: Vec::new(),
+            names: None,
+            has_several: false,
+            notes: Vec::new(),
+        }
     }
 
     /// No pictures yet. Underscores in the official names become spaces.

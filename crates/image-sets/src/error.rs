@@ -20,6 +20,16 @@ pub enum Error {
         /// What is wrong, and how to fix it.
         problem: String,
     },
+    /// A dataset can be read in several ways, or in none without the user's word.
+    #[error("{}: {problem}, with {options}", path.display())]
+    Unclear {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is unclear.
+        problem: String,
+        /// The command's options that would most likely settle it.
+        options: String,
+    },
     /// A file did not arrive whole.
     #[error("cannot download {url}: {problem}")]
     Download {
@@ -49,6 +59,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn unclear(
+        path: &Path,
+        problem: impl Into<String>,
+        options: impl Into<String>,
+    ) -> Self {
+        Self::Unclear { path: path.to_owned(), problem: problem.into(), options: options.into() }
     }
 
     pub(crate) fn layout(path: &Path, problem: impl Into<String>) -> Self {

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::folders::known_classes;
-use crate::{Dataset, Error, Picture, Split, folders, read_text};
+use crate::{Dataset, Error, Picture, Reader, Split, read_text};
 
 /// A file of `key value` lines.
 struct List {
@@ -94,9 +93,9 @@ pub(crate) fn places365(root: &Path) -> Result<Dataset, Error> {
 /// `folder` holds `train/` and `val/`. Kaggle's two lists lie in `root`.
 pub(crate) fn imagenet(folder: &Path, root: &Path) -> Result<Dataset, Error> {
     let (train, val) = (folder.join("train"), folder.join("val"));
-    let mut dataset = folders(&train, None)?;
+    let mut dataset = Reader::default().folders(&train, None)?;
+    dataset.test = Reader::default().add_split(&val, &mut dataset)?;
     let Dataset { classes: ids, test, .. } = &mut dataset;
-    *test = known_classes(&val, ids, &mut Vec::new())?;
     if test.labels.is_empty() {
         // The devkit's ground truth is no way out: it numbers the classes in another order.
         let flat = |_| {

@@ -8,7 +8,10 @@ use image::{Rgb, RgbImage};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::decode::{MAX_FILE_BYTES, decode, is_turned_by_a_rare_note, may_be_deep, peak, upright};
+use crate::decode::{
+    MAX_FILE_BYTES, decode, has_notes, is_turned_by_a_rare_note, levels, may_be_deep, upright,
+};
+use crate::tones::{Levels, Tones};
 use crate::view::{Edges, View, WHOLE};
 
 const RECORD_SIDE: usize = 32;
@@ -21,7 +24,7 @@ pub struct Picture {
     name: String,
     source: Source,
     #[serde(default)]
-    white: Option<u32>,
+    tones: Tones,
     #[serde(default)]
     view: Option<Arc<View>>,
 }
@@ -46,24 +49,28 @@ impl Picture {
         Self {
             name: path.display().to_string(),
             source: Source::File(path.into()),
-            white: None,
+            tones: Tones::default(),
             view: None,
         }
     }
 
     /// A picture whose file has been read already.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.into(), source: Source::Memory(bytes.into()), white: None, view: None }
+        Self {
+            name: name.into(),
+            source: Source::Memory(bytes.into()),
+            tones: Tones::default(),
+            view: None,
+        }
     }
 
     pub(crate) fn record(name: String, file: Arc<Path>, offset: u64) -> Self {
-        Self { name, source: Source::Record(file, offset), white: None, view: None }
+        Self { name, source: Source::Record(file, offset), tones: Tones::default(), view: None }
     }
 
-    /// Reads values of over 8 bits as running from 0 to `white`, such as 4095 for 12 bits. Without
-    /// it, they run to 65,535 if they are 16-bit, and otherwise to 1.
-    pub fn with_white(self, white: Option<u32>) -> Self {
-        Self { white: white.filter(|&value| value > 0), ..self }
+    /// Reads its values so.
+    pub fn with_tones(self, tones: Tones) -> Self {
+        Self { tones, ..self }
     }
 
     /// Only this box of it, cut from the file's own pixels.
@@ -83,8 +90,7 @@ impl Picture {
         Self { view, ..self.clone() }
     }
 
-    /// Its largest value, and what its type takes for white, if it has over 8 bits.
-    pub(crate) fn peak(&self) -> Option<(f32, f32)> {
+    pub(crate) fn levels(&self) -> Option<Levels> {
         if let Source::File(path) = &self.source {
             let mut start = [0; 32];
             File::open(path)
@@ -94,7 +100,7 @@ impl Picture {
         }
         let content =
             self.read().ok().filter(|content| !self.is_record() && may_be_deep(&content.bytes))?;
-        peak(upright(&content.bytes).ok()?)
+        levels(&upright(&content.bytes).ok()?)
     }
 
     /// A line of text from which [`from_line`](Self::from_line) finds it again: its path, or for a record
@@ -182,10 +188,20 @@ impl Content<'_> {
         let seed = if self.picture.is_record() {
             1
         } else {
-            let white = self.picture.white.filter(|_| may_be_deep(&self.bytes)).unwrap_or(0);
-            u64::from(white) << 2 | u64::from(is_turned_by_a_rare_note(&self.bytes)) << 1
+            let white =
+                self.picture.tones.white.filter(|_| may_be_deep(&self.bytes)).unwrap_or(0.0);
+            (white as u64) << 2 | u64::from(is_turned_by_a_rare_note(&self.bytes)) << 1
         };
-        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(&self.bytes, seed);
+        let mut hash = xxhash_rust::xxh3::xxh3_128_with_seed(&self.bytes, seed);
+        // Runs know a file by the lower half, which therefore stays.
+        let Tones { black, white, is_literal } = self.picture.tones;
+        if !is_literal && !self.picture.is_record() && has_notes(&self.bytes) {
+            let range =
+                if may_be_deep(&self.bytes) { [black, white.unwrap_or(0.0)] } else { [0.0; 2] };
+            hash ^=
+                u128::from(xxhash_rust::xxh3::xxh3_64(range.map(f32::to_le_bytes).as_flattened()))
+                    << 64;
+        }
         let Some(view) = &self.picture.view else { return hash };
         let edges = view
             .covers
@@ -204,7 +220,7 @@ impl Content<'_> {
 
     fn pixels(&self) -> Result<RgbImage, Error> {
         if !self.picture.is_record() {
-            return decode(&self.bytes, self.picture.white)
+            return decode(&self.bytes, self.picture.tones)
                 .map_err(|problem| self.picture.unreadable(problem));
         }
         Ok(RgbImage::from_fn(RECORD_SIDE as u32, RECORD_SIDE as u32, |x, y| {

@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-/// The same for names that look the same, and for a number however it is written, as `1` and `1.0`.
+/// The same for names that look the same but for a full stop, and for a number however it is written, as `1` and `1.0`.
 pub(crate) fn appearance(name: &str) -> String {
     let visible: String = name.nfkc().filter(|c| !matches!(c, '\u{feff}' | '\u{200b}')).collect();
     let name = visible.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -12,7 +12,11 @@ pub(crate) fn appearance(name: &str) -> String {
         {
             whole.into()
         }
-        _ => name,
+        _ => name
+            .strip_suffix('.')
+            .filter(|rest| rest.ends_with(char::is_alphabetic))
+            .unwrap_or(&name)
+            .into(),
     }
 }
 

@@ -1,14 +1,17 @@
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::decode::is_picture;
 use crate::{Error, Picture};
 
 /// Formats that cannot be read are listed too, so that they are reported and not passed over.
-const EXTENSIONS: [&str; 15] = [
+const EXTENSIONS: [&str; 20] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif",
-    "hif", "avif", "jxl",
+    "hif", "avif", "jxl", "ppm", "pgm", "pnm", "pbm", "dcm",
 ];
 
 /// Whether a file or folder of this name is one that operating systems and notebooks leave behind.
@@ -21,6 +24,14 @@ pub fn is_litter(name: &OsStr) -> bool {
 pub(crate) fn has_picture_extension(file: &Path) -> bool {
     file.extension()
         .is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
+}
+
+/// One with no extension, or with a number for one.
+fn is_unnamed_picture(file: &Path) -> bool {
+    let mut start = Vec::new();
+    file.extension().is_none_or(|ending| ending.as_encoded_bytes().iter().all(u8::is_ascii_digit))
+        && File::open(file).and_then(|file| file.take(132).read_to_end(&mut start)).is_ok()
+        && is_picture(&start)
 }
 
 /// The files anywhere under a folder, in sorted order and without litter.
@@ -50,7 +61,7 @@ impl Found {
                     }
                 },
             };
-            if has_picture_extension(&file) {
+            if has_picture_extension(&file) || is_unnamed_picture(&file) {
                 found.pictures.push(Picture::file(&file));
             } else {
                 found.others.push(file);

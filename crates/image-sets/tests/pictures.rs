@@ -6,7 +6,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::{
     DynamicImage, ImageBuffer, ImageEncoder, ImageFormat, Luma, Rgb, RgbImage, Rgba, RgbaImage,
 };
-use image_sets::{Picture, pictures_at};
+use image_sets::{Picture, Tones, pictures_at};
 
 fn decode(bytes: &[u8]) -> Result<RgbImage, String> {
     let file = tempfile::Builder::new().suffix(".jpg").tempfile().unwrap();
@@ -60,14 +60,18 @@ fn one_range_is_settled_for_all_deep_pictures_and_enters_their_hash() {
         (9000, Some(16_383)),
         (40_000, None),
     ] {
-        assert_eq!(image_sets::usual_white(&[deep(30), shallow.clone(), deep(peak)]), white);
+        assert_eq!(
+            Tones::usual(&[deep(30), shallow.clone(), deep(peak)]).white,
+            white.map(|white: u16| white.into())
+        );
     }
-    let dark = deep(160).with_white(Some(4095));
+    let twelve_bits = Tones { white: Some(4095.0), ..Tones::default() };
+    let dark = deep(160).with_tones(twelve_bits);
     assert_eq!(dark.read().unwrap().decode().unwrap().into_raw(), [10; 3]);
     let hash = |picture: &Picture| picture.read().unwrap().hash();
     assert!(
         hash(&dark) != hash(&deep(160))
-            && hash(&shallow) == hash(&shallow.clone().with_white(Some(4095)))
+            && hash(&shallow) == hash(&shallow.clone().with_tones(twelve_bits))
     );
 }
 
@@ -83,7 +87,11 @@ fn only_a_picture_that_the_first_release_left_sideways_has_a_new_hash() {
             std::fs::read(format!("{}/tests/golden/colour/{name}", env!("CARGO_MANIFEST_DIR")))
                 .unwrap();
         assert_eq!(
-            Picture::from_bytes("", &bytes).read().unwrap().hash()
+            Picture::from_bytes("", &bytes)
+                .with_tones(Tones { is_literal: true, ..Tones::default() })
+                .read()
+                .unwrap()
+                .hash()
                 != xxhash_rust::xxh3::xxh3_128(&bytes),
             is_new,
             "{name}"

@@ -10,8 +10,10 @@ use sha2::{Digest, Sha256};
 pub enum Checksum<'a> {
     /// SHA-256 of the contents.
     Sha256(&'a str),
-    /// SHA-1 of the contents as a git blob, or of them alone, which some mirrors give.
-    Sha1(&'a str),
+    /// SHA-1 or SHA-256, of the contents or of them as a git blob.
+    Object(&'a str),
+    /// An ETag that looks like one of those, but need not be a hash at all. A file that arrives twice alike is taken.
+    Tag(&'a str),
 }
 
 impl Checksum<'_> {
@@ -19,9 +21,26 @@ impl Checksum<'_> {
     pub(crate) fn mismatch(self, file: &mut File) -> io::Result<Option<String>> {
         let (name, expected, found) = match self {
             Self::Sha256(expected) => ("sha256", expected, vec![hash(Sha256::new(), file)?]),
-            Self::Sha1(expected) => {
-                let blob = Sha1::new_with_prefix(format!("blob {}\0", file.metadata()?.len()));
-                ("sha1", expected, vec![hash(blob, file)?, hash(Sha1::new(), file)?])
+            Self::Object(expected) | Self::Tag(expected) => {
+                let blob = format!("blob {}\0", file.metadata()?.len());
+                if expected.len() == 40 {
+                    (
+                        "sha1",
+                        expected,
+                        vec![hash(Sha1::new_with_prefix(blob), file)?, hash(Sha1::new(), file)?],
+                    )
+                } else if hash(Sha256::new(), file)? == expected {
+                    return Ok(None);
+                } else {
+                    (
+                        "sha256",
+                        expected,
+                        vec![
+                            hash(Sha256::new(), file)?,
+                            hash(Sha256::new_with_prefix(blob), file)?,
+                        ],
+                    )
+                }
             }
         };
         let is_right = found.iter().any(|found| found.eq_ignore_ascii_case(expected));

@@ -6,8 +6,8 @@ use std::time::Duration;
 use ureq::{OrAnyStatus, Response};
 use url::{Origin, Url};
 
-use crate::patience::{asked_pause, pause};
-use crate::proxy::proxy_for;
+use crate::patience::{asked_pause, pause, until_reset};
+use crate::proxy::{proxy_for, request_through};
 use crate::{Checksum, Error};
 
 const MOST_REDIRECTS: usize = 10;
@@ -83,31 +83,49 @@ impl<'a> Client<'a> {
         fs::create_dir_all(partial.with_file_name(""))?;
         let mut file =
             OpenOptions::new().create(true).truncate(false).read(true).write(true).open(partial)?;
-        file.lock()?;
+        // Many clusters' disks have no locks, and the check below then catches a clash.
+        let _ = file.lock();
         // Another run may have finished while this one waited for the lock.
         if path.is_file() {
             return Ok(());
         }
-        let mut furthest = file.metadata()?.len();
-        self.persist(|| {
-            let outcome = self.receive(wanted, &mut file, report);
-            let length = file.metadata().map_or(0, |about| about.len());
-            let is_further = length > furthest;
-            furthest = furthest.max(length);
-            (outcome, is_further)
-        })?;
-        let length = file.metadata()?.len();
-        let mismatch = match (wanted.size, wanted.checksum) {
-            (Some(size), _) if size != length => Some(format!("it has {length} bytes, not {size}")),
-            (_, Some(checksum)) => checksum.mismatch(&mut file)?,
-            _ => None,
-        };
+        let mut mismatch = self.download(wanted, &mut file, report)?;
+        if let (Some(first), Some(Checksum::Tag(_))) = (mismatch.clone(), wanted.checksum) {
+            file.set_len(0)?;
+            let length = |file: &File| file.metadata().ok().map(|about| about.len());
+            mismatch = self.download(wanted, &mut file, report)?.filter(|second| {
+                *second != first || wanted.size.is_some_and(|size| length(&file) != Some(size))
+            });
+        }
         if let Some(mismatch) = mismatch {
             fs::remove_file(partial)?;
             return Err(Error::Mismatch(mismatch));
         }
         file.sync_all()?;
         Ok(fs::rename(partial, path)?)
+    }
+
+    /// Completes the file, and says how it differs from what is wanted, if it does.
+    fn download(
+        &self,
+        wanted: Wanted,
+        file: &mut File,
+        report: &dyn Fn(u64, u64),
+    ) -> Result<Option<String>, Error> {
+        let mut furthest = file.metadata()?.len();
+        self.persist(|| {
+            let outcome = self.receive(wanted, file, report);
+            let length = file.metadata().map_or(0, |about| about.len());
+            let is_further = length > furthest;
+            furthest = furthest.max(length);
+            (outcome, is_further)
+        })?;
+        let length = file.metadata()?.len();
+        Ok(match (wanted.size, wanted.checksum) {
+            (Some(size), _) if size != length => Some(format!("it has {length} bytes, not {size}")),
+            (_, Some(checksum)) => checksum.mismatch(file)?,
+            _ => None,
+        })
     }
 
     /// `attempt` also says whether it made progress, which starts the count of tries again.
@@ -137,7 +155,7 @@ impl<'a> Client<'a> {
         let mut done = file.seek(SeekFrom::End(0))?;
         let reply = match self.follow("GET", wanted.url, Some(done), &|_| false) {
             // Nothing lies past what is here already.
-            Err(Error::Refused(416)) => return Ok(()),
+            Err(Error::Refused(416, _)) => return Ok(()),
             other => other?,
         };
         if reply.status() != 206 {
@@ -179,25 +197,35 @@ impl<'a> Client<'a> {
                 (status @ (408 | 429 | 500 | 502..=504), _) => {
                     return Err(Error::Busy(
                         status,
-                        reply.header("Retry-After").and_then(asked_pause),
+                        reply.header("Retry-After").and_then(asked_pause).or_else(|| {
+                            until_reset(reply.header("RateLimit").filter(|_| status == 429)?)
+                        }),
                     ));
                 }
                 (300..400, Some(_)) if is_enough(&reply) => return Ok(reply),
                 (300..400, Some(next)) => url = url.join(next).map_err(|_| BAD_ADDRESS)?,
                 (200..300, _) => return Ok(reply),
-                (status, _) => return Err(Error::Refused(status)),
+                (status, _) => {
+                    return Err(Error::Refused(
+                        status,
+                        reply
+                            .header("X-Error-Message")
+                            .map(|text| text.chars().take(400).collect()),
+                    ));
+                }
             }
         }
         Err(Error::Address("the redirects form a loop"))
     }
 
     fn send(&self, method: &str, url: &Url, from_byte: Option<u64>) -> Result<Response, Error> {
-        let mut agent = ureq::builder().redirects(0).timeout_read(READ_TIMEOUT);
-        if let Some(proxy) = proxy_for(url, |name| std::env::var(name).ok()) {
-            let unusable = |_| Error::Address("a proxy variable is not a proxy's address");
-            agent = agent.proxy(ureq::Proxy::new(proxy).map_err(unusable)?);
-        }
-        let mut request = agent.build().request_url(method, url).set("Accept-Encoding", "identity");
+        let agent = ureq::builder().redirects(0).timeout_read(READ_TIMEOUT);
+        let request = match proxy_for(url, |name| std::env::var(name).ok()) {
+            Some(proxy) => request_through(&proxy, agent, method, url)
+                .ok_or(Error::Address("a proxy variable is not a proxy's address"))?,
+            None => agent.build().request_url(method, url),
+        };
+        let mut request = request.set("Accept-Encoding", "identity");
         if let Some(start) = from_byte {
             request = request.set("Range", &format!("bytes={start}-"));
         }

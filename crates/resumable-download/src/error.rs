@@ -6,9 +6,9 @@ use url::Url;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The server refused with this status, and asking again would not help.
-    #[error("the server answered {0}")]
-    Refused(u16),
+    /// The server refused with this status, and asking again would not help. It may say why.
+    #[error("the server answered {}{}", .0, .1.as_ref().map_or(String::new(), |reason| format!(" ({reason})")))]
+    Refused(u16, Option<String>),
     /// The server kept answering with this status, and perhaps with a time to wait.
     #[error("the server is busy or failing ({0})")]
     Busy(u16, Option<Duration>),

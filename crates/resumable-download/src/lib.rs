@@ -5,6 +5,7 @@ mod client;
 mod error;
 mod patience;
 mod proxy;
+mod tunnel;
 
 pub use checksum::Checksum;
 pub use client::{Client, Headers, Wanted};

@@ -22,6 +22,13 @@ pub(crate) fn pause(error: &Error, fruitless: u32) -> Option<Duration> {
     }
 }
 
+/// `RateLimit` gives the seconds until the quota returns, as in `"api";r=0;t=55`.
+pub(crate) fn until_reset(header: &str) -> Option<Duration> {
+    let seconds =
+        header.split([';', ',']).filter_map(|part| part.trim().strip_prefix("t=")?.parse().ok());
+    seconds.max().map(Duration::from_secs)
+}
+
 /// `Retry-After` gives seconds or a date.
 pub(crate) fn asked_pause(header: &str) -> Option<Duration> {
     header.parse().map(Duration::from_secs).ok().or_else(|| {
@@ -45,6 +52,6 @@ mod tests {
             Some(0)
         );
         assert_eq!(millis(Error::Busy(429, asked_pause("Fri, 01 Jan 2500 00:00:00 GMT")), 1), None);
-        assert_eq!(millis(Error::Refused(404), 1), None);
+        assert_eq!(millis(Error::Refused(404, None), 1), None);
     }
 }

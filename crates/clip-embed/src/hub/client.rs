@@ -2,8 +2,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hf_hub::{Cache, Repo, RepoType};
-
 use super::names::{default_revision, full_name};
 use super::session::{Download, Session};
 use crate::{Checkpoint, Error};
@@ -101,8 +99,7 @@ impl Hub {
     ) -> Result<Checkpoint, Error> {
         let model = full_name(model);
         let revision = revision.unwrap_or(default_revision(model));
-        let repo = Repo::with_revision(model.into(), RepoType::Model, revision.into());
-        let folder = self.cache.join(repo.folder_name());
+        let folder = self.cache.join(format!("models--{}", model.replace('/', "--")));
         let snapshot = |commit: &str| folder.join("snapshots").join(commit);
         let known = cached_commit(&folder, revision);
         if let Some(commit) = &known {
@@ -122,10 +119,13 @@ impl Hub {
         }
         let (endpoint, token, warn) = (&self.endpoint, self.usable_token(), &*self.listener);
         let mut session = Session { endpoint, model, token, report, warn };
-        let commit = known.clone().map_or_else(|| session.resolve(&repo.url_revision()), Ok)?;
+        let commit =
+            known.clone().map_or_else(|| session.resolve(&revision.replace('/', "%2F")), Ok)?;
         session.complete(&commit, &snapshot(&commit))?;
         if commit != revision && cached_commit(&folder, revision).is_none() {
-            let reference = Cache::new(self.cache.clone()).repo(repo).create_ref(&commit);
+            let file = folder.join("refs").join(revision);
+            let reference = std::fs::create_dir_all(file.with_file_name(""))
+                .and_then(|()| std::fs::write(file, &commit));
             reference.map_err(|cause| refusal(cause.to_string(), "check the free space"))?;
         }
         Ok(Checkpoint::open(&snapshot(&commit))?.at_commit(&commit))

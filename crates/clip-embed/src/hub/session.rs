@@ -97,7 +97,7 @@ impl Session<'_> {
                 return Ok(name);
             }
         }
-        Err(self.failure(names[0], download::Error::Refused(404)))
+        Err(self.failure(names[0], download::Error::Refused(404, None)))
     }
 
     /// Only the hub's own word that it lacks a file counts as its absence.
@@ -107,7 +107,7 @@ impl Session<'_> {
             return Ok(true);
         }
         let headers = match self.head(commit, file) {
-            Err(download::Error::Refused(404)) => return Ok(false),
+            Err(download::Error::Refused(404, _)) => return Ok(false),
             other => other.map_err(|cause| self.failure(file, cause))?,
         };
         let (url, report) =
@@ -123,9 +123,9 @@ impl Session<'_> {
         let url = self.url(revision, file);
         let head = |token| self.ask(token, |client| client.head(&url, COMMIT_HEADER));
         match head(self.token.as_deref()) {
-            Err(refusal @ download::Error::Refused(401 | 403)) if self.token.is_some() => {
+            Err(refusal @ download::Error::Refused(401 | 403, _)) if self.token.is_some() => {
                 let outcome = head(None);
-                if matches!(outcome, Err(download::Error::Refused(401 | 403))) {
+                if matches!(outcome, Err(download::Error::Refused(401 | 403, _))) {
                     return Err(refusal);
                 }
                 (self.warn)(
@@ -155,13 +155,13 @@ impl Session<'_> {
 
     fn failure(&self, file: &str, cause: download::Error) -> Error {
         let fix = match cause {
-            download::Error::Refused(401 | 403) if self.token.is_some() => {
+            download::Error::Refused(401 | 403, _) if self.token.is_some() => {
                 "check the model's id, and that your access token is still valid and may read it"
             }
-            download::Error::Refused(401 | 403) => {
+            download::Error::Refused(401 | 403, _) => {
                 "check the model's id, set HF_TOKEN if it is private or gated"
             }
-            download::Error::Refused(_) => "check the model's id and revision",
+            download::Error::Refused(..) => "check the model's id and revision",
             download::Error::Busy(..) => "run again later to resume",
             download::Error::Mismatch(_) => "run again",
             download::Error::Disk(_) => "check the free space and run again to resume",
@@ -177,13 +177,11 @@ fn size(headers: &Headers) -> Option<u64> {
     headers.get("X-Linked-Size").or(direct)?.parse().ok().filter(|&size| size > 0)
 }
 
-/// A large file's tag is its SHA-256, and a small one's is its hash in git.
+/// The hub's own header is a hash, and the usual one may be.
 fn checksum(headers: &Headers) -> Option<Checksum<'_>> {
-    let direct = headers.get("ETag").filter(|_| !headers.is_redirect());
-    let tag = headers.get("X-Linked-Etag").or(direct)?.trim_start_matches("W/").trim_matches('"');
-    match (tag.len(), tag.chars().all(|c| c.is_ascii_hexdigit())) {
-        (64, true) => Some(Checksum::Sha256(tag)),
-        (40, true) => Some(Checksum::Sha1(tag)),
-        _ => None,
-    }
+    let (linked, direct) =
+        (headers.get("X-Linked-Etag"), headers.get("ETag").filter(|_| !headers.is_redirect()));
+    let tag = linked.or(direct)?.trim_start_matches("W/").trim_matches('"');
+    let is_hash = [40, 64].contains(&tag.len()) && tag.chars().all(|c| c.is_ascii_hexdigit());
+    is_hash.then_some(if linked.is_some() { Checksum::Object(tag) } else { Checksum::Tag(tag) })
 }

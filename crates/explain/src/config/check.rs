@@ -103,7 +103,29 @@ impl DataConfig {
                 self.folds.is_none_or(|folds| (2..=100).contains(&folds)),
                 "data.folds must be from 2 to 100",
             ),
-            (self.white != Some(0), "data.white must be at least 1, such as 4095 for 12 bits"),
+            (
+                self.tones().is_none_or(|tones| {
+                    tones.white.is_some_and(|white| {
+                        (white - tones.black).is_finite() && white > tones.black
+                    })
+                }),
+                "data.white must be above data.black, or 0 without that, such as 4095 for 12 bits",
+            ),
+            (
+                kind == DataKind::Csv
+                    || self
+                        .image_column
+                        .as_ref()
+                        .or(self.label_column.as_ref())
+                        .or(self.label_columns.first())
+                        .or(self.split_column.as_ref())
+                        .is_none(),
+                "columns are named, but the data is not read from a table; give --images the table",
+            ),
+            (
+                self.exclude.is_empty() || [DataKind::Csv, DataKind::Folder].contains(&kind),
+                "data.exclude applies only to folders and tables; remove it",
+            ),
             (![self.train_limit, self.test_limit].contains(&Some(0)), "a limit must be at least 1"),
         ])
     }

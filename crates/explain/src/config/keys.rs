@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use image_sets::Official;
+use image_sets::{Official, Reader, Tones};
 use ip_omp::Rule;
 use serde::{Deserialize, Serialize};
 
@@ -151,8 +151,17 @@ pub(crate) struct DataConfig {
     pub group_pattern: Option<String>,
     pub folds: Option<usize>,
     pub strict: bool,
-    /// The value of white in pictures of over 8 bits.
-    pub white: Option<u32>,
+    pub image_column: Option<String>,
+    pub label_column: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub label_columns: Vec<String>,
+    pub split_column: Option<String>,
+    pub label_separator: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    /// The values of black and white in pictures of over 8 bits.
+    pub black: Option<f32>,
+    pub white: Option<f32>,
     pub train_limit: Option<usize>,
     pub test_limit: Option<usize>,
 }
@@ -176,6 +185,37 @@ impl DataConfig {
             ("names", &mut self.names),
             ("class_embeddings", &mut self.class_embeddings),
         ]
+    }
+
+    pub(crate) fn reader(&self) -> Reader {
+        let Self {
+            image_column,
+            label_column,
+            label_columns,
+            split_column,
+            label_separator,
+            exclude,
+            folds,
+            ..
+        } = self.clone();
+        let label_columns = label_column.into_iter().chain(label_columns).collect();
+        Reader {
+            image_column,
+            label_columns,
+            split_column,
+            label_separator,
+            exclude,
+            pools: folds.is_some(),
+        }
+    }
+
+    /// The range that is given, if one is.
+    pub(crate) fn tones(&self) -> Option<Tones> {
+        self.black.or(self.white).map(|_| Tones {
+            black: self.black.unwrap_or(0.0),
+            white: self.white,
+            is_literal: false,
+        })
     }
 
     pub(crate) fn official(&self) -> Option<Official> {

@@ -53,7 +53,11 @@ impl Config {
     pub fn for_images(images: &Path, overrides: &[String], context: &Context) -> Result<Self> {
         let mut config = Self::default();
         images.metadata().map_err(Error::reading(images))?;
-        let layout = image_sets::find_layout(images, &context.datasets(), context)?;
+        // A wrong override is refused below.
+        let asked = overrides
+            .iter()
+            .fold(config.clone(), |config, assignment| config.with(assignment).unwrap_or(config));
+        let layout = asked.data.reader().find_layout(images, &context.datasets(), context)?;
         layout.notes.iter().for_each(|note| context.note(note));
         layout.warnings.iter().for_each(|warning| context.warn(warning));
         config.data.kind = Some(if layout.is_table { DataKind::Csv } else { DataKind::Folder });

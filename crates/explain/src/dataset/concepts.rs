@@ -42,7 +42,20 @@ impl Concepts {
             }
             None => read_text(&path)?,
         };
-        let list = ConceptList::parse(&text).map_err(|cause| Error::file(&path, cause))?;
+        let rows = config
+            .embeddings
+            .as_ref()
+            .map(|path| Ok::<_, Error>((path, Array::open(path)?.rows()?)))
+            .transpose()?;
+        let has_a_row_each = |list: &ConceptList| {
+            rows.as_ref().is_some_and(|(_, rows)| {
+                rows.nrows() == list.concepts().len() + list.repeats().len()
+            })
+        };
+        let written = ConceptList::as_written(&text).ok().filter(has_a_row_each);
+        let list = written
+            .map_or_else(|| ConceptList::parse(&text), Ok)
+            .map_err(|cause| Error::file(&path, cause))?;
         let (name, is_named) = (path.display(), |ending| {
             path.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending))
         });
@@ -59,8 +72,8 @@ impl Concepts {
             };
             context.note(&format!("{name}: \"{text}\" repeats \"{of}\" and is dropped{more}"));
         }
-        let ready = config.embeddings.as_ref().map(|path| {
-            ConceptDictionary::from_rows(&list, Array::open(path)?.rows()?.view())
+        let ready = rows.map(|(path, rows)| {
+            ConceptDictionary::from_rows(&list, rows.view())
                 .map_err(|cause| Error::file(path, cause))
         });
         let copy = config.file.clone().map(|of| ListCopy { of, text });

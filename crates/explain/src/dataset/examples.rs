@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use image_sets::Picture;
+use image_sets::{Picture, Tones};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +24,7 @@ pub(crate) struct Dataset {
     /// One row per class, for zero-shot.
     pub class_embeddings: Option<Array2<f32>>,
     pub skipped: Vec<SkippedImage>,
-    /// The value of white in pictures of over 8 bits, unless it is their type's own.
-    pub white: Option<u32>,
+    pub tones: Tones,
     /// The groups of near-copies by name, if they have been looked for.
     pub copies: Option<Vec<Vec<String>>>,
     /// The groups that the data declares, with the names of the training pictures' alone.

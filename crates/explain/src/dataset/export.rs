@@ -76,7 +76,8 @@ impl Listing {
             test_groups: file("test_groups.txt").filter(|_| dataset.grouping.is_some()),
             names,
             folds,
-            white: dataset.white,
+            black: Some(dataset.tones.black).filter(|&black| black != 0.0),
+            white: dataset.tones.white,
             ..DataConfig::default()
         };
         let config = Config { encoder: encoder.settings().clone(), data, ..self.config.clone() };

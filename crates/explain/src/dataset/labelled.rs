@@ -30,9 +30,13 @@ impl Labelled {
     ) -> Result<Self> {
         let source = data.test.as_deref().or(data.train.as_deref()).unwrap_or(Path::new(""));
         let dataset = match data.kind {
-            Some(DataKind::Csv) => image_sets::table(source, None, None)?,
-            _ => image_sets::labelled_folders(source)?,
+            Some(DataKind::Csv) => data.reader().table(source, None, None)?,
+            _ => data.reader().labelled_folders(source)?,
         };
+        dataset.notes.iter().for_each(|note| context.note(note));
+        if dataset.has_several {
+            return Err(crate::Unusable::SeveralLabels.into());
+        }
         let has_tests = !dataset.test.labels.is_empty();
         if has_tests || data.test.is_some() {
             context.note("Only the test split is evaluated");

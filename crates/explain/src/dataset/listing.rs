@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use image_sets::{Picture, Split};
+use image_sets::{Picture, Split, Tones};
 
 use super::classes::Classes;
 use super::copies::find_copies;
 use super::folds::{dealt, given_folds};
 use super::groups::{Columns, Grouping, numbered};
 use super::{CachedEncoder, Dataset, Examples, Needs, SkippedImage};
-use crate::config::DataKind;
+use crate::config::{DataConfig, DataKind};
 use crate::files::some_of;
 use crate::model::Signals;
 use crate::numeric::{Splitter, fingerprint, rng, select, stratified};
@@ -34,7 +34,7 @@ pub struct Listing {
     grouping: Option<Grouping>,
     /// Each picture's fold, if the data gives them.
     pub(super) folds: Option<Vec<usize>>,
-    white: Option<u32>,
+    tones: Tones,
     /// Where the test pictures start, unless they are to be drawn.
     first_test: Option<usize>,
     /// The training pictures before any limit.
@@ -46,8 +46,8 @@ pub(crate) fn open_dataset(config: &Config, context: &Context) -> Result<image_s
     let (train, test, root) = (data.train.as_deref(), data.test.as_deref(), data.root.as_deref());
     Ok(match (data.official(), data.kind.zip(train)) {
         (Some(official), _) => official.open(root, &context.datasets(), context)?,
-        (_, Some((DataKind::Folder, train))) => image_sets::folders(train, test)?,
-        (_, Some((DataKind::Csv, train))) => image_sets::table(train, test, root)?,
+        (_, Some((DataKind::Folder, train))) => data.reader().folders(train, test)?,
+        (_, Some((DataKind::Csv, train))) => data.reader().table(train, test, root)?,
         _ => return Err(Error::Config("[data] is embedded already; name pictures".into())),
     })
 }
@@ -61,22 +61,21 @@ pub(super) fn warn_of_left_out(paths: &[PathBuf], context: &Context) {
     }
 }
 
-/// One value of white for all pictures of over 8 bits: the one `given`, or else what the training pictures suggest.
-pub(crate) fn settle_white(
-    given: Option<u32>,
-    pictures: &[Picture],
-    context: &Context,
-) -> Option<u32> {
-    let white = given.or_else(|| image_sets::usual_white(pictures))?;
-    let is_whole_bits = white > 1 && (u64::from(white) + 1).is_power_of_two();
-    let bits =
-        if is_whole_bits { format!(" ({} bits)", white.count_ones()) } else { String::new() };
-    context.note(&format!("Pictures of over 8 bits are read as running from 0 to {white}{bits}; data.white sets another range"));
-    Some(white)
+/// One range for all pictures of over 8 bits: the one that is given, or else what the training pictures suggest.
+pub(crate) fn settle_tones(data: &DataConfig, pictures: &[Picture], context: &Context) -> Tones {
+    let tones @ Tones { black, white, .. } = data.tones().unwrap_or_else(|| Tones::usual(pictures));
+    if let Some(white) = white {
+        let depth = [8, 10, 12, 14, 16]
+            .into_iter()
+            .find(|&bits| black == 0.0 && white + 1.0 == 2_f32.powi(bits));
+        let bits = depth.map_or(String::new(), |bits| format!(" ({bits} bits)"));
+        context.note(&format!("Pictures of over 8 bits are read as running from {black} to {white}{bits}; data.black and data.white set another range"));
+    }
+    tones
 }
 
-pub(crate) fn with_white(pictures: &[Picture], white: Option<u32>) -> Vec<Picture> {
-    pictures.iter().map(|picture| picture.clone().with_white(white)).collect()
+pub(crate) fn with_tones(pictures: &[Picture], tones: Tones) -> Vec<Picture> {
+    pictures.iter().map(|picture| picture.clone().with_tones(tones)).collect()
 }
 
 /// The rows that a limit on a split's size keeps.
@@ -103,10 +102,14 @@ impl Listing {
     /// Reads the labels and applies the limits. Only a sample of any pictures of over 8 bits is decoded.
     pub fn read(config: &Config, context: &Context) -> Result<Self> {
         config.check().map_err(Error::Config)?;
-        let image_sets::Dataset { classes, train, test, left_out, names, notes, .. } =
-            open_dataset(config, context)?;
+        let image_sets::Dataset {
+            classes, train, test, left_out, names, notes, has_several, ..
+        } = open_dataset(config, context)?;
         notes.iter().for_each(|note| context.note(note));
         warn_of_left_out(&left_out, context);
+        if has_several {
+            return Err(Unusable::SeveralLabels.into());
+        }
         let (data, listed, holds_out) = (&config.data, train.labels.len(), test.labels.is_empty());
         let classes = Classes::read(classes, data.names.as_deref().or(names.as_deref()), context)?;
         if let Some(official) = data.official().filter(|_| holds_out) {
@@ -127,11 +130,14 @@ impl Listing {
         let first_test = (!holds_out && data.folds.is_none()).then_some(trained.len());
         let learned = ..first_test.unwrap_or(labels.len());
         classes.check_trained(&labels[learned], config)?;
-        let (grouping, white) = (
+        if first_test.is_none() && labels.iter().all_unique() {
+            return Err(Unusable::NothingToTest.into());
+        }
+        let (grouping, tones) = (
             Grouping::of(data, (&pictures, &labels), &columns, context)?,
-            settle_white(data.white, &pictures[learned], context),
+            settle_tones(data, &pictures[learned], context),
         );
-        let pictures = with_white(&pictures, white);
+        let pictures = with_tones(&pictures, tones);
         Ok(Self {
             config: config.clone(),
             classes,
@@ -139,7 +145,7 @@ impl Listing {
             labels,
             grouping,
             folds,
-            white,
+            tones,
             first_test,
             listed,
         })
@@ -153,6 +159,30 @@ impl Listing {
     /// All that must be embedded, for both splits.
     pub fn pictures(&self) -> &[Picture] {
         &self.pictures
+    }
+
+    /// Each picture's label and whether it is trained on. Near-copies, which take the encoder to find, may move a few.
+    pub(crate) fn planned(&self) -> (&[String], Vec<(usize, bool)>) {
+        let (count, names) =
+            (self.labels.len(), self.grouping.as_ref().map_or(&[][..], |given| &given.names));
+        let tested: HashSet<_> = match self.first_test {
+            Some(first) => (first..count).collect(),
+            None if self.folds.is_some() || self.config.data.folds.is_some() => HashSet::new(),
+            None => {
+                let groups = numbered(names, &[], (0..count as u64).collect(), &self.labels);
+                self.draw(
+                    Splitter { labels: &self.labels, groups: &groups },
+                    held_out(self.listed, &self.config),
+                )
+                .1
+                .into_iter()
+                .collect()
+            }
+        };
+        (
+            &self.classes.names,
+            (0..count).map(|row| (self.labels[row], !tested.contains(&row))).collect(),
+        )
     }
 
     /// With `regions`, the splits have them too.
@@ -190,6 +220,13 @@ impl Listing {
         for (_, problem) in unreadable.iter().take(LISTED_UNREADABLE) {
             context.warn(&format!("skipped: {problem}"));
         }
+        if let Some((_, problem)) =
+            unreadable.first().filter(|_| unreadable.len() == self.labels.len())
+        {
+            return Err(
+                Unusable::UnreadablePicture(format!("no picture can be read: {problem}")).into()
+            );
+        }
         let lost: HashSet<_> = unreadable.iter().map(|(row, _)| *row).collect();
         let readable = Vec::from_iter((0..self.labels.len()).filter(|row| !lost.contains(row)));
         let mut all = Examples::of_pictures(signals, self.labels.clone(), &self.pictures, contents)
@@ -224,7 +261,10 @@ impl Listing {
         let (train, test): (Vec<usize>, Vec<usize>) = match given {
             Some(is_trained) => (0..all.len()).partition(|&row| is_trained[row]),
             None if folds.is_some() => ((0..all.len()).collect(), vec![0]),
-            None => self.draw(&all, held_out(self.listed - lost.len(), &self.config)),
+            None => self.draw(
+                Splitter { labels: &all.labels, groups: &all.groups },
+                held_out(self.listed - lost.len(), &self.config),
+            ),
         };
         self.classes.check_trained(&select(&all.labels, &train), &self.config)?;
         if test.is_empty() {
@@ -242,7 +282,7 @@ impl Listing {
             test: all.subset(&test),
             train: all.keep(&train),
             class_embeddings: None,
-            white: self.white,
+            tones: self.tones,
             skipped: unreadable.iter().map(skipped).collect(),
             grouping: self.grouping.as_ref().map(|given| Grouping {
                 source: given.source.clone(),
@@ -259,7 +299,7 @@ impl Listing {
     /// The rows to train on, and about `count` to test on. If no group can be spared, those have leaks.
     fn draw(
         &self,
-        Examples { labels, groups, .. }: &Examples,
+        Splitter { labels, groups }: Splitter,
         count: usize,
     ) -> (Vec<usize>, Vec<usize>) {
         let draw = |groups: &[usize]| {

@@ -30,7 +30,7 @@ pub(crate) use self::groups::numbered;
 pub(crate) use self::inputs::Inputs;
 pub(crate) use self::labelled::Labelled;
 pub use self::listing::Listing;
-pub(crate) use self::listing::{open_dataset, settle_white, with_white};
+pub(crate) use self::listing::{open_dataset, settle_tones, with_tones};
 pub(crate) use self::method_choice::MethodChoice;
 pub use self::picture_embedding::{EmbeddedPictures, Needs};
 pub(crate) use self::ready::listed_pictures;

@@ -11,7 +11,7 @@ use super::folds::dealt;
 use super::groups::{Grouping, numbered};
 use super::listing::limited;
 use super::regions::open_regions;
-use super::{Dataset, Examples, with_white};
+use super::{Dataset, Examples, with_tones};
 use crate::files::{Array, read_lines};
 use crate::model::Signals;
 use crate::numeric::{accept_row, fingerprint, select};
@@ -34,31 +34,31 @@ fn check_count(
 }
 
 pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
-    let data = &config.data;
+    let (data, tones) = (&config.data, config.data.tones().unwrap_or_default());
     let classes = read_classes(given(&data.classes))?;
-    let split =
-        |[path, labels_path, regions, pictures, groups]: [&Option<PathBuf>; 5], limit, width| {
-            let (path, labels_path) = (given(path), given(labels_path));
-            let (embeddings, labels) =
-                (unit_rows(path, width)?, Array::open(labels_path)?.labels(classes.len())?);
-            let (shape, file) = (embeddings.dim(), path.file_name().unwrap_or_default().display());
-            let each_row = (shape.0, &*format!("rows of {}", path.display()));
-            check_count(labels_path, (labels.len(), "labels"), each_row)?;
-            let kept = limited(&labels, limit, config.seed);
-            let regions = regions.as_ref().map(|path| open_regions(path, shape));
-            let contents = embeddings.outer_iter().map(fingerprint).collect();
-            let signals = Signals::new(embeddings, regions.transpose()?);
-            let listed = pictures.as_deref().map(listed_pictures).transpose()?.unwrap_or_default();
-            let mut all =
-                Examples::of_pictures(signals, labels, &with_white(&listed, data.white), contents);
-            match pictures {
-                Some(list) => check_count(list, (listed.len(), "pictures"), each_row)?,
-                None => all.names = (0..shape.0).map(|row| format!("{file}#{row}")).collect(),
-            }
-            let names = groups.as_deref().map_or(Ok(vec![String::new(); shape.0]), read_lines)?;
-            check_count(given(groups), (names.len(), "groups"), each_row)?;
-            Ok::<_, Error>((all.keep(&kept), select(&names, &kept)))
-        };
+    let split = |[path, labels_path, regions, pictures, groups]: [&Option<PathBuf>; 5],
+                 limit,
+                 width| {
+        let (path, labels_path) = (given(path), given(labels_path));
+        let (embeddings, labels) =
+            (unit_rows(path, width)?, Array::open(labels_path)?.labels(classes.len())?);
+        let (shape, file) = (embeddings.dim(), path.file_name().unwrap_or_default().display());
+        let each_row = (shape.0, &*format!("rows of {}", path.display()));
+        check_count(labels_path, (labels.len(), "labels"), each_row)?;
+        let kept = limited(&labels, limit, config.seed);
+        let regions = regions.as_ref().map(|path| open_regions(path, shape));
+        let contents = embeddings.outer_iter().map(fingerprint).collect();
+        let signals = Signals::new(embeddings, regions.transpose()?);
+        let listed = pictures.as_deref().map(listed_pictures).transpose()?.unwrap_or_default();
+        let mut all = Examples::of_pictures(signals, labels, &with_tones(&listed, tones), contents);
+        match pictures {
+            Some(list) => check_count(list, (listed.len(), "pictures"), each_row)?,
+            None => all.names = (0..shape.0).map(|row| format!("{file}#{row}")).collect(),
+        }
+        let names = groups.as_deref().map_or(Ok(vec![String::new(); shape.0]), read_lines)?;
+        check_count(given(groups), (names.len(), "groups"), each_row)?;
+        Ok::<_, Error>((all.keep(&kept), select(&names, &kept)))
+    };
     let files = [
         &data.train,
         &data.train_labels,
@@ -90,7 +90,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
     classes.check_trained(&train.labels, config)?;
     let description =
         format!("Embeddings of {} training and {} test images", train.len(), test.len());
-    let (skipped, white, copies) = (Vec::new(), data.white, None);
+    let (skipped, copies) = (Vec::new(), None);
     let grouping =
         data.train_groups.as_ref().map(|_| Grouping { source: "data.train_groups".into(), names });
     let dataset = Dataset {
@@ -100,7 +100,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
         test,
         class_embeddings,
         skipped,
-        white,
+        tones,
         copies,
         grouping,
         folds: None,

@@ -30,6 +30,10 @@ pub(super) fn upgrade(file: &mut ModelFile) -> Result<PatternExamples, Fault> {
     if file.version()? == VERSION {
         return Ok(examples);
     }
+    file.set(
+        "tones",
+        json!({"black": 0, "white": file.get::<Value>("white")?, "is_literal": true}),
+    );
     file.set("method", file.get::<Value>("coding")?.get("method"));
     file.set("abstention", file.get::<Option<Value>>("hold_back")?.unwrap_or(json!([])));
     let familiar: Option<(usize, f32)> = file.get("familiar")?;

@@ -18,6 +18,7 @@ mod signals;
 mod storage;
 mod trained;
 mod training;
+mod training_set;
 
 pub(crate) use self::abstention::Abstention;
 pub use self::cautions::Cautions;
@@ -37,11 +38,12 @@ pub(crate) use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,
 };
-pub(crate) use self::signals::{Crops, FEWEST_AVERAGED, RegionSource, Signals, TrainingSet};
+pub(crate) use self::signals::{Crops, FEWEST_AVERAGED, RegionSource, Signals};
 pub(crate) use self::storage::{EXAMPLES_FILE, MODEL_FILE};
 pub use self::trained::Model;
 pub(crate) use self::trained::Preprocessing;
 pub(crate) use self::training::{Clock, fit_classifier};
+pub(crate) use self::training_set::TrainingSet;
 
 #[cfg(test)]
 mod what_if_tests;

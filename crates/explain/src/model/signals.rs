@@ -6,9 +6,8 @@ use clip_embed::Regions;
 use image_sets::{Edges, WHOLE};
 use ndarray::{ArcArray2, ArrayView2, Axis};
 
-use super::{Calibration, Settings};
-use crate::numeric::{Splitter, Spread, accept_row, keep_rows, select};
-use crate::{Context, Result};
+use crate::Result;
+use crate::numeric::{Spread, accept_row, keep_rows, select};
 
 /// A model is handed to others, so no mean in it is of fewer pictures, but for a class that has no more.
 pub(crate) const FEWEST_AVERAGED: usize = 5;
@@ -115,29 +114,5 @@ impl Signals {
         let kept = kept.to_vec();
         let regions = self.regions.map(|all| RegionSource::new(move |row| all.get(kept[row])));
         Self { embeddings: embeddings.into(), regions, crops }
-    }
-}
-
-/// Labelled pictures, and how to learn from them.
-#[derive(Clone, Copy)]
-pub(crate) struct TrainingSet<'a> {
-    pub signals: &'a Signals,
-    pub names: &'a [String],
-    pub labels: &'a [usize],
-    /// Pictures of one group, such as one patient's, are never parted.
-    pub groups: &'a [usize],
-    pub classes: &'a [String],
-    /// Present when words can be looked for in the pictures' regions.
-    pub calibration: Option<&'a Calibration>,
-    pub settings: &'a Settings,
-    pub context: &'a Context,
-    /// The set before a user's fixes, if there are any. What is drawn or clustered is done so on it, so that a
-    /// small fix makes a small change.
-    pub unfixed: Option<&'a TrainingSet<'a>>,
-}
-
-impl<'a> TrainingSet<'a> {
-    pub(crate) fn splitter(&self) -> Splitter<'a> {
-        Splitter { labels: self.labels, groups: self.groups }
     }
 }

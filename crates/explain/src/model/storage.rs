@@ -78,7 +78,7 @@ impl Model {
             l2: file.get("l2")?,
             preprocessing: Preprocessing {
                 encoder: file.get("encoder")?,
-                white: file.get("white")?,
+                tones: file.get("tones")?,
                 small_side: file.get("small_side")?,
                 projection: Projection::load(&file)?,
                 subject: Subject::load(&file)?,
@@ -93,7 +93,7 @@ impl Model {
 
     /// The contents of a `model.safetensors`.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (mut file, Preprocessing { encoder, white, small_side, projection, subject }) =
+        let (mut file, Preprocessing { encoder, tones, small_side, projection, subject }) =
             (ModelFile::default(), &self.preprocessing);
         file.set("dimensions", self.dimensions());
         file.set("classes", &self.classes);
@@ -103,7 +103,7 @@ impl Model {
         file.put("bias", self.classifier.bias.view());
         file.set("l2", self.l2);
         file.set("encoder", encoder);
-        file.set("white", white);
+        file.set("tones", tones);
         file.set("small_side", small_side);
         projection.iter().for_each(|projection| projection.store(&mut file));
         subject.iter().for_each(|subject| subject.store(&mut file));

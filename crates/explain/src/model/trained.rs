@@ -2,7 +2,7 @@
 
 use clip_embed::Regions;
 use concept_dict::ConceptList;
-use image_sets::{Picture, class_key};
+use image_sets::{Picture, Tones, class_key};
 use ndarray::ArrayView2;
 
 use super::code::Entry;
@@ -39,8 +39,7 @@ pub struct Model {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Preprocessing {
     pub encoder: Option<EncoderIdentity>,
-    /// The value of white in pictures of over 8 bits, unless it is their type's own.
-    pub white: Option<u32>,
+    pub tones: Tones,
     /// The side of the training pictures, if they were tiny.
     pub small_side: Option<u32>,
     pub projection: Option<Projection>,
@@ -111,8 +110,10 @@ impl Model {
 
     /// The pictures as this model reads them: with the range that its training pictures had.
     pub fn adapt(&self, pictures: &[Picture]) -> Vec<Picture> {
-        let white = self.preprocessing.white;
-        pictures.iter().map(|picture| picture.clone().with_white(white)).collect()
+        pictures
+            .iter()
+            .map(|picture| picture.clone().with_tones(self.preprocessing.tones))
+            .collect()
     }
 
     /// The length of an embedding.

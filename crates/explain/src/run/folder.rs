@@ -13,7 +13,7 @@ use super::{Run, migration};
 use crate::config::{
     CONFIG_FILE, DataKind, EXPLANATIONS_FILE, LIST_COPY_FILE, METRICS_FILE, SavedRun,
 };
-use crate::dataset::{listed_pictures, open_dataset, with_white};
+use crate::dataset::{listed_pictures, open_dataset, with_tones};
 use crate::evaluation::Outcome;
 use crate::files::{digest, read_text, some_of};
 use crate::model::{EXAMPLES_FILE, MODEL_FILE};
@@ -144,7 +144,7 @@ impl Run {
         let pictures = find_pictures(&config, names.map(follow).collect(), context)
             .inspect_err(|error| context.warn(&error.to_string()));
         let pictures =
-            by_name(with_white(&pictures.unwrap_or_default(), model.preprocessing.white));
+            by_name(with_tones(&pictures.unwrap_or_default(), model.preprocessing.tones));
         let description = format!("{train} training and {test} test images");
         Ok(Self {
             description,

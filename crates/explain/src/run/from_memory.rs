@@ -8,8 +8,8 @@ use ndarray::ArrayView2;
 
 use super::thumbnail::pattern_examples;
 use crate::dataset::{
-    Examples, MethodChoice, SubjectChoice, numbered, settle_white, small_side, spoken_names,
-    with_white,
+    Examples, MethodChoice, SubjectChoice, numbered, settle_tones, small_side, spoken_names,
+    with_tones,
 };
 use crate::model::{Clock, Preprocessing, Signals, TrainingSet};
 use crate::numeric::fingerprint;
@@ -25,7 +25,7 @@ pub enum TrainingData<'a> {
 }
 
 impl Model {
-    /// `labels` has each picture's index in `classes`, and `groups` a number for its group, or nothing. Of `config`, only `seed`, `data.white` and the
+    /// `labels` has each picture's index in `classes`, and `groups` a number for its group, or nothing. Of `config`, only `seed`, `data.black`, `data.white` and the
     /// sections `coding`, `seen`, `grounding` and `classifier` count.
     pub fn fit(
         data: TrainingData,
@@ -54,9 +54,9 @@ impl Model {
             .try_for_each(|encoder| encoder.check_made(rows, Some(dictionary.atoms())))?;
         let method =
             MethodChoice::new(config, encoder, rows.is_none())?.announce(rows.is_none(), context);
-        let (white, width) =
-            (settle_white(config.data.white, pictures, context), dictionary.atoms().ncols());
-        let pictures = with_white(pictures, white);
+        let (tones, width) =
+            (settle_tones(&config.data, pictures, context), dictionary.atoms().ncols());
+        let pictures = with_tones(pictures, tones);
         let signals = match data {
             TrainingData::Embeddings(rows, _) => Signals::checked(rows, width)?,
             TrainingData::Pictures(_, encoder) => {
@@ -103,7 +103,7 @@ impl Model {
             unfixed: None,
         };
         let (encoder, small_side) = (encoder.map(CachedEncoder::for_model), small_side(&pictures));
-        let preprocessing = Preprocessing { encoder, white, small_side, projection: None, subject };
+        let preprocessing = Preprocessing { encoder, tones, small_side, projection: None, subject };
         let (model, anchors) =
             Self::train(method.name, &training, dictionary, preprocessing, &mut Clock::default())?;
         let examples = pattern_examples(&anchors, model.words().len(), &train.crops());

@@ -22,7 +22,7 @@ pub(super) fn adopt(folder: &mut OutputFolder, results: &[&str], new: &Config) {
         config.seen.subject.clear();
         config.coding.method.get_or_insert(model.codebook.name);
         (config.data.white, config.concepts.copy) =
-            (config.data.white.or(model.preprocessing.white), None);
+            (config.data.white.or(model.preprocessing.tones.white), None);
         config.encoder.model = clip_embed::full_name(&config.encoder.model).into();
         digest(config)
     };

@@ -18,6 +18,7 @@ pub use self::edits::{Edits, MarkBox, Relabel};
 pub use self::evaluation::Evaluation;
 pub(crate) use self::folder::REPORT_FILE;
 pub use self::from_memory::TrainingData;
+pub(crate) use self::pipeline::PREVIEWED;
 pub use self::pipeline::run;
 pub use self::predictor::Predictor;
 pub(crate) use self::prepared::Prepared;

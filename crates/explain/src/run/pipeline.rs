@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use itertools::chain;
+use itertools::{Itertools, chain};
 
 use super::folds::{accuracy_apart, cross_validate};
 use super::record::by_name;
@@ -17,6 +17,9 @@ use crate::numeric::select;
 use crate::{
     ConceptAnchor, Config, Context, Measures, Metrics, Model, Provenance, Result, Warnings, audit,
 };
+
+/// The training pictures of each class that a report opens with.
+pub(crate) const PREVIEWED: usize = 5;
 
 /// Trains and judges the model that `config` describes.
 pub fn run(config: Config, context: &Context) -> Result<Run> {
@@ -83,7 +86,10 @@ impl Run {
             ..Default::default()
         };
         let shown = anchors.iter().flat_map(|anchor| &anchor.images);
-        let shown = shown.filter_map(|&row| train.pictures.get(row));
+        let classes = (0..train.len()).into_group_map_by(|&row| train.labels[row]);
+        let shown = shown
+            .chain(classes.values().flat_map(|rows| rows.iter().take(PREVIEWED)))
+            .filter_map(|&row| train.pictures.get(row));
         Ok(Self {
             description: dataset.description.clone(),
             config: with_choices(config, &model, prepared),

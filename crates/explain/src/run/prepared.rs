@@ -41,7 +41,7 @@ impl Prepared {
         };
         let preprocessing = Preprocessing {
             encoder: inputs.encoder.as_ref().map(CachedEncoder::for_model),
-            white: unprojected.white,
+            tones: unprojected.tones,
             small_side: small_side(&unprojected.train.pictures),
             projection,
             subject: inputs.subject.cropped().cloned(),

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Query, Request, State};
-use axum::http::{StatusCode, header};
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Query, Request, State};
+use axum::http::{header, request::Parts};
 use axum::middleware::from_fn;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
@@ -39,7 +40,7 @@ pub(super) fn router(state: Arc<ServiceState>) -> Router {
         .route("/", get(page))
         .route("/script.js", get(async || typed("text/javascript", SCRIPT)))
         .route("/api/health", get(health))
-        .route("/api/predict", post(predict))
+        .route("/api/predict", post(predict).layer(DefaultBodyLimit::disable()))
         .fallback(async || Refusal::missing("route; POST a picture to /api/predict"));
     // With a token, another site's page cannot ask, and a proxy may give any host.
     let router = if state.token.is_some() { router } else { router.layer(from_fn(only_local)) };
@@ -60,19 +61,23 @@ async fn health(State(state): State<Arc<ServiceState>>) -> Response {
 
 async fn predict(
     State(state): State<Arc<ServiceState>>,
-    Query(values): Query<Values>,
+    Query(mut values): Query<Values>,
     request: Request,
 ) -> Reply<Response> {
     let kind = request.headers().get(header::CONTENT_TYPE);
     let is_form = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
-    let advice = "send the picture itself as the body, as curl --data-binary @FILE does";
-    let refusal = state.token.as_ref().and_then(|token| token.check(request.headers()).err());
     if let Some(refusal) =
-        refusal.or(is_form.then(|| Refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice.into())))
+        state.token.as_ref().and_then(|token| token.check(request.headers()).err())
     {
         return Err(refuse(request, refusal).await);
     }
-    let body = read_body(request, MAX_UPLOAD_MIB).await?;
+    let (head, body) = request.into_parts();
+    let mut body = read_body(Request::from_parts(head.clone(), body), MAX_UPLOAD_MIB).await?;
+    if is_form {
+        let name;
+        (name, body) = only_file(head, body).await?;
+        values.entry("name".into()).or_insert(name);
+    }
     // Only now, so that a stalled upload keeps nobody waiting.
     let _slot = state.queue.try_acquire().map_err(|_| Refusal::busy())?;
     // The work holds its turn, since it goes on even if its client leaves.
@@ -85,6 +90,22 @@ async fn predict(
         rayon::scope(|_| answer(&state.predictor, &[Picture::from_bytes(name, &body)], &values))
     };
     tokio::task::spawn_blocking(work).await.map_err(Refusal::failure)?
+}
+
+/// The name and the bytes of a form's file, whatever its field is called.
+async fn only_file(head: Parts, body: Bytes) -> Reply<(String, Bytes)> {
+    let form = Multipart::from_request(Request::from_parts(head, body.into()), &()).await;
+    let (mut form, mut files) = (form.map_err(Refusal::wrong)?, Vec::new());
+    while let Some(field) = form.next_field().await.map_err(Refusal::wrong)? {
+        if let Some(name) = field.file_name().map(String::from) {
+            files.push((name, field.bytes().await.map_err(Refusal::wrong)?));
+        }
+    }
+    let problem = format!(
+        "the form holds {} files; send one picture, as curl -F image=@FILE does",
+        files.len()
+    );
+    files.pop().filter(|_| files.is_empty()).ok_or(Refusal::wrong(problem))
 }
 
 fn answer(predictor: &Predictor, picture: &[Picture; 1], values: &Values) -> Reply<Response> {

@@ -45,22 +45,23 @@ fn report(
     let classes = metrics.measures.classes.iter().take(LISTED_CLASSES).enumerate();
     let cards = classes.map(|(label, class)| (class, carriers(run, label, CONCEPTS_PER_CLASS)));
     let values = context! {
-            description, config, metrics, examples,
-            version => env!("CARGO_PKG_VERSION"),
-            encoder => model.preprocessing.encoder, method => model.codebook.name, l2 => model.l2,
-            sees => model.sees(), concept_count => words, classes => model.classes,
-            verdict => verdict::verdict(metrics),
-            contenders => contenders(run),
-            coverage => coverage::plot(counted)?,
-            confusion => Confusion::of(counted, model.classes.len()),
-            cards => Vec::from_iter(cards),
-            patterns => Vec::from_iter(patterns),
-            anchors => anchors::section(run),
-            subject => subject_strip(run),
-    right => gallery(run, true, GALLERY_RIGHT),
-            wrong => gallery(run, false, GALLERY_WRONG),
-            fixes => config.fixes_in_words(),
-        };
+               description, config, metrics, examples,
+               version => env!("CARGO_PKG_VERSION"),
+               encoder => model.preprocessing.encoder, method => model.codebook.name, l2 => model.l2,
+               sees => model.sees(), concept_count => words, classes => model.classes,
+               verdict => verdict::verdict(metrics),
+               contenders => contenders(run),
+               coverage => coverage::plot(counted)?,
+               confusion => Confusion::of(counted, model.classes.len()),
+               preview => super::Preview::of_run(run),
+    cards => Vec::from_iter(cards),
+               patterns => Vec::from_iter(patterns),
+               anchors => anchors::section(run),
+               subject => subject_strip(run),
+       right => gallery(run, true, GALLERY_RIGHT),
+               wrong => gallery(run, false, GALLERY_WRONG),
+               fixes => config.fixes_in_words(),
+           };
     fill("report.html", values)
 }
 

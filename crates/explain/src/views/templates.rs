@@ -21,6 +21,7 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "parts.html",
     "plot.svg",
     "plots.html",
+    "preview.html",
     "report.html",
     "service/answer.html",
     "service/page.html",

@@ -27,10 +27,18 @@ fn twelve_bit_pictures_give_the_run_of_their_eight_bit_twins_and_the_model_keeps
         number(&serde_json::from_str::<Value>(&line).unwrap()["logit"])
     };
     assert_eq!(logit("deep", "deep"), logit("photos", "photos"));
-    sandbox.run(&format!("--images deep {PHOTOS} --set data.white=65535 --out runs/dark"));
+    sandbox.refuses(
+        1,
+        &format!("--images deep {PHOTOS} --set data.white=65535"),
+        &["no picture can be read", "nearly flat"],
+    );
+    sandbox.run(&format!("--images deep {PHOTOS} --set data.white=16383 --out runs/dark"));
     assert_ne!(logit("dark", "deep"), logit("deep", "deep"));
     assert!(
-        sandbox.run("embed --encoder tiny --images deep --out x.npy").1.contains("--white 4095")
+        sandbox
+            .exits(1, "embed --encoder tiny --images deep --out x.npy")
+            .1
+            .contains("--white 4095")
     );
 }
 
@@ -117,4 +125,28 @@ fn no_break_space_in_a_names_file_is_a_space() {
     sandbox.write("names.txt", "red red\u{a0}wine");
     sandbox.run(&format!("--images photos --names names.txt {PHOTOS} --out run"));
     assert_eq!(sandbox.json("run/metrics.json")["classes"][2]["name"], "red wine");
+}
+
+#[test]
+fn dry_run_counts_and_draws_without_an_encoder_and_a_refusal_ends_with_its_command() {
+    let sandbox = Sandbox::new().with_photos(10);
+    let rows = ["blue", "red"].map(|class| {
+        String::from_iter((0..10).map(|at| format!("photos/{class}/{at:03}.png;{class};by eye\n")))
+    });
+    sandbox.write("clinic.csv", format!("shot;dx;how\n{}", rows.concat()));
+    let (_, refusal) = sandbox.exits(1, "run --images clinic.csv --dry-run");
+    assert!(refusal.contains("(shot, dx, how)"), "{refusal}");
+    let command = refusal.trim().rsplit_once("as in: explain ").unwrap().1.replace('\'', "");
+    let (printed, _) = sandbox.run(&command);
+    assert!(printed.contains("2 classes, with 16 training and 4 test pictures"), "{printed}");
+    assert_eq!(sandbox.text("runs/clinic-preview/preview.html").matches("<img ").count(), 10);
+    assert!(!sandbox.path("hub").exists());
+}
+
+#[test]
+fn list_with_a_row_for_each_line_is_read_as_written() {
+    let sandbox = Sandbox::new().with_arrays();
+    sandbox.write("concepts.txt", sandbox.text("concepts.txt").replace("c0\n", "such as:\n"));
+    sandbox.run("--config arrays.toml --out run");
+    assert!(sandbox.text("run/explanations.jsonl").contains("such as:"));
 }

@@ -235,3 +235,43 @@ fn password_in_a_config_is_never_shown() {
     ));
     assert!(!sandbox.text("run/config.toml").contains(SECRET));
 }
+
+#[test]
+fn rate_limit_is_waited_out_and_a_gated_model_says_how_to_get_access() {
+    let limited = hub(|request| {
+        (request.gets(WEIGHTS) && request.repeat == 0)
+            .then(|| reply("429 Slow\r\nRateLimit: \"resolvers\";r=0;t=1", b""))
+    });
+    assert!(
+        assert_works(embed(&Sandbox::new(), &limited, &[])).contains("trying again in 1.0 seconds")
+    );
+    let gated =
+        hub(|_| Some(reply("403 No\r\nX-Error-Message: Visit its page to ask for access.", b"")));
+    assert_fails(embed(&Sandbox::new(), &gated, &[]), &["Visit its page to ask for access."]);
+}
+
+#[test]
+fn tags_may_be_sha256_object_ids_or_no_hashes_at_all() {
+    use sha2::{Digest, Sha256};
+    for is_object in [true, false] {
+        let tagged = hub(move |request| {
+            let file =
+                std::fs::read(golden("siglip").join(request.path.rsplit('/').next()?)).ok()?;
+            let object =
+                Sha256::digest([format!("blob {}\0", file.len()).as_bytes(), &file].concat());
+            let tag = if is_object {
+                format!("X-Linked-Etag: \"{object:x}\"")
+            } else {
+                format!("ETag: \"{}\"", "ab".repeat(20))
+            };
+            request.is_head.then(|| {
+                reply(&format!("200 Fine\r\n{tag}\r\nX-Repo-Commit: {}", "c0".repeat(32)), b"")
+            })
+        });
+        assert_works(embed(&Sandbox::new(), &tagged, &[]));
+        assert_eq!(
+            tagged.take_requests().iter().filter(|request| request.gets(WEIGHTS)).count(),
+            if is_object { 1 } else { 2 }
+        );
+    }
+}

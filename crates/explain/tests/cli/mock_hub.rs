@@ -43,7 +43,7 @@ pub fn proper(folder: &Path, request: &Request) -> Vec<u8> {
     let (rest, tag) = (&file[request.from_byte..], Sha256::digest(&file));
     let status = if request.from_byte > 0 { 206 } else { 200 };
     let head = format!(
-        "{status} Fine\r\nContent-Length: {}\r\nETag: \"{tag:x}\"\r\nX-Repo-Commit: {COMMIT}",
+        "{status} Fine\r\nContent-Length: {}\r\nX-Linked-Etag: \"{tag:x}\"\r\nX-Repo-Commit: {COMMIT}",
         rest.len()
     );
     reply(&head, if request.is_head { b"" } else { rest })

@@ -1,6 +1,6 @@
 //! Folders and tables, as people keep them.
 
-use crate::sandbox::{PHOTOS, Sandbox, number};
+use crate::sandbox::{PHOTOS, Sandbox};
 
 fn assert_labels_follow_folders(sandbox: &Sandbox, run: &str) {
     for why in sandbox.json_lines(&format!("{run}/explanations.jsonl")) {

@@ -128,3 +128,34 @@ fn signal_finishes_the_request_in_hand_and_does_not_wait_for_a_stalled_one() {
         assert!(server.0.wait().unwrap().success());
     }
 }
+
+#[test]
+fn form_with_one_file_is_answered_as_the_file_itself() {
+    let sandbox = with_lone_model();
+    let (server, picture) = (Server::start(&sandbox, "lone"), sandbox.bytes(PICTURE));
+    let file = [
+        b"--cut\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a.png\"\r\n\r\n",
+        &picture[..],
+        b"\r\n",
+    ]
+    .concat();
+    let note = [
+        b"--cut\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\n",
+        &[b'x'; 3 << 20][..],
+        b"\r\n",
+    ]
+    .concat();
+    let send = |files: usize| {
+        let request = ureq::post(&format!("{}/api/predict", server.1))
+            .set("Content-Type", "multipart/form-data; boundary=cut");
+        ureq::OrAnyStatus::or_any_status(
+            request.send_bytes(&[&note[..], &file.repeat(files), b"--cut--\r\n"].concat()),
+        )
+        .unwrap()
+    };
+    assert_eq!(
+        serde_json::from_reader::<_, Value>(send(1).into_reader()).unwrap(),
+        server.json("/api/predict?name=a.png", Some(&picture))
+    );
+    assert_eq!([send(0).status(), send(2).status()], [400, 400]);
+}

@@ -1,7 +1,9 @@
 //! From a file's bytes to the pixels that a person sees.
 
 mod orientation;
+mod profile;
 mod rare_tiff;
+mod tiff_tags;
 mod tones;
 
 use std::io::Cursor;
@@ -10,7 +12,8 @@ use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage, RgbaImage,
 };
 
-pub(crate) use self::tones::{may_be_deep, peak};
+pub(crate) use self::tones::{levels, may_be_deep};
+use crate::Tones;
 
 /// Above the 200 megapixels of the largest phone cameras.
 const MAX_PIXELS: u64 = 250_000_000;
@@ -19,13 +22,48 @@ const MAX_SIDE: u32 = 65_535;
 pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 const CONVERT: &str = "convert it to PNG or JPEG";
 
-/// `white` is the value of white in a picture of over 8 bits. An error gives the cause and the fix.
-pub(crate) fn decode(bytes: &[u8], white: Option<u32>) -> Result<RgbImage, String> {
-    upright(bytes).map(|image| tones::to_rgb8(image, white))
+/// An error gives the cause and the fix.
+pub(crate) fn decode(bytes: &[u8], tones: Tones) -> Result<RgbImage, String> {
+    if tones.is_literal {
+        return tones::to_rgb8(upright(bytes)?, tones);
+    }
+    let is_tiff = format_of(bytes) == Some(ImageFormat::Tiff);
+    let image = if is_tiff { tiff_tags::decode(bytes, upright) } else { upright(bytes) };
+    let mut image = tones::to_rgb8(image?, tones)?;
+    if let Some(profile) = header(bytes).and_then(|mut header| header.icc_profile().ok()?) {
+        profile::to_srgb(&mut image, &profile);
+    }
+    Ok(image)
+}
+
+/// Whether a literal reading may differ from the usual one.
+pub(crate) fn has_notes(bytes: &[u8]) -> bool {
+    may_be_deep(bytes)
+        || header(bytes).is_some_and(|mut header| {
+            header.color_type().has_alpha() || matches!(header.icc_profile(), Ok(Some(_)))
+        })
+}
+
+/// Whether a file that starts so is a picture, even one that cannot be read.
+pub(crate) fn is_picture(start: &[u8]) -> bool {
+    format_of(start).is_some() || is_heic(start) || is_dicom(start)
+}
+
+fn is_dicom(bytes: &[u8]) -> bool {
+    bytes.get(128..132) == Some(b"DICM")
+}
+
+fn header(bytes: &[u8]) -> Option<impl ImageDecoder> {
+    decoder(bytes, format_of(bytes)?).ok()
 }
 
 /// The format is told by the content, never by the name.
 pub(crate) fn upright(bytes: &[u8]) -> Result<DynamicImage, String> {
+    if is_dicom(bytes) {
+        return Err(
+            "DICOM is not read; convert it with DCMTK, as in dcmj2pnm +on2 IN.dcm OUT.png".into()
+        );
+    }
     if is_heic(bytes) {
         return heic(bytes);
     }
@@ -59,8 +97,7 @@ fn check_size(width: u32, height: u32) -> Result<(), String> {
 /// Whether a note other than the usual one turns the picture. Such a file has a cache key apart,
 /// since caches may hold its embedding unturned.
 pub(crate) fn is_turned_by_a_rare_note(bytes: &[u8]) -> bool {
-    let decoder = format_of(bytes).and_then(|format| decoder(bytes, format).ok());
-    decoder.is_some_and(|mut decoder| {
+    header(bytes).is_some_and(|mut decoder| {
         decoder.orientation().is_ok_and(|usual| usual != orientation::of(&mut decoder, bytes))
     })
 }

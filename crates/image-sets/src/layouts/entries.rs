@@ -74,7 +74,8 @@ impl Entries {
         Some(Error::layout(
             &self.folder,
             format!(
-                "{found}; give --images a table with the columns path and label, or a folder with a folder per class"
+                "{found}; put each class in a folder, or name a table of labels, as in: explain --images {}",
+                self.tables.first().unwrap_or(&self.folder.join("labels.csv")).display()
             ),
         ))
     }

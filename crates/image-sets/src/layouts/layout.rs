@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Layout {
-    /// Whether its splits are for [`table`](crate::table), and not for [`folders`](crate::folders).
+    /// Whether its splits are for [`table`](crate::Reader::table), and not for [`folders`](crate::Reader::folders).
     pub is_table: bool,
     /// The training split, or the only one.
     pub train: PathBuf,

@@ -23,10 +23,13 @@ pub(super) fn unpacked(
             file,
             "only zip, tar and tar.gz archives are read; unpack it, and name its folder",
         )),
-        _ if Packing::of(file).is_some() => {
-            unpack_once(&[file.canonicalize().map_err(Error::io(file))?], cache, "archive", watcher)
-                .map(Some)
-        }
+        _ if Packing::of(file).is_some() => unpack_once(
+            &[file.canonicalize().map_err(Error::io(file))?],
+            cache,
+            "unpacked",
+            watcher,
+        )
+        .map(Some),
         _ => Ok(None),
     }
 }

@@ -2,13 +2,17 @@
 
 use super::entries::{Entries, TESTING, TRAINING, named};
 use super::layout::Layout;
-use crate::table::has_labels;
+use crate::Reader;
 
-pub(super) fn find(entries: &Entries) -> Option<Layout> {
+pub(super) fn find(entries: &Entries, reader: &Reader) -> Option<Layout> {
     let mut tables = entries.tables.clone();
     // Its labels are made up.
     let examples = Vec::from_iter(named(&tables, &["submission"]).cloned());
-    tables.retain(|table| !examples.contains(table) && has_labels(table));
+    tables.retain(|table| !examples.contains(table));
+    // A lone table is taken even so, and its refusal then says what it lacks.
+    if tables.len() > 1 {
+        tables.retain(|table| reader.has_labels(table));
+    }
     let train = match (&Vec::from_iter(named(&tables, &TRAINING))[..], &tables[..]) {
         (&[train], _) | ([], [train]) => train,
         _ => return None,

@@ -1,37 +1,23 @@
 //! Which column holds what.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use csv::StringRecord;
+use itertools::Itertools;
 
+use crate::Reader;
 use crate::walk::has_picture_extension;
 
 /// Each list has the likeliest title first.
-const PATH_TITLES: [&str; 13] = [
-    "path",
-    "file",
-    "filename",
-    "filepath",
-    "image",
-    "imagepath",
-    "picture",
-    "imagename",
-    "imagefile",
-    "img",
-    "imageid",
-    "imgid",
-    "id",
-];
-const LABEL_TITLES: [&str; 6] = ["label", "class", "category", "labels", "classname", "target"];
-const SPLIT_TITLES: [&str; 3] = ["split", "set", "subset"];
-/// What spreadsheets, R, pandas and databases write for a missing value.
-const MISSING: [&str; 14] = [
-    "", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "NA", "N/A", "n/a", "<NA>", "NaN", "nan",
-    "NULL", "null",
-];
+const PATH_TITLES: &str = "path file filename fname filepath image imagepath picture imagename imagefile img imageid imgid id";
+const LABEL_TITLES: &str =
+    "label class category labels tags classname target choice choices rectanglelabels";
+const SPLIT_TITLES: &str = "split set subset isvalid isval isvalidation istest istrain istraining";
+const BOX_TITLES: &str = "xmin x1 x bbox xcenter";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Part {
     Train,
     Validation,
@@ -39,7 +25,7 @@ pub(super) enum Part {
 }
 
 impl Part {
-    fn named(name: &str) -> Option<Self> {
+    pub(super) fn named(name: &str) -> Option<Self> {
         match name.to_lowercase().as_str() {
             "train" | "training" => Some(Self::Train),
             "val" | "valid" | "validation" => Some(Self::Validation),
@@ -49,185 +35,179 @@ impl Part {
     }
 }
 
-pub(super) struct Row {
-    pub file: String,
-    pub label: String,
-    pub part: Part,
-    /// The other columns, by title.
-    pub cells: Vec<(Arc<str>, String)>,
-}
-
-enum Labels {
-    Column(usize),
+pub(super) enum Labels {
+    /// With the characters that part several labels, if it has any.
+    Column(usize, Option<String>),
     /// A column per class, with its name.
-    OneHot(Vec<(usize, String)>),
+    Flags(Vec<(usize, String)>),
 }
 
 pub(super) struct Columns {
-    path: usize,
-    labels: Labels,
-    split: Option<usize>,
-    count: usize,
-    others: Vec<(usize, Arc<str>)>,
+    pub path: usize,
+    pub labels: Labels,
+    /// With what 0 and 1 stand for, if it may hold those.
+    pub split: Option<(usize, Option<[Part; 2]>)>,
+    pub count: usize,
+    pub others: Vec<(usize, Arc<str>)>,
     pub are_titled: bool,
+    /// Whether a picture has a row for each thing in it.
+    pub has_boxes: bool,
     /// Where the labels were found, unless a title said so.
     pub note: Option<String>,
 }
 
-fn titles(record: &StringRecord) -> Vec<String> {
-    record
-        .iter()
-        .map(|cell| {
-            cell.to_lowercase()
-                .replace(|c: char| c.is_whitespace() || matches!(c, '_' | '-' | '"'), "")
-        })
-        .collect()
+fn key(title: &str) -> String {
+    title.to_lowercase().replace(|c: char| c.is_whitespace() || matches!(c, '_' | '-' | '"'), "")
 }
 
-fn starts_with_picture(record: &StringRecord) -> bool {
+pub(super) fn starts_with_picture(record: &StringRecord) -> bool {
     record.len() >= 2 && has_picture_extension(Path::new(&record[0]))
 }
 
-fn flag(cell: Option<&str>) -> Option<bool> {
+pub(super) fn flag(cell: Option<&str>) -> Option<bool> {
     match cell?.to_lowercase().as_str() {
-        "0" | "0.0" | "false" => Some(false),
-        "1" | "1.0" | "true" => Some(true),
+        "0" | "0.0" | "false" | "no" => Some(false),
+        "1" | "1.0" | "true" | "yes" => Some(true),
         _ => None,
     }
 }
 
 impl Columns {
     /// Whether the table proper may start here, under any title or remarks.
-    pub(super) fn may_start_at(record: &StringRecord) -> bool {
-        starts_with_picture(record)
-            || record.len() >= 2
-                && titles(record).iter().any(|title| PATH_TITLES.contains(&title.as_str()))
+    pub(super) fn may_start_at(record: &StringRecord, reader: &Reader) -> bool {
+        let named = reader.image_column.as_deref().map(key);
+        let is_of_paths = |title: &str| {
+            named.as_deref().unwrap_or(PATH_TITLES).split(' ').contains(&&*key(title))
+        };
+        starts_with_picture(record) || record.len() >= 2 && record.iter().any(is_of_paths)
     }
 
-    pub(super) fn of(records: &[StringRecord]) -> Option<Self> {
+    pub(super) fn of(records: &[StringRecord], reader: &Reader) -> Option<Self> {
         let (first, body) = records.split_first()?;
         let count = first.len();
         if starts_with_picture(first) {
-            let split = first.get(2).filter(|cell| !cell.is_empty()).map(|_| 2);
+            let split = first.get(2).filter(|cell| !cell.is_empty()).map(|_| (2, None));
+            let labels = Labels::Column(1, separators(records, 1, false, reader));
             return Some(Self {
                 path: 0,
-                labels: Labels::Column(1),
+                labels,
                 split,
                 count,
                 others: Vec::new(),
                 are_titled: false,
+                has_boxes: false,
                 note: None,
             });
         }
-        let titles = titles(first);
-        let position = |name: &&str| titles.iter().position(|title| title == name);
-        let last_position = |name: &&str| titles.iter().rposition(|title| title == name);
-        if PATH_TITLES
+        let titles = first.iter().map(key).collect_vec();
+        let position = |name: &str| titles.iter().position(|title| *title == key(name));
+        let is_repeated = |name: &str| titles.iter().filter(|title| *title == name).count() > 1;
+        if [PATH_TITLES, LABEL_TITLES, SPLIT_TITLES]
             .iter()
-            .chain(&LABEL_TITLES)
-            .chain(&SPLIT_TITLES)
-            .any(|name| position(name) != last_position(name))
+            .flat_map(|list| list.split(' '))
+            .any(is_repeated)
         {
             return None;
         }
-        let find = |names: &[&str]| names.iter().find_map(position);
-        let (path, label) = (find(&PATH_TITLES)?, find(&LABEL_TITLES));
+        let usual = |list: &str| list.split(' ').find_map(position);
+        let path = reader.image_column.as_deref().map_or_else(|| usual(PATH_TITLES), position)?;
+        let named: Vec<usize> =
+            reader.label_columns.iter().map(|name| position(name)).collect::<Option<_>>()?;
+        let label = named.first().copied().or_else(|| usual(LABEL_TITLES));
         // A column that holds nothing but splits is the split, whatever its title.
         let holds_splits = |&column: &usize| {
             Some(column) != label
                 && body.iter().all(|record| record.get(column).and_then(Part::named).is_some())
         };
-        let split = find(&SPLIT_TITLES).or_else(|| (0..count).find(holds_splits));
-        let others = Vec::from_iter((0..count).filter(|&column| {
-            column != path && Some(column) != split && !titles[column].is_empty()
-        }));
+        let split = match reader.split_column.as_deref() {
+            Some("none") => None,
+            Some(name) => Some(position(name)?),
+            None => usual(SPLIT_TITLES).or_else(|| (0..count).find(holds_splits)),
+        };
+        let others = (0..count)
+            .filter(|&column| column != path && Some(column) != split && !titles[column].is_empty())
+            .collect_vec();
         let holds_flags =
             |&column: &usize| body.iter().all(|record| flag(record.get(column)).is_some());
+        let flags = |columns: &[usize]| {
+            Labels::Flags(
+                columns.iter().map(|&column| (column, first[column].to_owned())).collect(),
+            )
+        };
+        let column = |at: usize| {
+            Labels::Column(
+                at,
+                separators(body, at, ["labels", "tags"].contains(&&*titles[at]), reader),
+            )
+        };
         let (labels, note) = match (label, &others[..]) {
-            (_, [_, _, ..]) if others.iter().all(holds_flags) && label.is_none() => (
-                Labels::OneHot(
-                    others.iter().map(|&column| (column, first[column].to_owned())).collect(),
-                ),
-                Some("a picture's label is the column in which it has a 1".into()),
-            ),
-            (Some(column), _) => (Labels::Column(column), None),
+            _ if named.len() > 1 => (flags(&named), None),
+            (Some(label), _) => (column(label), None),
+            (None, [_, _, ..]) if others.iter().all(holds_flags) => {
+                (flags(&others), Some("a picture's label is the column in which it has a 1".into()))
+            }
             // Captions and measurements hardly ever repeat.
-            (None, &[only]) if repeats(body, only) => (
-                Labels::Column(only),
+            (None, &[only]) if 2 * distinct(body, only).len() <= body.len() => (
+                column(only),
                 Some(format!("the column \"{}\" is taken as the label", &first[only])),
             ),
             _ => return None,
         };
-        let is_other = |column: &usize| matches!(labels, Labels::Column(label) if label != *column);
+        let is_other = |column: &usize| match &labels {
+            Labels::Column(label, _) => label != column,
+            Labels::Flags(classes) => classes.iter().all(|(class, _)| class != column),
+        };
         let others = others
             .into_iter()
             .filter(is_other)
             .map(|column| (column, first[column].into()))
             .collect();
-        Some(Self { path, labels, split, count, others, are_titled: true, note })
-    }
-
-    pub(super) fn row(&self, record: &StringRecord) -> Result<Row, String> {
-        if record.iter().skip(self.count).any(|cell| !cell.is_empty()) {
-            return Err(
-                "has more cells than the first row; put a cell that holds a separator in quotes"
-                    .into(),
-            );
-        }
-        let later_lines = record.iter().flat_map(|cell| cell.split(['\n', '\r']).skip(1));
-        if later_lines
-            .flat_map(|line| line.split([',', ';', '\t']))
-            .any(|text| has_picture_extension(Path::new(text.trim())))
-        {
-            return Err("opens a quote that swallows the rows after it; close the quote".into());
-        }
-        let cell = |column, title| match record.get(column).unwrap_or_default() {
-            text if MISSING.contains(&text) => {
-                Err(format!("has no {title}, but \"{text}\"; fill it in, or remove the row"))
-            }
-            text if text.contains(['\n', '\r']) => {
-                Err(format!("has a line break in its {title}; remove it, or close the quote"))
-            }
-            // A space before a quote hides it from the reader.
-            text => Ok(text
-                .strip_prefix('"')
-                .and_then(|inside| inside.strip_suffix('"'))
-                .unwrap_or(text)),
+        let flagged = |column: usize| match &titles[column] {
+            title if title.contains("train") => Some([Part::Test, Part::Train]),
+            title if title.contains("val") => Some([Part::Train, Part::Validation]),
+            title => title.contains("test").then_some([Part::Train, Part::Test]),
         };
-        let split = self.split.map_or(Ok("train"), |column| cell(column, "split"))?;
-        let part = Part::named(split)
-            .ok_or_else(|| format!("has the split \"{split}\"; write train, val or test"))?;
-        // A list made on Windows parts its folders with backslashes.
-        let file = cell(self.path, "path")?.replace('\\', "/");
-        let label = match &self.labels {
-            Labels::Column(column) => {
-                cell(*column, "label")?.split_whitespace().collect::<Vec<_>>().join(" ")
-            }
-            Labels::OneHot(classes) => {
-                let set =
-                    classes.iter().filter(|(column, _)| flag(record.get(*column)) == Some(true));
-                Vec::from_iter(set.map(|(_, name)| name.as_str())).join("|")
-            }
-        };
-        if label.is_empty() {
-            return Err("has no label; put a 1 in its class's column, or remove the row".into());
-        }
-        let other = |(column, title): &(usize, Arc<str>)| {
-            (
-                title.clone(),
-                record
-                    .get(*column)
-                    .filter(|cell| !MISSING.contains(cell))
-                    .unwrap_or_default()
-                    .into(),
-            )
-        };
-        Ok(Row { file, label, part, cells: self.others.iter().map(other).collect() })
+        let (split, has_boxes) =
+            (split.map(|column| (column, flagged(column))), usual(BOX_TITLES).is_some());
+        Some(Self { path, labels, split, count, others, are_titled: true, has_boxes, note })
     }
 }
 
-fn repeats(records: &[StringRecord], column: usize) -> bool {
-    let distinct: std::collections::HashSet<_> =
-        records.iter().map(|record| record.get(column)).collect();
-    2 * distinct.len() <= records.len()
+pub(super) fn distinct(records: &[StringRecord], column: usize) -> HashSet<&str> {
+    records.iter().filter_map(|record| record.get(column)).collect()
+}
+
+/// A comma or a space may be part of a name, as in "church, indoor", so the other labels decide.
+fn separators(
+    body: &[StringRecord],
+    column: usize,
+    is_plural: bool,
+    reader: &Reader,
+) -> Option<String> {
+    if let Some(given) = &reader.label_separator {
+        return (given != "none").then(|| given.replace("space", " "));
+    }
+    let cells = distinct(body, column);
+    let has_commas = cells.iter().any(|cell| {
+        let is_list = is_plural || cell.starts_with('[') || !cell.contains(", ");
+        cell.contains(',')
+            && (is_list && cell.replace(',', ".").parse::<f64>().is_err()
+                || cell.split(',').any(|part| cells.contains(part.trim())))
+    });
+    // "glass dirty" and "metal dirty", beside "glass" and "metal".
+    let added = cells
+        .iter()
+        .filter_map(|cell| cell.rsplit_once(' '))
+        .filter(|(start, _)| cells.contains(start));
+    let has_spaces = !added.map(|(_, word)| word).all_unique()
+        || cells
+            .iter()
+            .any(|cell| cell.contains(' ') && cell.split(' ').all(|part| cells.contains(part)));
+    let marks = ['|', ';']
+        .into_iter()
+        .filter(|&mark| cells.iter().any(|cell| cell.contains(mark)))
+        .chain(has_commas.then_some(','));
+    Some(String::from_iter(marks))
+        .filter(|marks| !marks.is_empty())
+        .or(has_spaces.then(|| " ".into()))
 }

@@ -205,6 +205,9 @@ pub struct RunArguments {
     /// Test on every picture, each by a model that never saw its group, and train the saved model on all
     #[arg(long, value_name = "N")]
     pub folds: Option<usize>,
+    /// Only say how the data is read, and draw some pictures of each class; needs no encoder
+    #[arg(long)]
+    pub dry_run: bool,
     /// Stop at an unreadable picture, which is otherwise skipped
     #[arg(long)]
     pub strict: bool,
@@ -219,6 +222,24 @@ pub struct RunArguments {
 /// How labelled pictures are read.
 #[derive(Args, Default, PartialEq)]
 pub struct DataArguments {
+    /// A table's column of pictures [default: one with a usual title]
+    #[arg(long, value_name = "COLUMN")]
+    pub image_column: Option<String>,
+    /// Its column of labels
+    #[arg(long, value_name = "COLUMN")]
+    pub label_column: Option<String>,
+    /// Its columns of 0 and 1, one for each label
+    #[arg(long, conflicts_with = "label_column", value_delimiter = ',', value_name = "A,B")]
+    pub label_columns: Vec<String>,
+    /// Its column of splits, or none
+    #[arg(long, value_name = "COLUMN")]
+    pub split_column: Option<String>,
+    /// What stands between a picture's labels in one cell, such as ';' or space, or none [default: what the cells suggest]
+    #[arg(long, value_name = "MARK")]
+    pub label_separator: Option<String>,
+    /// Leave out the files or folders that match, such as '*_mask.png'
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
     /// Lines of "id name", for classes that are only ids
     #[arg(long, value_name = "FILE")]
     pub names: Option<PathBuf>,
@@ -283,7 +304,10 @@ pub struct EmbedArguments {
     pub backend: explain::Backend,
     /// The value of white in pictures of over 8 bits, such as 4095 for 12 bits
     #[arg(long, conflicts_with = "texts", value_name = "N")]
-    pub white: Option<std::num::NonZeroU32>,
+    pub white: Option<f32>,
+    /// The value of black in them [default: 0]
+    #[arg(long, requires = "white", allow_negative_numbers = true, value_name = "N")]
+    pub black: Option<f32>,
     /// Neither read nor write the embedding cache
     #[arg(long)]
     pub no_cache: bool,

@@ -8,7 +8,7 @@ use explain::{
     CachedEncoder, Config, Context, Destination, EncoderConfig, Error, OutputKind, RecoveryConfig,
     Review, printable,
 };
-use image_sets::Picture;
+use image_sets::{Picture, Tones};
 use indicatif::HumanBytes;
 
 use crate::arguments::{
@@ -36,9 +36,19 @@ fn text(path: &Option<PathBuf>) -> Option<String> {
     path.as_ref().map(|path| path.display().to_string())
 }
 
+fn list(values: &[String]) -> Option<Vec<String>> {
+    (!values.is_empty()).then(|| values.into())
+}
+
 impl DataArguments {
     pub fn overrides(&self) -> Vec<String> {
         let all = [
+            set("data.image_column", self.image_column.clone()),
+            set("data.label_column", self.label_column.clone()),
+            set("data.label_columns", list(&self.label_columns)),
+            set("data.split_column", self.split_column.clone()),
+            set("data.label_separator", self.label_separator.clone()),
+            set("data.exclude", list(&self.exclude)),
             set("data.names", text(&self.names)),
             set("data.group", self.group.clone()),
             set("data.group_pattern", self.group_pattern.clone()),
@@ -50,6 +60,9 @@ impl DataArguments {
 impl RunArguments {
     /// The config, and the folder to write: the one given, or one under `runs/` with this `suffix`.
     fn load(&self, suffix: &str, context: &Context) -> Result<(Config, Destination), Error> {
+        if self.dry_run && suffix != "-preview" {
+            return Err(Error::Config("--dry-run goes only with explain run".into()));
+        }
         let flags = [
             set("data.strict", self.strict.then_some(true)),
             set("data.folds", self.folds.map(|count| count as i64)),
@@ -103,6 +116,15 @@ pub fn tell_of(output: &Path, contents: &str) -> Result<(), Failure> {
 }
 
 pub fn run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
+    if arguments.dry_run {
+        let (config, destination) = arguments.load("-preview", context)?;
+        let preview = explain::Preview::of(&explain::Listing::read(&config, context)?, context);
+        return Ok(writeln!(
+            io::stdout(),
+            "{preview}\nPictures: {}",
+            shown(&preview.save(&destination)?)
+        )?);
+    }
     let (config, destination) = arguments.load("", context)?;
     explain::Run::check_destination(&destination, &config)?;
     let run = explain::run(config, context)?;
@@ -161,14 +183,21 @@ fn canonical(path: &Path) -> PathBuf {
 
 pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failure> {
     let texts = arguments.texts.as_deref().map(explain::read_texts).transpose()?;
-    let white = arguments.white.map(u32::from);
+    let tones =
+        Tones { black: arguments.black.unwrap_or(0.0), white: arguments.white, is_literal: false };
+    if tones.white.is_some_and(|white| !(white - tones.black).is_normal() || white < tones.black) {
+        return Err(Error::Config("--white must be above --black, or 0 without that".into()).into());
+    }
     let pictures = Vec::from_iter(
-        pictures(&arguments.images)?.into_iter().map(|picture| picture.with_white(white)),
+        pictures(&arguments.images)?.into_iter().map(|picture| picture.with_tones(tones)),
     );
     // A few dark pictures cannot be told from those of a narrower range, so the user decides.
-    if let Some(usual) = white.is_none().then(|| image_sets::usual_white(&pictures)).flatten() {
+    if let Some(Tones { black, white: Some(white), .. }) =
+        tones.white.is_none().then(|| Tones::usual(&pictures))
+    {
+        let floor = if black == 0.0 { String::new() } else { format!(" --black {black}") };
         say(&format!(
-            "warning: these pictures seem to run from 0 to {usual}; if they do, add --white {usual}"
+            "warning: these pictures seem to run from {black} to {white}; if they do, add --white {white}{floor}"
         ));
     }
     let inputs = pictures.iter().filter_map(Picture::path).chain(arguments.texts.as_deref());

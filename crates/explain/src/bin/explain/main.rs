@@ -28,13 +28,34 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(failure) => {
-            progress::say(&format!("error: {failure}"));
+            progress::say(&format!("error: {}", described(&failure)));
             ExitCode::from(match failure {
                 Failure::Library(Error::Config(_) | Error::Encoder(CandlePrecision)) => 2,
                 _ => 1,
             })
         }
     }
+}
+
+/// Where options would settle it, it ends with this command and those options.
+fn described(failure: &Failure) -> String {
+    let Failure::Library(Error::Images(image_sets::Error::Unclear { path, problem, options })) =
+        failure
+    else {
+        return failure.to_string();
+    };
+    let (mut words, mut command) = (std::env::args_os().skip(1), String::from("explain"));
+    while let Some(word) = words.next() {
+        if word != "--exclude"
+            && word != "--set"
+            && options.split(' ').any(|option| option.starts_with("--") && word == option)
+        {
+            words.next();
+        } else {
+            command += &format!(" {}", explain::shell_word(word.as_ref()).replacen("./-", "-", 1));
+        }
+    }
+    format!("{}: {problem}, as in: {command} {options}", path.display())
 }
 
 fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Failure> {
