@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -30,7 +30,7 @@ def _labels(targets: ArrayLike) -> tuple[NDArray[Any], list[int], list[str]]:
     return classes, labels.tolist(), [str(name) for name in classes]
 
 
-class ConceptClassifier(ClassifierMixin, BaseEstimator):
+class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     """Classifies pictures or embeddings from a few concepts each, as `explain run` does.
 
     `concepts` are the texts. Their rows are `concept_embeddings`, or else come from `encoder`,
@@ -69,24 +69,42 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         self.l2 = l2
         self.seed = seed
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> ConceptClassifier:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        label_names: Sequence[str] | None = None,
+    ) -> ConceptClassifier:
         """Trains on pictures, or on a row per picture. Rows are scaled to unit norm.
 
         Pictures with one value in `groups`, such as one patient's, are never held out apart.
+        For several labels a picture, `y` has a column of 0 and 1 for each. Give it as a data frame,
+        or give `label_names`, since a label's name decides which regions are looked at.
         """
+        has_several = np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1
+        titles = label_names if label_names is not None else getattr(y, "columns", None)
         samples: NDArray[np.float32] | list[Any]
         if not are_pictures(X):
-            samples, y = validate_data(self, X, y, dtype=np.float32)
+            samples, y = validate_data(self, X, y, dtype=np.float32, multi_output=has_several)
         elif self.encoder is None or self.concepts is None:
             raise ValueError("pictures need concepts, and an encoder such as Encoder()")
         else:
             samples = [source(picture) for picture in several(X)]
-        classes, labels, names = _labels(column_or_1d(y))
-        check_consistent_length(labels, groups)
+        check_consistent_length(y, groups)
+        sets: list[list[int]] = []
+        if has_several:
+            table, labels = np.asarray(y), list[int]()
+            classes = np.asarray(range(table.shape[1]) if titles is None else titles)
+            if not np.isin(table, (0, 1)).all() or len(classes) != table.shape[1]:
+                raise ValueError("several labels need a column of 0 and 1, and one name, for each")
+            names, sets = [*map(str, classes)], [np.flatnonzero(row).tolist() for row in table]
+        else:
+            classes, labels, names = _labels(column_or_1d(y))
         numbers = [] if groups is None else np.unique(groups, return_inverse=True)[1].tolist()
         encoder = self.encoder._native if self.encoder else None
         model = _native.Model.fit(
-            (samples, labels, numbers, names), self._dictionary(), self._settings(), encoder
+            (samples, labels, sets, numbers, names), self._dictionary(), self._settings(), encoder
         )
         return self._adopt(model, classes, self.encoder)
 
@@ -95,6 +113,11 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
     ) -> ConceptClassifier:
         """As `fit`, for paths or PIL images. It needs `concepts` and `encoder`."""
         return self.fit(iter(several(pictures)), y, groups)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     def _settings(self) -> str:
         coding = {key: getattr(self, key) for key in ("method", "rule", "sparsity", "tolerance")}
@@ -132,7 +155,9 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
     ) -> ConceptClassifier:
         self._model, self._encoder = model, encoder
         # scikit-learn's measures take the columns of `predict_proba` to be in sorted order.
-        self._columns = np.argsort(classes, kind="stable")
+        self._columns = (
+            np.arange(len(classes)) if model.labels() else np.argsort(classes, kind="stable")
+        )
         self._classes, self.classes_ = classes, classes[self._columns]
         self.concepts_, self.n_features_in_ = model.concepts(), model.dimensions()
         return self
@@ -155,9 +180,17 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         return rows.reshape(-1, len(self.classes_))[:, self._columns]
 
     def predict(self, X: Any, regions: ArrayLike | None = None) -> NDArray[Any]:
-        """The likeliest class of each picture or row."""
+        """The likeliest class of each picture or row, or with several labels a 0 or 1 for each."""
+        check_is_fitted(self, "classes_")
+        if self._model.labels():
+            return np.array(self._explained(X, regions)[0].answers(), int)
         likeliest = self.predict_proba(X, regions).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
+
+    def transform(self, X: Any, regions: ArrayLike | None = None) -> NDArray[np.float32]:
+        """A column for each of `concepts_`: its coefficient, or a taught concept's evidence."""
+        rows = np.array(self._explained(X, regions)[0].codes(), np.float32)
+        return rows.reshape(-1, len(self.concepts_))
 
     def explain(self, X: Any, regions: ArrayLike | None = None) -> list[Explanation]:
         """One explanation each. `regions` is what `explain embed --regions` wrote for the rows."""
@@ -194,4 +227,4 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         """
         model = _native.Model.load(path)
         opened = None if encoder is None else Encoder._around(model.encoder(os.fspath(encoder)))
-        return cls()._adopt(model, np.array(model.classes()), opened)
+        return cls()._adopt(model, np.array(model.labels() or model.classes()), opened)

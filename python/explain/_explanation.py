@@ -12,7 +12,8 @@ from ._encoder import Source
 class ConceptContribution:
     """One concept's part in a prediction: `contribution = coefficient * weight`.
 
-    `kind` is "word" or "pattern". `atom` is its index in `concepts_`, and `pattern` is the number
+    `kind` is "word", "taught" or "pattern".
+    `atom` is its index in `concepts_`, and `pattern` is the number
     that `name_pattern` takes. With the seen method, `point` is its peak as `[x, y]` from 0 to 1,
     `map` has a digit per cell of a square grid, and a word has `evidence`.
     """
@@ -52,6 +53,9 @@ class Explanation:
     review: bool | None = None
     probabilities: list[dict[str, Any]] = field(default_factory=list)
     box: list[float] = field(default_factory=lambda: [0.0, 0.0, 1.0, 1.0])
+    evidence: dict[str, float] | None = None
+    label_index: int | None = None
+    predictions: list[Explanation] | None = None
     _model: _native.Model | None = field(default=None, repr=False, compare=False)
     _picture: Source | None = field(default=None, repr=False, compare=False)
 
@@ -60,6 +64,8 @@ class Explanation:
         cls, fields: dict[str, Any], picture: Source | None, model: _native.Model | None = None
     ) -> Explanation:
         concepts = [ConceptContribution(**concept) for concept in fields["concepts"]]
+        if "predictions" in fields:
+            fields["predictions"] = [cls._of(why, picture, model) for why in fields["predictions"]]
         name = picture[0] if isinstance(picture, tuple) else picture or fields["image"]
         return cls(
             **{**fields, "image": name, "concepts": concepts}, _picture=picture, _model=model
@@ -67,8 +73,15 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object that the command line prints."""
-        fields = asdict(replace(self, _picture=None, _model=None))
-        return {name: value for name, value in fields.items() if not name.startswith("_")}
+        fields = asdict(replace(self, _picture=None, _model=None, predictions=None))
+        if self.predictions is not None:
+            fields["predictions"] = [why.to_dict() for why in self.predictions]
+        absent = [
+            name for name in ("evidence", "label_index", "predictions") if fields[name] is None
+        ]
+        return {
+            name: fields[name] for name in fields if name not in ("_model", "_picture", *absent)
+        }
 
     def to_svg(self) -> str:
         """The picture if there is one, any maps and examples, the coefficients and the weights."""

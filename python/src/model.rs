@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use concept_dict::{ConceptDictionary, ConceptList};
-use explain::{Config, Explanation, PatternExamples, Predictor, Regions, TrainingData};
+use explain::{Config, Explanation, PatternExamples, Predictor, Regions, Targets, TrainingData};
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -22,6 +22,8 @@ enum Samples<'py> {
     Pictures(Vec<Source>),
 }
 
+/// With each one's label or else its labels, its group, and the classes.
+type Examples<'py> = (Samples<'py>, Vec<usize>, Vec<Vec<usize>>, Vec<usize>, Vec<String>);
 type Pickled<'py> = (Bound<'py, PyType>, (Vec<u8>, String));
 
 impl From<(explain::Model, PatternExamples)> for Model {
@@ -44,12 +46,13 @@ impl Model {
 
     #[staticmethod]
     fn fit(
-        examples: (Samples, Vec<usize>, Vec<usize>, Vec<String>),
+        examples: Examples,
         dictionary: (Vec<String>, PyReadonlyArray2<f32>),
         settings: &str,
         encoder: Option<&Encoder>,
     ) -> PyResult<Self> {
-        let ((samples, labels, groups, classes), (concepts, atoms)) = (examples, dictionary);
+        let ((samples, labels, label_sets, groups, classes), (concepts, atoms)) =
+            (examples, dictionary);
         let (config, encoder) =
             (from_json::<Config>(settings)?, encoder.map(|encoder| encoder.0.clone()));
         let dictionary = ConceptList::new(concepts)
@@ -64,7 +67,18 @@ impl Model {
                 Some(encoder) if !pictures.is_empty() => TrainingData::Pictures(&pictures, encoder),
                 encoder => TrainingData::Embeddings(rows.view(), encoder.as_ref()),
             };
-            explain::Model::fit(data, (&labels, &groups, &classes), &dictionary?, &config, context)
+            explain::Model::fit(
+                data,
+                Targets {
+                    classes: &classes,
+                    labels: &labels,
+                    label_sets: &label_sets,
+                    groups: &groups,
+                },
+                &dictionary?,
+                &config,
+                context,
+            )
         });
         fitted.map(Self::from)
     }
@@ -84,6 +98,10 @@ impl Model {
 
     fn classes(&self) -> &[String] {
         self.0.classes()
+    }
+
+    fn labels(&self) -> Option<Vec<String>> {
+        self.0.labels()
     }
 
     fn concepts(&self) -> &[String] {
@@ -153,6 +171,25 @@ pub struct Explained(Vec<Explanation>, Arc<explain::Model>);
 impl Explained {
     fn json(&self) -> PyResult<String> {
         to_json(&self.0)
+    }
+
+    fn codes(&self) -> Vec<Vec<f32>> {
+        self.0.iter().map(|why| self.1.code_row(why)).collect()
+    }
+
+    /// With several labels, whether each picture gets each.
+    fn answers(&self) -> Vec<Vec<bool>> {
+        let labels = self.1.labels().unwrap_or_default();
+        self.0
+            .iter()
+            .map(|why| {
+                why.decisions
+                    .iter()
+                    .zip(&labels)
+                    .map(|(why, label)| why.prediction == *label)
+                    .collect()
+            })
+            .collect()
     }
 
     fn probabilities(&self) -> Vec<Vec<f32>> {

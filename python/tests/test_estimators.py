@@ -87,3 +87,20 @@ def test_loaded_classes_are_sorted_as_scikit_learns_measures_expect(tmp_path):
     assert loaded.predict(ROWS).tolist() == labels.astype(str).tolist()
     expected = log_loss(labels, fitted.predict_proba(ROWS))
     assert log_loss(labels.astype(str), loaded.predict_proba(ROWS)) == pytest.approx(expected)
+
+
+def test_several_labels_and_the_codes_as_a_table():
+    rng = np.random.default_rng(0)
+    atoms, answers = rng.standard_normal((6, 32)), rng.integers(2, size=(200, 3))
+    rows = answers @ atoms[:3] + atoms[3] + 0.2 * rng.standard_normal((200, 32))
+    model = ConceptClassifier([*"abcdef"], atoms)
+    model.fit(rows[:150], answers[:150], np.arange(150) // 2, label_names=["x", "y", "z"])
+    assert model.score(rows[150:], answers[150:]) > 0.9
+    assert model.predict_proba(rows).shape == (200, 3)
+    for why, said, code in zip(
+        model.explain(rows), model.predict(rows), model.transform(rows), strict=True
+    ):
+        assert sorted(one.prediction for one in why.predictions) == [*model.classes_[said == 1]]
+        assert {part.atom for one in why.predictions for part in one.concepts} == {
+            *np.flatnonzero(code)
+        }

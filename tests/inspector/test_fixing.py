@@ -35,30 +35,19 @@ def beside(run):
     return {path.name for path in run.folder.parent.iterdir()} - {"set", "run", "concepts.txt"}
 
 
-def test_each_tab_saves_its_own_refit_and_prints_a_command_that_a_shell_can_run(small_run, tab):
+def test_two_tabs_share_their_edits_and_save_only_the_result_that_shows_them(small_run, tab):
     with inspector(small_run.folder) as address:
         first, second = tab(f"{address}/fix"), tab(f"{address}/fix")
         refit(first, "fur")
-        refit(second, "glass")
-        assert config_of(save(first))["concepts"]["exclude"] == ["fur"]
-        assert config_of(save(second))["concepts"]["exclude"] == ["glass"]
-
-
-def test_reload_during_a_refit_leaves_no_other_result_to_save(small_run, tab):
-    with inspector(small_run.folder) as address:
-        page = tab(f"{address}/fix")
-        refit(page, "fur")
-        page.fill("[name=exclude]", "glass")
-        page.route("**/api/refit*", lambda route: route.fetch())
-        with page.expect_request("**/api/refit*"):
-            page.get_by_role("button", name="Refit").click()
-        page.reload()
-        expect(page.locator("[name=exclude]")).to_have_value("glass")
-        expect(page.locator("#applied")).to_contain_text("fur")
-        page.click("#save")
-        expect(page.locator("#status")).to_contain_text("Nothing was saved")
-        page.unroute_all(behavior="ignoreErrors")
-    assert not beside(small_run)
+        expect(second.locator("[name=exclude]")).to_have_value("fur")
+        second.locator("[name=exclude]").press("End")
+        second.keyboard.type("\nglass")
+        expect(first.locator("#changed")).to_be_visible()
+        first.click("#save")
+        expect(first.locator("#status")).to_contain_text("Nothing was saved")
+        assert not beside(small_run)
+        refit(second)
+        assert config_of(save(second))["concepts"]["exclude"] == ["fur", "glass"]
 
 
 def test_edits_survive_a_restart_and_the_page_says_what_happened(small_run, tab):

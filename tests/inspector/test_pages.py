@@ -77,7 +77,7 @@ def test_image_shows_its_waterfall_its_rivals_and_each_step(page, run, tmp_path)
         atoms = list(code)[:step]
         refit, _ = nnls(run.atoms[atoms].T, signal / np.linalg.norm(signal))
         assert_shows(page, run, dict(zip(atoms, refit, strict=True)))
-        assert f"“{concept['text']}” and gains {concept['bits']:.3f}" in page.inner_text("#asked")
+        assert f"{concept['bits']:.3f} bits from “{concept['text']}”" in page.inner_text("#asked")
 
 
 def test_what_if_follows_the_keyboard_and_survives_a_reload(page, run):

@@ -98,7 +98,7 @@ def test_failed_upload_can_be_dismissed_and_tried_again_and_none_is_ignored(page
     page.click("#dismiss")
     expect(page.locator("#status")).to_be_empty()
     page.set_input_files("#upload", [plain(tmp_path, "yellow"), plain(tmp_path, "blue")])
-    expect(page.locator("#status a")).to_contain_text(["yellow.png", "blue.png"])
+    expect(page.locator(".tile")).to_contain_text(["blue.png", "yellow.png"])
 
 
 def test_dragging_moves_the_box_or_paints_over_and_can_be_undone(small_run, tab):

@@ -41,7 +41,7 @@ def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch
     call = ["--images", tmp_path / "set", "--concepts", save_sample_concepts(tmp_path)]
     call += ["--encoder", ROOT / "crates/clip-embed/tests/golden/siglip"]
     predictions = {}
-    for run, sparsity in (("first", 10), ("second", 1)):
+    for run, sparsity in (("first", 10), ("second", 2)):
         explain(*call, "--set", f"coding.sparsity={sparsity}", "--out", tmp_path / run)
         lines = (tmp_path / run / "explanations.jsonl").read_text().splitlines()
         labels = np.array([Path(json.loads(line)["image"]).parent.name for line in lines])

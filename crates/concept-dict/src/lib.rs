@@ -12,4 +12,4 @@ pub use error::Error;
 pub use limits::MAX_CONCEPTS;
 pub use list::{ClassConcepts, ConceptList, Repeat, comparison_key};
 pub use pasted::is_comment;
-pub use wording::{ClassWords, are_contrasted, matches_search};
+pub use wording::{ClassWords, are_contrasted, search_among};

@@ -34,12 +34,17 @@ impl<'a> ClassWords<'a> {
     }
 }
 
-/// Whether a text holds each word of a search, in any order and number.
-pub fn matches_search(text: &str, search: &str) -> bool {
-    let (present, wanted) = (stems(text), stems(search));
-    let holds = |stem: &String| present.iter().any(|word| word.contains(stem.as_str()));
-    text.to_lowercase().contains(&search.trim().to_lowercase())
-        || !wanted.is_empty() && wanted.iter().all(holds)
+/// The texts that hold each word of a search, in any order and number. If none does, a word may be only begun.
+pub fn search_among(texts: &[String], search: &str) -> Vec<usize> {
+    let (all, wanted) = (Vec::from_iter(texts.iter().map(|text| stems(text))), stems(search));
+    let found = |fits: fn(&str, &str) -> bool| {
+        Vec::from_iter((0..all.len()).filter(|&index| {
+            wanted.iter().all(|stem| all[index].iter().any(|word| fits(word, stem)))
+        }))
+    };
+    Some(found(|word, stem| word == stem))
+        .filter(|whole| !whole.is_empty())
+        .unwrap_or_else(|| found(|word, start| word.starts_with(start)))
 }
 
 /// Whether two concepts share some words and differ in others, as "a red beak" and "a yellow beak" do, or
@@ -62,8 +67,7 @@ fn stems(text: &str) -> Vec<String> {
         .filter(|word| !["", "a", "an", "the"].contains(word));
     let stem = |word: &str| {
         // Each ending is followed by what it becomes.
-        let endings =
-            "ies y,ie y,ches ch,shes sh,xes x,sses ss,ss ss,uses us,use us,us us,oes o,oe o,s ";
+        let endings = "eaves eaf,lves lf,ooves oof,ives ife,ive ife,teeth tooth,feet foot,mice mous,geese goose,children child,people person,lenses len,nnae nna,ies y,ie y,ches ch,shes sh,xes x,sses ss,ss ss,uses us,use us,us us,oes o,oe o,s ";
         let mut endings = endings.split(',').filter_map(|pair| pair.split_once(' '));
         let cut =
             endings.find_map(|(end, singular)| Some(word.strip_suffix(end)?.to_owned() + singular));

@@ -71,11 +71,16 @@ pub enum Unusable {
         /// Where it is listed.
         dataset: String,
     },
-    /// A table gives pictures several labels.
+    /// Pictures with several labels were given to something that takes one each.
     #[error(
-        "some pictures have several labels, and a picture can have only one; keep one each, or make each cell one class with --label-separator none"
+        "{0} needs one label a picture, and these have several; keep one each, or make each cell one class with --label-separator none"
     )]
-    SeveralLabels,
+    SeveralLabels(&'static str),
+    /// There are more pictures times labels than this.
+    #[error(
+        "the pictures times the labels are past the limit of {0}; take fewer at a time, as with data.train_limit"
+    )]
+    TooManyQuestions(usize),
     /// The labels do not fit the rows or the classes.
     #[error("each image needs a label below the number of classes, and each class an image")]
     Labels,
@@ -141,7 +146,7 @@ pub enum Unusable {
     Changed(String),
     /// Marks cannot be looked for or ignored.
     #[error(
-        "marks need the pictures themselves, and a SigLIP or SigLIP 2 encoder; train with those"
+        "marks need the pictures themselves, one label each, and a SigLIP or SigLIP 2 encoder; train with those"
     )]
     NoMarks,
     /// None of the pictures that show an ignored mark is left.

@@ -38,7 +38,7 @@ mod web;
 
 pub use audit::{Audit, ClassSurroundings, DoubtedLabel, Surroundings};
 pub use clip_embed::{Backend, Hub, Precision, Regions};
-pub use config::Config;
+pub use config::{Config, MarkBox, TaughtConcept};
 pub use context::{CacheUsage, Context, Event, Unit};
 pub use dataset::{CachedEncoder, EmbeddedPictures, Listing, Needs, SkippedImage, SubjectChoice};
 pub use error::{Error, Result, Unusable};
@@ -52,13 +52,13 @@ pub use inspector::Inspector;
 pub use ip_omp::Rule;
 pub use marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
 pub use model::{
-    Cautions, ClassProbability, ConceptContribution, ConceptKind, EncoderConfig, Explanation,
-    Model, PatternExamples,
+    Cautions, ClassProbability, ConceptContribution, ConceptKind, ConceptQuality, EncoderConfig,
+    Explanation, Model, PatternExamples,
 };
 pub use output::{Destination, OutputKind, check_output};
 pub use reproduce::{RecoveryConfig, reproduce_accuracy, reproduce_recovery};
-pub use run::{Edits, Evaluation, MarkBox, Predictor, Relabel, Run, TrainingData, review, run};
+pub use run::{Edits, Evaluation, Predictor, Relabel, Run, Targets, TrainingData, review, run};
 #[cfg(feature = "inspector")]
 pub use service::{Service, ServiceOptions};
 pub use stages::{code_arrays, read_texts, save_embeddings, save_regions};
-pub use views::{Figures, Preview, save_table, write_table};
+pub use views::{Figures, Preview, check_codes, save_codes, save_table, write_table};

@@ -33,6 +33,8 @@ pub struct Dataset {
     pub left_out: Vec<PathBuf>,
     /// The dataset's own file of `id name` lines, if its classes are ids.
     pub names: Option<PathBuf>,
+    /// The folder of CUB's tables, if this is CUB.
+    pub(crate) attributes: Option<PathBuf>,
     /// Whether a picture may have several labels, or none.
     pub has_several: bool,
     /// What had to be worked out to read it, a sentence each.
@@ -49,6 +51,7 @@ impl Dataset {
             left_out: Vec::new(),
             names: None,
             has_several: false,
+            attributes: None,
             notes: Vec::new(),
         }
     }

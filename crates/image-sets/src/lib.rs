@@ -17,6 +17,7 @@ mod spelling;
 mod table;
 mod text;
 mod tones;
+mod usual_tones;
 mod view;
 mod walk;
 mod watcher;

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::{Dataset, Error, Picture, Reader, Split, read_text};
 
 /// A file of `key value` lines.
@@ -60,7 +62,54 @@ pub(crate) fn cub(root: &Path) -> Result<Dataset, Error> {
         };
         split.push(Picture::file(&root.join("images").join(file)), *label);
     }
-    Ok(dataset)
+    Ok(Dataset { attributes: Some(root.into()), ..dataset })
+}
+
+impl Dataset {
+    /// With a column for each of CUB's attributes that is `wanted`, such as `has_bill_shape::dagger`, or `all`.
+    /// They take millions of lines, so they are read only then. Other datasets have their columns already.
+    pub fn with_attributes(mut self, wanted: &[String]) -> Result<Self, Error> {
+        let Some(root) = self.attributes.take().filter(|_| !wanted.is_empty()) else {
+            return Ok(self);
+        };
+        // The official archive has the names beside its folder.
+        let homes = [root.join("attributes"), root.clone(), root.join("..")]
+            .map(|folder| folder.join("attributes.txt"));
+        let names =
+            List::read(homes.iter().find(|file| file.is_file()).unwrap_or(&homes[0]).clone(), ' ')?;
+        let names: HashMap<_, _> = names
+            .pairs()
+            .filter(|(_, name)| wanted.iter().any(|title| title == name || title == "all"))
+            .collect();
+        let (images, answers) = (
+            List::read(root.join("images.txt"), ' ')?,
+            List::read(root.join("attributes/image_attribute_labels.txt"), ' ')?,
+        );
+        let mut by_image = answers.pairs().into_group_map();
+        let mut by_file: HashMap<_, _> = images
+            .pairs()
+            .map(|(id, file)| (root.join("images").join(file), by_image.remove(id)))
+            .collect();
+        for split in [&mut self.train, &mut self.test] {
+            for (row, picture) in split.pictures.iter().enumerate() {
+                let lines =
+                    picture.path().and_then(|path| by_file.remove(path)?).into_iter().flatten();
+                // A certainty of 1 means that the part could not be seen.
+                for (id, is_there, _) in lines
+                    .filter_map(|line| line.split_whitespace().next_tuple::<(_, _, _)>())
+                    .filter(|(.., certainty)| *certainty != "1")
+                {
+                    let Some(name) = names.get(id) else { continue };
+                    split
+                        .columns
+                        .entry(name.to_string())
+                        .or_insert_with(|| vec![String::new(); split.pictures.len()])[row] =
+                        is_there.into();
+                }
+            }
+        }
+        Ok(self)
+    }
 }
 
 pub(crate) fn places365(root: &Path) -> Result<Dataset, Error> {

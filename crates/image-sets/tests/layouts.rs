@@ -395,3 +395,23 @@ fn zip_in_deflate64_is_read() {
     std::fs::write(folder.path().join("set.zip"), bytes).unwrap();
     assert_eq!((methods, &*read(&folder.path().join("set.zip")).unwrap().0), (4 * 8, WHOLE));
 }
+
+#[test]
+fn cub_gives_the_attributes_that_are_asked_for_and_could_be_seen() {
+    let folder = made(&[
+        "images/x/a.jpg",
+        "classes.txt=1 001.Gull\n2 002.Tern",
+        "images.txt=1 x/a.jpg\n2 x/b.jpg\n3 x/c.jpg",
+        "image_class_labels.txt=1 1\n2 2\n3 2",
+        "train_test_split.txt=1 1\n2 1\n3 1",
+        "attributes/attributes.txt=1 has_crest::red\n2 has_bill::long",
+        "attributes/image_attribute_labels.txt=1 1 1 4 2.5\n1 2 1 4 2.5\n2 1 0 1 3.0\n3 1 0 3 1.0",
+    ]);
+    let dataset =
+        Official::Cub.open(Some(folder.path()), &folder.path().join("cache"), &Quiet).unwrap();
+    let columns = dataset.with_attributes(&["has_crest::red".into()]).unwrap().train.columns;
+    assert_eq!(
+        Vec::from_iter(columns),
+        [("has_crest::red".into(), ["1", "", "0"].map(String::from).to_vec())]
+    );
+}

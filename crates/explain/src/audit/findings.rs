@@ -47,7 +47,11 @@ impl Audit {
             (marks.inputs, Surroundings::of(marks)?);
         let (copies, crossing_copies) = ranked(dataset.near_copies(marks.context)?, dataset);
         let mut not_checked = limits(dataset);
-        let (marks, ignored) = match marks.find() {
+        let (marks, ignored) = match if dataset.labels.is_some() {
+            Err(Unusable::NoMarks.into())
+        } else {
+            marks.find()
+        } {
             Err(error @ Error::Unusable(Unusable::NoMarks)) => {
                 not_checked.insert("marks".into(), error.to_string());
                 Default::default()
@@ -102,14 +106,15 @@ fn limits(Dataset { train, classes, .. }: &Dataset) -> BTreeMap<String, String> 
 }
 
 /// What can be found with no further picture embedded.
-pub(crate) fn summary(Inputs { dataset, subject, context, .. }: &Inputs) -> Result<AuditSummary> {
+pub(crate) fn summary(inputs @ Inputs { dataset, subject, .. }: &Inputs) -> Result<AuditSummary> {
     let (train, classes) = (&dataset.train, &dataset.classes.names);
-    let find = || strongly_marked_classes(&train.whole(), context);
-    let marked = train.signals.regions.is_some().then(find).transpose()?;
+    let find = || strongly_marked_classes(inputs);
+    let marked =
+        (train.signals.regions.is_some() && dataset.labels.is_none()).then(find).transpose()?;
     let judged = train.subset(&stratified(&train.labels, QUICK_LABELS, &mut rng(0, "audit")));
     let mut not_checked = limits(dataset);
     if marked.is_none() {
-        not_checked.insert("marks".into(), "this run has no regions to look in".into());
+        not_checked.insert("marks".into(), "that takes regions, and one label a picture".into());
     }
     if subject.found.is_some() {
         not_checked.insert("surroundings".into(), "that takes another pass of the encoder".into());
@@ -138,7 +143,12 @@ fn ranked(mut groups: Vec<Vec<String>>, dataset: &Dataset) -> (Vec<Vec<String>>,
         .take(if dataset.folds.is_some() { 1 } else { 2 })
         .enumerate()
         .flat_map(|(side, split)| {
-            split.names.iter().zip(split.labels.iter().map(move |label| (side, label)))
+            split.names.iter().zip(
+                split
+                    .labels
+                    .iter()
+                    .map(move |label| (side, dataset.labels.is_none().then_some(label))),
+            )
         });
     let homes = homes.into_group_map();
     let is_at_home =

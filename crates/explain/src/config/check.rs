@@ -20,6 +20,16 @@ impl Config {
         first_broken([
             (url.is_some() == sha256.is_some(), "concepts.url and concepts.sha256 go together"),
             (embeddings.is_none() || has_list, "concepts.embeddings needs concepts.file"),
+            (
+                self.concepts.columns.is_empty() || self.data.kind != Some(DataKind::Npy),
+                "concepts.columns needs a table of pictures, and not embeddings",
+            ),
+            (
+                self.concepts.taught.iter().all(|it| {
+                    it.text.contains(char::is_alphanumeric) && !it.text.contains(char::is_control)
+                }),
+                "a taught concept needs a name on one line",
+            ),
             (is_text, "a path is not UTF-8, so no config can hold it; rename it"),
         ])?;
         self.check_method()

@@ -10,7 +10,7 @@ use crate::model::Map;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct FixesConfig {
     pub leave_out: Vec<String>,
-    /// From a picture to its class.
+    /// From a picture to its class. With several labels, it has a line for each answer that is changed.
     pub relabel: BTreeMap<String, String>,
     pub ignore: Vec<IgnoredMark>,
 }
@@ -39,6 +39,8 @@ pub(crate) struct IgnoredMark {
     pub id: String,
     pub class: String,
     pub places: Vec<MarkLocation>,
+    /// The share of other pictures that it turned before it was ignored.
+    pub leaning: Option<f64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,4 +55,28 @@ impl MarkLocation {
     pub(crate) fn cells(&self) -> Vec<bool> {
         self.cells.bytes().map(|digit| digit != b'0').collect()
     }
+}
+
+/// A box round a mark, or round a concept.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MarkBox {
+    /// A training picture.
+    pub image: String,
+    /// Left, top, right and bottom, in percent of the upright picture.
+    pub edges: [u8; 4],
+}
+
+/// A concept that is taught by training pictures.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TaughtConcept {
+    /// Its name.
+    pub text: String,
+    /// Pictures that have it.
+    pub yes: Vec<String>,
+    /// Pictures that do not.
+    pub no: Vec<String>,
+    /// Pictures that have it, and where.
+    pub boxes: Vec<MarkBox>,
 }

@@ -9,7 +9,7 @@ use ip_omp::Rule;
 use serde::{Deserialize, Serialize};
 
 use super::fixes::FixesConfig;
-use super::{Chosen, SavedRun};
+use super::{Chosen, SavedRun, TaughtConcept};
 use crate::files::digest;
 use crate::model::{
     ClassifierSettings, CodingSettings, EncoderConfig, GroundingSettings, MethodName, SeenSettings,
@@ -75,14 +75,36 @@ impl Config {
 
     /// A sentence for each thing that a user has changed about a run.
     pub(crate) fn fixes_in_words(&self) -> Vec<String> {
-        let Self { concepts, seen, fixes, .. } = self;
-        (fixes.ignore.iter().map(|mark| format!("Ignores the mark {} of {}", mark.id, mark.class)))
-            .chain(concepts.exclude.iter().map(|text| format!("Bans “{text}”")))
-            .chain(concepts.add.iter().map(|text| format!("Adds “{text}”")))
-            .chain(seen.names.iter().map(|pattern| format!("Names a pattern “{}”", pattern.name)))
-            .chain(fixes.relabel.iter().map(|(image, class)| format!("Labels {image} as {class}")))
-            .chain(fixes.leave_out.iter().map(|image| format!("Leaves out {image}")))
-            .collect()
+        self.clone().take_fixes(|_| true)
+    }
+
+    /// Removes the fixes whose sentences are picked, and returns those.
+    pub(crate) fn take_fixes(&mut self, is_picked: impl Fn(&String) -> bool) -> Vec<String> {
+        let (Self { concepts, seen, fixes, .. }, mut taken) = (self, Vec::new());
+        let mut stays = |sentence: String| {
+            !is_picked(&sentence) || {
+                taken.push(sentence);
+                false
+            }
+        };
+        fixes
+            .ignore
+            .retain(|mark| stays(format!("Ignores the mark {} of {}", mark.id, mark.class)));
+        concepts.exclude.retain(|text| stays(format!("Bans “{text}”")));
+        concepts.add.retain(|text| stays(format!("Adds “{text}”")));
+        concepts.taught.retain(|it| {
+            stays(format!(
+                "Teaches “{}” from {} pictures",
+                it.text,
+                it.yes.len() + it.no.len() + it.boxes.len()
+            ))
+        });
+        seen.names.retain(|pattern| stays(format!("Names a pattern “{}”", pattern.name)));
+        fixes.relabel.retain(|image, class| {
+            stays(format!("Labels {image} as {}", class.replace('\n', " and ")))
+        });
+        fixes.leave_out.retain(|image| stays(format!("Leaves out {image}")));
+        taken
     }
 
     pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
@@ -99,8 +121,8 @@ impl Config {
     }
 
     pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let ConceptsConfig { file, embeddings, relevant, copy, .. } = &mut self.concepts;
-        let others = [&mut self.seen.calibration, file, embeddings, relevant];
+        let ConceptsConfig { file, embeddings, relevant, examples, copy, .. } = &mut self.concepts;
+        let others = [&mut self.seen.calibration, file, embeddings, relevant, examples];
         let paths = self.data.paths().map(|(_, path)| path).into_iter().chain(others);
         paths.flatten().chain(copy.as_mut().map(|copy| &mut copy.of))
     }
@@ -241,6 +263,13 @@ pub(crate) struct ConceptsConfig {
     pub exclude: Vec<String>,
     pub add: Vec<String>,
     pub copy: Option<ListCopy>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    pub examples: Option<PathBuf>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_taught: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub taught: Vec<TaughtConcept>,
 }
 
 /// A concept list as a run read it, so that the run repeats whatever becomes of the file.

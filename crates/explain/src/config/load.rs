@@ -71,11 +71,17 @@ impl Config {
         self.source.followed =
             before.map(|path| [run.follow(&path), path]).filter(|[now, then]| now != then);
         self.paths_mut().for_each(|path| *path = run.follow(path));
-        let Self { encoder, seen, fixes, .. } = self;
+        let Self { encoder, seen, fixes, concepts, .. } = self;
         let mut relabelled = Vec::from_iter(std::mem::take(&mut fixes.relabel));
         let marked = fixes.ignore.iter_mut().flat_map(|mark| &mut mark.places);
         (marked.map(|location| &mut location.image))
             .chain(seen.names.iter_mut().flat_map(|name| &mut name.examples))
+            .chain(concepts.taught.iter_mut().flat_map(|it| {
+                it.yes
+                    .iter_mut()
+                    .chain(&mut it.no)
+                    .chain(it.boxes.iter_mut().map(|drawn| &mut drawn.image))
+            }))
             .chain(&mut fixes.leave_out)
             .chain(relabelled.iter_mut().map(|(image, _)| image))
             .chain([&mut encoder.model])

@@ -12,6 +12,7 @@ mod saved_run;
 pub(crate) use self::builtin::VOCABULARY;
 pub(crate) use self::chosen::Chosen;
 pub(crate) use self::fixes::{IgnoredMark, MarkLocation};
+pub use self::fixes::{MarkBox, TaughtConcept};
 pub use self::keys::Config;
 pub(crate) use self::keys::{ConceptsConfig, DataConfig, DataKind, ListCopy};
 pub(crate) use self::load::{parse_toml, read_toml};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::classes::Classes;
 use super::copies::find_copies;
 use super::groups::Grouping;
-use crate::model::{Projection, Signals};
+use crate::model::{Labels, Lesson, Projection, Signals};
 use crate::numeric::select;
 use crate::{Context, Result};
 
@@ -33,6 +33,9 @@ pub(crate) struct Dataset {
     pub folds: Option<Vec<usize>>,
     /// Whether we drew the test pictures.
     pub is_drawn: bool,
+    pub lessons: Arc<[Lesson]>,
+    /// Present if a picture may have several. It then has a row for each.
+    pub labels: Option<Labels>,
 }
 
 /// A picture that was left out of a run.
@@ -158,7 +161,9 @@ impl Dataset {
         if let Some(known) = &self.copies {
             return Ok(known.clone());
         }
-        let Examples { signals, pictures, names, .. } = self.pooled();
+        let (all, step) = (self.pooled(), self.labels.as_ref().map_or(1, Labels::len));
+        let Examples { signals, pictures, names, .. } =
+            all.subset(&Vec::from_iter((0..all.len()).step_by(step)));
         let groups = find_copies(signals.whole().embeddings.view(), &pictures, context)?;
         Ok(groups.iter().map(|group| select(&names, group)).collect())
     }

@@ -57,6 +57,9 @@ impl Listing {
             (self.clone(), self.folds.iter().flatten().max().map(|last| last + 1));
         let folds = plain.config.data.folds.take().or(count);
         plain.folds = None;
+        if self.label_sets.is_some() {
+            return Err(Unusable::SeveralLabels("an export of embeddings").into());
+        }
         let dataset = plain.assemble(signals, vec![0; shape.0], unreadable, context)?;
         let ((ids, names), file) =
             (dataset.classes.renamed.clone().unzip(), |name: &str| Some(name.into()));

@@ -25,6 +25,7 @@ pub(crate) struct Inputs {
     pub list: Option<ListCopy>,
     /// The training pictures before the user's fixes, if there are any.
     pub unfixed: Option<Examples>,
+    pub only_taught: bool,
     pub settings: Settings,
     pub context: Context,
 }
@@ -44,8 +45,10 @@ impl Inputs {
             dataset = ready::read(config, context)?;
             let (rows, has_regions) =
                 (dataset.train.signals.embeddings.view(), dataset.train.signals.regions.is_some());
-            let is_complete =
-                config.concepts.add.is_empty() && config.fixes.ignore.is_empty() && !has_regions;
+            let is_complete = config.concepts.add.is_empty()
+                && config.concepts.examples.is_none()
+                && config.fixes.ignore.is_empty()
+                && !has_regions;
             (encoder, texts) = match ready {
                 Some(dictionary) if is_complete => {
                     concepts::check_width(config, dictionary.atoms().ncols(), rows.ncols())?;
@@ -66,18 +69,29 @@ impl Inputs {
             // Texts go first, so that a model that cannot read them wastes no time on pictures.
             texts = embed_texts(&opened, config, &list, ready, Some(&listing.classes))?;
             dataset = listing.embed(&opened, method.name.needs_regions, context)?;
+            if let Some(sets) = &listing.label_sets {
+                dataset = dataset.per_label(
+                    sets,
+                    method.calibration.as_deref().map(|known| (&opened, known)),
+                    context,
+                )?;
+            }
             encoder = Some(opened);
         }
-        dataset.class_embeddings = dataset.class_embeddings.or(texts.1);
+        dataset.class_embeddings =
+            dataset.class_embeddings.or(texts.1).filter(|_| dataset.labels.is_none());
         let looks = encoder.as_ref().filter(|_| config.data.kind != Some(DataKind::Npy));
         let (setting, names) = (&config.seen.subject, dataset.classes.spoken_names());
-        let subject = SubjectChoice::new(
-            setting,
-            &dataset.train,
-            names,
-            looks,
-            method.calibration.as_deref(),
-        )?;
+        let subject = match dataset.labels {
+            Some(_) => SubjectChoice::per_label(),
+            None => SubjectChoice::new(
+                setting,
+                &dataset.train,
+                names,
+                looks,
+                method.calibration.as_deref(),
+            )?,
+        };
         for (split, encoder) in
             [&mut dataset.train, &mut dataset.test].into_iter().zip(looks.iter().cycle())
         {
@@ -87,6 +101,7 @@ impl Inputs {
         let (digest, dictionary) = (dataset.digest(), texts.0.into());
         let (settings, context) = (config.settings(), context.clone());
         Ok(Self {
+            only_taught: config.concepts.only_taught,
             dataset,
             dictionary,
             encoder,
@@ -125,6 +140,8 @@ impl Inputs {
             labels,
             groups,
             classes,
+            lessons: &self.dataset.lessons,
+            only_taught: self.only_taught,
             calibration,
             settings,
             context,

@@ -5,18 +5,25 @@ use std::path::Path;
 use image_sets::{Picture, class_key};
 
 use super::classes::name_in;
-use super::groups::Grouping;
+use itertools::Itertools;
+
+use super::concept_columns::of_columns;
+use super::groups::{Grouping, column};
 use super::listing::{columns_of, warn_of_left_out};
 use crate::config::{DataConfig, DataKind};
 use crate::files::read_lines;
+use crate::model::Lesson;
 use crate::numeric::select;
 use crate::{Context, Result};
 
 /// Each list has an entry per picture.
 pub(crate) struct Labelled {
     pub pictures: Vec<Picture>,
-    pub labels: Vec<String>,
+    /// One each, unless the data or the model has several.
+    pub labels: Vec<Vec<String>>,
     pub grouping: Option<Grouping>,
+    /// What its columns say of the concepts that the model was taught.
+    pub lessons: Vec<Lesson>,
 }
 
 impl Labelled {
@@ -24,7 +31,7 @@ impl Labelled {
     /// looked up in the file of `names`.
     pub(crate) fn read(
         data: &DataConfig,
-        classes: &[String],
+        (classes, taught): (&[String], &[String]),
         names: Option<&Path>,
         context: &Context,
     ) -> Result<Self> {
@@ -34,9 +41,7 @@ impl Labelled {
             _ => data.reader().labelled_folders(source)?,
         };
         dataset.notes.iter().for_each(|note| context.note(note));
-        if dataset.has_several {
-            return Err(crate::Unusable::SeveralLabels.into());
-        }
+
         let has_tests = !dataset.test.labels.is_empty();
         if has_tests || data.test.is_some() {
             context.note("Only the test split is evaluated");
@@ -55,7 +60,37 @@ impl Labelled {
         let names = Vec::from_iter(dataset.classes.iter().map(named));
         let split = if has_tests { dataset.test } else { dataset.train };
         let columns = columns_of(&[(&split, &Vec::from_iter(0..split.labels.len()))]);
-        let grouping = Grouping::of(data, (&split.pictures, &split.labels), &columns, context)?;
-        Ok(Self { labels: select(&names, &split.labels), pictures: split.pictures, grouping })
+        let kinds = if dataset.has_several {
+            (0..split.labels.len()).collect()
+        } else {
+            split.labels.clone()
+        };
+        let grouping = Grouping::of(data, (&split.pictures, &kinds), &columns, context)?;
+        let known = Vec::from_iter(
+            taught
+                .iter()
+                .filter_map(|text| {
+                    column(&columns, text).or_else(|| column(&columns, text.rsplit_once(": ")?.0))
+                })
+                .map(|(title, _)| title.clone())
+                .unique(),
+        );
+        let lessons = of_columns(
+            &known,
+            &columns,
+            (&split.pictures, &vec![0; split.labels.len()]),
+            &context.silent(),
+        )?;
+        let sets = if dataset.has_several {
+            split.label_sets
+        } else {
+            split.labels.iter().map(|&label| vec![label]).collect()
+        };
+        Ok(Self {
+            labels: sets.iter().map(|set| select(&names, set)).collect(),
+            pictures: split.pictures,
+            grouping,
+            lessons,
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! Data that comes as pictures: which to embed, and how their rows become two splits.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use image_sets::{Picture, Split, Tones};
 
@@ -9,10 +10,11 @@ use super::classes::Classes;
 use super::copies::find_copies;
 use super::folds::{dealt, given_folds};
 use super::groups::{Columns, Grouping, numbered};
+use super::several_labels::LabelSets;
 use super::{CachedEncoder, Dataset, Examples, Needs, SkippedImage};
 use crate::config::{DataConfig, DataKind};
 use crate::files::some_of;
-use crate::model::Signals;
+use crate::model::{Lesson, Signals};
 use crate::numeric::{Splitter, fingerprint, rng, select, stratified};
 use crate::{Config, Context, Error, Result, Unusable};
 use itertools::Itertools;
@@ -32,6 +34,9 @@ pub struct Listing {
     pictures: Vec<Picture>,
     labels: Vec<usize>,
     grouping: Option<Grouping>,
+    lessons: Arc<[Lesson]>,
+    /// Present if a picture may have several labels. `labels` is then all 0.
+    pub(super) label_sets: Option<Arc<LabelSets>>,
     /// Each picture's fold, if the data gives them.
     pub(super) folds: Option<Vec<usize>>,
     tones: Tones,
@@ -104,12 +109,10 @@ impl Listing {
         config.check().map_err(Error::Config)?;
         let image_sets::Dataset {
             classes, train, test, left_out, names, notes, has_several, ..
-        } = open_dataset(config, context)?;
+        } = open_dataset(config, context)?.with_attributes(&config.concepts.columns)?;
         notes.iter().for_each(|note| context.note(note));
         warn_of_left_out(&left_out, context);
-        if has_several {
-            return Err(Unusable::SeveralLabels.into());
-        }
+
         let (data, listed, holds_out) = (&config.data, train.labels.len(), test.labels.is_empty());
         let classes = Classes::read(classes, data.names.as_deref().or(names.as_deref()), context)?;
         if let Some(official) = data.official().filter(|_| holds_out) {
@@ -129,12 +132,39 @@ impl Listing {
         let folds = given_folds(&columns).filter(|_| holds_out || data.folds.is_some());
         let first_test = (!holds_out && data.folds.is_none()).then_some(trained.len());
         let learned = ..first_test.unwrap_or(labels.len());
-        classes.check_trained(&labels[learned], config)?;
+        let sets = splits
+            .iter()
+            .flat_map(|(split, rows)| {
+                rows.iter().filter_map(|&row| split.label_sets.get(row).cloned())
+            })
+            .collect_vec();
+        // Pictures with the same labels stand for a class, where one is needed to read other columns by.
+        let numbers: HashMap<_, _> = sets.iter().unique().zip(0..).collect();
+        let kinds = if has_several {
+            sets.iter().map(|set| numbers[set]).collect()
+        } else {
+            labels.clone()
+        };
+        let label_sets = has_several.then(|| {
+            Arc::new(
+                pictures.iter().map(|picture| picture.name().into()).zip(sets.clone()).collect(),
+            )
+        });
+        if !has_several {
+            classes.check_trained(&labels[learned], config)?;
+        }
+        let lessons = super::concept_columns::of_columns(
+            &config.concepts.columns,
+            &columns,
+            (&pictures, &kinds),
+            context,
+        )?
+        .into();
         if first_test.is_none() && labels.iter().all_unique() {
             return Err(Unusable::NothingToTest.into());
         }
         let (grouping, tones) = (
-            Grouping::of(data, (&pictures, &labels), &columns, context)?,
+            Grouping::of(data, (&pictures, &kinds), &columns, context)?,
             settle_tones(data, &pictures[learned], context),
         );
         let pictures = with_tones(&pictures, tones);
@@ -144,6 +174,8 @@ impl Listing {
             pictures,
             labels,
             grouping,
+            lessons,
+            label_sets,
             folds,
             tones,
             first_test,
@@ -161,8 +193,8 @@ impl Listing {
         &self.pictures
     }
 
-    /// Each picture's label and whether it is trained on. Near-copies, which take the encoder to find, may move a few.
-    pub(crate) fn planned(&self) -> (&[String], Vec<(usize, bool)>) {
+    /// Each picture's labels and whether it is trained on. Near-copies, which take the encoder to find, may move a few.
+    pub(crate) fn planned(&self) -> (&[String], Vec<(Vec<usize>, bool)>) {
         let (count, names) =
             (self.labels.len(), self.grouping.as_ref().map_or(&[][..], |given| &given.names));
         let tested: HashSet<_> = match self.first_test {
@@ -181,7 +213,16 @@ impl Listing {
         };
         (
             &self.classes.names,
-            (0..count).map(|row| (self.labels[row], !tested.contains(&row))).collect(),
+            (0..count)
+                .map(|row| {
+                    (
+                        self.label_sets.as_ref().map_or(vec![self.labels[row]], |sets| {
+                            sets[self.pictures[row].name()].clone()
+                        }),
+                        !tested.contains(&row),
+                    )
+                })
+                .collect(),
         )
     }
 
@@ -266,7 +307,9 @@ impl Listing {
                 held_out(self.listed - lost.len(), &self.config),
             ),
         };
-        self.classes.check_trained(&select(&all.labels, &train), &self.config)?;
+        if self.label_sets.is_none() {
+            self.classes.check_trained(&select(&all.labels, &train), &self.config)?;
+        }
         if test.is_empty() {
             return Err(Unusable::NothingToTest.into());
         }
@@ -289,6 +332,8 @@ impl Listing {
                 names: select(&names, &train),
             }),
             folds: None,
+            lessons: self.lessons.clone(),
+            labels: None,
             is_drawn: self.first_test.is_none() && folds.is_none(),
         };
         let Some(folds) = folds else { return Ok(dataset) };

@@ -2,6 +2,7 @@
 
 mod cached_encoder;
 mod classes;
+mod concept_columns;
 mod concepts;
 mod copies;
 mod examples;
@@ -10,6 +11,7 @@ mod folds;
 mod groups;
 mod inputs;
 mod labelled;
+mod lessons;
 mod listing;
 mod method_choice;
 mod picture_embedding;
@@ -17,6 +19,7 @@ mod ready;
 mod regions;
 mod relabel;
 mod relevance;
+mod several_labels;
 mod sketch;
 
 mod subject;

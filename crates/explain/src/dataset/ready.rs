@@ -105,6 +105,8 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
         grouping,
         folds: None,
         is_drawn: false,
+        lessons: Default::default(),
+        labels: None,
     };
     let Some(count) = data.folds else { return Ok(dataset) };
     let all = dataset.pooled();

@@ -20,12 +20,17 @@ impl Dataset {
             ));
         }
         for (label, name) in self.train.labels.iter_mut().zip(&*names) {
-            let Some(class) = fixes.relabel.get(name) else { continue };
-            let unknown = format!(
-                "fixes.relabel names \"{class}\", which is not a class; check its spelling"
-            );
-            let found = self.classes.names.iter().position(|name| name == class);
-            *label = found.ok_or(Error::Config(unknown))?;
+            for class in fixes.relabel.get(name).into_iter().flat_map(|classes| classes.lines()) {
+                let unknown = format!(
+                    "fixes.relabel names \"{class}\", which is not a class; check its spelling"
+                );
+                let found = self.classes.names.iter().position(|name| name == class);
+                let found = found.ok_or(Error::Config(unknown.clone()))?;
+                // With several labels, it answers only the question that it is a class of.
+                if self.labels.is_none() || found / 2 == *label / 2 {
+                    *label = found;
+                }
+            }
         }
         let gone: HashSet<_> =
             fixes.leave_out.iter().filter(|image| known.contains(image)).collect();

@@ -106,6 +106,13 @@ impl SubjectChoice {
         })
     }
 
+    pub(crate) fn per_label() -> Self {
+        Self {
+            reason: "Each label is judged by the regions that look like it.".into(),
+            ..Self::default()
+        }
+    }
+
     /// The subject, if pictures are cropped to it.
     pub(crate) fn cropped(&self) -> Option<&Subject> {
         self.found.as_ref().filter(|_| !self.words.is_empty())

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use ndarray::{Array1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use super::probe::{linear_hits, probe_images};
+use super::probe::{linear_hits, probe_images, probe_per_label};
 use super::{Outcome, linear_probe};
 use crate::dataset::{Dataset, Inputs, Relevance};
-use crate::model::{Classifier, Code, Codebook, MethodName, TrainingSet, argmax, fit_classifier};
+use crate::model::{
+    Classifier, Code, Codebook, Lesson, MethodName, TrainingSet, argmax, fit_classifier,
+};
 use crate::numeric::{is_better, random_atoms, rng, share, stratified};
 use crate::{Error, Model, Result};
 
@@ -23,6 +25,10 @@ pub struct Baselines {
     pub methods: BTreeMap<String, MethodScore>,
     /// The accuracy of logistic regression on whole embeddings.
     pub linear_probe_accuracy: Option<f64>,
+    /// With several labels, the mean average precision of such a probe for each.
+    pub linear_probe_mean_average_precision: Option<f64>,
+    /// If only taught concepts are used, the accuracy with words and patterns too.
+    pub accuracy_with_words: Option<f64>,
     /// Whether the probe does better than the model by more than chance.
     pub trails_probe: Option<bool>,
     /// The accuracy of picking the nearest "a photo of a CLASS".
@@ -73,6 +79,10 @@ impl Baselines {
         (outcomes, counted): (&[Outcome], &[usize]),
         relevance: Option<&Relevance>,
     ) -> Result<Self> {
+        if inputs.dataset.labels.is_some() {
+            let probe = probe_per_label(&inputs.dataset, inputs.settings.seed, &inputs.context)?;
+            return Ok(Self { linear_probe_mean_average_precision: Some(probe), ..self.clone() });
+        }
         let (mut parts, mut pairs) = (Vec::new(), Vec::new());
         let quiet = Inputs {
             context: if inputs.dataset.folds.is_some() {
@@ -117,6 +127,8 @@ impl Baselines {
             linear_probe_accuracy: has_probe
                 .then(|| share(pairs.iter().map(|(_, [probe, _])| *probe))),
             trails_probe: has_probe.then(|| is_better(pairs.iter().copied())),
+            linear_probe_mean_average_precision: None,
+            accuracy_with_words: pooled(&|part| part.accuracy_with_words),
             zero_shot_accuracy: pooled(&|part| part.zero_shot_accuracy),
             random_dictionary_accuracy: pooled(&|part| part.random_dictionary_accuracy),
             baseline_images: Some(inputs.dataset.train.len().min(BASELINE_IMAGES)),
@@ -137,8 +149,13 @@ impl Baselines {
         (settings.classifier.l2, settings.seen.names) = (None, Vec::new());
         let rows = stratified(&train.labels, BASELINE_IMAGES, &mut rng(settings.seed, "baselines"));
         let train = train.subset(&rows);
-        let training = TrainingSet { settings: &settings, ..inputs.training_set(&train) };
-        let score = |method, atoms: ArrayView2<f32>, name: &str| {
+        let score = |method, atoms: ArrayView2<f32>, name: &str, lessons: &[Lesson]| {
+            let training = TrainingSet {
+                settings: &settings,
+                lessons,
+                only_taught: false,
+                ..inputs.training_set(&train)
+            };
             let (codebook, mut learned) = Codebook::fit(method, &training, atoms)?;
             let learned = codebook.training_codes(&training, &mut learned, name)?;
             let tested = codebook.code(&test.signals, None, &|_| context.go_on())?;
@@ -151,13 +168,18 @@ impl Baselines {
             .filter(|method| !method.needs_regions && !self.methods.contains_key(method.name))
         {
             let name = format!("the {} method", method.name);
-            methods.insert(method.name.into(), score(method, atoms, &name)?);
+            methods.insert(method.name.into(), score(method, atoms, &name, &[])?);
         }
         let random = random_atoms(atoms.dim(), settings.seed);
-        let random = score(inputs.method.name, random.view(), "random atoms")?;
+        let random = score(inputs.method.name, random.view(), "random atoms", &[])?;
+        let with_words = inputs
+            .only_taught
+            .then(|| score(inputs.method.name, atoms, "all concepts", &dataset.lessons))
+            .transpose()?;
         Ok(Self {
             methods,
 
+            accuracy_with_words: with_words.map(|score| score.accuracy),
             zero_shot_accuracy: zero_shot(dataset),
             random_dictionary_accuracy: Some(random.accuracy),
             ..Self::default()

@@ -92,7 +92,9 @@ impl RecallCheck {
 
 pub(super) fn usual_recall_checks(outcomes: &[Outcome], model: &Model) -> Vec<RecallCheck> {
     let classes = (0..model.classes.len()).filter(|&class| {
-        model.classes.len() <= MOST_CLASSES && model.abstention.pictures_of(class).is_some()
+        model.classes.len() <= MOST_CLASSES
+            && model.preprocessing.labels.is_none()
+            && model.abstention.pictures_of(class).is_some()
     });
     classes.map(|class| RecallCheck::of(outcomes, model, (class, USUAL_RECALL))).collect()
 }

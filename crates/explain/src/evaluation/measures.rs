@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::coverage::{RecallCheck, coverages, usual_recall_checks};
 use super::outcome::{self, counted};
-use super::per_class::named_share;
+use super::per_class::{named_share, share_of};
 use super::{Baselines, ClassMetrics, Coverage, Outcome, Versus, per_class};
 use crate::dataset::Relevance;
-use crate::model::argmax;
+
 use crate::numeric::{best_of, is_better, mean, rng, select, share, share_interval};
-use crate::{ConceptContribution, ConceptKind, Config, Model};
+use crate::{ConceptContribution, ConceptKind, ConceptQuality, Config, Model};
 
 const CONFIDENCE_BINS: usize = 15;
 
@@ -65,6 +65,14 @@ pub struct Measures {
     pub mostly_bias: f64,
     /// Each class's own measures, by label.
     pub classes: Vec<ClassMetrics>,
+    /// With several labels, the mean of their average precisions. The accuracies are then of yes-or-no answers.
+    pub mean_average_precision: Option<f64>,
+    /// How well each taught concept is recognised.
+    pub concept_quality: Vec<ConceptQuality>,
+    /// The taught concepts' share of all contributions to the predicted classes.
+    pub taught_share: Option<f64>,
+    /// The accuracy once an expert has corrected 0, 1, 2 and more taught concepts of each picture.
+    pub corrected_accuracy: Vec<f64>,
     /// What `predict --max-error` would do, at a few rates.
     pub holding_back: Vec<Coverage>,
     /// What `predict --min-recall` would do.
@@ -92,9 +100,14 @@ impl Measures {
             .map(|(label, size)| (size, Reverse(label)))
             .max()
             .map_or(0, |(_, label)| label.0);
+        // With several labels, that answer is no to each.
+        let (has_several, quality) = (model.labels().is_some(), model.codebook.taught.quality());
+        let is_majority = |outcome: &Outcome| {
+            if has_several { outcome.label.is_multiple_of(2) } else { outcome.label == majority }
+        };
         let against_majority = outcomes
             .iter()
-            .map(|outcome| (outcome.group, [outcome.is_right(), outcome.label == majority]));
+            .map(|outcome| (outcome.group, [outcome.is_right(), is_majority(outcome)]));
         let groups = outcomes.iter().unique_by(|outcome| outcome.group).count();
         let (whys, mut rng) =
             (|| outcomes.iter().map(|outcome| &outcome.why), rng(seed, "deletion"));
@@ -116,17 +129,26 @@ impl Measures {
             accuracy_interval: share_interval(
                 outcomes.iter().map(|outcome| (outcome.group, outcome.is_right())),
             ),
-            majority_accuracy: Some(share(
-                outcomes.iter().map(|outcome| outcome.label == majority),
-            )),
-            majority_class: Some(model.classes[majority].clone()),
+            majority_accuracy: Some(share(outcomes.iter().map(is_majority))),
+            majority_class: Some(if has_several {
+                "no".into()
+            } else {
+                model.classes[majority].clone()
+            }),
             beats_majority: Some(is_better(against_majority)),
             leaked_images: leaked.len(),
             accuracy_with_leaks: (!leaked.is_empty()).then(|| outcome::accuracy(all)),
             accuracy_without_leaks: (!leaked.is_empty() && !clean.is_empty())
                 .then(|| outcome::accuracy(clean)),
             accuracy_apart: None,
-            test_groups: (groups < outcomes.len()).then_some(groups),
+            mean_average_precision: has_several.then(|| {
+                mean(classes.iter().skip(1).step_by(2).filter_map(|class| class.average_precision))
+            }),
+            concept_quality: quality.into(),
+            taught_share: (!quality.is_empty())
+                .then(|| share_of(outcomes.iter(), &[ConceptKind::Taught])),
+            corrected_accuracy: Vec::new(),
+            test_groups: (groups * model.rows_per_picture() < outcomes.len()).then_some(groups),
             balanced_accuracy: classes
                 .iter()
                 .map(|class| class.recall)
@@ -161,7 +183,7 @@ fn changes_without(
     concept.is_some_and(|concept| {
         let mut logits = model.classifier.logits(&why.code());
         logits.scaled_add(-concept.coefficient, &model.classifier.weights.row(concept.atom));
-        argmax(logits.view()) != *prediction
+        model.classifier.decide(&logits) != *prediction
     })
 }
 
@@ -186,7 +208,8 @@ mod tests {
     fn measures_equal_a_worked_example() {
         let weights = array![[1.0, -1.0], [-1.0, 1.0], [0.5, -0.5]];
         let model: std::sync::Arc<_> =
-            Model::of(Classifier { weights, bias: array![0.0, 0.0] }).into();
+            Model::of(Classifier { weights, bias: array![0.0, 0.0], thresholds: Vec::new() })
+                .into();
         let examples = [
             (Code::of(&[(1, 1.0), (0, 2.0)]), 0),
             (Code::of(&[(0, 0.5), (2, 1.0)]), 0),

@@ -45,6 +45,11 @@ impl Outcome {
         self.label == self.prediction
     }
 
+    /// Whether it rightly denies one of several labels, as most such answers do.
+    pub(crate) fn is_plain_no(&self) -> bool {
+        self.why.label_index.is_some() && self.is_right() && self.label.is_multiple_of(2)
+    }
+
     pub(crate) fn concept(&self, atom: usize) -> Option<&ConceptContribution> {
         self.shared_concepts().find(|concept| concept.atom == atom)
     }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
-use super::Ranking;
-use crate::numeric::{parallel, share_interval};
+
+use crate::numeric::{Ranking, parallel, share_interval};
 use crate::{ConceptKind, Model};
 
 /// The rankings are of a sample, if there are more pictures times classes than this.
@@ -38,10 +38,19 @@ pub struct ClassMetrics {
 
 /// The words' contributions to the predicted classes, over those of words and patterns together.
 pub(super) fn named_share<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> f64 {
+    share_of(outcomes, &[ConceptKind::Word, ConceptKind::Taught])
+}
+
+pub(super) fn share_of<'a>(
+    outcomes: impl Iterator<Item = &'a Outcome>,
+    kinds: &[ConceptKind],
+) -> f64 {
     let (mut named, mut all) = (0.0, 0.0);
-    for concept in outcomes.flat_map(|outcome| &outcome.why.concepts) {
+    for concept in
+        outcomes.filter(|outcome| !outcome.is_plain_no()).flat_map(|outcome| &outcome.why.concepts)
+    {
         all += f64::from(concept.contribution);
-        named += f64::from(concept.contribution) * f64::from(concept.kind != ConceptKind::Pattern);
+        named += f64::from(concept.contribution) * f64::from(kinds.contains(&concept.kind));
     }
     if all > 0.0 { (named / all).clamp(0.0, 1.0) } else { 0.0 }
 }
@@ -54,12 +63,18 @@ pub(crate) fn per_class(outcomes: &[Outcome], model: &Model) -> Vec<ClassMetrics
         claims[outcome.prediction] += 1;
     }
     let ratio = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
-    let sample =
-        outcomes.iter().step_by((outcomes.len() * claims.len()).div_ceil(RANKED_CELLS).max(1));
+    // A step that the labels divide would meet only some of them.
+    let step = (outcomes.len() * claims.len()).div_ceil(RANKED_CELLS).max(1);
+    let sample = outcomes.chunks(model.rows_per_picture()).step_by(step).flatten();
     let chances =
         parallel::map(sample, |outcome| (outcome.model.probabilities(&outcome.why), outcome.label));
     let measures = |(class, (members, claimed)): (usize, (Vec<&Outcome>, usize))| {
-        let ranking = Ranking::of(chances.iter().map(|(all, label)| (all[class], *label == class)));
+        let ranking = Ranking::of(
+            chances
+                .iter()
+                .filter(|(_, label)| model.preprocessing.labels.is_none() || label / 2 == class / 2)
+                .map(|(all, label)| (all[class], *label == class)),
+        );
         let (support, right) =
             (members.len(), members.iter().filter(|outcome| outcome.is_right()).count());
         ClassMetrics {

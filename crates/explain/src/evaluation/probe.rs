@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use crate::cache::Key;
 use crate::dataset::{Dataset, Examples};
 use crate::model::{DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, validation_folds};
-use crate::numeric::{Fold, Splitter, parallel, rng, select, stratified};
+use crate::numeric::{Fold, Ranking, Splitter, mean, parallel, rng, select, stratified};
 use crate::{Context, Result};
 
 /// The first suits large sets. A small class needs a weaker one to be learned at all.
@@ -35,8 +35,42 @@ pub(super) fn linear_hits(
 /// Logistic regression on the embeddings of whole pictures. A failure here does not cost the user the run.
 pub(crate) fn linear_probe(dataset: &Dataset, seed: u64, context: &Context) -> Option<Vec<bool>> {
     cached_probe(dataset, seed, context)
+        .map(|(weights, bias)| linear_hits(&dataset.test, weights.view(), &bias))
         .inspect_err(|error| context.warn(&format!("the linear probe is left out: {error}")))
         .ok()
+}
+
+/// The mean average precision of a probe for each of several labels.
+pub(super) fn probe_per_label(dataset: &Dataset, seed: u64, context: &Context) -> Result<f64> {
+    let mut scored = vec![Vec::new(); dataset.classes.names.len() / 2];
+    for ((_, part), label) in dataset
+        .parts()
+        .flat_map(|part| (0..scored.len()).map(move |label| (part.clone(), label)))
+        .collect::<Vec<_>>()
+    {
+        let [train, test] = [&part.train, &part.test].map(|split| {
+            let split = split.subset(&Vec::from_iter(
+                (0..split.len()).filter(|&row| split.labels[row] / 2 == label),
+            ));
+            Examples { labels: split.labels.iter().map(|class| class % 2).collect(), ..split }
+        });
+        let mut question = Dataset { train, test, ..part };
+        question.classes.names.truncate(2);
+        let (weights, bias) = cached_probe(&question, seed, &context.silent())?;
+        let logits = question.test.signals.whole().embeddings.dot(&weights) + bias;
+        scored[label].extend(
+            logits
+                .outer_iter()
+                .zip(&question.test.labels)
+                .map(|(row, &answer)| (row[1] - row[0], answer == 1)),
+        );
+    }
+    Ok(mean(
+        scored
+            .into_iter()
+            .filter_map(|all| Ranking::of(all.into_iter()))
+            .map(|ranking| ranking.average_precision),
+    ))
 }
 
 pub(super) fn probe_images(dataset: &Dataset) -> usize {
@@ -45,8 +79,12 @@ pub(super) fn probe_images(dataset: &Dataset) -> usize {
 }
 
 /// No coding setting changes the probe, so its fit is cached.
-fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<Vec<bool>> {
-    let (Dataset { train, test, .. }, classes) = (dataset, dataset.classes.names.len());
+fn cached_probe(
+    dataset: &Dataset,
+    seed: u64,
+    context: &Context,
+) -> Result<(Array2<f32>, Array1<f32>)> {
+    let (Dataset { train, .. }, classes) = (dataset, dataset.classes.names.len());
     let rows = stratified(&train.labels, probe_images(dataset), &mut rng(seed, "probe"));
     if rows.len() < train.labels.len() {
         context
@@ -85,7 +123,7 @@ fn cached_probe(dataset: &Dataset, seed: u64, context: &Context) -> Result<Vec<b
         }
     };
     let (weights, bias) = stacked.view().split_at(Axis(0), shape.0 - 1);
-    Ok(linear_hits(test, weights, &bias.row(0).to_owned()))
+    Ok((weights.to_owned(), bias.row(0).to_owned()))
 }
 
 /// As our own classifier's is chosen: by the loss on held-out training pictures, at the best temperature.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::ArrayView2;
 
 use crate::dataset::Inputs;
-use crate::model::Detector;
+use crate::model::{Detector, Labels};
 use crate::numeric::{rng, stratified};
 use crate::{Result, Unusable};
 
@@ -20,7 +20,14 @@ pub(super) fn count_sightings(
         (&dataset.train, method.calibration.as_ref().ok_or(Unusable::NeedsRegions)?);
     let (detector, source) =
         (Detector::new(texts, calibration, settings.seen.threshold), train.signals.regions()?);
-    let rows = stratified(&train.labels, limit, &mut rng(settings.seed, "review"));
+    // With several labels, a picture's first row stands for all of them.
+    let step = dataset.labels.as_ref().map_or(1, Labels::len);
+    let firsts = Vec::from_iter(train.labels.iter().copied().step_by(step));
+    let rows = Vec::from_iter(
+        stratified(&firsts, limit, &mut rng(settings.seed, "review"))
+            .iter()
+            .map(|picture| picture * step),
+    );
     let mut counts = vec![BTreeMap::new(); dataset.classes.names.len()];
     for (&row, seen) in
         rows.iter().zip(detector.sightings(|row| source.get(row), &rows, context)?)

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Measures;
@@ -49,15 +50,19 @@ pub(crate) fn of_dataset(dataset @ Dataset { train, test, classes, .. }: &Datase
     let is_disputed = |&row: &usize| {
         *trained.entry(print(train, row)).or_insert(train.labels[row]) != train.labels[row]
     };
-    let disputed =
-        Vec::from_iter((0..train.len()).filter(is_disputed).map(|row| train.names[row].clone()));
+    let disputed = Vec::from_iter(
+        (0..train.len())
+            .filter(|_| dataset.labels.is_none())
+            .filter(is_disputed)
+            .map(|row| train.names[row].clone()),
+    );
     let leaked = dataset.leaks().into_iter().zip(&*test.names).filter(|(is_leaked, _)| *is_leaked);
     let tiny = classes.names.iter().zip(counts).filter(|(_, count)| *count < FEW_IMAGES);
     let warnings = [
         naming_some("some training images are also in another class; keep each in one:", disputed),
         naming_some(
             "some test images are also training images, or near-copies of them, or of a group that is trained on; remove them from one side:",
-            leaked.map(|(_, name)| name.clone()),
+            leaked.map(|(_, name)| name.clone()).dedup(),
         ),
         naming_some(
             "some classes have very few training images, and are learned poorly; add more to",
@@ -87,7 +92,15 @@ pub(crate) fn of_measures(measures: &Measures) -> Vec<String> {
     let near = measures.accuracy_apart.map(|apart| format!(
 "test pictures lie much nearer to training pictures than pictures of one class usually do, as when they show one part or patient. With those kept apart the accuracy is {:.1}%, not {:.1}%; name the groups with --group or --group-pattern",
 100.0 * apart, 100.0 * measures.accuracy));
+    let unused = measures.concept_quality.iter().filter(|quality| !quality.used).map(|it| {
+        format!("\"{}\" ({} with it, {} without)", it.text, it.examples[0], it.examples[1])
+    });
+    let unused = naming_some(
+        "some taught concepts cannot be told from chance, or have under 5 pictures of either kind, and are not used; give more examples of",
+        unused,
+    );
     near.into_iter()
+        .chain(unused)
         .chain(untested)
         .chain(failing)
         .chain(biased.filter(|_| measures.named_share.is_some()))

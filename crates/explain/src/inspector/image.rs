@@ -6,7 +6,7 @@ use super::request::Request;
 use super::state::{Case, InspectorState, PICTURE_SIDE};
 use super::thumbnails::locked;
 use super::uploads::looked_again;
-use crate::model::{argmax, probabilities};
+use crate::model::probabilities;
 use crate::views::{overlay_of_all, sentence, strongest};
 use crate::web::{Refusal, Reply};
 use crate::{ConceptContribution, Explanation, Model};
@@ -21,14 +21,41 @@ pub(super) fn case(state: &InspectorState, request: &Request) -> Reply<Case> {
     looked_again(state, untouched(state, request)?, request)
 }
 
+/// With several labels, the id and the answer of each question about this picture. An upload's ids end in `-LABEL`.
+fn other_answers(state: &InspectorState, request: &Request) -> Reply<Vec<Value>> {
+    let (Case { why, .. }, id) =
+        (untouched(state, request)?, request.text("image").unwrap_or_default());
+    let Some(label) = why.label_index else { return Ok(Vec::new()) };
+    let answer = |other: usize| {
+        let upload = id.split('-').next().unwrap_or(id);
+        let id = id.parse::<usize>().map_or(format!("{upload}-{other}"), |row| {
+            (row.saturating_sub(label) + other).to_string()
+        });
+        let why = untouched(
+            state,
+            &Request { values: [("image".into(), id.clone())].into(), body: Default::default() },
+        )?
+        .why;
+        let is_yes = why.prediction == state.run.model.classes[2 * other + 1];
+        Ok(
+            context! { id, is_yes, is_shown => other == label, prediction => why.prediction, probability => why.probability },
+        )
+    };
+    (0..state.run.model.rows_per_picture()).map(answer).collect()
+}
+
 fn untouched(
     InspectorState { run, uploads, .. }: &InspectorState,
     request: &Request,
 ) -> Reply<Case> {
     if let Some(id) = request.text("image").filter(|id| id.starts_with('u')) {
+        let (id, label) =
+            id.split_once('-').map_or((id, None), |(id, label)| (id, label.parse().ok()));
         let found =
             locked(&uploads.kept).iter().find(|(kept, _)| kept == id).map(|(_, case)| case.clone());
-        return found.ok_or_else(|| Refusal::missing("upload any more; drop the picture again"));
+        return found
+            .map(|case| case.about(label))
+            .ok_or_else(|| Refusal::missing("upload any more; drop the picture again"));
     }
     let index = request.required_index("image", &run.outcomes)?;
     let (why, contents) =
@@ -71,8 +98,15 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     let index_of =
         |name: Option<&String>| model.classes.iter().position(|class| Some(class) == name);
     let logits = classifier.logits(&explanation.code());
-    let (class, chances) = (argmax(logits.view()), probabilities(logits.view()));
-    let likely = strongest(chances.into_iter().enumerate(), &model.classes, LISTED_CLASSES);
+    let (class, chances) = (classifier.decide(&logits), probabilities(logits.view()));
+    let likely = strongest(
+        chances
+            .into_iter()
+            .enumerate()
+            .filter(|(class, _)| whole.label_index.is_none_or(|label| label == class / 2)),
+        &model.classes,
+        LISTED_CLASSES,
+    );
     let rivals = [request.index("versus", &model.classes)?, index_of(whole.label.as_ref())];
     let mut rivals = rivals.into_iter().flatten().chain(likely.iter().map(|class| class.id));
     let rival = rivals.find(|&rival| rival != class).unwrap_or(class);
@@ -101,7 +135,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         explanation, waterfall, whole, versus, examples,
         id => request.text("image"), set => request.text("set"),
         fault => picture.and_then(|picture| state.draw(Some(&picture), content, whole.edges, PICTURE_SIDE).err()),
-        words => model.words().len(), largest_coefficient => MAX_COEFFICIENT,
+        words => model.first_pattern(), answers => other_answers(state, request)?, largest_coefficient => MAX_COEFFICIENT,
         prediction => class, original => index_of(Some(&untouched(state, request)?.why.prediction)),
         probabilities => likely, steps => Vec::from_iter(whole.concepts.iter().map(step)), smallest_flip => flip,
     })

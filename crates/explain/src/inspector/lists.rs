@@ -1,8 +1,9 @@
 //! The views of many pictures: a filtered list, the classes, and the concepts.
 
-use concept_dict::matches_search;
+use concept_dict::search_among;
 use minijinja::{Value, context};
 
+use super::audit::fixes_about;
 use super::request::Request;
 use super::state::InspectorState;
 use crate::evaluation::Outcome;
@@ -65,7 +66,8 @@ pub(super) fn images(
     let (concept, right) = (request.index("concept", texts)?, request.value::<bool>("right")?);
     let (min, max) = (request.value::<f64>("min_percent")?, request.value::<f64>("max_percent")?);
     let mut ids = images_where(run, |outcome| {
-        label.is_none_or(|label| label == outcome.label)
+        (label.or(prediction).is_some() || !outcome.is_plain_no())
+            && label.is_none_or(|label| label == outcome.label)
             && prediction.is_none_or(|prediction| prediction == outcome.prediction)
             && right.is_none_or(|right| right == outcome.is_right())
             && min.is_none_or(|min| min <= percent_for(min, outcome.why.probability))
@@ -127,9 +129,7 @@ pub(super) fn concepts(
     request: &Request,
 ) -> Reply<Value> {
     let (uses, search) = (run.uses(), request.text("search").unwrap_or_default());
-    let mut ids = Vec::from_iter(
-        (0..uses.len()).filter(|&id| matches_search(&run.model.concepts[id], search)),
-    );
+    let mut ids = search_among(&run.model.concepts, search);
     ids.sort_by_key(|&id| std::cmp::Reverse(uses[id]));
     let row = |&id: &usize| {
         let favours = argmax(run.model.classifier.weights.row(id));
@@ -139,7 +139,7 @@ pub(super) fn concepts(
 }
 
 pub(super) fn concept(
-    InspectorState { run, .. }: &InspectorState,
+    state @ InspectorState { run, .. }: &InspectorState,
     request: &Request,
 ) -> Reply<Value> {
     let (model, id) = (&run.model, request.required_index("concept", &run.model.concepts)?);
@@ -147,7 +147,7 @@ pub(super) fn concept(
     sort_by_coefficient(run, &mut ids, id);
     let weights = model.classifier.weights.row(id).into_iter().copied().enumerate();
     Ok(context! {
-        id, text => model.concepts[id], pattern => model.pattern_number(id).is_some(),
+        id, text => model.concepts[id], number => model.pattern_number(id), fixes => fixes_about(state, model.concepts[id].split(" (a user").next().unwrap_or_default()), pattern => model.pattern_number(id).is_some(), quality => id.checked_sub(model.words().len()).and_then(|index| model.codebook.taught.quality().get(index)),
         count => ids.len(), images => tiles(run, &ids, SHOWN_IMAGES, Some(id)),
         thumbnails => run.examples.of(id), anchor => run.metrics.provenance.anchors.get(id),
         weights => strongest(weights, &model.classes, usize::MAX),

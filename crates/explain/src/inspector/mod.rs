@@ -10,6 +10,7 @@ mod request;
 mod routes;
 mod server;
 mod state;
+mod teach;
 mod thumbnails;
 mod uploads;
 

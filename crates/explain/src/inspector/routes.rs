@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::access::need_token;
 use super::request::Request;
 use super::state::InspectorState;
-use super::{audit, files, fix, image, lists, uploads};
+use super::thumbnails::locked;
+use super::{audit, files, fix, image, lists, teach, uploads};
 use crate::config::DataKind;
 use crate::views::fill;
 use crate::web::{Refusal, Reply, Token, json, only_local, protect, read_body, typed};
@@ -31,7 +32,7 @@ type View = fn(&InspectorState, &Request) -> Reply<Value>;
 type Route = MethodRouter<Arc<InspectorState>>;
 
 pub(super) fn router(state: Arc<InspectorState>, token: Token, port: u16) -> Router {
-    let views: [(&str, &str, View); 9] = [
+    let views: [(&str, &str, View); 10] = [
         ("/images", "images", lists::images),
         ("/images/{image}", "image", image::view),
         ("/classes", "classes", lists::classes),
@@ -41,15 +42,23 @@ pub(super) fn router(state: Arc<InspectorState>, token: Token, port: u16) -> Rou
         ("/training", "training", audit::training),
         ("/training/{number}", "training_picture", audit::training_picture),
         ("/fix", "fix", fix::view),
+        ("/teach", "teach", teach::view),
     ];
     let mut router = Router::new();
     for (path, template, view) in views {
         router = router.route(path, page(template, view));
         router = router.route(&format!("/api{path}"), api(MethodFilter::GET, view));
     }
-    for (path, script) in
-        scripts!["script.js", "page.js", "what_if.js", "uploads.js", "edits.js", "box.js"]
-    {
+    for (path, script) in scripts![
+        "script.js",
+        "page.js",
+        "what_if.js",
+        "uploads.js",
+        "edits.js",
+        "box.js",
+        "refit.js",
+        "teach.js"
+    ] {
         router = router.route(path, get(async move || typed("text/javascript", script)));
     }
     let file = |answer: fn(&InspectorState, &Request) -> Reply<Response>| {
@@ -57,11 +66,13 @@ pub(super) fn router(state: Arc<InspectorState>, token: Token, port: u16) -> Rou
     };
     router
         .route("/", page("images", lists::images))
+        .route("/uploads", page("uploads", uploads::list))
         .route("/audit", page("audit", audit::page))
         .route("/api/audit", api(MethodFilter::GET, audit::findings))
         .route("/api/run", api(MethodFilter::GET, |state, _| Ok(about(state))))
         .route(UPLOADS, api(MethodFilter::POST, uploads::add))
         .route("/api/refit", api(MethodFilter::POST, fix::refit))
+        .route("/api/teach/next", api(MethodFilter::POST, teach::progress))
         .route("/api/save", api(MethodFilter::POST, fix::save))
         .route("/images/{image}/{file}", file(files::of_image))
         .route("/training/{number}/{file}", file(files::of_training))
@@ -125,7 +136,7 @@ fn about(state: &InspectorState) -> Value {
         id => state.id, name => state.name(), is_evaluation => run.metrics.provenance.is_evaluation, lost_picture => lost_picture(state), accuracy => run.metrics.measures.accuracy, classes => run.model.classes,
         majority_accuracy => run.metrics.measures.majority_accuracy, accuracy_apart => run.metrics.measures.accuracy_apart,
         images => run.outcomes.len(), has_pictures => run.config.data.kind != Some(DataKind::Npy) || !run.pictures.is_empty(),
-        sees => run.model.sees(), named_share => run.metrics.measures.named_share,
+        sees => run.model.sees(), uploads => locked(&state.uploads.kept).len(), mean_average_precision => run.metrics.measures.mean_average_precision, named_share => run.metrics.measures.named_share,
     }
 }
 

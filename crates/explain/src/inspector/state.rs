@@ -27,8 +27,8 @@ pub(super) struct InspectorState {
     pub uploads: Uploads,
     /// The last few refits, newest first.
     pub drafts: Mutex<VecDeque<Arc<Draft>>>,
-    /// Held during a refit or a save.
-    pub refitting: Mutex<()>,
+    /// Held during a refit or a save. It has the folder of the last save.
+    pub refitting: Mutex<Option<PathBuf>>,
     /// Each is made when it is first asked for.
     pub prepared: Mutex<Option<Arc<Prepared>>>,
     pub audit: Mutex<Option<Arc<Audit>>>,
@@ -88,6 +88,15 @@ pub(super) struct Case {
     pub content: Option<u64>,
 }
 
+impl Case {
+    /// With several labels, its answer for this one, or else for its likeliest.
+    pub(super) fn about(self, label: Option<usize>) -> Self {
+        let answer =
+            label.or(self.why.label_index).and_then(|label| self.why.decisions.get(label)).cloned();
+        Self { why: answer.unwrap_or(self.why), ..self }
+    }
+}
+
 /// The user's own pictures, which are kept only in memory.
 pub(super) struct Uploads {
     pub encoder: Option<String>,
@@ -108,7 +117,7 @@ pub(super) struct Draft {
     pub edits: Edits,
     pub run: Run,
     pub prepared: Prepared,
-    pub folder: OnceLock<PathBuf>,
+    pub folder: Mutex<Option<PathBuf>>,
 }
 
 /// Does slow work on threads of its own, so that no page queues behind it.

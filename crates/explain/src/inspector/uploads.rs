@@ -2,6 +2,7 @@
 //! over. They are kept only in memory.
 
 use image_sets::{Edges, Picture, WHOLE};
+use itertools::Itertools;
 use minijinja::{Value, context};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -80,7 +81,8 @@ pub(super) fn looked_again(state: &InspectorState, case: Case, request: &Request
         state,
         covers.into_iter().fold(picture, |picture, edges| picture.covered(edges)),
         (edges, case.why.fold),
-    )?;
+    )?
+    .about(case.why.label_index);
     let case = Case {
         why: Explanation { label: case.why.label, what_if: true, fold: case.why.fold, ..found.why },
         ..found
@@ -89,4 +91,18 @@ pub(super) fn looked_again(state: &InspectorState, case: Case, request: &Request
     kept.push_front((key, case.clone()));
     kept.truncate(KEPT_WHAT_IFS);
     Ok(case)
+}
+
+pub(super) fn list(state: &InspectorState, _: &Request) -> Reply<Value> {
+    let card = |(id, Case { why, .. }): &(String, Case)| {
+        let answer = why
+            .predictions
+            .as_deref()
+            .unwrap_or(std::slice::from_ref(why))
+            .iter()
+            .map(|why| &why.prediction)
+            .join(", ");
+        context! { id, answer, name => why.image, probability => why.probability, unfamiliar => why.unfamiliar }
+    };
+    Ok(context! { uploads => Vec::from_iter(locked(&state.uploads.kept).iter().map(card)) })
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use clip_embed::Regions;
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
+use super::own_thing::is_the_class;
 use super::search::{RegionSet, cosines_to, mean_region};
 use super::{FoundMark, MarkSighting};
-use crate::dataset::Examples;
+use crate::dataset::{Examples, Inputs};
 use crate::model::{Calibration, Detector, MARK_COSINE};
 use crate::numeric::{middle_of, parallel, rng, share, shuffled_classes, steps, stratified, top};
 use crate::{Context, Error, Result};
@@ -56,14 +57,20 @@ pub(super) fn candidates(
 }
 
 /// It embeds nothing.
-pub(crate) fn strongly_marked_classes(
-    train: &Examples,
-    context: &Context,
-) -> Result<BTreeSet<usize>> {
-    let found =
-        candidates(train, mean_region(train.signals.regions()?, train.len())?.view(), context)?;
-    let strong = found.iter().take(MOST_MARKS).filter(|found| found.gap >= STRONG_GAP);
-    Ok(strong.map(|found| found.class).collect())
+pub(crate) fn strongly_marked_classes(inputs: &Inputs) -> Result<BTreeSet<usize>> {
+    let (train, mut marked) = (&inputs.dataset.train.whole(), BTreeSet::new());
+    let centre = mean_region(train.signals.regions()?, train.len())?;
+    for Candidate { class, region, .. } in candidates(train, centre.view(), &inputs.context)?
+        .iter()
+        .take(MOST_MARKS)
+        .filter(|found| found.gap >= STRONG_GAP)
+    {
+        marked.extend(
+            (!is_the_class(inputs, train, (*class, region.view()), centre.view())?)
+                .then_some(class),
+        );
+    }
+    Ok(marked)
 }
 
 /// A candidate, with all its pictures.

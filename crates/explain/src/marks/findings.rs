@@ -24,6 +24,8 @@ pub struct FoundMark {
     pub images: Vec<String>,
     /// Where it is in each of those.
     pub places: Vec<MarkSighting>,
+    /// Whether it is the very part of those pictures that looks most like the class's name, and so no shortcut.
+    pub is_the_class: bool,
     /// Words of the general vocabulary that are seen there.
     pub words: Vec<String>,
     /// The share of other classes' test pictures that are taken for this class once it is pasted on them.
@@ -49,7 +51,12 @@ impl FoundMark {
         };
         let places =
             self.images.iter().zip(&self.places).take(KEPT_LOCATIONS).map(location).collect();
-        IgnoredMark { id: self.id.clone(), class: self.class.clone(), places }
+        IgnoredMark {
+            id: self.id.clone(),
+            class: self.class.clone(),
+            places,
+            leaning: self.leaning,
+        }
     }
 }
 
@@ -62,6 +69,8 @@ pub struct IgnoredMarkCheck {
     pub class: String,
     /// As [`FoundMark::leaning`].
     pub leaning: Option<f64>,
+    /// The same before it was ignored, if that is known.
+    pub leaning_before: Option<f64>,
     /// The accuracy on its class's test pictures that lack it, if there are a few.
     pub accuracy_without: Option<f64>,
     /// Whether `leaning` is over 15%, which any pasted patch can do by chance, or that accuracy under half the model's.

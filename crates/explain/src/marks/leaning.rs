@@ -6,6 +6,7 @@ use super::candidates::{
     Candidate, FEWEST_PICTURES, LocatedMark, MOST_MARKS, candidates, locate_all, words_in,
 };
 use super::merging::{with_parts_joined, without_echoes};
+use super::own_thing::is_the_class;
 use super::pasting::{Pasted, Paster, with_regions};
 use super::search::RegionSet;
 use super::{FoundMark, IgnoredMarkCheck};
@@ -86,7 +87,10 @@ impl MarkAudit<'_> {
         let mut located = with_parts_joined(located);
         let regions = Vec::from_iter(located.iter().map(|found| found.region.clone()));
         let (stage, mut shown) = (self.context.stage("pasting marks", located.len()), Vec::new());
-        for LocatedMark { mark, .. } in &mut located {
+        for LocatedMark { mark, region, .. } in &mut located {
+            let class = self.model.label_of(&mark.class).unwrap_or(0);
+            mark.is_the_class =
+                is_the_class(self.inputs, train, (class, region.view()), centre.view())?;
             let tried = self.leaning(both, &mark.to_ignore())?;
             mark.not_checked = tried.as_ref().err().cloned();
             let (leaning, pasted) = tried.ok().unzip();
@@ -138,6 +142,7 @@ impl MarkAudit<'_> {
             let still_leans = leaning.map(|share| share > STILL_LEANING || needs_it);
             Ok(IgnoredMarkCheck {
                 accuracy_without,
+                leaning_before: mark.leaning,
                 id: id.clone(),
                 class: class.clone(),
                 leaning,
@@ -155,7 +160,7 @@ impl MarkAudit<'_> {
         row: usize,
         [left, top, right, bottom]: [f32; 4],
     ) -> Result<FoundMark> {
-        let (paster, _) = self.paster(self.model.preprocessing.projection.as_ref())?;
+        let both @ (paster, _) = &self.paster(self.model.preprocessing.projection.as_ref())?;
         let (train, centre) = (&paster.train, paster.centre.view());
         let (side, class) = (train.signals.regions()?.get(row)?.side(), train.labels[row]);
         let overlaps = |cell: usize, start: f32, end: f32| {
@@ -168,13 +173,19 @@ impl MarkAudit<'_> {
         let region =
             RegionSet::read(train.signals.regions()?, &peers, centre)?.refine(boxed.view());
         let candidate = [Candidate { class, gap: 0.0, region }];
-        let mark = locate_all(&candidate, train, &self.model.classes, centre, self.context)?
+        let mut mark = locate_all(&candidate, train, &self.model.classes, centre, self.context)?
             .remove(0)
             .mark;
         let problem = format!(
             "nothing stands out in the box on {}; draw it tighter round the mark",
             train.names[row]
         );
-        if mark.images.is_empty() { Err(Error::Config(problem)) } else { Ok(mark) }
+        if mark.images.is_empty() {
+            return Err(Error::Config(problem));
+        }
+        let tried = self.leaning(both, &mark.to_ignore())?;
+        (mark.leaning, mark.not_checked) =
+            (tried.as_ref().ok().map(|(leaning, _)| *leaning), tried.err());
+        Ok(mark)
     }
 }

@@ -5,6 +5,7 @@ mod candidates;
 mod findings;
 mod leaning;
 mod merging;
+mod own_thing;
 mod pasting;
 mod removal;
 mod search;

@@ -8,7 +8,7 @@ use crate::config::IgnoredMark;
 use crate::dataset::Inputs;
 use crate::model::{Projection, Signals};
 use crate::numeric::principal_directions;
-use crate::{Result, Unusable};
+use crate::{Error, Result, Unusable};
 
 const PAIRS: usize = 32;
 /// A mark takes this many directions, or this share of a narrow embedding's.
@@ -32,10 +32,17 @@ pub(crate) fn learn_projection(
     let (directions, known) = (Array2::zeros((0, centre.len())), Array2::zeros((0, centre.len())));
     let mut projection = Projection { directions, marks: known, centre: centre.clone() };
     let stage = context.stage("ignoring marks", marks.len());
-    for IgnoredMark { class, places, .. } in marks {
+    for IgnoredMark { id, class, places, .. } in marks {
         let (train, classes) = (&paster.train, &dataset.classes.names);
         let others = (0..train.len()).filter(|&row| classes[train.labels[row]] != *class).collect();
-        let pasted = paster.paste(places, (train, others), PAIRS, context)?;
+        let pasted =
+            paster.paste(places, (train, others), PAIRS, context).map_err(|error| match error {
+                Error::Unusable(cause) => Error::Config(format!(
+                    "the mark {id} of {class}, as on {}, cannot be ignored: {cause}",
+                    places[0].image
+                )),
+                other => other,
+            })?;
         // Pairs of whole pictures, and of their boxes, within which the mark is larger or cut.
         let encoder = paster.encoder.with_context(&context.silent());
         let changed = encoder.look_again(

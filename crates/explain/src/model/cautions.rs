@@ -90,6 +90,12 @@ impl Cautions {
 
     /// `why` is one of this model's explanations.
     pub(crate) fn apply(&self, model: &Model, mut why: Explanation) -> Explanation {
+        if !why.decisions.is_empty() {
+            return Explanation::of_decisions(
+                why.decisions.into_iter().map(|why| self.apply(model, why)).collect(),
+                &model.classes,
+            );
+        }
         if let Some((rate, novelty)) = self.false_alarms.zip(why.novelty) {
             why.unfamiliar = Some(novelty > (1.0 - rate) as f32);
         }
@@ -106,7 +112,7 @@ impl Cautions {
             .into_iter()
             .chain(self.min_recall.iter().map(might_be))
             .max();
-        if self.all_classes {
+        if self.all_classes && why.label_index.is_none() {
             let named = |class: usize| ClassProbability {
                 class: model.classes[class].clone(),
                 probability: chances[class],

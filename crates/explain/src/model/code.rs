@@ -24,6 +24,8 @@ pub(crate) struct Code {
     /// The share of the unit embedding's square that is left in the residual.
     pub unexplained: Option<f32>,
     pub stop: Stop,
+    /// With several labels, the one that it is for.
+    pub label: Option<usize>,
 }
 
 impl Code {
@@ -34,7 +36,7 @@ impl Code {
             |(&atom, &coefficient)| Entry { atom, coefficient, bits: bits(atom), location: None };
         let entries = code.atoms().iter().zip(code.coefficients()).map(entry).collect();
         let unexplained = Some(steps.last().map_or(1.0, |step| step.residual.powi(2)));
-        Self { entries, unexplained, stop }
+        Self { entries, unexplained, stop, label: None }
     }
 
     /// The code after at most `sparsity` steps.

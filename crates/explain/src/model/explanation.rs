@@ -1,5 +1,7 @@
 //! The one value that every view of a prediction shows.
 
+use std::collections::BTreeMap;
+
 use image_sets::{Edges, WHOLE};
 use serde::{Deserialize, Serialize};
 
@@ -52,8 +54,21 @@ pub struct Explanation {
     /// The five likeliest classes, or all if that was asked for, likeliest first.
     #[serde(default)]
     pub probabilities: Vec<ClassProbability>,
-    /// The words, then the patterns, each in the order chosen.
+    /// The taught concepts, the words, then the patterns, each in the order chosen.
     pub concepts: Vec<ConceptContribution>,
+    /// How likely each taught concept is to be there, named or not.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub evidence: BTreeMap<String, f32>,
+    /// With several labels, the index of the one that this says yes or no to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label_index: Option<usize>,
+    /// With several labels, an explanation for each that the picture gets, likeliest first. `probabilities` then has
+    /// every label, and the other fields are of the first of these, or else of the nearest miss.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predictions: Option<Vec<Explanation>>,
+    /// Then also an explanation for every label in order, with those that the picture does not get.
+    #[serde(skip)]
+    pub decisions: Vec<Explanation>,
 }
 
 fn whole() -> Edges {
@@ -61,6 +76,30 @@ fn whole() -> Edges {
 }
 
 impl Explanation {
+    /// One picture's explanation, from its decision on each of several labels. `classes` are the model's.
+    pub(crate) fn of_decisions(decisions: Vec<Self>, classes: &[String]) -> Self {
+        let judged = decisions.iter().zip(classes.chunks(2)).map(|(why, pair)| {
+            let is_yes = why.prediction == pair[1];
+            (
+                is_yes,
+                ClassProbability {
+                    class: pair[1].clone(),
+                    probability: if is_yes { why.probability } else { 1.0 - why.probability },
+                },
+                why,
+            )
+        });
+        let mut judged = Vec::from_iter(judged);
+        judged.sort_by(|a, b| b.1.probability.total_cmp(&a.1.probability));
+        let predictions = Vec::from_iter(
+            judged.iter().filter(|(is_yes, ..)| *is_yes).map(|(.., why)| (*why).clone()),
+        );
+        let first = predictions.first().unwrap_or(judged[0].2).clone();
+        let probabilities = judged.into_iter().map(|(_, chance, _)| chance).collect();
+        let review = decisions.iter().filter_map(|why| why.review).max();
+        Self { predictions: Some(predictions), probabilities, review, decisions, ..first }
+    }
+
     /// The code that it was made from.
     pub(crate) fn code(&self) -> Code {
         let entry = |concept: &ConceptContribution| {
@@ -70,7 +109,12 @@ impl Explanation {
             Entry { atom, coefficient, bits, location }
         };
         let entries = self.concepts.iter().map(entry).collect();
-        Code { entries, unexplained: self.unexplained, stop: ip_omp::Stop::Sparsity }
+        Code {
+            entries,
+            unexplained: self.unexplained,
+            stop: ip_omp::Stop::Sparsity,
+            label: self.label_index,
+        }
     }
 }
 
@@ -90,6 +134,8 @@ pub enum ConceptKind {
     /// A text from the concept list.
     #[default]
     Word,
+    /// A concept that was learned from pictures with it and without.
+    Taught,
     /// Something that the training pictures share and no seen word covers. It is shown by example.
     Pattern,
 }
@@ -99,7 +145,7 @@ pub enum ConceptKind {
 pub struct ConceptContribution {
     /// A word as written in its list, or a pattern's number with the words that it resembles or its user's name.
     pub text: String,
-    /// Whether it is a word or a pattern.
+    /// Whether it is a word, a taught concept or a pattern.
     #[serde(default)]
     pub kind: ConceptKind,
     /// Its index among the model's concepts.

@@ -1,5 +1,6 @@
 //! `model.safetensors`: f32 tensors, a JSON header under the metadata key `explain`, and a checksum.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use ndarray::{Array, ArrayD, ArrayView, Dimension, IntoDimension};
@@ -33,7 +34,7 @@ pub(super) fn damaged(cause: impl ToString) -> Fault {
 }
 
 /// A model's file in memory. Each part of a model keeps its own entries in it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ModelFile {
     header: Map<String, Value>,
     pub(super) tensors: BTreeMap<String, ArrayD<f32>>,
@@ -85,6 +86,15 @@ impl ModelFile {
 
     pub(super) fn version(&self) -> Result<u32, Fault> {
         self.get("format_version")
+    }
+
+    /// As a method sees it, which does not know of this many concepts.
+    pub(super) fn without_concepts(&self, count: usize) -> Result<Cow<'_, Self>, Fault> {
+        let mut file = Cow::Borrowed(self);
+        if count > 0 {
+            file.to_mut().set("concepts", self.get::<Vec<String>>("concepts")?.get(count..));
+        }
+        Ok(file)
     }
 
     /// The number of concepts, and the length of an embedding.

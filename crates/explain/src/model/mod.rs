@@ -8,6 +8,7 @@ mod encoder;
 mod explanation;
 mod format;
 mod grounding;
+mod labels;
 mod methods;
 mod migration;
 mod novelty;
@@ -16,6 +17,7 @@ mod projection;
 mod settings;
 mod signals;
 mod storage;
+mod taught;
 mod trained;
 mod training;
 mod training_set;
@@ -31,6 +33,7 @@ pub use self::encoder::EncoderConfig;
 pub(crate) use self::encoder::EncoderIdentity;
 pub use self::explanation::{ClassProbability, ConceptContribution, ConceptKind, Explanation};
 pub(crate) use self::grounding::{Calibration, Detector, Map, Subject};
+pub(crate) use self::labels::{Labels, classes_of_labels};
 pub(crate) use self::methods::{Anchor, Codebook, MethodName};
 pub use self::pattern_examples::PatternExamples;
 pub(crate) use self::projection::{MARK_COSINE, Projection};
@@ -38,12 +41,13 @@ pub(crate) use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,
 };
-pub(crate) use self::signals::{Crops, FEWEST_AVERAGED, RegionSource, Signals};
+pub(crate) use self::signals::{Crops, FEWEST_AVERAGED, Questions, RegionSource, Signals};
 pub(crate) use self::storage::{EXAMPLES_FILE, MODEL_FILE};
+pub use self::taught::ConceptQuality;
 pub use self::trained::Model;
 pub(crate) use self::trained::Preprocessing;
 pub(crate) use self::training::{Clock, fit_classifier};
-pub(crate) use self::training_set::TrainingSet;
+pub(crate) use self::training_set::{Example, Lesson, TrainingSet};
 
 #[cfg(test)]
 mod what_if_tests;

@@ -39,9 +39,13 @@ impl Projection {
         file.put("projection.marks", self.marks.view());
     }
 
-    pub(crate) fn apply(&self, Signals { embeddings, regions, crops }: &Signals) -> Signals {
+    pub(crate) fn apply(
+        &self,
+        Signals { embeddings, regions, crops, questions }: &Signals,
+    ) -> Signals {
         let projection = self.clone();
         Signals {
+            questions: questions.clone(),
             embeddings: unit(project_out(
                 embeddings.as_standard_layout().into_owned(),
                 self.directions.view(),

@@ -38,6 +38,22 @@ pub(crate) struct Signals {
     pub regions: Option<RegionSource>,
     /// Present if those are of a box in each picture.
     pub crops: Option<Arc<Crops>>,
+    /// Present if each row asks whether a picture has one of several labels.
+    pub questions: Option<Questions>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Questions {
+    /// By row.
+    pub labels: Arc<[usize]>,
+    /// What each label's regions look like.
+    pub directions: ArcArray2<f32>,
+}
+
+impl Questions {
+    pub(crate) fn label(&self, row: usize) -> usize {
+        self.labels[row]
+    }
 }
 
 #[derive(Clone)]
@@ -52,11 +68,16 @@ impl Signals {
         embeddings: impl Into<ArcArray2<f32>>,
         regions: Option<RegionSource>,
     ) -> Self {
-        Self { embeddings: embeddings.into(), regions, crops: None }
+        Self { embeddings: embeddings.into(), regions, crops: None, questions: None }
     }
 
     pub(crate) fn whole(&self) -> &Self {
         self.crops.as_ref().map_or(self, |crops| &crops.whole)
+    }
+
+    /// What novelty is judged on: the picture, and not its part that looks like one label.
+    pub(crate) fn of_picture(&self) -> ArrayView2<'_, f32> {
+        self.questions.as_ref().map_or(self, |_| self.whole()).embeddings.view()
     }
 
     /// The box that a picture is judged by.
@@ -97,6 +118,9 @@ impl Signals {
         });
         Self {
             embeddings: ndarray::concatenate![Axis(0), self.embeddings, other.embeddings].into(),
+            questions: self.questions.clone().zip(other.questions.clone()).map(|(ours, theirs)| {
+                Questions { labels: [ours.labels, theirs.labels].concat().into(), ..ours }
+            }),
             regions,
             crops,
         }
@@ -111,8 +135,10 @@ impl Signals {
         let crops = self.crops.map(|all| {
             Arc::new(Crops { boxes: select(&all.boxes, kept), whole: all.whole.clone().keep(kept) })
         });
+        let questions =
+            self.questions.map(|all| Questions { labels: select(&all.labels, kept).into(), ..all });
         let kept = kept.to_vec();
         let regions = self.regions.map(|all| RegionSource::new(move |row| all.get(kept[row])));
-        Self { embeddings: embeddings.into(), regions, crops }
+        Self { embeddings: embeddings.into(), regions, crops, questions }
     }
 }

@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::format::{Fault, ModelFile, damaged};
 use super::novelty::NoveltyDetector;
 use super::{
-    Abstention, Classifier, Codebook, Model, PatternExamples, Preprocessing, Projection, Subject,
-    migration,
+    Abstention, Classifier, Codebook, Labels, Model, PatternExamples, Preprocessing, Projection,
+    Subject, migration,
 };
 use crate::output::{OutputKind, write_file};
 use crate::{Error, Result, Unusable};
@@ -68,12 +68,18 @@ impl Model {
         let mut file = ModelFile::parse(bytes)?;
         let examples = migration::upgrade(&mut file)?;
         let (classes, atoms): (Vec<String>, _) = (file.get("classes")?, file.shape()?.0);
+        let thresholds: Vec<f32> = file.get::<Option<_>>("thresholds")?.unwrap_or_default();
+        if ![0, classes.len()].contains(&(2 * thresholds.len())) {
+            return Err(damaged("its labels and classes do not match"));
+        }
+        let labels = Labels::load(&file, thresholds.len())?;
         let model = Self {
             concepts: file.get("concepts")?,
             codebook: Codebook::load(&file)?,
             classifier: Classifier {
                 weights: file.tensor("weights", (atoms, classes.len()))?,
                 bias: file.tensor("bias", classes.len())?,
+                thresholds,
             },
             l2: file.get("l2")?,
             preprocessing: Preprocessing {
@@ -82,6 +88,7 @@ impl Model {
                 small_side: file.get("small_side")?,
                 projection: Projection::load(&file)?,
                 subject: Subject::load(&file)?,
+                labels,
             },
             novelty: NoveltyDetector::load(&file)?,
             abstention: Abstention::load(&file)?,
@@ -93,7 +100,7 @@ impl Model {
 
     /// The contents of a `model.safetensors`.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (mut file, Preprocessing { encoder, tones, small_side, projection, subject }) =
+        let (mut file, Preprocessing { encoder, tones, small_side, projection, subject, labels }) =
             (ModelFile::default(), &self.preprocessing);
         file.set("dimensions", self.dimensions());
         file.set("classes", &self.classes);
@@ -102,6 +109,8 @@ impl Model {
         file.put("weights", self.classifier.weights.view());
         file.put("bias", self.classifier.bias.view());
         file.set("l2", self.l2);
+        file.set("thresholds", &self.classifier.thresholds);
+        labels.iter().for_each(|labels| labels.store(&mut file));
         file.set("encoder", encoder);
         file.set("tones", tones);
         file.set("small_side", small_side);

@@ -10,7 +10,7 @@ use super::methods::named_pattern;
 use super::novelty::NoveltyDetector;
 use super::{
     Abstention, ClassProbability, Classifier, Code, Codebook, ConceptContribution, ConceptKind,
-    EncoderIdentity, Explanation, Projection, RegionSource, Signals, Subject, argmax,
+    EncoderIdentity, Explanation, Labels, Projection, RegionSource, Signals, Subject,
     probabilities,
 };
 use crate::numeric::top;
@@ -22,7 +22,7 @@ const LISTED_CLASSES: usize = 5;
 #[derive(Debug, Clone)]
 pub struct Model {
     pub(crate) classes: Vec<String>,
-    /// A text per atom: the words, then the patterns.
+    /// A text per atom: the words, the taught concepts, then the patterns.
     pub(crate) concepts: Vec<String>,
     pub(crate) codebook: Codebook,
     pub(crate) classifier: Classifier,
@@ -45,6 +45,8 @@ pub(crate) struct Preprocessing {
     pub projection: Option<Projection>,
     /// What each picture is cropped to.
     pub subject: Option<Subject>,
+    /// Present if a picture may have several.
+    pub labels: Option<Labels>,
 }
 
 impl Preprocessing {
@@ -59,7 +61,7 @@ impl Model {
         &self.classes
     }
 
-    /// The concepts that an explanation draws on: the words, then any patterns.
+    /// The concepts that an explanation draws on: the words, then any taught concepts and patterns.
     pub fn concepts(&self) -> &[String] {
         &self.concepts
     }
@@ -79,22 +81,62 @@ impl Model {
     ) -> bool {
         let threshold = self.abstention.recall_threshold(class, recall);
         why.prediction != self.classes[class]
+            && why.label_index.is_none_or(|label| label == class / 2)
             && (why.unfamiliar == Some(true)
                 || threshold.is_none_or(|threshold| chance >= threshold))
     }
 
-    /// The concepts that are not patterns.
+    /// The concepts of its list.
     pub(crate) fn words(&self) -> &[String] {
         &self.concepts[..self.codebook.method.words()]
     }
 
+    pub(crate) fn first_pattern(&self) -> usize {
+        self.codebook.taught_atoms().end
+    }
+
+    /// The decisions that a picture takes.
+    pub(crate) fn rows_per_picture(&self) -> usize {
+        self.classifier.thresholds.len().max(1)
+    }
+
+    /// The labels, if a picture may have several. Its classes are then "not X" and "X" for each.
+    pub fn labels(&self) -> Option<Vec<String>> {
+        self.preprocessing
+            .labels
+            .as_ref()
+            .map(|_| self.classes.iter().skip(1).step_by(2).cloned().collect())
+    }
+
+    /// A value per concept for a picture that it has explained: the coefficient, or for a taught concept its evidence.
+    /// With several labels, that is the largest in the codes of the predicted ones.
+    pub fn code_row(&self, why: &Explanation) -> Vec<f32> {
+        let mut row = vec![0.0_f32; self.concepts.len()];
+        for part in why
+            .predictions
+            .as_deref()
+            .unwrap_or(std::slice::from_ref(why))
+            .iter()
+            .flat_map(|why| &why.concepts)
+        {
+            row.get_mut(part.atom)
+                .filter(|value| value.abs() < part.coefficient.abs())
+                .into_iter()
+                .for_each(|value| *value = part.coefficient);
+        }
+        self.codebook.taught_atoms().for_each(|atom| {
+            row[atom] = why.evidence.get(&self.concepts[atom]).copied().unwrap_or(0.0)
+        });
+        row
+    }
+
     /// The number of the pattern that this atom is, if it is one.
     pub(crate) fn pattern_number(&self, atom: usize) -> Option<usize> {
-        Some(atom.checked_sub(self.words().len())? + 1)
+        Some(atom.checked_sub(self.first_pattern())? + 1)
     }
 
     pub(crate) fn pattern_atom(&self, number: usize) -> Result<usize> {
-        let (words, count) = (self.words().len(), self.concepts.len() - self.words().len());
+        let (words, count) = (self.first_pattern(), self.concepts.len() - self.first_pattern());
         let missing =
             || Error::Config(format!("there is no pattern {number}; this model has {count}"));
         (1..=count).contains(&number).then(|| words + number - 1).ok_or_else(missing)
@@ -153,8 +195,23 @@ impl Model {
         names: &[String],
         context: &Context,
     ) -> Result<Vec<Explanation>> {
+        if let Some(labels) =
+            self.preprocessing.labels.as_ref().filter(|_| signals.questions.is_none())
+        {
+            let names =
+                Vec::from_iter(names.iter().flat_map(|name| vec![name.clone(); labels.len()]));
+            let decisions = self.explain_signals(&labels.ask(signals)?, &names, context)?;
+            return Ok(decisions
+                .chunks(labels.len())
+                .map(|all| Explanation::of_decisions(all.into(), &self.classes))
+                .collect());
+        }
         let signals = self.preprocessing.project(signals.clone());
-        let foreign = |novelty: &NoveltyDetector| novelty.foreign_rows(signals.embeddings.view());
+        let (taught, evidence) = (
+            &self.concepts[self.codebook.taught_atoms()],
+            self.codebook.taught.evidence(signals.embeddings.view()),
+        );
+        let foreign = |novelty: &NoveltyDetector| novelty.foreign_rows(signals.of_picture());
         if let Some(count @ 1..) = self.novelty.as_ref().map(foreign) {
             let name =
                 self.preprocessing.encoder.as_ref().map(|encoder| encoder.config.model.clone());
@@ -164,20 +221,31 @@ impl Model {
         let stage = context.stage("explaining", names.len());
         let codes =
             self.codebook.code(&signals, Some(&self.classifier), &|count| stage.advance(count))?;
-        let novelty =
-            self.novelty.as_ref().map(|novelty| novelty.detect(signals.embeddings.view()));
+        let novelty = self.novelty.as_ref().map(|novelty| novelty.detect(signals.of_picture()));
         let explain = |(row, code): (usize, &Code)| {
             let (unfamiliar, novelty) = novelty.as_ref().map(|all| all[row]).unzip();
             let (image, novelty) = (names[row].clone(), novelty.flatten());
-            let edges = signals.edges(row);
-            let picture = Explanation { image, edges, unfamiliar, novelty, ..Default::default() };
+            let (edges, evidence) = (
+                signals.edges(row),
+                taught.iter().cloned().zip(evidence.row(row).to_vec()).collect(),
+            );
+            let picture =
+                Explanation { image, edges, evidence, unfamiliar, novelty, ..Default::default() };
             self.explain_code(code, picture)
         };
         Ok(codes.iter().enumerate().map(explain).collect())
     }
 
-    /// Every class's probability, for a picture that this model has explained.
+    /// Every class's probability, or else every label's, for a picture that this model has explained.
     pub fn probabilities(&self, why: &Explanation) -> Vec<f32> {
+        if !why.decisions.is_empty() {
+            return why
+                .decisions
+                .iter()
+                .enumerate()
+                .map(|(label, why)| self.probabilities(why)[2 * label + 1])
+                .collect();
+        }
         let mut code = why.code();
         code.entries.retain(|entry| entry.atom < self.concepts.len());
         probabilities(self.classifier.logits(&code).view()).to_vec()
@@ -186,7 +254,7 @@ impl Model {
     /// All that follows from a code. What concerns the picture alone stays as in `picture`.
     pub(crate) fn explain_code(&self, code: &Code, picture: Explanation) -> Explanation {
         let logits = self.classifier.logits(code);
-        let (class, chances) = (argmax(logits.view()), probabilities(logits.view()));
+        let (class, chances) = (self.classifier.decide(&logits), probabilities(logits.view()));
         let named = |class: usize| ClassProbability {
             class: self.classes[class].clone(),
             probability: chances[class],
@@ -196,7 +264,11 @@ impl Model {
                 (self.classifier.weights[[atom, class]], self.pattern_number(atom));
             ConceptContribution {
                 text: self.concepts[atom].clone(),
-                kind: pattern.map_or(ConceptKind::Word, |_| ConceptKind::Pattern),
+                kind: match pattern {
+                    Some(_) => ConceptKind::Pattern,
+                    None if atom < self.words().len() => ConceptKind::Word,
+                    None => ConceptKind::Taught,
+                },
                 atom,
                 pattern,
                 coefficient,
@@ -214,8 +286,14 @@ impl Model {
             logit: logits[class],
             bias: self.classifier.bias[class],
             unexplained: code.unexplained,
-            mostly_bias: 2.0 * self.classifier.bias[class] > logits[class],
-            probabilities: top(&logits.to_vec(), LISTED_CLASSES).into_iter().map(named).collect(),
+            label_index: code.label,
+            // Most labels are rare, so a no rests on the bias by right.
+            mostly_bias: (code.label.is_none() || class % 2 == 1)
+                && 2.0 * self.classifier.bias[class] > logits[class],
+            probabilities: top(&logits.to_vec(), code.label.map_or(LISTED_CLASSES, |_| 2))
+                .into_iter()
+                .map(named)
+                .collect(),
             concepts: code.entries.iter().map(contribution).collect(),
             ..picture
         }

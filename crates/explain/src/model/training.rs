@@ -25,8 +25,10 @@ impl Model {
         clock: &mut Clock,
     ) -> Result<(Self, Vec<Anchor>)> {
         // Pictures that are nearly alike would flatter every held-out figure, whether or not they were declared a group.
-        let joined =
-            |set: &TrainingSet| near_groups(set.signals.whole().embeddings.view(), set.splitter());
+        let joined = |set: &TrainingSet| match set.signals.questions {
+            Some(_) => set.groups.to_vec(),
+            None => near_groups(set.signals.whole().embeddings.view(), set.splitter()),
+        };
         let (groups, unfixed) = (&joined(training), training.unfixed.map(|set| (set, joined(set))));
         let unfixed = unfixed.as_ref().map(|(set, groups)| TrainingSet { groups, ..**set });
         let training @ &TrainingSet { signals, settings, context, .. } =
@@ -51,11 +53,7 @@ impl Model {
             classifier,
             l2,
             preprocessing,
-            novelty: NoveltyDetector::fit(
-                signals.embeddings.view(),
-                training.splitter(),
-                settings.seed,
-            ),
+            novelty: NoveltyDetector::fit(signals.of_picture(), training.splitter(), settings.seed),
             abstention: Abstention::new(held_out, training.classes.len()),
             file_hash: None,
         };
@@ -71,17 +69,24 @@ pub(crate) fn fit_classifier(
     name: &str,
     held_out: usize,
 ) -> Result<FittedClassifier> {
-    let ties = codebook.method.ties().map(|ties| Ties::new(ties.mapv(|tie| tie as f32)));
+    let ties = codebook.ties().map(Ties::new);
     let problem = Problem {
         examples: codes.iter().zip(training.labels.iter().copied()).collect(),
         groups: training.groups,
-        atoms: codebook.method.atoms().nrows(),
+        atoms: codebook.len(),
         classes: training.classes.len(),
         ties: ties.as_ref(),
         context: training.context,
     };
     let (settings, name) = (training.settings, format!("the classifier on {name}"));
-    classifier::train(&problem, settings.classifier, settings.seed, &name, held_out)
+    let train = |problem: &Problem| {
+        classifier::train(problem, settings.classifier, settings.seed, &name, held_out)
+    };
+    if training.signals.questions.is_some() {
+        classifier::train_per_label(&problem, train)
+    } else {
+        train(&problem)
+    }
 }
 
 /// The seconds that each stage has taken.

@@ -49,6 +49,7 @@ fn code_so_far_is_that_of_a_pursuit_that_stopped_there() {
 fn smallest_flip_is_as_small_as_the_best_of_all_subsets() {
     let mut sizes = std::collections::HashSet::new();
     let classifier = Classifier {
+        thresholds: Vec::new(),
         weights: random_atoms((30, 4), 1),
         bias: ndarray::array![0.2, 0.0, -0.1, -0.1],
     };

@@ -7,6 +7,7 @@ mod near_groups;
 mod neighbours;
 mod packed;
 pub(crate) mod parallel;
+mod ranking;
 mod ridge;
 mod rows;
 mod sampling;
@@ -20,6 +21,6 @@ pub(crate) use self::{
     grid::*, k_means::*, linear_algebra::*, near_groups::*, neighbours::*, packed::*,
 };
 pub(crate) use self::{
-    ridge::*, rows::*, sampling::*, shrink::*, significance::*, splitter::*, spread::*,
+    ranking::*, ridge::*, rows::*, sampling::*, shrink::*, significance::*, splitter::*, spread::*,
     statistics::*,
 };

@@ -13,6 +13,8 @@ const GROUPS_AT_ONCE: usize = 128;
 pub(crate) struct Ridge {
     centre: Array1<f32>,
     classes: usize,
+    /// A row per class.
+    pub weights: Array2<f32>,
     /// Of a centred row, it gives each class's score and then the row whitened, with a constant for the intercept.
     scorer: Scorer,
 }
@@ -32,13 +34,9 @@ impl Ridge {
             bias[label] += 1.0 / count;
         }
         bias.push(count.sqrt().recip());
-        let all = concatenate![
-            Axis(0),
-            sums.dot(&white.t()).dot(&white),
-            white,
-            Array2::zeros((1, rows.ncols()))
-        ];
-        Self { centre, classes, scorer: Scorer::new(all.view(), &bias) }
+        let weights = sums.dot(&white.t()).dot(&white);
+        let all = concatenate![Axis(0), weights, white, Array2::zeros((1, rows.ncols()))];
+        Self { centre, classes, weights, scorer: Scorer::new(all.view(), &bias) }
     }
 
     fn products(&self, rows: ArrayView2<f32>) -> Array2<f32> {

@@ -23,6 +23,8 @@ pub enum OutputKind {
     Model,
     /// A table of predictions, whose header has no column that a user added.
     Predictions,
+    /// A table of codes, whose titles have this hash.
+    Codes(u64),
 }
 
 impl OutputKind {
@@ -38,6 +40,10 @@ impl OutputKind {
         Ok(match self {
             Self::Array => opens_with(", ), }"),
             Self::Model => opens_with(r#"{"__metadata__":{"explain":"#),
+            Self::Codes(hash) => {
+                xxhash_rust::xxh3::xxh3_64(csv::Reader::from_path(path)?.byte_headers()?.as_slice())
+                    == hash
+            }
             Self::Predictions => {
                 let mut table = csv::Reader::from_reader(start.as_bytes());
                 start.starts_with(PREDICTION_COLUMNS)

@@ -94,7 +94,16 @@ fn sweep(
     advance: impl Fn() -> Result<()>,
 ) -> Result<Vec<Row>> {
     let splits @ [train, test] = [&inputs.dataset.train, &inputs.dataset.test];
-    let training = TrainingSet { settings, context, ..inputs.training_set(train) };
+    if inputs.dataset.labels.is_some() {
+        return Err(crate::Unusable::SeveralLabels("this sweep").into());
+    }
+    let training = TrainingSet {
+        settings,
+        context,
+        lessons: &[],
+        only_taught: false,
+        ..inputs.training_set(train)
+    };
     let (mut codebook, ..) = Codebook::fit(method, &training, atoms)?;
     // One pursuit holds the code at every sparsity, unless a gate makes it depend on the sparsity.
     let mut paths = Vec::new();

@@ -4,8 +4,9 @@ use concept_dict::comparison_key;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
+use super::record::LOST;
 use crate::model::PatternName;
-use crate::{Config, Error, Result};
+use crate::{Config, Error, MarkBox, Result, TaughtConcept};
 
 /// Changes to a run. They name things by text, so that they mean the same whatever is renumbered.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,16 +26,10 @@ pub struct Edits {
     pub relabel: Vec<Relabel>,
     /// Training pictures to leave out.
     pub leave_out: Vec<String>,
-}
-
-/// A box round a mark.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct MarkBox {
-    /// A training picture.
-    pub image: String,
-    /// Left, top, right and bottom, in percent of the upright picture.
-    pub edges: [u8; 4],
+    /// Concepts to teach. Each replaces any that was taught so under its name.
+    pub teach: Vec<TaughtConcept>,
+    /// Fixes of the run to take back, each as the run words it.
+    pub undo: Vec<String>,
 }
 
 /// A picture's right class.
@@ -59,6 +54,17 @@ impl Edits {
     /// The run's config with the edits to its concepts and patterns.
     pub(super) fn on_concepts(&self, run: &Run) -> Result<Config> {
         let (mut config, model) = (run.config.clone(), &run.model);
+        let undone = config
+            .take_fixes(|fix| self.undo.iter().any(|asked| asked.trim_end_matches(LOST) == fix));
+        if let Some(fix) = self
+            .undo
+            .iter()
+            .find(|fix| !undone.iter().any(|undone| undone == fix.trim_end_matches(LOST)))
+        {
+            return Err(Error::Config(format!(
+                "this run has no fix \"{fix}\" to undo; remove that edit"
+            )));
+        }
         let is_among = |text: &str, texts: &[String]| {
             texts.iter().any(|other| comparison_key(other) == comparison_key(text))
         };
@@ -78,6 +84,10 @@ impl Edits {
         config.concepts.exclude.retain(|text| !is_among(text, &self.add));
         config.concepts.exclude.extend_from_slice(&self.exclude);
         config.concepts.add.extend_from_slice(&self.add);
+        config.concepts.taught.retain(|earlier| {
+            self.teach.iter().all(|new| comparison_key(&new.text) != comparison_key(&earlier.text))
+        });
+        config.concepts.taught.extend_from_slice(&self.teach);
         for line in &self.names {
             let named = pattern_name(line, run)?;
             config.seen.names.retain(|earlier| earlier.examples != named.examples);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use image_sets::{Picture, class_key};
-use itertools::izip;
+use itertools::{Either, Itertools, izip};
 
 use super::folder::{read_metrics, read_training};
 use super::record::by_name;
@@ -12,13 +12,13 @@ use super::{Predictor, Run};
 use crate::config::{DataKind, METRICS_FILE};
 use crate::dataset::{Labelled, numbered};
 use crate::evaluation::warnings::naming_some;
-use crate::evaluation::{Contents, Outcome, RecallCheck, counted};
+use crate::evaluation::{Contents, Outcome, RecallCheck, corrections, counted};
 use crate::files::some_of;
 use crate::model::MODEL_FILE;
 use crate::numeric::{mean, parallel, select};
 use crate::{
     Cautions, Config, Context, Destination, Disagreement, Error, Explanation, Measures, Metrics,
-    Model, PatternExamples, Provenance, Result, SkippedImage, Versus, Warnings,
+    Model, PatternExamples, Provenance, Result, SkippedImage, Unusable, Versus, Warnings,
 };
 
 /// A model that is ready to be judged.
@@ -70,15 +70,35 @@ impl Evaluation {
             .names
             .as_deref()
             .filter(|file| file.is_file()));
-        let Labelled { pictures, labels, grouping } =
-            Labelled::read(&data, &model.classes, names, context)?;
+        let Labelled { pictures, labels, grouping, lessons } = Labelled::read(
+            &data,
+            (&model.classes, &model.concepts[model.codebook.taught_atoms()]),
+            names,
+            context,
+        )?;
         let (known, mut warnings, mut judged) =
             (labels_by_key(model), Warnings::default(), Vec::new());
-        for (row, label) in labels.into_iter().enumerate() {
-            match known.get(&class_key(&label)) {
-                Some(&label) => judged.push((row, label)),
-                None => *warnings.unknown_labels.entry(label).or_default() += 1,
+        for (row, names) in labels.into_iter().enumerate() {
+            let (found, unknown): (Vec<usize>, Vec<_>) = names.into_iter().partition_map(|name| {
+                known
+                    .get(&class_key(&name))
+                    .map_or(Either::Right(name), |&class| Either::Left(class))
+            });
+            match model.labels() {
+                Some(all) => judged.push((
+                    row,
+                    (0..all.len())
+                        .map(|label| 2 * label + usize::from(found.contains(&(2 * label + 1))))
+                        .collect(),
+                )),
+                None if found.len() + unknown.len() != 1 => {
+                    return Err(Unusable::SeveralLabels("this model").into());
+                }
+                None => judged.extend((!found.is_empty()).then_some((row, found))),
             }
+            unknown
+                .into_iter()
+                .for_each(|name| *warnings.unknown_labels.entry(name).or_default() += 1);
         }
         let (rows, labels): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
         let (pictures, mut outcomes, mut shown, mut groups) =
@@ -87,9 +107,11 @@ impl Evaluation {
         for (result, picture, label, row) in izip!(results, pictures, labels, rows) {
             match result {
                 Ok(why) => {
-                    outcomes.push(Outcome::new(why, label, model));
-                    shown.push(picture);
-                    groups.extend(grouping.as_ref().map(|given| given.names[row].clone()));
+                    for (why, label) in decisions(why).into_iter().zip(label) {
+                        outcomes.push(Outcome::new(why, label, model));
+                        shown.push(picture.clone());
+                        groups.extend(grouping.as_ref().map(|given| given.names[row].clone()));
+                    }
                 }
                 Err(error) => {
                     context.warn(&format!("skipped: {error}"));
@@ -141,7 +163,14 @@ impl Evaluation {
         warnings.messages.iter().for_each(|warning| context.warn(warning));
         let versus = other.map(|other| other.versus(model, &outcomes, &shown)).transpose()?;
         let config = Config { data, source: Default::default(), ..self.config.clone() };
-        let mut measures = Measures { versus, ..Measures::of(&outcomes, model, None, &config) };
+        let mut measures = Measures {
+            versus,
+            corrected_accuracy: corrections(
+                &select(&outcomes, &counted(&outcomes, &config)),
+                &lessons,
+            ),
+            ..Measures::of(&outcomes, model, None, &config)
+        };
         // The user chose which classes to judge.
         measures.balanced_accuracy =
             Some(mean(measures.classes.iter().filter_map(|class| class.recall)));
@@ -154,14 +183,14 @@ impl Evaluation {
         let provenance = Provenance {
             is_evaluation: true,
             train_images: self.training.train_images,
-            test_images: outcomes.len(),
+            test_images: outcomes.len() / model.rows_per_picture(),
             model_hash: Some(model.hash()),
             subject: self.training.subject.clone(),
             contents: Some(Contents::of_tests(&hashes)),
             grouped_by: grouping.map(|given| given.source),
             ..Provenance::default()
         };
-        let (count, source) = (shown.len(), images.display());
+        let (count, source) = (provenance.test_images, images.display());
         Ok(Run {
             description: format!("An evaluation on {count} pictures from {source}"),
             config,
@@ -188,11 +217,14 @@ impl Evaluation {
         let files = self.training.contents.as_ref().filter(|_| has_files)?.training();
         let seen =
             pictures.iter().zip(self.hashes(pictures)).filter(|(_, hash)| files.contains(hash));
-        Some(seen.map(|(picture, _)| picture.name().into()).collect())
+        Some(seen.map(|(picture, _)| picture.name().to_owned()).dedup().collect())
     }
 
     /// This model as the other one, beside `model` and its `outcomes`.
     fn versus(&self, model: &Model, outcomes: &[Outcome], pictures: &[Picture]) -> Result<Versus> {
+        if model.labels().or(self.predictor.model.labels()).is_some() {
+            return Err(Unusable::SeveralLabels("--versus").into());
+        }
         let (ours, theirs) = (labels_by_key(&self.predictor.model), labels_by_key(model));
         let explanations: Vec<Explanation> =
             self.predictor.explain(pictures)?.into_iter().collect::<Result<_, _>>()?;
@@ -208,6 +240,10 @@ impl Evaluation {
         let pairs = pairs.filter(|pair| ours.contains_key(&class_key(&pair.label)));
         Ok(Versus::new(self.predictor.model.hash(), pairs.collect()))
     }
+}
+
+fn decisions(why: Explanation) -> Vec<Explanation> {
+    if why.decisions.is_empty() { vec![why] } else { why.decisions }
 }
 
 fn labels_by_key(model: &Model) -> HashMap<String, usize> {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use concept_dict::comparison_key;
 
-use super::{Edits, MarkBox, Prepared, Relabel, Run};
+use super::{Edits, Prepared, Relabel, Run};
 use crate::files::some_of;
 use crate::model::{Clock, FEWEST_AVERAGED};
-use crate::{Audit, Config, Context, Destination, Error, FoundMark, Result, Unusable};
+use crate::{Audit, Config, Context, Destination, Error, FoundMark, MarkBox, Result, Unusable};
 
 impl Run {
     /// Looks for shortcuts, wrong labels and near-copies in its pictures.
@@ -66,7 +66,12 @@ impl Run {
                     "\"{label}\" is not one of this run's classes; check its spelling"
                 )));
             }
-            fixes.relabel.insert(train.names[find(image)?].clone(), label.clone());
+            let classes = fixes.relabel.entry(train.names[find(image)?].clone()).or_default();
+            let question = |class: &str| {
+                self.model.labels().and(self.model.label_of(class)).map(|class| class / 2)
+            };
+            let others = classes.lines().filter(|earlier| question(earlier) != question(label));
+            *classes = Vec::from_iter(others.chain([label.as_str()])).join("\n");
         }
         for image in &edits.leave_out {
             fixes.leave_out.push(train.names[find(image)?].clone());
@@ -120,7 +125,9 @@ impl Run {
         };
         let expected = &(&keys(self.model.words()) - &keys(&edits.exclude)) | &keys(&edits.add);
         // Other pictures or other regions pick other words from the general vocabulary.
-        if !config.concepts.is_general() && keys(prepared.inputs.dictionary.concepts()) != expected
+        if !config.concepts.is_general()
+            && edits.undo.is_empty()
+            && keys(prepared.inputs.dictionary.concepts()) != expected
         {
             return Err(Unusable::Changed("the concept list has changed".into()).into());
         }

@@ -23,8 +23,17 @@ use crate::{Config, Context, Error, Explanation, Metrics, Model, PatternExamples
 
 pub(crate) const REPORT_FILE: &str = "report.html";
 /// All but the config, which a user may edit, and the report, which is only for people.
-const RESULTS: [&str; 6] =
-    [MODEL_FILE, METRICS_FILE, EXPLANATIONS_FILE, EXAMPLES_FILE, TRAINING_FILE, FOLDS_FILE];
+const RESULTS: [&str; 7] = [
+    MODEL_FILE,
+    DECISIONS_FILE,
+    METRICS_FILE,
+    EXPLANATIONS_FILE,
+    EXAMPLES_FILE,
+    TRAINING_FILE,
+    FOLDS_FILE,
+];
+/// With several labels, it has a line for each test picture and label.
+const DECISIONS_FILE: &str = "decisions.jsonl";
 const FOLDS_FILE: &str = "folds.json";
 const TRAINING_FILE: &str = "training.json";
 /// Lines that are held in memory, and parsed in parallel.
@@ -98,10 +107,23 @@ impl Run {
         folder.add(REPORT_FILE, report)?;
         // The files that opening checks come last, so that a run which opens is whole.
         folder.add(MODEL_FILE, |file| file.write_all(&self.model.to_bytes()))?;
-        folder.add(EXPLANATIONS_FILE, |file| {
-            let mut lines = self.outcomes.iter().map(|outcome| serde_json::to_string(&outcome.why));
-            lines.try_for_each(|line| writeln!(file, "{}", line?))
+        let write = |file: &mut dyn Write, why: &Explanation| {
+            writeln!(file, "{}", serde_json::to_string(why)?)
+        };
+        folder.add(decisions_file(&self.model), |file| {
+            self.outcomes.iter().try_for_each(|outcome| write(file, &outcome.why))
         })?;
+        if let Some(labels) = self.model.labels() {
+            let gather = |all: &[Outcome]| {
+                Explanation::of_decisions(
+                    all.iter().map(|outcome| outcome.why.clone()).collect(),
+                    &self.model.classes,
+                )
+            };
+            folder.add(EXPLANATIONS_FILE, |file| {
+                self.outcomes.chunks(labels.len()).try_for_each(|all| write(file, &gather(all)))
+            })?;
+        }
         folder.add(EXAMPLES_FILE, |file| Ok(serde_json::to_writer(file, &self.examples)?))?;
         folder.add(TRAINING_FILE, |file| Ok(serde_json::to_writer(file, &self.training)?))?;
         folder.add(FOLDS_FILE, |file| Ok(serde_json::to_writer(file, &self.folds)?))?;
@@ -121,11 +143,11 @@ impl Run {
             .map_or(Ok("[]".into()), |_| read_text(&path.join(FOLDS_FILE)))?;
         let folds: Vec<FoldModel> =
             serde_json::from_str(&text).map_err(|cause| damaged(&path.join(FOLDS_FILE), cause))?;
-        let mut outcomes = read_outcomes(&path.join(EXPLANATIONS_FILE), &model, &folds)?;
+        let mut outcomes = read_outcomes(&path.join(decisions_file(&model)), &model, &folds)?;
         let (train, test) = (metrics.provenance.train_images, metrics.provenance.test_images);
-        if outcomes.len() != test {
+        if Some(outcomes.len()) != test.checked_mul(model.rows_per_picture()) {
             let cause = format!("it has {} of {test} lines", outcomes.len());
-            return Err(damaged(&path.join(EXPLANATIONS_FILE), cause));
+            return Err(damaged(&path.join(decisions_file(&model)), cause));
         }
         migration::complete(&mut metrics.measures, &outcomes, &model);
         let anchors = metrics.provenance.anchors.iter_mut().flat_map(|anchor| &mut anchor.images);
@@ -160,6 +182,10 @@ impl Run {
     }
 }
 
+fn decisions_file(model: &Model) -> &'static str {
+    model.labels().map_or(EXPLANATIONS_FILE, |_| DECISIONS_FILE)
+}
+
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::file(path, format!("it is damaged or from another run ({cause}); make the run again"))
 }
@@ -178,8 +204,12 @@ pub(super) fn read_training(folder: &Path) -> Result<(Config, Model, PatternExam
         let problem = "it is not a run's folder; name one that holds a model.safetensors, such as runs/cifar10";
         return Err(Error::file(folder, problem));
     }
-    let changed =
-        |listed: Manifest| RESULTS.into_iter().find(|name| !listed.vouches_for(folder, name));
+    let changed = |listed: Manifest| {
+        RESULTS
+            .into_iter()
+            .filter(|name| *name != DECISIONS_FILE || folder.join(name).exists())
+            .find(|name| !listed.vouches_for(folder, name))
+    };
     if let Some(name) = Manifest::read(folder)?.and_then(changed) {
         return Err(damaged(&folder.join(name), "it is not as the manifest lists it"));
     }
@@ -201,7 +231,9 @@ fn read_outcomes(path: &Path, model: &Arc<Model>, folds: &[FoldModel]) -> Result
             Some(fold) => (&folds.get(fold)?.model, stored),
             None => (model, number_atoms(stored)?),
         };
-        stored.concepts.iter().all(|concept| concept.atom < model.concepts.len()).then_some(())?;
+        (stored.concepts.iter().all(|concept| concept.atom < model.concepts.len())
+            && stored.label_index.is_none_or(|label| label < model.classifier.thresholds.len()))
+        .then_some(())?;
         let (label, logit, prediction) =
             (*labels.get(stored.label.as_ref()?)?, stored.logit, stored.prediction.clone());
         let why = model.explain_code(&stored.code(), stored);

@@ -77,7 +77,10 @@ pub(super) fn cross_validate(
 /// The accuracy when near pictures stay together, if many test pictures have such a one in training.
 pub(super) fn accuracy_apart(prepared: &Prepared, config: &Config) -> Result<Option<f64>> {
     let dataset = &prepared.unprojected;
-    if config.data.official().is_some() || dataset.train.len() > crate::numeric::MOST_NEAR_ROWS {
+    if config.data.official().is_some()
+        || dataset.labels.is_some()
+        || dataset.train.len() > crate::numeric::MOST_NEAR_ROWS
+    {
         return Ok(None);
     }
     let all = dataset.folds.as_ref().map_or_else(|| dataset.pooled(), |_| dataset.test.clone());

@@ -11,7 +11,7 @@ use crate::dataset::{
     Examples, MethodChoice, SubjectChoice, numbered, settle_tones, small_side, spoken_names,
     with_tones,
 };
-use crate::model::{Clock, Preprocessing, Signals, TrainingSet};
+use crate::model::{Clock, Labels, Preprocessing, Signals, TrainingSet, classes_of_labels};
 use crate::numeric::fingerprint;
 use crate::{CachedEncoder, Config, Context, Error, Model, PatternExamples, Result, Unusable};
 
@@ -24,12 +24,25 @@ pub enum TrainingData<'a> {
     Pictures(&'a [Picture], &'a CachedEncoder),
 }
 
+/// What is known of each picture.
+#[derive(Clone, Copy, Default)]
+pub struct Targets<'a> {
+    /// The classes' names, or the labels'.
+    pub classes: &'a [String],
+    /// Each picture's index in `classes`, unless it has `label_sets`.
+    pub labels: &'a [usize],
+    /// Its indices, if a picture may have several labels.
+    pub label_sets: &'a [Vec<usize>],
+    /// A number for its group, if it has one.
+    pub groups: &'a [usize],
+}
+
 impl Model {
-    /// `labels` has each picture's index in `classes`, and `groups` a number for its group, or nothing. Of `config`, only `seed`, `data.black`, `data.white` and the
+    /// Of `config`, only `seed`, `data.black`, `data.white` and the
     /// sections `coding`, `seen`, `grounding` and `classifier` count.
     pub fn fit(
         data: TrainingData,
-        (labels, groups, classes): (&[usize], &[usize], &[String]),
+        Targets { classes, labels, label_sets, groups }: Targets,
         dictionary: &ConceptDictionary,
         config: &Config,
         context: &Context,
@@ -39,14 +52,18 @@ impl Model {
             TrainingData::Embeddings(rows, encoder) => (Some(rows), &[][..], encoder),
             TrainingData::Pictures(pictures, encoder) => (None, pictures, Some(encoder)),
         };
+        let (has_several, zeros) = (!label_sets.is_empty(), vec![0; label_sets.len()]);
         let has_each_class =
-            BTreeSet::from_iter(labels.iter().copied()).into_iter().eq(0..classes.len());
+            BTreeSet::from_iter(labels.iter().chain(label_sets.iter().flatten()).copied())
+                .into_iter()
+                .eq(0..classes.len());
+        let labels = if has_several { &zeros } else { labels };
         if labels.len() != rows.map_or(pictures.len(), |rows| rows.nrows())
             || !has_each_class
             || ![0, labels.len()].contains(&groups.len())
         {
             return Err(Unusable::Labels.into());
-        } else if classes.len() < 2 {
+        } else if classes.len() + usize::from(has_several) < 2 {
             return Err(Unusable::TooFewClasses("the data".into()).into());
         }
         encoder
@@ -72,15 +89,17 @@ impl Model {
             numbered(&names, &[], embeddings.outer_iter().map(fingerprint).collect(), labels);
         let (looks, calibration) =
             (encoder.filter(|_| rows.is_none()), method.calibration.as_deref());
-        let subject = SubjectChoice::new(
-            &config.seen.subject,
-            &train,
-            spoken_names(classes),
-            looks,
-            calibration,
-        )?
-        .cropped()
-        .cloned();
+        let choose = || {
+            SubjectChoice::new(
+                &config.seen.subject,
+                &train,
+                spoken_names(classes),
+                looks,
+                calibration,
+            )
+        };
+        let subject =
+            (!has_several).then(choose).transpose()?.and_then(|choice| choice.cropped().cloned());
         if let Some(encoder) = looks {
             train.signals = encoder.look_again(subject.as_ref(), &pictures, train.signals)?;
         }
@@ -88,22 +107,38 @@ impl Model {
         let file = |row: usize| {
             pictures.get(row).and_then(|picture| picture.path().and(Some(picture.name().into())))
         };
-        let names =
-            &Vec::from_iter((0..labels.len()).map(|row| file(row).unwrap_or(format!("#{row}"))));
-        let (Examples { signals, groups, .. }, settings) = (&train, &config.settings());
+        train.names = (0..labels.len()).map(|row| file(row).unwrap_or(format!("#{row}"))).collect();
+        let several = has_several
+            .then(|| Labels::named(classes, &train, looks.zip(calibration)))
+            .transpose()?;
+        let classes = &if has_several { classes_of_labels(classes) } else { classes.into() };
+        if let Some(several) = &several {
+            train = train.per_label(several, |row, label| label_sets[row].contains(&label))?;
+        }
+        let (Examples { signals, names, labels, groups, .. }, settings) =
+            (&train, &config.settings());
         let training = TrainingSet {
             signals,
             names,
             labels,
             groups,
             classes,
+            lessons: &[],
+            only_taught: false,
             calibration,
             settings,
             context,
             unfixed: None,
         };
         let (encoder, small_side) = (encoder.map(CachedEncoder::for_model), small_side(&pictures));
-        let preprocessing = Preprocessing { encoder, tones, small_side, projection: None, subject };
+        let preprocessing = Preprocessing {
+            encoder,
+            tones,
+            small_side,
+            projection: None,
+            subject,
+            labels: several,
+        };
         let (model, anchors) =
             Self::train(method.name, &training, dictionary, preprocessing, &mut Clock::default())?;
         let examples = pattern_examples(&anchors, model.words().len(), &train.crops());

@@ -14,10 +14,10 @@ mod prepared;
 mod record;
 pub(crate) mod thumbnail;
 
-pub use self::edits::{Edits, MarkBox, Relabel};
+pub use self::edits::{Edits, Relabel};
 pub use self::evaluation::Evaluation;
 pub(crate) use self::folder::REPORT_FILE;
-pub use self::from_memory::TrainingData;
+pub use self::from_memory::{Targets, TrainingData};
 pub(crate) use self::pipeline::PREVIEWED;
 pub use self::pipeline::run;
 pub use self::predictor::Predictor;

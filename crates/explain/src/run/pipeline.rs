@@ -10,7 +10,7 @@ use super::thumbnail::pattern_examples;
 use super::{Prepared, Run};
 use crate::config::Chosen;
 use crate::dataset::{Dataset, Inputs};
-use crate::evaluation::{Contents, Outcome, counted, naming, warnings};
+use crate::evaluation::{Contents, Outcome, corrections, counted, naming, warnings};
 use crate::marks::IgnoredMarkCheck;
 use crate::model::{Anchor, Clock, TrainingSet};
 use crate::numeric::select;
@@ -55,11 +55,19 @@ impl Run {
         let accuracy_apart = accuracy_apart(prepared, &config)?;
         let measures = Measures {
             accuracy_apart,
+            corrected_accuracy: corrections(
+                &select(&outcomes, &counted(&outcomes, &config)),
+                &Vec::from_iter(dataset.lessons.iter().filter(|lesson| lesson.is_column).cloned()),
+            ),
             ..Measures::of(&outcomes, &model, relevance.as_ref(), &config)
         };
         let (advice, suggested_words) = naming::advice(measures.named_share, inputs)?;
-        let messages =
-            chain!(warnings::of_measures(&measures), warnings::of_dataset(dataset), advice);
+        let messages = chain!(
+            warnings::of_measures(&measures),
+            warnings::of_dataset(dataset),
+            advice,
+            naming::never_seen(&config.concepts.add, inputs)?
+        );
         let messages = messages.inspect(|message| context.warn(message)).collect();
         let skipped = dataset.skipped.clone();
         let warnings = Warnings { messages, suggested_words, skipped, ..Default::default() };
@@ -69,9 +77,10 @@ impl Run {
             degrees: *degrees,
             images: select(&train.names, images),
         };
+        let rows_each = model.rows_per_picture();
         let provenance = Provenance {
-            train_images: train.len(),
-            test_images: test.len(),
+            train_images: train.len() / rows_each,
+            test_images: test.len() / rows_each,
             folds: dataset.folds.as_ref().map(|_| folds.len()),
             grouped_by: dataset.grouping.as_ref().map(|given| given.source.clone()),
             drew_split: dataset.is_drawn,

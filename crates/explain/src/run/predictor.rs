@@ -118,9 +118,15 @@ impl Predictor {
         let signals = Signals {
             embeddings,
             regions: whole.regions.clone(),
+            questions: None,
             crops: Some(Crops { boxes: vec![edges], whole }.into()),
         };
-        Ok(self.model.explain_signals(&signals, &[picture.name().into()], &self.context)?.remove(0))
+        let mut why = self
+            .model
+            .explain_signals(&signals, &[picture.name().into()], &self.context)?
+            .remove(0);
+        why.decisions.iter_mut().for_each(|decision| decision.edges = edges);
+        Ok(why)
     }
 
     fn needs(&self) -> Needs {

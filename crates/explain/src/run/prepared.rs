@@ -20,7 +20,8 @@ pub(crate) struct Prepared {
 impl Prepared {
     /// With the concept list as it was given.
     pub(crate) fn pictures(config: &Config, context: &Context) -> Result<Self> {
-        let inputs = Inputs::load(config, context)?;
+        let mut inputs = Inputs::load(config, context)?;
+        inputs.teach(&config.concepts)?;
         // First, since a picture that shows a mark may be left out next.
         let projection = learn_projection(&inputs, &config.fixes.ignore)?;
         let mut settings = config.settings();
@@ -28,10 +29,15 @@ impl Prepared {
         let encoder = inputs.encoder.as_ref().map(|encoder| encoder.identity());
         let (words, method) = (inputs.dictionary.concepts(), inputs.method.name);
         let origin = digest((inputs.digest, words, encoder, method, settings));
+        // What is taught changes the codes, and so the penalty that suits them.
+        let taught = Vec::from_iter(inputs.dataset.lessons.iter().map(|lesson| &lesson.text));
+        let origin =
+            if taught.is_empty() { origin } else { digest((origin, taught, inputs.only_taught)) };
         let earlier = config.chosen.as_ref().filter(|chosen| chosen.settings == origin);
         let mut settings = inputs.settings;
         settings.classifier.l2 = settings.classifier.l2.or(earlier.and_then(|chosen| chosen.l2));
-        let unfixed = (config.fixes != Default::default()).then(|| inputs.dataset.train.clone());
+        let unfixed = (config.fixes != Default::default() && inputs.dataset.labels.is_none())
+            .then(|| inputs.dataset.train.clone());
         let unprojected = inputs.dataset.relabelled(config, context)?;
         let inputs = Inputs {
             dataset: unprojected.projected(projection.as_ref()),
@@ -45,6 +51,7 @@ impl Prepared {
             small_side: small_side(&unprojected.train.pictures),
             projection,
             subject: inputs.subject.cropped().cloned(),
+            labels: unprojected.labels.clone(),
         };
         Ok(Self { inputs, unprojected, preprocessing, relevance: None, origin })
     }

@@ -5,12 +5,17 @@ use std::sync::Arc;
 
 use image_sets::{Edges, Picture, WHOLE};
 
+use itertools::Itertools;
+
 use super::Prepared;
 use super::folds::FoldModel;
 use crate::evaluation::{Outcome, counted};
 use crate::marks::MarkAudit;
 use crate::numeric::select;
 use crate::{Config, Explanation, Metrics, Model, PatternExamples};
+
+/// What follows the sentence of a name that no pattern has.
+pub(super) const LOST: &str = " (lost: no pattern has its examples any more)";
 
 /// A model, what it made of the test pictures, and the config that repeats it.
 #[derive(Clone)]
@@ -50,6 +55,29 @@ impl Run {
         Some(self.outcomes.get(index)?.why.clone())
     }
 
+    /// A sentence for each of its fixes.
+    pub(crate) fn fixes(&self) -> Vec<String> {
+        let patterns = &self.model.concepts[self.model.first_pattern()..];
+        let is_kept = |name: &str| {
+            patterns.iter().any(|text| {
+                text.starts_with(&format!("{} (a user", name.split_whitespace().join(" ")))
+            })
+        };
+        let lost = self
+            .config
+            .seen
+            .names
+            .iter()
+            .filter(|pattern| !is_kept(&pattern.name))
+            .map(|pattern| format!("Names a pattern “{}”", pattern.name))
+            .collect_vec();
+        self.config
+            .fixes_in_words()
+            .into_iter()
+            .map(|fix| if lost.contains(&fix) { fix + LOST } else { fix })
+            .collect()
+    }
+
     /// The outcomes that its measures are of.
     pub(crate) fn counted(&self) -> Vec<Outcome> {
         select(&self.outcomes, &counted(&self.outcomes, &self.config))
@@ -78,7 +106,7 @@ impl Run {
         uses
     }
 
-    pub(super) fn mark_audit<'a>(&'a self, prepared: &'a Prepared) -> MarkAudit<'a> {
+    pub(crate) fn mark_audit<'a>(&'a self, prepared: &'a Prepared) -> MarkAudit<'a> {
         let Prepared { inputs, unprojected, .. } = prepared;
         let predictions = self.outcomes.iter().map(|outcome| outcome.prediction).collect();
         MarkAudit { inputs, unprojected, model: &self.model, predictions, context: &inputs.context }

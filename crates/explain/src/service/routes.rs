@@ -114,6 +114,9 @@ fn answer(predictor: &Predictor, picture: &[Picture; 1], values: &Values) -> Rep
         return Ok(json(&why));
     }
     let picture = thumbnail::data_url(&predictor.model.adapt(picture)[0], why.edges, 320);
-    let card = fill("service/answer.html", context! { why, sentence => sentence(&why), picture });
+    let card = fill(
+        "service/answer.html",
+        context! { answers => Vec::from_iter(why.predictions.as_deref().unwrap_or(std::slice::from_ref(&why)).iter().map(|why| (why, sentence(why)))), name => why.image, picture },
+    );
     Ok(Html(card.map_err(Refusal::failure)?).into_response())
 }

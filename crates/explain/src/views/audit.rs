@@ -26,6 +26,11 @@ impl fmt::Display for Audit {
                 "  {id}  in {inside} of {class} and {outside} of the rest (gap {gap:.2})"
             ))?;
             say(format!("          {}", effect(mark.leaning, &mark.not_checked, class)))?;
+            if mark.is_the_class {
+                say(format!(
+                    "          It looks like {class} itself, so it is probably no shortcut."
+                ))?;
+            }
             if !words.is_empty() {
                 say(format!("          Seen there: {}.", words.join(", ")))?;
             }

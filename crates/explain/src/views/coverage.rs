@@ -20,6 +20,7 @@ pub(super) fn plot(outcomes: &[Outcome]) -> io::Result<String> {
         Plot::new(String::new(), "Errors against coverage".into(), labels, Scale::Percent);
     let look = Look { colour: Some(0), stroke: Stroke::Solid };
     plot.add_line((20..=100).step_by(2).map(point).collect(), look);
-    plot.add_key("95% interval".into(), look);
+    plot.add_key("Errors".into(), look);
+    plot.add_key("95% interval".into(), Look { stroke: Stroke::Band, ..look });
     plot.to_svg()
 }

@@ -25,5 +25,5 @@ pub use self::preview::Preview;
 pub(crate) use self::report::take_turns;
 pub(crate) use self::sentence::sentence;
 pub(crate) use self::strengths::{carriers, strongest, strongest_over};
-pub use self::table::{save_table, write_table};
+pub use self::table::{check_codes, save_codes, save_table, write_table};
 pub(crate) use self::templates::fill;

@@ -38,6 +38,8 @@ pub(crate) enum Stroke {
     Solid,
     Dashed,
     Dotted,
+    /// Only for a key: the band round a line.
+    Band,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ pub(crate) struct Look {
 impl Look {
     fn attributes(self) -> (&'static str, &'static str) {
         let colour = self.colour.map_or("#000", |index| COLOURS[index % COLOURS.len()]);
-        (colour, ["none", "6 4", "1.5 3"][self.stroke as usize])
+        (colour, ["none", "6 4", "1.5 3", "band"][self.stroke as usize])
     }
 }
 

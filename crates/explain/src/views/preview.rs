@@ -37,7 +37,9 @@ impl Preview {
         let rows = planned.into_iter().zip(listing.pictures());
         Self::new(
             names,
-            rows.map(|((label, is_trained), picture)| (label, is_trained, Some(picture.clone()))),
+            rows.flat_map(|((labels, is_trained), picture)| {
+                labels.into_iter().map(move |label| (label, is_trained, Some(picture.clone())))
+            }),
             &|problem| context.warn(problem),
         )
     }
@@ -51,7 +53,15 @@ impl Preview {
         let rows = trained.chain(tested).map(|(label, is_trained, (name, edges))| {
             (label, is_trained, pictures.get(name).map(|picture| picture.cropped(edges)))
         });
-        Self::new(&model.classes, rows, &|_| {})
+        match model.labels() {
+            Some(labels) => Self::new(
+                &labels,
+                rows.filter(|row| row.0 % 2 == 1)
+                    .map(|(class, is_trained, picture)| (class / 2, is_trained, picture)),
+                &|_| {},
+            ),
+            None => Self::new(&model.classes, rows, &|_| {}),
+        }
     }
 
     /// From each picture's label, and whether it is trained on.

@@ -38,17 +38,19 @@ fn report(
 ) -> io::Result<String> {
     let counted = &run.counted();
     let (uses, words) = (run.uses(), model.words().len());
-    let mut patterns = Vec::from_iter(words..uses.len());
+    let mut patterns = Vec::from_iter(model.first_pattern()..uses.len());
     patterns.sort_by_key(|&atom| std::cmp::Reverse(uses[atom]));
     patterns.truncate(LISTED_PATTERNS);
     let patterns = patterns.iter().map(|&atom| (&model.concepts[atom], examples.of(atom)));
     let classes = metrics.measures.classes.iter().take(LISTED_CLASSES).enumerate();
+    let classes =
+        classes.filter(|(class, _)| model.preprocessing.labels.is_none() || class % 2 == 1);
     let cards = classes.map(|(label, class)| (class, carriers(run, label, CONCEPTS_PER_CLASS)));
     let values = context! {
                description, config, metrics, examples,
                version => env!("CARGO_PKG_VERSION"),
                encoder => model.preprocessing.encoder, method => model.codebook.name, l2 => model.l2,
-               sees => model.sees(), concept_count => words, classes => model.classes,
+               sees => model.sees(), concept_count => words, classes => model.classes, has_several => model.labels().is_some(),
                verdict => verdict::verdict(metrics),
                contenders => contenders(run),
                coverage => coverage::plot(counted)?,
@@ -60,7 +62,7 @@ fn report(
                subject => subject_strip(run),
        right => gallery(run, true, GALLERY_RIGHT),
                wrong => gallery(run, false, GALLERY_WRONG),
-               fixes => config.fixes_in_words(),
+               fixes => run.fixes(),
            };
     fill("report.html", values)
 }
@@ -88,7 +90,9 @@ fn subject_strip(Run { outcomes, pictures, model, .. }: &Run) -> Vec<String> {
 /// The first test pictures of each class in turn, so that nothing is picked for its looks.
 fn gallery(run @ Run { outcomes, .. }: &Run, right: bool, limit: usize) -> Vec<Value> {
     let mut turns =
-        Vec::from_iter((0..outcomes.len()).filter(|&index| outcomes[index].is_right() == right));
+        Vec::from_iter((0..outcomes.len()).filter(|&index| {
+            outcomes[index].is_right() == right && !outcomes[index].is_plain_no()
+        }));
     take_turns(&mut turns, outcomes);
     parallel::map(turns.iter().take(limit).map(|&index| &outcomes[index].why), |why| {
         let drawn = |side| thumbnail::data_url(run.pictures.get(&why.image)?, why.edges, side);

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::files::cell;
-use crate::output::{OutputKind, PREDICTION_COLUMNS, write_file};
-use crate::{Explanation, Result};
+use crate::output::{OutputKind, PREDICTION_COLUMNS, check_output, write_file};
+use crate::{Explanation, Model, Result};
 
 /// Writes CSV with a row per explanation, whose concepts go from the largest contribution down. Each of
 /// the `classes` gets a column of its probabilities.
@@ -15,6 +15,22 @@ pub fn write_table(
     classes: &[String],
     file: &mut dyn Write,
 ) -> io::Result<()> {
+    // With several labels, a picture has a row for each that it gets, or one with no prediction.
+    let rows = |why: &Explanation| match why.predictions.as_deref() {
+        None => vec![why.clone()],
+        Some([]) => {
+            vec![Explanation { prediction: String::new(), concepts: Vec::new(), ..why.clone() }]
+        }
+        Some(all) => all
+            .iter()
+            .map(|one| Explanation {
+                probabilities: why.probabilities.clone(),
+                review: why.review,
+                ..one.clone()
+            })
+            .collect(),
+    };
+    let explanations = &Vec::from_iter(explanations.iter().flat_map(rows));
     let longest = explanations.iter().map(|why| why.concepts.len()).max().unwrap_or(0);
     let mut titles = Vec::from_iter(PREDICTION_COLUMNS.split(',').map(String::from));
     titles.extend(
@@ -53,4 +69,34 @@ pub fn write_table(
 /// Writes [the table](write_table) to a file, whole or not at all, and over no other kind of file.
 pub fn save_table(explanations: &[Explanation], classes: &[String], path: &Path) -> Result<()> {
     write_file(path, OutputKind::Predictions, |file| write_table(explanations, classes, file))
+}
+
+fn code_titles(model: &Model) -> (Vec<String>, OutputKind) {
+    let titles = Vec::from_iter(
+        ["image".into()].into_iter().chain(model.concepts().iter().map(|text| cell(text))),
+    );
+    let kind = OutputKind::Codes(xxhash_rust::xxh3::xxh3_64(titles.concat().as_bytes()));
+    (titles, kind)
+}
+
+/// Fails now if [`save_codes`] could not write there later.
+pub fn check_codes(model: &Model, path: &Path) -> Result<()> {
+    check_output(path, code_titles(model).1, &[])
+}
+
+/// Writes CSV with each explanation's [`Model::code_row`], over no file but such a table of the same concepts.
+pub fn save_codes(model: &Model, explanations: &[Explanation], path: &Path) -> Result<()> {
+    let (titles, kind) = code_titles(model);
+    write_file(path, kind, |file| {
+        let mut table = csv::Writer::from_writer(file);
+        table.write_record(titles)?;
+        for why in explanations {
+            table.write_record(
+                [cell(&why.image)]
+                    .into_iter()
+                    .chain(model.code_row(why).iter().map(f32::to_string)),
+            )?;
+        }
+        table.flush()
+    })
 }

@@ -39,9 +39,11 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "inspector/refusal.html",
     "inspector/sign.svg",
     "inspector/style.css",
+    "inspector/teach.html",
     "inspector/tiles.html",
     "inspector/training.html",
     "inspector/training_picture.html",
+    "inspector/uploads.html",
 ];
 
 /// Every value is escaped, whatever the template's kind.

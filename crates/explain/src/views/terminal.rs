@@ -2,11 +2,15 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::comparison::contenders;
 use super::templates::{chance, percent, signed};
 use super::verdict;
 use crate::files::printable;
-use crate::{ConceptContribution, Disagreement, Explanation, Metrics, RecallCheck, Run};
+use crate::{
+    ConceptContribution, ConceptQuality, Disagreement, Explanation, Metrics, RecallCheck, Run,
+};
 
 const BAR_CELLS: f32 = 20.0;
 const LISTED_DISAGREEMENTS: usize = 20;
@@ -30,6 +34,11 @@ fn joined(lines: &[String]) -> String {
 /// Bars to either side of zero, one per concept, and their sum.
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.predictions.as_deref() {
+            Some([]) => return write!(out, "{}: none of the labels", printable(&self.image)),
+            Some(all) => return write!(out, "{}", all.iter().format("\n")),
+            None => {}
+        }
         let Self { image, prediction, label, .. } = self;
         let truth = label.iter().filter(|label| *label != prediction);
         let truth = String::from_iter(truth.map(|label| format!(", but it is {label}")));
@@ -96,12 +105,27 @@ impl Run {
         lines.extend(verdict::trust(&self.metrics));
         lines.extend(verdict::subject(&self.metrics));
         lines.push(verdict::words(&self.metrics));
-        lines.extend(self.config.fixes_in_words().iter().map(|fix| format!("Fix: {fix}")));
+        for ConceptQuality { text, auroc, precision, recall, used, .. } in
+            measures.concept_quality.iter().take(LISTED_DISAGREEMENTS)
+        {
+            let ([precision, recall], auroc) = (
+                [precision, recall].map(|share| share.map_or("–".into(), percent)),
+                auroc.map_or("–".into(), |area| format!("{area:.2}")),
+            );
+            lines.push(format!(
+                "  AUROC {auroc:>4}, precision {precision:>6}, recall {recall:>6}  {text}{}",
+                if *used { "" } else { " (not used)" }
+            ));
+        }
+        lines.extend(self.fixes().iter().map(|fix| format!("Fix: {fix}")));
         if let count @ 1.. = warnings.skipped.len() {
             lines.push(format!("Skipped as unreadable: {count}. metrics.json lists them."));
         }
-        let shown =
-            self.outcomes.iter().find(|outcome| outcome.is_right()).or(self.outcomes.first());
+        let shown = self
+            .outcomes
+            .iter()
+            .find(|outcome| outcome.is_right() && !outcome.is_plain_no())
+            .or(self.outcomes.first());
         joined(&lines) + &String::from_iter(shown.map(|outcome| format!("\n\n{}", outcome.why)))
     }
 }

@@ -13,6 +13,7 @@ const FEW_TESTS: usize = 200;
 pub(super) fn verdict(metrics: &Metrics) -> Vec<String> {
     let sentences = [
         near(metrics),
+        labels(metrics),
         Some(accuracy(metrics)),
         majority(metrics),
         leaks(metrics),
@@ -21,6 +22,8 @@ pub(super) fn verdict(metrics: &Metrics) -> Vec<String> {
         metrics.measures.versus.as_ref().map(versus),
         subject(metrics),
         Some(words(metrics)),
+        taught(metrics),
+        corrected(metrics),
         Some(balanced(metrics)),
         weakest(metrics),
         audit(metrics),
@@ -33,14 +36,26 @@ pub(super) fn trust(metrics: &Metrics) -> Vec<String> {
     let trailing = (metrics.measures.baselines.trails_probe == Some(true))
         .then(|| baselines(metrics))
         .flatten();
-    [Some(accuracy(metrics)), majority(metrics), trailing, leaks(metrics), testing(metrics)]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        labels(metrics),
+        Some(accuracy(metrics)),
+        majority(metrics),
+        trailing,
+        leaks(metrics),
+        testing(metrics),
+        taught(metrics),
+        corrected(metrics),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 pub(super) fn near(Metrics { measures, provenance, .. }: &Metrics) -> Option<String> {
-    if measures.accuracy_apart.is_none() && provenance.grouped_by.is_none() {
+    if measures.accuracy_apart.is_none()
+        && provenance.grouped_by.is_none()
+        && measures.mean_average_precision.is_none()
+    {
         let count: usize = measures.classes.iter().map(|class| class.support).sum();
         let groups = measures.test_groups.filter(|groups| 3 * groups < 2 * count)?;
         return Some(format!(
@@ -61,13 +76,48 @@ fn accuracy(Metrics { measures, provenance, .. }: &Metrics) -> String {
         measures.accuracy_interval.map(percent),
         measures.classes.iter().map(|class| class.support).sum(),
     );
+    let cases = measures.mean_average_precision.map_or("test pictures", |_| "yes-or-no answers");
     let groups = measures.test_groups.filter(|_| provenance.grouped_by.is_some());
     let (groups, more) = groups
         .map_or((String::new(), "pictures"), |groups| (format!(" in {groups} groups"), "groups"));
     format!(
-        "It is right on {} of {count} test pictures{groups}. On more {more} of this kind, expect {low} to {high} (a 95% interval).",
+        "It is right on {} of {count} {cases}{groups}. On more {more} of this kind, expect {low} to {high} (a 95% interval).",
         percent(measures.accuracy)
     )
+}
+
+fn labels(Metrics { measures, .. }: &Metrics) -> Option<String> {
+    let probe = measures.baselines.linear_probe_mean_average_precision.map(|probe| {
+        format!(", and that of a linear probe on the whole picture {}", percent(probe))
+    });
+    Some(format!(
+        "Its mean average precision over the labels is {}{}.",
+        percent(measures.mean_average_precision?),
+        probe.unwrap_or_default()
+    ))
+}
+
+fn taught(Metrics { measures, .. }: &Metrics) -> Option<String> {
+    let (all, share) = (&measures.concept_quality, 100.0 * measures.taught_share?);
+    let cost = measures.baselines.accuracy_with_words.map(|with| {
+        format!(
+            " With words and patterns too, the accuracy would be {}, and not {}.",
+            percent(with),
+            percent(measures.accuracy)
+        )
+    });
+    Some(format!(
+        "Of {} taught concepts, {} are used, and they carry {share:.0}% of its predictions.{}",
+        all.len(),
+        all.iter().filter(|it| it.used).count(),
+        cost.unwrap_or_default()
+    ))
+}
+
+fn corrected(Metrics { measures, .. }: &Metrics) -> Option<String> {
+    let steps =
+        measures.corrected_accuracy.iter().take(13).map(|accuracy| percent(*accuracy)).join(", ");
+    (!steps.is_empty()).then(|| format!("As an expert corrects 0, 1, 2 and more of a picture's taught concepts, the accuracy is {steps}."))
 }
 
 fn majority(Metrics { measures, .. }: &Metrics) -> Option<String> {

@@ -24,3 +24,4 @@ mod sandbox;
 mod seen;
 mod service;
 mod subject;
+mod taught;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 const UNSURE: [&str; 2] = ["predictions", "drafts"];
 
 /// A column for each key at any depth. Several values of one key are joined by `|`.
-pub(super) fn records(text: &str) -> Result<Vec<StringRecord>, String> {
+pub(super) fn json_records(text: &str) -> Result<Vec<StringRecord>, String> {
     let values: Vec<Value> = serde_json::Deserializer::from_str(text)
         .into_iter()
         .try_collect()

@@ -2,6 +2,8 @@
 
 use csv::StringRecord;
 
+use super::json::json_records;
+
 type Records<'a> = Box<dyn Iterator<Item = StringRecord> + 'a>;
 
 /// Each way to read it. Spreadsheets in much of the world part their cells with semicolons.
@@ -12,7 +14,7 @@ pub(super) fn readings(text: &str) -> Result<Vec<Records<'_>>, String> {
             .strip_prefix('[')
             .is_some_and(|rest| rest.trim_start().starts_with('{'))
     {
-        return Ok(vec![Box::new(super::json::records(text)?.into_iter())]);
+        return Ok(vec![Box::new(json_records(text)?.into_iter())]);
     }
     let reading = |delimiter| {
         let mut settings = csv::ReaderBuilder::new();

@@ -194,6 +194,15 @@ pub struct RunArguments {
     /// A concept list [default: the config's, or a pick from the general vocabulary]
     #[arg(long, value_name = "FILE")]
     pub concepts: Option<PathBuf>,
+    /// Learn a concept from each of these columns of the table, or from all that hold 0 and 1
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub concept_columns: Vec<String>,
+    /// Learn a concept from each folder of pictures in this folder
+    #[arg(long, value_name = "DIR")]
+    pub concept_examples: Option<PathBuf>,
+    /// Predict from the taught concepts alone
+    #[arg(long)]
+    pub only_taught: bool,
     /// siglip2, siglip, a hub id or a folder [default: the config's, or siglip2]
     #[arg(long, value_name = "ID_OR_DIR")]
     pub encoder: Option<String>,
@@ -265,6 +274,9 @@ pub struct PredictArguments {
     /// Print a table, or save it in a file whose name ends in .csv
     #[arg(long, num_args = 0..=1, conflicts_with = "json", value_name = "X.csv")]
     pub csv: Option<Option<PathBuf>>,
+    /// Also save a table with a row per picture and a column per concept
+    #[arg(long, value_name = "X.csv")]
+    pub codes: Option<PathBuf>,
     /// Fail if any picture is unreadable, which in a folder is otherwise skipped
     #[arg(long)]
     pub strict: bool,

@@ -67,6 +67,9 @@ impl RunArguments {
             set("data.strict", self.strict.then_some(true)),
             set("data.folds", self.folds.map(|count| count as i64)),
             set("concepts.file", text(&self.concepts)),
+            set("concepts.columns", list(&self.concept_columns)),
+            set("concepts.examples", text(&self.concept_examples)),
+            set("concepts.only_taught", self.only_taught.then_some(true)),
             set("encoder.model", self.encoder.clone()),
             set("seen.subject", self.subject.clone()),
         ];

@@ -11,8 +11,17 @@ use crate::commands::{Failure, pictures, tell_of};
 use crate::progress::say;
 
 pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Failure> {
-    let PredictArguments { model, mut paths, json, mut csv, strict, figure, encoder, cautions } =
-        arguments;
+    let PredictArguments {
+        model,
+        mut paths,
+        json,
+        mut csv,
+        strict,
+        figure,
+        encoder,
+        cautions,
+        codes,
+    } = arguments;
     let has_pictures = !paths.is_empty();
     // In `--csv photos/`, what follows the flag is not its value.
     let is_table = |path: &PathBuf| {
@@ -31,11 +40,18 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
     };
     let (sees, mut pictures) = (model.sees(), model.adapt(&pictures(&paths)?));
     csv.iter().flatten().try_for_each(|file| check_table(file))?;
+    codes.iter().try_for_each(|file| explain::check_codes(&model, file))?;
     let is_named = |picture: &Picture| paths.iter().any(|named| picture.path() == Some(named));
     let figures =
         figure.map(|folder| Figures::new(&folder, &mut pictures, is_named)).transpose()?;
-    let classes = if cautions.all_classes { model.classes().to_vec() } else { Vec::new() };
-    let predictor = Predictor::new(model, encoder.as_deref(), context)?.with_cautions(cautions)?;
+    let classes = if cautions.all_classes {
+        model.labels().unwrap_or(model.classes().into())
+    } else {
+        Vec::new()
+    };
+    let model = std::sync::Arc::new(model);
+    let predictor =
+        Predictor::new(model.clone(), encoder.as_deref(), context)?.with_cautions(cautions)?;
 
     let (mut explained, mut must_fail) = (Vec::new(), false);
     for (picture, result) in pictures.iter().zip(predictor.explain(&pictures)?) {
@@ -54,6 +70,10 @@ pub fn predict(arguments: PredictArguments, context: &Context) -> Result<(), Fai
         figures.save(pairs, &examples, context)?;
     }
     let explanations = Vec::from_iter(explained.into_iter().flatten());
+    if let Some(file) = codes.filter(|_| !explanations.is_empty()) {
+        explain::save_codes(&model, &explanations, &file)?;
+        say(&format!("{}: {} rows", file.display(), explanations.len()));
+    }
     if !sees && !json && csv.is_none() {
         say("This model's words are resemblances: they need not be in the picture.");
     }

@@ -14,6 +14,8 @@ pub(crate) struct Classifier {
     /// One row per concept, one column per class.
     pub weights: Array2<f32>,
     pub bias: Array1<f32>,
+    /// With several labels, the lead in logits that each needs over its "not". The classes then come in such pairs.
+    pub thresholds: Vec<f32>,
 }
 
 impl Classifier {
@@ -21,7 +23,11 @@ impl Classifier {
         let classes = bias.len() as f64;
         weights -= &(weights.sum_axis(Axis(1)) / classes).insert_axis(Axis(1));
         bias -= bias.sum() / classes;
-        Self { weights: weights.mapv(|weight| weight as f32), bias: bias.mapv(|bias| bias as f32) }
+        Self {
+            weights: weights.mapv(|weight| weight as f32),
+            bias: bias.mapv(|bias| bias as f32),
+            thresholds: Vec::new(),
+        }
     }
 
     /// The bias plus each concept's contribution, added in the code's order.
@@ -30,19 +36,40 @@ impl Classifier {
         for entry in &code.entries {
             logits.scaled_add(entry.coefficient, &self.weights.row(entry.atom));
         }
+        let is_out = |class: usize| code.label.is_some_and(|label| label != class / 2);
+        logits
+            .indexed_iter_mut()
+            .filter(|(class, _)| is_out(*class))
+            .for_each(|(_, logit)| *logit = -1e30);
         logits
     }
 
+    /// What must be added to each logit before the largest wins.
+    fn handicap(&self, class: usize) -> f32 {
+        self.thresholds.get(class / 2).map_or(0.0, |threshold| -threshold * (class % 2) as f32)
+    }
+
+    /// The predicted class.
+    pub(crate) fn decide(&self, logits: &Array1<f32>) -> usize {
+        argmax(
+            Array1::from_shape_fn(logits.len(), |class| logits[class] + self.handicap(class))
+                .view(),
+        )
+    }
+
     /// Drops the entries that add next to nothing to the predicted class and move no probability, while
-    /// the prediction stays.
-    pub(crate) fn drop_filler(&self, code: &mut Code) {
+    /// the prediction stays. The first few are `kept` anyway.
+    pub(crate) fn drop_filler(&self, code: &mut Code, kept: usize) {
         let mut logits = self.logits(code);
-        let (class, before) = (argmax(logits.view()), probabilities(logits.view()));
+        let (class, before) = (self.decide(&logits), probabilities(logits.view()));
+        let mut index = 0;
         code.entries.retain(|entry| {
             let pushes = &self.weights.row(entry.atom) * entry.coefficient;
             let without = &logits - &pushes;
-            let is_filler = pushes[class].abs() < FILLER_CONTRIBUTION
-                && argmax(without.view()) == class
+            index += 1;
+            let is_filler = index > kept
+                && pushes[class].abs() < FILLER_CONTRIBUTION
+                && self.decide(&without) == class
                 && (probabilities(without.view()) - &before)
                     .iter()
                     .all(|change| change.abs() < FILLER_PROBABILITY);
@@ -62,14 +89,15 @@ impl Classifier {
     /// Against any one rival, the best to remove are those with the largest leads, so this is exact.
     pub(crate) fn smallest_flip(&self, code: &Code) -> Option<(Vec<usize>, usize)> {
         let logits = self.logits(code);
-        let class = argmax(logits.view());
+        let class = self.decide(&logits);
         let against = |rival: usize| {
             let lead = |entry: &Entry| {
                 (self.lead(entry.atom, entry.coefficient, [class, rival]), entry.atom)
             };
             let mut leads = Vec::from_iter(code.entries.iter().map(lead));
             leads.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let mut margin = logits[class] - logits[rival];
+            let mut margin =
+                logits[class] - logits[rival] + self.handicap(class) - self.handicap(rival);
             let last = leads.iter().position(|(lead, _)| {
                 margin -= lead;
                 margin < 0.0
@@ -81,7 +109,7 @@ impl Classifier {
             flips.min_by(|a, b| a.0.len().cmp(&b.0.len()).then(a.1.total_cmp(&b.1)))?;
         let mut without = code.clone();
         without.entries.retain(|entry| !atoms.contains(&entry.atom));
-        Some((atoms, argmax(self.logits(&without).view())))
+        Some((atoms, self.decide(&self.logits(&without))))
     }
 }
 

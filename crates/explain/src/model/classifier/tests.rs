@@ -14,7 +14,7 @@ impl Code {
     pub(crate) fn of(entries: &[(usize, f32)]) -> Self {
         let entry = |&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0, location: None };
         let entries = entries.iter().map(entry).collect();
-        Self { entries, unexplained: None, stop: ip_omp::Stop::Sparsity }
+        Self { entries, unexplained: None, label: None, stop: ip_omp::Stop::Sparsity }
     }
 }
 

@@ -50,6 +50,11 @@ pub(crate) fn region_weights(regions: &Regions, scores: &[f32]) -> Array1<f32> {
     scores.iter().zip(regions.sizes()).map(weight).collect()
 }
 
+/// Scores that weigh a region by its weight for a label times its `cosines`, or a floor under those. A label's code is of those regions, so that is where a push came from.
+pub(crate) fn within(label: &Array1<f32>, cosines: &Array1<f32>) -> Array1<f32> {
+    label + cosines.mapv(|cosine| TEMPERATURE * cosine.max(0.1).ln())
+}
+
 /// For each patch, how much the regions with the best `scores` have from it, as a share of the peak. A
 /// patch counts by its detail, since the transformer keeps its summary of a picture in empty patches.
 pub(super) fn heat(regions: &Regions, traces: Option<&Array2<f32>>, scores: &[f32]) -> Vec<f32> {

@@ -3,16 +3,21 @@
 use std::sync::Arc;
 
 use ip_omp::{Coder, Dictionary, Rule};
-use ndarray::{Array1, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use super::method::{Advance, Learned, Method, MethodKind};
-use super::{grounded, paper, seen};
+use super::{Anchor, grounded, paper, seen};
 use crate::Result;
 use crate::model::code::Entry;
 use crate::model::format::{Fault, ModelFile};
+use crate::model::taught::Taught;
 use crate::model::{Classifier, Code, CodingSettings, Signals, TrainingSet};
+use crate::numeric::{best_of, parallel};
 
+/// Against a word's. With more, taught concepts carry more of a prediction, and it is less often right.
+const TAUGHT_FREEDOM: f32 = 0.85;
+const SHOWN_EXAMPLES: usize = 12;
 /// The default is the first that the data and the encoder allow.
 const METHODS: &[&MethodKind] = &[&seen::SEEN, &grounded::GROUNDED, &paper::PAPER];
 
@@ -57,12 +62,13 @@ impl TryFrom<String> for MethodName {
     }
 }
 
-/// Everything that coding needs once training is over.
+/// Everything that coding needs once training is over. Its atoms are the words, then the taught concepts, then the patterns.
 #[derive(Debug, Clone)]
 pub(crate) struct Codebook {
     pub name: MethodName,
     pub method: Arc<dyn Method>,
     pub settings: CodingSettings,
+    pub taught: Taught,
 }
 
 impl Codebook {
@@ -71,8 +77,102 @@ impl Codebook {
         training: &TrainingSet,
         words: ArrayView2<f32>,
     ) -> Result<(Self, Learned)> {
-        let (method, learned) = (name.fit)(training, words)?;
-        Ok((Self { name, method, settings: training.settings.coding }, learned))
+        let (taught, evidence) = Taught::fit(training);
+        let signals = training.signals;
+        let (method, mut learned) = (name.fit)(training, words)?;
+        let codebook = Self { name, method, settings: training.settings.coding, taught };
+        if !training.lessons.is_empty() {
+            let rest = learned.codes.take().map_or_else(
+                || {
+                    codebook
+                        .method
+                        .code(signals, codebook.settings, None, &|_| training.context.go_on())
+                },
+                Ok,
+            )?;
+            let join = |(row, rest)| {
+                Ok(codebook.joined(
+                    codebook.taught.entries(
+                        (training.signals, row),
+                        &evidence,
+                        words.nrows(),
+                        false,
+                    )?,
+                    rest,
+                ))
+            };
+            learned.codes = Some(rest.into_iter().enumerate().map(join).collect::<Result<_>>()?);
+            learned.texts.splice(..0, training.lessons.iter().map(|lesson| lesson.text.clone()));
+            learned.anchors.resize(
+                learned.anchors.len().max(words.nrows()),
+                Anchor { degrees: 0.0, images: Vec::new() },
+            );
+            let examples =
+                training.lessons.iter().zip(evidence.columns()).map(|(lesson, evidence)| {
+                    let shown = (0..evidence.len())
+                        .filter(|&row| lesson.answers.get(&training.names[row]) == Some(&true));
+                    Anchor {
+                        degrees: 0.0,
+                        images: best_of(
+                            shown.map(|row| (evidence[row], row)).collect(),
+                            SHOWN_EXAMPLES,
+                        ),
+                    }
+                });
+            learned.anchors.splice(words.nrows()..words.nrows(), examples);
+        }
+        Ok((codebook, learned))
+    }
+
+    pub(crate) fn taught_atoms(&self) -> std::ops::Range<usize> {
+        self.method.words()..self.method.words() + self.taught.quality().len()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.method.atoms().nrows() + self.taught_atoms().len()
+    }
+
+    /// One of the method's atoms, as the codebook numbers it.
+    fn renumbered(&self, atom: usize) -> usize {
+        atom + if atom < self.method.words() { 0 } else { self.taught_atoms().len() }
+    }
+
+    /// The method's ties, and nearly as much freedom for each taught concept, which the penalty would otherwise silence.
+    pub(crate) fn ties(&self) -> Option<Array2<f32>> {
+        let ties = self.method.ties()?;
+        let mut all = Array2::zeros((self.len(), ties.ncols() + self.taught_atoms().len()));
+        for (atom, row) in ties.outer_iter().enumerate() {
+            all.slice_mut(s![self.renumbered(atom), ..row.len()])
+                .assign(&row.mapv(|tie| tie as f32));
+        }
+        let usual = (ties.mapv(|tie| tie * tie).sum() / ties.nrows() as f64).sqrt() as f32;
+
+        self.taught_atoms()
+            .zip(ties.ncols()..)
+            .for_each(|(atom, column)| all[[atom, column]] = TAUGHT_FREEDOM * usual);
+        Some(all)
+    }
+
+    /// The `taught` entries, and then the strongest of the method's for which there is room.
+    fn joined(&self, mut taught: Vec<Entry>, mut rest: Code) -> Code {
+        taught.truncate(self.settings.sparsity);
+        let room = if self.taught.is_all() { 0 } else { self.settings.sparsity - taught.len() };
+        let kept = best_of(
+            rest.entries.iter().map(|entry| (entry.coefficient.abs(), entry.atom)).collect(),
+            room,
+        );
+        rest.entries.retain(|entry| kept.contains(&entry.atom));
+        taught.extend(
+            rest.entries
+                .drain(..)
+                .map(|entry| Entry { atom: self.renumbered(entry.atom), ..entry }),
+        );
+        let left = (-2.0 * taught.iter().map(|entry| entry.bits).sum::<f32>()).exp2();
+        Code {
+            entries: taught,
+            unexplained: if self.taught.is_all() { Some(left) } else { rest.unexplained },
+            ..rest
+        }
     }
 
     /// The codes that a classifier learns from. Progress reports call the atoms `name`.
@@ -91,7 +191,9 @@ impl Codebook {
 
     pub(crate) fn load(file: &ModelFile) -> Result<Self, Fault> {
         let name: MethodName = file.get("method")?;
-        Ok(Self { name, method: (name.load)(file)?, settings: file.get("coding")? })
+        let taught = Taught::load(file)?;
+        let method = (name.load)(&*file.without_concepts(taught.quality().len())?)?;
+        Ok(Self { name, method, settings: file.get("coding")?, taught })
     }
 
     pub(crate) fn store(&self, file: &mut ModelFile) {
@@ -99,6 +201,7 @@ impl Codebook {
         file.set("coding", self.settings);
         file.put("atoms", self.method.atoms());
         self.method.store(file);
+        self.taught.store(file);
     }
 
     pub(crate) fn code(
@@ -107,13 +210,37 @@ impl Codebook {
         classifier: Option<&Classifier>,
         advance: Advance,
     ) -> Result<Vec<Code>> {
-        self.method.code(pictures, self.settings, classifier, advance)
+        let (evidence, first) =
+            (self.taught.evidence(pictures.embeddings.view()), self.method.words());
+        let locates = classifier.is_some() && self.name.needs_regions;
+        let taught = parallel::try_map(0..evidence.nrows(), |row| {
+            self.taught.entries((pictures, row), &evidence, first, locates)
+        })?;
+        let whole = |row: usize, rest: Code| Code {
+            label: pictures.questions.as_ref().map(|asked| asked.label(row)),
+            ..self.joined(taught[row].clone(), rest)
+        };
+        let prune = |row: usize, rest: &mut Code| {
+            let mut code = whole(row, rest.clone());
+            classifier
+                .iter()
+                .for_each(|classifier| classifier.drop_filler(&mut code, taught[row].len()));
+            rest.entries.retain(|entry| {
+                code.entries.iter().any(|kept| kept.atom == self.renumbered(entry.atom))
+            });
+        };
+        let rest =
+            self.method.code(pictures, self.settings, classifier.map(|_| &prune as _), advance)?;
+        Ok(rest.into_iter().enumerate().map(|(row, rest)| whole(row, rest)).collect())
     }
 
     /// What is left unexplained when a `fitted` code's coefficients are `changed`. It follows from the code
     /// only where the residual is orthogonal to all its atoms.
     pub(crate) fn unexplained_by(&self, changed: &Code, fitted: &Code) -> Option<f32> {
         let (atoms, is_same) = (self.method.atoms(), changed.entries == fitted.entries);
+        if !self.taught_atoms().is_empty() {
+            return fitted.unexplained.filter(|_| is_same);
+        }
         let mut shift = Array1::<f32>::zeros(atoms.ncols());
         for (new, old) in changed.entries.iter().zip(&fitted.entries) {
             shift.scaled_add(new.coefficient - old.coefficient, &atoms.row(old.atom));
@@ -128,15 +255,25 @@ impl Codebook {
             return Ok(code.clone());
         }
         let mut entries = code.entries[..steps].to_vec();
-        if let Some(last) = entries.last().filter(|_| self.settings.rule != Rule::Mp) {
+        if let Some(last) = entries.last().filter(|last| {
+            self.settings.rule != Rule::Mp && !self.taught_atoms().contains(&last.atom)
+        }) {
             // Words and patterns are two pursuits, and the words stay fixed during the second.
             let is_word = |entry: &Entry| entry.atom < self.method.words();
-            let words = code.entries.partition_point(is_word);
-            let (start, end) = if is_word(last) { (0, words) } else { (words, code.entries.len()) };
+            let taught =
+                code.entries.partition_point(|entry| self.taught_atoms().contains(&entry.atom));
+            let words = taught + code.entries[taught..].partition_point(is_word);
+            let (start, end) =
+                if is_word(last) { (taught, words) } else { (words, code.entries.len()) };
             let (whole, entries, steps) =
                 (&code.entries[start..end], &mut entries[start..], steps - start);
             // What the whole code leaves out is orthogonal to its atoms, so their sum stands in for the image.
-            let rows: Vec<usize> = whole.iter().map(|entry| entry.atom).collect();
+            let rows: Vec<usize> = whole
+                .iter()
+                .map(|entry| {
+                    entry.atom - if is_word(entry) { 0 } else { self.taught_atoms().len() }
+                })
+                .collect();
             let atoms = self.method.as_pursued(&rows).mapv(f64::from);
             let coefficients: Array1<f64> =
                 whole.iter().map(|entry| entry.coefficient.into()).collect();

@@ -6,10 +6,10 @@ use ip_omp::{Coder, Dictionary, Selection, Sign};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::anchor::{anchor, drawn_rows};
-use super::method::{Advance, Fitted, Learned, Method, MethodKind, by_chunks};
+use super::method::{Advance, Fitted, Learned, Method, MethodKind, Prune, by_chunks};
 use crate::Result;
 use crate::model::format::{Fault, ModelFile};
-use crate::model::{Classifier, Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
+use crate::model::{Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
 use crate::numeric::{Scorer, centred, cholesky, mean_row, parallel, select, top, unit};
 
 /// Images that a thread takes from embedding to code at once, so that they stay in its cache.
@@ -74,7 +74,7 @@ impl Method for Grounded {
         &self,
         pictures: &Signals,
         settings: CodingSettings,
-        _: Option<&Classifier>,
+        _: Option<Prune>,
         advance: Advance,
     ) -> Result<Vec<Code>> {
         let coder = Coder::new(Dictionary::new(self.atoms())?, settings.pursuit())?;

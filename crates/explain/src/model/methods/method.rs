@@ -8,10 +8,13 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::Anchor;
 use crate::Result;
 use crate::model::format::{Fault, ModelFile};
-use crate::model::{Classifier, Code, CodingSettings, Signals, TrainingSet};
+use crate::model::{Code, CodingSettings, Signals, TrainingSet};
 
 /// Hears how many more pictures are coded, and fails if the work is to stop.
 pub(crate) type Advance<'a> = &'a dyn Fn(usize) -> Result<()>;
+
+/// Takes idle entries out of the code of the picture in this row.
+pub(crate) type Prune<'a> = &'a (dyn Fn(usize, &mut Code) + Sync);
 
 /// What fitting gives beside the method.
 #[derive(Default)]
@@ -48,12 +51,12 @@ pub(crate) trait Method: std::fmt::Debug + Send + Sync {
         self.atoms().nrows()
     }
 
-    /// With a `classifier`, the codes are for explanations: a method may locate their entries, and drop idle ones.
+    /// With `prune`, the codes are for explanations: a method may locate their entries, and drop idle ones.
     fn code(
         &self,
         pictures: &Signals,
         settings: CodingSettings,
-        classifier: Option<&Classifier>,
+        prune: Option<Prune>,
         advance: Advance,
     ) -> Result<Vec<Code>>;
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ip_omp::{Coder, Dictionary, Sign};
 use ndarray::{Array2, ArrayView2};
 
-use super::method::{Advance, Method, MethodKind, by_chunks};
+use super::method::{Advance, Method, MethodKind, Prune, by_chunks};
 use crate::Result;
-use crate::model::{Classifier, Code, CodingSettings, Signals};
+use crate::model::{Code, CodingSettings, Signals};
 use crate::numeric::parallel;
 
 pub(super) const PAPER: MethodKind = MethodKind {
@@ -30,7 +30,7 @@ impl Method for Paper {
         &self,
         pictures: &Signals,
         settings: CodingSettings,
-        _: Option<&Classifier>,
+        _: Option<Prune>,
         advance: Advance,
     ) -> Result<Vec<Code>> {
         let coder = Coder::new(Dictionary::new(self.atoms())?, settings.pursuit())?;

@@ -35,6 +35,8 @@ impl Codebook {
         let (names, labels, groups, classes, context) =
             (&[], &[], &[], &[], &crate::Context::detached());
         let training = TrainingSet {
+            lessons: &[],
+            only_taught: false,
             signals,
             names,
             labels,

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::pursuit::Atoms;
 use crate::model::format::{ANY, Fault, ModelFile, damaged};
-use crate::model::grounding::Location;
+use crate::model::grounding::{Location, within};
 use crate::model::methods::grounded::ties;
-use crate::model::methods::method::{Advance, Method};
-use crate::model::{Classifier, Code, CodingSettings, Detector, Signals};
+use crate::model::methods::method::{Advance, Method, Prune};
+use crate::model::{Code, CodingSettings, Detector, Signals};
 use crate::numeric::{centred, parallel};
 use crate::{Error, Result};
 
@@ -35,6 +35,9 @@ pub(super) struct Header {
     /// Models of format 2 neither trace their maps nor drop idle entries.
     #[serde(default)]
     pub is_traced: bool,
+    /// With several labels, the one that each pattern is of.
+    #[serde(default)]
+    pub pattern_labels: Vec<usize>,
 }
 
 pub(super) fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
@@ -67,6 +70,12 @@ pub(super) fn for_each_picture(
 }
 
 impl Seen {
+    /// Tells whether a pattern may code this row.
+    pub(super) fn patterns_for(&self, pictures: &Signals, row: usize) -> impl Fn(usize) -> bool {
+        let label = pictures.questions.as_ref().map(|asked| asked.label(row));
+        move |pattern| self.header.pattern_labels.get(pattern).is_none_or(|&of| Some(of) == label)
+    }
+
     pub(super) fn signal(&self, pictures: &Signals, row: usize) -> Array1<f32> {
         centred(pictures.embeddings.slice(s![row..=row, ..]), self.image_mean.view())
             .remove_axis(Axis(0))
@@ -86,7 +95,7 @@ impl Method for Seen {
         &self,
         pictures: &Signals,
         settings: CodingSettings,
-        classifier: Option<&Classifier>,
+        prune: Option<Prune>,
         advance: Advance,
     ) -> Result<Vec<Code>> {
         let (source, scan) = (pictures.regions()?, self.detector.scanner());
@@ -95,13 +104,14 @@ impl Method for Seen {
             let found = scan(&regions)?;
             let mut code = self.atoms.code(
                 (&self.detector.directions, self.header.pattern_entries),
+                self.patterns_for(pictures, row),
                 signal.view(),
                 &found.sightings,
                 settings,
             )?;
-            let Some(classifier) = classifier else { return Ok(code) };
+            let Some(prune) = prune else { return Ok(code) };
             if self.header.is_traced {
-                classifier.drop_filler(&mut code);
+                prune(row, &mut code);
             }
             let (traces, mut residual) =
                 (regions.traces().filter(|_| self.header.is_traced), signal);
@@ -109,7 +119,14 @@ impl Method for Seen {
                 residual.scaled_add(-entry.coefficient, &self.atoms.rows.row(entry.atom));
                 let sighting = found.sightings.iter().find(|sighting| sighting.word == entry.atom);
                 let directions = sighting.map_or(&self.atoms.rows, |_| &self.detector.directions);
-                let scores = found.regions.dot(&directions.row(entry.atom)).to_vec();
+                let scores = found.regions.dot(&directions.row(entry.atom));
+                let scores = pictures
+                    .questions
+                    .iter()
+                    .fold(scores, |scores, asked| {
+                        within(&found.regions.dot(&asked.directions.row(asked.label(row))), &scores)
+                    })
+                    .to_vec();
                 let location =
                     Location::new(&regions, traces.as_ref(), &scores, pictures.edges(row));
                 entry.location =

@@ -71,7 +71,12 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
     let texts = patterns::texts(pattern_rows, &members, training)?;
 
     let (threshold, tie) = (detector.threshold, settings.grounding.tie);
-    let header = Header { threshold, pattern_entries: seen.patterns, tie, is_traced: true };
+    let pattern_labels = members
+        .iter()
+        .filter_map(|rows| Some(signals.questions.as_ref()?.label(*rows.first()?)))
+        .collect();
+    let header =
+        Header { threshold, pattern_entries: seen.patterns, tie, is_traced: true, pattern_labels };
     let method = Seen { detector, image_mean, atoms, header };
     let (stage, scan) = (
         context.stage("coding the training pictures", training.labels.len()),
@@ -85,6 +90,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
         let atoms = fold.map_or(&method.atoms, |fold| &without[fold].0);
         atoms.code(
             (&method.detector.directions, seen.patterns),
+            method.patterns_for(signals, row),
             method.signal(signals, row).view(),
             sightings,
             settings.coding,

@@ -65,6 +65,7 @@ impl Atoms {
     pub(super) fn code(
         &self,
         (texts, reserved): (&Array2<f32>, usize),
+        is_offered: impl Fn(usize) -> bool,
         signal: ArrayView1<f32>,
         sightings: &[Sighting],
         settings: CodingSettings,
@@ -85,8 +86,12 @@ impl Atoms {
             .for_each(|entry| rest.scaled_add(-entry.coefficient, &self.rows.row(entry.atom)));
 
         // Only patterns that the picture resembles. The others would serve to cancel its words.
-        let likeness =
-            self.pursued.slice(s![self.words.., ..]).dot(&self.whitened(signal)).to_vec();
+        let likeness = self.pursued.slice(s![self.words.., ..]).dot(&self.whitened(signal));
+        let likeness = Vec::from_iter(
+            likeness
+                .indexed_iter()
+                .map(|(pattern, &value)| if is_offered(pattern) { value } else { 0.0 }),
+        );
         let count = PATTERNS_PER_ENTRY.saturating_mul(settings.sparsity).min(likeness.len());
         let alike = top(&likeness, count).into_iter().filter(|&index| likeness[index] > 0.0);
         let (patterns, sparsity) =
@@ -96,6 +101,6 @@ impl Atoms {
             patterns,
             CodingSettings { sparsity, ..settings },
         )?);
-        Ok(Code { entries, unexplained: None, stop: Stop::NoAtomHelps })
+        Ok(Code { entries, unexplained: None, stop: Stop::NoAtomHelps, label: None })
     }
 }

@@ -1,6 +1,6 @@
 // A box, dragged on the picture or typed as four edges. It is the form's to use.
 
-import { on } from "/page.js";
+import { on, say, show } from "/page.js";
 
 const fields = () => [...document.querySelectorAll(".edges input")];
 const isEmpty = ([left, top, right, bottom]) => !(left < right && top < bottom);
@@ -15,6 +15,7 @@ export function edges() {
 function draw() {
   const [left, top, right, bottom] = typed();
   const outline = document.querySelector("#canvas i");
+  if (!outline) return;
   outline.hidden = isEmpty(typed());
   outline.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
 }
@@ -38,6 +39,18 @@ on("pointermove", "#canvas", (canvas, event) => {
 on("pointerup", "#canvas", (canvas, event) => {
   const hasMoved = start && percentAt(canvas, event).every((end, axis) => end !== start[axis]);
   start = null;
-  if (hasMoved) document.querySelector("#look")?.requestSubmit();
+  if (hasMoved) document.querySelector("#look, #box")?.requestSubmit();
 });
 on("input", ".edges", draw);
+on("submit", "#box", (_, event) => {
+  event.preventDefault();
+  const box = edges().join();
+  say("Looking for it in the other pictures…");
+  return show([["box", box]]);
+});
+// The address holds the box, so that it is still there after Back.
+document.addEventListener("redrawn", () => {
+  const box = new URLSearchParams(location.search).get("box");
+  if (box && isEmpty(typed())) fields().forEach((field, index) => (field.value = box.split(",")[index]));
+  if (document.querySelector("#box")) draw();
+});

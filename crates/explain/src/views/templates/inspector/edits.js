@@ -1,127 +1,95 @@
-// The edits that wait for a refit. The browser keeps them, under their run's name.
+// The edits that wait for a refit. The browser keeps them under their run's name, and every tab shows the same.
 
-import { edges } from "/box.js";
-import { ask, element, on, run, say, show } from "/page.js";
+import { element, on, redrawn, run, say } from "/page.js";
 
-const TYPED = ["exclude", "add", "names"];
+export const TYPED = { exclude: (text) => `Ban “${text}”`, add: (text) => `Add “${text}”`, names: (line) => `Name pattern ${line}` };
 const PICKED = {
   ignore: (id) => `Ignore the mark ${id}`,
   boxes: ({ image }) => `Ignore the mark in the box on ${image}`,
   relabel: ({ image, label }) => `Label ${image} as ${label}`,
   leave_out: (image) => `Leave out ${image}`,
+  teach: ({ text, yes, no, boxes }) => `Teach “${text}” from ${yes.length + no.length + boxes.length} pictures`,
+  undo: (fix) => `Undo: ${fix}`,
 };
 
 const key = `edits ${run}`;
 const stored = () => JSON.parse(localStorage.getItem(key)) ?? {};
-const store = (changes) => localStorage.setItem(key, JSON.stringify({ ...stored(), ...changes }));
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-const lines = (text) => (text ?? "").split("\n").map((line) => line.trim()).filter(Boolean);
-const form = document.querySelector("#refit");
-// What this tab shows, which another tab may have left behind.
-let picked = stored();
+export const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+export const pending = (kind) => stored()[kind] ?? (kind in PICKED ? [] : "");
+export const clear = () => localStorage.removeItem(key);
 
-function pick(kind, edit, isWanted = true) {
-  const isReplaced = (other) => same(other, edit) || (kind === "relabel" && other.image === edit.image);
-  const edited = (all) => [...(all[kind] ?? []).filter((other) => !isReplaced(other)), ...(isWanted ? [edit] : [])];
-  store({ [kind]: edited(stored()) });
-  picked = { ...picked, [kind]: edited(picked) };
-  draw();
-  if (!form) say(isWanted ? "Noted. " : "Taken back. ", element("a", { href: "/fix", textContent: "Refit on the Fix page." }));
+export function store(changes) {
+  localStorage.setItem(key, JSON.stringify({ ...stored(), ...changes }));
+  redrawn();
 }
 
-function editOf({ dataset: { edit, id, image, label } }) {
+// A pattern's number with no name yet is no edit.
+const listOf = (kind) => (kind in PICKED ? pending(kind) : lines(pending(kind)).filter((line) => kind !== "names" || !/^\d+:$/.test(line)));
+export const edits = () => Object.fromEntries(Object.keys({ ...TYPED, ...PICKED }).map((kind) => [kind, listOf(kind)]));
+
+// With several labels, a picture has an answer for each.
+const question = ({ image, label }) => [image, document.querySelector("[data-several]") && label.replace(/^not /, "")];
+const SUBJECT = { relabel: question, teach: ({ text }) => text };
+
+export function pick(kind, edit, isWanted = true) {
+  const subject = SUBJECT[kind] ?? ((whole) => whole);
+  const others = (kind in PICKED ? pending(kind) : lines(pending(kind))).filter((other) => !same(subject(other), subject(edit)));
+  const all = isWanted ? [...others, edit] : others;
+  store({ [kind]: kind in PICKED ? all : all.join("\n") });
+}
+
+function tell(isWanted) {
+  if (!document.querySelector("#refit")) say(isWanted ? "Noted. " : "Taken back. ", element("a", { href: "/fix", textContent: "Refit on the Fix page." }));
+}
+
+function editOf({ dataset: { edit, id, image, label, edges } }) {
+  if (edit === "boxes") return { image, edges: edges.split(",").map(Number) };
   return edit === "relabel" ? { image, label } : (id ?? image);
+}
+
+// A page lists those that concern its picture or its concept. The Fix page has fields for the typed ones.
+function drawPending(list) {
+  const { about } = list.dataset;
+  const isAbout = (kind, edit) => (kind === "names" ? `${edit.split(":")[0]}:` === about : [edit, edit.image, edit.text].includes(about));
+  const row = ([kind, edit]) => {
+    const item = element("li", { textContent: { ...TYPED, ...PICKED }[kind](edit) });
+    item.append(element("button", { type: "button", textContent: "Remove", onclick: () => pick(kind, edit, false) }));
+    return item;
+  };
+  const all = Object.entries(edits()).flatMap(([kind, some]) => some.map((edit) => [kind, edit]));
+  list.replaceChildren(...all.filter(([kind, edit]) => (about ? isAbout(kind, edit) : kind in PICKED)).map(row));
 }
 
 function draw() {
   for (const button of document.querySelectorAll("[data-edit]")) {
-    button.ariaPressed = (picked[button.dataset.edit] ?? []).some((edit) => same(edit, editOf(button)));
+    button.ariaPressed = pending(button.dataset.edit).some((edit) => same(edit, editOf(button)));
   }
-  const row = (kind, edit) => {
-    const item = element("li", { textContent: PICKED[kind](edit) });
-    item.append(element("button", { type: "button", textContent: "Remove", onclick: () => pick(kind, edit, false) }));
-    return item;
-  };
-  document.querySelector("#pending")?.replaceChildren(...Object.keys(PICKED).flatMap((kind) => (picked[kind] ?? []).map((edit) => row(kind, edit))));
-}
-
-function addLine(name, line) {
-  const field = form.elements[name];
-  if (!field || !line || lines(field.value).some((typed) => typed === line.trim())) return;
-  field.value = [...lines(field.value), line].join("\n");
-  store({ [name]: field.value });
-}
-
-function shownEdits() {
-  const typed = TYPED.map((name) => [name, lines(form.elements[name]?.value)]);
-  return Object.fromEntries([...typed, ...Object.keys(PICKED).map((kind) => [kind, picked[kind] ?? []])]);
-}
-
-async function work(button, message, address, body) {
-  say(message);
-  button.disabled = true;
-  try {
-    const { draft } = await (await ask(address, { method: "POST", body: JSON.stringify(body) })).json();
-    store({ draft: draft.id });
-    await show([["draft", draft.id]]);
-  } finally {
-    button.disabled = false;
-  }
-}
-
-// Not through JSON, since the server orders an object's keys its own way.
-const flat = (edit) => (typeof edit === "string" ? edit : Object.entries(edit).sort().join());
-
-function openForm() {
-  for (const name of TYPED) if (form.elements[name]) form.elements[name].value = picked[name] ?? "";
-  for (const name of ["exclude", "names"]) addLine(name, form.dataset[name]);
-  const draft = new URLSearchParams(location.search).get("draft") ?? picked.draft ?? "";
-  if (location.search !== (draft && `?draft=${draft}`)) show([["draft", draft]]).catch((error) => say(error.message));
+  document.querySelectorAll("#pending").forEach(drawPending);
+  const count = Object.values(edits()).flat().length;
+  const link = document.querySelector("nav [href='/fix']");
+  if (link) link.dataset.count = pending("asked") ? "running" : count || "";
+  const form = document.querySelector("#relabel");
+  if (!form) return;
+  const offered = [...form.elements.label.options];
+  const chosen = pending("relabel").find(({ image, label }) => image === form.dataset.image && offered.some(({ value }) => value === label));
+  form.elements.label.value = chosen?.label ?? offered.find((option) => option.defaultSelected).value;
 }
 
 on("click", "[data-edit]", (button) => {
   const { edit, then } = button.dataset;
-  pick(edit, editOf(button), Boolean(then) || button.ariaPressed !== "true");
+  const isWanted = Boolean(then) || button.ariaPressed !== "true";
+  pick(edit, editOf(button), isWanted);
   if (then) location.assign(then);
+  else tell(isWanted);
 });
 on("submit", "#relabel", (form, event) => {
   event.preventDefault();
-  pick("relabel", { image: form.dataset.image, label: form.elements.label.value });
+  const [{ value, defaultSelected }] = form.elements.label.selectedOptions;
+  pick("relabel", { image: form.dataset.image, label: value }, !defaultSelected);
+  tell(!defaultSelected);
 });
-on("submit", "#box", (form, event) => {
-  event.preventDefault();
-  pick("boxes", { image: form.dataset.image, edges: edges() });
-  location.assign("/fix");
-});
-on("input", "#refit textarea", (field) => store({ [field.name]: field.value }));
-
-function banFound(field) {
-  addLine("exclude", field.value.trim());
-  field.value = "";
-}
-on("change", "#find", banFound);
-on("keydown", "#find", (field, event) => {
-  if (event.key !== "Enter") return;
-  event.preventDefault();
-  banFound(field);
-});
-on("click", "#clear", () => {
-  localStorage.removeItem(key);
-  location.assign("/fix");
-});
-on("submit", "#refit", async (_, event) => {
-  event.preventDefault();
-  await work(form.querySelector(".primary"), "Refitting…", "/api/refit", shownEdits());
-  if (!form.contains(document.activeElement) || document.activeElement.matches("button")) document.querySelector("#save")?.focus();
-});
-on("click", "#save", (button) => {
-  const edits = JSON.parse(document.querySelector("#result").dataset.edits);
-  const isShown = Object.entries(shownEdits()).every(([kind, shown]) => same(shown.map(flat), edits[kind].map(flat)));
-  if (!isShown) throw new Error("Nothing was saved: the edits above are not those of this result. Refit first.");
-  return work(button, "Fitting the baselines and saving…", "/api/save", { edits });
-});
+document.addEventListener("redrawn", draw);
+addEventListener("storage", redrawn);
 // A page that comes back from the browser's history has missed what was picked since.
-addEventListener("pageshow", (event) => event.persisted && location.reload());
-
-if (form) openForm();
-draw();
+addEventListener("pageshow", redrawn);

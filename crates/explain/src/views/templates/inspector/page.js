@@ -3,15 +3,21 @@
 export const run = document.querySelector("[data-run]").dataset.run;
 export const say = (...parts) => document.querySelector("#status").replaceChildren(...parts.filter(Boolean));
 export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+export const redrawn = () => document.dispatchEvent(new Event("redrawn"));
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 let latest = 0;
+
+// A page's own address need not name its run, and then a reload shows whichever is served.
+const opened = new URL(location);
+for (const name of ["run", "token"]) opened.searchParams.delete(name);
+history.replaceState(null, "", opened);
 
 // Each request names this page's run, so that a server with another one refuses it.
 export async function ask(address, options) {
   const url = new URL(address, location);
   url.searchParams.set("run", run);
   const response = await fetch(url, options).catch(() => {
-    throw new Error("The server does not answer. Is explain serve still running?");
+    throw Object.assign(new Error("The server does not answer. Is explain serve still running?"), { isUnanswered: true });
   });
   if (response.ok) return response;
   const text = await response.text();
@@ -30,11 +36,12 @@ function copy(from, to) {
   from.childNodes.forEach((child, index) =>
     to.childNodes[index] ? copy(child, to.childNodes[index]) : to.append(child.cloneNode(true)),
   );
-  if (to.type === "checkbox") to.checked = from.checked;
+  if (to.type === "checkbox") to.checked = from.defaultChecked;
   else if (to.matches("input, select, textarea") && to !== document.activeElement) to.value = from.value;
 }
 
-let shown = location.search;
+// What the server last gave, to which the controls return if a change fails.
+let [shown, last] = [location.search, document.querySelector("main").cloneNode(true)];
 
 export async function show(query) {
   const turn = ++latest;
@@ -46,14 +53,20 @@ export async function show(query) {
   try {
     const page = parse(await (await ask(address)).text());
     if (turn !== latest) return;
-    copy(page.querySelector("main"), main);
+    last = page.querySelector("main");
+    copy(last, main);
     [document.title, shown] = [page.title, location.search];
     say();
   } catch (error) {
-    if (turn === latest) history.replaceState(null, "", location.pathname + shown);
+    if (turn !== latest) return;
+    history.replaceState(null, "", location.pathname + shown);
+    copy(last, main);
     throw error;
   } finally {
-    if (turn === latest) main.ariaBusy = null;
+    if (turn === latest) {
+      main.ariaBusy = null;
+      redrawn();
+    }
   }
 }
 

@@ -1,16 +1,12 @@
 // What every page does.
 
-
-import "/edits.js";
-import { on, say, show } from "/page.js";
+import { on, redrawn, say, show } from "/page.js";
+import "/refit.js";
+import "/teach.js";
 import "/uploads.js";
 import "/what_if.js";
 
-// A page's own address need not name its run, and then a reload shows whichever is served.
-const address = new URL(location);
-address.searchParams.delete("run");
-address.searchParams.delete("token");
-history.replaceState(null, "", address);
+redrawn();
 
 on("input", "form[data-live]", (form) => show(new FormData(form)));
 on("click", "#dismiss", () => say());

@@ -3,20 +3,23 @@
 import { ask, element, on, say } from "/page.js";
 
 async function upload(files) {
-  const results = [];
-  for (const file of files) {
-    say(`Explaining ${file.name}…`);
+  const [ids, faults] = [[], []];
+  for (const [index, file] of files.entries()) {
+    say(`Explaining ${file.name}, ${index + 1} of ${files.length}…`);
     try {
       const response = await ask(`/api/uploads?${new URLSearchParams({ name: file.name })}`, { method: "POST", body: file });
-      const { id, explanation } = await response.json();
-      if (files.length === 1) return location.assign(`/images/${id}`);
-      results.push(element("a", { href: `/images/${id}`, target: "_blank", textContent: `${file.name}: ${explanation.prediction}` }));
+      ids.push((await response.json()).id);
     } catch (error) {
-      results.push(error.message);
+      faults.push(error.message);
     }
   }
-  if (files.length) say(...results.flatMap((result) => ["\n", result]).slice(1));
+  if (!ids.length) return files.length && say([...new Set(faults)].slice(0, 5).join("\n"));
+  sessionStorage.setItem("faults", JSON.stringify(faults));
+  location.assign(files.length === 1 ? `/images/${ids[0]}` : "/uploads");
 }
+
+const faults = JSON.parse(sessionStorage.getItem("faults")) ?? [];
+document.querySelector("#faults")?.append(...faults.map((textContent) => element("p", { className: "wrong", textContent })));
 
 on("change", "#upload", (input) => {
   const files = [...input.files];

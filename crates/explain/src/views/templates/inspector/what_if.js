@@ -17,16 +17,23 @@ function setCoefficients(concepts, coefficient) {
   return change("set", [...others, ...changed].join(","));
 }
 
+// The changes that held when a field was entered.
+let before = "";
 const conceptOf = (input) => [input.closest("tr").dataset.concept];
 
-function applyTyped(field) {
+async function applyTyped(field) {
   if (field.value && field.validity.valid) return setCoefficients(conceptOf(field), field.valueAsNumber);
-  if (field.value) say(`That is not applied: a coefficient is a number from ${field.min} to ${field.max}.`);
+  if (!field.value) return;
+  // The digits before the last were applied as they were typed.
+  await change("set", before);
+  say(`That is not applied: a coefficient is a number from ${field.min} to ${field.max}.`);
 }
 
 on("input", "#step", (slider) => change("step", slider.value));
 on("input", "#rival", (menu) => change("versus", menu.value));
 on("input", "#waterfall [type=checkbox]", (box) => setCoefficients(conceptOf(box), box.checked ? null : 0));
+on("click", "#waterfall [type=checkbox]", (_, event) => event.detail > 1 && event.preventDefault());
+on("focusin", "#waterfall [type=number]", () => (before = new URLSearchParams(location.search).get("set") ?? ""));
 on("input", "#waterfall [type=number]", applyTyped);
 on("focusout", "#waterfall [type=number]", (field) => {
   if (!field.value || !field.validity.valid) field.value = field.defaultValue;
