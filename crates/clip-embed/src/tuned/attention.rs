@@ -25,6 +25,8 @@ pub(super) struct Attention {
     heads: Vec<(Linear, Linear)>,
     output: Linear,
     isa: Isa,
+    /// Whether scores and mixes are in bf16, and not in f32.
+    is_bf16: bool,
 }
 
 impl Attention {
@@ -69,6 +71,7 @@ impl Attention {
             heads: (0..stack.heads).map(head).collect(),
             output: loader.pack(&output.weights, width, &output.bias),
             isa: loader.isa,
+            is_bf16: loader.finer().format == Format::Bf16,
         })
     }
 
@@ -132,7 +135,7 @@ impl Attention {
         let mixed = mixed.room(tokens * width);
         let softmax =
             if mode == Queries::Causal { Prelude::CausalSoftmax } else { Prelude::Softmax };
-        let is_bf16 = self.format() == Format::Bf16;
+        let is_bf16 = self.is_bf16;
         let set_keys = if is_bf16 { Linear::set_rows_in_bf16 } else { Linear::set_rows };
         let set_values = if is_bf16 { Linear::set_columns_in_bf16 } else { Linear::set_columns };
         for head in heads {

@@ -28,6 +28,16 @@ impl Loader<'_> {
         Self { format: Format::F32, ..self.clone() }
     }
 
+    /// The same place, for a product that int8 would spoil: packing in bf16 where that is fast, and else in f32.
+    pub(super) fn finer(&self) -> Self {
+        let format = match self.format {
+            Format::Int8 if self.isa.has_fast_bf16() => Format::Bf16,
+            Format::Int8 => Format::F32,
+            format => format,
+        };
+        Self { format, ..self.clone() }
+    }
+
     pub(super) fn values(&self, name: &str, shape: impl Into<Shape>) -> Result<Vec<f32>> {
         self.tensors.get(shape, name)?.flatten_all()?.to_vec1()
     }

@@ -1,5 +1,5 @@
 use candle_core::Result;
-use encoder_kernels::{Format, Norm, Prelude, Rows};
+use encoder_kernels::{Norm, Prelude, Rows};
 use rayon::prelude::*;
 
 use super::Loader;
@@ -97,11 +97,7 @@ impl Transformer {
         let block = |index: usize| {
             let layer = tower.at("encoder.layers").at(index);
             // The first MLP alone causes half of int8's error.
-            let mlp = if index == 0 && layer.format == Format::Int8 {
-                layer.exact()
-            } else {
-                layer.clone()
-            };
+            let mlp = if index == 0 { layer.finer() } else { layer.clone() };
             Ok(Block {
                 norm: layer.norm("layer_norm1", stack)?,
                 attention: Attention::load(&layer.at("self_attn"), stack)?,

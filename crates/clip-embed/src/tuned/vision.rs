@@ -1,5 +1,5 @@
 use candle_core::Result;
-use encoder_kernels::{Format, Linear, Norm, Prelude, Rows, Write};
+use encoder_kernels::{Linear, Norm, Prelude, Rows, Write};
 
 use super::Loader;
 use super::attention::{Attention, Queries};
@@ -60,11 +60,7 @@ impl Vision {
         };
         Ok(Self {
             architecture: *architecture,
-            patches: if root.format == Format::Bf16 { root.clone() } else { root.exact() }.pack(
-                &filters,
-                3 * patch * patch,
-                &bias,
-            ),
+            patches: root.finer().pack(&filters, 3 * patch * patch, &bias),
             start,
             transformer: Transformer::load(&tower, stack)?,
             last_norm: tower.norm("post_layernorm", stack)?,

@@ -66,6 +66,14 @@ impl Isa {
         self.0 != Level::Portable
     }
 
+    /// Whether bf16 has instructions of its own here, and so beats f32.
+    pub fn has_fast_bf16(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return matches!(self.0, Level::Avx512Bf16 | Level::Amx);
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     /// Whether bf16 runs on tile registers here, and so beats int8.
     pub fn has_tiles(self) -> bool {
         #[cfg(target_arch = "x86_64")]
