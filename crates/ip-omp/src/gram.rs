@@ -1,6 +1,6 @@
 //! Products of rows with the atoms, which are packed once.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 use crate::Real;
@@ -17,10 +17,8 @@ pub(crate) struct Packed<T: Real> {
 
 impl<T: Real> Packed<T> {
     pub(crate) fn new(atoms: ArrayView2<T>) -> Self {
-        Self {
-            panels: atoms.axis_chunks_iter(Axis(0), PANEL).map(T::pack).collect(),
-            atoms: atoms.nrows(),
-        }
+        let panels = Vec::from_iter(atoms.axis_chunks_iter(Axis(0), PANEL));
+        Self { panels: panels.into_par_iter().map(T::pack).collect(), atoms: atoms.nrows() }
     }
 
     /// `rows · atomsᵀ`, with each row padded by zeros for the step kernel.
@@ -40,12 +38,28 @@ impl<T: Real> Packed<T> {
         bands.into_par_iter().enumerate().with_max_len(1).for_each(|(index, (rows, band))| {
             T::multiply(rows, &self.panels[..=index], band);
         });
-        for start in (PANEL..self.atoms).step_by(PANEL) {
-            let end = self.atoms.min(start + PANEL);
-            let (mut above, below) =
-                gram.multi_slice_mut((s![..start, start..end], s![start..end, ..start]));
-            above.assign(&below.t());
-        }
+        mirror(gram.slice_mut(s![.., ..self.atoms]));
         gram
     }
+}
+
+/// Copies the panels below the diagonal to their places above it.
+fn mirror<T: Real>(mut square: ArrayViewMut2<T>) {
+    let mut pairs = Vec::new();
+    while square.nrows() > PANEL {
+        let (above, below, rest) = square.multi_slice_move((
+            s![..PANEL, PANEL..],
+            s![PANEL.., ..PANEL],
+            s![PANEL.., PANEL..],
+        ));
+        pairs.push((above, below));
+        square = rest;
+    }
+    pairs.into_par_iter().with_max_len(1).for_each(|(mut above, below)| {
+        // Narrow strips keep both sides in the cache.
+        let strips = above.axis_chunks_iter_mut(Axis(1), 64);
+        for (mut strip, source) in strips.zip(below.axis_chunks_iter(Axis(0), 64)) {
+            strip.assign(&source.t());
+        }
+    });
 }

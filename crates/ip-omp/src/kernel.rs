@@ -43,6 +43,10 @@ impl<T> DerefMut for Aligned<T> {
     }
 }
 
+/// The same for values on the stack, where the compiler keeps a chunk between loops.
+#[repr(align(64))]
+struct OnLines<T>([T; LANES]);
+
 /// Calls for values that will soon be read. A Gram row comes from far down the memory.
 #[inline(always)]
 fn prefetch<T>(_values: &[T]) {
@@ -164,7 +168,8 @@ impl<T: NdFloat> Pass<'_, T> {
         for turn in 0..chunks {
             call_for(turn + AHEAD);
             let chunk = chunk_at(turn);
-            let (mut q, of_chunk) = (gram_row[chunk], &mut directions[chunk * depth..][..=step]);
+            let q = &mut OnLines(gram_row[chunk]).0;
+            let of_chunk = &mut directions[chunk * depth..][..=step];
             for (row, &overlap) in of_chunk.iter().zip(self.overlaps) {
                 for lane in 0..LANES {
                     q[lane] = subtract(q[lane], overlap, row[lane]);
