@@ -61,19 +61,26 @@ fn model_from_a_later_version_asks_for_an_upgrade() {
     sandbox.refuses(1, "predict --model later.safetensors wide.png", &["version 9", "upgrade"]);
 }
 
+const SEEN_VERSIONS: [&str; 2] = ["v2", "v3"];
+
 #[test]
-fn version_2_model_explains_as_it_did_from_its_cached_regions() {
+fn seen_models_explain_as_they_did_from_their_cached_regions() {
+    SEEN_VERSIONS.into_iter().for_each(check_seen_model);
+}
+
+fn check_seen_model(version: &str) {
     let sandbox = with_frozen_files();
-    sandbox.copy(&repository("crates/explain/tests/frozen/v2"), "v2");
+    sandbox.copy(&repository("crates/explain/tests/frozen").join(version), "seen");
     let hub = explain::Hub::new(sandbox.path("hub/hub")).offline(true);
-    let context = explain::Context::new(sandbox.path("v2"), hub).on_event(|event| {
+    let context = explain::Context::new(sandbox.path("seen"), hub).on_event(|event| {
         assert!(!matches!(event, explain::Event::Progress { stage: "embedding images", .. }))
     });
-    let model = explain::Model::load(&sandbox.path("v2/seen.safetensors")).unwrap();
+    let model = explain::Model::load(&sandbox.path("seen/seen.safetensors")).unwrap();
     let predictor = explain::Predictor::new(model, None, &context).unwrap();
     let picture = image_sets::Picture::file(&sandbox.path("wide.png"));
     let now = predictor.explain(&[picture]).unwrap().remove(0).unwrap();
-    let then: explain::Explanation = serde_json::from_value(sandbox.json("v2/seen.json")).unwrap();
+    let then: explain::Explanation =
+        serde_json::from_value(sandbox.json("seen/seen.json")).unwrap();
     let entries = |why: &explain::Explanation| {
         Vec::from_iter(why.concepts.iter().map(|own| (own.text.clone(), own.point)))
     };
@@ -82,16 +89,21 @@ fn version_2_model_explains_as_it_did_from_its_cached_regions() {
 }
 
 #[test]
-fn run_that_ignores_a_mark_opens_and_predicts_as_it_did() {
+fn runs_that_ignore_a_mark_open_and_predict_as_they_did() {
+    SEEN_VERSIONS.into_iter().for_each(check_run_with_a_mark);
+}
+
+fn check_run_with_a_mark(version: &str) {
     let sandbox = with_frozen_files();
-    sandbox.copy(&repository("crates/explain/tests/frozen/v2-run"), "fixed");
+    let frozen = repository("crates/explain/tests/frozen");
+    sandbox.copy(&frozen.join(format!("{version}-run")), "fixed");
     let context = explain::Context::new(sandbox.path("cache"), explain::Hub::new(""));
     let summary = explain::Run::open(&sandbox.path("fixed"), &context).unwrap().summary();
     assert!(summary.contains("Ignores the mark frame of cat"), "{summary}");
     let (line, _) = sandbox.run("predict --json --max-error 0.95 --model fixed wide.png");
     let [now, then]: [explain::Explanation; 2] =
-        [line.as_str(), include_str!("../frozen/v2/fixed.json")]
-            .map(|text| serde_json::from_str(text).unwrap());
+        [line, std::fs::read_to_string(frozen.join(version).join("fixed.json")).unwrap()]
+            .map(|text| serde_json::from_str(&text).unwrap());
     assert_eq!(
         (now.prediction, now.review, now.unfamiliar),
         (then.prediction, then.review, then.unfamiliar)
@@ -112,14 +124,22 @@ fn run_of_the_first_release_gets_the_interval_that_it_did_not_store() {
 
 /// The run has a drawn split, a named pattern, a ban and a picture left out, and has been moved.
 #[test]
-fn version_2_run_and_evaluation_open_whole_and_the_run_keeps_its_split_and_fixes() {
+fn runs_and_evaluations_open_whole_and_keep_their_split_and_fixes() {
+    SEEN_VERSIONS.into_iter().for_each(check_run_and_evaluation);
+}
+
+fn check_run_and_evaluation(version: &str) {
     let (sandbox, frozen) = (with_frozen_files(), repository("crates/explain/tests/frozen"));
+    let runs = frozen.join(format!("{version}-runs"));
     for folder in ["run", "judged", "photos/red", "photos/green"] {
-        sandbox.copy(&frozen.join("v2-runs").join(folder), folder);
+        sandbox.copy(&runs.join(folder), folder);
     }
-    for file in ["v2-runs/list.txt", "v2-runs/predicted.json", "v2/calibration.safetensors"] {
-        sandbox
-            .write(&file[file.find('/').unwrap() + 1..], std::fs::read(frozen.join(file)).unwrap());
+    for file in [
+        runs.join("list.txt"),
+        runs.join("predicted.json"),
+        frozen.join("v2/calibration.safetensors"),
+    ] {
+        sandbox.write(file.file_name().unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
     }
     let (line, _) = sandbox.run("predict --json --max-error 0.5 --model run photos/red/00.png");
     let (now, then): (Value, _) =

@@ -15,7 +15,7 @@ export HF_HUB_CACHE=$scratch HF_HUB_OFFLINE=1 EXPLAIN_CACHE=$scratch
 PYTHONPATH=../../../../scripts python - "$scratch" <<'PYTHON'
 import sys
 from pathlib import Path
-import common
+from support import common
 for index, image in enumerate(common.sample_images(60)):
     image.save(Path(sys.argv[1]) / f"{index}.jpg")
 PYTHON
