@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-import common
-import regions
+from support import common, regions
 
 # Chosen with SigLIP 2, so that about four in five named things were there by COCO's labels.
 PASSING_SHARE = 0.0027

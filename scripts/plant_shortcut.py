@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from common import ROOT
+from support.common import ROOT
 
 SAMPLE = ROOT / "data/cifar10-sample"
 

@@ -17,8 +17,8 @@ from scipy.ndimage import maximum_filter
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-import common
-from marks import COPIES, MARKS
+from generators.marks import COPIES, MARKS
+from support import common
 
 # The settings were chosen with other classes marked.
 VICTIMS = {"waste": "plastic", "steel": "crazing"}

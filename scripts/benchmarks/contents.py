@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-import common
-import known_pictures
-import splice
+from generators import known_pictures
+from support import common, splice
 
 TRAIN, TEST, SPARSITY = 250, 150, 5
 CONFIG = f"""

@@ -8,42 +8,32 @@ from typing import Any
 
 import numpy as np
 
-import common
-import regions
+from support import common, regions
 
 COUNT = 200
 
 
-def top_five(run: Path) -> list[set[str]]:
-    """Each test image's five concepts with the largest contributions."""
-    tops = []
-    for line in (run / "explanations.jsonl").read_text().splitlines():
-        concepts = sorted(
-            json.loads(line)["concepts"], key=lambda concept: -concept["contribution"]
-        )
-        tops.append({concept["text"] for concept in concepts[:5]})
-    return tops
-
-
-def compare_runs(scratch: Path, encoder: str, precision: str, method: str) -> None:
-    runs = [scratch / name for name in ("f32", precision)]
-    for run in runs:
-        settings = [f"--set=encoder.precision={run.name}", f"--set=coding.method={method}"]
+def compare_runs(scratch: Path, encoder: str, precision: str) -> None:
+    """The README's example, trained and tested wholly in each precision."""
+    runs = []
+    for name in ("f32", precision):
+        settings = [f"--set=encoder.precision={name}", "--set=report.baselines=false"]
         common.explain(
-            "--config=cifar10.toml",
-            *settings,
-            "--concepts",
-            common.save_sample_concepts(scratch),
-            "--encoder",
-            encoder,
-            "--out",
-            run,
+            "--config=cifar10.toml", *settings, "--encoder", encoder, "--out", scratch / name
         )
-    before, after = (json.loads((run / "metrics.json").read_text())["accuracy"] for run in runs)
-    kept = np.mean([len(a & b) for a, b in zip(*map(top_five, runs), strict=True)])
-    print(
-        f"main job, {method}: accuracy {before:.3f} -> {after:.3f}; {kept:.2f} of the top five stay"
-    )
+        lines = (scratch / name / "explanations.jsonl").read_text().splitlines()
+        runs.append([json.loads(line) for line in lines])
+    before, after = (np.mean([why["prediction"] == why["label"] for why in run]) for run in runs)
+    pairs = list(zip(*runs, strict=True))
+    answers = np.mean([a["prediction"] == b["prediction"] for a, b in pairs])
+    alike = np.mean([words(a) == words(b) for a, b in pairs])
+    kept = sum(len(words(a) & words(b)) for a, b in pairs) / sum(len(words(a)) for a, _ in pairs)
+    print(f"{precision}: accuracy {before:.3f} -> {after:.3f}, same prediction {answers:.1%}")
+    print(f"  all words the same in {alike:.1%} of pictures; {kept:.1%} of the words stay")
+
+
+def words(why: dict[str, Any]) -> set[str]:
+    return {part["text"] for part in why["concepts"] if part["kind"] == "word"}
 
 
 def embed(scratch: Path, inputs: list[Any], precision: str) -> np.ndarray:
@@ -95,8 +85,8 @@ def main() -> None:
                 )
                 if "--images" in inputs:
                     compare_regions(scratch, precision)
-        for method in () if arguments.no_runs else ("grounded", "paper"):
-            compare_runs(scratch, arguments.encoder, arguments.precision[0], method)
+        for precision in () if arguments.no_runs else arguments.precision:
+            compare_runs(scratch, arguments.encoder, precision)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from playwright.sync_api import Page
 
-from browser import HEADERS, chromium, fetch, inspector
-from common import explain
-from synthetic import write_arrays
+from generators.synthetic import write_arrays
+from support.browser import HEADERS, chromium, fetch, inspector
+from support.common import explain
 
 ROUNDS = 5
 # From the click to the frame that shows the new prediction.

@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-import common
-import splice
+from support import common, splice
 
 VARIANTS = {
     "grounded": [],

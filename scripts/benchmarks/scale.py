@@ -6,8 +6,8 @@ import resource
 import tempfile
 from pathlib import Path
 
-from common import explain, timed
-from synthetic import write_arrays
+from generators.synthetic import write_arrays
+from support.common import explain, timed
 
 TRAIN, TEST, ATOMS, CLASSES = 1_281_167, 50_000, 4523, 1000
 

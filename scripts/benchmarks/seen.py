@@ -16,10 +16,7 @@ import numpy as np
 from safetensors import safe_open
 from sklearn.linear_model import LogisticRegressionCV
 
-import coco_truth
-import common
-import painting
-import splice
+from support import coco_truth, common, painting, splice
 
 PLAIN_PICTURES = 200
 SPARSITY = 10
@@ -129,7 +126,7 @@ class Bench:
         )
 
     def nonsense(self) -> None:
-        listed = common.ROOT / "scripts/foods_and_toys.txt"
+        listed = common.ROOT / "scripts/benchmarks/foods_and_toys.txt"
         metrics = self.run("nonsense", *self.rows["steel"], "--concepts", listed)
         lines = (self.out / "nonsense/explanations.jsonl").read_text().splitlines()
         words = sum(part["kind"] == "word" for why in lines for part in json.loads(why)["concepts"])

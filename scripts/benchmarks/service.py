@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import common
-from browser import fetch, serving
+from support import common
+from support.browser import fetch, serving
 
 CLIENTS, BATCH, ONE_BY_ONE = 20, 80, 40
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-import common
+from support import common
 
 # SPAMS ships an OpenBLAS of 2021, which gives a CPU that it does not know its SSE3 kernels.
 FLAGS = Path("/proc/cpuinfo").read_text().split()

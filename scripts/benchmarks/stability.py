@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ImageOps
 
-import common
+from support import common
 
 
 def concepts(model: Path, folder: Path) -> list[set[str]]:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-import common
-from synthetic import CONFIG
+from generators.synthetic import CONFIG
+from support import common
 
 SPLITS, REPEATS, FALSE_ALARMS = 40, 5, 0.1
 # Per dimension. A group's pictures are too far apart to be found as copies.

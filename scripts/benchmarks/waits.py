@@ -10,8 +10,8 @@ from pathlib import Path
 
 from PIL import Image
 
-import common
-from synthetic import write_arrays
+from generators.synthetic import write_arrays
+from support import common
 
 SIGLIP2 = ("--encoder", "siglip2")
 # Training pictures, test pictures, concepts and classes.
@@ -78,7 +78,7 @@ def audits(scratch: Path, cifar10: str) -> None:
         run = scratch / str(count)
         common.explain("--config=cifar10.toml", *(f"--set={key}" for key in keys), "--out", run)
         timers[name] = common.timed(partial(common.explain, "audit", run, "--json"))
-    common.race("Audits", timers, 100, rounds=1)
+    common.race("Audits", timers, 100, rounds=2)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,8 @@ import transformers
 from PIL import Image
 from safetensors.numpy import load_file
 
-import common
-import regions
-from rollout import rollout
+from support import common, regions
+from support.rollout import rollout
 
 SIZES = [(32, 32), (224, 224), (640, 480), (97, 411), (2000, 1500)]
 TEXTS = [

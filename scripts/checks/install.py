@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from common import ROOT
+from support.common import ROOT
 
 
 def call(*command: object, cwd: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 PER_CLASS = 50
 RECORD_BYTES = 1 + 3 * 32 * 32
-SAMPLE = Path(__file__).parent.parent / "data" / "cifar10-sample"
+SAMPLE = Path(__file__).resolve().parents[2] / "data" / "cifar10-sample"
 
 
 def draw(batches: list[Path], rng: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-import common
+from support import common
 
 SIDE = 224
 IMAGENETTE = {

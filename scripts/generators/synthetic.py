@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import unit
+from support.common import unit
 
 CONCEPTS_PER_CLASS = 8
 CHUNK = 20_000

@@ -10,7 +10,7 @@ from urllib.request import Request, urlopen
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from common import BUILD
+from support.common import BUILD
 
 TOKEN = "for-this-test"
 HEADERS = {"Authorization": f"Bearer {TOKEN}"}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-import common
+from support import common
 
 LARGE = 0.02
 NEVER_A_SUBJECT = {"person", "dining table", "chair", "car", "bowl", "bench", "cup"}

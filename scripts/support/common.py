@@ -1,7 +1,6 @@
 """What the scripts share: the built programs, the sample's images, and fair timing."""
 
 import os
-import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
 PINNED = {
     "siglip": ("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
@@ -94,7 +93,9 @@ def timed(work: Callable[[], object]) -> Timer:
 
 
 @contextmanager
-def worker(example: str, threads: int, *arguments: object) -> Iterator[Callable[[str], float]]:
+def worker(
+    example: str | Path, threads: int, *arguments: object
+) -> Iterator[Callable[[str], float]]:
     """Start one of the timer examples, which answers each request with its seconds."""
     command = [str(part) for part in (BUILD / "examples" / example, *arguments)]
     environment = {**os.environ, "RAYON_NUM_THREADS": str(threads)}
@@ -109,21 +110,24 @@ def worker(example: str, threads: int, *arguments: object) -> Iterator[Callable[
         yield ask
 
 
-def race(title: str, timers: Mapping[str, Timer], items: int, rounds: int) -> None:
-    """Alternate the timers, and print each one's rate and its ratio to the fastest peer.
+def race(
+    title: str,
+    timers: Mapping[str, Timer],
+    items: int,
+    rounds: int,
+    notes: Mapping[str, str] = {},
+) -> None:
+    """Alternate the timers, and print each one's best rate and its ratio to the fastest peer.
 
-    Names that start with "ours" are not peers. A first round warms up and does not count.
+    Names that start with "ours" are not peers. A shared machine only ever slows a round down.
     """
     rates: dict[str, list[float]] = {name: [] for name in timers}
-    for _ in range(rounds + 1):
+    for _ in range(rounds):
         for name, timer in timers.items():
             time.sleep(0.3)  # A peer's idle threads spin for a while.
             rates[name].append(items / timer())
-    medians = {name: statistics.median(values[1:]) for name, values in rates.items()}
-    best = max(rate for name, rate in medians.items() if not name.startswith("ours"))
-    print(f"{title}, per second: median (lowest to highest) of {rounds} rounds")
-    for name, (_, *values) in rates.items():
-        spread = f"({min(values):.2f} to {max(values):.2f})"
-        print(
-            f"  {name:18}{medians[name]:11.2f} {spread:26}{medians[name] / best:6.2f}x", flush=True
-        )
+    peer = max(max(values) for name, values in rates.items() if not name.startswith("ours"))
+    print(f"{title}, per second: the best (and the worst) of {rounds} rounds")
+    for name, values in rates.items():
+        figures = f"{max(values):11.2f} ({min(values):9.2f}){max(values) / peer:6.2f}x"
+        print(f"  {name:20}{figures} {notes.get(name, '')}", flush=True)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file
 
-import common
+from support import common
 
 GRID, PICTURES = 14, 100
 

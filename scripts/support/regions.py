@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-import common
+from support import common
 
 PRIOR, SIZE = 2.0, 0.04
 

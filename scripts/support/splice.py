@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.linear_model import lars_path_gram
 
-import common
+from support import common
 
 
 def code(atoms: np.ndarray, train: np.ndarray, images: np.ndarray, sparsity: int) -> np.ndarray:

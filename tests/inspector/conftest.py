@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 from safetensors import safe_open
 
-from browser import admit, chromium, inspector
-from common import ROOT, explain, sample_concepts, sample_images, save_images
+from support.browser import admit, chromium, inspector
+from support.common import ROOT, explain, sample_concepts, sample_images, save_images
 
 ENCODER = ROOT / "crates/clip-embed/tests/golden/siglip"
 CLASSES = ["<img src=x onerror=alert(1)>", "=bird & 'co'", 'cat "tom"']

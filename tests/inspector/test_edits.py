@@ -8,8 +8,8 @@ from PIL import Image
 from playwright.sync_api import expect
 from test_fixing import beside, config_of, save
 
-from browser import admit, inspector, serving
-from common import explain
+from support.browser import admit, inspector, serving
+from support.common import explain
 
 
 def test_reload_during_a_refit_shows_that_it_runs_and_then_its_result(small_run, tab):

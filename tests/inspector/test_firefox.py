@@ -6,7 +6,7 @@ import pytest
 from marionette_driver import Wait
 from marionette_driver.marionette import Marionette
 
-from browser import TOKEN, inspector
+from support.browser import TOKEN, inspector
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from pages import SLOW, refit
 from PIL import Image
 from playwright.sync_api import expect
 
-from browser import inspector, serving
-from common import explain
+from support.browser import inspector, serving
+from support.common import explain
 
 
 def save(page):

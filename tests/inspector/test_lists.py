@@ -6,9 +6,9 @@ import pytest
 from pages import numbers, overflow, refit, settled, tiles
 from playwright.sync_api import expect
 
-from browser import inspector
-from common import explain
-from synthetic import write_arrays
+from generators.synthetic import write_arrays
+from support.browser import inspector
+from support.common import explain
 
 PAGES = [
     "images",

@@ -7,8 +7,8 @@ from pathlib import Path
 from conftest import ENCODER
 from PIL import Image
 
-from browser import fetch, serving
-from common import explain
+from support.browser import fetch, serving
+from support.common import explain
 
 CLIENTS = 20
 

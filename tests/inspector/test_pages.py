@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from scipy.optimize import nnls
 from scipy.special import softmax
 
-from common import embed, explain
+from support.common import embed, explain
 
 
 def assert_shows(page, run, code):

@@ -11,8 +11,8 @@ from pages import longest, settled
 from PIL import Image
 from playwright.sync_api import expect
 
-from browser import inspector, serving
-from common import embed, unit
+from support.browser import inspector, serving
+from support.common import embed, unit
 
 
 def download(page, kind):

@@ -3,7 +3,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from browser import HEADERS
+from support.browser import HEADERS
 
 
 def ask(address, path, body=None, **headers):

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from common import explain
+from support.common import explain
 
 # Model-written: words that are true of many pictures of one class, and of few others.
 TRUE_WORDS = {

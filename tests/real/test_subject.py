@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from common import BUILD, explain, sample_split
+from support.common import BUILD, explain, sample_split
 
 CLASSES, SIDE, THING = {"horse": 7, "truck": 9}, 224, 96
 

@@ -1,6 +1,6 @@
 import pytest
 
-from check_layers import circle
+from checks.layers import circle
 
 ROOT = "mod a;\nmod b;\npub use a::A;\npub use b::B;\n"
 

@@ -1,4 +1,4 @@
-from check_links import broken_links
+from checks.links import broken_links
 
 
 def test_missing_files_and_headings_are_found(tmp_path):

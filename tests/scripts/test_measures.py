@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
 
-from common import ROOT, explain, sample_split, save_images, save_sample_concepts
+from support.common import ROOT, explain, sample_split, save_images, save_sample_concepts
 
 
 def wilson(hits):

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from common import BUILD, ROOT
+from support.common import BUILD, ROOT
 
 MODEL = ROOT / "crates/clip-embed/tests/golden/siglip"
 USER, PASSWORD = b"me@work", b"p:ss/1"

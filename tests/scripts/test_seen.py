@@ -8,8 +8,7 @@ from safetensors.numpy import load_file, save_file
 from scipy.optimize import nnls
 
 import calibrate
-import common
-import regions
+from support import common, regions
 
 TINY = common.ROOT / "crates/clip-embed/tests/golden/siglip"
 

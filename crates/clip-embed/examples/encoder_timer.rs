@@ -1,4 +1,4 @@
-//! Our side of `scripts/bench_encoder.py`: `encoder_timer MODEL_DIR PRECISION IMAGE_DIR TEXT_FILE`.
+//! Our side of `scripts/bench.py encoder`: `encoder_timer MODEL_DIR PRECISION IMAGE_DIR TEXT_FILE`.
 //! For each line `images`, `regions`, `singly` or `texts` on standard input, embeds them all and
 //! prints the seconds.
 

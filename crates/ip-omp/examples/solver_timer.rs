@@ -1,4 +1,4 @@
-//! Our side of `scripts/bench_solver.py`: `solver_timer ATOMS SIGNALS DIMENSIONS`, on raw f32 files.
+//! Our side of `scripts/bench.py solver`: `solver_timer ATOMS SIGNALS DIMENSIONS`, on raw f32 files.
 //! For each sparsity on standard input, codes all signals from scratch and prints the seconds.
 
 use std::error::Error;

@@ -12,7 +12,7 @@ import transformers
 from PIL import Image
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from rollout import rollout
+from support.rollout import rollout
 
 HERE = Path(__file__).parent
 REGIONS = 4

@@ -44,10 +44,9 @@ pub fn reproduce_accuracy(
 ) -> Result<PathBuf> {
     let results = Results { destination, name: "accuracy", made_from: digest((config, most)) };
     results.check(["accuracy".into()], &config.inputs())?;
-    // The sweep is over the methods that code whole embeddings.
     let (mut config, grounded) = (config.clone(), MethodName::default_for(false));
     let method = config.coding.method.filter(|method| !method.needs_regions).unwrap_or(grounded);
-    (config.coding.method, config.classifier.l2) = (Some(method), None);
+    (config.coding.method, config.classifier.l2) = (None, None);
     let mut prepared = Prepared::new(&config, context)?;
     // Of several folds, the sweep tests on the first.
     let first = prepared.inputs.dataset.parts().next().map(|(_, part)| part);
@@ -58,17 +57,26 @@ pub fn reproduce_accuracy(
     let prepared = &prepared;
     let (dataset, concepts) = (&prepared.inputs.dataset, prepared.inputs.dictionary.atoms());
     let random = random_atoms(concepts.dim(), config.seed);
-    let curves = [
+    let mut curves = vec![
         ("grounded", grounded, Rule::IpOmp, concepts),
         ("ip-omp", MethodName::PAPER, Rule::IpOmp, concepts),
         ("omp", MethodName::PAPER, Rule::Omp, concepts),
         ("random dictionary", method, Rule::IpOmp, random.view()),
     ];
-    let (stage, mut rows) =
-        (context.stage("sweeping the sparsity", curves.len() * most), Vec::new());
+    let default = prepared.inputs.method.name;
+    if default.needs_regions {
+        curves.insert(0, (default.name, default, Rule::IpOmp, concepts));
+    }
+    let points = curves.iter().map(|curve| sparsities(curve.1, most).count()).sum();
+    let (stage, mut rows) = (context.stage("sweeping the sparsity", points), Vec::new());
     for (name, method, rule, atoms) in curves {
         let coding = CodingSettings { rule, sparsity: most, tolerance: None };
-        let (settings, advance) = (Settings { coding, ..config.settings() }, || stage.advance(1));
+        let (mut settings, advance) =
+            (Settings { coding, ..config.settings() }, || stage.advance(1));
+        if method.needs_regions {
+            // It stands for our defaults, even in a config with the paper's recipe.
+            settings.classifier = Default::default();
+        }
         // Hundreds of short fits would drown the sweep's own progress.
         rows.extend(sweep(prepared, (name, method, atoms), &settings, &context.silent(), advance)?);
     }
@@ -86,6 +94,11 @@ pub fn reproduce_accuracy(
     results.save(&about, &rows, &[plot(&rows, most)])
 }
 
+/// A method that learns patterns is fitted anew at each sparsity, so it visits fewer.
+fn sparsities(method: MethodName, most: usize) -> impl Iterator<Item = usize> {
+    (1..=most).filter(move |&at| !method.needs_regions || at <= 3 || at % 5 == 0 || at == most)
+}
+
 fn sweep(
     prepared @ Prepared { inputs, relevance, .. }: &Prepared,
     (name, method, atoms): (&'static str, MethodName, ArrayView2<f32>),
@@ -93,7 +106,8 @@ fn sweep(
     context: &Context,
     advance: impl Fn() -> Result<()>,
 ) -> Result<Vec<Row>> {
-    let splits @ [train, test] = [&inputs.dataset.train, &inputs.dataset.test];
+    let splits @ [train, test] = &[&inputs.dataset.train, &inputs.dataset.test]
+        .map(|split| if method.needs_regions { split.clone() } else { split.whole() });
     if inputs.dataset.labels.is_some() {
         return Err(crate::Unusable::SeveralLabels("this sweep").into());
     }
@@ -104,7 +118,8 @@ fn sweep(
         only_taught: false,
         ..inputs.training_set(train)
     };
-    let (mut codebook, ..) = Codebook::fit(method, &training, atoms)?;
+    let fit_once = || Codebook::fit(method, &training, atoms).map(|(codebook, _)| codebook);
+    let shared = (!method.needs_regions).then(fit_once).transpose()?;
     // One pursuit holds the code at every sparsity, unless a gate makes it depend on the sparsity.
     let mut paths = Vec::new();
     for split in splits.iter().filter(|_| method.name == MethodName::PAPER.name) {
@@ -112,13 +127,23 @@ fn sweep(
         paths.push(coder.code(split.signals.embeddings.view())?);
     }
     let point = |sparsity| {
-        codebook.settings.sparsity = sparsity;
+        let coding = CodingSettings { sparsity, ..settings.coding };
+        let training =
+            TrainingSet { settings: &Settings { coding, ..settings.clone() }, ..training };
+        let (codebook, learned) = match &shared {
+            Some(shared) => (Codebook { settings: coding, ..shared.clone() }, None),
+            None => Codebook::fit(method, &training, atoms)
+                .map(|(codebook, learned)| (codebook, learned.codes))?,
+        };
         let codes = |split: usize| match paths.get(split) {
             Some(paths) => Ok(parallel::map(paths, |path| Code::from_path(path, sparsity))),
             None => codebook.code(&splits[split].signals, None, &|_| context.go_on()),
         };
-        let (classifier, tested) =
-            (fit_classifier(&training, &codebook, &codes(0)?, name, 0)?.classifier, codes(1)?);
+        let (classifier, tested) = (
+            fit_classifier(&training, &codebook, &learned.map_or_else(|| codes(0), Ok)?, name, 0)?
+                .classifier,
+            codes(1)?,
+        );
         let MethodScore { accuracy, concept_precision } =
             MethodScore::of(&tested, &test.labels, &classifier, relevance.as_ref());
         let mean_concepts = Some(mean(tested.iter().map(|code| code.entries.len() as f64)));
@@ -126,7 +151,7 @@ fn sweep(
         let row = Row::new(name, accuracy, prepared);
         Ok(Row { sparsity: Some(sparsity), mean_concepts, concept_precision, ..row })
     };
-    (1..=settings.coding.sparsity).map(point).collect()
+    sparsities(method, settings.coding.sparsity).map(point).collect()
 }
 
 fn plot(rows: &[Row], most: usize) -> Plot {
@@ -140,9 +165,10 @@ fn plot(rows: &[Row], most: usize) -> Plot {
             high: row.accuracy_high,
         };
         let (points, stroke) = match rows[0].sparsity {
-            Some(_) => {
-                (rows.iter().zip(1..).map(|(row, x)| point(row, x)).collect(), Stroke::Solid)
-            }
+            Some(_) => (
+                rows.iter().filter_map(|row| Some(point(row, row.sparsity?))).collect(),
+                Stroke::Solid,
+            ),
             None => (vec![point(&rows[0], 1), point(&rows[0], most)], Stroke::Dashed),
         };
         let look = Look { colour: Some(colour), stroke };

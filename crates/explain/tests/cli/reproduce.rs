@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 
 use crate::sandbox::{Sandbox, number, repository};
+use crate::seen::{SEEN, calibrated};
 
 fn table(sandbox: &Sandbox, name: &str) -> Vec<HashMap<String, String>> {
     csv::Reader::from_path(sandbox.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
@@ -69,6 +70,20 @@ fn accuracy_sweep_gives_what_a_run_at_that_sparsity_gives() {
         for measure in ["accuracy", "concept_precision"] {
             assert_eq!(row[measure].parse::<f64>().unwrap(), number(&methods[method][measure]));
         }
+    }
+}
+
+#[test]
+fn accuracy_sweep_has_the_seen_method_even_in_a_config_of_the_papers() {
+    let sandbox = calibrated();
+    sandbox.run(&format!("{SEEN} --set coding.sparsity=3 --out run"));
+    sandbox.run("reproduce accuracy --config run/config.toml --set coding.method=paper --max-sparsity 6 --out sweep");
+    let rows = table(&sandbox, "sweep/accuracy.csv");
+    let seen = Vec::from_iter(rows.iter().filter(|row| row["method"] == "seen"));
+    assert_eq!(Vec::from_iter(seen.iter().map(|row| &row["sparsity"])), ["1", "2", "3", "5", "6"]);
+    let metrics = sandbox.json("run/metrics.json");
+    for measure in ["accuracy", "mean_concepts"] {
+        assert_eq!(seen[2][measure].parse::<f64>().unwrap(), number(&metrics[measure]));
     }
 }
 

@@ -1,0 +1,1 @@
+"""Each module measures figures of the docs. `scripts/bench.py` runs them."""

@@ -1,0 +1,1 @@
+"""Pictures and embeddings for tests and benchmarks, and the draw of the bundled sample."""

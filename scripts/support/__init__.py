@@ -1,0 +1,1 @@
+"""What benchmarks, checks and tests share: running the program, oracles and peers."""
