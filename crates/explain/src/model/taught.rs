@@ -228,7 +228,7 @@ impl Taught {
         if self.quality().is_empty() {
             return Array2::zeros((rows.nrows(), 0));
         }
-        (rows.dot(&self.directions.t()) + &ndarray::aview1(&self.header.offsets)).mapv(logistic)
+        (rows.dot(&self.directions.t()) + ndarray::aview1(&self.header.offsets)).mapv(logistic)
     }
 
     /// The concepts that are seen in a picture, clearest first, as atoms from `first` on. A coefficient is the evidence.

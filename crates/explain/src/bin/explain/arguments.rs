@@ -160,7 +160,7 @@ pub enum Experiment {
     /// Sweep accuracy against sparsity, for every method
     Accuracy {
         #[command(flatten)]
-        run: RunArguments,
+        run: Box<RunArguments>,
         /// Where the sweep ends
         #[arg(long, default_value = "50", value_name = "K")]
         max_sparsity: NonZeroUsize,
