@@ -65,7 +65,7 @@ def test_cluster_run_is_the_same_seen_run(command, photos, settings, calibration
     command("--images", pictures, "--out", tmp_path / "alone", *settings)
     for name in ("model.safetensors", "explanations.jsonl"):
         assert (tmp_path / "spread" / name).read_bytes() == (tmp_path / "alone" / name).read_bytes()
-    assert 'class="veil"' in (tmp_path / "spread/report.html").read_text()
+    assert 'class="overlay"' in (tmp_path / "spread/report.html").read_text()
 
 
 def test_rows_from_another_encoder_are_a_value_error():

@@ -90,7 +90,7 @@ pub(crate) fn of_measures(measures: &Measures) -> Vec<String> {
         untested,
     );
     let near = measures.accuracy_apart.map(|apart| format!(
-"test pictures lie much nearer to training pictures than pictures of one class usually do, as when they show one part or patient. With those kept apart the accuracy is {:.1}%, not {:.1}%; name the groups with --group or --group-pattern",
+"test pictures lie much nearer to training pictures than pictures of one class usually do, as when they show one part or patient. With those kept apart the accuracy is {:.1}%, and as split it is {:.1}%; name the groups with --group or --group-pattern",
 100.0 * apart, 100.0 * measures.accuracy));
     let unused = measures.concept_quality.iter().filter(|quality| !quality.used).map(|it| {
         format!("\"{}\" ({} with it, {} without)", it.text, it.examples[0], it.examples[1])

@@ -10,7 +10,7 @@ use super::results::Results;
 use crate::evaluation::{counted_rows, linear_probe, zero_shot};
 use crate::files::digest;
 use crate::model::{
-    Code, Codebook, CodingSettings, MethodName, Settings, TrainingSet, fit_classifier,
+    Classifier, Code, Codebook, CodingSettings, MethodName, Settings, TrainingSet, fit_classifier,
 };
 use crate::numeric::{mean, parallel, random_atoms, share, wilson};
 use crate::run::Prepared;
@@ -135,15 +135,13 @@ fn sweep(
             None => Codebook::fit(method, &training, atoms)
                 .map(|(codebook, learned)| (codebook, learned.codes))?,
         };
-        let codes = |split: usize| match paths.get(split) {
+        let codes = |split: usize, classifier: Option<&Classifier>| match paths.get(split) {
             Some(paths) => Ok(parallel::map(paths, |path| Code::from_path(path, sparsity))),
-            None => codebook.code(&splits[split].signals, None, &|_| context.go_on()),
+            None => codebook.code(&splits[split].signals, classifier, &|_| context.go_on()),
         };
-        let (classifier, tested) = (
-            fit_classifier(&training, &codebook, &learned.map_or_else(|| codes(0), Ok)?, name, 0)?
-                .classifier,
-            codes(1)?,
-        );
+        let learned = learned.map_or_else(|| codes(0, None), Ok)?;
+        let classifier = fit_classifier(&training, &codebook, &learned, name, 0)?.classifier;
+        let tested = codes(1, Some(&classifier))?;
         let MethodScore { accuracy, concept_precision } =
             MethodScore::of(&tested, &test.labels, &classifier, relevance.as_ref());
         let mean_concepts = Some(mean(tested.iter().map(|code| code.entries.len() as f64)));

@@ -63,6 +63,13 @@ fn model_from_a_later_version_asks_for_an_upgrade() {
 
 const SEEN_VERSIONS: [&str; 2] = ["v2", "v3"];
 
+fn entries(why: &explain::Explanation) -> Vec<(&str, Option<[f32; 2]>, bool)> {
+    why.concepts
+        .iter()
+        .map(|entry| (entry.text.as_str(), entry.point, entry.evidence.is_some()))
+        .collect()
+}
+
 #[test]
 fn seen_models_explain_as_they_did_from_their_cached_regions() {
     SEEN_VERSIONS.into_iter().for_each(check_seen_model);
@@ -81,11 +88,9 @@ fn check_seen_model(version: &str) {
     let now = predictor.explain(&[picture]).unwrap().remove(0).unwrap();
     let then: explain::Explanation =
         serde_json::from_value(sandbox.json("seen/seen.json")).unwrap();
-    let entries = |why: &explain::Explanation| {
-        Vec::from_iter(why.concepts.iter().map(|own| (own.text.clone(), own.point)))
-    };
+
     assert_eq!((&now.prediction, entries(&now)), (&then.prediction, entries(&then)));
-    assert!((now.logit - then.logit).abs() < 1e-3 && then.concepts[0].evidence.is_some());
+    assert!((now.logit - then.logit).abs() < 1e-3);
 }
 
 #[test]
@@ -104,6 +109,8 @@ fn check_run_with_a_mark(version: &str) {
     let [now, then]: [explain::Explanation; 2] =
         [line, std::fs::read_to_string(frozen.join(version).join("fixed.json")).unwrap()]
             .map(|text| serde_json::from_str(&text).unwrap());
+    assert_eq!(entries(&now), entries(&then));
+    assert!(then.concepts.iter().any(|entry| entry.evidence.is_some()), "the fixture needs a word");
     assert_eq!(
         (now.prediction, now.review, now.unfamiliar),
         (then.prediction, then.review, then.unfamiliar)
