@@ -8,23 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from generators import known_pictures
+from generators.synthetic import CONFIG
 from support import common, splice
 
 TRAIN, TEST, SPARSITY = 250, 150, 5
-CONFIG = f"""
-[data]
-kind = "npy"
-train = "train.npy"
-train_labels = "train_labels.npy"
-test = "test.npy"
-test_labels = "test_labels.npy"
-classes = "classes.txt"
-[concepts]
-file = "concepts.txt"
-embeddings = "concepts.npy"
-[coding]
-sparsity = {SPARSITY}
-"""
 
 
 def prepare(pictures: known_pictures.Pictures, folder: Path) -> list[str]:
@@ -33,7 +20,7 @@ def prepare(pictures: known_pictures.Pictures, folder: Path) -> list[str]:
     distractors = Path(__file__).with_name("distractors.txt").read_text().splitlines()[1:]
     concepts = pictures.vocabulary + distractors
     (folder / "concepts.txt").write_text("\n".join(concepts))
-    np.save(folder / "concepts.npy", common.embed(folder, "--texts", folder / "concepts.txt"))
+    np.save(folder / "atoms.npy", common.embed(folder, "--texts", folder / "concepts.txt"))
     classes, labels = np.unique(
         [contents[0] for contents in pictures.contents], return_inverse=True
     )
@@ -41,7 +28,7 @@ def prepare(pictures: known_pictures.Pictures, folder: Path) -> list[str]:
     for name, part in {"train": slice(TRAIN), "test": slice(TRAIN, None)}.items():
         np.save(folder / f"{name}.npy", rows[part])
         np.save(folder / f"{name}_labels.npy", labels[part])
-    (folder / "run.toml").write_text(CONFIG)
+    (folder / "run.toml").write_text(f"{CONFIG}[coding]\nsparsity = {SPARSITY}\n")
     return concepts
 
 
@@ -55,7 +42,7 @@ def named_by_us(folder: Path, method: str) -> list[set[str]]:
 
 
 def named_by_splice(folder: Path, concepts: list[str]) -> list[set[str]]:
-    atoms, train, test = (np.load(folder / f"{name}.npy") for name in ("concepts", "train", "test"))
+    atoms, train, test = (np.load(folder / f"{name}.npy") for name in ("atoms", "train", "test"))
     return [
         {concepts[at] for at in np.flatnonzero(code > 0)}
         for code in splice.code(atoms, train, test, SPARSITY)
