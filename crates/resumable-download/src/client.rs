@@ -1,237 +1,179 @@
-use std::fs::{self, File, OpenOptions};
-use std::io::{Read, Seek, SeekFrom, Write};
-use std::path::Path;
+//! Sends requests, follows their redirects, and repeats those that fail for a passing reason.
+
 use std::time::Duration;
 
-use ureq::{OrAnyStatus, Response};
-use url::{Origin, Url};
+use ureq::Body;
+use ureq::http::{Response, Uri};
 
-use crate::patience::{asked_pause, pause, until_reset};
-use crate::proxy::{proxy_for, request_through};
-use crate::{Checksum, Error};
+use crate::agent::agent_for;
+use crate::retry::{RetryParams, parse_rate_limit, parse_retry_after};
+use crate::{Error, address};
 
-const MOST_REDIRECTS: usize = 10;
-const READ_TIMEOUT: Duration = Duration::from_secs(300);
-const BAD_ADDRESS: Error = Error::Address("an address is not a URL");
+const MAX_REDIRECTS: usize = 10;
 
-/// Makes requests, each as often as is worth it.
+/// A server's explanation of a refusal is cut to this length, so that it fits in a message.
+const MAX_REASON_CHARS: usize = 400;
+
+/// An HTTP client that waits for a busy server and tries again after a broken connection.
 #[derive(Default)]
 pub struct Client<'a> {
-    token: Option<(Origin, &'a str)>,
+    credentials: Option<Credentials<'a>>,
     on_wait: Option<&'a dyn Fn(Duration)>,
 }
 
-/// A file to download, and what is known of it.
+/// An access token, and the only site that may see it.
+struct Credentials<'a> {
+    site: Uri,
+    token: &'a str,
+}
+
+/// What a request asks for.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
-pub struct Wanted<'a> {
-    /// Its address.
-    pub url: &'a str,
-    /// Its length in bytes.
-    pub size: Option<u64>,
-    /// Its hash.
-    pub checksum: Option<Checksum<'a>>,
+pub(crate) enum Request<'a> {
+    /// The headers alone. A redirect that carries `final_header` is not followed.
+    Head { final_header: &'a str },
+    /// The file's contents, from the offset `first_byte` to the end.
+    Get { first_byte: u64 },
 }
 
-impl<'a> Wanted<'a> {
-    /// The file at `url`.
-    pub fn new(url: &'a str, size: Option<u64>, checksum: Option<Checksum<'a>>) -> Self {
-        Self { url, size, checksum }
-    }
+/// The result of one attempt at a request.
+pub(crate) struct Attempt<T> {
+    pub outcome: Result<T, Error>,
+    /// Whether the attempt brought new bytes, even if it then failed.
+    pub made_progress: bool,
 }
 
-/// A reply to a HEAD request.
-pub struct Headers(Response);
+/// The reply to a HEAD request.
+pub struct Headers(Response<Body>);
 
 impl Headers {
-    /// One header's value.
+    /// The value of the header `name`, if the reply has it.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.header(name)
+        header(&self.0, name)
     }
 
-    /// Whether they describe a redirect, and not the file.
+    /// Whether the reply is a redirect. Its length and ETag are then not those of the file.
     pub fn is_redirect(&self) -> bool {
-        self.0.status() >= 300
+        self.0.status().is_redirection()
     }
 }
 
 impl<'a> Client<'a> {
     /// Sends `token` to the scheme, host and port of `site`, and nowhere else.
     pub fn token(self, site: &str, token: &'a str) -> Self {
-        Self { token: Url::parse(site).ok().map(|site| (site.origin(), token)), ..self }
+        let credentials = address::parse(site).ok().map(|site| Credentials { site, token });
+        Self { credentials, ..self }
     }
 
-    /// Tells `listener` of each wait for a busy server.
+    /// Calls `listener` with the length of each wait for a busy server.
     pub fn on_wait(self, listener: &'a dyn Fn(Duration)) -> Self {
         Self { on_wait: Some(listener), ..self }
     }
 
-    /// Follows redirects up to the first reply that has the header `telling`, or to the end.
-    pub fn head(&self, url: &str, telling: &str) -> Result<Headers, Error> {
-        let is_enough = |reply: &Response| reply.has(telling);
-        self.persist(|| (self.follow("HEAD", url, None, &is_enough), false)).map(Headers)
-    }
-
-    /// Downloads into `partial`, going on from what is there, and renames it to `path` once it is
-    /// checked. `report` hears the bytes done and in all.
-    pub fn fetch(
-        &self,
-        wanted: Wanted,
-        [partial, path]: [&Path; 2],
-        report: &dyn Fn(u64, u64),
-    ) -> Result<(), Error> {
-        fs::create_dir_all(partial.with_file_name(""))?;
-        let mut file =
-            OpenOptions::new().create(true).truncate(false).read(true).write(true).open(partial)?;
-        // Many clusters' disks have no locks, and the check below then catches a clash.
-        let _ = file.lock();
-        // Another run may have finished while this one waited for the lock.
-        if path.is_file() {
-            return Ok(());
-        }
-        let mut mismatch = self.download(wanted, &mut file, report)?;
-        if let (Some(first), Some(Checksum::Tag(_))) = (mismatch.clone(), wanted.checksum) {
-            file.set_len(0)?;
-            let length = |file: &File| file.metadata().ok().map(|about| about.len());
-            mismatch = self.download(wanted, &mut file, report)?.filter(|second| {
-                *second != first || wanted.size.is_some_and(|size| length(&file) != Some(size))
-            });
-        }
-        if let Some(mismatch) = mismatch {
-            fs::remove_file(partial)?;
-            return Err(Error::Mismatch(mismatch));
-        }
-        file.sync_all()?;
-        Ok(fs::rename(partial, path)?)
-    }
-
-    /// Completes the file, and says how it differs from what is wanted, if it does.
-    fn download(
-        &self,
-        wanted: Wanted,
-        file: &mut File,
-        report: &dyn Fn(u64, u64),
-    ) -> Result<Option<String>, Error> {
-        let mut furthest = file.metadata()?.len();
-        self.persist(|| {
-            let outcome = self.receive(wanted, file, report);
-            let length = file.metadata().map_or(0, |about| about.len());
-            let is_further = length > furthest;
-            furthest = furthest.max(length);
-            (outcome, is_further)
+    /// Asks for the headers of `url`. Redirects are followed until a reply has `final_header` or
+    /// is no redirect.
+    pub fn head(&self, url: &str, final_header: &str) -> Result<Headers, Error> {
+        let reply = self.retry(|| Attempt {
+            outcome: self.follow_redirects(url, Request::Head { final_header }),
+            made_progress: false,
         })?;
-        let length = file.metadata()?.len();
-        Ok(match (wanted.size, wanted.checksum) {
-            (Some(size), _) if size != length => Some(format!("it has {length} bytes, not {size}")),
-            (_, Some(checksum)) => checksum.mismatch(file)?,
-            _ => None,
-        })
+        Ok(Headers(reply))
     }
 
-    /// `attempt` also says whether it made progress, which starts the count of tries again.
-    fn persist<T>(
-        &self,
-        mut attempt: impl FnMut() -> (Result<T, Error>, bool),
-    ) -> Result<T, Error> {
-        let mut fruitless = 0;
+    /// Repeats `attempt` until it succeeds, or until another try is not worthwhile.
+    pub(crate) fn retry<T>(&self, mut attempt: impl FnMut() -> Attempt<T>) -> Result<T, Error> {
+        let mut failures = 0;
         loop {
-            let (outcome, made_progress) = attempt();
+            let Attempt { outcome, made_progress } = attempt();
             let Err(error) = outcome else { return outcome };
-            fruitless = if made_progress { 0 } else { fruitless + 1 };
-            let Some(pause) = pause(&error, fruitless) else { return Err(error) };
-            if let (Error::Busy(..), Some(listener)) = (error, self.on_wait) {
+
+            // A download that keeps advancing may be cut any number of times.
+            failures = if made_progress { 0 } else { failures + 1 };
+            let Some(pause) = RetryParams::DEFAULT.pause(&error, failures) else {
+                return Err(error);
+            };
+
+            if let Some(listener) = self.on_wait
+                && matches!(error, Error::Busy { .. })
+            {
                 listener(pause);
             }
             std::thread::sleep(pause);
         }
     }
 
-    fn receive(
+    /// Sends `request` to `url`, and to each address that it is redirected to. This is not left to
+    /// ureq, because the proxy and the token must be chosen anew for each address.
+    pub(crate) fn follow_redirects(
         &self,
-        wanted: Wanted,
-        file: &mut File,
-        report: &dyn Fn(u64, u64),
-    ) -> Result<(), Error> {
-        let mut done = file.seek(SeekFrom::End(0))?;
-        let reply = match self.follow("GET", wanted.url, Some(done), &|_| false) {
-            // Nothing lies past what is here already.
-            Err(Error::Refused(416, _)) => return Ok(()),
-            other => other?,
-        };
-        if reply.status() != 206 {
-            file.set_len(0)?;
-            done = file.seek(SeekFrom::Start(0))?;
-        }
-        let length = reply.header("Content-Length").and_then(|length| length.parse().ok());
-        let total = wanted.size.or(length.map(|length| done.saturating_add(length)));
-        let (mut body, mut buffer) = (reply.into_reader(), vec![0; 1 << 18]);
-        let broken = |cause: std::io::Error| Error::Unreachable(cause.to_string());
-        while let count @ 1.. = body.read(&mut buffer).map_err(broken)? {
-            file.write_all(&buffer[..count])?;
-            done += count as u64;
-            report(done, total.unwrap_or(done));
-            if total.is_some_and(|total| done > total) {
-                break;
-            }
-        }
-        match total {
-            Some(total) if done < total => {
-                Err(Error::Unreachable("its reply was cut short".into()))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Redirects are followed here, since the proxy and the token depend on each address.
-    fn follow(
-        &self,
-        method: &str,
         url: &str,
-        from_byte: Option<u64>,
-        is_enough: &dyn Fn(&Response) -> bool,
-    ) -> Result<Response, Error> {
-        let mut url = Url::parse(url).map_err(|_| BAD_ADDRESS)?;
-        for _ in 0..MOST_REDIRECTS {
-            let reply = self.send(method, &url, from_byte)?;
-            match (reply.status(), reply.header("Location")) {
-                (status @ (408 | 429 | 500 | 502..=504), _) => {
-                    return Err(Error::Busy(
-                        status,
-                        reply.header("Retry-After").and_then(asked_pause).or_else(|| {
-                            until_reset(reply.header("RateLimit").filter(|_| status == 429)?)
-                        }),
-                    ));
-                }
-                (300..400, Some(_)) if is_enough(&reply) => return Ok(reply),
-                (300..400, Some(next)) => url = url.join(next).map_err(|_| BAD_ADDRESS)?,
-                (200..300, _) => return Ok(reply),
-                (status, _) => {
-                    return Err(Error::Refused(
-                        status,
-                        reply
-                            .header("X-Error-Message")
-                            .map(|text| text.chars().take(400).collect()),
-                    ));
-                }
+        request: Request,
+    ) -> Result<Response<Body>, Error> {
+        let mut url = address::parse(url)?;
+        for _ in 0..MAX_REDIRECTS {
+            let reply = self.send(&url, request)?;
+            if reply.status().is_success() {
+                return Ok(reply);
             }
+
+            let is_redirect = reply.status().is_redirection();
+            let Some(location) = header(&reply, "Location").filter(|_| is_redirect) else {
+                return Err(error_from_status(&reply));
+            };
+            if let Request::Head { final_header } = request
+                && reply.headers().contains_key(final_header)
+            {
+                return Ok(reply);
+            }
+            url = address::redirect_target(&url, location)?;
         }
         Err(Error::Address("the redirects form a loop"))
     }
 
-    fn send(&self, method: &str, url: &Url, from_byte: Option<u64>) -> Result<Response, Error> {
-        let agent = ureq::builder().redirects(0).timeout_read(READ_TIMEOUT);
-        let request = match proxy_for(url, |name| std::env::var(name).ok()) {
-            Some(proxy) => request_through(&proxy, agent, method, url)
-                .ok_or(Error::Address("a proxy variable is not a proxy's address"))?,
-            None => agent.build().request_url(method, url),
+    /// Sends one request, and returns the reply whatever its status.
+    fn send(&self, url: &Uri, request: Request) -> Result<Response<Body>, Error> {
+        let agent = agent_for(url)?;
+        let mut builder = match request {
+            Request::Head { .. } => agent.head(url),
+            Request::Get { first_byte } => {
+                agent.get(url).header("Range", format!("bytes={first_byte}-"))
+            }
         };
-        let mut request = request.set("Accept-Encoding", "identity");
-        if let Some(start) = from_byte {
-            request = request.set("Range", &format!("bytes={start}-"));
+
+        if let Some(Credentials { site, token }) = &self.credentials
+            && address::is_same_origin(site, url)
+        {
+            builder = builder.header("Authorization", format!("Bearer {token}"));
         }
-        if let Some((_, token)) = self.token.as_ref().filter(|(site, _)| *site == url.origin()) {
-            request = request.set("Authorization", &format!("Bearer {token}"));
+
+        builder.call().map_err(|cause| match cause {
+            // ureq's message for this error may quote the address, with its password.
+            ureq::Error::BadUri(_) => Error::Address("an address is not a URL"),
+            cause => Error::unreachable(cause),
+        })
+    }
+}
+
+/// The value of the header `name`, if the reply has it and it is text.
+pub(crate) fn header<'r>(reply: &'r Response<Body>, name: &str) -> Option<&'r str> {
+    std::str::from_utf8(reply.headers().get(name)?.as_bytes()).ok()
+}
+
+/// Sorts an unsuccessful reply into a passing failure or a lasting refusal.
+fn error_from_status(reply: &Response<Body>) -> Error {
+    let status = reply.status().as_u16();
+    let retry_after = header(reply, "Retry-After").and_then(parse_retry_after);
+
+    match status {
+        429 => {
+            let until_new_quota = header(reply, "RateLimit").and_then(parse_rate_limit);
+            Error::Busy { status, retry_after: retry_after.or(until_new_quota) }
         }
-        request.call().or_any_status().map_err(|cause| Error::unreachable(&cause))
+        408 | 500 | 502..=504 => Error::Busy { status, retry_after },
+        _ => {
+            let explanation = header(reply, "X-Error-Message");
+            let reason = explanation.map(|text| text.chars().take(MAX_REASON_CHARS).collect());
+            Error::Refused { status, reason }
+        }
     }
 }

@@ -1,24 +1,34 @@
-use std::time::Duration;
+//! The ways in which a download can fail.
 
-use url::Url;
+use std::time::Duration;
 
 /// Why a file did not arrive. No message holds a token, a password or a signed query.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The server refused with this status, and asking again would not help. It may say why.
-    #[error("the server answered {}{}", .0, .1.as_ref().map_or(String::new(), |reason| format!(" ({reason})")))]
-    Refused(u16, Option<String>),
-    /// The server kept answering with this status, and perhaps with a time to wait.
-    #[error("the server is busy or failing ({0})")]
-    Busy(u16, Option<Duration>),
-    /// There was no answer, or no whole one.
+    /// The server refused the request, and asking again would not help.
+    #[error("the server answered {status}{}", in_parentheses(reason))]
+    Refused {
+        /// The HTTP status.
+        status: u16,
+        /// The server's own explanation, if it gave one.
+        reason: Option<String>,
+    },
+    /// The server kept answering that it is overloaded or failing.
+    #[error("the server is busy or failing ({status})")]
+    Busy {
+        /// The HTTP status.
+        status: u16,
+        /// How long the server asked its client to wait, if it said.
+        retry_after: Option<Duration>,
+    },
+    /// The server gave no answer, or only part of one.
     #[error("the server is unreachable ({0})")]
     Unreachable(String),
-    /// An address or a proxy cannot be used.
+    /// The address of the file, of a redirect or of a proxy cannot be used.
     #[error("{0}")]
     Address(&'static str),
-    /// What arrived is not the file, and was discarded.
+    /// The downloaded file had the wrong size or hash, and was deleted.
     #[error("{0}; it was discarded")]
     Mismatch(String),
     /// The file cannot be stored.
@@ -27,22 +37,11 @@ pub enum Error {
 }
 
 impl Error {
-    /// ureq's own message holds the whole address.
-    pub(crate) fn unreachable(cause: &ureq::Transport) -> Self {
-        let source = std::error::Error::source(cause).map(|source| format!(": {source}"));
-        Self::Unreachable(format!("{}{}", cause.kind(), source.unwrap_or_default()))
+    pub(crate) fn unreachable(cause: impl ToString) -> Self {
+        Self::Unreachable(cause.to_string())
     }
 }
 
-/// An address without its user, password and query, for a message.
-pub fn without_secrets(address: &str) -> String {
-    match Url::parse(address) {
-        Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
-        Err(_) => address
-            .rsplit('@')
-            .next()
-            .and_then(|rest| rest.split('?').next())
-            .unwrap_or_default()
-            .into(),
-    }
+fn in_parentheses(reason: &Option<String>) -> String {
+    reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
 }

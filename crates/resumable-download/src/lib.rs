@@ -1,12 +1,16 @@
 #![doc = include_str!("../README.md")]
 
+mod address;
+mod agent;
 mod checksum;
 mod client;
+mod download;
 mod error;
-mod patience;
-mod proxy;
-mod tunnel;
+mod retry;
 
+pub use address::without_secrets;
+pub use agent::{READ_TIMEOUT, ureq_chooses_right_proxy};
 pub use checksum::Checksum;
-pub use client::{Client, Headers, Wanted};
-pub use error::{Error, without_secrets};
+pub use client::{Client, Headers};
+pub use download::{Destination, RemoteFile};
+pub use error::Error;
