@@ -1,32 +1,38 @@
-use crate::isa::{Simd, Task};
-use crate::layout::{LANES, Line};
-use crate::product::{Product, Weights, Write};
-use crate::{Format, Isa, Operand, Rows, encode};
+//! A linear layer with packed weights.
 
-/// Weights and a bias, packed by group of 16 outputs, then block, then word.
+use crate::layout::{LANES, Line};
+use crate::pack::{PackBf16Columns, PackRows};
+use crate::product::{Product, Weights, Write};
+use crate::{Format, Isa, Operand, Rows};
+
+/// A linear layer whose weights and bias are packed in the order that a product reads them.
 #[derive(Debug)]
 pub struct Linear {
     isa: Isa,
     format: Format,
     inputs: usize,
     outputs: usize,
+    /// The weights, ordered by group of 16 outputs, then by block, then by word.
     lines: Vec<Line>,
+    /// The bias, with one line per group.
     bias: Vec<Line>,
 }
 
 impl Linear {
-    /// Packs `weights`, one row per output. `bias` has a value per output, or is empty.
+    /// Packs `weights`, which has one row per output. `bias` has a value per output, or is empty.
     pub fn new(isa: Isa, format: Format, weights: Rows, bias: &[f32]) -> Self {
-        let mut linear = Self { format, ..Self::empty(isa) };
-        linear.reshape(weights.width, weights.count);
-        for (line, values) in linear.bias.iter_mut().zip(bias.chunks(LANES)) {
+        let mut layer = Self::empty(isa);
+        layer.pack_rows(format, weights);
+
+        for (line, values) in layer.bias.iter_mut().zip(bias.chunks(LANES)) {
             line.0[..values.len()].copy_from_slice(values);
         }
-        isa.dispatch(Pack { linear: &mut linear, weights });
-        linear
+        layer
     }
 
-    /// An f32 layer with no bias, for the weights that change with the input: keys and values.
+    /// Creates a layer with no weights, which the `set_` methods fill again and again.
+    ///
+    /// Attention uses it for its keys and values, which act as weights but change with the input.
     pub fn empty(isa: Isa) -> Self {
         Self {
             isa,
@@ -38,65 +44,68 @@ impl Linear {
         }
     }
 
-    /// Becomes an f32 layer with one row of `weights` per output.
+    /// Makes this an f32 layer with one row of `weights` per output, and no bias.
     pub fn set_rows(&mut self, weights: Rows) {
-        self.format = Format::F32;
-        self.reshape(weights.width, weights.count);
+        self.reset(Format::F32, weights.width, weights.count);
         let group_lines = self.group_lines();
+
         for output in 0..weights.count {
-            let lines = &mut self.lines[output / LANES * group_lines..];
-            for (line, &weight) in lines.iter_mut().zip(weights.row(output)) {
+            let group = &mut self.lines[output / LANES * group_lines..];
+            for (line, &weight) in group.iter_mut().zip(weights.row(output)) {
                 line.0[output % LANES] = weight;
             }
         }
     }
 
-    /// Becomes an f32 layer with one column of `weights` per output.
+    /// Makes this an f32 layer with one column of `weights` per output, and no bias.
     pub fn set_columns(&mut self, weights: Rows) {
-        self.format = Format::F32;
-        self.reshape(weights.count, weights.width);
+        self.reset(Format::F32, weights.count, weights.width);
         let group_lines = self.group_lines();
+
         for input in 0..weights.count {
-            let (whole, rest) = weights.row(input).as_chunks::<LANES>();
-            for (group, values) in whole.iter().enumerate() {
+            let (whole_groups, tail) = weights.row(input).as_chunks::<LANES>();
+            for (group, values) in whole_groups.iter().enumerate() {
                 self.lines[group * group_lines + input] = Line(*values);
             }
-            if !rest.is_empty() {
-                self.lines[whole.len() * group_lines + input].0[..rest.len()].copy_from_slice(rest);
+
+            if !tail.is_empty() {
+                let last_line = &mut self.lines[whole_groups.len() * group_lines + input];
+                last_line.0[..tail.len()].copy_from_slice(tail);
             }
         }
     }
 
-    /// As [`set_rows`](Self::set_rows), in bf16.
+    /// Makes this a bf16 layer with one row of `weights` per output, and no bias.
     pub fn set_rows_in_bf16(&mut self, weights: Rows) {
-        self.format = Format::Bf16;
-        self.reshape(weights.width, weights.count);
-        self.isa.dispatch(Pack { linear: self, weights });
+        self.pack_rows(Format::Bf16, weights);
     }
 
-    /// As [`set_columns`](Self::set_columns), in bf16.
+    /// Makes this a bf16 layer with one column of `weights` per output, and no bias.
     pub fn set_columns_in_bf16(&mut self, weights: Rows) {
-        self.format = Format::Bf16;
-        self.reshape(weights.count, weights.width);
-        self.isa.dispatch(PackColumns { linear: self, weights });
+        self.reset(Format::Bf16, weights.count, weights.width);
+
+        let group_lines = self.group_lines();
+        self.isa.dispatch(PackBf16Columns { weights, group_lines, packed: &mut self.lines });
     }
 
-    /// The format that this layer's input must be filled in.
+    /// Returns the format in which this layer's input must be filled.
     pub fn format(&self) -> Format {
         self.format
     }
 
-    /// The values that one input row gives.
+    /// Returns the number of values that the layer gives for each input row.
     pub fn outputs(&self) -> usize {
         self.outputs
     }
 
-    /// Writes `input · weightsᵀ + bias` to rows of `output` that start `stride` apart.
+    /// Writes `input · weightsᵀ + bias` to rows of `output` that start `stride` values apart.
     pub fn apply(&self, input: &Operand, output: &mut [f32], stride: usize, write: Write) {
         self.apply_before(None, input, output, stride, write);
     }
 
-    /// As [`apply`](Self::apply), and meanwhile calls the first weights of `next` from memory.
+    /// Does what [`apply`](Self::apply) does, given the layer that will be applied `next`.
+    ///
+    /// On tile registers, the first weights of `next` are prefetched while this layer computes.
     pub fn apply_before(
         &self,
         next: Option<&Self>,
@@ -110,103 +119,62 @@ impl Linear {
             (self.format, self.inputs),
             "the input does not fit the layer"
         );
-        let Self { format, outputs, ref lines, ref bias, .. } = *self;
-        let linear = Weights { format, outputs, blocks: self.blocks(), lines, bias };
-        let next = next
-            .map_or(&[][..], |next| &next.lines[..next.lines.len().min(2 * next.group_lines())]);
-        let product = Product { linear, input, output, stride, write, next };
-        // The input's layout decides, since that of the weights suits both.
+
+        let weights = Weights {
+            format: self.format,
+            outputs: self.outputs,
+            blocks: self.blocks(),
+            lines: &self.lines,
+            bias: &self.bias,
+        };
+        let next_weights = next.map(Self::first_two_groups).unwrap_or_default();
+        let product = Product { weights, input, output, stride, write, next_weights };
+
+        // Both kernels read the same layout of weights, so the input's layout picks the kernel.
         #[cfg(target_arch = "x86_64")]
-        if format == Format::Bf16
-            && let Some(tiles) = input.isa.tiles()
+        if self.format == Format::Bf16
+            && let Some(registers) = input.isa.tile_registers()
         {
-            return input.isa.dispatch(crate::tiled::Tiled(product, tiles));
+            input.isa.dispatch(crate::tiled::TiledProduct { product, registers });
+            return;
         }
         self.isa.dispatch(product);
     }
 
+    /// Returns the weights that a product on tile registers reads first.
+    fn first_two_groups(&self) -> &[Line] {
+        let length = self.lines.len().min(2 * self.group_lines());
+        &self.lines[..length]
+    }
+
+    /// Returns the number of blocks in one output's weights.
     fn blocks(&self) -> usize {
         self.inputs.div_ceil(self.format.block_values())
     }
 
+    /// Returns the number of lines that one group's weights take.
     fn group_lines(&self) -> usize {
         self.blocks() * self.format.weight_lines()
     }
 
-    fn reshape(&mut self, inputs: usize, outputs: usize) {
-        (self.inputs, self.outputs) = (inputs, outputs);
+    /// Replaces the weights by one row of `weights` per output, and the bias by zeros.
+    fn pack_rows(&mut self, format: Format, weights: Rows) {
+        self.reset(format, weights.width, weights.count);
+
+        let group_lines = self.group_lines();
+        self.isa.dispatch(PackRows { weights, format, group_lines, packed: &mut self.lines });
+    }
+
+    /// Gives the layer a new format and shape, with all its weights and its bias at zero.
+    fn reset(&mut self, format: Format, inputs: usize, outputs: usize) {
+        self.format = format;
+        self.inputs = inputs;
+        self.outputs = outputs;
+
         let groups = outputs.div_ceil(LANES);
         self.lines.clear();
         self.lines.resize(groups * self.group_lines(), Line::default());
         self.bias.clear();
         self.bias.resize(groups, Line::default());
     }
-}
-
-struct Pack<'a> {
-    linear: &'a mut Linear,
-    weights: Rows<'a>,
-}
-
-impl Task for Pack<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let (format, group_lines) = (self.linear.format, self.linear.group_lines());
-        for output in 0..self.weights.count {
-            let (group, lane) =
-                (&mut self.linear.lines[output / LANES * group_lines..], output % LANES);
-            let blocks = group.chunks_exact_mut(format.weight_lines());
-            for (block, weights) in
-                blocks.zip(self.weights.row(output).chunks(format.block_values()))
-            {
-                let words = match format {
-                    Format::F32 => Line(padded(weights, 0)),
-                    Format::Bf16 => simd.pair_bf16(&padded(weights, 0), &padded(weights, 1)),
-                    Format::Int8 => {
-                        let values = [0, 1, 2, 3].map(|line| padded(weights, line));
-                        let scale = encode::int8_scale::<true>(simd, &values);
-                        let words = encode::int8::<true>(simd, &values, scale);
-                        (block[LANES].0[lane], block[LANES + 1].0[lane]) =
-                            (encode::negated_sums(&words), scale);
-                        words
-                    }
-                };
-                for (line, word) in block.iter_mut().zip(words.0) {
-                    line.0[lane] = word;
-                }
-            }
-        }
-    }
-}
-
-struct PackColumns<'a> {
-    linear: &'a mut Linear,
-    weights: Rows<'a>,
-}
-
-impl Task for PackColumns<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let group_lines = self.linear.group_lines();
-        let row = |input| if input < self.weights.count { self.weights.row(input) } else { &[] };
-        for word in 0..group_lines {
-            let first = word / LANES * 2 * LANES + word % LANES;
-            let (low, high) = (row(first), row(first + LANES));
-            for group in 0..self.weights.width.div_ceil(LANES) {
-                self.linear.lines[group * group_lines + word] =
-                    simd.pair_bf16(&padded(low, group), &padded(high, group));
-            }
-        }
-    }
-}
-
-/// One line of `values`, with zeros past their end.
-#[inline(always)]
-fn padded(values: &[f32], line: usize) -> [f32; LANES] {
-    let rest = values.get(line * LANES..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| {
-        let mut whole = [0.0; LANES];
-        whole[..rest.len()].copy_from_slice(rest);
-        whole
-    })
 }

@@ -1,119 +1,139 @@
-//! The matrix product: a panel of weights stays in the cache while every tile of rows passes it.
-// Indices that the compiler unrolls keep a tile in registers.
+//! The matrix product on vector registers.
+//!
+//! A panel of weights stays in the cache while every tile of input rows is multiplied by it. The
+//! terms are defined in [`crate::layout`].
+
+// The compiler unrolls loops over constant ranges of indices, which keeps a tile in registers.
 #![allow(clippy::needless_range_loop)]
 
 use crate::isa::{Simd, Task};
-use crate::layout::{LANES, Line, TILE_ROWS};
+use crate::layout::{
+    INPUT_SCALES_LINE, LANES, Line, TILE_ROWS, WEIGHT_SCALES_LINE, WEIGHT_SUMS_LINE,
+};
 use crate::{Format, Operand};
+
+/// The number of groups in a panel, on an instruction set that has the registers for several.
+const WIDE_PANEL_GROUPS: usize = 4;
+
+/// Weights are prefetched from the second-level cache this many lines before they are used.
+const PREFETCH_DISTANCE: usize = 6;
 
 /// What a product does with the values that its output already holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Write {
-    /// Overwrites them.
+    /// The product overwrites them.
     Replace,
-    /// Adds to them, as a residual connection does.
+    /// The product is added to them, as in a residual connection.
     Add,
 }
 
-/// A layer's packed values.
+/// A borrowed view of a layer's packed weights and bias.
 pub(crate) struct Weights<'a> {
     pub format: Format,
     pub outputs: usize,
+    /// The number of blocks in one output's weights.
     pub blocks: usize,
     pub lines: &'a [Line],
     pub bias: &'a [Line],
 }
 
+/// The task of writing `input · weightsᵀ + bias` to `output`.
 pub(crate) struct Product<'a> {
-    pub linear: Weights<'a>,
+    pub weights: Weights<'a>,
     pub input: &'a Operand,
     pub output: &'a mut [f32],
+    /// The distance between the starts of the output's rows.
     pub stride: usize,
     pub write: Write,
-    /// The weights that will be read first after these.
+    /// The first weights of the next layer, which the product on tile registers prefetches.
     #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
-    pub next: &'a [Line],
+    pub next_weights: &'a [Line],
 }
 
-/// How many lines ahead weights are called from the second-level cache.
-const WEIGHTS_AHEAD: usize = 6;
-
-type Tile<S, const GROUPS: usize> = [[<S as Simd>::Vector; GROUPS]; TILE_ROWS];
+/// The running sums of one tile and one panel, with a vector for each row and group.
+type Sums<S, const GROUPS: usize> = [[<S as Simd>::Vector; GROUPS]; TILE_ROWS];
 
 impl Task for Product<'_> {
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
-        match self.linear.format {
-            Format::F32 => self.panels::<S, { Format::F32 as u8 }>(simd),
-            Format::Bf16 => self.panels::<S, { Format::Bf16 as u8 }>(simd),
-            Format::Int8 => self.panels::<S, { Format::Int8 as u8 }>(simd),
+        match self.weights.format {
+            Format::F32 => self.multiply::<S, { Format::F32 as u8 }>(simd),
+            Format::Bf16 => self.multiply::<S, { Format::Bf16 as u8 }>(simd),
+            Format::Int8 => self.multiply::<S, { Format::Int8 as u8 }>(simd),
         }
     }
 }
 
-/// An enum cannot be a const parameter, so its number is.
+/// Turns `format as u8` back into the format. Kernels take that number as their `FORMAT`, because
+/// an enum cannot be a const parameter.
 const fn format_of(number: u8) -> Format {
     [Format::F32, Format::Bf16, Format::Int8][number as usize]
 }
 
 impl Product<'_> {
+    /// Computes all outputs: in wide panels as far as they fit, and then one group at a time.
     #[inline(always)]
-    fn panels<S: Simd, const FORMAT: u8>(&mut self, simd: S) {
-        let groups = self.linear.outputs.div_ceil(LANES);
-        let wide = if S::WIDE { groups / 4 * 4 } else { 0 };
-        for group in (0..wide).step_by(4) {
-            self.panel::<S, FORMAT, 4>(simd, group);
+    fn multiply<S: Simd, const FORMAT: u8>(&mut self, simd: S) {
+        let groups = self.weights.outputs.div_ceil(LANES);
+        let wide_panels = if S::FITS_WIDE_PANEL { groups / WIDE_PANEL_GROUPS } else { 0 };
+        let groups_in_wide_panels = wide_panels * WIDE_PANEL_GROUPS;
+
+        for group in (0..groups_in_wide_panels).step_by(WIDE_PANEL_GROUPS) {
+            self.multiply_panel::<S, FORMAT, WIDE_PANEL_GROUPS>(simd, group);
         }
-        for group in wide..groups {
-            self.panel::<S, FORMAT, 1>(simd, group);
+        for group in groups_in_wide_panels..groups {
+            self.multiply_panel::<S, FORMAT, 1>(simd, group);
         }
     }
 
+    /// Computes the outputs of `GROUPS` groups, from `first_group` on, for every input row.
     #[inline(always)]
-    fn panel<S: Simd, const FORMAT: u8, const GROUPS: usize>(
+    fn multiply_panel<S: Simd, const FORMAT: u8, const GROUPS: usize>(
         &mut self,
         simd: S,
         first_group: usize,
     ) {
         let format = const { format_of(FORMAT) };
-        let (blocks, group_lines) =
-            (self.linear.blocks, self.linear.blocks * format.weight_lines());
-        let panel = &self.linear.lines[first_group * group_lines..][..GROUPS * group_lines];
+        let blocks = self.weights.blocks;
+        let group_lines = blocks * format.weight_lines();
+        let panel = &self.weights.lines[first_group * group_lines..][..GROUPS * group_lines];
         let tiles = self.input.lines.chunks_exact(blocks * format.input_lines());
-        // The next panel comes from main memory, a few lines with each block of this one.
-        let mut ahead = panel.as_ptr_range().end;
-        let far_enough = ahead.wrapping_add(panel.len());
+
+        // The next panel is prefetched from main memory, a few lines with each block of this one.
+        let mut line_to_prefetch = panel.as_ptr_range().end;
+        let next_panel_end = line_to_prefetch.wrapping_add(panel.len());
+
         for (first_row, tile) in (0..self.input.rows).step_by(TILE_ROWS).zip(tiles) {
             let mut sums = &mut [[simd.splat(0.0); GROUPS]; TILE_ROWS];
             if const { matches!(format_of(FORMAT), Format::Int8) } {
-                // The integers take all the registers. Left to choose, the compiler keeps the sums in
-                // two places on the stack, and copies them about with every block.
+                // The integer sums take all the registers, so these sums are pinned to one place
+                // on the stack. The compiler would keep two copies, and move them for each block.
                 sums = std::hint::black_box(sums);
             }
+
             for (block, inputs) in tile.chunks_exact(format.input_lines()).enumerate() {
                 let mut weights = [panel; GROUPS];
                 for group in 0..GROUPS {
-                    weights[group] = &panel[group * group_lines + block * format.weight_lines()..]
-                        [..format.weight_lines()];
+                    let start = group * group_lines + block * format.weight_lines();
+                    weights[group] = &panel[start..][..format.weight_lines()];
                 }
-                if ahead < far_enough {
+
+                if line_to_prefetch < next_panel_end {
                     for _ in 0..GROUPS {
-                        simd.prefetch(ahead);
-                        ahead = ahead.wrapping_add(1);
+                        simd.prefetch_to_l2(line_to_prefetch);
+                        line_to_prefetch = line_to_prefetch.wrapping_add(1);
                     }
                 }
-                // So does the place of this tile's output, a row with each of the first blocks.
+
+                // Each of the first blocks also prefetches one row of this tile's output.
                 if block < TILE_ROWS {
-                    let start = (first_row + block) * self.stride + first_group * LANES;
-                    for group in 0..=GROUPS {
-                        simd.prefetch(
-                            self.output.as_ptr().wrapping_add(start + group * LANES).cast(),
-                        );
-                    }
+                    self.prefetch_output::<S, GROUPS>(simd, first_row + block, first_group);
                 }
+
                 add_block::<S, FORMAT, GROUPS>(simd, sums, inputs, weights);
             }
+
             for row in 0..TILE_ROWS {
                 if first_row + row < self.input.rows {
                     self.write_row(simd, first_row + row, first_group, sums[row]);
@@ -122,6 +142,24 @@ impl Product<'_> {
         }
     }
 
+    /// Prefetches a panel's part of one output row.
+    #[inline(always)]
+    fn prefetch_output<S: Simd, const GROUPS: usize>(
+        &self,
+        simd: S,
+        row: usize,
+        first_group: usize,
+    ) {
+        let start = row * self.stride + first_group * LANES;
+
+        // The row need not start on a cache line, so it can reach into one line more.
+        for group in 0..=GROUPS {
+            let address = self.output.as_ptr().wrapping_add(start + group * LANES);
+            simd.prefetch_to_l2(address.cast());
+        }
+    }
+
+    /// Adds the bias to one row's `sums`, and writes them to the output from `first_group` on.
     #[inline(always)]
     pub(crate) fn write_row<S: Simd, const GROUPS: usize>(
         &mut self,
@@ -130,12 +168,16 @@ impl Product<'_> {
         first_group: usize,
         sums: [S::Vector; GROUPS],
     ) {
-        let (bias, start) = (&self.linear.bias[first_group..][..GROUPS], row * self.stride);
-        let output = &mut self.output[start + first_group * LANES..start + self.linear.outputs];
+        let bias = &self.weights.bias[first_group..][..GROUPS];
+        let row_start = row * self.stride;
+        let row_end = row_start + self.weights.outputs;
+        let output = &mut self.output[row_start + first_group * LANES..row_end];
+
         let mut values = sums;
         for group in 0..GROUPS {
             values[group] = simd.add(sums[group], simd.load(&bias[group].0));
         }
+
         if let Some(lines) = output.as_chunks_mut::<LANES>().0.first_chunk_mut::<GROUPS>() {
             for group in 0..GROUPS {
                 if self.write == Write::Add {
@@ -144,66 +186,79 @@ impl Product<'_> {
                 lines[group] = simd.store(values[group]);
             }
         } else {
+            // The row ends inside the last group, so the values are written one at a time.
             let mut lines = [[0.0; LANES]; GROUPS];
             for group in 0..GROUPS {
                 lines[group] = simd.store(values[group]);
             }
-            for (to, value) in output.iter_mut().zip(lines.as_flattened()) {
-                *to = if self.write == Write::Add { *to + value } else { *value };
+            for (result, value) in output.iter_mut().zip(lines.as_flattened()) {
+                *result = if self.write == Write::Add { *result + value } else { *value };
             }
         }
     }
 }
 
+/// Adds the products of one block of a tile and one block of a panel to the f32 `sums`.
 #[inline(always)]
 fn add_block<S: Simd, const FORMAT: u8, const GROUPS: usize>(
     simd: S,
-    sums: &mut Tile<S, GROUPS>,
+    sums: &mut Sums<S, GROUPS>,
     inputs: &[Line],
     weights: [&[Line]; GROUPS],
 ) {
     if const { !matches!(format_of(FORMAT), Format::Int8) } {
-        return add_words::<S, FORMAT, GROUPS>(simd, sums, inputs, weights);
+        add_word_products::<S, FORMAT, GROUPS>(simd, sums, inputs, weights);
+        return;
     }
+
+    // An int8 block is first summed in integers, from a start that cancels the inputs' offset.
     let mut starts = [simd.splat(0.0); GROUPS];
     for group in 0..GROUPS {
-        starts[group] = simd.start_int8(simd.load(&weights[group][LANES].0));
+        starts[group] = simd.start_int8(simd.load(&weights[group][WEIGHT_SUMS_LINE].0));
     }
-    let mut integers = [starts; TILE_ROWS];
-    add_words::<S, FORMAT, GROUPS>(simd, &mut integers, inputs, weights);
+    let mut integer_sums = [starts; TILE_ROWS];
+    add_word_products::<S, FORMAT, GROUPS>(simd, &mut integer_sums, inputs, weights);
+
+    // Each integer sum is then multiplied by the scales of its weights and of its inputs.
     for row in 0..TILE_ROWS {
-        let input_scale = simd.splat(inputs[TILE_ROWS].0[row]);
+        let input_scale = simd.splat(inputs[INPUT_SCALES_LINE].0[row]);
         for group in 0..GROUPS {
-            let scaled = simd.mul(
-                simd.finish_int8(integers[row][group]),
-                simd.load(&weights[group][LANES + 1].0),
-            );
+            let block_sums = simd.finish_int8(integer_sums[row][group]);
+            let weight_scales = simd.load(&weights[group][WEIGHT_SCALES_LINE].0);
+            let scaled = simd.mul(block_sums, weight_scales);
             sums[row][group] = simd.dot_f32(sums[row][group], scaled, input_scale);
         }
     }
 }
 
+/// Multiplies each word of a block of inputs by its weights, and adds the products to `sums`.
+///
+/// This is the innermost loop. For int8, `sums` holds integers, and no scale is applied.
 #[inline(always)]
-fn add_words<S: Simd, const FORMAT: u8, const GROUPS: usize>(
+fn add_word_products<S: Simd, const FORMAT: u8, const GROUPS: usize>(
     simd: S,
-    sums: &mut Tile<S, GROUPS>,
+    sums: &mut Sums<S, GROUPS>,
     inputs: &[Line],
     weights: [&[Line]; GROUPS],
 ) {
     for word in 0..LANES {
-        let mut columns = [simd.splat(0.0); GROUPS];
+        let mut word_weights = [simd.splat(0.0); GROUPS];
         for group in 0..GROUPS {
-            columns[group] = simd.load(&weights[group][word].0);
-            simd.prefetch_soon(weights[group].as_ptr().wrapping_add(word + WEIGHTS_AHEAD).cast());
+            word_weights[group] = simd.load(&weights[group][word].0);
+
+            let upcoming = weights[group].as_ptr().wrapping_add(word + PREFETCH_DISTANCE);
+            simd.prefetch_to_l1(upcoming);
         }
+
         for row in 0..TILE_ROWS {
             let input = simd.splat(inputs[row].0[word]);
             for group in 0..GROUPS {
-                let (sum, column) = (sums[row][group], columns[group]);
+                let sum = sums[row][group];
+                let weight = word_weights[group];
                 sums[row][group] = match const { format_of(FORMAT) } {
-                    Format::F32 => simd.dot_f32(sum, input, column),
-                    Format::Bf16 => simd.dot_bf16(sum, input, column),
-                    Format::Int8 => simd.dot_int8(sum, input, column),
+                    Format::F32 => simd.dot_f32(sum, input, weight),
+                    Format::Bf16 => simd.dot_bf16(sum, input, weight),
+                    Format::Int8 => simd.dot_int8(sum, input, weight),
                 };
             }
         }

@@ -1,3 +1,5 @@
+//! The vector operations on AVX2, where a line takes two registers.
+
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -7,14 +9,16 @@ use crate::layout::Line;
 #[derive(Clone, Copy)]
 struct Avx2;
 
+/// The two registers that hold the first and the last eight words of a line.
 type Pair = [__m256; 2];
 
+/// Runs `task`, compiled for AVX2 with fused multiply-add.
 #[target_feature(enable = "avx2,fma")]
 pub(super) fn run(task: impl Task) {
     task.run(Avx2);
 }
 
-/// Applies an expression to both halves of the named pairs.
+/// Evaluates an expression for the first register of each named pair, and then for the second.
 macro_rules! both {
     ($($pair:ident),+ => $body:expr) => {
         [{ $(let $pair = $pair[0];)+ $body }, { $(let $pair = $pair[1];)+ $body }]
@@ -23,8 +27,8 @@ macro_rules! both {
 
 impl Simd for Avx2 {
     type Vector = Pair;
-    const WIDE: bool = false;
-    const FMA: bool = true;
+    const FITS_WIDE_PANEL: bool = false;
+    const HAS_FMA: bool = true;
 
     intrinsic_methods! {
         fn load(self, values: &[f32; 16]) -> Pair {
@@ -55,7 +59,7 @@ impl Simd for Avx2 {
             both!(vector => _mm256_andnot_ps(_mm256_set1_ps(-0.0), vector))
         }
 
-        fn swap(self, vector: Pair, span: usize) -> Pair {
+        fn swap_lanes(self, vector: Pair, span: usize) -> Pair {
             match span {
                 8 => [vector[1], vector[0]],
                 4 => both!(vector => _mm256_permute2f128_ps::<1>(vector, vector)),
@@ -66,8 +70,9 @@ impl Simd for Avx2 {
 
         fn push_byte(self, word: Pair, byte: Pair) -> Pair {
             both!(word, byte => {
-                let byte = _mm256_and_si256(_mm256_castps_si256(byte), _mm256_set1_epi32(0xff));
-                _mm256_castsi256_ps(_mm256_or_si256(_mm256_slli_epi32::<8>(_mm256_castps_si256(word)), byte))
+                let low_byte = _mm256_and_si256(_mm256_castps_si256(byte), _mm256_set1_epi32(0xff));
+                let shifted = _mm256_slli_epi32::<8>(_mm256_castps_si256(word));
+                _mm256_castsi256_ps(_mm256_or_si256(shifted, low_byte))
             })
         }
 
@@ -76,16 +81,25 @@ impl Simd for Avx2 {
         }
 
         fn dot_bf16(self, sum: Pair, a: Pair, b: Pair) -> Pair {
-            let top = _mm256_castsi256_ps(_mm256_set1_epi32(-1 << 16));
+            // A bf16 value becomes an f32 when it is put in the high half of a zeroed word.
+            let high_half = _mm256_castsi256_ps(_mm256_set1_epi32(-1 << 16));
             both!(sum, a, b => {
                 let a_low = _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_castps_si256(a)));
                 let b_low = _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_castps_si256(b)));
-                _mm256_fmadd_ps(a_low, b_low, _mm256_fmadd_ps(_mm256_and_ps(a, top), _mm256_and_ps(b, top), sum))
+                let a_high = _mm256_and_ps(a, high_half);
+                let b_high = _mm256_and_ps(b, high_half);
+
+                let sum = _mm256_fmadd_ps(a_high, b_high, sum);
+                _mm256_fmadd_ps(a_low, b_low, sum)
             })
         }
 
-        fn start_int8(self, sums: Pair) -> Pair {
-            both!(sums => _mm256_castsi256_ps(_mm256_slli_epi16::<7>(_mm256_castps_si256(sums))))
+        // The integer sum of each word is kept as two i16, which `finish_int8` adds together.
+        fn start_int8(self, negated_sums: Pair) -> Pair {
+            both!(negated_sums => {
+                let times_128 = _mm256_slli_epi16::<7>(_mm256_castps_si256(negated_sums));
+                _mm256_castsi256_ps(times_128)
+            })
         }
 
         fn dot_int8(self, sum: Pair, a: Pair, b: Pair) -> Pair {
@@ -96,10 +110,13 @@ impl Simd for Avx2 {
         }
 
         fn finish_int8(self, sum: Pair) -> Pair {
-            both!(sum => _mm256_cvtepi32_ps(_mm256_madd_epi16(_mm256_castps_si256(sum), _mm256_set1_epi16(1))))
+            both!(sum => {
+                let totals = _mm256_madd_epi16(_mm256_castps_si256(sum), _mm256_set1_epi16(1));
+                _mm256_cvtepi32_ps(totals)
+            })
         }
 
-        fn prefetch(self, line: *const Line) {
+        fn prefetch_to_l2(self, line: *const Line) {
             _mm_prefetch::<_MM_HINT_T1>(line.cast())
         }
     }

@@ -1,22 +1,28 @@
+//! The vector operations on AVX-512, where a line takes one register.
+
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::simd::{Simd, Task, intrinsic_methods, rounded_pairs};
+use super::simd::{Simd, Task, intrinsic_methods, pair_bf16_in_software};
 use crate::layout::Line;
 
+/// The parameters say whether the CPU has dot products of int8 (VNNI) and of bf16.
 #[derive(Clone, Copy)]
 struct Avx512<const VNNI: bool, const BF16: bool>;
 
+/// Runs `task`, compiled for plain AVX-512.
 #[target_feature(enable = "avx512f,avx512bw")]
 pub(super) fn run(task: impl Task) {
     task.run(Avx512::<false, false>);
 }
 
+/// Runs `task`, compiled for AVX-512 with int8 dot products.
 #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
 pub(super) fn run_vnni(task: impl Task) {
     task.run(Avx512::<true, false>);
 }
 
+/// Runs `task`, compiled for AVX-512 with int8 and bf16 dot products.
 #[target_feature(enable = "avx512f,avx512bw,avx512vnni,avx512bf16")]
 pub(super) fn run_bf16(task: impl Task) {
     task.run(Avx512::<true, true>);
@@ -24,8 +30,8 @@ pub(super) fn run_bf16(task: impl Task) {
 
 impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
     type Vector = __m512;
-    const WIDE: bool = true;
-    const FMA: bool = true;
+    const FITS_WIDE_PANEL: bool = true;
+    const HAS_FMA: bool = true;
 
     intrinsic_methods! {
         fn load(self, values: &[f32; 16]) -> __m512 {
@@ -56,7 +62,7 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
             _mm512_abs_ps(vector)
         }
 
-        fn swap(self, vector: __m512, span: usize) -> __m512 {
+        fn swap_lanes(self, vector: __m512, span: usize) -> __m512 {
             match span {
                 8 => _mm512_shuffle_f32x4::<0x4e>(vector, vector),
                 4 => _mm512_shuffle_f32x4::<0xb1>(vector, vector),
@@ -66,33 +72,51 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
         }
 
         fn push_byte(self, word: __m512, byte: __m512) -> __m512 {
-            let byte = _mm512_and_si512(_mm512_castps_si512(byte), _mm512_set1_epi32(0xff));
-            _mm512_castsi512_ps(_mm512_or_si512(_mm512_slli_epi32::<8>(_mm512_castps_si512(word)), byte))
+            let low_byte = _mm512_and_si512(_mm512_castps_si512(byte), _mm512_set1_epi32(0xff));
+            let shifted = _mm512_slli_epi32::<8>(_mm512_castps_si512(word));
+            _mm512_castsi512_ps(_mm512_or_si512(shifted, low_byte))
         }
 
         fn pair_bf16(self, low: &[f32; 16], high: &[f32; 16]) -> Line {
             if !BF16 {
-                return rounded_pairs(low, high);
+                return pair_bf16_in_software(low, high);
             }
-            let halves = transmute::<__m512bh, __m512i>(_mm512_cvtne2ps_pbh(self.load(high), self.load(low)));
-            let order = transmute::<[u16; 32], __m512i>(std::array::from_fn(|at| (at / 2 + at % 2 * 16) as u16));
-            transmute::<__m512i, Line>(_mm512_permutexvar_epi16(order, halves))
+
+            let rounded = _mm512_cvtne2ps_pbh(self.load(high), self.load(low));
+            let rounded = transmute::<__m512bh, __m512i>(rounded);
+
+            // The conversion puts all of `low` before all of `high`, so they are interleaved here.
+            let order = std::array::from_fn(|index| (index / 2 + index % 2 * 16) as u16);
+            let order = transmute::<[u16; 32], __m512i>(order);
+            transmute::<__m512i, Line>(_mm512_permutexvar_epi16(order, rounded))
         }
+
         fn dot_f32(self, sum: __m512, a: __m512, b: __m512) -> __m512 {
             _mm512_fmadd_ps(a, b, sum)
         }
 
         fn dot_bf16(self, sum: __m512, a: __m512, b: __m512) -> __m512 {
             if BF16 {
-                return _mm512_dpbf16_ps(sum, transmute::<__m512, __m512bh>(a), transmute::<__m512, __m512bh>(b));
+                let a = transmute::<__m512, __m512bh>(a);
+                let b = transmute::<__m512, __m512bh>(b);
+                return _mm512_dpbf16_ps(sum, a, b);
             }
-            let (a, b, top) = (_mm512_castps_si512(a), _mm512_castps_si512(b), _mm512_set1_epi32(-1 << 16));
-            let (a_high, b_high) = (_mm512_and_si512(a, top), _mm512_and_si512(b, top));
-            let (a_low, b_low) = (_mm512_slli_epi32::<16>(a), _mm512_slli_epi32::<16>(b));
-            let sum = _mm512_fmadd_ps(_mm512_castsi512_ps(a_high), _mm512_castsi512_ps(b_high), sum);
-            _mm512_fmadd_ps(_mm512_castsi512_ps(a_low), _mm512_castsi512_ps(b_low), sum)
+
+            // A bf16 value becomes an f32 when it is put in the high half of a zeroed word.
+            let a = _mm512_castps_si512(a);
+            let b = _mm512_castps_si512(b);
+            let high_half = _mm512_set1_epi32(-1 << 16);
+            let a_high = _mm512_castsi512_ps(_mm512_and_si512(a, high_half));
+            let b_high = _mm512_castsi512_ps(_mm512_and_si512(b, high_half));
+            let a_low = _mm512_castsi512_ps(_mm512_slli_epi32::<16>(a));
+            let b_low = _mm512_castsi512_ps(_mm512_slli_epi32::<16>(b));
+
+            let sum = _mm512_fmadd_ps(a_high, b_high, sum);
+            _mm512_fmadd_ps(a_low, b_low, sum)
         }
 
+        // With VNNI, the integer sum of each word is one i32. Without VNNI it is two i16, which
+        // `finish_int8` adds together.
         fn start_int8(self, negated_sums: __m512) -> __m512 {
             let sums = _mm512_castps_si512(negated_sums);
             _mm512_castsi512_ps(if VNNI {
@@ -103,7 +127,10 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
         }
 
         fn dot_int8(self, sum: __m512, a: __m512, b: __m512) -> __m512 {
-            let (sum, a, b) = (_mm512_castps_si512(sum), _mm512_castps_si512(a), _mm512_castps_si512(b));
+            let sum = _mm512_castps_si512(sum);
+            let a = _mm512_castps_si512(a);
+            let b = _mm512_castps_si512(b);
+
             _mm512_castsi512_ps(if VNNI {
                 _mm512_dpbusd_epi32(sum, a, b)
             } else {
@@ -113,14 +140,15 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
 
         fn finish_int8(self, sum: __m512) -> __m512 {
             let sum = _mm512_castps_si512(sum);
-            _mm512_cvtepi32_ps(if VNNI { sum } else { _mm512_madd_epi16(sum, _mm512_set1_epi16(1)) })
+            let totals = if VNNI { sum } else { _mm512_madd_epi16(sum, _mm512_set1_epi16(1)) };
+            _mm512_cvtepi32_ps(totals)
         }
 
-        fn prefetch_soon(self, value: *const f32) {
-            _mm_prefetch::<_MM_HINT_T0>(value.cast())
+        fn prefetch_to_l1(self, line: *const Line) {
+            _mm_prefetch::<_MM_HINT_T0>(line.cast())
         }
 
-        fn prefetch(self, line: *const Line) {
+        fn prefetch_to_l2(self, line: *const Line) {
             _mm_prefetch::<_MM_HINT_T1>(line.cast())
         }
     }

@@ -1,4 +1,6 @@
-//! Run-time dispatch, and the few operations that differ by instruction set.
+//! Detects the CPU's instruction sets at run time, and dispatches each kernel to one of them.
+//!
+//! All of the crate's unsafe code is in this module.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
@@ -11,10 +13,11 @@ mod portable;
 mod simd;
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) use self::amx::{Ahead, Tile, Tiles};
+pub(crate) use self::amx::{Prefetcher, Tile, TileRegisters, TileSums};
 pub(crate) use self::portable::Portable;
 pub(crate) use self::simd::{Simd, Task};
 
+/// The instruction sets, slowest first. Each level includes the features of those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Level {
     Portable,
@@ -30,43 +33,64 @@ enum Level {
     Amx,
 }
 
+impl Level {
+    const ALL: &[Self] = &[
+        Self::Portable,
+        #[cfg(target_arch = "x86_64")]
+        Self::Avx2,
+        #[cfg(target_arch = "x86_64")]
+        Self::Avx512,
+        #[cfg(target_arch = "x86_64")]
+        Self::Avx512Vnni,
+        #[cfg(target_arch = "x86_64")]
+        Self::Avx512Bf16,
+        #[cfg(target_arch = "x86_64")]
+        Self::Amx,
+    ];
+
+    /// Returns whether the CPU has the features that this level adds to the one before it.
+    fn is_detected(self) -> bool {
+        match self {
+            Self::Portable => true,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => {
+                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+            }
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Vnni => is_x86_feature_detected!("avx512vnni"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Bf16 => is_x86_feature_detected!("avx512bf16"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Amx => is_x86_feature_detected!("avx512bf16") && *amx::IS_GRANTED,
+        }
+    }
+}
+
 /// An instruction set that this CPU can run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Isa(Level);
 
 impl Isa {
-    /// Every instruction set that this CPU can run, slowest first.
+    /// Lists every instruction set that this CPU can run, slowest first.
     pub fn available() -> Vec<Self> {
-        let ladder = [
-            (Level::Portable, true),
-            #[cfg(target_arch = "x86_64")]
-            (Level::Avx2, is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")),
-            #[cfg(target_arch = "x86_64")]
-            (
-                Level::Avx512,
-                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw"),
-            ),
-            #[cfg(target_arch = "x86_64")]
-            (Level::Avx512Vnni, is_x86_feature_detected!("avx512vnni")),
-            #[cfg(target_arch = "x86_64")]
-            (Level::Avx512Bf16, is_x86_feature_detected!("avx512bf16")),
-            #[cfg(target_arch = "x86_64")]
-            (Level::Amx, is_x86_feature_detected!("avx512bf16") && *amx::IS_GRANTED),
-        ];
-        ladder.into_iter().map_while(|(level, present)| present.then_some(Self(level))).collect()
+        // The list ends at the first missing level, since each level relies on all before it.
+        let levels = Level::ALL.iter().copied();
+        levels.take_while(|level| level.is_detected()).map(Self).collect()
     }
 
-    /// The fastest instruction set that this CPU can run.
+    /// Returns the fastest instruction set that this CPU can run.
     pub fn best() -> Self {
         Self::available().pop().unwrap_or(Self(Level::Portable))
     }
 
-    /// Whether int8 has a kernel of its own here, and so beats f32.
+    /// Returns whether this instruction set multiplies int8 faster than f32.
     pub fn has_fast_int8(self) -> bool {
         self.0 != Level::Portable
     }
 
-    /// Whether bf16 has instructions of its own here, and so beats f32.
+    /// Returns whether this instruction set multiplies bf16 faster than f32.
     pub fn has_fast_bf16(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         return matches!(self.0, Level::Avx512Bf16 | Level::Amx);
@@ -74,7 +98,7 @@ impl Isa {
         false
     }
 
-    /// Whether bf16 runs on tile registers here, and so beats int8.
+    /// Returns whether this instruction set has tile registers (AMX), on which bf16 beats int8.
     pub fn has_tiles(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         return self.0 == Level::Amx;
@@ -82,41 +106,47 @@ impl Isa {
         false
     }
 
+    /// Configures this thread's tile registers, if this instruction set has them.
     #[cfg(target_arch = "x86_64")]
-    pub(crate) fn tiles(self) -> Option<Tiles> {
-        // SAFETY: `available` alone makes this level, after the tiles were granted.
-        self.has_tiles().then(|| unsafe { Tiles::new() })
+    pub(crate) fn tile_registers(self) -> Option<TileRegisters> {
+        // SAFETY: only `available` creates the AMX level, and only when `IS_GRANTED` is true.
+        self.has_tiles().then(|| unsafe { TileRegisters::new() })
     }
 
-    /// Runs `work`, compiled for this instruction set so that its loops can use the widest vectors.
-    /// That holds only for what is inlined, so mark the closure and its callees `#[inline(always)]`.
+    /// Runs `work`, compiled for this instruction set so that its loops use the widest vectors.
+    ///
+    /// Only inlined code is compiled that way, so mark the closure and all that it calls
+    /// `#[inline(always)]`.
     pub fn vectorise(self, work: impl FnOnce()) {
-        struct Work<F>(F);
-        impl<F: FnOnce()> Task for Work<F> {
-            #[inline(always)]
-            fn run<S: Simd>(self, _: S) {
-                self.0();
-            }
-        }
-        self.dispatch(Work(work));
+        self.dispatch(ClosureTask(work));
     }
 
+    /// Runs the copy of `task` that was compiled for this instruction set.
     pub(crate) fn dispatch(self, task: impl Task) {
         match self.0 {
             Level::Portable => task.run(Portable),
-            // SAFETY: `available` alone makes this level, after it has detected the features of this
-            // level and of each one below.
+            // SAFETY: only `available` creates this level, after it has detected AVX2 and FMA.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { avx2::run(task) },
-            // SAFETY: as above.
+            // SAFETY: only `available` creates this level, after it has detected AVX-512 F and BW.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { avx512::run(task) },
-            // SAFETY: as above.
+            // SAFETY: only `available` creates this level, after it has detected F, BW and VNNI.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512Vnni => unsafe { avx512::run_vnni(task) },
-            // SAFETY: as above.
+            // SAFETY: only `available` creates these, after it has detected F, BW, VNNI and BF16.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512Bf16 | Level::Amx => unsafe { avx512::run_bf16(task) },
         }
+    }
+}
+
+/// A task that calls a closure, and leaves it to the compiler to vectorise that closure.
+struct ClosureTask<F>(F);
+
+impl<F: FnOnce()> Task for ClosureTask<F> {
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) {
+        self.0();
     }
 }

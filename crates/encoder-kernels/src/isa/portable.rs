@@ -1,4 +1,6 @@
-//! Plain arrays, which the compiler turns into NEON or SSE.
+//! The vector operations on plain arrays, which run on any CPU.
+//!
+//! The compiler turns them into NEON instructions on Arm, and into SSE instructions on x86.
 
 use std::array::from_fn;
 
@@ -11,8 +13,8 @@ type Lanes = [f32; 16];
 
 impl Simd for Portable {
     type Vector = Lanes;
-    const WIDE: bool = false;
-    const FMA: bool = cfg!(target_arch = "aarch64");
+    const FITS_WIDE_PANEL: bool = false;
+    const HAS_FMA: bool = cfg!(target_arch = "aarch64");
 
     #[inline(always)]
     fn load(self, values: &Lanes) -> Lanes {
@@ -50,13 +52,17 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn swap(self, vector: Lanes, span: usize) -> Lanes {
+    fn swap_lanes(self, vector: Lanes, span: usize) -> Lanes {
         from_fn(|lane| vector[lane ^ span])
     }
 
     #[inline(always)]
     fn push_byte(self, word: Lanes, byte: Lanes) -> Lanes {
-        from_fn(|lane| f32::from_bits(word[lane].to_bits() << 8 | byte[lane].to_bits() & 0xff))
+        from_fn(|lane| {
+            let shifted = word[lane].to_bits() << 8;
+            let low_byte = byte[lane].to_bits() & 0xff;
+            f32::from_bits(shifted | low_byte)
+        })
     }
 
     #[inline(always)]
@@ -66,24 +72,31 @@ impl Simd for Portable {
 
     #[inline(always)]
     fn dot_bf16(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+        // A bf16 value becomes an f32 when it is put in the high half of a zeroed word.
         let high = |words: Lanes| words.map(|word| f32::from_bits(word.to_bits() & 0xffff_0000));
         let low = |words: Lanes| words.map(|word| f32::from_bits(word.to_bits() << 16));
-        self.dot_f32(self.dot_f32(sum, high(a), high(b)), low(a), low(b))
+
+        let sum = self.dot_f32(sum, high(a), high(b));
+        self.dot_f32(sum, low(a), low(b))
     }
 
     #[inline(always)]
     fn start_int8(self, negated_sums: Lanes) -> Lanes {
         negated_sums.map(|word| {
             let halves = word.to_bits() as i32;
-            f32::from_bits((128 * ((halves >> 16) + i32::from(halves as i16))) as u32)
+            let negated_sum = (halves >> 16) + i32::from(halves as i16);
+            f32::from_bits((128 * negated_sum) as u32)
         })
     }
 
     #[inline(always)]
     fn dot_int8(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
         from_fn(|lane| {
-            let (a, b) = (a[lane].to_le_bytes(), b[lane].to_le_bytes());
-            let dot: i32 = (0..4).map(|byte| i32::from(a[byte]) * i32::from(b[byte] as i8)).sum();
+            let unsigned = a[lane].to_le_bytes();
+            let signed = b[lane].to_le_bytes();
+
+            let product = |byte: usize| i32::from(unsigned[byte]) * i32::from(signed[byte] as i8);
+            let dot: i32 = (0..4).map(product).sum();
             f32::from_bits(sum[lane].to_bits().wrapping_add_signed(dot))
         })
     }
