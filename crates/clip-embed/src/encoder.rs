@@ -1,3 +1,5 @@
+//! Chooses the backend and precision for a checkpoint, and loads its towers.
+
 use candle_core::Device;
 use candle_nn::VarBuilder;
 use encoder_kernels::Isa;
@@ -6,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use crate::architecture::Architecture;
 use crate::towers::Engine;
 use crate::{
-    Checkpoint, Error, ImageTower, Precision, TextTower, Tokenizer, stock, tuned, weights,
+    Checkpoint, Error, ImageTower, Precision, TextTower, Tokenizer, candle, tuned, weights,
 };
 
-/// Raised when a change to preprocessing or arithmetic moves embeddings by more than rounding.
+/// Returns the version of a precision's arithmetic, which is part of a cached embedding's key.
+///
+/// Raise it when a change to preprocessing or arithmetic moves embeddings by more than rounding.
 const fn arithmetic_version(precision: Precision) -> u32 {
     match precision {
         Precision::Bf16 => 2,
@@ -22,64 +26,72 @@ const fn arithmetic_version(precision: Precision) -> u32 {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
-    /// candle when this build can use a GPU and the precision allows f32; otherwise the tuned CPU path.
+    /// The model runs on a GPU through candle if this build can use one and the precision is
+    /// `Auto` or `F32`. Otherwise it runs on this crate's tuned CPU code.
     #[default]
     Auto,
-    /// candle-transformers' models, in f32, on a GPU if this build can use one.
+    /// The model runs through candle in f32: on a GPU if this build can use one, or on the CPU.
     Candle,
 }
 
-/// A checkpoint with its arithmetic settled. Each tower is loaded only when it is asked for.
+/// A checkpoint, with the backend and precision that will run it.
+///
+/// The model has two halves, or towers: one for images and one for texts. Each is loaded only when
+/// it is asked for.
 #[derive(Debug, Clone)]
 pub struct Encoder {
     checkpoint: Checkpoint,
     precision: Precision,
     isa: Isa,
-    /// Where candle runs, unless the tuned path does.
-    device: Option<Device>,
+    /// The device on which candle runs the model, or `None` if the tuned CPU code runs it.
+    candle_device: Option<Device>,
 }
 
 impl Encoder {
-    /// Settles `Auto` choices for this machine.
+    /// Creates an encoder, and resolves an `Auto` precision or backend for this machine.
     pub fn new(
         checkpoint: Checkpoint,
         precision: Precision,
         backend: Backend,
     ) -> Result<Self, Error> {
-        let device = match (backend, matches!(precision, Precision::Auto | Precision::F32)) {
-            (Backend::Candle, false) => return Err(Error::CandlePrecision),
-            (Backend::Candle, true) => Some(stock::device()),
-            (Backend::Auto, true) => Some(stock::device()).filter(|device| !device.is_cpu()),
-            (Backend::Auto, false) => None,
+        let allows_f32 = matches!(precision, Precision::Auto | Precision::F32);
+        let candle_device = match backend {
+            Backend::Candle if allows_f32 => Some(candle::best_device()),
+            Backend::Candle => return Err(Error::CandlePrecision),
+            Backend::Auto if allows_f32 => {
+                Some(candle::best_device()).filter(|device| !device.is_cpu())
+            }
+            Backend::Auto => None,
         };
+
         let isa = Isa::best();
-        let precision =
-            if device.is_some() { Precision::F32 } else { precision.resolve(&checkpoint, isa) };
-        Ok(Self { checkpoint, precision, isa, device })
+        let precision = match candle_device {
+            Some(_) => Precision::F32,
+            None => precision.resolve(&checkpoint, isa),
+        };
+        Ok(Self { checkpoint, precision, isa, candle_device })
     }
 
-    /// The model's files.
+    /// Returns the model's files.
     pub fn checkpoint(&self) -> &Checkpoint {
         &self.checkpoint
     }
 
-    /// The precision in use, which is never `Auto`.
+    /// Returns the precision in use, which is never `Auto`.
     pub fn precision(&self) -> Precision {
         self.precision
     }
 
     /// Names everything but the input that affects an embedding, for use in a cache key.
     pub fn identity(&self) -> String {
-        let backend = if self.device.is_some() { "candle" } else { "tuned" };
-        format!(
-            "{} {backend} {} v{}",
-            self.checkpoint.fingerprint(),
-            self.precision,
-            arithmetic_version(self.precision)
-        )
+        let fingerprint = self.checkpoint.fingerprint();
+        let backend = if self.candle_device.is_some() { "candle" } else { "tuned" };
+        let precision = self.precision;
+        let version = arithmetic_version(precision);
+        format!("{fingerprint} {backend} {precision} v{version}")
     }
 
-    /// Loads the tokenizer alone.
+    /// Loads the tokenizer, without any weights.
     pub fn tokenizer(&self) -> Result<Tokenizer, Error> {
         Tokenizer::load(&self.checkpoint.tokenizer, &self.checkpoint.architecture)
     }
@@ -87,7 +99,7 @@ impl Encoder {
     /// Loads the weights that embed images.
     pub fn image_tower(&self) -> Result<ImageTower, Error> {
         Ok(ImageTower {
-            engine: self.engine(stock::Tower::vision, tuned::Vision::load)?,
+            engine: self.load_engine(candle::Vision::load, tuned::Vision::load)?,
             architecture: self.checkpoint.architecture,
             preprocessor: self.checkpoint.preprocessor.clone(),
         })
@@ -95,11 +107,12 @@ impl Encoder {
 
     /// Loads the tokenizer and the weights that embed texts.
     pub fn text_tower(&self) -> Result<TextTower, Error> {
-        let tuned = |architecture: &Architecture, root: &tuned::Loader| {
+        let load_tuned = |architecture: &Architecture, root: &tuned::Loader| {
             tuned::Text::load(architecture, root, &self.checkpoint.weights)
         };
         let (tokenizer, engine) =
-            rayon::join(|| self.tokenizer(), || self.engine(stock::Tower::text, tuned));
+            rayon::join(|| self.tokenizer(), || self.load_engine(candle::Text::load, load_tuned));
+
         Ok(TextTower {
             tokenizer: tokenizer?,
             engine: engine?,
@@ -107,21 +120,23 @@ impl Encoder {
         })
     }
 
-    fn engine<T>(
+    /// Opens the weights, and builds one tower with the function of this encoder's backend.
+    fn load_engine<Tuned, Candle>(
         &self,
-        stock: fn(&Architecture, VarBuilder) -> candle_core::Result<stock::Tower>,
-        tuned: impl FnOnce(&Architecture, &tuned::Loader) -> candle_core::Result<T>,
-    ) -> Result<Engine<T>, Error> {
-        let (architecture, format) = (&self.checkpoint.architecture, self.precision.format());
-        weights::load(
-            &self.checkpoint.weights,
-            self.device.as_ref().unwrap_or(&Device::Cpu),
-            |tensors| match self.device {
-                Some(_) => stock(architecture, tensors).map(Engine::Stock),
-                None => tuned(architecture, &tuned::Loader { tensors, isa: self.isa, format })
-                    .map(Engine::Tuned),
-            },
-        )
+        load_candle: fn(&Architecture, VarBuilder) -> candle_core::Result<Candle>,
+        load_tuned: impl FnOnce(&Architecture, &tuned::Loader) -> candle_core::Result<Tuned>,
+    ) -> Result<Engine<Tuned, Candle>, Error> {
+        let architecture = &self.checkpoint.architecture;
+        let device = self.candle_device.as_ref().unwrap_or(&Device::Cpu);
+
+        weights::load(&self.checkpoint.weights, device, |tensors| {
+            if self.candle_device.is_some() {
+                return load_candle(architecture, tensors).map(Engine::Candle);
+            }
+
+            let root = tuned::Loader { tensors, isa: self.isa, format: self.precision.format() };
+            load_tuned(architecture, &root).map(Engine::Tuned)
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! A checkpoint's files, as transformers names them.
+//! Finds a checkpoint's files by the names that transformers gives them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -13,43 +13,74 @@ pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const PREPROCESSOR: &str = "preprocessor_config.json";
 pub(crate) const PROCESSOR: &str = "processor_config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
-/// In order of preference.
+
+/// The names of a file of weights or of an index of shards, in order of preference.
 pub(crate) const WEIGHTS: [&str; 4] = [
     "model.safetensors",
     "model.safetensors.index.json",
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 ];
-/// The size of the first SigLIP's English vocabulary.
-const SIGLIP_WORDS: usize = 32_000;
 
-/// The first of `names` that `folder` holds. An error calls it `file`.
-pub(crate) fn find(folder: &Path, names: &[&str], file: &'static str) -> Result<PathBuf, Error> {
+/// The size of the first SigLIP's English vocabulary. SigLIP 2's is much larger.
+const FIRST_SIGLIP_VOCABULARY_SIZE: usize = 32_000;
+
+/// Returns the path of the first of `names` that exists in `folder`.
+///
+/// If none exists, the error says that `description` is missing.
+pub(crate) fn find(
+    folder: &Path,
+    names: &[&str],
+    description: &'static str,
+) -> Result<PathBuf, Error> {
     let found = names.iter().map(|name| folder.join(name)).find(|path| path.is_file());
-    found.ok_or_else(|| Error::MissingFile { folder: folder.to_owned(), file })
+    found.ok_or_else(|| Error::MissingFile { folder: folder.to_owned(), file: description })
 }
 
+/// Returns the path of `tokenizer.json`.
+///
+/// transformers saves the first SigLIP without that file, so that case has an error of its own,
+/// which says where to get it.
 pub(crate) fn find_tokenizer(folder: &Path, architecture: &Architecture) -> Result<PathBuf, Error> {
-    let is_siglip =
-        architecture.family == Family::Siglip && architecture.vocabulary <= SIGLIP_WORDS;
-    find(folder, &[TOKENIZER], TOKENIZER).map_err(|missing| {
-        if is_siglip { Error::NoFastTokenizer(folder.to_owned()) } else { missing }
-    })
+    let is_first_siglip = architecture.family == Family::Siglip
+        && architecture.vocabulary_size <= FIRST_SIGLIP_VOCABULARY_SIZE;
+
+    match find(folder, &[TOKENIZER], TOKENIZER) {
+        Err(_) if is_first_siglip => Err(Error::NoFastTokenizer(folder.to_owned())),
+        result => result,
+    }
 }
 
+/// Returns the paths of all files of weights in `folder`, after checking that each exists.
+pub(crate) fn find_weights(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let file_or_index = find(folder, &WEIGHTS, "model.safetensors or pytorch_model.bin")?;
+    let files = weight_files(&file_or_index)?;
+
+    if let Some(missing) = files.iter().find(|file| !file.is_file()) {
+        return Err(Error::MissingShard(missing.clone()));
+    }
+    Ok(files)
+}
+
+/// The index of a model whose weights are split among several files.
 #[derive(Deserialize)]
-struct Index {
+struct ShardIndex {
+    /// This maps each tensor's name to the file that holds it.
     weight_map: BTreeMap<String, PathBuf>,
 }
 
-/// The file itself, or the shards that it lists.
+/// Returns the shards that `path` lists if it is an index, and otherwise `path` itself.
 pub(crate) fn weight_files(path: &Path) -> Result<Vec<PathBuf>, Error> {
-    if path.extension().is_none_or(|extension| extension != "json") {
+    let is_index = path.extension().is_some_and(|extension| extension == "json");
+    if !is_index {
         return Ok(vec![path.to_owned()]);
     }
-    let shards: BTreeSet<PathBuf> = read_json::<Index>(path)?.weight_map.into_values().collect();
-    if shards.is_empty() || shards.iter().any(|shard| shard.file_name() != Some(shard.as_os_str()))
-    {
+
+    let index: ShardIndex = read_json(path)?;
+    let shards: BTreeSet<PathBuf> = index.weight_map.into_values().collect();
+
+    let is_bare_name = |shard: &PathBuf| shard.file_name() == Some(shard.as_os_str());
+    if shards.is_empty() || !shards.iter().all(is_bare_name) {
         return Err(Error::bad_file(path, "it lists no shards, or one outside its folder"));
     }
     Ok(shards.iter().map(|shard| path.with_file_name(shard)).collect())

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod architecture;
+mod candle;
 mod checkpoint;
 mod encoder;
 mod error;
@@ -13,7 +14,6 @@ mod preprocess;
 mod regions;
 mod resize;
 mod rollout;
-mod stock;
 mod tokenize;
 mod towers;
 mod tuned;

@@ -1,3 +1,5 @@
+//! The number formats that the encoder can compute in, and the automatic choice among them.
+
 use std::fmt;
 
 use encoder_kernels::{Format, Isa};
@@ -5,42 +7,48 @@ use serde::{Deserialize, Serialize};
 
 use crate::Checkpoint;
 
-/// Fingerprints of the checkpoints whose int8 and bf16 embeddings were measured to keep a cosine to f32 of
-/// at least 0.995 each and 0.998 on average: SigLIP and SigLIP 2 B/16 at their pinned revisions.
-const FAITHFUL: [&str; 2] =
+/// The fingerprints of SigLIP and SigLIP 2 B/16 at their pinned revisions.
+///
+/// For these checkpoints, the cosine of int8 and bf16 embeddings to the f32 ones was measured to be
+/// at least 0.995 for each input, and 0.998 on average.
+const SAFE_TO_QUANTISE: [&str; 2] =
     ["6da7937efbf54f7d7553e525a46a803b", "c536012be1524f047409849125b5f1a8"];
 
-/// The arithmetic of the encoder's large products. Each one runs on every CPU.
+/// The number format of the encoder's large matrix products. Every format runs on every CPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
-    /// The fastest precision that was measured to be faithful for this checkpoint and CPU.
+    /// The fastest format on this CPU that was measured to stay close to f32 for this checkpoint.
+    /// A checkpoint that was not measured runs in f32.
     #[default]
     Auto,
-    /// As the checkpoint's own framework computes.
+    /// 32-bit floats, which give the same embeddings as transformers does, to rounding.
     F32,
-    /// bfloat16. It is faster than f32 only with AVX-512 BF16 or AMX, and is emulated elsewhere.
+    /// bfloat16, which is faster than f32 only with AVX-512 BF16 or AMX, and is emulated elsewhere.
     Bf16,
-    /// 8-bit integers with a scale per 64 values.
+    /// 8-bit integers with one scale for every 64 values.
     Int8,
 }
 
 impl Precision {
+    /// Replaces `Auto` by the precision that it stands for, and leaves any other as it is.
     pub(crate) fn resolve(self, checkpoint: &Checkpoint, isa: Isa) -> Self {
-        match self {
-            Self::Auto if isa.has_fast_int8() && FAITHFUL.contains(&checkpoint.fingerprint()) => {
-                if isa.has_tiles() {
-                    Self::Bf16
-                } else {
-                    Self::Int8
-                }
-            }
-            Self::Auto => Self::F32,
-            chosen => chosen,
+        if self != Self::Auto {
+            return self;
+        }
+
+        let is_safe_to_quantise = SAFE_TO_QUANTISE.contains(&checkpoint.fingerprint());
+        if !is_safe_to_quantise || !isa.has_fast_int8() {
+            Self::F32
+        } else if isa.has_tiles() {
+            Self::Bf16
+        } else {
+            Self::Int8
         }
     }
 
+    /// Returns the kernels' name for this precision.
     pub(crate) fn format(self) -> Format {
         match self {
             Self::Auto | Self::F32 => Format::F32,

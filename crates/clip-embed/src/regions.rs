@@ -1,127 +1,190 @@
-//! A picture as a few regions, each with an embedding of its own.
+//! An image as a few regions, each with an embedding of its own.
 
 use ndarray::Array2;
 
-/// The most regions that a picture has.
-pub(crate) const MOST_REGIONS: usize = 32;
+/// The largest number of regions that an image can have.
+pub(crate) const MAX_REGIONS: usize = 32;
 
-/// Groups of like patches, embedded in the space of whole pictures and texts. The patches tile the
-/// upright picture in a square grid, and are listed row by row.
+/// A stored trace starts with its scale, which is an f32.
+const SCALE_BYTES: usize = size_of::<f32>();
+
+/// A trace holds differences of shares, so a value beyond this can only come from damaged bytes.
+const MAX_TRACE_VALUE: f32 = 2.0;
+
+/// Groups of similar patches, each embedded in the same space as whole images and texts.
+///
+/// The patches tile the upright image in a square grid, and are listed row by row.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Regions {
-    /// A row per region, in 8 bits. Only its direction counts, and that keeps a cosine near 0.9995.
+    /// Each region's embedding, scaled to fit in 8 bits. Only its direction matters, and that keeps
+    /// a cosine of about 0.9995 to the exact one.
     directions: Array2<i8>,
-    owners: Vec<u8>,
+    region_of_patch: Vec<u8>,
+    /// Each patch's detail, from 0 to 255.
     detail: Vec<u8>,
-    /// For each region, an f32 step and a signed byte per patch. Empty if they are not traced.
+    /// Each region's trace, as an f32 scale and a signed byte per patch. This is empty if the
+    /// regions were not traced.
     traces: Vec<u8>,
 }
 
 impl Regions {
-    /// From a row per region, and for each patch its region and its detail from 0 to 1. They must
-    /// agree: the patches make a square, and each region owns one.
+    /// Creates regions from a row of `embeddings` per region, and from each patch's region number
+    /// (`owners`) and `detail` between 0 and 1.
+    ///
+    /// Returns `None` unless the patches form a square, there are 1 to 32 regions, and each region
+    /// has a patch and an embedding that is not zero.
     pub fn new(embeddings: &Array2<f32>, owners: &[u8], detail: &[f32]) -> Option<Self> {
         let mut directions = Array2::zeros(embeddings.dim());
         for (mut bytes, row) in directions.outer_iter_mut().zip(embeddings.outer_iter()) {
-            let scale = 127.0 / row.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
+            let scale = 127.0 / max_magnitude(row.iter());
             bytes.zip_mut_with(&row, |byte, value| *byte = (value * scale).round() as i8);
         }
+
         let detail = detail.iter().map(|share| (share * 255.0).round() as u8).collect();
-        Self { directions, owners: owners.to_vec(), detail, traces: Vec::new() }.checked()
+        Self { directions, region_of_patch: owners.to_vec(), detail, traces: Vec::new() }.checked()
     }
 
-    /// With these [traces](Self::traces), row after row.
+    /// Adds [traces](Self::traces), which are given row after row.
+    ///
+    /// Returns `None` if they do not have a row per region and a value per patch.
     pub fn with_traces(self, traces: &[f32]) -> Option<Self> {
-        let bytes = traces.chunks(self.owners.len()).flat_map(|row| {
-            let step = row.iter().fold(0.0, |peak: f32, share| peak.max(share.abs())) / 127.0;
-            let levels =
-                row.iter().map(move |share| ((share / step).round() as i8).cast_unsigned());
-            step.to_le_bytes().into_iter().chain(levels)
-        });
-        Self { traces: bytes.collect(), ..self }.checked()
+        let mut bytes = Vec::new();
+        for row in traces.chunks(self.patch_count()) {
+            let scale = max_magnitude(row.iter()) / 127.0;
+            bytes.extend(scale.to_le_bytes());
+            bytes.extend(row.iter().map(|share| ((share / scale).round() as i8).cast_unsigned()));
+        }
+        Self { traces: bytes, ..self }.checked()
     }
 
-    /// A row per region: how much more of its content comes from each patch than the average token's does.
+    /// Returns where each region's content comes from: a row per region, and a column per patch.
+    ///
+    /// A value is the share of the region's content that comes from that patch, less the same share
+    /// for the average token. The result is `None` if the traces are missing or damaged.
     pub fn traces(&self) -> Option<Array2<f32>> {
-        let rows = self.traces.chunks(4 + self.owners.len()).filter_map(<[u8]>::split_first_chunk);
-        let shares = rows.flat_map(|(step, levels)| {
-            levels.iter().map(|level| f32::from(level.cast_signed()) * f32::from_le_bytes(*step))
-        });
-        let shares = shares.filter(|share| share.abs() <= 2.0).collect();
-        Array2::from_shape_vec((self.directions.nrows(), self.owners.len()), shares).ok()
+        let mut shares = Vec::with_capacity(self.traces.len());
+        for row in self.traces.chunks(SCALE_BYTES + self.patch_count()) {
+            let (scale, levels) = row.split_first_chunk()?;
+            let scale = f32::from_le_bytes(*scale);
+            shares.extend(levels.iter().map(|level| f32::from(level.cast_signed()) * scale));
+        }
+
+        if !shares.iter().all(|share| share.abs() <= MAX_TRACE_VALUE) {
+            return None;
+        }
+        Array2::from_shape_vec((self.region_count(), self.patch_count()), shares).ok()
     }
 
-    fn checked(self) -> Option<Self> {
-        let (count, patches) = (self.directions.nrows(), self.owners.len());
-        let is_sound = (1..=MOST_REGIONS).contains(&count)
-            && self.side().pow(2) == patches
-            && self.detail.len() == patches
-            && [0, count * (4 + patches)].contains(&self.traces.len())
-            && self.owners.iter().all(|&owner| usize::from(owner) < count)
-            && self.sizes().iter().all(|&size| size > 0)
-            && self.directions.outer_iter().all(|row| row.iter().any(|&value| value != 0));
-        is_sound.then_some(self)
-    }
-
-    /// A unit row per region.
+    /// Returns one unit-norm embedding per region.
     pub fn embeddings(&self) -> Array2<f32> {
-        let width = self.directions.ncols();
-        let mut values = Vec::with_capacity(self.directions.len());
-        for row in self.directions.as_slice().unwrap_or_default().chunks(width) {
-            let square: i64 = row.iter().map(|&value| i64::from(value).pow(2)).sum();
-            let scale = (square as f32).sqrt().recip();
+        let directions = self.directions.as_slice().unwrap_or_default();
+
+        let mut values = Vec::with_capacity(directions.len());
+        for row in directions.chunks(self.dimensions()) {
+            let squared_norm: i64 = row.iter().map(|&value| i64::from(value).pow(2)).sum();
+            let scale = (squared_norm as f32).sqrt().recip();
             values.extend(row.iter().map(|&value| f32::from(value) * scale));
         }
         Array2::from_shape_vec(self.directions.dim(), values).expect("the rows are stored in order")
     }
 
-    /// The length of a region's embedding.
+    /// Returns the length of a region's embedding.
     pub fn dimensions(&self) -> usize {
         self.directions.ncols()
     }
 
-    /// The patches along each edge of the picture.
+    /// Returns the number of patches along each edge of the image.
     pub fn side(&self) -> usize {
-        self.owners.len().isqrt()
+        self.patch_count().isqrt()
     }
 
-    /// For each region, how many patches it has.
+    /// Returns the number of patches in each region.
     pub fn sizes(&self) -> Vec<usize> {
-        let mut sizes = vec![0; self.directions.nrows()];
-        self.owners.iter().for_each(|&owner| sizes[usize::from(owner)] += 1);
+        let mut sizes = vec![0; self.region_count()];
+        for &region in &self.region_of_patch {
+            sizes[usize::from(region)] += 1;
+        }
         sizes
     }
 
-    /// For each patch, its region, and how far it stands out from the picture's usual patch, from 0 to 1.
+    /// Lists each patch's region and detail.
+    ///
+    /// The detail says how far the patch stands out from the image's typical patch, from 0 to 1.
     pub fn patches(&self) -> impl Iterator<Item = (usize, f32)> {
-        let both = self.owners.iter().zip(&self.detail);
-        both.map(|(&owner, &detail)| (owner.into(), f32::from(detail) / 255.0))
+        let patches = self.region_of_patch.iter().zip(&self.detail);
+        patches.map(|(&region, &detail)| (region.into(), f32::from(detail) / 255.0))
     }
 
-    /// The numbers of regions, dimensions and patches as little-endian u32, then a signed byte for
-    /// each value of the embeddings, each patch's region, and each patch's detail. Format 2
-    /// goes on with each region's trace, as an f32 step and a signed byte per patch.
+    /// Serialises the regions. The bytes are, in order:
+    ///
+    /// 1. the numbers of regions, dimensions and patches, each as a little-endian u32;
+    /// 2. a signed byte for each value of the embeddings;
+    /// 3. a byte for each patch's region;
+    /// 4. a byte for each patch's detail;
+    /// 5. each region's trace, as an f32 scale and a signed byte per patch. Format 1 has no traces.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let counts = [self.directions.nrows(), self.directions.ncols(), self.owners.len()];
-        let counts = counts.into_iter().flat_map(|count| (count as u32).to_le_bytes());
-        let directions = self.directions.iter().map(|value| value.cast_unsigned());
-        counts
-            .chain(directions)
-            .chain(self.owners.iter().chain(&self.detail).chain(&self.traces).copied())
-            .collect()
+        let mut bytes = Vec::new();
+        for count in [self.region_count(), self.dimensions(), self.patch_count()] {
+            bytes.extend((count as u32).to_le_bytes());
+        }
+
+        bytes.reserve_exact(self.directions.len() + 2 * self.patch_count() + self.traces.len());
+        bytes.extend(self.directions.iter().map(|value| value.cast_unsigned()));
+        bytes.extend(&self.region_of_patch);
+        bytes.extend(&self.detail);
+        bytes.extend(&self.traces);
+        bytes
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) gave.
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote, or returns `None` if the bytes are invalid.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (counts, rest) = bytes.split_first_chunk::<12>()?;
-        let [regions, dimensions, patches] =
-            [0, 1, 2].map(|index| u32::from_le_bytes(counts.as_chunks().0[index]) as usize);
+        let (regions, rest) = split_count(bytes)?;
+        let (dimensions, rest) = split_count(rest)?;
+        let (patches, rest) = split_count(rest)?;
         let (directions, rest) = rest.split_at_checked(regions.checked_mul(dimensions)?)?;
-        let (owners, rest) = rest.split_at_checked(patches)?;
+        let (region_of_patch, rest) = rest.split_at_checked(patches)?;
         let (detail, traces) = rest.split_at_checked(patches)?;
+
         let directions = directions.iter().map(|byte| byte.cast_signed()).collect();
-        let directions = Array2::from_shape_vec((regions, dimensions), directions).ok()?;
-        Self { directions, owners: owners.into(), detail: detail.into(), traces: traces.into() }
-            .checked()
+        let unchecked = Self {
+            directions: Array2::from_shape_vec((regions, dimensions), directions).ok()?,
+            region_of_patch: region_of_patch.into(),
+            detail: detail.into(),
+            traces: traces.into(),
+        };
+        unchecked.checked()
     }
+
+    fn region_count(&self) -> usize {
+        self.directions.nrows()
+    }
+
+    fn patch_count(&self) -> usize {
+        self.region_of_patch.len()
+    }
+
+    /// Returns the regions only if their fields agree, which the other methods rely on.
+    fn checked(self) -> Option<Self> {
+        let regions = self.region_count();
+        let patches = self.patch_count();
+
+        let is_valid = (1..=MAX_REGIONS).contains(&regions)
+            && self.side().pow(2) == patches
+            && self.detail.len() == patches
+            && (self.traces.is_empty() || self.traces.len() == regions * (SCALE_BYTES + patches))
+            && self.region_of_patch.iter().all(|&region| usize::from(region) < regions)
+            && self.sizes().iter().all(|&size| size > 0)
+            && self.directions.outer_iter().all(|row| row.iter().any(|&value| value != 0));
+        is_valid.then_some(self)
+    }
+}
+
+fn max_magnitude<'a>(values: impl Iterator<Item = &'a f32>) -> f32 {
+    values.fold(0.0, |largest, value| largest.max(value.abs()))
+}
+
+/// Reads a little-endian u32 from the front of `bytes`, and returns it with the remaining bytes.
+fn split_count(bytes: &[u8]) -> Option<(usize, &[u8])> {
+    let (count, rest) = bytes.split_first_chunk()?;
+    Some((u32::from_le_bytes(*count) as usize, rest))
 }

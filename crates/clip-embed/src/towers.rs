@@ -1,143 +1,166 @@
+//! The two halves of a loaded model, which batch their inputs for either backend.
+
 use image::RgbImage;
 use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::architecture::Architecture;
 use crate::error::describe;
-use crate::patches::Parts;
+use crate::patches::ImageFeatures;
 use crate::preprocess::Preprocessor;
-use crate::rollout::trace;
-use crate::{Error, Regions, Tokenizer, stock, tuned};
+use crate::rollout::trace_regions;
+use crate::{Error, Regions, Tokenizer, candle, tuned};
 
-/// Inputs per call of a candle model.
-const STOCK_BATCH: usize = 16;
-/// Tokens that a thread takes at once: enough to pay for reading the weights, few enough for its cache.
-const TUNED_TOKENS: usize = 256;
+/// The number of inputs in each call of a candle model.
+const CANDLE_BATCH_SIZE: usize = 16;
 
-pub(crate) enum Engine<T> {
-    Tuned(T),
-    Stock(stock::Tower),
+/// A tower's weights, loaded for one of the two backends.
+pub(crate) enum Engine<Tuned, Candle> {
+    Tuned(Tuned),
+    Candle(Candle),
 }
 
 /// The half of a model that embeds images.
 pub struct ImageTower {
-    pub(crate) engine: Engine<tuned::Vision>,
+    pub(crate) engine: Engine<tuned::Vision, candle::Vision>,
     pub(crate) architecture: Architecture,
     pub(crate) preprocessor: Preprocessor,
 }
 
 impl ImageTower {
-    /// The fewest images per call that run at full speed when every thread makes calls of its own.
+    /// Returns the smallest batch that runs at full speed when every thread makes its own calls.
     pub fn batch_size(&self) -> usize {
         match self.engine {
             Engine::Tuned(_) => 1,
-            Engine::Stock(_) => STOCK_BATCH,
+            Engine::Candle(_) => CANDLE_BATCH_SIZE,
         }
     }
 
-    /// One unit-norm row per image, computed on the current rayon pool.
+    /// Returns one unit-norm row per image. The work runs on the current rayon pool.
     pub fn embed(&self, images: &[RgbImage]) -> Result<Array2<f32>, Error> {
-        let planes = |image| self.preprocessor.planes(image);
-        let rows: Result<Vec<_>, Error> = match &self.engine {
-            Engine::Tuned(tower) => {
-                images.par_iter().map(|image| Ok(tower.embed(&planes(image)?))).collect()
-            }
-            Engine::Stock(tower) => {
-                let batch = |images| {
-                    let planes: Result<Vec<_>, _> =
-                        <[RgbImage]>::par_iter(images).map(planes).collect();
-                    tower.embed_images(&planes?, self.architecture.image_size).map_err(failed)
-                };
-                images.chunks(STOCK_BATCH).map(batch).collect()
-            }
+        let embeddings: Result<Vec<Vec<f32>>, Error> = match &self.engine {
+            Engine::Tuned(model) => images
+                .par_iter()
+                .map(|image| Ok(model.embed(&self.preprocessor.planes(image)?)))
+                .collect(),
+            Engine::Candle(model) => images
+                .chunks(CANDLE_BATCH_SIZE)
+                .map(|batch| model.embed(&self.preprocess(batch)?).map_err(inference_error))
+                .collect(),
         };
-        unit_rows(rows?.concat(), self.architecture.dimensions)
+        normalise_rows(embeddings?.concat(), self.architecture.dimensions)
     }
 
-    /// The rows that [`embed`](Self::embed) gives, and each image's regions.
+    /// Returns the rows that [`embed`](Self::embed) gives, and each image's regions.
+    ///
+    /// This fails unless the checkpoint [has regions](crate::Checkpoint::has_regions).
     pub fn embed_with_regions(
         &self,
         images: &[RgbImage],
     ) -> Result<(Array2<f32>, Vec<Regions>), Error> {
-        let planes = |image| self.preprocessor.planes(image);
-        let parts: Result<Option<Vec<Parts>>, Error> = match &self.engine {
-            _ if !self.preprocessor.never_crops() => Ok(None),
-            Engine::Tuned(tower) => {
-                images.par_iter().map(|image| Ok(tower.embed_parts(&planes(image)?))).collect()
-            }
-            Engine::Stock(tower) => {
-                let batch = |images| {
-                    let planes: Result<Vec<_>, _> =
-                        <[RgbImage]>::par_iter(images).map(planes).collect();
-                    tower.embed_parts(&planes?, self.architecture.image_size).map_err(failed)
-                };
-                let batches: Result<Option<Vec<_>>, Error> =
-                    images.chunks(STOCK_BATCH).map(batch).collect();
-                Ok(batches?.map(|batches| batches.into_iter().flatten().collect()))
-            }
-        };
-        let (dimensions, mut rows, mut all) =
-            (self.architecture.dimensions, Vec::new(), Vec::new());
-        for Parts { embedding, regions, owners, detail, flows } in parts?.ok_or(Error::NoRegions)? {
-            rows.extend(embedding);
-            let regions = unit_rows(regions, dimensions)?;
-            let traces = trace(&flows, &owners, regions.nrows());
-            let regions = Regions::new(&regions, &owners, &detail)
-                .and_then(|plain| plain.with_traces(&traces));
-            all.push(regions.ok_or(Error::NoRegions)?);
+        if !self.preprocessor.never_crops() {
+            return Err(Error::NoRegions);
         }
-        Ok((unit_rows(rows, dimensions)?, all))
+
+        let mut embeddings = Vec::new();
+        let mut regions = Vec::new();
+        for features in self.features(images)? {
+            embeddings.extend(&features.embedding);
+            regions.push(self.regions_from(features)?);
+        }
+
+        let embeddings = normalise_rows(embeddings, self.architecture.dimensions)?;
+        Ok((embeddings, regions))
+    }
+
+    /// Runs the model on each image, and keeps everything that its regions are made from.
+    fn features(&self, images: &[RgbImage]) -> Result<Vec<ImageFeatures>, Error> {
+        match &self.engine {
+            Engine::Tuned(model) => images
+                .par_iter()
+                .map(|image| {
+                    let planes = self.preprocessor.planes(image)?;
+                    model.features(&planes).ok_or(Error::NoRegions)
+                })
+                .collect(),
+            Engine::Candle(model) => {
+                let mut features = Vec::new();
+                for batch in images.chunks(CANDLE_BATCH_SIZE) {
+                    let planes = self.preprocess(batch)?;
+                    let of_batch = model.features(&planes).map_err(inference_error)?;
+                    features.extend(of_batch.ok_or(Error::NoRegions)?);
+                }
+                Ok(features)
+            }
+        }
+    }
+
+    /// Normalises one image's region embeddings, and traces the regions back to their patches.
+    fn regions_from(&self, features: ImageFeatures) -> Result<Regions, Error> {
+        let embeddings = normalise_rows(features.region_embeddings, self.architecture.dimensions)?;
+        let traces = trace_regions(&features.flows, &features.region_of_patch, embeddings.nrows());
+
+        Regions::new(&embeddings, &features.region_of_patch, &features.detail)
+            .and_then(|regions| regions.with_traces(&traces))
+            .ok_or(Error::NoRegions)
+    }
+
+    /// Preprocesses a batch of images in parallel.
+    fn preprocess(&self, images: &[RgbImage]) -> Result<Vec<Vec<f32>>, Error> {
+        images.par_iter().map(|image| self.preprocessor.planes(image)).collect()
     }
 }
 
 /// The half of a model that embeds texts.
 pub struct TextTower {
-    pub(crate) engine: Engine<tuned::Text>,
+    pub(crate) engine: Engine<tuned::Text, candle::Text>,
     pub(crate) tokenizer: Tokenizer,
     pub(crate) dimensions: usize,
 }
 
 impl TextTower {
-    /// The tokenizer that it reads with.
+    /// Returns the tokenizer that this tower uses.
     pub fn tokenizer(&self) -> &Tokenizer {
         &self.tokenizer
     }
 
-    /// One unit-norm row per text, computed on the current rayon pool.
+    /// Returns one unit-norm row per text. The work runs on the current rayon pool.
     pub fn embed(&self, texts: &[impl AsRef<str>]) -> Result<Array2<f32>, Error> {
-        let ids = texts.iter().map(|text| Ok(self.tokenizer.encode(text.as_ref())?.ids));
-        let ids = ids.collect::<Result<Vec<_>, Error>>()?;
-        let rows: Result<Vec<_>, Error> = match &self.engine {
-            Engine::Tuned(tower) => {
-                let tokens: usize = ids.iter().map(Vec::len).sum();
-                let group = (TUNED_TOKENS * ids.len() / tokens.max(1)).max(1);
-                ids.par_chunks(group)
-                    .with_max_len(1)
-                    .map(|ids| tower.embed(ids).map_err(failed))
-                    .collect()
-            }
-            Engine::Stock(tower) => {
-                ids.chunks(STOCK_BATCH).map(|ids| tower.embed_texts(ids).map_err(failed)).collect()
-            }
+        let mut token_ids = Vec::with_capacity(texts.len());
+        for text in texts {
+            token_ids.push(self.tokenizer.encode(text.as_ref())?.ids);
+        }
+
+        let embeddings: Result<Vec<Vec<f32>>, Error> = match &self.engine {
+            Engine::Tuned(model) => token_ids
+                .par_chunks(tuned::Text::batch_size(&token_ids))
+                .with_max_len(1)
+                .map(|batch| model.embed(batch).map_err(inference_error))
+                .collect(),
+            Engine::Candle(model) => token_ids
+                .chunks(CANDLE_BATCH_SIZE)
+                .map(|batch| model.embed(batch).map_err(inference_error))
+                .collect(),
         };
-        unit_rows(rows?.concat(), self.dimensions)
+        normalise_rows(embeddings?.concat(), self.dimensions)
     }
 }
 
-fn failed(cause: candle_core::Error) -> Error {
+fn inference_error(cause: candle_core::Error) -> Error {
     Error::Inference(describe(&cause))
 }
 
-fn unit_rows(values: Vec<f32>, dimensions: usize) -> Result<Array2<f32>, Error> {
+/// Splits `values` into rows of `dimensions` numbers, and scales each row to unit norm.
+fn normalise_rows(values: Vec<f32>, dimensions: usize) -> Result<Array2<f32>, Error> {
     let shape = (values.len() / dimensions, dimensions);
     let mut rows = Array2::from_shape_vec(shape, values)
         .map_err(|cause| Error::Inference(cause.to_string()))?;
+
     for mut row in rows.outer_iter_mut() {
         let norm = row.dot(&row).sqrt();
         if !norm.is_normal() {
-            return Err(Error::Inference(
-                "an embedding is zero or not finite; check the model's weights".into(),
-            ));
+            let cause = "an embedding is zero or not finite; check the model's weights";
+            return Err(Error::Inference(cause.into()));
         }
         row /= norm;
     }

@@ -1,175 +1,244 @@
-//! SigLIP's picture tower. candle keeps its attention and the steps of its pooling head private, and
-//! regions need both.
+//! SigLIP's image tower.
+//!
+//! Regions need the attention weights and the steps of the pooling head. candle-transformers keeps
+//! both private, so the tower is built here from candle's layers.
 
-use candle_core::{Module, Result, Tensor};
+use candle_core::{Result, Tensor};
+use candle_nn::ops::{softmax, softmax_last_dim};
 use candle_nn::{Conv2d, Conv2dConfig, LayerNorm, Linear, VarBuilder, conv2d, layer_norm, linear};
 
-use encoder_kernels::Activation;
-
-use crate::architecture::{Architecture, Stack};
-use crate::patches::{Groups, Parts, detail, group};
+use super::siglip;
+use crate::architecture::{Architecture, TransformerShape};
+use crate::patches::{ImageFeatures, cluster_patches, patch_detail};
 use crate::rollout::first_traced_layer;
 
-pub(super) fn siglip_activation(stack: &Stack) -> candle_nn::Activation {
-    match stack.activation {
-        Activation::Gelu => candle_nn::Activation::Gelu,
-        _ => candle_nn::Activation::GeluPytorchTanh,
-    }
-}
-
 pub(super) struct SiglipVision {
-    stack: Stack,
-    patches: Conv2d,
+    shape: TransformerShape,
+    patch_embedding: Conv2d,
     positions: Tensor,
     blocks: Vec<Block>,
     last_norm: LayerNorm,
-    /// The probe's query, by head.
-    query: Tensor,
-    keys: Linear,
-    values: Linear,
+    head: PoolingHead,
+}
+
+/// The results of the tower for a batch. The first axis of each tensor is the image.
+struct TowerOutput {
+    embeddings: Tensor,
+    /// Each patch's value vector in the pooling head.
+    values: Tensor,
+    /// The attention flow of each traced layer.
+    flows: Tensor,
+}
+
+impl SiglipVision {
+    pub(super) fn load(architecture: &Architecture, weights: &VarBuilder) -> Result<Self> {
+        let shape = &architecture.vision;
+        let width = shape.width;
+        let tower = weights.pp("vision_model");
+        let embeddings = tower.pp("embeddings");
+
+        let patch_size = architecture.patch_size;
+        let strided = Conv2dConfig { stride: patch_size, ..Default::default() };
+        let patch_weights = embeddings.pp("patch_embedding");
+        let tokens = architecture.patches();
+        let load_block = |index| Block::load(&tower.pp("encoder.layers").pp(index), shape);
+
+        Ok(Self {
+            shape: *shape,
+            patch_embedding: conv2d(3, width, patch_size, strided, patch_weights)?,
+            positions: embeddings.get((tokens, width), "position_embedding.weight")?,
+            blocks: (0..shape.layers).map(load_block).collect::<Result<_>>()?,
+            last_norm: layer_norm(width, shape.norm_epsilon, tower.pp("post_layernorm"))?,
+            head: PoolingHead::load(&tower.pp("head"), shape)?,
+        })
+    }
+
+    /// Embeds a batch of images.
+    pub(super) fn embed(&self, pixels: &Tensor) -> Result<Tensor> {
+        let output = self.forward(&self.embed_patches(pixels)?)?;
+        Ok(output.embeddings)
+    }
+
+    /// Embeds a batch of images, and keeps everything that their regions are made from.
+    pub(super) fn features(&self, pixels: &Tensor) -> Result<Vec<ImageFeatures>> {
+        let width = self.shape.width;
+        let patches = self.embed_patches(pixels)?;
+        let output = self.forward(&patches)?;
+
+        let mut features = Vec::new();
+        for image in 0..pixels.dim(0)? {
+            let of_image = |batch: &Tensor| batch.get(image)?.flatten_all()?.to_vec1::<f32>();
+
+            // A region's embedding is what the head gives if it attends evenly to its patches.
+            let clustering = cluster_patches(&of_image(&output.values)?, width);
+            let mixed = Tensor::from_vec(clustering.mean_values, ((), width), pixels.device())?;
+            let region_embeddings = self.head.embed_mixed_values(&mixed)?;
+
+            features.push(ImageFeatures {
+                embedding: of_image(&output.embeddings)?,
+                region_embeddings: region_embeddings.flatten_all()?.to_vec1()?,
+                region_of_patch: clustering.region_of_patch,
+                detail: patch_detail(&of_image(&patches)?, width),
+                flows: of_image(&output.flows)?,
+            });
+        }
+        Ok(features)
+    }
+
+    /// Turns pixels into one vector per patch, with the shape (images, patches, width).
+    fn embed_patches(&self, pixels: &Tensor) -> Result<Tensor> {
+        pixels.apply(&self.patch_embedding)?.flatten_from(2)?.transpose(1, 2)
+    }
+
+    /// Runs embedded patches through the transformer blocks and the pooling head.
+    fn forward(&self, patches: &Tensor) -> Result<TowerOutput> {
+        let mut stream = patches.broadcast_add(&self.positions)?.contiguous()?;
+        let mut flows = Vec::new();
+        for block in &self.blocks {
+            let output = block.forward(&stream, &self.shape)?;
+            stream = output.stream;
+            flows.push(output.flow);
+        }
+        let flows = Tensor::stack(&flows[first_traced_layer(flows.len())..], 1)?;
+
+        let tokens = stream.apply(&self.last_norm)?;
+        let values = tokens.apply(&self.head.value)?;
+        let mixed = self.head.mix_values(&tokens, &values, self.shape.heads)?;
+        let embeddings = self.head.embed_mixed_values(&mixed)?;
+        Ok(TowerOutput { embeddings, values, flows })
+    }
+}
+
+/// A pre-norm transformer block.
+struct Block {
+    norm: LayerNorm,
+    query: Linear,
+    key: Linear,
+    value: Linear,
     output: Linear,
     mlp: Mlp,
 }
 
-struct Mlp(LayerNorm, [Linear; 2], candle_nn::Activation);
-
-impl Mlp {
-    fn load(weights: &VarBuilder, norm: &str, stack: &Stack) -> Result<Self> {
-        let Stack { width, hidden, epsilon, .. } = *stack;
-        let layers = [
-            linear(width, hidden, weights.pp("mlp.fc1"))?,
-            linear(hidden, width, weights.pp("mlp.fc2"))?,
-        ];
-        Ok(Self(layer_norm(width, epsilon, weights.pp(norm))?, layers, siglip_activation(stack)))
-    }
-
-    fn add_to(&self, stream: &Tensor) -> Result<Tensor> {
-        let Self(norm, [up, down], activation) = self;
-        stream + stream.apply(norm)?.apply(up)?.apply(activation)?.apply(down)?
-    }
-}
-
-struct Block {
-    norm: LayerNorm,
-    /// For queries, keys, values and the output.
-    projections: [Linear; 4],
-    mlp: Mlp,
+struct BlockOutput {
+    /// The residual stream after the block.
+    stream: Tensor,
+    /// The attention weights times the norms of the value vectors, summed over the heads.
+    flow: Tensor,
 }
 
 impl Block {
-    fn load(weights: &VarBuilder, stack: &Stack) -> Result<Self> {
-        let dense = |name| linear(stack.width, stack.width, weights.pp("self_attn").pp(name));
+    fn load(weights: &VarBuilder, shape: &TransformerShape) -> Result<Self> {
+        let projection = |name| linear(shape.width, shape.width, weights.pp("self_attn").pp(name));
+
         Ok(Self {
-            norm: layer_norm(stack.width, stack.epsilon, weights.pp("layer_norm1"))?,
-            projections: [dense("q_proj")?, dense("k_proj")?, dense("v_proj")?, dense("out_proj")?],
-            mlp: Mlp::load(weights, "layer_norm2", stack)?,
+            norm: layer_norm(shape.width, shape.norm_epsilon, weights.pp("layer_norm1"))?,
+            query: projection("q_proj")?,
+            key: projection("k_proj")?,
+            value: projection("v_proj")?,
+            output: projection("out_proj")?,
+            mlp: Mlp::load(weights, "layer_norm2", shape)?,
         })
     }
 
-    /// The next stream, and the flow between its tokens.
-    fn forward(&self, stream: &Tensor, heads: usize) -> Result<(Tensor, Tensor)> {
-        let ((pictures, tokens, width), input) = (stream.dims3()?, stream.apply(&self.norm)?);
-        let by_head = |layer: usize| {
-            input
-                .apply(&self.projections[layer])?
-                .reshape((pictures, tokens, heads, ()))?
-                .transpose(1, 2)?
-                .contiguous()
-        };
-        let scores = (by_head(0)?.matmul(&by_head(1)?.t()?)? / ((width / heads) as f64).sqrt())?;
-        let (attention, values) = (candle_nn::ops::softmax_last_dim(&scores)?, by_head(2)?);
+    fn forward(&self, stream: &Tensor, shape: &TransformerShape) -> Result<BlockOutput> {
+        let input = stream.apply(&self.norm)?;
+        let queries = split_heads(&input.apply(&self.query)?, shape.heads)?;
+        let keys = split_heads(&input.apply(&self.key)?, shape.heads)?;
+        let values = split_heads(&input.apply(&self.value)?, shape.heads)?;
+
+        let scores = (queries.matmul(&keys.t()?)? / (shape.head_width() as f64).sqrt())?;
+        let attention = softmax_last_dim(&scores)?;
         let mixed = attention.matmul(&values)?.transpose(1, 2)?.reshape(stream.shape())?;
-        let flow = attention.broadcast_mul(&values.sqr()?.sum(3)?.sqrt()?.unsqueeze(2)?)?.sum(1)?;
-        Ok((self.mlp.add_to(&(stream + mixed.apply(&self.projections[3])?)?)?, flow))
+
+        let value_norms = values.sqr()?.sum(3)?.sqrt()?.unsqueeze(2)?;
+        let flow = attention.broadcast_mul(&value_norms)?.sum(1)?;
+
+        let stream = (stream + mixed.apply(&self.output)?)?;
+        Ok(BlockOutput { stream: self.mlp.add_to(&stream)?, flow })
     }
 }
 
-impl SiglipVision {
-    pub(super) fn load(architecture: &Architecture, weights: VarBuilder) -> Result<Self> {
-        let (stack, tower) = (&architecture.vision, weights.pp("vision_model"));
-        let block = |index| Block::load(&tower.pp("encoder.layers").pp(index), stack);
-        let (head, Stack { width, heads, .. }) = (tower.pp("head"), *stack);
-        let weights = head.get((3 * width, width), "attention.in_proj_weight")?;
-        let biases = head.get(3 * width, "attention.in_proj_bias")?;
-        let third = |part: usize| {
-            let [weight, bias] = [&weights, &biases].map(|all| all.narrow(0, part * width, width));
-            Result::Ok(Linear::new(weight?, Some(bias?)))
+/// Reshapes (images, tokens, width) to (images, heads, tokens, head width).
+fn split_heads(vectors: &Tensor, heads: usize) -> Result<Tensor> {
+    let (images, tokens, _) = vectors.dims3()?;
+    vectors.reshape((images, tokens, heads, ()))?.transpose(1, 2)?.contiguous()
+}
+
+/// SigLIP's pooling head, in which one learned token, the probe, attends to all patches.
+struct PoolingHead {
+    /// The probe's query, with a row per head. It is already divided by the root of their width.
+    probe_query: Tensor,
+    key: Linear,
+    value: Linear,
+    output: Linear,
+    mlp: Mlp,
+}
+
+impl PoolingHead {
+    fn load(weights: &VarBuilder, shape: &TransformerShape) -> Result<Self> {
+        let width = shape.width;
+
+        // PyTorch stores the projections of queries, keys and values in one tensor, in that order.
+        let joined_weights = weights.get((3 * width, width), "attention.in_proj_weight")?;
+        let joined_bias = weights.get(3 * width, "attention.in_proj_bias")?;
+        let projection = |index: usize| -> Result<Linear> {
+            let weight = joined_weights.narrow(0, index * width, width)?;
+            let bias = joined_bias.narrow(0, index * width, width)?;
+            Ok(Linear::new(weight, Some(bias)))
         };
-        let query = third(0)?.forward(&head.get((1, 1, width), "probe")?)?;
-        let strided = Conv2dConfig { stride: architecture.patch_size, ..Default::default() };
+
+        let probe = weights.get((1, 1, width), "probe")?;
+        let query = probe.apply(&projection(0)?)?.reshape((shape.heads, ()))?;
+
         Ok(Self {
-            stack: *stack,
-            patches: conv2d(
-                3,
-                width,
-                strided.stride,
-                strided,
-                tower.pp("embeddings.patch_embedding"),
-            )?,
-            positions: tower
-                .get((architecture.patches(), width), "embeddings.position_embedding.weight")?,
-            blocks: (0..stack.layers).map(block).collect::<Result<_>>()?,
-            last_norm: layer_norm(width, stack.epsilon, tower.pp("post_layernorm"))?,
-            query: (query.reshape((heads, ()))? / ((width / heads) as f64).sqrt())?,
-            keys: third(1)?,
-            values: third(2)?,
-            output: linear(width, width, head.pp("attention.out_proj"))?,
-            mlp: Mlp::load(&head, "layernorm", stack)?,
+            probe_query: (query / (shape.head_width() as f64).sqrt())?,
+            key: projection(1)?,
+            value: projection(2)?,
+            output: linear(width, width, weights.pp("attention.out_proj"))?,
+            mlp: Mlp::load(weights, "layernorm", shape)?,
         })
     }
 
-    /// The embeddings, each patch's value vector, and the traced layers' flows.
-    pub(super) fn pool(&self, pixels: &Tensor) -> Result<(Tensor, Tensor, Tensor)> {
-        let (mut stream, mut flows) =
-            (self.inputs(pixels)?.broadcast_add(&self.positions)?.contiguous()?, Vec::new());
-        for block in &self.blocks {
-            let (next, flow) = block.forward(&stream, self.stack.heads)?;
-            stream = next;
-            flows.push(flow);
-        }
-        let flows = Tensor::stack(&flows[first_traced_layer(flows.len())..], 1)?;
-        let tokens = stream.apply(&self.last_norm)?;
-        let (pictures, patches, width) = tokens.dims3()?;
-        let (by_head, values) =
-            ((pictures, patches, self.stack.heads, ()), tokens.apply(&self.values)?);
-        let scores = tokens
-            .apply(&self.keys)?
-            .reshape(by_head)?
-            .broadcast_mul(&self.query)?
-            .sum_keepdim(3)?;
-        let mixed = values
-            .reshape(by_head)?
-            .broadcast_mul(&candle_nn::ops::softmax(&scores, 1)?)?
-            .sum(1)?;
-        Ok((self.finish(&mixed.reshape((pictures, width))?)?, values, flows))
+    /// Returns each image's average of `values`, weighted by the probe's attention to `tokens`.
+    fn mix_values(&self, tokens: &Tensor, values: &Tensor, heads: usize) -> Result<Tensor> {
+        let (images, patches, width) = tokens.dims3()?;
+        let by_head = (images, patches, heads, ());
+
+        let keys = tokens.apply(&self.key)?.reshape(by_head)?;
+        let scores = keys.broadcast_mul(&self.probe_query)?.sum_keepdim(3)?;
+        let attention = softmax(&scores, 1)?;
+
+        let mixed = values.reshape(by_head)?.broadcast_mul(&attention)?.sum(1)?;
+        mixed.reshape((images, width))
     }
 
-    fn inputs(&self, pixels: &Tensor) -> Result<Tensor> {
-        pixels.apply(&self.patches)?.flatten_from(2)?.transpose(1, 2)
-    }
-
-    pub(super) fn parts(&self, pixels: &Tensor) -> Result<Vec<Parts>> {
-        let ((embeddings, values, flows), width) = (self.pool(pixels)?, self.stack.width);
-        let inputs = self.inputs(pixels)?;
-        let parts = |picture: usize| {
-            let of_picture = |all: &Tensor| all.get(picture)?.flatten_all()?.to_vec1::<f32>();
-            let Groups { owners, means } = group(&of_picture(&values)?, width);
-            let regions = self.finish(&Tensor::from_vec(means, ((), width), pixels.device())?)?;
-            let (embedding, detail) =
-                (of_picture(&embeddings)?, detail(&of_picture(&inputs)?, width));
-            Ok(Parts {
-                embedding,
-                regions: regions.flatten_all()?.to_vec1()?,
-                owners,
-                detail,
-                flows: of_picture(&flows)?,
-            })
-        };
-        (0..pixels.dim(0)?).map(parts).collect()
-    }
-
-    /// The head, from the mixed values on.
-    fn finish(&self, mixed: &Tensor) -> Result<Tensor> {
+    /// Runs the rest of the head, which turns each row of averaged values into an embedding.
+    fn embed_mixed_values(&self, mixed: &Tensor) -> Result<Tensor> {
         self.mlp.add_to(&mixed.apply(&self.output)?)
+    }
+}
+
+/// A layer norm and a two-layer perceptron, with a residual connection around them.
+struct Mlp {
+    up: Linear,
+    down: Linear,
+    norm: LayerNorm,
+    activation: candle_nn::Activation,
+}
+
+impl Mlp {
+    fn load(weights: &VarBuilder, norm_name: &str, shape: &TransformerShape) -> Result<Self> {
+        Ok(Self {
+            up: linear(shape.width, shape.mlp_width, weights.pp("mlp.fc1"))?,
+            down: linear(shape.mlp_width, shape.width, weights.pp("mlp.fc2"))?,
+            norm: layer_norm(shape.width, shape.norm_epsilon, weights.pp(norm_name))?,
+            activation: siglip::activation(shape),
+        })
+    }
+
+    /// Returns `stream` plus the MLP's output for it.
+    fn add_to(&self, stream: &Tensor) -> Result<Tensor> {
+        let hidden = stream.apply(&self.norm)?.apply(&self.up)?.apply(&self.activation)?;
+        stream + hidden.apply(&self.down)?
     }
 }

@@ -1,191 +1,264 @@
+//! Multi-head attention, computed one head at a time so that a head's values stay in the cache.
+
 use std::ops::Range;
 
 use candle_core::Result;
 use encoder_kernels::{Format, Isa, Linear, Prelude, Rows, Write, add_flow};
 
 use super::Loader;
-use super::loader::Dense;
+use super::buffer::CACHE_LINE_VALUES;
+use super::loader::StoredLinear;
 use super::workspace::{Scratch, Workspace};
-use crate::architecture::Stack;
+use crate::architecture::TransformerShape;
 
-/// Which rows of a sequence ask, and what they see.
+/// Which queries there are, and which tokens of their sequence they attend to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Queries {
-    /// Each token sees all tokens.
-    All,
-    /// Each token sees itself and those before it.
+pub(super) enum AttentionMode {
+    /// Each token attends to all tokens.
+    Full,
+    /// Each token attends to itself and to the tokens before it.
     Causal,
-    /// One row per sequence, from [`Scratch::pooled_input`], sees all tokens.
+    /// One query per sequence, made from [`Scratch::pooled_input`], attends to all tokens.
     Pooled,
 }
 
-/// Multi-head attention, one head at a time so that its values stay in the cache.
 pub(super) struct Attention {
-    /// Per head, its queries' layer, and one layer for its keys and values.
-    heads: Vec<(Linear, Linear)>,
+    heads: Vec<Head>,
     output: Linear,
     isa: Isa,
-    /// Whether scores and mixes are in bf16, and not in f32.
-    is_bf16: bool,
+    /// Whether the products with keys and with values are in bf16. Otherwise they are in f32.
+    attends_in_bf16: bool,
+}
+
+/// One head's part of the input projections.
+struct Head {
+    /// This projection includes the division of the scores by the root of the head's width.
+    query: Linear,
+    /// This projection gives each token's key followed by its value.
+    key_and_value: Linear,
+}
+
+/// The input projections of all heads, as the checkpoint stores them.
+struct StoredProjections {
+    query: StoredLinear,
+    key: StoredLinear,
+    value: StoredLinear,
+}
+
+/// The rows that one sequence takes among the tokens and among the queries of its batch.
+struct SequenceRows {
+    tokens: Range<usize>,
+    queries: Range<usize>,
 }
 
 impl Attention {
-    /// A block's attention, with a tensor per projection.
-    pub(super) fn load(loader: &Loader, stack: &Stack) -> Result<Self> {
-        let dense = |name| loader.dense(name, stack.width, stack.width);
-        Self::pack(loader, stack, [dense("q_proj")?, dense("k_proj")?, dense("v_proj")?])
+    /// Loads a transformer block's attention, which has a tensor for each projection.
+    pub(super) fn load(loader: &Loader, shape: &TransformerShape) -> Result<Self> {
+        let projections = StoredProjections {
+            query: loader.linear("q_proj", shape.width, shape.width)?,
+            key: loader.linear("k_proj", shape.width, shape.width)?,
+            value: loader.linear("v_proj", shape.width, shape.width)?,
+        };
+        Self::pack(loader, shape, projections)
     }
 
-    /// PyTorch's `MultiheadAttention`, with the three projections in one tensor.
-    pub(super) fn load_joined(loader: &Loader, stack: &Stack) -> Result<Self> {
-        let width = stack.width;
-        let weights = loader.values("in_proj_weight", (3 * width, width))?;
-        let bias = loader.values("in_proj_bias", 3 * width)?;
-        let third = |part: usize| Dense {
-            weights: weights[part * width * width..][..width * width].to_vec(),
-            bias: bias[part * width..][..width].to_vec(),
+    /// Loads PyTorch's `MultiheadAttention`, which has its three input projections in one tensor.
+    pub(super) fn load_joined(loader: &Loader, shape: &TransformerShape) -> Result<Self> {
+        let width = shape.width;
+        let joined = StoredLinear {
+            weights: loader.values("in_proj_weight", (3 * width, width))?,
+            bias: loader.values("in_proj_bias", 3 * width)?,
         };
-        Self::pack(loader, stack, [0, 1, 2].map(third))
+
+        let part = |outputs: Range<usize>| StoredLinear {
+            weights: joined.weights_of(&outputs).to_vec(),
+            bias: joined.bias_of(&outputs).to_vec(),
+        };
+        let projections = StoredProjections {
+            query: part(0..width),
+            key: part(width..2 * width),
+            value: part(2 * width..3 * width),
+        };
+        Self::pack(loader, shape, projections)
     }
 
-    fn pack(loader: &Loader, stack: &Stack, [mut query, key, value]: [Dense; 3]) -> Result<Self> {
-        let (width, size) = (stack.width, stack.width / stack.heads);
-        let scale = (size as f32).sqrt().recip();
-        query.weights.iter_mut().for_each(|weight| *weight *= scale);
-        query.bias.iter_mut().for_each(|bias| *bias *= scale);
-        let head = |index: usize| {
-            let (biases, weights) = (
-                index * size..(index + 1) * size,
-                index * size * width..(index + 1) * size * width,
-            );
-            let pair_weights =
-                [&key.weights[weights.clone()], &value.weights[weights.clone()]].concat();
-            let pair_bias = [&key.bias[biases.clone()], &value.bias[biases.clone()]].concat();
-            (
-                loader.pack(&query.weights[weights], width, &query.bias[biases]),
-                loader.pack(&pair_weights, width, &pair_bias),
-            )
-        };
-        let output = loader.dense("out_proj", width, width)?;
+    /// Splits the input projections by head and packs them, and loads the output projection.
+    fn pack(loader: &Loader, shape: &TransformerShape, stored: StoredProjections) -> Result<Self> {
+        let StoredProjections { mut query, key, value } = stored;
+        let width = shape.width;
+        let head_width = shape.head_width();
+
+        // Scaling the queries' weights once saves scaling every score.
+        let scale = (head_width as f32).sqrt().recip();
+        for parameter in query.weights.iter_mut().chain(&mut query.bias) {
+            *parameter *= scale;
+        }
+
+        let mut heads = Vec::new();
+        for head in 0..shape.heads {
+            let outputs = head * head_width..(head + 1) * head_width;
+            let joined_weights = [key.weights_of(&outputs), value.weights_of(&outputs)].concat();
+            let joined_bias = [key.bias_of(&outputs), value.bias_of(&outputs)].concat();
+
+            heads.push(Head {
+                query: loader.pack(query.weights_of(&outputs), width, query.bias_of(&outputs)),
+                key_and_value: loader.pack(&joined_weights, width, &joined_bias),
+            });
+        }
+
+        let output = loader.linear("out_proj", width, width)?;
         Ok(Self {
-            heads: (0..stack.heads).map(head).collect(),
+            heads,
             output: loader.pack(&output.weights, width, &output.bias),
             isa: loader.isa,
-            is_bf16: loader.finer().format == Format::Bf16,
+            attends_in_bf16: loader.without_int8().format == Format::Bf16,
         })
     }
 
+    /// Returns the format in which [`Scratch::input`] and [`Scratch::pooled_input`] must be filled.
     pub(super) fn format(&self) -> Format {
         self.output.format()
     }
 
-    /// Makes the stream what attention would give if it had mixed the values into these `rows`.
-    pub(super) fn start_from(&self, Workspace { stream, scratch }: &mut Workspace, rows: &[f32]) {
-        let width = self.output.outputs();
-        scratch.inner.fill(self.format(), Rows::dense(rows, width), Prelude::None);
-        stream.room(rows.len());
-        self.output.apply(&scratch.inner, stream, width, Write::Replace);
-    }
-
-    pub(super) fn heads(&self) -> usize {
+    pub(super) fn head_count(&self) -> usize {
         self.heads.len()
     }
 
-    /// Attends over [`Scratch::input`], sequences of these `lengths`, and adds the result to the stream.
-    pub(super) fn apply(
-        &self,
-        Workspace { stream, scratch }: &mut Workspace,
-        lengths: &[usize],
-        mode: Queries,
-    ) {
-        self.mix(0..self.heads(), scratch, lengths, mode);
-        self.add_mixed(stream, scratch);
+    pub(super) fn width(&self) -> usize {
+        self.output.outputs()
     }
 
-    /// Adds what [`Scratch::mixed`] holds for these rows of the stream.
-    pub(super) fn add_mixed(&self, stream: &mut [f32], Scratch { inner, mixed, .. }: &mut Scratch) {
-        let width = self.output.outputs();
-        inner.fill(self.format(), Rows::dense(&mixed[..stream.len()], width), Prelude::None);
-        self.output.apply(inner, stream, width, Write::Add);
+    pub(super) fn head_width(&self) -> usize {
+        self.width() / self.head_count()
     }
 
-    /// Writes these heads' columns of [`Scratch::mixed`].
-    pub(super) fn mix(
+    /// Attends over [`Scratch::input`], and adds the result to the stream.
+    ///
+    /// The input holds one sequence after another, and `lengths` has their numbers of tokens.
+    pub(super) fn apply(&self, workspace: &mut Workspace, lengths: &[usize], mode: AttentionMode) {
+        self.mix_values(0..self.head_count(), &mut workspace.scratch, lengths, mode);
+        self.add_output(&mut workspace.stream, &mut workspace.scratch);
+    }
+
+    /// Adds the output projection of the first rows of [`Scratch::mixed`] to the rows of `stream`.
+    pub(super) fn add_output(&self, stream: &mut [f32], scratch: &mut Scratch) {
+        let mixed = Rows::dense(&scratch.mixed[..stream.len()], self.width());
+        scratch.operand.fill(self.format(), mixed, Prelude::None);
+        self.output.apply(&scratch.operand, stream, self.width(), Write::Add);
+    }
+
+    /// Replaces the stream by the output projection of mixed values that the caller has made.
+    pub(super) fn write_output(&self, mixed: &[f32], workspace: &mut Workspace) {
+        let operand = &mut workspace.scratch.operand;
+        operand.fill(self.format(), Rows::dense(mixed, self.width()), Prelude::None);
+
+        let stream = workspace.stream.resize(mixed.len());
+        self.output.apply(operand, stream, self.width(), Write::Replace);
+    }
+
+    /// Computes the given heads, and writes their columns of [`Scratch::mixed`].
+    pub(super) fn mix_values(
         &self,
         heads: Range<usize>,
         scratch: &mut Scratch,
         lengths: &[usize],
-        mode: Queries,
+        mode: AttentionMode,
     ) {
-        let Scratch {
-            input,
-            pooled_input,
-            inner,
-            changing,
-            hidden,
-            queries,
-            scores,
-            mixed,
-            values,
-            flow,
-        } = scratch;
-        let (width, tokens) = (self.output.outputs(), lengths.iter().sum::<usize>());
-        let size = width / self.heads();
-        let (pairs, queries) = (hidden.room(tokens * 2 * size), queries.room(tokens * size));
-        let mixed = mixed.room(tokens * width);
-        let softmax =
-            if mode == Queries::Causal { Prelude::CausalSoftmax } else { Prelude::Softmax };
-        let is_bf16 = self.is_bf16;
-        let set_keys = if is_bf16 { Linear::set_rows_in_bf16 } else { Linear::set_rows };
-        let set_values = if is_bf16 { Linear::set_columns_in_bf16 } else { Linear::set_columns };
+        let tokens: usize = lengths.iter().sum();
+        scratch.queries.resize(tokens * self.head_width());
+        scratch.hidden.resize(tokens * 2 * self.head_width());
+        scratch.mixed.resize(tokens * self.width());
+
         for head in heads {
-            let (query, pair) = &self.heads[head];
-            let next = self.heads.get(head + 1).map_or(&self.output, |(query, _)| query);
-            let asking = if mode == Queries::Pooled { &*pooled_input } else { &*input };
-            query.apply_before(Some(pair), asking, queries, size, Write::Replace);
-            pair.apply_before(Some(next), input, pairs, 2 * size, Write::Replace);
-            if mode == Queries::Pooled {
-                values.room(tokens * width);
-                for (all, pair) in values.chunks_mut(width).zip(pairs.chunks(2 * size)) {
-                    all[head * size..][..size].copy_from_slice(&pair[size..]);
-                }
+            self.project_head(head, scratch, mode);
+            if mode == AttentionMode::Pooled {
+                self.keep_values(head, tokens, scratch);
             }
-            let (mut first_token, mut first_query) = (0, 0);
+
+            let mut rows = SequenceRows { tokens: 0..0, queries: 0..0 };
             for &length in lengths {
-                let query_rows = if mode == Queries::Pooled { 1 } else { length };
-                let stride = length.next_multiple_of(16);
-                let (pairs, scores) =
-                    (&pairs[first_token * 2 * size..], scores.room(query_rows * stride));
-                set_keys(changing, Rows::strided(pairs, length, size, 2 * size));
-                inner.fill(
-                    changing.format(),
-                    Rows::strided(&queries[first_query * size..], query_rows, size, size),
-                    Prelude::None,
-                );
-                changing.apply(inner, scores, stride, Write::Replace);
-                let head_values = Rows::strided(&pairs[size..], length, size, 2 * size);
-                if !flow.is_empty() {
-                    add_flow(
-                        self.isa,
-                        Rows::strided(scores, length, length, stride),
-                        head_values,
-                        flow,
-                    );
-                }
-                inner.fill(
-                    changing.format(),
-                    Rows::strided(scores, query_rows, length, stride),
-                    softmax,
-                );
-                set_values(changing, head_values);
-                changing.apply(
-                    inner,
-                    &mut mixed[first_query * width + head * size..],
-                    width,
-                    Write::Replace,
-                );
-                (first_token, first_query) = (first_token + length, first_query + query_rows);
+                let query_count = if mode == AttentionMode::Pooled { 1 } else { length };
+                rows.tokens = rows.tokens.end..rows.tokens.end + length;
+                rows.queries = rows.queries.end..rows.queries.end + query_count;
+
+                self.attend(head, &rows, scratch, mode);
             }
+        }
+    }
+
+    /// Writes a head's queries to [`Scratch::queries`], and its keys and values to
+    /// [`Scratch::hidden`].
+    fn project_head(&self, head: usize, scratch: &mut Scratch, mode: AttentionMode) {
+        let Scratch { input, pooled_input, queries, hidden, .. } = scratch;
+        let Head { query, key_and_value } = &self.heads[head];
+        let head_width = self.head_width();
+
+        let query_input = if mode == AttentionMode::Pooled { &*pooled_input } else { &*input };
+        query.apply_before(Some(key_and_value), query_input, queries, head_width, Write::Replace);
+
+        let next_layer = self.heads.get(head + 1).map_or(&self.output, |next| &next.query);
+        key_and_value.apply_before(Some(next_layer), input, hidden, 2 * head_width, Write::Replace);
+    }
+
+    /// Copies a head's value vectors to its columns of [`Scratch::values`], for finding regions.
+    fn keep_values(&self, head: usize, tokens: usize, scratch: &mut Scratch) {
+        let head_width = self.head_width();
+        let kept_rows = scratch.values.resize(tokens * self.width()).chunks_mut(self.width());
+
+        for (kept, key_and_value) in kept_rows.zip(scratch.hidden.chunks(2 * head_width)) {
+            kept[head * head_width..][..head_width].copy_from_slice(&key_and_value[head_width..]);
+        }
+    }
+
+    /// Writes `softmax(queries · keysᵀ) · values` to [`Scratch::mixed`], for one head and sequence.
+    fn attend(&self, head: usize, rows: &SequenceRows, scratch: &mut Scratch, mode: AttentionMode) {
+        let Scratch { operand, keys_or_values, hidden, queries, scores, mixed, flow, .. } = scratch;
+        let head_width = self.head_width();
+        let length = rows.tokens.len();
+        let query_count = rows.queries.len();
+
+        // A token's row of `hidden` is its key followed by its value.
+        let stride = 2 * head_width;
+        let keys_start = rows.tokens.start * stride;
+        let keys = Rows::strided(&hidden[keys_start..], length, head_width, stride);
+        let values = Rows::strided(&hidden[keys_start + head_width..], length, head_width, stride);
+        let queries = &queries[rows.queries.start * head_width..];
+        let queries = Rows::strided(queries, query_count, head_width, head_width);
+
+        // Each row of scores starts on a cache line.
+        let scores_stride = length.next_multiple_of(CACHE_LINE_VALUES);
+        let scores = scores.resize(query_count * scores_stride);
+        self.pack_keys(keys, keys_or_values);
+        operand.fill(keys_or_values.format(), queries, Prelude::None);
+        keys_or_values.apply(operand, scores, scores_stride, Write::Replace);
+        let scores = Rows::strided(scores, query_count, length, scores_stride);
+
+        if !flow.is_empty() {
+            add_flow(self.isa, scores, values, flow);
+        }
+
+        let softmax = match mode {
+            AttentionMode::Causal => Prelude::CausalSoftmax,
+            AttentionMode::Full | AttentionMode::Pooled => Prelude::Softmax,
+        };
+        operand.fill(keys_or_values.format(), scores, softmax);
+        self.pack_values(values, keys_or_values);
+
+        let output = &mut mixed[rows.queries.start * self.width() + head * head_width..];
+        keys_or_values.apply(operand, output, self.width(), Write::Replace);
+    }
+
+    /// Makes `layer` turn a query into its score for each key.
+    fn pack_keys(&self, keys: Rows, layer: &mut Linear) {
+        if self.attends_in_bf16 { layer.set_rows_in_bf16(keys) } else { layer.set_rows(keys) }
+    }
+
+    /// Makes `layer` turn a row of attention weights into the weighted sum of `values`.
+    fn pack_values(&self, values: Rows, layer: &mut Linear) {
+        if self.attends_in_bf16 {
+            layer.set_columns_in_bf16(values);
+        } else {
+            layer.set_columns(values);
         }
     }
 }

@@ -1,100 +1,118 @@
+//! The MLP of a transformer block, computed in slices so that its hidden units stay in the cache.
+
 use candle_core::Result;
 use encoder_kernels::{Activation, Format, Linear, Norm, Prelude, Rows, Write};
 
 use super::Loader;
+use super::buffer::add_assign;
+use super::params::SCHEDULING;
 use super::workspace::Scratch;
-use crate::architecture::Stack;
+use crate::architecture::TransformerShape;
 
-/// Hidden units handled at once, so that their values never leave the second-level cache.
-const SLICE: usize = 384;
-
-/// A layer norm and two layers, added to the stream.
+/// A layer norm and a two-layer perceptron, whose output is added to the stream.
 pub(super) struct Mlp {
     norm: Norm,
-    slices: Vec<(Linear, Linear)>,
+    /// The MLP's output is the sum of the outputs of these slices.
+    slices: Vec<Slice>,
     activation: Activation,
     width: usize,
 }
 
-impl Mlp {
-    pub(super) fn load(loader: &Loader, norm: &str, stack: &Stack) -> Result<Self> {
-        let Stack { width, hidden, activation, .. } = *stack;
-        let (up, down) =
-            (loader.dense("mlp.fc1", hidden, width)?, loader.dense("mlp.fc2", width, hidden)?);
-        let slice = |start: usize| {
-            let units = SLICE.min(hidden - start);
-            let columns = Rows::strided(&down.weights[start..], width, units, hidden);
-            let bias_once = if start == 0 { &down.bias[..] } else { &[] };
-            (
-                loader.pack(
-                    &up.weights[start * width..][..units * width],
-                    width,
-                    &up.bias[start..][..units],
-                ),
-                Linear::new(loader.isa, loader.format, columns, bias_once),
-            )
-        };
-        let slices = (0..hidden).step_by(SLICE).map(slice).collect();
-        Ok(Self { norm: loader.norm(norm, stack)?, slices, activation, width })
-    }
-
-    /// On tiles a thread waits for the weights, so two threads must each read only half of them. The
-    /// halves are then summed apart, on one thread too.
-    pub(super) fn has_halves(&self) -> bool {
-        self.slices[0].0.format() == Format::Bf16 && self.slices.len() > 1
-    }
-
-    pub(super) fn apply(&self, stream: &mut [f32], scratch: &mut Scratch) {
-        self.read(stream, scratch);
-        if !self.has_halves() {
-            return self.write(&self.slices, stream, Write::Add, scratch);
-        }
-        let mut sums = std::mem::take(&mut scratch.mixed);
-        for half in 0..2 {
-            self.write_half(half, sums.room(stream.len()), scratch);
-            add(stream, &sums);
-        }
-        scratch.mixed = sums;
-    }
-
-    /// Takes in the rows that [`write_half`](Self::write_half) is for.
-    pub(super) fn read(&self, stream: &[f32], scratch: &mut Scratch) {
-        scratch.input.fill(
-            self.slices[0].0.format(),
-            Rows::dense(stream, self.width),
-            Prelude::Norm(&self.norm),
-        );
-    }
-
-    pub(super) fn write_half(&self, half: usize, sums: &mut [f32], scratch: &mut Scratch) {
-        let halves: [_; 2] = self.slices.split_at(self.slices.len() / 2).into();
-        self.write(halves[half], sums, Write::Replace, scratch);
-    }
-
-    fn write(
-        &self,
-        slices: &[(Linear, Linear)],
-        sums: &mut [f32],
-        first: Write,
-        scratch: &mut Scratch,
-    ) {
-        for (index, (up, down)) in slices.iter().enumerate() {
-            let hidden = scratch.hidden.room(sums.len() / self.width * up.outputs());
-            up.apply_before(Some(down), &scratch.input, hidden, up.outputs(), Write::Replace);
-            scratch.inner.fill(
-                down.format(),
-                Rows::dense(hidden, up.outputs()),
-                Prelude::Activation(self.activation),
-            );
-            let (next, write) = (
-                slices.get(index + 1).map(|(up, _)| up),
-                if index == 0 { first } else { Write::Add },
-            );
-            down.apply_before(next, &scratch.inner, sums, self.width, write);
-        }
-    }
+/// The weights into and out of a range of hidden units.
+struct Slice {
+    up: Linear,
+    down: Linear,
 }
 
-pub(super) fn add(stream: &mut [f32], sums: &[f32]) {
-    stream.iter_mut().zip(sums).for_each(|(value, sum)| *value += sum);
+impl Mlp {
+    pub(super) fn load(loader: &Loader, norm_name: &str, shape: &TransformerShape) -> Result<Self> {
+        let TransformerShape { width, mlp_width, activation, .. } = *shape;
+        let up = loader.linear("mlp.fc1", mlp_width, width)?;
+        let down = loader.linear("mlp.fc2", width, mlp_width)?;
+
+        let mut slices = Vec::new();
+        for start in (0..mlp_width).step_by(SCHEDULING.mlp_slice_units) {
+            let units = start..mlp_width.min(start + SCHEDULING.mlp_slice_units);
+            let down_weights = Rows::strided(&down.weights[start..], width, units.len(), mlp_width);
+
+            // The slices' outputs are summed, so only the first one adds the bias.
+            let down_bias = if start == 0 { &down.bias[..] } else { &[] };
+
+            slices.push(Slice {
+                up: loader.pack(up.weights_of(&units), width, up.bias_of(&units)),
+                down: Linear::new(loader.isa, loader.format, down_weights, down_bias),
+            });
+        }
+
+        Ok(Self { norm: loader.norm(norm_name, shape)?, slices, activation, width })
+    }
+
+    /// Returns whether the two halves of the hidden units are summed separately.
+    ///
+    /// On tile registers, bf16 products are limited by reading the weights. So two threads that
+    /// share an input each take half of the weights, instead of half of the rows. A single thread
+    /// sums in halves too, so that it gets the same bits.
+    pub(super) fn sums_in_halves(&self) -> bool {
+        self.format() == Format::Bf16 && self.slices.len() > 1
+    }
+
+    /// Adds the MLP's output for each row of `stream` to that row.
+    pub(super) fn apply(&self, stream: &mut [f32], scratch: &mut Scratch) {
+        self.fill_input(stream, scratch);
+        if !self.sums_in_halves() {
+            self.write_slices(&self.slices, stream, Write::Add, scratch);
+            return;
+        }
+
+        // Attention has finished with `mixed`, so that buffer is borrowed for each half's output.
+        let mut half_output = std::mem::take(&mut scratch.mixed);
+        for half in 0..2 {
+            self.write_half(half, half_output.resize(stream.len()), scratch);
+            add_assign(stream, &half_output);
+        }
+        scratch.mixed = half_output;
+    }
+
+    /// Normalises the rows of `stream` into [`Scratch::input`].
+    pub(super) fn fill_input(&self, stream: &[f32], scratch: &mut Scratch) {
+        let rows = Rows::dense(stream, self.width);
+        scratch.input.fill(self.format(), rows, Prelude::Norm(&self.norm));
+    }
+
+    /// Overwrites `output` with the part that comes from half 0 or 1 of the hidden units.
+    ///
+    /// [`fill_input`](Self::fill_input) must have been called first.
+    pub(super) fn write_half(&self, half: usize, output: &mut [f32], scratch: &mut Scratch) {
+        let (first_half, second_half) = self.slices.split_at(self.slices.len() / 2);
+        let slices = if half == 0 { first_half } else { second_half };
+        self.write_slices(slices, output, Write::Replace, scratch);
+    }
+
+    /// Writes the first slice's output as `first_write` says, and adds the others' to it.
+    fn write_slices(
+        &self,
+        slices: &[Slice],
+        output: &mut [f32],
+        first_write: Write,
+        scratch: &mut Scratch,
+    ) {
+        let rows = output.len() / self.width;
+
+        for (index, Slice { up, down }) in slices.iter().enumerate() {
+            let units = up.outputs();
+            let hidden = scratch.hidden.resize(rows * units);
+            up.apply_before(Some(down), &scratch.input, hidden, units, Write::Replace);
+
+            let activation = Prelude::Activation(self.activation);
+            scratch.operand.fill(down.format(), Rows::dense(hidden, units), activation);
+
+            let next_layer = slices.get(index + 1).map(|next| &next.up);
+            let write = if index == 0 { first_write } else { Write::Add };
+            down.apply_before(next_layer, &scratch.operand, output, self.width, write);
+        }
+    }
+
+    fn format(&self) -> Format {
+        self.slices[0].up.format()
+    }
 }

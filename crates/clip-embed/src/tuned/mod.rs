@@ -1,17 +1,23 @@
-//! The tuned CPU path: one transformer for both families and both towers.
+//! The backend that is tuned for CPUs. One transformer serves both families and both towers.
 //!
-//! A thread takes one image, or a few texts, through all the layers. Threads share only an input
-//! that is alone, and no sum's order depends on the batch or the thread count.
+//! Each thread takes one image, or a few texts, through all the layers. Only when there is a single
+//! input do the threads split it among them. The order of every sum is the same either way, so an
+//! embedding depends neither on its batch nor on the number of threads.
+//!
+//! The **stream** is the transformer's residual stream, which has one row per token. The **mixed
+//! values** are attention's weighted averages of value vectors, before its output projection.
 
 mod attention;
+mod block;
 mod buffer;
 mod loader;
 mod mlp;
+mod params;
 mod text;
-mod together;
+mod threads;
+mod token_table;
 mod transformer;
 mod vision;
-mod words;
 mod workspace;
 
 pub(crate) use loader::Loader;

@@ -1,26 +1,30 @@
-//! Short jobs on several threads, one round after another.
+//! Runs rounds of short jobs on several threads, without letting them fall asleep between rounds.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rayon::prelude::*;
 
-const LONGEST_WAIT: Duration = Duration::from_millis(5);
+use super::params::SCHEDULING;
 
-/// A thread that ends early stays awake for those still at work, since waking it for the next round
-/// can take as long as the round.
-pub(super) fn together<T>(
+/// Calls `work` in parallel with each job's index and the job, and returns when all have finished.
+///
+/// A thread that finishes early spins for a short while as long as others are working, so that it
+/// is still awake for the next round.
+pub(super) fn run_round<T>(
     jobs: impl IndexedParallelIterator<Item = T>,
     work: impl Fn(usize, T) + Sync,
 ) {
-    let at_work = AtomicUsize::new(0);
+    let running = AtomicUsize::new(0);
+
     jobs.enumerate().for_each(|(index, job)| {
-        at_work.fetch_add(1, Relaxed);
+        running.fetch_add(1, Relaxed);
         work(index, job);
-        at_work.fetch_sub(1, Relaxed);
-        let ended = Instant::now();
-        while at_work.load(Relaxed) > 0 && ended.elapsed() < LONGEST_WAIT {
+        running.fetch_sub(1, Relaxed);
+
+        let finished_at = Instant::now();
+        while running.load(Relaxed) > 0 && finished_at.elapsed() < SCHEDULING.max_spin_wait {
             std::thread::yield_now();
         }
     });

@@ -1,4 +1,7 @@
-//! The text tower's row for each token. SigLIP 2's table is 786 MB, of which a list uses a few.
+//! The text tower's table of token embeddings.
+//!
+//! SigLIP 2's table takes 786 MB, and a list of concepts uses few of its rows. So the table stays
+//! on disk where the file's format allows that, and rows are read as they are needed.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -11,69 +14,91 @@ use safetensors::tensor::Metadata;
 use super::Loader;
 use crate::weights::is_pickle;
 
-const NAME: &str = "text_model.embeddings.token_embedding.weight";
+const TENSOR_NAME: &str = "text_model.embeddings.token_embedding.weight";
 
-pub(super) enum WordTable {
-    /// A pickle cannot be read in part.
-    InMemory {
-        values: Vec<f32>,
-        width: usize,
-    },
-    OnDisk {
-        file: Mutex<File>,
-        start: u64,
-        kind: DType,
-        width: usize,
-    },
+pub(super) enum TokenTable {
+    /// The whole table is in memory, because a pickle cannot be read in part.
+    InMemory { values: Vec<f32>, width: usize },
+    /// The table is in a safetensors file, from the byte offset `start` on.
+    OnDisk { file: Mutex<File>, start: u64, dtype: DType, width: usize },
 }
 
-impl WordTable {
+impl TokenTable {
+    /// Finds the table in one of the safetensors `files`, or else loads it whole from `root`.
     pub(super) fn open(
         root: &Loader,
         files: &[PathBuf],
-        (words, width): (usize, usize),
+        vocabulary_size: usize,
+        width: usize,
     ) -> Result<Self> {
         for path in files.iter().filter(|path| !is_pickle(path)) {
-            let (file, metadata, data_start) = read_header(path)?;
-            let Some(info) = metadata.info(NAME) else { continue };
-            if info.shape != [words, width] {
-                bail!("the tensor {NAME} has the shape {:?}, not {:?}", info.shape, [words, width]);
+            let shard = SafetensorsFile::open(path)?;
+            let Some(tensor) = shard.header.info(TENSOR_NAME) else {
+                continue;
+            };
+
+            let shape = &tensor.shape;
+            let expected = [vocabulary_size, width];
+            if *shape != expected {
+                bail!("the tensor {TENSOR_NAME} has the shape {shape:?}, not {expected:?}");
             }
-            let start = data_start + info.data_offsets.0 as u64;
+
+            let (offset_in_data, _) = tensor.data_offsets;
             return Ok(Self::OnDisk {
-                file: file.into(),
-                start,
-                kind: info.dtype.try_into()?,
+                file: shard.file.into(),
+                start: shard.data_start + offset_in_data as u64,
+                dtype: tensor.dtype.try_into()?,
                 width,
             });
         }
-        Ok(Self::InMemory { values: root.values(NAME, (words, width))?, width })
+
+        let values = root.values(TENSOR_NAME, (vocabulary_size, width))?;
+        Ok(Self::InMemory { values, width })
     }
 
-    /// `id` is inside the vocabulary.
+    /// Returns the embedding of the token `id`, which must be in the vocabulary.
     pub(super) fn row(&self, id: u32) -> Result<Vec<f32>> {
         match *self {
             Self::InMemory { ref values, width } => {
                 Ok(values[id as usize * width..][..width].to_vec())
             }
-            Self::OnDisk { ref file, start, kind, width } => {
-                let mut bytes = vec![0; width * kind.size_in_bytes()];
+            Self::OnDisk { ref file, start, dtype, width } => {
+                let mut bytes = vec![0; width * dtype.size_in_bytes()];
+                let row_start = start + u64::from(id) * bytes.len() as u64;
+
                 let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-                file.seek(SeekFrom::Start(start + u64::from(id) * bytes.len() as u64))?;
+                file.seek(SeekFrom::Start(row_start))?;
                 file.read_exact(&mut bytes)?;
-                Tensor::from_raw_buffer(&bytes, kind, &[width], &Device::Cpu)?
-                    .to_dtype(DType::F32)?
-                    .to_vec1()
+
+                let row = Tensor::from_raw_buffer(&bytes, dtype, &[width], &Device::Cpu)?;
+                row.to_dtype(DType::F32)?.to_vec1()
             }
         }
     }
 }
 
-/// The open file, its header, and where its data starts. The loader has checked the header already.
-fn read_header(path: &Path) -> Result<(File, Metadata, u64)> {
-    let (mut file, mut length, mut header) = (File::open(path)?, [0; 8], Vec::new());
-    file.read_exact(&mut length)?;
-    (&file).take(u64::from_le_bytes(length)).read_to_end(&mut header)?;
-    let metadata = serde_json::from_slice(&header).map_err(candle_core::Error::msg)?;
-    Ok((file, metadata, 8 + header.len() as u64))
+/// An open safetensors file, of which only the header has been read.
+struct SafetensorsFile {
+    file: File,
+    header: Metadata,
+    /// The byte offset of the first tensor, from which the header's offsets count.
+    data_start: u64,
+}
+
+impl SafetensorsFile {
+    /// Opens a file whose header [`crate::weights::load`] has already checked.
+    fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+
+        // The file starts with the length of its JSON header, as a little-endian u64.
+        let mut length = [0; 8];
+        file.read_exact(&mut length)?;
+
+        let mut json = Vec::new();
+        (&file).take(u64::from_le_bytes(length)).read_to_end(&mut json)?;
+        let header = serde_json::from_slice(&json).map_err(candle_core::Error::msg)?;
+
+        let data_start = (length.len() + json.len()) as u64;
+        Ok(Self { file, header, data_start })
+    }
 }

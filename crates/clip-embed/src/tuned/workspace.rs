@@ -1,73 +1,42 @@
+//! The buffers that a thread needs to run the model, and a pool that reuses them.
+
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use encoder_kernels::{Format, Isa, Linear, Operand, Prelude, Rows, Write};
 
 use super::buffer::Buffer;
 
-/// One thread's buffers. They grow to size on the first layer and are then reused.
+/// One thread's buffers. They grow to their size in the first layer, and are then reused.
 pub(super) struct Workspace {
-    /// The residual stream: one row per token.
+    /// The residual stream, with one row per token.
     pub stream: Buffer,
     pub scratch: Scratch,
 }
 
+/// The intermediate results of a layer.
 pub(super) struct Scratch {
-    /// The normalised stream.
+    /// The input of attention or of an MLP, which is the stream after a layer norm.
     pub input: Operand,
-    /// The pooled rows alone, when only they ask.
+    /// In pooled attention, this holds the one row per sequence that the queries are made from.
     pub pooled_input: Operand,
-    pub inner: Operand,
-    /// One head's keys or values.
-    pub changing: Linear,
+    /// The input of any product that follows the first one of attention or of an MLP.
+    pub operand: Operand,
+    /// One head's keys or values for one sequence, packed as the weights of a product.
+    pub keys_or_values: Linear,
+    /// An MLP's hidden units, one head's keys and values, or an image's pixels by patch.
     pub hidden: Buffer,
+    /// One head's queries.
     pub queries: Buffer,
+    /// One head's attention scores for one sequence.
     pub scores: Buffer,
+    /// The mixed values of all heads, side by side.
     pub mixed: Buffer,
-    /// After pooled attention, each token's value vector.
+    /// Pooled attention leaves each token's value vector here, for all heads side by side.
     pub values: Buffer,
-    /// Unless it is empty, attention adds its flow between tokens to it.
+    /// If this is not empty, attention adds its flow between tokens to it.
     pub flow: Vec<f32>,
-}
-
-/// Lends a workspace to each thread that is at work.
-pub(super) struct Workspaces {
-    isa: Isa,
-    idle: Mutex<Vec<Workspace>>,
-    inputs_in_hand: AtomicUsize,
-}
-
-impl Workspaces {
-    pub(super) fn new(isa: Isa) -> Self {
-        Self { isa, idle: Mutex::default(), inputs_in_hand: 0.into() }
-    }
-
-    pub(super) fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
-        self.inputs_in_hand.fetch_add(1, Relaxed);
-        let result = self.with_helpers(1, |spaces| work(&mut spaces[0]));
-        self.inputs_in_hand.fetch_sub(1, Relaxed);
-        result
-    }
-
-    /// Whether the other threads have no input of their own.
-    pub(super) fn is_alone(&self) -> bool {
-        self.inputs_in_hand.load(Relaxed) == 1
-    }
-
-    pub(super) fn with_helpers<T>(
-        &self,
-        count: usize,
-        work: impl FnOnce(&mut [Workspace]) -> T,
-    ) -> T {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut lent = Vec::from_iter(
-            (0..count).map(|_| idle().pop().unwrap_or_else(|| Workspace::new(self.isa))),
-        );
-        let result = work(&mut lent);
-        idle().extend(lent.into_iter().rev());
-        result
-    }
 }
 
 impl Workspace {
@@ -75,8 +44,8 @@ impl Workspace {
         let scratch = Scratch {
             input: Operand::new(isa),
             pooled_input: Operand::new(isa),
-            inner: Operand::new(isa),
-            changing: Linear::empty(isa),
+            operand: Operand::new(isa),
+            keys_or_values: Linear::empty(isa),
             hidden: Buffer::default(),
             queries: Buffer::default(),
             scores: Buffer::default(),
@@ -87,11 +56,60 @@ impl Workspace {
         Self { stream: Buffer::default(), scratch }
     }
 
-    /// The stream, through `prelude` and a last f32 layer.
+    /// Passes the stream's rows of `width` values through `prelude` and then an f32 `layer`.
     pub(super) fn project(&mut self, layer: &Linear, width: usize, prelude: Prelude) -> Vec<f32> {
         self.scratch.input.fill(Format::F32, Rows::dense(&self.stream, width), prelude);
-        let mut output = vec![0.0; self.stream.len() / width * layer.outputs()];
+
+        let rows = self.stream.len() / width;
+        let mut output = vec![0.0; rows * layer.outputs()];
         layer.apply(&self.scratch.input, &mut output, layer.outputs(), Write::Replace);
         output
+    }
+}
+
+/// Lends workspaces to threads, and keeps them for reuse when they come back.
+pub(super) struct WorkspacePool {
+    isa: Isa,
+    idle: Mutex<Vec<Workspace>>,
+    /// The number of images, or batches of texts, that are being embedded right now.
+    active_inputs: AtomicUsize,
+}
+
+impl WorkspacePool {
+    pub(super) fn new(isa: Isa) -> Self {
+        Self { isa, idle: Mutex::default(), active_inputs: 0.into() }
+    }
+
+    /// Lends a workspace to `work`, which embeds one image or one batch of texts.
+    pub(super) fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
+        self.active_inputs.fetch_add(1, Relaxed);
+        let result = self.with_workspaces(1, |workspaces| work(&mut workspaces[0]));
+        self.active_inputs.fetch_sub(1, Relaxed);
+        result
+    }
+
+    /// Returns whether only one input is being embedded, so that other threads are free to help.
+    pub(super) fn has_single_input(&self) -> bool {
+        self.active_inputs.load(Relaxed) == 1
+    }
+
+    /// Lends `count` workspaces to `work`, without counting them as inputs.
+    pub(super) fn with_workspaces<T>(
+        &self,
+        count: usize,
+        work: impl FnOnce(&mut [Workspace]) -> T,
+    ) -> T {
+        let take_one = |_| self.lock_idle().pop().unwrap_or_else(|| Workspace::new(self.isa));
+        let mut lent: Vec<Workspace> = (0..count).map(take_one).collect();
+
+        let result = work(&mut lent);
+
+        // They go back in reverse, so that the next loan gets them in the same order.
+        self.lock_idle().extend(lent.into_iter().rev());
+        result
+    }
+
+    fn lock_idle(&self) -> MutexGuard<'_, Vec<Workspace>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
