@@ -24,7 +24,7 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from transformers import AutoModel, AutoProcessor
 
-from support import common
+from support import common, timing
 
 PYTHON_PREDICT = """
 import sys, torch
@@ -131,15 +131,15 @@ def race_towers(scratch: Path, threads: int, rounds: int, other: Path | None) ->
     peers |= openvino_peers(path, pixels.numpy(), calibration.pixel_values, threads, bf16)
     peers["ONNX Runtime int8"] = onnx_runtime_peer(path, pixels.numpy(), threads)
     embeddings = {name: common.unit(peer()) for name, peer in peers.items()}
-    image_timers = {name: common.timed(peer) for name, peer in peers.items()}
+    image_timers = {name: timing.timed(peer) for name, peer in peers.items()}
     text_peers = pytorch_peers(Pooled(model.text_model), inputs.input_ids, [8, 32], bf16)
-    text_timers = {name: common.timed(peer) for name, peer in text_peers.items()}
+    text_timers = {name: timing.timed(peer) for name, peer in text_peers.items()}
     files = (common.save_images(images, scratch / "images"), scratch / "texts.txt")
     files[1].write_text("\n".join(texts))
     with ExitStack() as stack:
         for precision in ["f32", "bf16", "int8"] if bf16 else ["f32", "int8"]:
             name, call = f"ours {precision}", (threads, folder, precision, *files)
-            ask = stack.enter_context(common.worker("encoder_timer", *call))
+            ask = stack.enter_context(timing.worker("encoder_timer", *call))
             image_timers[name], text_timers[name] = partial(ask, "images"), partial(ask, "texts")
             image_timers[f"{name}, traced"] = partial(ask, "regions")
             pictures = sorted(files[0].iterdir())
@@ -147,15 +147,15 @@ def race_towers(scratch: Path, threads: int, rounds: int, other: Path | None) ->
                 scratch, f"--precision={precision}", "--images", *pictures
             )
         if other:
-            ask = stack.enter_context(common.worker(other, threads, folder, "auto", *files))
+            ask = stack.enter_context(timing.worker(other, threads, folder, "auto", *files))
             image_timers["ours, other build"] = partial(ask, "images")
         exact = embeddings["PyTorch f32 /2"]
         cosines = {
             name: f"worst cosine {(rows * exact).sum(axis=1).min():.4f}"
             for name, rows in embeddings.items()
         }
-        common.race("Images", image_timers, len(images), rounds, cosines)
-        common.race("Texts", text_timers, len(texts), rounds)
+        timing.race("Images", image_timers, len(images), rounds, cosines)
+        timing.race("Texts", text_timers, len(texts), rounds)
 
 
 def race_ourselves(scratch: Path, rounds: int) -> None:
@@ -165,11 +165,11 @@ def race_ourselves(scratch: Path, rounds: int) -> None:
     for precision in ("auto", "int8"):
         call = (common.model_folder(), precision, *files)
         with (
-            common.worker("encoder_timer", 1, *call) as one,
-            common.worker("encoder_timer", 2, *call) as two,
+            timing.worker("encoder_timer", 1, *call) as one,
+            timing.worker("encoder_timer", 2, *call) as two,
         ):
             timers = {"one core": partial(one, "singly"), "ours, two cores": partial(two, "singly")}
-            common.race(f"Pictures one at a time, {precision}", timers, 24, rounds)
+            timing.race(f"Pictures one at a time, {precision}", timers, 24, rounds)
 
 
 def race_predict(scratch: Path, model: Path, rounds: int) -> None:
@@ -182,8 +182,8 @@ def race_predict(scratch: Path, model: Path, rounds: int) -> None:
         common.explain("predict", "--model", model, image)
 
     peer = partial(subprocess.run, python, check=True, capture_output=True)
-    timers = {"transformers": common.timed(peer), "ours": common.timed(ours)}
-    common.race("Whole processes on one image", timers, 1, rounds)
+    timers = {"transformers": timing.timed(peer), "ours": timing.timed(ours)}
+    timing.race("Whole processes on one image", timers, 1, rounds)
 
 
 def main() -> None:

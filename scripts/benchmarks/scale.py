@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from generators.synthetic import write_arrays
-from support.common import explain, timed
+from support.common import explain
+from support.timing import timed
 
 TRAIN, TEST, ATOMS, CLASSES = 1_281_167, 50_000, 4523, 1000
 

@@ -16,7 +16,7 @@ import numpy as np
 from safetensors import safe_open
 from sklearn.linear_model import LogisticRegressionCV
 
-from support import coco_truth, common, painting, splice
+from support import coco_truth, common, painting, splice, timing
 
 PLAIN_PICTURES = 200
 SPARSITY = 10
@@ -144,12 +144,12 @@ class Bench:
         photographs = common.draw_photographs(self.sets / "coco-scenes", 60)
         call = [*self.encoder, "--no-cache", "--images", *photographs]
         timers = {
-            "without regions": common.timed(lambda: common.embed(self.out, *call)),
-            "ours, with regions": common.timed(
+            "without regions": timing.timed(lambda: common.embed(self.out, *call)),
+            "ours, with regions": timing.timed(
                 lambda: common.embed(self.out, *call, "--regions", self.out / "regions.npy")
             ),
         }
-        common.race("pictures", timers, len(photographs), rounds=5)
+        timing.race("pictures", timers, len(photographs), rounds=5)
 
 
 def report(title: str, score: coco_truth.Score) -> None:

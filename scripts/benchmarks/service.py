@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from support import common
+from support import common, timing
 from support.browser import fetch, serving
 
 CLIENTS, BATCH, ONE_BY_ONE = 20, 80, 40
@@ -37,14 +37,14 @@ def race(model: Path, encoder: str, pictures: list[Path], clients: int, threads:
         tempfile.TemporaryDirectory() as name,
     ):
         whole, start = (
-            common.timed(partial(common.embed, Path(name), *options, *batch))
+            timing.timed(partial(common.embed, Path(name), *options, *batch))
             for batch in (pictures + pictures[:threads], pictures[:threads])
         )
         timers = {
             "embedding alone": lambda: whole() - start(),
-            "ours, served": common.timed(partial(ask_all, address, pictures, clients)),
+            "ours, served": timing.timed(partial(ask_all, address, pictures, clients)),
         }
-        common.race(f"Clients: {clients}, threads: {threads}", timers, len(pictures), rounds=5)
+        timing.race(f"Clients: {clients}, threads: {threads}", timers, len(pictures), rounds=5)
 
 
 def main() -> None:

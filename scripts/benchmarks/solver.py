@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from support import common
+from support import common, timing
 
 # SPAMS ships an OpenBLAS of 2021, which gives a CPU that it does not know its SSE3 kernels.
 FLAGS = Path("/proc/cpuinfo").read_text().split()
@@ -61,12 +61,12 @@ def run_case(
     signals.tofile(scratch / "signals")
     # Without `eps`, SPAMS stops at once on unit signals.
     peer = partial(spams.omp, signals.T, atoms.T, L=sparsity, eps=0.0, numThreads=threads)
-    with common.worker(
+    with timing.worker(
         "solver_timer", threads, scratch / "atoms", scratch / "signals", DIMENSIONS
     ) as ask:
-        ours: common.Timer = partial(ask, str(sparsity))
-        timers = {"SPAMS": common.timed(peer), "ours": ours}
-        common.race(
+        ours: timing.Timer = partial(ask, str(sparsity))
+        timers = {"SPAMS": timing.timed(peer), "ours": ours}
+        timing.race(
             f"Signals at {len(atoms)} atoms, sparsity {sparsity}", timers, len(signals), rounds
         )
     single = our_codes(scratch, atoms, signals, sparsity)
@@ -84,8 +84,8 @@ def race_command(
     signals = np.resize(np.concatenate(parts), (SIGNALS, atoms.shape[1]))
     call = [*code_arguments(scratch, atoms, signals, sparsity), f"--threads={threads}"]
     peer = partial(spams.omp, signals.T, atoms.T, L=sparsity, eps=0.0, numThreads=threads)
-    timers = {"SPAMS": common.timed(peer), "ours": common.timed(partial(common.explain, *call))}
-    common.race(f"Signals at {len(atoms)} atoms, sparsity {sparsity}", timers, SIGNALS, rounds)
+    timers = {"SPAMS": timing.timed(peer), "ours": timing.timed(partial(common.explain, *call))}
+    timing.race(f"Signals at {len(atoms)} atoms, sparsity {sparsity}", timers, SIGNALS, rounds)
 
 
 def peak_memory(scratch: Path, atoms: np.ndarray, signals: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from generators.synthetic import write_arrays
-from support import common
+from support import common, timing
 
 SIGLIP2 = ("--encoder", "siglip2")
 # Training pictures, test pictures, concepts and classes.
@@ -26,10 +26,10 @@ def first_run(scratch: Path, pictures: str, rounds: str = "3") -> None:
         common.explain(*arguments, *SIGLIP2, "--images", pictures)
 
     timers = {
-        "embedding alone": common.timed(partial(cold, "embed", "--out", scratch / "rows.npy")),
-        "ours, whole run": common.timed(partial(cold, "--out", scratch / "run")),
+        "embedding alone": timing.timed(partial(cold, "embed", "--out", scratch / "rows.npy")),
+        "ours, whole run": timing.timed(partial(cold, "--out", scratch / "run")),
     }
-    common.race("Pictures", timers, len(list(Path(pictures).rglob("*.*"))), int(rounds))
+    timing.race("Pictures", timers, len(list(Path(pictures).rglob("*.*"))), int(rounds))
 
 
 def large_photographs(scratch: Path, source: str) -> None:
@@ -40,8 +40,8 @@ def large_photographs(scratch: Path, source: str) -> None:
         for index, image in enumerate(map(Image.open, photographs)):
             image.resize(size or image.size).save(scratch / name / f"{index}.jpg", quality=92)
         call = [*SIGLIP2, "--no-cache", "--images", scratch / name]
-        timers[name] = common.timed(partial(common.embed, scratch, *call))
-    common.race("Photographs", timers, len(photographs), rounds=3)
+        timers[name] = timing.timed(partial(common.embed, scratch, *call))
+    timing.race("Photographs", timers, len(photographs), rounds=3)
 
 
 def classifier(scratch: Path, earlier: str, shape: str) -> None:
@@ -77,8 +77,8 @@ def audits(scratch: Path, cifar10: str) -> None:
         keys = [f"data.root={cifar10}", f"data.train_limit={count}", "data.test_limit=500"]
         run = scratch / str(count)
         common.explain("--config=cifar10.toml", *(f"--set={key}" for key in keys), "--out", run)
-        timers[name] = common.timed(partial(common.explain, "audit", run, "--json"))
-    common.race("Audits", timers, 100, rounds=2)
+        timers[name] = timing.timed(partial(common.explain, "audit", run, "--json"))
+    timing.race("Audits", timers, 100, rounds=2)
 
 
 if __name__ == "__main__":

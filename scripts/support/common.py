@@ -1,23 +1,32 @@
-"""What the scripts share: the built programs, the sample's images, and fair timing."""
+"""What most scripts and tests need: the built program, its output, and the CIFAR-10 sample."""
 
+import json
 import os
 import subprocess
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
+SAMPLE = ROOT / "data/cifar10-sample"
+
+# This checkpoint has random weights, and is small enough to embed a test's pictures at once.
+TINY_ENCODER = ROOT / "crates/clip-embed/tests/golden/siglip"
+
+# The program knows these encoders by a short name. Each has a hub id and a fixed revision.
 PINNED = {
     "siglip": ("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
     "siglip2": ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"),
 }
 
-Timer = Callable[[], float]
+# A CIFAR-10 record is one byte for the label, and then a plane of pixels for each colour.
+CIFAR_RECORD_BYTES = 1 + 3 * 32 * 32
+
+# One picture's explanation, with the fields that `explain predict --json` prints.
+Explanation = dict[str, Any]
 
 
 def explain(*arguments: object) -> str:
@@ -26,8 +35,31 @@ def explain(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def embed(scratch: Path, *arguments: object) -> np.ndarray:
+    """Run `explain embed`, and return a row for each picture or text."""
+    explain("embed", *arguments, "--out", scratch / "embedded.npy")
+    return np.asarray(np.load(scratch / "embedded.npy"))
+
+
+def predict(model: Path, pictures: Path, *options: object) -> list[Explanation]:
+    """Run `explain predict`, and return an explanation for each picture."""
+    output = explain("predict", "--json", *options, "--model", model, pictures)
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def read_explanations(run: Path) -> list[Explanation]:
+    """Read the explanations of a run's test pictures."""
+    lines = (run / "explanations.jsonl").read_text().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def read_metrics(run: Path) -> Any:
+    return json.loads((run / "metrics.json").read_text())
+
+
 def model_folder(name: str = "siglip2") -> Path:
-    """A short name or a hub id, downloaded by Python's client."""
+    """Download an encoder by its short name or hub id with Python's client, for the peers."""
+    # The import is slow, and most callers of this module never need it.
     from huggingface_hub import snapshot_download
 
     patterns = ["*.json", "*.model", "*.safetensors"]
@@ -36,98 +68,54 @@ def model_folder(name: str = "siglip2") -> Path:
 
 
 def sample_split(split: str) -> tuple[list[Image.Image], list[int]]:
-    """The CIFAR-10 sample's "train" or "test" pictures, and their labels."""
+    """Return the CIFAR-10 sample's "train" or "test" pictures, and their labels."""
     name = "test_batch.bin" if split == "test" else "data_batch_1.bin"
-    records = np.fromfile(ROOT / "data/cifar10-sample" / name, np.uint8).reshape(-1, 3073)
+    records = np.fromfile(SAMPLE / name, np.uint8).reshape(-1, CIFAR_RECORD_BYTES)
+
     pixels = records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
-    return [Image.fromarray(image) for image in pixels], records[:, 0].tolist()
+    images = [Image.fromarray(image) for image in pixels]
+    return images, records[:, 0].tolist()
 
 
 def sample_images(count: int) -> list[Image.Image]:
-    return sample_split("test")[0][:count]
+    """Return the first test pictures of the CIFAR-10 sample."""
+    images, _ = sample_split("test")
+    return images[:count]
 
 
 def draw_photographs(folder: Path, count: int) -> list[Path]:
-    """A seeded draw of the JPEG files anywhere under a folder."""
+    """Choose JPEG files from anywhere under a folder, at random but the same ones each time."""
     files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
-    return [files[index] for index in np.random.default_rng(0).permutation(len(files))[:count]]
+    order = np.random.default_rng(0).permutation(len(files))
+    return [files[index] for index in order[:count]]
 
 
 def read_list(path: Path) -> list[str]:
+    """Read a list of concepts, without its comments and blank lines."""
     return [line for line in path.read_text().splitlines() if line and not line.startswith("# ")]
 
 
 def sample_concepts() -> list[str]:
-    """The parts, textures and settings of the CIFAR-10 list, without its broader words."""
+    """Return the parts, textures and settings of the CIFAR-10 list, without its broader words."""
     return read_list(ROOT / "concepts/cifar10.txt")[:200]
 
 
 def save_sample_concepts(folder: Path) -> Path:
-    (folder / "concepts.txt").write_text("\n".join(sample_concepts()))
-    return folder / "concepts.txt"
+    """Write `sample_concepts` to a file in the folder, and return the file."""
+    path = folder / "concepts.txt"
+    path.write_text("\n".join(sample_concepts()))
+    return path
 
 
 def save_images(images: list[Image.Image], folder: Path) -> Path:
+    """Write numbered PNG files, whose names sort in the list's order, and return the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     for index, image in enumerate(images):
         image.save(folder / f"{index:05}.png")
+
     return folder
 
 
-def embed(scratch: Path, *arguments: object) -> np.ndarray:
-    explain("embed", *arguments, "--out", scratch / "embedded.npy")
-    return np.asarray(np.load(scratch / "embedded.npy"))
-
-
 def unit(rows: np.ndarray) -> np.ndarray:
+    """Scale each vector along the last axis to a length of 1."""
     return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True))
-
-
-def timed(work: Callable[[], object]) -> Timer:
-    def timer() -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-    return timer
-
-
-@contextmanager
-def worker(
-    example: str | Path, threads: int, *arguments: object
-) -> Iterator[Callable[[str], float]]:
-    """Start one of the timer examples, which answers each request with its seconds."""
-    command = [str(part) for part in (BUILD / "examples" / example, *arguments)]
-    environment = {**os.environ, "RAYON_NUM_THREADS": str(threads)}
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
-
-        def ask(request: str) -> float:
-            assert process.stdin and process.stdout
-            print(request, file=process.stdin, flush=True)
-            return float(process.stdout.readline())
-
-        yield ask
-
-
-def race(
-    title: str,
-    timers: Mapping[str, Timer],
-    items: int,
-    rounds: int,
-    notes: Mapping[str, str] = {},
-) -> None:
-    """Alternate the timers, and print each one's best rate and its ratio to the fastest peer.
-
-    Names that start with "ours" are not peers. A shared machine only ever slows a round down.
-    """
-    rates: dict[str, list[float]] = {name: [] for name in timers}
-    for _ in range(rounds):
-        for name, timer in timers.items():
-            time.sleep(0.3)  # A peer's idle threads spin for a while.
-            rates[name].append(items / timer())
-    peer = max(max(values) for name, values in rates.items() if not name.startswith("ours"))
-    print(f"{title}, per second: the best (and the worst) of {rounds} rounds")
-    for name, values in rates.items():
-        figures = f"{max(values):11.2f} ({min(values):9.2f}){max(values) / peer:6.2f}x"
-        print(f"  {name:20}{figures} {notes.get(name, '')}", flush=True)

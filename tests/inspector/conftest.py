@@ -1,63 +1,43 @@
-"""A run on CIFAR pictures with the tiny checkpoint, whose concepts and classes hold markup."""
+"""Fixtures that train runs with the tiny checkpoint, serve them, and open them in Chromium."""
 
-import json
 import os
 
 import numpy as np
 import pytest
 from PIL import Image
-from safetensors import safe_open
+from run_files import Run
 
 from support.browser import admit, chromium, inspector
-from support.common import ROOT, explain, sample_concepts, sample_images, save_images
+from support.common import ROOT, TINY_ENCODER, explain, sample_concepts, sample_split, save_images
 
-ENCODER = ROOT / "crates/clip-embed/tests/golden/siglip"
+# The names hold markup and quotes, so that a page which fails to escape them fails its test.
 CLASSES = ["<img src=x onerror=alert(1)>", "=bird & 'co'", 'cat "tom"']
-
-
-class Run:
-    """A run's files, from which the tests compute what a page should show."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        lines = (folder / "explanations.jsonl").read_text().splitlines()
-        self.explanations = [json.loads(line) for line in lines]
-        self.metrics = json.loads((folder / "metrics.json").read_text())
-        with safe_open(folder / "model.safetensors", "np") as file:
-            header = json.loads(file.metadata()["explain"])
-            self.concepts, self.classes = header["concepts"], header["classes"]
-            names = ("atoms", "weights", "bias", "image_mean")
-            self.atoms, self.weights, self.bias, self.mean = map(file.get_tensor, names)
-
-    def code(self, why):
-        return {self.concepts.index(c["text"]): c["coefficient"] for c in why["concepts"]}
-
-    def logits(self, code):
-        return self.bias + sum(value * self.weights[atom] for atom, value in code.items())
-
-    def where(self, test):
-        return [index for index, why in enumerate(self.explanations) if test(why)]
 
 
 @pytest.fixture(scope="session")
 def run(tmp_path_factory):
+    """A run on 400 CIFAR-10 pictures in three classes, which all tests share and none changes."""
     home = tmp_path_factory.mktemp("home")
     os.environ.update(EXPLAIN_CACHE=str(home / "cache"), HF_HUB_OFFLINE="1")
-    images = sample_images(400)
-    labels = np.fromfile(ROOT / "data/cifar10-sample/test_batch.bin", np.uint8)[::3073][:400] % 3
+
+    images, cifar_labels = sample_split("test")
+    labels = np.array(cifar_labels[:400]) % len(CLASSES)
     for label, name in enumerate(CLASSES):
         members = [images[index] for index in np.flatnonzero(labels == label)]
         save_images(members, home / "photos" / name)
-    marked = [f"{text} <script>alert(1)</script>" for text in sample_concepts()[:30]]
-    (home / "concepts.txt").write_text("\n".join(marked))
-    encoder = f"encoder.model={ENCODER}"
+
+    concepts = [f"{text} <script>alert(1)</script>" for text in sample_concepts()[:30]]
+    (home / "concepts.txt").write_text("\n".join(concepts))
+
     data = ["--images", home / "photos", "--concepts", home / "concepts.txt"]
-    explain(*data, "--set", encoder, "--set", "coding.sparsity=5", "--out", home / "run")
+    settings = ["--set", f"encoder.model={TINY_ENCODER}", "--set", "coding.sparsity=5"]
+    explain(*data, *settings, "--out", home / "run")
     return Run(home / "run")
 
 
 @pytest.fixture(scope="session")
 def address(run):
+    """The address of an inspector that serves the shared run."""
     with inspector(run.folder) as address:
         yield address
 
@@ -70,42 +50,69 @@ def browser():
 
 @pytest.fixture
 def page(browser, address):
-    page, faults = browser.new_page(base_url=address), []
+    """A tab on the shared run.
+
+    The test fails if a script throws, a name is run as markup, or the page asks another server.
+    """
+    page = browser.new_page(base_url=address)
     admit(page, address)
+
+    faults = []
+
+    def note_foreign_request(request):
+        if not request.url.startswith(address):
+            faults.append(request)
+
     page.on("dialog", faults.append)
     page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith(address) or faults.append(request))
+    page.on("request", note_foreign_request)
+
     yield page
-    assert not faults and page.locator("main script, img[src=x]").count() == 0
+
+    assert not faults
+    assert page.locator("main script, img[src=x]").count() == 0
     page.close()
 
 
-@pytest.fixture
-def small_run(run, tmp_path):
-    """A seen run that a test may spoil. Every bluish training picture has a red corner."""
-    home, rng = tmp_path / "my work", np.random.default_rng(0)
+def write_tinted_noise(folder):
+    """Write three classes of faintly tinted noise, each with 30 training and 15 test pictures."""
+    rng = np.random.default_rng(0)
     for name, channel in {"bluish": 2, "greenish": 1, "reddish": 0}.items():
         pixels = rng.integers(70, 130, (45, 32, 32, 3), np.uint8)
         pixels[..., channel] += 5
         if name == "bluish":
             pixels[:30, :8, :16] = (255, 0, 0)
+
         images = [Image.fromarray(array) for array in pixels]
-        save_images(images[:30], home / "set/train" / name)
-        save_images(images[30:], home / "set/test" / name)
+        save_images(images[:30], folder / "train" / name)
+        save_images(images[30:], folder / "test" / name)
+
+
+@pytest.fixture
+def small_run(run, tmp_path):
+    """A run of the `seen` method that belongs to one test, which may change it.
+
+    Every bluish training picture has a red corner, which is a shortcut for the audit to find.
+    This fixture asks for `run` because that one sets the environment variables.
+    """
+    home = tmp_path / "my work"
+    write_tinted_noise(home / "set")
     (home / "concepts.txt").write_text(
         "a bottle cap\nfur\na long ridge of jagged snowy peaks\nglass\nwheels\nsand"
     )
+
     calibration = ROOT / "crates/explain/tests/frozen/v2/calibration.safetensors"
-    keys = [f"--set=seen.calibration={calibration}", "--set=seen.threshold=0.1"]
+    settings = [f"--set=seen.calibration={calibration}", "--set=seen.threshold=0.1"]
     data = ["--images", home / "set", "--concepts", home / "concepts.txt"]
-    explain(*data, "--encoder", ENCODER, *keys, "--out", home / "run")
+    explain(*data, "--encoder", TINY_ENCODER, *settings, "--out", home / "run")
     return Run(home / "run")
 
 
 @pytest.fixture
 def tab(browser):
-    """Opens an address in a new tab of one browser."""
-    context, faults = browser.new_context(), []
+    """A function that opens an address in a new tab. The tabs share their cookies and storage."""
+    context = browser.new_context()
+    faults = []
 
     def open_tab(address):
         page = context.new_page()
@@ -115,5 +122,6 @@ def tab(browser):
         return page
 
     yield open_tab
+
     context.close()
     assert not faults

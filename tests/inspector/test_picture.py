@@ -1,24 +1,20 @@
-"""A picture's page, its saved files, and uploads."""
+"""Tests of a picture's page, of the files that it saves, and of uploads."""
 
-import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ENCODER
-from pages import longest, settled
+from pages import download, download_json, port_of, redrawing
 from PIL import Image
 from playwright.sync_api import expect
+from run_files import is_wrong
 
 from support.browser import inspector, serving
-from support.common import embed, unit
+from support.common import TINY_ENCODER, embed, unit
 
 
-def download(page, kind):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=kind, exact=True).click()
-    return started.value.suggested_filename, started.value.path().read_text()
+def download_svg(page):
+    return download(page, "SVG").path().read_text()
 
 
 def upload(page, path):
@@ -26,111 +22,147 @@ def upload(page, path):
     page.wait_for_url(re.compile(r"/images/u\d"))
 
 
-def plain(folder, colour, side=32):
-    Image.new("RGB", (side, side), colour).save(folder / f"{colour}.png")
-    return folder / f"{colour}.png"
+def write_plain_picture(folder, colour, side=32):
+    path = folder / f"{colour}.png"
+    Image.new("RGB", (side, side), colour).save(path)
+    return path
 
 
 @pytest.mark.parametrize("width", [390, 740, 800, 900, 1280])
 def test_names_in_the_waterfall_have_room(page, run, width):
     page.set_viewport_size({"width": width, "height": 800})
-    page.goto(f"/images/{longest(run)[0]}")
+    page.goto(f"/images/{run.longest()}")
     assert min(name.bounding_box()["width"] for name in page.locator("#waterfall a").all()) > 90
 
 
 def test_saved_what_if_is_marked_and_has_its_own_name_and_residual(page, run, tmp_path):
-    index, why, code = longest(run)
+    index = run.longest()
+    explanation = run.explanations[index]
     page.goto(f"/images/{index}")
-    name, figure = download(page, "SVG")
-    assert "what-if" not in figure.lower()
-    settled(page, lambda: page.locator("#waterfall [type=checkbox]").first.uncheck())
-    other_name, figure = download(page, "SVG")
-    assert other_name != name and "what-if" in figure.lower()
-    saved = json.loads(download(page, "JSON")[1])
-    signal = unit(embed(tmp_path, "--encoder", ENCODER, "--images", why["image"])[0] - run.mean)
-    rest = signal - sum(value * run.atoms[atom] for atom, value in list(code.items())[1:])
-    assert saved["what_if"] and saved["unexplained"] == pytest.approx(np.sum(rest**2), abs=1e-3)
+    original = download(page, "SVG")
+    assert "what-if" not in original.path().read_text().lower()
+
+    with redrawing(page):
+        page.locator("#waterfall [type=checkbox]").first.uncheck()
+    edited = download(page, "SVG")
+    assert edited.suggested_filename != original.suggested_filename
+    assert "what-if" in edited.path().read_text().lower()
+
+    embedding = embed(tmp_path, "--encoder", TINY_ENCODER, "--images", explanation["image"])[0]
+    remaining = list(run.code(explanation).items())[1:]
+    reconstruction = sum(value * run.atoms[atom] for atom, value in remaining)
+    residual = unit(embedding - run.mean) - reconstruction
+
+    saved = download_json(page)
+    assert saved["what_if"]
+    assert saved["unexplained"] == pytest.approx(np.sum(residual**2), abs=1e-3)
 
 
 def test_saved_figure_keeps_the_true_label_and_the_warning(small_run, tab, tmp_path):
-    wrong = small_run.where(lambda why: why["label"] != why["prediction"])[0]
+    wrong = small_run.where(is_wrong)[0]
     with inspector(small_run.folder) as address:
         page = tab(f"{address}/images/{wrong}")
-        assert f"true class is {small_run.explanations[wrong]['label']}" in download(page, "SVG")[1]
-        upload(page, plain(tmp_path, "yellow", side=400))
+        assert f"true class is {small_run.explanations[wrong]['label']}" in download_svg(page)
+
+        upload(page, write_plain_picture(tmp_path, "yellow", side=400))
         expect(page.locator(".answer")).to_contain_text(re.compile("Unlike all.*32.pixel"))
         assert "this means little" not in page.inner_text(".answer")
-        assert "unlike" in download(page, "SVG")[1].lower()
+        assert "unlike" in download_svg(page).lower()
 
 
 def test_address_of_an_upload_never_comes_to_mean_another_picture(small_run, tab, tmp_path):
     with inspector(small_run.folder) as address:
         first = tab(address)
-        upload(first, plain(tmp_path, "yellow"))
-    with serving(small_run.folder, port=address.rsplit(":")[-1]):
-        upload(tab(address), plain(tmp_path, "blue"))
+        upload(first, write_plain_picture(tmp_path, "yellow"))
+
+    with serving(small_run.folder, port=port_of(address)):
+        upload(tab(address), write_plain_picture(tmp_path, "blue"))
         first.reload()
         expect(first.locator("main")).to_contain_text("drop the picture again")
 
 
 def test_controls_agree_with_the_numbers_after_a_huge_value_and_a_decimal_comma(page, run):
-    index, _, code = longest(run)
+    index = run.longest()
     page.goto(f"/images/{index}")
     field = page.locator("#waterfall [type=number]").first
     field.fill("5000")
     expect(page.locator("#status")).to_contain_text("a number from -1000 to 1000")
-    settled(page, lambda: page.locator("#waterfall [type=checkbox]").nth(1).uncheck())
-    first, second = json.loads(download(page, "JSON")[1])["concepts"][:2]
-    assert (first["coefficient"], second["coefficient"]) == (next(iter(code.values())), 0)
+
+    # The next edit must drop the refused value, both from the field and from the numbers.
+    with redrawing(page):
+        page.locator("#waterfall [type=checkbox]").nth(1).uncheck()
+    first, second = download_json(page)["concepts"][:2]
+    assert first["coefficient"] == run.explanations[index]["concepts"][0]["coefficient"]
+    assert second["coefficient"] == 0
     expect(field).to_have_value(f"{first['coefficient']:.3f}")
+
     field.select_text()
-    settled(page, lambda: page.keyboard.type("0,5"))
-    assert json.loads(download(page, "JSON")[1])["concepts"][0]["coefficient"] == 0.5
+    with redrawing(page):
+        page.keyboard.type("0,5")
+    assert download_json(page)["concepts"][0]["coefficient"] == 0.5
 
 
 def test_failed_upload_can_be_dismissed_and_tried_again_and_none_is_ignored(page, tmp_path):
-    Path(tmp_path / "yellow.png").write_text("not yet")
+    (tmp_path / "yellow.png").write_text("not yet")
     page.goto("/classes")
     page.set_input_files("#upload", tmp_path / "yellow.png")
     expect(page.locator("#status")).to_contain_text("unreadable")
     # A browser reports no change when the same file is chosen again, unless the field was emptied.
     expect(page.locator("#upload")).to_have_value("")
+
     page.click("#dismiss")
     expect(page.locator("#status")).to_be_empty()
-    page.set_input_files("#upload", [plain(tmp_path, "yellow"), plain(tmp_path, "blue")])
+
+    pictures = [write_plain_picture(tmp_path, colour) for colour in ("yellow", "blue")]
+    page.set_input_files("#upload", pictures)
     expect(page.locator(".tile")).to_contain_text(["blue.png", "yellow.png"])
+
+
+def drag(page, canvas, start, end):
+    """Drag the mouse between two points, given as fractions of the canvas's width and height."""
+    for (x, y), use_button in ((start, page.mouse.down), (end, page.mouse.up)):
+        page.mouse.move(canvas["x"] + x * canvas["width"], canvas["y"] + y * canvas["height"])
+        with redrawing(page):
+            use_button()
 
 
 def test_dragging_moves_the_box_or_paints_over_and_can_be_undone(small_run, tab):
     with inspector(small_run.folder) as address:
         page = tab(f"{address}/images/0")
-        logits, canvas = [page.inner_text("#logit")], page.locator("#canvas").bounding_box()
-        for kind, edges in ("box", (0.1, 0.1, 0.6, 0.7)), ("cover", (0.2, 0.2, 0.5, 0.5)):
-            page.check(f"[value={kind}]")
-            for (x, y), press in (edges[:2], page.mouse.down), (edges[2:], page.mouse.up):
-                page.mouse.move(
-                    canvas["x"] + x * canvas["width"], canvas["y"] + y * canvas["height"]
-                )
-                settled(page, press)
-            logits.append(page.inner_text("#logit"))
-        saved = json.loads(download(page, "JSON")[1])
-        assert saved["what_if"] and saved["box"] == pytest.approx([0.1, 0.1, 0.6, 0.7])
-        assert len(set(logits)) == 3
+        original_logit = page.inner_text("#logit")
+        canvas = page.locator("#canvas").bounding_box()
+
+        page.check("[value=box]")
+        drag(page, canvas, (0.1, 0.1), (0.6, 0.7))
+        boxed_logit = page.inner_text("#logit")
+
+        page.check("[value=cover]")
+        drag(page, canvas, (0.2, 0.2), (0.5, 0.5))
+        covered_logit = page.inner_text("#logit")
+
+        saved = download_json(page)
+        assert saved["what_if"]
+        assert saved["box"] == pytest.approx([0.1, 0.1, 0.6, 0.7])
+        assert len({original_logit, boxed_logit, covered_logit}) == 3
+
         page.click("#reset")
-        expect(page.locator("#logit")).to_have_text(logits[0])
+        expect(page.locator("#logit")).to_have_text(original_logit)
 
 
 def test_waterfall_is_on_the_first_screen_and_a_row_lights_its_own_part(small_run, tab):
     with inspector(small_run.folder) as address:
-        page = tab(f"{address}/images/{longest(small_run)[0]}")
+        page = tab(f"{address}/images/{small_run.longest()}")
         page.set_viewport_size({"width": 1280, "height": 800})
+        heat_map = page.locator("#pushes")
         assert page.locator("#logit").bounding_box()["y"] < 780
-        assert page.locator("#pushes").bounding_box()["width"] > 350
-        expect(page.locator("#sentence")).to_contain_text(
-            re.compile("says .* sure, mostly because")
-        )
-        row, pushes = page.locator("[data-overlay]").first, page.locator("#pushes")
+        assert heat_map.bounding_box()["width"] > 350
+
+        sentence = re.compile("says .* sure, mostly because")
+        expect(page.locator("#sentence")).to_contain_text(sentence)
+
+        row = page.locator("[data-overlay]").first
         row.hover()
-        expect(pushes).to_have_attribute("src", row.get_attribute("data-overlay"))
+        expect(heat_map).to_have_attribute("src", row.get_attribute("data-overlay"))
+
         page.locator("h1").hover()
-        expect(pushes).to_have_attribute("src", pushes.get_attribute("data-all"))
+        expect(heat_map).to_have_attribute("src", heat_map.get_attribute("data-all"))

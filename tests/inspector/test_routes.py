@@ -1,16 +1,26 @@
+"""Tests of the inspector's HTTP interface, without a browser."""
+
 import json
 from http.client import HTTPConnection
+from typing import NamedTuple
 
 import pytest
 
 from support.browser import HEADERS
 
 
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+
+
 def ask(address, path, body=None, **headers):
+    """Send a request with the token. It is a POST if it has a body, and a GET otherwise."""
     connection = HTTPConnection(address.removeprefix("http://"))
     connection.request("GET" if body is None else "POST", path, body, HEADERS | headers)
+
     response = connection.getresponse()
-    return response.status, response.read()
+    return Reply(response.status, response.read())
 
 
 @pytest.mark.parametrize(
@@ -24,9 +34,9 @@ def ask(address, path, body=None, **headers):
     ],
 )
 def test_foreign_host_or_origin_is_refused(address, headers):
-    assert ask(address, "/api/run", Origin=address)[0] == 200
-    assert ask(address, "/api/run", **headers)[0] == 403
-    assert ask(address, "/api/refit", b"{}", **headers)[0] == 403
+    assert ask(address, "/api/run", Origin=address).status == 200
+    assert ask(address, "/api/run", **headers).status == 403
+    assert ask(address, "/api/refit", b"{}", **headers).status == 403
 
 
 def test_only_the_runs_own_pictures_are_served(address, run):
@@ -36,12 +46,12 @@ def test_only_the_runs_own_pictures_are_served(address, run):
         "/images/0/..%2Fconfig.toml",
         "/config.toml",
     ]:
-        assert ask(address, path)[0] == 404
-    assert ask(address, "/concepts/0/anchors/99")[0] == 404
+        assert ask(address, path).status == 404
+    assert ask(address, "/concepts/0/anchors/99").status == 404
 
 
 def test_wrong_request_gets_a_message(address, run):
-    for status, words, path, body in [
+    cases = [
         (413, "64 MiB", "/api/uploads", bytes((64 << 20) + 1)),
         (422, "web page", "/api/uploads", b"<html>"),
         (400, "cannot set", "/api/images/0?set=0:NaN", None),
@@ -49,13 +59,16 @@ def test_wrong_request_gets_a_message(address, run):
         (404, "label", "/api/images?label=3", None),
         (400, "spelling", "/api/refit", b'{"exclude": ["nothing"]}'),
         (400, "no concepts", "/api/refit", json.dumps({"exclude": run.concepts}).encode()),
-    ]:
-        found, reply = ask(address, path, body)
-        assert found == status and words in json.loads(reply)["error"]
+    ]
+
+    for status, words, path, body in cases:
+        reply = ask(address, path, body)
+        assert reply.status == status
+        assert words in json.loads(reply.body)["error"]
 
 
 def test_documented_routes_have_their_fields(address, run):
-    for path, fields in {
+    documented_fields = {
         "run": "name accuracy classes images has_pictures",
         "images": "count page pages images",
         "images/0": "explanation probabilities steps waterfall versus smallest_flip",
@@ -64,14 +77,20 @@ def test_documented_routes_have_their_fields(address, run):
         "concepts": "concepts",
         "concepts/0": "text count images anchor weights",
         "fix": "draft",
-    }.items():
-        assert set(fields.split()) <= set(json.loads(ask(address, f"/api/{path}")[1]))
+    }
+
+    for path, fields in documented_fields.items():
+        reply = json.loads(ask(address, f"/api/{path}").body)
+        assert set(fields.split()) <= set(reply)
 
 
 def test_refit_refuses_a_list_that_changed_since_the_run(address, run):
-    listed = run.folder.with_name("concepts.txt")
-    original = listed.read_text()
-    listed.write_text(original + "\nsomething else")
-    status, reply = ask(address, "/api/refit", b"{}")
-    listed.write_text(original)
-    assert status == 422 and b"has changed" in reply
+    concept_list = run.folder.with_name("concepts.txt")
+    original = concept_list.read_text()
+
+    concept_list.write_text(original + "\nsomething else")
+    reply = ask(address, "/api/refit", b"{}")
+    concept_list.write_text(original)
+
+    assert reply.status == 422
+    assert b"has changed" in reply.body

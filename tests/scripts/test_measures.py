@@ -1,4 +1,4 @@
-"""The measures, against scikit-learn and SciPy, with unbalanced and missing classes."""
+"""Tests the measures against scikit-learn and SciPy, with unbalanced and missing classes."""
 
 import json
 from pathlib import Path
@@ -8,63 +8,98 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
 
-from support.common import ROOT, explain, sample_split, save_images, save_sample_concepts
+from support import common
+
+# Class "d" has no test pictures, and class "e" has hardly any training pictures.
+CLASS_SIZES = {
+    "train": {"a": 50, "b": 50, "c": 30, "d": 20, "e": 2},
+    "test": {"a": 50, "b": 35, "c": 7, "d": 0, "e": 4},
+}
 
 
-def wilson(hits):
-    return pytest.approx(binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson"))
+def write_unbalanced_set(folder):
+    for split, sizes in CLASS_SIZES.items():
+        images, labels = common.sample_split(split)
+        for label, (name, size) in enumerate(sizes.items()):
+            if size > 0:
+                rows = np.flatnonzero(np.equal(labels, label))[:size]
+                common.save_images([images[row] for row in rows], folder / split / name)
 
 
-def assert_measures(metrics, labels, predictions):
-    names = [row["name"] for row in metrics["classes"]]
+def wilson_interval(hits):
+    interval = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    return pytest.approx(interval)
+
+
+def assert_decision_measures(metrics, labels, predictions):
+    """Check the measures that depend only on the predicted classes."""
     assert metrics["accuracy"] == pytest.approx(np.mean(labels == predictions))
-    assert metrics["accuracy_interval"] == wilson(labels == predictions)
+    assert metrics["accuracy_interval"] == wilson_interval(labels == predictions)
+
+    names = [row["name"] for row in metrics["classes"]]
     expected = precision_recall_fscore_support(
         labels, predictions, labels=names, zero_division=np.nan
     )
     for field, values in zip(("precision", "recall", "f1", "support"), expected, strict=True):
-        np.testing.assert_allclose(
-            np.array([row[field] for row in metrics["classes"]], float), values
-        )
+        reported = np.array([row[field] for row in metrics["classes"]], float)
+        np.testing.assert_allclose(reported, values)
+
     for row in metrics["classes"]:
         hits = predictions[labels == row["name"]] == row["name"]
-        assert row["recall_interval"] == (wilson(hits) if len(hits) else None)
+        assert row["recall_interval"] == (wilson_interval(hits) if len(hits) else None)
+
+
+def probability_of(name, explanation):
+    by_class = {entry["class"]: entry["probability"] for entry in explanation["probabilities"]}
+    return by_class[name]
+
+
+def assert_ranking_measures(metrics, labels, explanations):
+    """Check the measures that depend on the probabilities, for each class that was tested."""
+    for row in metrics["classes"]:
+        if not row["support"]:
+            continue
+
+        is_member = labels == row["name"]
+        scores = [probability_of(row["name"], explanation) for explanation in explanations]
+        assert row["auroc"] == pytest.approx(roc_auc_score(is_member, scores))
+        assert row["average_precision"] == pytest.approx(average_precision_score(is_member, scores))
+
+
+def assert_comparison(versus, labels, first, second):
+    """Check the comparison of two models' predictions, whose p-value is McNemar's exact test."""
+    first_is_right = first == labels
+    second_is_right = second == labels
+    wins = int((first_is_right & ~second_is_right).sum())
+    losses = int((second_is_right & ~first_is_right).sum())
+
+    assert versus["only_this_right"] == wins
+    assert versus["only_other_right"] == losses
+    assert wins != losses
+    assert versus["p_value"] == pytest.approx(binomtest(wins, wins + losses).pvalue)
+    assert len(versus["disagreements"]) == (first != second).sum()
 
 
 def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch):
     monkeypatch.setenv("EXPLAIN_CACHE", str(tmp_path / "cache"))
-    for split, counts in (("train", [50, 50, 30, 20, 2]), ("test", [50, 35, 7, 0, 4])):
-        images, labels = sample_split(split)
-        for label, count in filter(lambda pair: pair[1], enumerate(counts)):
-            members = [images[at] for at in np.flatnonzero(np.equal(labels, label))[:count]]
-            save_images(members, tmp_path / "set" / split / "abcde"[label])
-    call = ["--images", tmp_path / "set", "--concepts", save_sample_concepts(tmp_path)]
-    call += ["--encoder", ROOT / "crates/clip-embed/tests/golden/siglip"]
+    write_unbalanced_set(tmp_path / "set")
+    options = ["--images", tmp_path / "set", "--concepts", common.save_sample_concepts(tmp_path)]
+    options += ["--encoder", common.TINY_ENCODER]
+
     predictions = {}
-    for run, sparsity in (("first", 10), ("second", 2)):
-        explain(*call, "--set", f"coding.sparsity={sparsity}", "--out", tmp_path / run)
-        lines = (tmp_path / run / "explanations.jsonl").read_text().splitlines()
-        labels = np.array([Path(json.loads(line)["image"]).parent.name for line in lines])
-        predictions[run] = np.array([json.loads(line)["prediction"] for line in lines])
-        metrics = json.loads((tmp_path / run / "metrics.json").read_text())
-        assert_measures(metrics, labels, predictions[run])
-        for row in filter(lambda row: row["support"], metrics["classes"]):
-            listed = (json.loads(line)["probabilities"] for line in lines)
-            chances = [
-                {it["class"]: it["probability"] for it in all}[row["name"]] for all in listed
-            ]
-            assert row["auroc"] == pytest.approx(roc_auc_score(labels == row["name"], chances))
-            expected = average_precision_score(labels == row["name"], chances)
-            assert row["average_precision"] == pytest.approx(expected)
+    for name, sparsity in (("first", 10), ("second", 2)):
+        run = tmp_path / name
+        common.explain(*options, "--set", f"coding.sparsity={sparsity}", "--out", run)
+
+        explanations = common.read_explanations(run)
+        labels = np.array([Path(explanation["image"]).parent.name for explanation in explanations])
+        predictions[name] = np.array([explanation["prediction"] for explanation in explanations])
+
+        metrics = common.read_metrics(run)
+        assert_decision_measures(metrics, labels, predictions[name])
+        assert_ranking_measures(metrics, labels, explanations)
 
     models = ["--model", tmp_path / "first", "--versus", tmp_path / "second"]
-    found = json.loads(explain("evaluate", *models, tmp_path / "set", "--json"))
-    assert_measures(found, labels, predictions["first"])
-    first, second = (predicted == labels for predicted in predictions.values())
-    wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
-    versus = found["versus"]
-    assert (versus["only_this_right"], versus["only_other_right"]) == (wins, losses)
-    assert wins != losses and versus["p_value"] == pytest.approx(
-        binomtest(wins, wins + losses).pvalue
-    )
-    assert len(versus["disagreements"]) == (predictions["first"] != predictions["second"]).sum()
+    evaluation = json.loads(common.explain("evaluate", *models, tmp_path / "set", "--json"))
+    assert_decision_measures(evaluation, labels, predictions["first"])
+    assert_comparison(evaluation["versus"], labels, predictions["first"], predictions["second"])

@@ -1,6 +1,9 @@
-"""The seen method against NumPy and SciPy, with a calibration from the script."""
+"""Tests the `seen` method against a plain computation in NumPy and SciPy.
 
-import json
+The calibration comes from `scripts/calibrate.py`, so that script is tested too.
+"""
+
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,75 +12,141 @@ from scipy.optimize import nnls
 
 import calibrate
 from support import common, regions
+from support.common import TINY_ENCODER
 
-TINY = common.ROOT / "crates/clip-embed/tests/golden/siglip"
+CLASSES = ["c-a", "c-b", "c-c"]
+PICTURES_PER_CLASS = 30
+
+# These repeat the program's own thresholds.
+RIVAL_MARGIN = 0.02
+MIN_ANCHOR_PICTURES = 5
+MAX_ANCHOR_PICTURES = 60
+
+
+def write_pictures(folder):
+    """Write CIFAR-10 pictures in arbitrary classes, and return their paths in the run's order."""
+    images = common.sample_images(len(CLASSES) * PICTURES_PER_CLASS)
+    for label, name in enumerate(CLASSES):
+        start = label * PICTURES_PER_CLASS
+        common.save_images(images[start : start + PICTURES_PER_CLASS], folder / name)
+
+    return sorted(folder.glob("*/*"))
+
+
+def train(home):
+    """Train and test on the same pictures, and return the run's folder."""
+    data = ["--images", home / "photos", "--concepts", home / "list.txt"]
+    settings = [
+        f"--set=data.test={home / 'photos'}",
+        f"--set=seen.calibration={home / 'tiny.cal'}",
+        # With room for every atom, each stage of a code is a plain non-negative fit.
+        "--set=coding.sparsity=36",
+    ]
+    common.explain(*data, "--encoder", TINY_ENCODER, *settings, "--out", home / "run")
+    return home / "run"
+
+
+def expected_evidence(regions_file, centred_words, calibration):
+    """Return the evidence by picture and word, which is 0 where the word is not seen.
+
+    A word is seen in a region if it passes the threshold and is close to the region's best word.
+    """
+    rows = []
+    for embeddings, sizes in zip(*regions.read(regions_file), strict=True):
+        scores = regions.evidence(embeddings, sizes, centred_words, calibration["region_mean"])
+        is_near_best = scores > scores.max(axis=1, keepdims=True) - RIVAL_MARGIN
+        is_seen = is_near_best & (scores > calibration["threshold"])
+        rows.append(np.where(is_seen, scores, 0).max(axis=0))
+
+    return np.array(rows)
+
+
+def expected_word_atoms(centred_words, signals, evidence, anchor):
+    """Pull each word towards the mean of the pictures in which it is seen most clearly."""
+    targets = np.zeros_like(centred_words)
+    for word in np.flatnonzero((evidence > 0).sum(axis=0) >= MIN_ANCHOR_PICTURES):
+        clearest = np.argsort(-evidence[:, word])[:MAX_ANCHOR_PICTURES]
+        anchors = clearest[evidence[clearest, word] > 0]
+        targets[word] = signals[anchors].mean(axis=0)
+
+    # A word is pulled further the more its pictures already agree with it.
+    directions = common.unit(centred_words)
+    agreement = (directions * targets).sum(axis=1).clip(min=0)
+    pulls = anchor * agreement / agreement.max() / np.linalg.norm(targets, axis=1).clip(min=1e-9)
+    return common.unit(directions + pulls[:, None] * targets)
+
+
+def expected_code(model, signal, evidence):
+    """Fit the seen words to a picture, and then fit patterns to the whitened residual."""
+    atoms = model["atoms"]
+    word_count = len(evidence)
+    code = np.zeros(len(atoms))
+
+    seen_words = np.flatnonzero(evidence)
+    if len(seen_words):
+        code[seen_words] = nnls(atoms[seen_words].T, signal)[0]
+
+    whitening = np.eye(len(signal)) - model["whitening"].T @ model["whitening"]
+    patterns = atoms[word_count:] @ whitening
+    similar = np.flatnonzero(patterns @ whitening @ signal > 0)
+    if len(similar):
+        residual = whitening @ (signal - code @ atoms)
+        code[word_count + similar] = nnls(patterns[similar].T, residual)[0]
+
+    return code
+
+
+def assert_explains(explanation, model, words, signal, evidence):
+    """Check one picture's coefficients, evidence and residual."""
+    code = expected_code(model, signal, evidence)
+    concepts = explanation["concepts"]
+    kept = [concept["atom"] for concept in concepts]
+    assert [concept["coefficient"] for concept in concepts] == pytest.approx(code[kept], abs=1e-3)
+
+    for concept in concepts:
+        assert concept["kind"] in ("word", "pattern")
+        if concept["kind"] == "word":
+            assert concept["text"] == words[concept["atom"]]
+            assert concept["evidence"] == pytest.approx(evidence[concept["atom"]], abs=1e-4)
+
+    # The program may leave out only the atoms that hardly contribute to the prediction.
+    contributions = code * model["weights"][:, CLASSES.index(explanation["prediction"])]
+    assert np.abs(np.delete(contributions, kept)).max() < 0.051
+
+    residual = signal - code[kept] @ model["atoms"][kept]
+    assert explanation["unexplained"] == pytest.approx(residual @ residual, abs=1e-3)
 
 
 def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypatch):
     monkeypatch.setenv("EXPLAIN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(calibrate, "PASSING_SHARE", 0.1)
-    images, words = common.sample_images(90), common.sample_concepts()[:40]
-    for label in range(3):
-        common.save_images(
-            images[30 * label : 30 * label + 30], tmp_path / f"photos/c-{'abc'[label]}"
-        )
-    paths = sorted(tmp_path.glob("photos/*/*"))
-    calibration = calibrate.calibrate(str(TINY), paths, tmp_path)
-    save_file(calibration, tmp_path / "tiny.cal")
+    paths = write_pictures(tmp_path / "photos")
+    words = common.sample_concepts()[:40]
     (tmp_path / "list.txt").write_text("\n".join(words))
-    common.explain(
-        *("--images", tmp_path / "photos", "--concepts", tmp_path / "list.txt", "--encoder", TINY),
-        *("--set", f"data.test={tmp_path / 'photos'}", "--out", tmp_path / "run"),
-        *("--set", f"seen.calibration={tmp_path / 'tiny.cal'}"),
-        # With room for every atom, each stage of a code is a plain non-negative fit.
-        *("--set", "coding.sparsity=36"),
-    )
-    offsets = common.embed(tmp_path, "--encoder", TINY, "--texts", tmp_path / "list.txt")
-    offsets -= calibration["text_mean"]
-    rows = common.embed(tmp_path, "--encoder", TINY, "--images", *paths)
-    rows = common.unit(rows - rows.mean(axis=0))
 
-    seen = []
-    for picture in zip(*regions.read(tmp_path / "regions.npy"), strict=True):
-        scores = regions.evidence(*picture, offsets, calibration["region_mean"])
-        stands = (scores > scores.max(axis=1, keepdims=True) - 0.02) & (
-            scores > calibration["threshold"]
-        )
-        seen.append(np.where(stands, scores, 0).max(axis=0))
-    seen = np.array(seen)
+    # The threshold is lowered so that many words of this short list are seen.
+    monkeypatch.setattr(calibrate, "PASSING_SHARE", 0.1)
+    calibration = calibrate.calibrate(str(TINY_ENCODER), paths, tmp_path)
+    save_file(calibration, tmp_path / "tiny.cal")
 
-    targets = np.zeros_like(offsets)
-    for word in np.flatnonzero((seen > 0).sum(axis=0) >= 5):
-        best = np.argsort(-seen[:, word])[:60]
-        targets[word] = rows[best[seen[best, word] > 0]].mean(axis=0)
-    support = (common.unit(offsets) * targets).sum(axis=1).clip(min=0)
-    anchor = float((tmp_path / "run/config.toml").read_text().split("anchor = ")[1].split()[0])
-    pulls = anchor * support / support.max() / np.linalg.norm(targets, axis=1).clip(min=1e-9)
-    model = load_file(tmp_path / "run/model.safetensors")
-    atoms, shrink = model["atoms"], model["whitening"]
-    expected = common.unit(common.unit(offsets) + pulls[:, None] * targets)
-    np.testing.assert_allclose(atoms[: len(words)], expected, atol=1e-4)
+    run = train(tmp_path)
+    model = load_file(run / "model.safetensors")
 
-    whitening, counts = np.eye(rows.shape[1]) - shrink.T @ shrink, {"word": 0, "pattern": 0}
-    patterns = atoms[len(words) :] @ whitening
-    lines = (tmp_path / "run/explanations.jsonl").read_text().splitlines()
-    for why, row, evidence in zip(map(json.loads, lines), rows, seen, strict=True):
-        code, sighted = np.zeros(len(atoms)), np.flatnonzero(evidence)
-        alike = np.flatnonzero(patterns @ whitening @ row > 0)
-        if len(sighted):
-            code[sighted] = nnls(atoms[sighted].T, row)[0]
-        if len(alike):
-            code[len(words) + alike] = nnls(patterns[alike].T, whitening @ (row - code @ atoms))[0]
-        kept = [entry["atom"] for entry in why["concepts"]]
-        assert [it["coefficient"] for it in why["concepts"]] == pytest.approx(code[kept], abs=1e-3)
-        for entry in why["concepts"]:
-            counts[entry["kind"]] += 1
-            if entry["kind"] == "word":
-                assert entry["text"] == words[entry["atom"]]
-                assert entry["evidence"] == pytest.approx(evidence[entry["atom"]], abs=1e-4)
-        # What was left out was filler.
-        pushes = code * model["weights"][:, "abc".index(why["prediction"][-1])]
-        assert np.abs(np.delete(pushes, kept)).max() < 0.051
-        rest = row - code[kept] @ atoms[kept]
-        assert why["unexplained"] == pytest.approx(rest @ rest, abs=1e-3)
-    assert min(counts.values()) > 30
+    texts = common.embed(tmp_path, "--encoder", TINY_ENCODER, "--texts", tmp_path / "list.txt")
+    centred_words = texts - calibration["text_mean"]
+    pictures = common.embed(tmp_path, "--encoder", TINY_ENCODER, "--images", *paths)
+    signals = common.unit(pictures - pictures.mean(axis=0))
+
+    # Calibrating has left the pictures' regions in its scratch folder.
+    evidence = expected_evidence(tmp_path / "regions.npy", centred_words, calibration)
+    anchor = float((run / "config.toml").read_text().split("anchor = ")[1].split()[0])
+    word_atoms = expected_word_atoms(centred_words, signals, evidence, anchor)
+    np.testing.assert_allclose(model["atoms"][: len(words)], word_atoms, atol=1e-4)
+
+    kinds = Counter()
+    explanations = common.read_explanations(run)
+    for explanation, signal, word_evidence in zip(explanations, signals, evidence, strict=True):
+        assert_explains(explanation, model, words, signal, word_evidence)
+        kinds.update(concept["kind"] for concept in explanation["concepts"])
+
+    assert kinds["word"] > 30
+    assert kinds["pattern"] > 30
