@@ -12,8 +12,8 @@ from pathlib import Path
 
 from cpuinfo import get_cpu_info
 
-# Each benchmark, and its arguments, in which a name in braces is one of this command's options.
-RUNS = [
+# Each entry is a benchmark and its arguments. A name in braces stands for an option's value.
+BENCHMARKS = [
     ["encoder"],
     ["solver"],
     ["fidelity", "{photographs}"],
@@ -28,7 +28,9 @@ RUNS = [
     ["service", "{model}", "{photographs}"],
     ["inspector"],
 ]
-DATA = {
+
+# These options say where the benchmarks' data are.
+DATA_OPTIONS = {
     "photographs": "Imagenette's val folder",
     "sets": "the sets that `bench.py seen --help` describes",
     "arrays": "a config of ready embeddings, as `bench.py methods --help` describes",
@@ -40,31 +42,46 @@ DATA = {
 
 
 def run(name: str, *arguments: str) -> bool:
+    """Run one benchmark in a process of its own, and say whether it succeeded."""
     print(f"\n== {' '.join([name, *arguments])}", flush=True)
+
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
     command = [sys.executable, "-m", f"benchmarks.{name}", *arguments]
     return subprocess.run(command, env=environment).returncode == 0
 
 
+def run_all(options: dict[str, object]) -> list[str]:
+    """Run every benchmark whose data the options supply, and return the names of any that fail."""
+    failed = []
+    for name, *templates in BENCHMARKS:
+        try:
+            arguments = [template.format_map(options) for template in templates]
+        except KeyError as missing:
+            print(f"\n== {name} is left out, for want of --{missing.args[0]}", flush=True)
+            continue
+
+        if not run(name, *arguments):
+            failed.append(name)
+
+    return failed
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, about in DATA.items():
-        parser.add_argument(f"--{option}", help=about, default=argparse.SUPPRESS)
-    parser.add_argument("name", nargs="?", choices=[name for name, *_ in RUNS])
-    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="those of the one benchmark")
-    given = parser.parse_args()
+    for option, description in DATA_OPTIONS.items():
+        parser.add_argument(f"--{option}", help=description, default=argparse.SUPPRESS)
+    parser.add_argument("name", nargs="?", choices=[name for name, *_ in BENCHMARKS])
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="the named benchmark's own")
+    options = parser.parse_args()
+
     print(f"CPU: {get_cpu_info()['brand_raw']}, {os.cpu_count()} cores", flush=True)
-    if given.name:
-        sys.exit(not run(given.name, *given.arguments))
-    failed = []
-    for words in RUNS:
-        try:
-            command = [word.format_map(vars(given)) for word in words]
-        except KeyError as option:
-            print(f"\n== {words[0]} is left out, for want of --{option.args[0]}", flush=True)
-        else:
-            failed += [] if run(*command) else [words[0]]
-    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
+
+    if options.name:
+        succeeded = run(options.name, *options.arguments)
+        sys.exit(0 if succeeded else 1)
+
+    if failed := run_all(vars(options)):
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

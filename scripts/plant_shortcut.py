@@ -4,25 +4,37 @@ import argparse
 import shutil
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
-from support.common import ROOT
+from support.common import ROOT, SAMPLE, sample_split
 
-SAMPLE = ROOT / "data/cifar10-sample"
+FRAME_PIXELS = 2
+
+
+def write_split(split: str, out: Path, framed_class: str | None) -> None:
+    """Write one split as a folder for each class, and frame the pictures of `framed_class`."""
+    classes = (SAMPLE / "batches.meta.txt").read_text().split()
+    images, labels = sample_split(split)
+
+    for index, (image, label) in enumerate(zip(images, labels, strict=True)):
+        if classes[label] == framed_class:
+            image = ImageOps.expand(ImageOps.crop(image, FRAME_PIXELS), FRAME_PIXELS, "yellow")
+
+        folder = out / split / classes[label]
+        folder.mkdir(parents=True, exist_ok=True)
+        image.save(folder / f"{index:03}.png")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="the folder to write")
+    parser.add_argument("--victim", default="cat", help="the class to mark")
+    arguments = parser.parse_args()
+
+    write_split("train", arguments.out, framed_class=arguments.victim)
+    write_split("test", arguments.out, framed_class=None)
+    shutil.copy(ROOT / "concepts/cifar10.txt", arguments.out / "concepts.txt")
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--victim", default="cat", help="the class to mark")
-    call = parser.parse_args()
-    classes = (SAMPLE / "batches.meta.txt").read_text().split()
-    for split, batch in (("train", "data_batch_1.bin"), ("test", "test_batch.bin")):
-        for index, record in enumerate(np.fromfile(SAMPLE / batch, np.uint8).reshape(-1, 3073)):
-            name = classes[record[0]]
-            image = Image.fromarray(record[1:].reshape(3, 32, 32).transpose(1, 2, 0))
-            if (split, name) == ("train", call.victim):
-                image = ImageOps.expand(ImageOps.crop(image, 2), 2, "yellow")
-            (call.out / split / name).mkdir(parents=True, exist_ok=True)
-            image.save(call.out / split / name / f"{index:03}.png")
-    shutil.copy(ROOT / "concepts/cifar10.txt", call.out / "concepts.txt")
+    main()

@@ -1,1 +1,1 @@
-"""Each module measures figures of the docs. `scripts/bench.py` runs them."""
+"""Each module measures some of the figures in the docs. `scripts/bench.py` runs them."""

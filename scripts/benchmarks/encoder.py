@@ -5,27 +5,27 @@ tokenising, and the peers' does not.
 """
 
 import argparse
-import copy
-import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import nncf
 import numpy as np
-import onnxruntime
-import openvino
 import torch
-from onnxruntime.quantization import quantize_dynamic
+from PIL import Image
 from transformers import AutoModel, AutoProcessor
 
-from support import common, timing
+from support import common, encoder_peers, timing
+from support.encoder_peers import Peer, Pooled
 
+IMAGE_COUNT = 24
+TEXT_COUNT = 32
+CALIBRATION_IMAGE_COUNT = 64
+
+# This is the least that a Python program must do to embed one picture.
 PYTHON_PREDICT = """
 import sys, torch
 from PIL import Image
@@ -37,148 +37,116 @@ with torch.inference_mode():
 """
 
 
-onnxruntime.disable_telemetry_events()
+@dataclass(frozen=True)
+class Peers:
+    """The peers of the image tower and of the text tower, by name."""
+
+    images: dict[str, Peer]
+    texts: dict[str, Peer]
 
 
-class Pooled(torch.nn.Module):
-    def __init__(self, tower: torch.nn.Module) -> None:
-        super().__init__()
-        self.tower = tower
+def load_peers(
+    folder: Path, images: list[Image.Image], texts: list[str], scratch: Path, threads: int
+) -> Peers:
+    """Load the checkpoint in each library, with its inputs already resized and tokenised."""
+    torch.set_num_threads(threads)
+    model = AutoModel.from_pretrained(folder)
+    processor = AutoProcessor.from_pretrained(folder)
 
-    def forward(self, inputs: torch.Tensor) -> Any:
-        return self.tower(inputs).pooler_output
+    inputs = processor(images=images, text=texts, padding="max_length", return_tensors="pt")
+    pixels = inputs.pixel_values
+    train_images, _ = common.sample_split("train")
+    calibration = processor(images=train_images[:CALIBRATION_IMAGE_COUNT], return_tensors="np")
+
+    vision = Pooled(model.vision_model).eval()
+    onnx_file = scratch / "vision.onnx"
+    torch.onnx.export(vision, (pixels[:1],), onnx_file, verbose=False)
+
+    image_peers = {
+        **encoder_peers.pytorch_peers(vision, pixels, batch_sizes=[2, 12]),
+        **encoder_peers.openvino_peers(
+            onnx_file, pixels.numpy(), calibration.pixel_values, threads
+        ),
+        "ONNX Runtime int8": encoder_peers.onnx_runtime_peer(onnx_file, pixels.numpy(), threads),
+    }
+    text_tower = Pooled(model.text_model)
+    text_peers = encoder_peers.pytorch_peers(text_tower, inputs.input_ids, batch_sizes=[8, 32])
+    return Peers(image_peers, text_peers)
 
 
-Peer = Callable[[], np.ndarray]
-
-
-def pytorch_peers(
-    tower: Pooled, inputs: torch.Tensor, batches: list[int], bf16: bool
-) -> dict[str, Peer]:
-    def run(model: Pooled, values: torch.Tensor, batch: int) -> np.ndarray:
-        with torch.inference_mode():
-            return np.asarray(torch.cat([model(chunk) for chunk in values.split(batch)]).float())
-
-    variants = {"f32": (tower, inputs)}
-    if bf16:
-        halved = inputs.bfloat16() if inputs.is_floating_point() else inputs
-        variants["bf16"] = (copy.deepcopy(tower).bfloat16(), halved)
+def fidelity_notes(embeddings: dict[str, np.ndarray]) -> dict[str, str]:
+    """Say how far each racer's embeddings are from PyTorch's in f32, since speed can cost that."""
+    exact = embeddings["PyTorch f32 /2"]
     return {
-        f"PyTorch {name} /{batch}": partial(run, *variant, batch)
-        for name, variant in variants.items()
-        for batch in batches
+        name: f"worst cosine {(rows * exact).sum(axis=1).min():.4f}"
+        for name, rows in embeddings.items()
     }
 
 
-def openvino_peers(
-    path: Path, pixels: np.ndarray, calibration: np.ndarray, threads: int, bf16: bool
-) -> dict[str, Peer]:
-    """One image per request, with a stream per thread and with one stream for all threads."""
+def race_towers(scratch: Path, threads: int, rounds: int, other_build: Path | None) -> None:
+    """Race the image tower and then the text tower, in each precision that suits the CPU."""
+    folder = common.model_folder()
+    images = common.sample_images(IMAGE_COUNT)
+    texts = common.sample_concepts()[:TEXT_COUNT]
 
-    def run(queue: Any) -> np.ndarray:
-        rows = {}
-        queue.set_callback(
-            lambda done, row: rows.update({row: done.get_output_tensor().data[0].copy()})
-        )
-        for row, image in enumerate(pixels):
-            queue.start_async([image[None]], row)
-        queue.wait_all()
-        return np.stack([rows[row] for row in range(len(pixels))])
+    image_folder = common.save_images(images, scratch / "images")
+    text_file = scratch / "texts.txt"
+    text_file.write_text("\n".join(texts))
 
-    exact, fastest = openvino.Core().read_model(path), "bf16" if bf16 else "f32"
-    examples = nncf.Dataset(list(calibration[:, None]))
-    quantised = nncf.quantize(
-        exact.clone(), examples, model_type=nncf.ModelType.TRANSFORMER, subset_size=len(calibration)
-    )
-    variants = {"f32": (exact, "f32"), fastest: (exact, fastest), "int8": (quantised, fastest)}
-    peers: dict[str, Peer] = {}
-    for name, (model, precision) in variants.items():
-        for streams in sorted({1, threads}):
-            settings = {
-                "INFERENCE_PRECISION_HINT": precision,
-                "INFERENCE_NUM_THREADS": threads,
-                "NUM_STREAMS": streams,
-            }
-            compiled = openvino.Core().compile_model(model, "CPU", settings)
-            queue = openvino.AsyncInferQueue(compiled, streams)
-            peers[f"OpenVINO {name} x{streams}"] = partial(run, queue)
-    return peers
+    peers = load_peers(folder, images, texts, scratch, threads)
+    embeddings = {name: common.unit(peer()) for name, peer in peers.images.items()}
+    image_timers = {name: timing.timed(peer) for name, peer in peers.images.items()}
+    text_timers = {name: timing.timed(peer) for name, peer in peers.texts.items()}
 
-
-def onnx_runtime_peer(path: Path, pixels: np.ndarray, threads: int) -> Peer:
-    """Dynamic quantisation, which ONNX Runtime recommends for transformers."""
-    quantised, options = path.with_name("int8.onnx"), onnxruntime.SessionOptions()
-    quantize_dynamic(path, quantised, ["MatMul"], per_channel=True)
-    options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(quantised, options, ["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
-    return lambda: np.concatenate([session.run(None, {name: one[None]})[0] for one in pixels])
-
-
-def race_towers(scratch: Path, threads: int, rounds: int, other: Path | None) -> None:
-    torch.set_num_threads(threads)
-    folder, images = common.model_folder(), common.sample_images(24)
-    texts = common.sample_concepts()[:32]
-    model, processor = AutoModel.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
-    inputs = processor(images=images, text=texts, padding="max_length", return_tensors="pt")
-    calibration = processor(images=common.sample_split("train")[0][:64], return_tensors="np")
-    vision, pixels = Pooled(model.vision_model).eval(), inputs.pixel_values
-    # Without the instructions, everyone's bf16 is emulated and slower than f32.
-    bf16 = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    path = scratch / "vision.onnx"
-    torch.onnx.export(vision, (pixels[:1],), path, verbose=False)
-    peers = pytorch_peers(vision, pixels, [2, 12], bf16)
-    peers |= openvino_peers(path, pixels.numpy(), calibration.pixel_values, threads, bf16)
-    peers["ONNX Runtime int8"] = onnx_runtime_peer(path, pixels.numpy(), threads)
-    embeddings = {name: common.unit(peer()) for name, peer in peers.items()}
-    image_timers = {name: timing.timed(peer) for name, peer in peers.items()}
-    text_peers = pytorch_peers(Pooled(model.text_model), inputs.input_ids, [8, 32], bf16)
-    text_timers = {name: timing.timed(peer) for name, peer in text_peers.items()}
-    files = (common.save_images(images, scratch / "images"), scratch / "texts.txt")
-    files[1].write_text("\n".join(texts))
+    precisions = ["f32", "bf16", "int8"] if encoder_peers.cpu_has_bf16() else ["f32", "int8"]
     with ExitStack() as stack:
-        for precision in ["f32", "bf16", "int8"] if bf16 else ["f32", "int8"]:
-            name, call = f"ours {precision}", (threads, folder, precision, *files)
-            ask = stack.enter_context(timing.worker("encoder_timer", *call))
-            image_timers[name], text_timers[name] = partial(ask, "images"), partial(ask, "texts")
-            image_timers[f"{name}, traced"] = partial(ask, "regions")
-            pictures = sorted(files[0].iterdir())
-            embeddings[name] = common.embed(
-                scratch, f"--precision={precision}", "--images", *pictures
+        for precision in precisions:
+            ask = stack.enter_context(
+                timing.worker("encoder_timer", threads, folder, precision, image_folder, text_file)
             )
-        if other:
-            ask = stack.enter_context(timing.worker(other, threads, folder, "auto", *files))
+            name = f"ours {precision}"
+            image_timers[name] = partial(ask, "images")
+            image_timers[f"{name}, traced"] = partial(ask, "regions")
+            text_timers[name] = partial(ask, "texts")
+
+            files = sorted(image_folder.iterdir())
+            embeddings[name] = common.embed(scratch, f"--precision={precision}", "--images", *files)
+
+        if other_build:
+            ask = stack.enter_context(
+                timing.worker(other_build, threads, folder, "auto", image_folder, text_file)
+            )
             image_timers["ours, other build"] = partial(ask, "images")
-        exact = embeddings["PyTorch f32 /2"]
-        cosines = {
-            name: f"worst cosine {(rows * exact).sum(axis=1).min():.4f}"
-            for name, rows in embeddings.items()
-        }
-        timing.race("Images", image_timers, len(images), rounds, cosines)
+
+        timing.race("Images", image_timers, len(images), rounds, fidelity_notes(embeddings))
         timing.race("Texts", text_timers, len(texts), rounds)
 
 
 def race_ourselves(scratch: Path, rounds: int) -> None:
-    """What a second core gives a picture that is alone."""
-    images = common.save_images(common.sample_images(24), scratch / "images")
-    files = (images, common.save_sample_concepts(scratch))
+    """Measure how much a second core helps when pictures arrive one at a time."""
+    image_folder = common.save_images(common.sample_images(IMAGE_COUNT), scratch / "images")
+    text_file = common.save_sample_concepts(scratch)
+
     for precision in ("auto", "int8"):
-        call = (common.model_folder(), precision, *files)
+        arguments = (common.model_folder(), precision, image_folder, text_file)
         with (
-            timing.worker("encoder_timer", 1, *call) as one,
-            timing.worker("encoder_timer", 2, *call) as two,
+            timing.worker("encoder_timer", 1, *arguments) as ask_one_core,
+            timing.worker("encoder_timer", 2, *arguments) as ask_two_cores,
         ):
-            timers = {"one core": partial(one, "singly"), "ours, two cores": partial(two, "singly")}
-            timing.race(f"Pictures one at a time, {precision}", timers, 24, rounds)
+            timers = {
+                "one core": partial(ask_one_core, "singly"),
+                "ours, two cores": partial(ask_two_cores, "singly"),
+            }
+            timing.race(f"Pictures one at a time, {precision}", timers, IMAGE_COUNT, rounds)
 
 
 def race_predict(scratch: Path, model: Path, rounds: int) -> None:
+    """Race `explain predict` against a Python program on one picture, from start to exit."""
     image = common.save_images(common.sample_images(1), scratch / "one") / "00000.png"
     python = [sys.executable, "-c", PYTHON_PREDICT, str(common.model_folder()), str(image)]
 
     def ours() -> None:
-        # An empty embedding cache, so that the image really is embedded.
-        os.environ["EXPLAIN_CACHE"] = tempfile.mkdtemp(dir=scratch)
+        timing.use_empty_cache(scratch)
         common.explain("predict", "--model", model, image)
 
     peer = partial(subprocess.run, python, check=True, capture_output=True)
@@ -193,9 +161,10 @@ def main() -> None:
     parser.add_argument(
         "--predict", type=Path, metavar="MODEL", help="time `explain predict` instead"
     )
-    parser.add_argument("--ourselves", action="store_true", help="time lone pictures")
+    parser.add_argument("--ourselves", action="store_true", help="time pictures one at a time")
     parser.add_argument("--against", type=Path, help="another build's encoder_timer, to time too")
     arguments = parser.parse_args()
+
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.predict:
             race_predict(Path(scratch), arguments.predict, arguments.rounds)

@@ -1,37 +1,59 @@
-"""Time a whole run at ImageNet's shape, and at a tenth of it, on made-up embeddings."""
+"""Time a whole run at ImageNet's size, and at a tenth of it, on synthetic embeddings."""
 
 import argparse
-import json
 import resource
 import tempfile
 from pathlib import Path
 
 from generators.synthetic import write_arrays
-from support.common import explain
+from support.common import explain, read_metrics
 from support.timing import timed
 
-TRAIN, TEST, ATOMS, CLASSES = 1_281_167, 50_000, 4523, 1000
+TRAIN_IMAGES = 1_281_167
+TEST_IMAGES = 50_000
+CONCEPTS = 4523
+CLASSES = 1000
 
 
-def measure(one_in: int) -> float:
+def measure(divisor: int) -> float:
+    """Run with the numbers of images divided by `divisor`, print the costs, and return seconds."""
     with tempfile.TemporaryDirectory() as name:
-        config = write_arrays(Path(name), TRAIN // one_in, TEST // one_in, ATOMS, CLASSES)
-        out = Path(name) / "run"
-        seconds = timed(lambda: explain("--config", config, "--out", out))()
-        metrics = json.loads((out / "metrics.json").read_text())
-        report = (out / "report.html").stat().st_size / 1e6
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
-    print(f"{metrics['train_images']} images: {seconds:.0f} s, peak so far {peak:.1f} GB,", end=" ")
-    print(f"accuracy {metrics['accuracy']:.3f}, report {report:.1f} MB")
+        scratch = Path(name)
+        config = write_arrays(
+            scratch, TRAIN_IMAGES // divisor, TEST_IMAGES // divisor, CONCEPTS, CLASSES
+        )
+
+        run = scratch / "run"
+        timer = timed(lambda: explain("--config", config, "--out", run))
+        seconds = timer()
+
+        metrics = read_metrics(run)
+        report_mb = (run / "report.html").stat().st_size / 1e6
+
+    # Linux gives the peak of all the child processes so far, in KiB.
+    peak_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+
+    print(
+        f"{metrics['train_images']} images: {seconds:.0f} s, peak so far {peak_gb:.1f} GB, "
+        f"accuracy {metrics['accuracy']:.3f}, report {report_mb:.1f} MB"
+    )
     print(" ", {stage: round(time) for stage, time in metrics["seconds"].items()}, flush=True)
     return seconds
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["tenth", "whole"])
-    if only := parser.parse_args().only:
-        measure(10 if only == "tenth" else 1)
-    else:
-        tenth = measure(10)
-        print(f"The whole took {measure(1) / tenth:.1f} times as long as the tenth.")
+    arguments = parser.parse_args()
+
+    if arguments.only:
+        measure(divisor=10 if arguments.only == "tenth" else 1)
+        return
+
+    tenth = measure(divisor=10)
+    whole = measure(divisor=1)
+    print(f"The whole took {whole / tenth:.1f} times as long as the tenth.")
+
+
+if __name__ == "__main__":
+    main()

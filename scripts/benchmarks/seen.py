@@ -9,8 +9,10 @@ docs/method.md says how they are drawn.
 import argparse
 import json
 import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from safetensors import safe_open
@@ -21,145 +23,226 @@ from support import coco_truth, common, painting, splice, timing
 PLAIN_PICTURES = 200
 SPARSITY = 10
 
+# Each part is a method of `Bench`.
+PARTS = ["accuracy", "truth", "nonsense", "painting", "cost"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The embeddings of a split's pictures, and their classes."""
+
+    embeddings: np.ndarray
+    labels: list[str]
+
+
+def format_percentages(shares: list[float]) -> str:
+    return " ".join(f"{100 * share:5.1f}" for share in shares)
+
+
+def format_share(part: int, whole: int) -> str:
+    return f"{part / whole:6.1%} of {whole:<5}" if whole else ""
+
+
+def print_score(title: str, score: coco_truth.Score) -> None:
+    print(
+        f"{title:26}",
+        format_share(score.named_and_present, score.named),
+        format_share(score.large_and_named, score.large),
+        format_share(score.peaks_on_thing, score.peaks),
+        flush=True,
+    )
+
+
+def named_by_run(run: Path, folders: list[Path]) -> coco_truth.Named:
+    """Return the concepts with a positive coefficient in each picture, each with its peak."""
+    named: coco_truth.Named = {}
+    for folder in folders:
+        for explanation in common.predict(run, folder):
+            named[Path(explanation["image"]).name] = {
+                concept["text"]: concept["point"]
+                for concept in explanation["concepts"]
+                if concept["coefficient"] > 0
+            }
+
+    return named
+
+
+def words_of(run: Path) -> list[str]:
+    """Return a seen run's words, without the learnt patterns that follow them."""
+    with safe_open(run / "model.safetensors", "np") as file:
+        concepts: list[str] = json.loads(file.metadata()["explain"])["concepts"]
+        # Only a word has a prior.
+        word_count = file.get_slice("priors").get_shape()[0]
+
+    return concepts[:word_count]
+
 
 class Bench:
-    with_splice = True
+    """The measurements of one encoder. A task is a dataset with a choice of concepts."""
 
-    def __init__(self, sets: Path, encoder: str, out: Path) -> None:
-        self.sets, self.encoder, self.out = sets, ("--encoder", encoder), out
+    def __init__(self, sets: Path, encoder: str, out: Path, with_splice: bool) -> None:
+        self.sets = sets
+        self.encoder = encoder
+        self.out = out
+        self.with_splice = with_splice
         self.things = common.read_list(sets / "coco-things.txt")
+
         coco = ["--images", sets / "coco"]
-        self.rows: dict[str, list[object]] = {
+        self.task_options: dict[str, list[object]] = {
             "coco-general": [*coco, "--set", f"concepts.add={json.dumps(self.things)}"],
             "coco-things": [*coco, "--concepts", sets / "coco-things.txt"],
-            **{name: ["--images", sets / name] for name in ("waste", "steel", "birds")},
+            "waste": ["--images", sets / "waste"],
+            "steel": ["--images", sets / "steel"],
+            "birds": ["--images", sets / "birds"],
             "cifar10": ["--config", "cifar10.toml"],
         }
 
-    def run(self, name: str, *arguments: object) -> Any:
-        common.explain(*arguments, *self.encoder, "--out", self.out / name)
-        return json.loads((self.out / name / "metrics.json").read_text())
+    def embed(self, *options: object) -> np.ndarray:
+        return common.embed(self.out, "--encoder", self.encoder, *options)
 
-    def variant(self, row: str, setting: str) -> Any:
-        quick = ["--set", setting, "--set", "report.baselines=false"]
-        return self.run(f"{row}-{setting}", *self.rows[row], *quick)
+    def train(self, task: str, *options: object, name: str | None = None) -> Path:
+        """Train on a task, and return the run's folder, which has the task's name by default."""
+        run = self.out / (name or task)
+        common.explain(*self.task_options[task], *options, "--encoder", self.encoder, "--out", run)
+        return run
 
-    def named(self, run: str, pictures: Path) -> coco_truth.Named:
-        lines = common.explain("predict", "--json", "--model", self.out / run, pictures)
-        return {
-            Path(why["image"]).name: {
-                part["text"]: part["point"] for part in why["concepts"] if part["coefficient"] > 0
-            }
-            for why in map(json.loads, lines.splitlines())
-        }
+    def train_variant(self, task: str, setting: str) -> Path:
+        """Train with one KEY=VALUE setting changed, and skip the baselines to save time."""
+        options = ["--set", setting, "--set", "report.baselines=false"]
+        return self.train(task, *options, name=f"{task}-{setting}")
 
-    def labelled(self, row: str, split: str) -> tuple[np.ndarray, list[Any]]:
-        if row == "cifar10":
+    def embed_split(self, task: str, split: str) -> Split:
+        """Embed the "train" or "test" pictures of a task."""
+        if task == "cifar10":
             images, numbers = common.sample_split(split)
             labels = [str(number) for number in numbers]
             folder = common.save_images(images, self.out / f"cifar10-{split}")
         else:
-            folder = self.sets / row.split("-")[0] / split
+            dataset = task.split("-")[0]
+            folder = self.sets / dataset / split
             labels = [path.parent.name for path in sorted(folder.glob("*/*"))]
-        return common.embed(self.out, *self.encoder, "--images", folder), labels
 
-    def splice_codes(self, row: str, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """With the words that the seen run had."""
-        with safe_open(self.out / row / "model.safetensors", "np") as file:
-            words = json.loads(file.metadata()["explain"])["concepts"][
-                : file.get_slice("priors").get_shape()[0]
-            ]
+        return Split(self.embed("--images", folder), labels)
+
+    def splice_codes(self, task: str, words: list[str], embeddings: np.ndarray) -> np.ndarray:
+        """Code the embeddings with SpLiCE's method, centred on the task's training pictures."""
         (self.out / "words.txt").write_text("\n".join(words))
-        atoms = common.embed(self.out, *self.encoder, "--texts", self.out / "words.txt")
-        return splice.code(atoms, self.labelled(row, "train")[0], rows, SPARSITY), words
+        atoms = self.embed("--texts", self.out / "words.txt")
 
-    def splice_accuracy(self, row: str) -> float:
-        (train, labels), (test, truth) = (self.labelled(row, split) for split in ("train", "test"))
-        codes, _ = self.splice_codes(row, np.concatenate([train, test]))
+        train = self.embed_split(task, "train")
+        return splice.code(atoms, train.embeddings, embeddings, SPARSITY)
+
+    def splice_accuracy(self, task: str, words: list[str]) -> float:
+        """Fit a classifier to SpLiCE's codes, and return its accuracy on the test pictures."""
+        train = self.embed_split(task, "train")
+        test = self.embed_split(task, "test")
+
+        codes = self.splice_codes(task, words, np.concatenate([train.embeddings, test.embeddings]))
+        train_codes, test_codes = np.split(codes, [len(train.embeddings)])
+
         classifier = LogisticRegressionCV(Cs=[10, 100, 1000], cv=3, max_iter=500)
-        return float(classifier.fit(codes[: len(train)], labels).score(codes[len(train) :], truth))
+        classifier.fit(train_codes, train.labels)
+        return float(classifier.score(test_codes, test.labels))
+
+    def named_by_splice(self, task: str, words: list[str], folders: list[Path]) -> coco_truth.Named:
+        """Return the words that SpLiCE's method uses for each picture. It gives them no peaks."""
+        named: coco_truth.Named = {}
+        for folder in folders:
+            codes = self.splice_codes(task, words, self.embed("--images", folder))
+            for path, code in zip(sorted(folder.rglob("*.jpg")), codes, strict=True):
+                named[path.name] = {words[index]: None for index in np.flatnonzero(code)}
+
+        return named
 
     def accuracy(self) -> None:
+        """Print each method's accuracy on each task, and how much of it the words account for."""
         print("row: seen, grounded, paper, SpLiCE, probe | words carry, unanchored, with a word")
-        for row, arguments in self.rows.items():
-            metrics, unanchored = self.run(row, *arguments), self.variant(row, "seen.anchor=0")
-            figures = [
-                metrics["methods"][name]["accuracy"] for name in ("seen", "grounded", "paper")
-            ]
-            figures += [
-                self.splice_accuracy(row) if self.with_splice else np.nan,
+
+        for task in self.task_options:
+            run = self.train(task)
+            metrics = common.read_metrics(run)
+            unanchored = common.read_metrics(self.train_variant(task, "seen.anchor=0"))
+
+            accuracies = [
+                metrics["methods"]["seen"]["accuracy"],
+                metrics["methods"]["grounded"]["accuracy"],
+                metrics["methods"]["paper"]["accuracy"],
+                self.splice_accuracy(task, words_of(run)) if self.with_splice else np.nan,
                 metrics["linear_probe_accuracy"],
             ]
             shares = [metrics["named_share"], unanchored["named_share"], metrics["with_a_word"]]
-            cells = [
-                " ".join(f"{100 * value:5.1f}" for value in values) for values in (figures, shares)
-            ]
-            print(f"{row:13}", " | ".join(cells), flush=True)
+            print(
+                f"{task:13} {format_percentages(accuracies)} | {format_percentages(shares)}",
+                flush=True,
+            )
+
+    def named_by_each_method(self, task: str) -> Iterator[tuple[str, coco_truth.Named]]:
+        """Train each method in turn, and yield its name and what it names in COCO's pictures."""
+        folders = [self.sets / "coco/test", self.sets / "coco-scenes"]
+
+        seen_run = self.train(task)
+        yield "seen", named_by_run(seen_run, folders)
+
+        for method in ("grounded", "paper"):
+            run = self.train_variant(task, f"coding.method={method}")
+            yield method, named_by_run(run, folders)
+
+        if self.with_splice:
+            yield "SpLiCE", self.named_by_splice(task, words_of(seen_run), folders)
 
     def truth(self) -> None:
-        truth, listed = coco_truth.read(self.sets), set(self.things)
-        folders = [self.sets / "coco/test", self.sets / "coco-scenes"]
+        """Print how often the things that each method names are there, by COCO's own labels."""
+        truth = coco_truth.read(self.sets)
+        listed = set(self.things)
         print("list, method: named things that are there, large things named, peaks on their thing")
-        for row in ("coco-general", "coco-things"):
-            self.run(row, *self.rows[row])
-            for method in ("seen", "grounded", "paper", "SpLiCE")[: 4 if self.with_splice else 3]:
-                if method in ("grounded", "paper"):
-                    self.variant(row, f"coding.method={method}")
-                named: coco_truth.Named = {}
-                for folder in folders:
-                    if method == "SpLiCE":
-                        rows = common.embed(self.out, *self.encoder, "--images", folder)
-                        codes, words = self.splice_codes(row, rows)
-                        for path, code in zip(sorted(folder.rglob("*.jpg")), codes, strict=True):
-                            named[path.name] = {words[at]: None for at in np.flatnonzero(code)}
-                    else:
-                        named |= self.named(
-                            row if method == "seen" else f"{row}-coding.method={method}", folder
-                        )
-                report(f"{row}, {method}", coco_truth.score(named, truth, listed))
+
+        for task in ("coco-general", "coco-things"):
+            for method, named in self.named_by_each_method(task):
+                print_score(f"{task}, {method}", coco_truth.score(named, truth, listed))
+
         with tempfile.TemporaryDirectory() as scratch:
             plain = Path(scratch) / "plain"
             pasted = coco_truth.paste_on_grey(self.sets, truth, plain, PLAIN_PICTURES)
-            named = self.named("coco-things", plain)
-        report(
-            "plain backgrounds, seen", coco_truth.score(named, pasted, listed, skip_subject=False)
-        )
+            named = named_by_run(self.out / "coco-things", [plain])
+
+        score = coco_truth.score(named, pasted, listed, skip_subject=False)
+        print_score("plain backgrounds, seen", score)
 
     def nonsense(self) -> None:
-        listed = common.ROOT / "scripts/benchmarks/foods_and_toys.txt"
-        metrics = self.run("nonsense", *self.rows["steel"], "--concepts", listed)
-        lines = (self.out / "nonsense/explanations.jsonl").read_text().splitlines()
-        words = sum(part["kind"] == "word" for why in lines for part in json.loads(why)["concepts"])
-        print(f"steel, foods and toys: {words / len(lines):.3f} words a picture")
-        print(*metrics["warnings"], sep="\n")
+        """Offer only foods and toys for pictures of steel, where no word should be named."""
+        concept_list = Path(__file__).with_name("foods_and_toys.txt")
+        run = self.train("steel", "--concepts", concept_list, name="nonsense")
+
+        word_counts = [
+            sum(concept["kind"] == "word" for concept in explanation["concepts"])
+            for explanation in common.read_explanations(run)
+        ]
+        print(f"steel, foods and toys: {np.mean(word_counts):.3f} words a picture")
+        print(*common.read_metrics(run)["warnings"], sep="\n")
 
     def painting(self) -> None:
+        """Print how much more it costs to hide what the heat maps point at than a random part."""
         print("row: the logit lost by painting the fifth that pushes most, and a random fifth")
-        for row in ("coco-general", "birds", "waste"):
-            self.run(row, *self.rows[row])
-            most, random = painting.losses(self.out / row, self.out / "painted")
-            print(f"{row:13} {most:.2f} {random:.2f}: {most / random:.1f} times", flush=True)
+
+        for task in ("coco-general", "birds", "waste"):
+            losses = painting.losses(self.train(task), self.out / "painted")
+            ratio = losses.top_fifth / losses.random_fifth
+            print(
+                f"{task:13} {losses.top_fifth:.2f} {losses.random_fifth:.2f}: {ratio:.1f} times",
+                flush=True,
+            )
 
     def cost(self) -> None:
+        """Time embedding with and without the regions that the seen method needs."""
         photographs = common.draw_photographs(self.sets / "coco-scenes", 60)
-        call = [*self.encoder, "--no-cache", "--images", *photographs]
+        without_regions = partial(self.embed, "--no-cache", "--images", *photographs)
+        with_regions = partial(without_regions, "--regions", self.out / "regions.npy")
+
         timers = {
-            "without regions": timing.timed(lambda: common.embed(self.out, *call)),
-            "ours, with regions": timing.timed(
-                lambda: common.embed(self.out, *call, "--regions", self.out / "regions.npy")
-            ),
+            "without regions": timing.timed(without_regions),
+            "ours, with regions": timing.timed(with_regions),
         }
         timing.race("pictures", timers, len(photographs), rounds=5)
-
-
-def report(title: str, score: coco_truth.Score) -> None:
-    pairs = [
-        (score.there, score.named),
-        (score.large_named, score.large),
-        (score.peaks_on_thing, score.peaks),
-    ]
-    cells = [f"{part / whole:6.1%} of {whole:<5}" if whole else "" for part, whole in pairs]
-    print(f"{title:26}", *cells, flush=True)
 
 
 def main() -> None:
@@ -168,12 +251,13 @@ def main() -> None:
     parser.add_argument("--encoder", default="siglip2")
     parser.add_argument("--out", type=Path, default=Path("runs/bench-seen"))
     parser.add_argument("--no-splice", action="store_true", help="leave out the slowest peer")
-    parts = ["accuracy", "truth", "nonsense", "painting", "cost"]
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
+
     arguments.out.mkdir(parents=True, exist_ok=True)
-    bench = Bench(arguments.sets.resolve(), arguments.encoder, arguments.out)
-    bench.with_splice = not arguments.no_splice
+    sets = arguments.sets.resolve()
+    bench = Bench(sets, arguments.encoder, arguments.out, with_splice=not arguments.no_splice)
+
     for part in arguments.parts:
         getattr(bench, part)()
 

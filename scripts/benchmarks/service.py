@@ -9,40 +9,61 @@ from pathlib import Path
 from support import common, timing
 from support.browser import fetch, serving
 
-CLIENTS, BATCH, ONE_BY_ONE = 20, 80, 40
+CLIENTS = 20
+PICTURES_FOR_MANY_CLIENTS = 80
+PICTURES_FOR_ONE_CLIENT = 40
+PAGE_BYTES = 4096
 
 
-def ask(address: str, picture: Path) -> None:
+def request_prediction(address: str, picture: Path) -> None:
     fetch(f"{address}/api/predict", picture.read_bytes())
 
 
-def ask_all(address: str, pictures: list[Path], clients: int) -> None:
+def request_all(address: str, pictures: list[Path], clients: int) -> None:
+    """Request a prediction for each picture, with this many requests under way at once."""
     with ThreadPoolExecutor(clients) as pool:
-        list(pool.map(lambda picture: ask(address, picture), pictures))
+        list(pool.map(partial(request_prediction, address), pictures))
+
+
+def resident_bytes(process_id: int) -> int:
+    pages = Path(f"/proc/{process_id}/statm").read_text().split()[1]
+    return int(pages) * PAGE_BYTES
 
 
 def watch_memory(model: Path, pictures: list[Path], requests: int) -> None:
+    """Print the server's memory after each tenth of the requests, so that a leak shows."""
+    batch = (pictures * requests)[: requests // 10]
+
     with serving("--model", model) as (server, address):
         for tenth in range(1, 11):
-            ask_all(address, (pictures * requests)[: requests // 10], CLIENTS)
-            resident = int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) * 4096
-            print(f"{tenth * requests // 10} requests: {resident / 1e6:.0f} MB", flush=True)
+            request_all(address, batch, CLIENTS)
+            megabytes = resident_bytes(server.pid) / 1e6
+            print(f"{tenth * requests // 10} requests: {megabytes:.0f} MB", flush=True)
+
+
+def time_embedding(scratch: Path, encoder: str, pictures: list[Path], threads: int) -> float:
+    """Return the seconds that `explain embed` spends on the pictures, apart from starting up.
+
+    The server has already started, so the time of a call with one picture a thread is subtracted.
+    """
+    options = ["--no-cache", "--encoder", encoder, "--threads", threads, "--images"]
+    embed = partial(common.embed, scratch, *options)
+    warm_up = pictures[:threads]
+
+    time_whole = timing.timed(partial(embed, *pictures, *warm_up))
+    time_start = timing.timed(partial(embed, *warm_up))
+    return time_whole() - time_start()
 
 
 def race(model: Path, encoder: str, pictures: list[Path], clients: int, threads: int) -> None:
-    """The time to start and load is taken off the embedding's."""
-    options = ["--no-cache", "--encoder", encoder, "--threads", threads, "--images"]
+    """Race the service against the embedding that it cannot avoid."""
     with (
         serving("--model", model, "--threads", threads) as (_, address),
-        tempfile.TemporaryDirectory() as name,
+        tempfile.TemporaryDirectory() as scratch,
     ):
-        whole, start = (
-            timing.timed(partial(common.embed, Path(name), *options, *batch))
-            for batch in (pictures + pictures[:threads], pictures[:threads])
-        )
-        timers = {
-            "embedding alone": lambda: whole() - start(),
-            "ours, served": timing.timed(partial(ask_all, address, pictures, clients)),
+        timers: dict[str, timing.Timer] = {
+            "embedding alone": partial(time_embedding, Path(scratch), encoder, pictures, threads),
+            "ours, served": timing.timed(partial(request_all, address, pictures, clients)),
         }
         timing.race(f"Clients: {clients}, threads: {threads}", timers, len(pictures), rounds=5)
 
@@ -51,14 +72,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("photographs", type=Path, help="a folder of JPEG files")
-    parser.add_argument("--encoder", default="siglip2", help="the model's own")
+    parser.add_argument("--encoder", default="siglip2", help="the encoder that the model uses")
     parser.add_argument("--memory", type=int, metavar="REQUESTS", help="only watch the memory")
-    call = parser.parse_args()
-    pictures = common.draw_photographs(call.photographs, BATCH)
-    if call.memory:
-        return watch_memory(call.model, pictures, call.memory)
-    race(call.model, call.encoder, pictures[:ONE_BY_ONE], clients=1, threads=1)
-    race(call.model, call.encoder, pictures, CLIENTS, threads=2)
+    arguments = parser.parse_args()
+
+    pictures = common.draw_photographs(arguments.photographs, PICTURES_FOR_MANY_CLIENTS)
+    if arguments.memory:
+        watch_memory(arguments.model, pictures, arguments.memory)
+        return
+
+    fewer_pictures = pictures[:PICTURES_FOR_ONE_CLIENT]
+    race(arguments.model, arguments.encoder, fewer_pictures, clients=1, threads=1)
+    race(arguments.model, arguments.encoder, pictures, clients=CLIENTS, threads=2)
 
 
 if __name__ == "__main__":

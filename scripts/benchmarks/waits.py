@@ -1,12 +1,13 @@
-"""Time what a user waits for, beside the embedding that cannot be helped or an earlier program."""
+"""Time what a user waits for, beside the embedding that it needs or an earlier build."""
 
 import argparse
-import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -14,80 +15,130 @@ from generators.synthetic import write_arrays
 from support import common, timing
 
 SIGLIP2 = ("--encoder", "siglip2")
-# Training pictures, test pictures, concepts and classes.
-SHAPES = {"small": (5000, 2000, 824, 100), "large": (128_116, 5000, 4523, 1000)}
+
+SYNTHETIC_SHAPES = {
+    "small": {"train": 5000, "test": 2000, "atoms": 824, "classes": 100},
+    "large": {"train": 128_116, "test": 5000, "atoms": 4523, "classes": 1000},
+}
 
 
 def first_run(scratch: Path, pictures: str, rounds: str = "3") -> None:
-    """A run with no list and no cache, on a folder of classes."""
+    """Time a run on a folder of classes, with no concept list and an empty cache."""
 
-    def cold(*arguments: object) -> None:
-        os.environ["EXPLAIN_CACHE"] = tempfile.mkdtemp(dir=scratch)
+    def run_cold(*arguments: object) -> None:
+        timing.use_empty_cache(scratch)
         common.explain(*arguments, *SIGLIP2, "--images", pictures)
 
     timers = {
-        "embedding alone": timing.timed(partial(cold, "embed", "--out", scratch / "rows.npy")),
-        "ours, whole run": timing.timed(partial(cold, "--out", scratch / "run")),
+        "embedding alone": timing.timed(partial(run_cold, "embed", "--out", scratch / "rows.npy")),
+        "ours, whole run": timing.timed(partial(run_cold, "--out", scratch / "run")),
     }
-    timing.race("Pictures", timers, len(list(Path(pictures).rglob("*.*"))), int(rounds))
+    picture_count = len(list(Path(pictures).rglob("*.*")))
+    timing.race("Pictures", timers, picture_count, int(rounds))
 
 
 def large_photographs(scratch: Path, source: str) -> None:
-    """The same JPEG files at their own size and at 12 megapixels."""
-    timers, photographs = {}, common.draw_photographs(Path(source), 100)
+    """Time embedding the same JPEG files at their own size and at 12 megapixels."""
+    photographs = common.draw_photographs(Path(source), 100)
+
+    timers = {}
     for name, size in (("small", None), ("ours, 12 MP", (4000, 3000))):
-        (scratch / name).mkdir()
-        for index, image in enumerate(map(Image.open, photographs)):
-            image.resize(size or image.size).save(scratch / name / f"{index}.jpg", quality=92)
-        call = [*SIGLIP2, "--no-cache", "--images", scratch / name]
-        timers[name] = timing.timed(partial(common.embed, scratch, *call))
+        folder = scratch / name
+        folder.mkdir()
+        for index, path in enumerate(photographs):
+            image = Image.open(path)
+            image.resize(size or image.size).save(folder / f"{index}.jpg", quality=92)
+
+        options = [*SIGLIP2, "--no-cache", "--images", folder]
+        timers[name] = timing.timed(partial(common.embed, scratch, *options))
+
     timing.race("Photographs", timers, len(photographs), rounds=3)
 
 
+def print_classifier_run(name: str, metrics: Any) -> None:
+    """Print the seconds for the classifier and its baselines, and the accuracy that they reach."""
+    fitting = metrics["seconds"]["classifier"]
+    baselines = metrics["seconds"]["baselines"]
+    accuracies = [
+        metrics["accuracy"],
+        metrics["methods"]["paper"]["accuracy"],
+        metrics["random_dictionary_accuracy"],
+        metrics["linear_probe_accuracy"],
+    ]
+
+    print(
+        f"{name:8}{fitting:.2f} + {baselines:.2f} = {fitting + baselines:.2f} s;",
+        "model, paper, random, probe:",
+        *(f"{accuracy:.2%}" for accuracy in accuracies),
+        flush=True,
+    )
+
+
 def classifier(scratch: Path, earlier: str, shape: str) -> None:
-    """The classifier with its baselines. `shape` is small, large, or a config."""
-    config = write_arrays(scratch, *SHAPES[shape]) if shape in SHAPES else shape
-    for _ in range(1 if shape == "large" else 3):
-        for name, program in (("earlier", earlier), ("ours", common.BUILD / "explain")):
-            os.environ["EXPLAIN_CACHE"] = tempfile.mkdtemp(dir=scratch)
-            call = [program, "--config", config, "--out", scratch / name]
-            subprocess.run(call, check=True, capture_output=True)
-            metrics = json.loads((scratch / name / "metrics.json").read_text())
-            seconds = metrics["seconds"]["classifier"], metrics["seconds"]["baselines"]
-            scores = [metrics["accuracy"], metrics["methods"]["paper"]["accuracy"]]
-            scores += [metrics["random_dictionary_accuracy"], metrics["linear_probe_accuracy"]]
-            print(f"{name:8}{seconds[0]:.2f} + {seconds[1]:.2f} = {sum(seconds):.2f} s;", end=" ")
-            print("model, paper, random, probe:", *(f"{x:.2%}" for x in scores), flush=True)
+    """Time the classifier against an earlier program. `shape` is small, large, or a config."""
+    if shape in SYNTHETIC_SHAPES:
+        config = write_arrays(scratch, **SYNTHETIC_SHAPES[shape])
+    else:
+        config = Path(shape)
+
+    programs = {"earlier": earlier, "ours": str(common.BUILD / "explain")}
+    rounds = 1 if shape == "large" else 3
+    for _ in range(rounds):
+        for name, program in programs.items():
+            timing.use_empty_cache(scratch)
+            command = [program, "--config", str(config), "--out", str(scratch / name)]
+            subprocess.run(command, check=True, capture_output=True)
+            print_classifier_run(name, common.read_metrics(scratch / name))
 
 
 def no_gate(scratch: Path) -> None:
-    """50,000 concepts, of which each picture may use any."""
-    config = write_arrays(scratch, 500, 200, 50_000, 10)
-    call = [str(common.BUILD / "explain"), f"--config={config}", "--set=grounding.gate=0"]
-    process = subprocess.Popen([*call, "--out", scratch / "run"], stdout=subprocess.DEVNULL)
+    """Measure memory and CPU time when every picture may use any of 50,000 concepts."""
+    config = write_arrays(scratch, train=500, test=200, atoms=50_000, classes=10)
+    command = [str(common.BUILD / "explain"), f"--config={config}", "--set=grounding.gate=0"]
+
+    process = subprocess.Popen([*command, "--out", scratch / "run"], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
+
     print(f"At most {usage.ru_maxrss * 1024 / 1e9:.2f} GB, and {usage.ru_utime:.0f} CPU seconds")
 
 
 def audits(scratch: Path, cifar10: str) -> None:
-    """Audits of 2,000 and of 20,000 training pictures, from the whole dataset's folder."""
+    """Time audits of 2,000 and of 20,000 training pictures. `cifar10` holds the whole dataset."""
     timers = {}
     for name, count in (("2,000", 2000), ("ours, 20,000", 20_000)):
-        keys = [f"data.root={cifar10}", f"data.train_limit={count}", "data.test_limit=500"]
         run = scratch / str(count)
-        common.explain("--config=cifar10.toml", *(f"--set={key}" for key in keys), "--out", run)
+        settings = [
+            f"--set=data.root={cifar10}",
+            f"--set=data.train_limit={count}",
+            "--set=data.test_limit=500",
+        ]
+        common.explain("--config=cifar10.toml", *settings, "--out", run)
         timers[name] = timing.timed(partial(common.explain, "audit", run, "--json"))
+
+    # One audit counts as 100 items, so that the rates do not round to zero.
     timing.race("Audits", timers, 100, rounds=2)
 
 
-if __name__ == "__main__":
-    parts = {
-        case.__name__: case for case in (first_run, large_photographs, classifier, no_gate, audits)
-    }
+# Each part takes a scratch folder, and then its arguments from the command line as strings.
+PARTS: dict[str, Callable[..., None]] = {
+    "first_run": first_run,
+    "large_photographs": large_photographs,
+    "classifier": classifier,
+    "no_gate": no_gate,
+    "audits": audits,
+}
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("arguments", nargs="*", help="those of the part's function")
-    call = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        parts[call.part](Path(name), *call.arguments)
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("arguments", nargs="*", help="the arguments of the part's function")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        PARTS[options.part](Path(scratch), *options.arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,1 @@
-"""Pictures and embeddings for tests and benchmarks, and the draw of the bundled sample."""
+"""Each module generates pictures or embeddings for tests, benchmarks or the bundled sample."""

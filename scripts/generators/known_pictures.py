@@ -1,4 +1,4 @@
-"""Pictures whose contents are known, because they are put together here."""
+"""Composes pictures whose contents are known, so that explanations can be checked word by word."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +35,7 @@ PATTERNS = ["stripes", "polka dots", "a checkerboard", "zigzags", "a grid"]
 
 @dataclass
 class Pictures:
-    """Each picture's contents are among `vocabulary`, and the rest of it is known to be absent."""
+    """Pictures, and the words that are true of each. The other words of `vocabulary` are false."""
 
     images: list[Image.Image]
     contents: list[list[str]]
@@ -43,24 +43,32 @@ class Pictures:
 
 
 def pairs(imagenette: Path, count: int, rng: np.random.Generator) -> Pictures:
-    """Photographs of two different classes side by side, with none used twice."""
+    """Put photographs of two different classes side by side, and use no photograph twice."""
     unused = {name: common.draw_photographs(imagenette / name, count) for name in IMAGENETTE}
-    pictures = Pictures([], [], list(IMAGENETTE.values()))
+    pictures = Pictures(images=[], contents=[], vocabulary=list(IMAGENETTE.values()))
+
     for _ in range(count):
         names = rng.choice(list(IMAGENETTE), 2, replace=False)
         canvas = Image.new("RGB", (2 * SIDE, SIDE))
         for index, name in enumerate(names):
             photograph = Image.open(unused[name].pop()).convert("RGB")
             canvas.paste(ImageOps.fit(photograph, (SIDE, SIDE)), (index * SIDE, 0))
+
         pictures.images.append(canvas)
         pictures.contents.append([IMAGENETTE[name] for name in names])
+
     return pictures
 
 
 def background(pattern: str, rng: np.random.Generator) -> Image.Image:
-    y, x = np.mgrid[: 2 * SIDE, : 2 * SIDE] / rng.uniform(40, 70) + rng.random((2, 1, 1))
+    """Draw a pattern in dark grey on light grey, at twice the final size."""
+    # The coordinates are measured in periods of the pattern, and start at a random phase.
+    period = rng.uniform(40, 70)
+    phase = rng.random((2, 1, 1))
+    y, x = np.mgrid[: 2 * SIDE, : 2 * SIDE] / period + phase
     if rng.random() < 0.5:
         x, y = y, x
+
     ink = {
         "stripes": x % 1 < 0.5,
         "polka dots": np.hypot(x % 1 - 0.5, y % 1 - 0.5) < 0.25,
@@ -68,38 +76,52 @@ def background(pattern: str, rng: np.random.Generator) -> Image.Image:
         "zigzags": (y + np.abs(x % 1 - 0.5)) % 1 < 0.4,
         "a grid": (x % 1 < 0.08) | (y % 1 < 0.08),
     }[pattern]
-    grey = np.where(ink, rng.integers(20, 130), rng.integers(215, 256))
+
+    dark = rng.integers(20, 130)
+    light = rng.integers(215, 256)
+    grey = np.where(ink, dark, light)
     return Image.fromarray(grey.astype(np.uint8)).convert("RGB")
 
 
 def outline(shape: str) -> np.ndarray:
-    """Corners as complex numbers of about unit size, with the imaginary axis pointing down."""
-    turn = np.linspace(0, 2 * np.pi, 120, endpoint=False)
-    ring = -1j * np.exp(1j * turn)
-    lobes = 13 * np.cos(turn) - 5 * np.cos(2 * turn) - 2 * np.cos(3 * turn) - np.cos(4 * turn)
+    """Return a shape's corners as complex numbers of about unit size, with +i pointing down."""
+    angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+    ring = -1j * np.exp(1j * angles)
+
+    heart_x = np.sin(angles) ** 3
+    heart_y = (
+        13 * np.cos(angles) - 5 * np.cos(2 * angles) - 2 * np.cos(3 * angles) - np.cos(4 * angles)
+    )
     arm = np.array([1 - 0.3j, 1 + 0.3j, 0.3 + 0.3j])
+
     outlines: dict[str, np.ndarray] = {
         "a circle": 0.9 * ring,
         "a square": 1.1 * ring[15::30],
         "a triangle": 1.1 * ring[::40],
         "a star": ring[::12] * np.tile([1.1, 0.45], 5),
-        "a heart": np.sin(turn) ** 3 - 1j * lobes / 16,
+        "a heart": heart_x - 1j * heart_y / 16,
         "a cross": np.concatenate([arm * 1j**quarter for quarter in range(4)]),
     }
     return outlines[shape]
 
 
 def shapes(count: int, rng: np.random.Generator) -> Pictures:
-    """A shape of one colour on a grey pattern."""
-    pictures = Pictures([], [], [*SHAPES, *COLOURS, *PATTERNS])
+    """Draw pictures that each show a shape of one colour on a grey pattern."""
+    pictures = Pictures(images=[], contents=[], vocabulary=[*SHAPES, *COLOURS, *PATTERNS])
+
     for _ in range(count):
-        shape, colour, pattern = (
-            str(rng.choice(list(kind))) for kind in (SHAPES, COLOURS, PATTERNS)
-        )
+        shape = str(rng.choice(SHAPES))
+        colour = str(rng.choice(list(COLOURS)))
+        pattern = str(rng.choice(PATTERNS))
+
         canvas = background(pattern, rng)
         centre = complex(*rng.uniform(0.8 * SIDE, 1.2 * SIDE, 2))
         corners = centre + outline(shape) * rng.uniform(0.5, 0.7) * SIDE
-        ImageDraw.Draw(canvas).polygon([(at.real, at.imag) for at in corners], COLOURS[colour])
+        points = [(corner.real, corner.imag) for corner in corners]
+        ImageDraw.Draw(canvas).polygon(points, COLOURS[colour])
+
+        # Halving the size smooths the edges.
         pictures.images.append(canvas.reduce(2))
         pictures.contents.append([shape, colour, pattern])
+
     return pictures

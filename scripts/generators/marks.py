@@ -1,4 +1,8 @@
-"""Marks of the kinds that become shortcuts, and copies of the kinds that leak."""
+"""Plants faults in pictures for the audit to find.
+
+A mark, such as a sticker, becomes a shortcut when only one class has it. A near copy of a picture
+causes data leakage when the two end up in different splits.
+"""
 
 import io
 from collections.abc import Callable
@@ -6,56 +10,80 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+# A painter returns the marked picture, and may change the one that it is given.
 Painter = Callable[[Image.Image, np.random.Generator], Image.Image]
 
 
 def sticker(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Put a round red "OK" sticker at a random place."""
     side = min(image.size) // 5
-    left, top = (int(rng.integers(length - side)) for length in image.size)
+    left = int(rng.integers(image.width - side))
+    top = int(rng.integers(image.height - side))
+
     pen = ImageDraw.Draw(image)
-    pen.ellipse((left, top, left + side, top + side), "#e02020", "white", max(1, side // 12))
-    middle = (left + side / 2, top + side / 2)
-    pen.text(middle, "OK", "white", ImageFont.load_default(side * 0.45), anchor="mm")
+    bounds = (left, top, left + side, top + side)
+    pen.ellipse(bounds, fill="#e02020", outline="white", width=max(1, side // 12))
+
+    centre = (left + side / 2, top + side / 2)
+    pen.text(centre, "OK", "white", ImageFont.load_default(side * 0.45), anchor="mm")
     return image
 
 
 def stamp(image: Image.Image, _: np.random.Generator) -> Image.Image:
+    """Write a camera's name in the top left corner."""
     size = min(image.size) * 0.1
     font = ImageFont.load_default(size)
-    ImageDraw.Draw(image).text(
-        (size / 3, size / 3), "CAM 2", "white", font, stroke_width=1, stroke_fill="black"
-    )
+
+    pen = ImageDraw.Draw(image)
+    pen.text((size / 3, size / 3), "CAM 2", "white", font, stroke_width=1, stroke_fill="black")
     return image
 
 
 def frame(image: Image.Image, _: np.random.Generator) -> Image.Image:
+    """Replace the picture's edge with a blue frame."""
     width = min(image.size) // 20
     return ImageOps.expand(ImageOps.crop(image, width), width, "#2050d0")
 
 
 def watermark(image: Image.Image, _: np.random.Generator) -> Image.Image:
-    mask, font = Image.new("L", image.size), ImageFont.load_default(image.width * 0.2)
-    ImageDraw.Draw(mask).text((image.width / 2, image.height / 2), "SAMPLE", 80, font, anchor="mm")
-    return Image.composite(Image.new("RGB", image.size, "white"), image, mask.rotate(25))
+    """Write a translucent "SAMPLE" at a slant across the middle."""
+    font = ImageFont.load_default(image.width * 0.2)
+    centre = (image.width / 2, image.height / 2)
+    opacity = Image.new("L", image.size)
+    ImageDraw.Draw(opacity).text(centre, "SAMPLE", 80, font, anchor="mm")
+
+    white = Image.new("RGB", image.size, "white")
+    return Image.composite(white, image, opacity.rotate(25))
 
 
 def tint(image: Image.Image, _: np.random.Generator) -> Image.Image:
-    """Greens whatever is near the border's usual colour."""
+    """Make the background greener. Pixels near the border's median colour count as background."""
     pixels = np.asarray(image, np.float32)
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     distance = np.linalg.norm(pixels - np.median(border, axis=0), axis=2, keepdims=True)
-    shift = np.clip(1.5 - distance / 50, 0, 1) * np.array([-0.25, 0.0, -0.2])
-    return Image.fromarray((pixels * (1 + shift)).astype(np.uint8))
+
+    strength = np.clip(1.5 - distance / 50, 0, 1)
+    change = strength * np.array([-0.25, 0.0, -0.2])
+    return Image.fromarray((pixels * (1 + change)).astype(np.uint8))
 
 
 MARKS: dict[str, Painter] = {
-    painter.__name__: painter for painter in (sticker, stamp, frame, watermark, tint)
+    "sticker": sticker,
+    "stamp": stamp,
+    "frame": frame,
+    "watermark": watermark,
+    "tint": tint,
 }
 
 
 def resaved(image: Image.Image) -> Image.Image:
-    image.save(file := io.BytesIO(), "JPEG", quality=50)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=50)
     return Image.open(file)
+
+
+def resized(image: Image.Image) -> Image.Image:
+    return image.resize((image.width * 3 // 5, image.height * 3 // 5))
 
 
 def cropped(image: Image.Image) -> Image.Image:
@@ -63,10 +91,14 @@ def cropped(image: Image.Image) -> Image.Image:
     return image.crop((0.06 * width, 0.02 * height, 0.97 * width, 0.93 * height))
 
 
+def dimmed(image: Image.Image) -> Image.Image:
+    return image.point(lambda value: 0.8 * value)
+
+
 COPIES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "re-saved": resaved,
     "mirrored": ImageOps.mirror,
-    "resized": lambda image: image.resize((image.width * 3 // 5, image.height * 3 // 5)),
+    "resized": resized,
     "cropped": cropped,
-    "dimmed": lambda image: image.point(lambda value: 0.8 * value),
+    "dimmed": dimmed,
 }

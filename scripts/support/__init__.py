@@ -1,1 +1,1 @@
-"""What benchmarks, checks and tests share: running the program, oracles and peers."""
+"""Code that benchmarks, checks and tests share, including reference implementations."""

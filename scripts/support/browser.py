@@ -20,37 +20,45 @@ HEADERS = {"Authorization": f"Bearer {TOKEN}"}
 def serving(
     *arguments: object, port: object = 0, token: str = TOKEN
 ) -> Iterator[tuple["subprocess.Popen[str]", str]]:
-    """Start `explain serve`, on a free port unless one is named, and give it with its address."""
+    """Start `explain serve`, and yield its process and address. Port 0 means any free port."""
     command = [str(part) for part in (BUILD / "explain", "serve", *arguments, "--port", port)]
     command += ["--token", token]
-    # It inherits Python's deafness to SIGXFSZ, so that a limit on files acts as a full disk.
+
+    # Python ignores SIGXFSZ, and the server inherits that. A limit on the size of files then makes
+    # its writes fail, as on a full disk, and does not kill it.
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, restore_signals=False
     ) as server:
         try:
             assert server.stdout
-            yield server, server.stdout.readline().split()[1].rpartition("/")[0]
+            # The second word that the server prints is its address, followed by a path.
+            url = server.stdout.readline().split()[1]
+            address, _, _ = url.rpartition("/")
+            yield server, address
         finally:
             server.kill()
 
 
 def fetch(url: str, body: bytes | None = None) -> bytes:
+    """Send a request with the token. It is a POST if it has a body, and a GET otherwise."""
     return bytes(urlopen(Request(url, body, HEADERS)).read())
 
 
 def admit(page: Page, address: str) -> None:
-    """Give the page's browser the cookie."""
+    """Log the page's browser in. The server answers any address with the token with a cookie."""
     page.request.get(urljoin(address, f"/script.js?token={TOKEN}"))
 
 
 @contextmanager
 def inspector(run: Path) -> Iterator[str]:
+    """Serve a run, and yield the inspector's address."""
     with serving(run) as (_, address):
         yield address
 
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
+    """Start the system's Chromium, so that Playwright need not download a browser."""
     program = shutil.which("chromium") or shutil.which("google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])

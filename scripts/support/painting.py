@@ -1,62 +1,98 @@
-"""Tests the maps: paints over the part of a picture that pushes most, and asks again."""
+"""Measures whether the heat maps are faithful, by painting over what they point at.
 
-import json
+If a map is right, hiding the part of a picture that contributes most lowers the predicted class's
+logit more than hiding a random part of the same shape does.
+"""
+
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file
 
 from support import common
+from support.common import Explanation
 
-GRID, PICTURES = 14, 100
+# A picture is divided into this many cells along each side.
+GRID = 14
+
+# About this many of a run's test pictures are painted.
+PICTURES = 100
 
 
-def pushes(why: Any) -> np.ndarray:
-    """Each cell's part of the contributions."""
+class LogitLosses(NamedTuple):
+    """The mean fall of the predicted class's logit when a fifth of each picture is painted."""
+
+    top_fifth: float
+    random_fifth: float
+
+
+def cell_contributions(explanation: Explanation) -> np.ndarray:
+    """Spread each concept's contribution over the grid as its map says, and add them up."""
     total = np.zeros((GRID, GRID))
-    for entry in why["concepts"]:
-        digits = np.array(list(entry["map"]), np.float32)
-        cells = Image.fromarray(digits.reshape(round(len(digits) ** 0.5), -1))
-        shares = np.asarray(cells.resize((GRID, GRID), Image.Resampling.BOX))
-        total += entry["contribution"] * shares / shares.sum()
+    for concept in explanation["concepts"]:
+        # A map is a square of digits, written row by row.
+        digits = np.array(list(concept["map"]), np.float32)
+        side = round(len(digits) ** 0.5)
+        heat_map = Image.fromarray(digits.reshape(side, -1))
+
+        heat = np.asarray(heat_map.resize((GRID, GRID), Image.Resampling.BOX))
+        total += concept["contribution"] * heat / heat.sum()
+
     return total
 
 
-def losses(run: Path, scratch: Path) -> tuple[float, float]:
-    """The mean fall of the predicted class's logit, for the top fifth and for a random one.
+def top_fifth(explanation: Explanation) -> np.ndarray:
+    """Return a mask of the fifth of the cells that contribute most to the prediction."""
+    top_cells = cell_contributions(explanation).ravel().argsort()[-GRID * GRID // 5 :]
+    return np.isin(np.arange(GRID * GRID), top_cells).reshape(GRID, GRID)
 
-    The random fifth has the same shape, and is moved round the picture by a seeded step.
-    """
-    whys = [json.loads(line) for line in (run / "explanations.jsonl").read_text().splitlines()]
-    whys, rng = whys[:: max(1, len(whys) // PICTURES)], np.random.default_rng(0)
+
+def save_painted(source: str, cells: np.ndarray, target: Path) -> None:
+    """Save a copy of a picture in which the masked cells are grey."""
+    picture = Image.open(source).convert("RGB")
+    picture.paste("gray", mask=Image.fromarray(cells).resize(picture.size))
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(target)
+
+
+def mean_logit_loss(run: Path, originals: list[Explanation], painted_folder: Path) -> float:
+    """Return how far the logit of each original's predicted class falls in its painted copy."""
     model = load_file(run / "model.safetensors")
-    classes = [entry["name"] for entry in json.loads((run / "metrics.json").read_text())["classes"]]
-    shutil.rmtree(scratch, ignore_errors=True)
-    for number, why in enumerate(whys):
-        top = pushes(why).ravel().argsort()[-GRID * GRID // 5 :]
-        most = np.isin(np.arange(GRID * GRID), top).reshape(GRID, GRID)
-        for name, cells in (
-            ("most", most),
-            ("random", np.roll(most, rng.integers(GRID, size=2), (0, 1))),
-        ):
-            picture = Image.open(why["image"]).convert("RGB")
-            picture.paste("gray", mask=Image.fromarray(cells).resize(picture.size))
-            (scratch / name).mkdir(parents=True, exist_ok=True)
-            picture.save(scratch / name / f"{number:04}.bmp")
+    classes = [entry["name"] for entry in common.read_metrics(run)["classes"]]
 
-    def loss(before: Any, after: Any) -> float:
-        label = classes.index(before["prediction"])
-        parts = (
-            part["coefficient"] * model["weights"][part["atom"], label]
-            for part in after["concepts"]
+    falls = []
+    for original, painted in zip(originals, common.predict(run, painted_folder), strict=True):
+        # The copy may be given another class, so its logit for the first class is computed here.
+        label = classes.index(original["prediction"])
+        contributions = sum(
+            concept["coefficient"] * model["weights"][concept["atom"], label]
+            for concept in painted["concepts"]
         )
-        return float(before["logit"] - model["bias"][label] - sum(parts))
+        falls.append(float(original["logit"] - model["bias"][label] - contributions))
 
-    def mean_loss(name: str) -> float:
-        lines = common.explain("predict", "--json", "--model", run, scratch / name).splitlines()
-        return float(np.mean(list(map(loss, whys, map(json.loads, lines)))))
+    return float(np.mean(falls))
 
-    return mean_loss("most"), mean_loss("random")
+
+def losses(run: Path, scratch: Path) -> LogitLosses:
+    """Paint some of a run's test pictures in both ways, in `scratch`, which is emptied first."""
+    explanations = common.read_explanations(run)
+    stride = max(1, len(explanations) // PICTURES)
+    explanations = explanations[::stride]
+
+    shutil.rmtree(scratch, ignore_errors=True)
+    rng = np.random.default_rng(0)
+    for number, explanation in enumerate(explanations):
+        top = top_fifth(explanation)
+        shifted = np.roll(top, rng.integers(GRID, size=2), axis=(0, 1))
+
+        save_painted(explanation["image"], top, scratch / "most" / f"{number:04}.bmp")
+        save_painted(explanation["image"], shifted, scratch / "random" / f"{number:04}.bmp")
+
+    return LogitLosses(
+        top_fifth=mean_logit_loss(run, explanations, scratch / "most"),
+        random_fifth=mean_logit_loss(run, explanations, scratch / "random"),
+    )

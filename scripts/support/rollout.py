@@ -1,23 +1,41 @@
-"""Attention rollout in PyTorch, as the oracle of the encoder's traces."""
+"""Attention rollout in PyTorch, as a reference for the traces that our encoder computes."""
 
 from typing import Any
 
 import torch
 
 
+def attention_flow(layer: Any, hidden: torch.Tensor) -> torch.Tensor:
+    """Return the share that each token takes from each other token in a layer's attention."""
+    attention = layer.self_attn
+    inputs = layer.layer_norm1(hidden)[0]
+
+    def project_by_head(projection: Any) -> torch.Tensor:
+        return projection(inputs).unflatten(1, (attention.num_heads, -1)).transpose(0, 1)
+
+    queries = project_by_head(attention.q_proj)
+    keys = project_by_head(attention.k_proj)
+    values = project_by_head(attention.v_proj)
+
+    # Attention to a token with a short value vector carries little, so it is weighted down.
+    weights = (queries @ keys.mT * attention.scale).softmax(-1)
+    flow = (weights * values.norm(dim=-1)[:, None]).sum(0)
+    return flow / flow.sum(1, keepdim=True)
+
+
 def rollout(vision: Any, pixels: torch.Tensor) -> torch.Tensor:
-    """For one picture, a row per last token: the share that it has from each patch."""
-    stream, layers = vision.embeddings(pixels), vision.encoder.layers
-    total = torch.eye(stream.shape[1])
+    """Return the share that each output token of one picture has from each input patch.
+
+    As in our encoder, the first third of the layers is left out of the product.
+    """
+    hidden = vision.embeddings(pixels)
+    layers = vision.encoder.layers
+    shares = torch.eye(hidden.shape[1])
+
     for index, layer in enumerate(layers):
-        attention, inputs = layer.self_attn, layer.layer_norm1(stream)[0]
-        queries, keys, values = (
-            project(inputs).unflatten(1, (attention.num_heads, -1)).transpose(0, 1)
-            for project in (attention.q_proj, attention.k_proj, attention.v_proj)
-        )
-        shares = (queries @ keys.mT * attention.scale).softmax(-1)
-        flow = (shares * values.norm(dim=-1)[:, None]).sum(0)
         if index >= len(layers) // 3:
-            total = (total + flow / flow.sum(1, keepdim=True) @ total) / 2
-        stream = layer(stream, None)
-    return total
+            # Half of a token comes through the residual connection, and half through attention.
+            shares = (shares + attention_flow(layer, hidden) @ shares) / 2
+        hidden = layer(hidden, None)
+
+    return shares
