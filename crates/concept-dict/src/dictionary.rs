@@ -1,8 +1,10 @@
+//! Pairs a list of concepts with their embeddings.
+
 use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::{ConceptList, Error};
 
-/// Concepts, each with a finite unit-norm atom.
+/// A list of concepts, each with its atom: an embedding that is finite and has unit norm.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ConceptDictionary {
     concepts: Vec<String>,
@@ -10,29 +12,37 @@ pub struct ConceptDictionary {
 }
 
 impl ConceptDictionary {
-    /// Takes ready embeddings: a row per entry of the list, with or without its repeats.
+    /// Builds a dictionary from precomputed embeddings, and scales them to unit norm.
+    ///
+    /// `rows` has either one row for each distinct concept, or one for each entry of the list. In
+    /// the second case, the rows of repeated entries are skipped.
     pub fn from_rows(list: &ConceptList, rows: ArrayView2<f32>) -> Result<Self, Error> {
-        let mut atoms = match rows.nrows() {
-            count if count == list.concepts().len() => rows.as_standard_layout().into_owned(),
-            count if count == list.entries() => rows.select(Axis(0), &list.entry_indices),
-            rows => return Err(Error::RowCount { entries: list.entries(), rows }),
+        let mut atoms = if rows.nrows() == list.concepts().len() {
+            rows.as_standard_layout().into_owned()
+        } else if rows.nrows() == list.entry_count() {
+            rows.select(Axis(0), &list.entry_indices)
+        } else {
+            return Err(Error::RowCount { entries: list.entry_count(), rows: rows.nrows() });
         };
+
         for (mut atom, concept) in atoms.outer_iter_mut().zip(list.concepts()) {
-            let norm = atom.iter().map(|&v| f64::from(v).powi(2)).sum::<f64>().sqrt();
+            // The squares are summed in f64, where they cannot overflow.
+            let norm = atom.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
             if !norm.is_normal() {
                 return Err(Error::BadEmbedding(concept.clone()));
             }
-            atom.mapv_inplace(|v| (f64::from(v) / norm) as f32);
+            atom.mapv_inplace(|value| (f64::from(value) / norm) as f32);
         }
+
         Ok(Self { concepts: list.concepts().to_vec(), atoms })
     }
 
-    /// The concepts, in the order of the atoms.
+    /// Returns the concepts, in the order of the atoms.
     pub fn concepts(&self) -> &[String] {
         &self.concepts
     }
 
-    /// One unit-norm row per concept.
+    /// Returns the atoms, with one unit-norm row for each concept.
     pub fn atoms(&self) -> ArrayView2<'_, f32> {
         self.atoms.view()
     }

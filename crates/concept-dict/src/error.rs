@@ -1,3 +1,5 @@
+//! The errors of this crate.
+
 /// Why a list or its embeddings were refused.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -5,7 +7,7 @@ pub enum Error {
     /// The list has no concept.
     #[error("the list holds no concepts; write one concept a line")]
     Empty,
-    /// The list is past [`MAX_CONCEPTS`](crate::MAX_CONCEPTS).
+    /// The list has more than [`MAX_CONCEPTS`](crate::MAX_CONCEPTS) concepts.
     #[error("the list holds more than {} concepts; shorten it", crate::MAX_CONCEPTS)]
     TooMany,
     /// A concept holds a character that is not text.
@@ -13,13 +15,14 @@ pub enum Error {
     ControlCharacter(usize),
     /// The lines hold several cells each, and no title says which are the concepts.
     #[error(
-        "line {line} (\"{text}\") and the others hold several cells each; write one concept a line, or title their column \"concept\""
+        "line {line} (\"{text}\") and the others hold several cells each; \
+         write one concept a line, or title their column \"concept\""
     )]
     #[non_exhaustive]
     Unclear {
-        /// The first of them, from 1.
+        /// The number of the first such line, counted from 1.
         line: usize,
-        /// How it starts.
+        /// The start of that line.
         text: String,
     },
     /// The JSON does not have the expected shape.
@@ -30,12 +33,12 @@ pub enum Error {
         "the list has {entries} entries but there are {rows} embeddings; give one row per entry"
     )]
     RowCount {
-        /// Entries in the list, repeats included.
+        /// The number of entries in the list, with its repeats.
         entries: usize,
-        /// Rows of embeddings.
+        /// The number of rows of embeddings.
         rows: usize,
     },
-    /// An embedding has no direction.
+    /// This concept's embedding is zero or not finite, so it cannot be scaled to unit norm.
     #[error("the embedding of {0:?} is zero or holds a NaN or an infinity; remove or recompute it")]
     BadEmbedding(String),
 }

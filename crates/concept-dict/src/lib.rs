@@ -4,6 +4,7 @@ mod dictionary;
 mod error;
 mod limits;
 mod list;
+mod markup;
 mod pasted;
 mod wording;
 

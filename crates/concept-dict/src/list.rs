@@ -1,16 +1,22 @@
+//! A list of distinct concepts, read from lines of text or from JSON.
+
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fmt;
 
 use serde::de::{Deserializer, MapAccess, Visitor};
 
-use crate::{Error, MAX_CONCEPTS};
+use crate::pasted::read_entries;
+use crate::{Error, MAX_CONCEPTS, is_comment};
 
-/// Distinct concepts, in the order first given.
+/// Some editors start a UTF-8 file with this invisible character.
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// A list of distinct concepts, in the order in which they first appeared.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ConceptList {
     concepts: Vec<String>,
-    /// Each concept's index among the entries.
+    /// For each concept, this is its index among all the entries, with repeats counted.
     pub(crate) entry_indices: Vec<usize>,
     repeats: Vec<Repeat>,
     note: Option<String>,
@@ -30,7 +36,8 @@ pub struct Repeat {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ClassConcepts(Vec<(String, Vec<String>)>);
 
-/// Reads an object in the file's order, which rows of ready embeddings follow. A map would sort it.
+/// Reads a JSON object's fields in the file's order. A map would sort them, and the concepts would
+/// then no longer line up with rows of precomputed embeddings.
 struct InOrder;
 
 impl<'de> Visitor<'de> for InOrder {
@@ -41,66 +48,83 @@ impl<'de> Visitor<'de> for InOrder {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<ClassConcepts, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose())
-            .collect::<Result<_, _>>()
-            .map(ClassConcepts)
+        let mut classes = Vec::new();
+        while let Some(class) = entries.next_entry()? {
+            classes.push(class);
+        }
+        Ok(ClassConcepts(classes))
     }
 }
 
 impl ClassConcepts {
     /// Reads JSON of the form `{"class": ["concept", ...]}`.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+        let mut json = serde_json::Deserializer::from_str(text.trim_start_matches(BYTE_ORDER_MARK));
         let lists = json.deserialize_map(InOrder)?;
         json.end()?;
         Ok(lists)
     }
 
-    /// Each class with its concepts, in the file's order.
+    /// Iterates over each class and its concepts, in the file's order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[String])> {
         self.0.iter().map(|(class, concepts)| (class.as_str(), concepts.as_slice()))
     }
 }
 
-/// The form in which two concepts are equal when they differ only in case or spacing.
+/// Returns a key that is equal for two concepts that differ only in case or spacing.
 pub fn comparison_key(text: &str) -> String {
-    tidy(text).to_lowercase()
+    normalise_spacing(text).to_lowercase()
 }
 
-fn tidy(text: &str) -> String {
-    let gap = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}');
-    text.split(gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+/// Trims the text, and leaves a single space between its words.
+fn normalise_spacing(text: &str) -> String {
+    let words: Vec<&str> = text.split(is_spacing).filter(|word| !word.is_empty()).collect();
+    words.join(" ")
 }
 
-/// Includes near misses, such as a JSON array or a Python dict, so that they are refused.
+/// Returns whether a character is whitespace, or one of the invisible marks that editors leave.
+fn is_spacing(character: char) -> bool {
+    const ZERO_WIDTH_SPACE: char = '\u{200b}';
+    const DOS_END_OF_FILE: char = '\u{1a}';
+
+    character.is_whitespace()
+        || matches!(character, BYTE_ORDER_MARK | ZERO_WIDTH_SPACE | DOS_END_OF_FILE)
+}
+
+/// Returns whether the text starts as JSON does. A JSON array or a Python dict counts too, so that
+/// it is refused with a helpful error instead of being read as lines of concepts.
 fn is_meant_as_json(text: &str) -> bool {
-    let inside = text.trim_start_matches('\u{feff}').trim_start().strip_prefix(['{', '[']);
+    let inside = text.trim_start().strip_prefix(['{', '[']);
     inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '\'', '}', ']']))
 }
 
 impl ConceptList {
-    /// Reads lines, or JSON when the text opens as a JSON object. Numbering, bullets and headings are
-    /// left out, a lone line is split at its commas, and a table gives its column `concept`.
+    /// Reads one concept a line, or JSON if the text starts as a JSON object.
+    ///
+    /// Numbering, bullets and headings are left out. A text of one line is split at its commas, and
+    /// a table is read from its column `concept`.
     pub fn parse(text: &str) -> Result<Self, Error> {
+        let text = text.trim_start_matches(BYTE_ORDER_MARK);
         if is_meant_as_json(text) {
-            return Self::new(
-                ClassConcepts::parse(text)?.iter().flat_map(|(_, concepts)| concepts),
-            );
+            let classes = ClassConcepts::parse(text)?;
+            return Self::new(classes.iter().flat_map(|(_, concepts)| concepts));
         }
-        let (entries, note) = crate::pasted::entries(text.trim_start_matches('\u{feff}'))?;
-        Ok(Self { note, ..Self::new(entries)? })
+
+        let entries = read_entries(text)?;
+        let list = Self::new(entries.texts)?;
+        Ok(Self { note: entries.note, ..list })
     }
 
-    /// Reads a concept per line with nothing left out but comments, as rows of ready embeddings follow it.
+    /// Reads one concept a line, and leaves out only comments and blank lines.
+    ///
+    /// Use this when the lines must stay aligned with rows of precomputed embeddings.
     pub fn as_written(text: &str) -> Result<Self, Error> {
-        Self::new(
-            text.trim_start_matches('\u{feff}')
-                .split(['\n', '\r'])
-                .filter(|line| !crate::is_comment(line)),
-        )
+        let lines = text.trim_start_matches(BYTE_ORDER_MARK).split(['\n', '\r']);
+        Self::new(lines.filter(|line| !is_comment(line)))
     }
 
-    /// Keeps the first of each entry, with its spacing tidied. Blank entries do not count.
+    /// Builds a list from its entries, with their spacing tidied. Blank entries are skipped, and
+    /// only the first is kept of entries that differ only in case or spacing.
     pub fn new(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
         let mut list = Self {
             concepts: Vec::new(),
@@ -108,48 +132,53 @@ impl ConceptList {
             repeats: Vec::new(),
             note: None,
         };
-        let mut seen: HashMap<String, usize> = HashMap::new();
+        let mut concept_by_key: HashMap<String, usize> = HashMap::new();
+
         for (index, entry) in entries.into_iter().enumerate() {
-            let text = tidy(entry.as_ref());
+            let text = normalise_spacing(entry.as_ref());
             if text.is_empty() {
                 continue;
             }
             if text.contains(char::is_control) {
                 return Err(Error::ControlCharacter(index + 1));
             }
-            match seen.entry(comparison_key(&text)) {
+
+            match concept_by_key.entry(comparison_key(&text)) {
                 Entry::Occupied(first) => {
-                    list.repeats.push(Repeat { text, of: list.concepts[*first.get()].clone() });
+                    let kept = list.concepts[*first.get()].clone();
+                    list.repeats.push(Repeat { text, of: kept });
                 }
                 Entry::Vacant(_) if list.concepts.len() == MAX_CONCEPTS => {
                     return Err(Error::TooMany);
                 }
                 Entry::Vacant(slot) => {
                     slot.insert(list.concepts.len());
-                    list.entry_indices.push(list.entries());
+                    list.entry_indices.push(list.entry_count());
                     list.concepts.push(text);
                 }
             }
         }
+
         if list.concepts.is_empty() { Err(Error::Empty) } else { Ok(list) }
     }
 
-    /// The distinct concepts.
+    /// Returns the distinct concepts.
     pub fn concepts(&self) -> &[String] {
         &self.concepts
     }
 
-    /// How the text was read, unless each line was taken as it is written.
+    /// Returns a note for the user on how the text was read, unless each line was taken as written.
     pub fn note(&self) -> Option<&str> {
         self.note.as_deref()
     }
 
-    /// The entries that were dropped as repeats.
+    /// Returns the entries that were dropped as repeats.
     pub fn repeats(&self) -> &[Repeat] {
         &self.repeats
     }
 
-    pub(crate) fn entries(&self) -> usize {
+    /// Counts the entries that were not blank, with their repeats.
+    pub(crate) fn entry_count(&self) -> usize {
         self.concepts.len() + self.repeats.len()
     }
 }

@@ -1,134 +1,147 @@
-//! The concepts in a text that was typed, pasted from a chat, or saved from a spreadsheet.
+//! Finds the concepts in a text that was typed, pasted from a chat, or saved from a spreadsheet.
 
 use std::collections::HashSet;
 
+use csv::StringRecord;
+
 use crate::Error;
+use crate::markup::{strip_list_marker, strip_markup};
 
+/// These titles mark a table's column of concepts. The likeliest title comes first.
 const COLUMN_TITLES: [&str; 6] = ["concept", "concepts", "text", "word", "words", "description"];
+/// Only these count as a title when alone on a line, where "text" could be a concept itself.
+const LONE_TITLES: [&str; 2] = ["concept", "concepts"];
+/// A table's titles are looked for in this many rows, since a remark may come before them.
+const TITLE_SEARCH_ROWS: usize = 3;
+/// These characters separate the items of a list that is written on one line.
+const SEPARATORS: [char; 3] = [',', ';', '\t'];
+/// An error quotes at most this many characters of a line.
+const MAX_QUOTED_CHARACTERS: usize = 80;
 
-/// Whether a line of any list is a comment.
+/// The entries of a list, before repeats are dropped.
+pub(crate) struct Entries {
+    /// There is one text for each line or cell. It is blank where that held no concept.
+    pub texts: Vec<String>,
+    /// This tells the user how the list was read, unless every line was taken as written.
+    pub note: Option<String>,
+}
+
+/// Returns whether a line of a list is a comment. The `#` must stand alone, so `#1` is a concept.
 pub fn is_comment(line: &str) -> bool {
     line.trim_start()
         .strip_prefix('#')
         .is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
 }
 
-/// An entry per line or cell, some of them blank, and how they were read unless that was as written.
-pub(crate) fn entries(text: &str) -> Result<(Vec<String>, Option<String>), Error> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    let lines = Vec::from_iter(lines.map(|line| if is_comment(line) { "" } else { line.trim() }));
-    if let Some((title, cells)) = titled_column(&lines) {
-        return Ok((cells, Some(format!("the concepts are read from its column \"{title}\""))));
-    }
-    let is_marked_list = lines.iter().filter(|line| without_marker(line).is_some()).count() > 1;
-    let mut entries = Vec::from_iter(lines.iter().map(|line| bare(line, is_marked_list)));
-    let changed = lines.iter().zip(&entries).find(|(line, entry)| line != entry);
-    let mut note = changed.map(|(line, _)| {
-        format!("numbers, bullets, headings and marks are left out, as in \"{line}\"")
-    });
+/// Reads `text` as a table with titles, as a list on one line, or as one concept a line.
+pub(crate) fn read_entries(text: &str) -> Result<Entries, Error> {
+    // Comments become blank lines, so that errors give the line numbers of the file.
+    let lines: Vec<&str> = text
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .map(|line| if is_comment(line) { "" } else { line.trim() })
+        .collect();
 
-    let filled = Vec::from_iter(entries.iter().zip(1..).filter(|(entry, _)| !entry.is_empty()));
-    let separators = |entry: &str| entry.matches([',', ';', '\t']).count();
-    match filled[..] {
-        [(only, _)] if separators(only) > 1 => {
-            let parts = only
-                .rsplit_once(": ")
-                .map_or(only.as_str(), |(_, list)| list)
-                .trim_end_matches('.')
-                .split([',', ';', '\t']);
-            entries =
-                parts.map(|part| bare(part.trim().trim_start_matches("and "), false)).collect();
-            note = Some(format!("its one line is read as {} concepts", entries.len()));
-        }
-        [(first, line), _, ..]
-            if filled.iter().all(|(entry, _)| separators(entry) > 1)
-                || is_untitled_table(&filled) =>
-        {
-            return Err(Error::Unclear { line, text: first.chars().take(80).collect() });
-        }
-        _ => {}
+    if let Some(column) = read_titled_column(&lines) {
+        return Ok(column);
     }
-    Ok((entries, note))
+
+    let entries = read_lines(&lines);
+    let filled: Vec<&str> =
+        entries.texts.iter().map(String::as_str).filter(|text| !text.is_empty()).collect();
+
+    match filled[..] {
+        [only] if has_several_separators(only) => Ok(split_line(only)),
+        [first, _, ..] if is_untitled_table(&filled) => {
+            let leading_blanks = entries.texts.iter().take_while(|text| text.is_empty()).count();
+            let text = first.chars().take(MAX_QUOTED_CHARACTERS).collect();
+            Err(Error::Unclear { line: leading_blanks + 1, text })
+        }
+        _ => Ok(entries),
+    }
 }
 
-/// The cells under a title such as `concept`, in CSV or in a Markdown table.
-fn titled_column(lines: &[&str]) -> Option<(String, Vec<String>)> {
+/// Takes each line, without its markup, as one entry.
+fn read_lines(lines: &[&str]) -> Entries {
+    let marked_lines = lines.iter().filter(|line| strip_list_marker(line).is_some()).count();
+    let is_marked_list = marked_lines > 1;
+    let texts: Vec<String> = lines.iter().map(|line| strip_markup(line, is_marked_list)).collect();
+
+    let first_changed = lines.iter().zip(&texts).find(|(line, text)| line != text);
+    let note = first_changed.map(|(line, _)| {
+        format!("numbers, bullets, headings and marks are left out, as in \"{line}\"")
+    });
+    Entries { texts, note }
+}
+
+/// Returns whether a line has three parts or more. A single comma may be inside a concept.
+fn has_several_separators(line: &str) -> bool {
+    line.matches(SEPARATORS).count() > 1
+}
+
+/// Splits a sentence such as "Concepts: a fin, scales, and gills." into its items.
+fn split_line(line: &str) -> Entries {
+    let list = line.rsplit_once(": ").map_or(line, |(_introduction, list)| list);
+    let items = list.trim_end_matches('.').split(SEPARATORS);
+    let texts: Vec<String> =
+        items.map(|item| strip_markup(item.trim().trim_start_matches("and "), false)).collect();
+
+    let note = format!("its one line is read as {} concepts", texts.len());
+    Entries { texts, note: Some(note) }
+}
+
+/// Reads the cells under a title such as `concept`, if the lines are a CSV or Markdown table.
+fn read_titled_column(lines: &[&str]) -> Option<Entries> {
+    let text = lines.join("\n");
     [b',', b';', b'\t', b'|'].into_iter().find_map(|delimiter| {
-        let mut settings = csv::ReaderBuilder::new();
-        settings.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let text = lines.join("\n");
-        let records = Vec::from_iter(
-            settings.from_reader(text.as_bytes()).into_records().map_while(Result::ok),
-        );
-        let (row, column) = records.iter().take(3).enumerate().find_map(|(row, record)| {
-            // Alone on its line, "text" may be a concept.
-            let titles = if record.len() > 1 { &COLUMN_TITLES[..] } else { &COLUMN_TITLES[..2] };
-            let column = titles.iter().find_map(|title| {
-                record.iter().position(|cell| cell.eq_ignore_ascii_case(title))
-            })?;
-            Some((row, column)).filter(|_| {
-                records.len() > row + 1
-                    && records[row + 1..].iter().all(|later| later.len() <= record.len())
-            })
-        })?;
-        let cells = records[row + 1..]
-            .iter()
-            .map(|record| bare(record.get(column).unwrap_or_default(), false));
-        Some((records[row][column].to_owned(), cells.collect()))
+        let records = parse_table(&text, delimiter);
+        (0..TITLE_SEARCH_ROWS).find_map(|row| read_concept_column(records.get(row..)?))
     })
 }
 
-/// Whether every line is two cells, and the first ones repeat as classes do. A comma with a space after
-/// it is prose.
-fn is_untitled_table(lines: &[(&String, usize)]) -> bool {
-    let firsts: Option<HashSet<_>> = lines
+fn parse_table(text: &str, delimiter: u8) -> Vec<StringRecord> {
+    let mut settings = csv::ReaderBuilder::new();
+    settings.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+    settings.from_reader(text.as_bytes()).into_records().map_while(Result::ok).collect()
+}
+
+/// Reads the column of concepts, if the first record holds the titles of the records after it.
+fn read_concept_column(records: &[StringRecord]) -> Option<Entries> {
+    let (titles, body) = records.split_first()?;
+    let known_titles = if titles.len() > 1 { &COLUMN_TITLES[..] } else { &LONE_TITLES[..] };
+    let column = known_titles
         .iter()
-        .map(|(line, _)| {
-            Some(
-                line.split_once([',', ';', '\t', ':'])
-                    .filter(|(first, _)| !line[first.len()..].starts_with(", "))?
-                    .0,
-            )
-        })
-        .collect();
-    firsts.is_some_and(|firsts| firsts.len() > 1 && firsts.len() < lines.len())
-}
+        .find_map(|known| titles.iter().position(|title| title.eq_ignore_ascii_case(known)))?;
 
-/// What follows `1.`, `2)`, `-` or another bullet.
-fn without_marker(line: &str) -> Option<&str> {
-    let number = line.trim_start_matches('(');
-    let after_number = number.trim_start_matches(|c: char| c.is_ascii_digit());
-    let numbered =
-        after_number.strip_prefix(['.', ')']).filter(|_| after_number.len() < number.len());
-    let rest =
-        numbered.or_else(|| line.strip_prefix(['-', '*', '+', '•', '◦', '‣', '·', '–', '—']))?;
-    rest.starts_with(char::is_whitespace).then(|| rest.trim_start())
-}
-
-/// Empty for a line that is no concept. Among marked lines, a plain sentence is talk about the list.
-fn bare(line: &str, is_marked_list: bool) -> String {
-    let item = without_marker(line);
-    let text = item.unwrap_or(line);
-    let is_rule = text.len() > 2 && text.chars().all(|c| "-=*_:—─ ".contains(c));
-    let is_heading = text.starts_with("```")
-        || text.starts_with("##")
-        || text.trim_end_matches('*').ends_with(':');
-    let is_talk = is_marked_list
-        && item.is_none()
-        && (text.ends_with(['.', '!', '?']) || text.starts_with("**"));
-    if is_rule || is_heading || is_talk {
-        return String::new();
+    // A row with more cells than there are titles shows that the delimiter is the wrong one.
+    if body.is_empty() || body.iter().any(|record| record.len() > titles.len()) {
+        return None;
     }
-    // In "**a mane**: long hair on the neck", the rest describes the concept.
-    let bold = text.strip_prefix("**").and_then(|rest| rest.split_once("**"));
-    let led = bold.filter(|(lead, rest)| {
-        lead.ends_with(':') || rest.trim_start().starts_with([':', '-', '–', '—'])
-    });
-    let text = led.map_or(text, |(lead, _)| lead.trim_end_matches(':')).replace("**", "");
-    let text = text.trim_end_matches([',', ';']).trim_end();
-    let pairs = [('"', '"'), ('“', '”'), ('`', '`'), ('*', '*')];
-    let inside = pairs.iter().find_map(|&(open, close)| {
-        text.strip_prefix(open)?.strip_suffix(close).filter(|inside| !inside.contains(close))
-    });
-    inside.unwrap_or(text).into()
+
+    let cells = body.iter().map(|record| record.get(column).unwrap_or_default());
+    Some(Entries {
+        texts: cells.map(|cell| strip_markup(cell, false)).collect(),
+        note: Some(format!("the concepts are read from its column \"{}\"", &titles[column])),
+    })
+}
+
+/// Returns whether the lines look like the rows of a table that has no titles.
+///
+/// They do if each has three cells or more, or if their first cells repeat as class names would.
+fn is_untitled_table(lines: &[&str]) -> bool {
+    if lines.iter().all(|line| has_several_separators(line)) {
+        return true;
+    }
+
+    let first_cells: Option<HashSet<&str>> = lines.iter().map(|line| first_cell(line)).collect();
+    first_cells.is_some_and(|distinct| distinct.len() > 1 && distinct.len() < lines.len())
+}
+
+/// Returns what comes before a line's first separator, unless the line reads as prose.
+fn first_cell(line: &str) -> Option<&str> {
+    let (cell, _) = line.split_once([',', ';', '\t', ':'])?;
+
+    // People put a space after a comma, and spreadsheets do not.
+    let is_prose = line[cell.len()..].starts_with(", ");
+    (!is_prose).then_some(cell)
 }

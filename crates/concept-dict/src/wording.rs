@@ -1,79 +1,147 @@
-//! Compares texts by their words, whatever their case, number, articles or spacing.
+//! Compares texts by their words, ignoring case, plurals, articles and spacing.
 
 use std::collections::HashMap;
 
-/// The longest name that is looked for, in words.
-const LONGEST_NAME: usize = 6;
+/// A class name is found in a concept only if it has at most this many words.
+const MAX_NAME_WORDS: usize = 6;
 
-/// Finds a class's name in a concept.
+const ARTICLES: [&str; 3] = ["a", "an", "the"];
+const NEGATIONS: [&str; 4] = ["no", "not", "non", "without"];
+
+/// Each pair holds the ending of an English word and its replacement in the word's stem. The first
+/// pair that matches is used. A stem need not be a word: "mice" and "mouse" both become "mous".
+const STEM_ENDINGS: [(&str, &str); 26] = [
+    ("eaves", "eaf"),
+    ("lves", "lf"),
+    ("ooves", "oof"),
+    ("ives", "ife"),
+    ("ive", "ife"),
+    ("teeth", "tooth"),
+    ("feet", "foot"),
+    ("mice", "mous"),
+    ("geese", "goose"),
+    ("children", "child"),
+    ("people", "person"),
+    ("lenses", "len"),
+    ("nnae", "nna"),
+    ("ies", "y"),
+    ("ie", "y"),
+    ("ches", "ch"),
+    ("shes", "sh"),
+    ("xes", "x"),
+    ("sses", "ss"),
+    ("ss", "ss"),
+    ("uses", "us"),
+    ("use", "us"),
+    ("us", "us"),
+    ("oes", "o"),
+    ("oe", "o"),
+    ("s", ""),
+];
+
+/// Finds the names of classes in concepts.
 pub struct ClassWords<'a> {
-    /// Each name, by its words run together.
-    whole: HashMap<String, &'a str>,
-    /// Each name, by its last word: a "truck" is nearly a "garbage truck".
-    heads: HashMap<String, &'a str>,
+    /// The key is a name's stems joined without spaces, so that "chainsaw" finds "chain saw".
+    by_whole_name: HashMap<String, &'a str>,
+    /// The key is a name's last stem, since the concept "a truck" nearly names "garbage truck".
+    by_last_word: HashMap<String, &'a str>,
 }
 
 impl<'a> ClassWords<'a> {
-    /// Looks for these names.
+    /// Prepares to look for these class names.
     pub fn new(names: &'a [String]) -> Self {
-        let by = |key: fn(&[String]) -> String| {
-            names.iter().map(|name| (key(&stems(name)), name.as_str())).collect()
-        };
-        Self {
-            whole: by(<[String]>::concat),
-            heads: by(|stems| stems.last().cloned().unwrap_or_default()),
+        let mut by_whole_name = HashMap::new();
+        let mut by_last_word = HashMap::new();
+
+        for name in names {
+            let stems = stems(name);
+            by_whole_name.insert(stems.concat(), name.as_str());
+            by_last_word.insert(stems.last().cloned().unwrap_or_default(), name.as_str());
         }
+        Self { by_whole_name, by_last_word }
     }
 
-    /// The name that `concept` holds, if any.
+    /// Returns the class name that `concept` contains, if there is one. A concept of one word also
+    /// matches a name that ends in that word.
     pub fn found_in(&self, concept: &str) -> Option<&'a str> {
         let stems = stems(concept);
-        let mut runs = (1..=LONGEST_NAME).flat_map(|length| stems.windows(length));
-        let head = || self.heads.get(stems.first().filter(|_| stems.len() == 1)?);
-        runs.find_map(|run| self.whole.get(&run.concat())).or_else(head).copied()
+
+        let mut phrases = (1..=MAX_NAME_WORDS).flat_map(|length| stems.windows(length));
+        if let Some(name) = phrases.find_map(|phrase| self.by_whole_name.get(&phrase.concat())) {
+            return Some(name);
+        }
+
+        match &stems[..] {
+            [only] => self.by_last_word.get(only).copied(),
+            _ => None,
+        }
     }
 }
 
-/// The texts that hold each word of a search, in any order and number. If none does, a word may be only begun.
+/// Returns the indices of the texts that contain every word of `search`, in any order, and as a
+/// singular or a plural. If no text does, the words of `search` are matched as prefixes instead.
 pub fn search_among(texts: &[String], search: &str) -> Vec<usize> {
-    let (all, wanted) = (Vec::from_iter(texts.iter().map(|text| stems(text))), stems(search));
-    let found = |fits: fn(&str, &str) -> bool| {
-        Vec::from_iter((0..all.len()).filter(|&index| {
-            wanted.iter().all(|stem| all[index].iter().any(|word| fits(word, stem)))
-        }))
-    };
-    Some(found(|word, stem| word == stem))
-        .filter(|whole| !whole.is_empty())
-        .unwrap_or_else(|| found(|word, start| word.starts_with(start)))
+    let texts: Vec<Vec<String>> = texts.iter().map(|text| stems(text)).collect();
+    let query = stems(search);
+
+    let exact = matching_texts(&texts, &query, |word, term| word == term);
+    if !exact.is_empty() {
+        return exact;
+    }
+    matching_texts(&texts, &query, |word, term| word.starts_with(term))
 }
 
-/// Whether two concepts share some words and differ in others, as "a red beak" and "a yellow beak" do, or
-/// one denies the other. An encoder puts such texts side by side, but their author meant the difference.
+/// Returns the indices of the texts in which each term of the query matches some word.
+fn matching_texts(
+    texts: &[Vec<String>],
+    query: &[String],
+    matches: fn(&str, &str) -> bool,
+) -> Vec<usize> {
+    let has_term = |text: &[String], term: &str| text.iter().any(|word| matches(word, term));
+    (0..texts.len())
+        .filter(|&index| query.iter().all(|term| has_term(&texts[index], term)))
+        .collect()
+}
+
+/// Returns whether two concepts are worded as a contrast, as "a red beak" and "a yellow beak" are.
+///
+/// They must share a word, and either each has a word of its own or just one is negated. A text
+/// encoder gives such concepts similar embeddings, but their author meant the difference.
 pub fn are_contrasted(a: &str, b: &str) -> bool {
-    let [a, b] = [a, b].map(stems);
-    let lacks = |one: &[String], other: &[String]| one.iter().any(|stem| !other.contains(stem));
-    let denies = |stems: &[String]| {
-        stems.iter().any(|stem| ["no", "not", "non", "without"].contains(&stem.as_str()))
-    };
-    let differ = lacks(&a, &b) && lacks(&b, &a) && a.concat() != b.concat();
-    a.iter().any(|stem| b.contains(stem)) && (differ || denies(&a) != denies(&b))
+    let a = stems(a);
+    let b = stems(b);
+
+    let share_a_word = a.iter().any(|stem| b.contains(stem));
+    let differ_only_in_spacing = a.concat() == b.concat();
+    let differ = has_own_word(&a, &b) && has_own_word(&b, &a) && !differ_only_in_spacing;
+
+    share_a_word && (differ || is_negated(&a) != is_negated(&b))
 }
 
-/// The words without articles, each cut so that its singular and plural agree.
+/// Returns whether `stems` has a word that `other` lacks.
+fn has_own_word(stems: &[String], other: &[String]) -> bool {
+    stems.iter().any(|stem| !other.contains(stem))
+}
+
+fn is_negated(stems: &[String]) -> bool {
+    stems.iter().any(|stem| NEGATIONS.contains(&stem.as_str()))
+}
+
+/// Returns the lower-case stem of each word in the text, apart from the articles.
 fn stems(text: &str) -> Vec<String> {
-    let text = text.to_lowercase();
-    let words = text
+    text.to_lowercase()
         .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !["", "a", "an", "the"].contains(word));
-    let stem = |word: &str| {
-        // Each ending is followed by what it becomes.
-        let endings = "eaves eaf,lves lf,ooves oof,ives ife,ive ife,teeth tooth,feet foot,mice mous,geese goose,children child,people person,lenses len,nnae nna,ies y,ie y,ches ch,shes sh,xes x,sses ss,ss ss,uses us,use us,us us,oes o,oe o,s ";
-        let mut endings = endings.split(',').filter_map(|pair| pair.split_once(' '));
-        let cut =
-            endings.find_map(|(end, singular)| Some(word.strip_suffix(end)?.to_owned() + singular));
-        cut.filter(|stem| !stem.is_empty()).unwrap_or(word.into())
-    };
-    words.map(stem).collect()
+        .filter(|word| !word.is_empty() && !ARTICLES.contains(word))
+        .map(stem)
+        .collect()
+}
+
+/// Shortens a word to a form that its singular and its plural share.
+fn stem(word: &str) -> String {
+    let stem = STEM_ENDINGS.iter().find_map(|&(ending, replacement)| {
+        word.strip_suffix(ending).map(|start| start.to_owned() + replacement)
+    });
+    stem.filter(|stem| !stem.is_empty()).unwrap_or_else(|| word.into())
 }
 
 #[cfg(test)]

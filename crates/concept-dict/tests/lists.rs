@@ -1,4 +1,4 @@
-//! Lists as people save them, and embeddings that cannot be used.
+//! Tests lists in the forms in which people save them, and embeddings that cannot be used.
 
 use concept_dict::{ConceptDictionary, ConceptList, Error, MAX_CONCEPTS};
 use ndarray::{Array2, array};
@@ -35,11 +35,9 @@ fn unusable_lists_are_refused() {
 
 #[test]
 fn atoms_have_unit_norm() {
-    let dictionary = ConceptDictionary::from_rows(
-        &ConceptList::parse("fur").unwrap(),
-        array![[3.0, 4.0]].view(),
-    )
-    .unwrap();
+    let list = ConceptList::parse("fur").unwrap();
+    let dictionary = ConceptDictionary::from_rows(&list, array![[3.0, 4.0]].view()).unwrap();
+
     assert_eq!(dictionary.atoms(), array![[0.6, 0.8]]);
 }
 
@@ -69,30 +67,44 @@ fn json_keeps_the_files_order_and_a_near_miss_is_refused() {
 #[test]
 fn pasted_list_gives_its_concepts_and_says_how() {
     for text in [
-        "Here are some concepts:\n\n1. a fin\n2) red, shiny scales\n(3) gills\n\nI hope that helps!",
-        "## Fish\n- **a fin**\n* red, shiny scales\n**Head**\n• **gills**: slits behind the head\n---\n",
+        "Here are some concepts:\n\n1. a fin\n2) red, shiny scales\n(3) gills\n\n\
+         I hope that helps!",
+        "## Fish\n- **a fin**\n* red, shiny scales\n**Head**\n\
+         • **gills**: slits behind the head\n---\n",
         "```\n\"a fin\",\n\"red, shiny scales\",\n`gills`\n```",
         "class,concept\nfish,a fin\nfish,\"red, shiny scales\"\nshark,gills",
-        "| Class | Concept |\n| --- | --- |\n| fish | a fin |\n| fish | red, shiny scales |\n| shark | gills |",
+        "| Class | Concept |\n| --- | --- |\n| fish | a fin |\n\
+         | fish | red, shiny scales |\n| shark | gills |",
         "  # a note\nConcept\na fin\nred, shiny scales\ngills",
     ] {
         let list = ConceptList::parse(text).unwrap();
-        assert!(
-            list.concepts() == ["a fin", "red, shiny scales", "gills"] && list.note().is_some(),
-            "{text}: {list:?}"
-        );
+        assert_eq!(list.concepts(), ["a fin", "red, shiny scales", "gills"], "{text}");
+        assert!(list.note().is_some(), "{text}");
     }
+}
+
+#[test]
+fn list_on_one_line_is_split_at_its_commas() {
     assert_eq!(
         ConceptList::parse("a fin, scales, and gills.").unwrap().concepts(),
         ["a fin", "scales", "gills"]
     );
+}
+
+#[test]
+fn numbers_and_commas_inside_concepts_are_kept() {
     for plain in [
         "a fin\n3 legs\n1.5 metres long\n-fur",
         "a long, thin tail\na long, thin neck\na small, round eye",
     ] {
         let list = ConceptList::parse(plain).unwrap();
-        assert!(list.concepts().join("\n") == plain && list.note().is_none());
+        assert_eq!(list.concepts().join("\n"), plain);
+        assert_eq!(list.note(), None);
     }
+}
+
+#[test]
+fn table_without_titles_is_refused() {
     for unclear in
         ["fish,a fin\nfish,gills\ncat,fur", "fish: a fin, gills, scales\ncat: fur, paws, claws"]
     {
