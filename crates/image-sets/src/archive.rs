@@ -1,23 +1,141 @@
+//! Unpacks tar, tar.gz and zip archives, without letting them write outside their folder.
+
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
+use flate2::bufread::MultiGzDecoder;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::walk::read_start;
 use crate::{Error, Watcher};
 
+// These limits stop a small archive from filling the memory or the disk.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const MAX_ENTRY_BYTES: u64 = 4 << 30;
 const MAX_TOTAL_BYTES: u64 = 256 << 30;
-const BLOCK_ON_DISK: u64 = 4096;
+/// Every entry counts as at least one disk block, which also limits the number of empty files.
+const DISK_BLOCK_BYTES: u64 = 4096;
 
-/// Counts what has been read of an archive.
-struct Counted<'a> {
+const READ_BUFFER_BYTES: usize = 1 << 20;
+const TAR_SIGNATURE: &[u8] = b"ustar";
+const TAR_SIGNATURE_OFFSET: usize = 257;
+
+pub(crate) enum ArchiveFormat {
+    Tar,
+    Gzip,
+    Zip,
+}
+
+impl ArchiveFormat {
+    /// Recognises an archive by its first bytes, since a download may have no extension.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        // Reading from a pipe would consume its data.
+        if !path.is_file() {
+            return None;
+        }
+
+        let start = read_start(path, TAR_SIGNATURE_OFFSET + TAR_SIGNATURE.len()).ok()?;
+        match start[..] {
+            [b'P', b'K', 3, 4, ..] => Some(Self::Zip),
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            _ => (start.get(TAR_SIGNATURE_OFFSET..) == Some(TAR_SIGNATURE)).then_some(Self::Tar),
+        }
+    }
+}
+
+/// Returns a folder under `cache` that holds the archives' contents. They are unpacked again only
+/// if their paths, sizes or modification times change.
+pub(crate) fn unpack_cached(
+    archives: &[PathBuf],
+    cache: &Path,
+    name: &str,
+    watcher: &dyn Watcher,
+) -> Result<PathBuf, Error> {
+    let versions = Vec::from_iter(archives.iter().map(|archive| {
+        let metadata = archive.metadata().ok()?;
+        Some((metadata.len(), metadata.modified().ok()))
+    }));
+    let key = xxh3_64(format!("{archives:?} {versions:?}").as_bytes());
+
+    let folder = cache.join(format!("{name}-{key:016x}"));
+    if !folder.is_dir() {
+        unpack(archives, &folder, watcher)?;
+    }
+    Ok(folder)
+}
+
+/// Unpacks the archives into `folder`, which appears either complete or not at all.
+pub(crate) fn unpack(
+    archives: &[PathBuf],
+    folder: &Path,
+    watcher: &dyn Watcher,
+) -> Result<(), Error> {
+    let parent = folder.with_file_name("");
+    fs::create_dir_all(&parent).map_err(Error::io(&parent))?;
+    let staging = tempfile::Builder::new().prefix(".unpacking-").tempdir_in(&parent);
+    let staging = staging.map_err(Error::io(&parent))?;
+
+    for archive in archives {
+        unpack_one(archive, staging.path(), watcher)?;
+    }
+
+    match fs::rename(staging.path(), folder) {
+        Ok(()) => Ok(()),
+        // Another process finished the same work first, which is just as good.
+        Err(_) if folder.is_dir() => Ok(()),
+        Err(cause) => Err(Error::io(folder)(cause)),
+    }
+}
+
+fn unpack_one(archive: &Path, folder: &Path, watcher: &dyn Watcher) -> Result<(), Error> {
+    let file = File::open(archive).map_err(Error::io(archive))?;
+    let total = file.metadata().map_err(Error::io(archive))?.len();
+
+    let activity = format!("unpacking {}", archive.file_name().unwrap_or_default().display());
+    let report = |done| watcher.progress(&activity, done, total);
+
+    let extracted = match ArchiveFormat::of(archive) {
+        Some(ArchiveFormat::Zip) => extract_zip(file, folder, &report),
+        Some(ArchiveFormat::Gzip) => {
+            extract_tar(MultiGzDecoder::new(ProgressReader::buffered(file, &report)), folder)
+        }
+        _ => extract_tar(ProgressReader::buffered(file, &report), folder),
+    };
+    extracted.map_err(|cause| extraction_error(archive, &cause))?;
+
+    report(total);
+    Ok(())
+}
+
+/// Adds to an error the advice that fits its cause.
+fn extraction_error(archive: &Path, cause: &io::Error) -> Error {
+    let fix = match cause.kind() {
+        ErrorKind::Unsupported => "unpack it yourself, and name its folder",
+        ErrorKind::StorageFull
+        | ErrorKind::QuotaExceeded
+        | ErrorKind::FileTooLarge
+        | ErrorKind::PermissionDenied => "free some space, or set EXPLAIN_CACHE to another folder",
+        _ => "it is damaged, so fetch it again",
+    };
+    Error::layout(archive, format!("cannot unpack it: {cause}; {fix}"))
+}
+
+/// Reads a file, and reports how many bytes have been read so far.
+struct ProgressReader<'a> {
     file: File,
     done: u64,
     report: &'a dyn Fn(u64),
 }
 
-impl Read for Counted<'_> {
+impl<'a> ProgressReader<'a> {
+    fn buffered(file: File, report: &'a dyn Fn(u64)) -> BufReader<Self> {
+        BufReader::with_capacity(READ_BUFFER_BYTES, Self { file, done: 0, report })
+    }
+}
+
+impl Read for ProgressReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
         self.done += count as u64;
@@ -26,139 +144,48 @@ impl Read for Counted<'_> {
     }
 }
 
-pub(crate) enum Packing {
-    Tar,
-    Gzip,
-    Zip,
-}
-
-impl Packing {
-    /// By the file's first bytes.
-    pub(crate) fn of(path: &Path) -> Option<Self> {
-        let mut start = Vec::new();
-        File::open(Some(path).filter(|path| path.is_file())?)
-            .and_then(|file| file.take(262).read_to_end(&mut start))
-            .ok()?;
-        match start[..] {
-            [b'P', b'K', 3, 4, ..] => Some(Self::Zip),
-            [0x1f, 0x8b, ..] => Some(Self::Gzip),
-            _ => (start.get(257..) == Some(b"ustar")).then_some(Self::Tar),
-        }
-    }
-}
-
-/// The folder under `cache` that holds these archives' contents. They are unpacked again only if they change.
-pub(crate) fn unpack_once(
-    archives: &[PathBuf],
-    cache: &Path,
-    name: &str,
-    watcher: &dyn Watcher,
-) -> Result<PathBuf, Error> {
-    let stamp = |archive: &PathBuf| {
-        archive.metadata().ok().map(|about| (about.len(), about.modified().ok()))
-    };
-    let identity = format!("{archives:?} {:?}", archives.iter().map(stamp).collect::<Vec<_>>());
-    let folder =
-        cache.join(format!("{name}-{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes())));
-    if !folder.is_dir() {
-        unpack_watched(archives, &folder, watcher)?;
-    }
-    Ok(folder)
-}
-
-pub(crate) fn unpack_watched(
-    archives: &[PathBuf],
-    folder: &Path,
-    watcher: &dyn Watcher,
-) -> Result<(), Error> {
-    unpack(archives, folder, &|archive, done, total| {
-        watcher.progress(
-            &format!("unpacking {}", archive.file_name().unwrap_or_default().display()),
-            done,
-            total,
-        );
-    })
-}
-
-/// `folder` appears whole or not at all.
-fn unpack(
-    archives: &[PathBuf],
-    folder: &Path,
-    report: &dyn Fn(&Path, u64, u64),
-) -> Result<(), Error> {
-    let parent = folder.with_file_name("");
-    let staging = fs::create_dir_all(&parent)
-        .and_then(|()| tempfile::Builder::new().prefix(".unpacking-").tempdir_in(&parent))
-        .map_err(Error::io(&parent))?;
-    for archive in archives {
-        let file = File::open(archive).map_err(Error::io(archive))?;
-        let total = file.metadata().map_err(Error::io(archive))?.len();
-        let report = |done| report(archive, done, total);
-        let counted =
-            |file| BufReader::with_capacity(1 << 20, Counted { file, done: 0, report: &report });
-        let extracted = match Packing::of(archive) {
-            Some(Packing::Zip) => extract_zip(file, staging.path(), &report),
-            Some(Packing::Gzip) => {
-                extract(flate2::bufread::MultiGzDecoder::new(counted(file)), staging.path())
-            }
-            _ => extract(counted(file), staging.path()),
-        };
-        extracted.map_err(|cause| {
-            let fix = match cause.kind() {
-                ErrorKind::Unsupported => "unpack it yourself, and name its folder",
-                ErrorKind::StorageFull
-                | ErrorKind::QuotaExceeded
-                | ErrorKind::FileTooLarge
-                | ErrorKind::PermissionDenied => {
-                    "free some space, or set EXPLAIN_CACHE to another folder"
-                }
-                _ => "it is damaged, so fetch it again",
-            };
-            Error::layout(archive, format!("cannot unpack it: {cause}; {fix}"))
-        })?;
-        report(total);
-    }
-    // The rename fails if another run got there first, which is as good.
-    fs::rename(staging.path(), folder)
-        .or_else(|cause| if folder.is_dir() { Ok(()) } else { Err(Error::io(folder)(cause)) })
-}
-
-/// Ends with an error once it has given its allowance.
-struct Rationed<'a, R> {
+/// A reader that fails once it has passed on more than `bytes_left`, which its owner can reset.
+struct LimitedReader<'a, R> {
     reader: R,
-    allowance: &'a Cell<u64>,
+    bytes_left: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
-        let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance
-            .set(left.ok_or_else(|| io::Error::other("a header is past the limit of 1 MiB"))?);
+
+        let Some(left) = self.bytes_left.get().checked_sub(count as u64) else {
+            return Err(io::Error::other("a header is past the limit of 1 MiB"));
+        };
+        self.bytes_left.set(left);
         Ok(count)
     }
 }
 
-fn extract(reader: impl Read, folder: &Path) -> io::Result<()> {
-    // The tar reader holds a long name in memory, whatever size it claims.
-    let (allowance, mut total) = (Cell::new(MAX_HEADER_BYTES), 0);
-    let mut archive = tar::Archive::new(Rationed { reader, allowance: &allowance });
-    // Past the mark of its end lie any joined archives, and the checksum.
+fn extract_tar(reader: impl Read, folder: &Path) -> io::Result<()> {
+    // The `tar` crate holds a long name in memory, whatever size the header claims for it. So it
+    // may read only as far as the current entry's data and one header of a sane size.
+    let bytes_left = Cell::new(MAX_HEADER_BYTES);
+    let mut archive = tar::Archive::new(LimitedReader { reader, bytes_left: &bytes_left });
+
+    // Reading on past the end marker reaches any concatenated archives, and gzip's checksum.
     archive.set_ignore_zeros(true);
+
+    let mut total_bytes = 0;
     for entry in archive.entries()? {
         let mut entry = entry?;
-        count_entry(entry.size(), &mut total)?;
-        allowance.set(entry.size() + MAX_HEADER_BYTES);
-        let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
-        let stays_inside =
-            path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        if !stays_inside || kind.is_symlink() {
-            return Err(unsupported(format!(
-                "its entry {} is a link or points outside the folder",
-                path.display()
-            )));
+        add_within_limits(entry.size(), &mut total_bytes)?;
+        bytes_left.set(entry.size() + MAX_HEADER_BYTES);
+
+        let path = entry.path()?.into_owned();
+        let kind = entry.header().entry_type();
+        if !stays_inside(&path) || kind.is_symlink() {
+            let path = path.display();
+            let cause = format!("its entry {path} is a link or points outside the folder");
+            return Err(unsupported(cause));
         }
-        // A hard link is to an earlier entry, and is checked to stay inside.
+
+        // A hard link points to an earlier entry, and `unpack_in` checks that it stays inside.
         if kind.is_file() || kind.is_hard_link() {
             entry.unpack_in(folder)?;
         }
@@ -166,37 +193,57 @@ fn extract(reader: impl Read, folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Returns whether a path is relative and has no `..` in it.
+fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
 fn extract_zip(file: File, folder: &Path, report: &dyn Fn(u64)) -> io::Result<()> {
-    let (mut archive, mut total, mut done) = (zip::ZipArchive::new(BufReader::new(file))?, 0, 0);
+    let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
+    let mut total_bytes = 0;
+    let mut compressed_bytes_done = 0;
+
     for index in 0..archive.len() {
         let entry = archive.by_index(index)?;
         let size = entry.size();
-        count_entry(size, &mut total)?;
-        let inside = entry.enclosed_name().filter(|_| !entry.is_symlink());
-        let path = folder.join(
-            inside.ok_or_else(|| unsupported("an entry is a link or points outside the folder"))?,
-        );
-        done += entry.compressed_size();
+        add_within_limits(size, &mut total_bytes)?;
+
+        let Some(name) = entry.enclosed_name().filter(|_| !entry.is_symlink()) else {
+            return Err(unsupported("an entry is a link or points outside the folder"));
+        };
+
+        compressed_bytes_done += entry.compressed_size();
         if entry.is_file() {
-            fs::create_dir_all(path.with_file_name(""))?;
-            // One byte more, so that the checksum is reached.
-            if io::copy(&mut entry.take(size + 1), &mut File::create(path)?)? > size {
-                return Err(io::Error::other("an entry is larger than it claims"));
-            }
+            write_zip_entry(entry, size, &folder.join(name))?;
         }
-        report(done);
+        report(compressed_bytes_done);
     }
     Ok(())
 }
 
+/// Writes an entry to `path`, and fails if it is larger than the `size` that it claims.
+fn write_zip_entry(entry: impl Read, size: u64, path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path.with_file_name(""))?;
+    let mut file = File::create(path)?;
+
+    // Asking for one byte more makes the reader reach the entry's end and verify its checksum.
+    let written = io::copy(&mut entry.take(size + 1), &mut file)?;
+    if written > size {
+        return Err(io::Error::other("an entry is larger than it claims"));
+    }
+    Ok(())
+}
+
+/// Makes the error for an archive that may be intact, but that we refuse to unpack.
 fn unsupported(cause: impl Into<String>) -> io::Error {
     io::Error::new(ErrorKind::Unsupported, cause.into())
 }
 
-fn count_entry(size: u64, total: &mut u64) -> io::Result<()> {
-    if size > MAX_ENTRY_BYTES || *total > MAX_TOTAL_BYTES {
+/// Adds an entry's size to the total, unless either is past its limit.
+fn add_within_limits(size: u64, total_bytes: &mut u64) -> io::Result<()> {
+    if size > MAX_ENTRY_BYTES || *total_bytes > MAX_TOTAL_BYTES {
         return Err(unsupported("it is past the limits of 4 GiB a file and 256 GiB in all"));
     }
-    *total += size.max(BLOCK_ON_DISK);
+    *total_bytes += size.max(DISK_BLOCK_BYTES);
     Ok(())
 }

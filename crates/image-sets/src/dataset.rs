@@ -1,7 +1,9 @@
+//! A dataset as lists of pictures and labels, with no pixels in memory.
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use crate::spelling::{appearance, class_key};
+use crate::spelling::{class_key, normalise_spelling};
 use crate::{Error, Picture};
 
 /// Pictures with their labels.
@@ -10,12 +12,13 @@ use crate::{Error, Picture};
 pub struct Split {
     /// The pictures, in the dataset's own order.
     pub pictures: Vec<Picture>,
-    /// For each picture, its place in [`Dataset::classes`].
+    /// Each picture's label, as an index into [`Dataset::classes`].
     pub labels: Vec<usize>,
-    /// Each picture's labels, if the dataset [has several](Dataset::has_several) a picture. `labels` is then all 0.
+    /// Each picture's labels in a [multi-label](Dataset::has_several) dataset, where `labels` holds
+    /// only zeros. It is empty in any other dataset.
     pub label_sets: Vec<Vec<usize>>,
-    /// What else is known of the pictures, by title: a table's other columns, or the `subfolder` and the `fold`
-    /// that each lies in. A column ends at its last cell that is not empty.
+    /// The pictures' metadata, by title: a table's other columns, or the `subfolder` and the `fold`
+    /// that each picture lies in. A column is cut off after its last cell that is not empty.
     pub columns: BTreeMap<String, Vec<String>>,
 }
 
@@ -27,37 +30,37 @@ pub struct Dataset {
     pub classes: Vec<String>,
     /// The pictures to learn from.
     pub train: Split,
-    /// The pictures to judge on.
+    /// The pictures to test on.
     pub test: Split,
-    /// What lies among the class folders and is not a picture of a class.
+    /// The files and folders that lie among the class folders, but are not pictures of a class.
     pub left_out: Vec<PathBuf>,
     /// The dataset's own file of `id name` lines, if its classes are ids.
     pub names: Option<PathBuf>,
-    /// The folder of CUB's tables, if this is CUB.
-    pub(crate) attributes: Option<PathBuf>,
-    /// Whether a picture may have several labels, or none.
+    /// If this is CUB, its attributes can be read later from this folder.
+    pub(crate) cub_root: Option<PathBuf>,
+    /// Whether the dataset is multi-label, so that a picture may have several labels or none.
     pub has_several: bool,
-    /// What had to be worked out to read it, a sentence each.
+    /// Sentences that tell the user what had to be inferred to read the dataset.
     pub notes: Vec<String>,
 }
 
 impl Dataset {
+    /// Starts a dataset that has these classes and no pictures.
     pub(crate) fn empty(classes: Vec<String>) -> Self {
-        let (train, test) = Default::default();
         Self {
             classes,
-            train,
-            test,
+            train: Split::default(),
+            test: Split::default(),
             left_out: Vec::new(),
             names: None,
             has_several: false,
-            attributes: None,
+            cub_root: None,
             notes: Vec::new(),
         }
     }
 
-    /// No pictures yet. Underscores in the official names become spaces.
-    pub(crate) fn of(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+    /// Starts an empty dataset from official class names, whose underscores become spaces.
+    pub(crate) fn with_official_names(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self::empty(names.into_iter().map(|name| name.as_ref().replace('_', " ")).collect())
     }
 }
@@ -68,8 +71,8 @@ impl Split {
         self.labels.push(label);
     }
 
-    /// Fills a cell of the last picture.
-    pub(crate) fn note(&mut self, title: &str, cell: &str) {
+    /// Sets the cell under `title` for the picture that was pushed last.
+    pub(crate) fn set_last_cell(&mut self, title: &str, cell: &str) {
         let column = self.columns.entry(title.into()).or_default();
         if !cell.is_empty() {
             column.resize(self.pictures.len() - 1, String::new());
@@ -78,26 +81,33 @@ impl Split {
     }
 }
 
-/// The classes that these spellings stand for, sorted, each as it is first spelled. Two that differ in
-/// case are refused, since `a` and `A` may be meant as two.
+/// Returns the distinct classes that these spellings name, in sorted order.
+///
+/// Each class takes the spelling that sorts first. Two spellings that differ in case are refused,
+/// because `a` and `A` could be one class or two. The error names the file or folder `source`.
 pub(crate) fn classes_of<'a>(
     spellings: impl Iterator<Item = &'a String>,
     source: &Path,
 ) -> Result<Vec<String>, Error> {
-    let mut classes = HashMap::<String, &String>::new();
-    for class in spellings.collect::<BTreeSet<_>>() {
-        let first = *classes.entry(class_key(class)).or_insert(class);
-        if appearance(first) != appearance(class) {
+    let mut class_by_key = HashMap::<String, &String>::new();
+
+    for spelling in spellings.collect::<BTreeSet<_>>() {
+        let first = *class_by_key.entry(class_key(spelling)).or_insert(spelling);
+        if normalise_spelling(first) != normalise_spelling(spelling) {
             let problem = format!(
-                "the classes \"{first}\" and \"{class}\" differ only in case; spell one class one way, or two classes with other letters"
+                "the classes \"{first}\" and \"{spelling}\" differ only in case; \
+                 spell one class one way, or two classes with other letters"
             );
             return Err(Error::layout(source, problem));
         }
     }
-    Ok(classes.into_values().cloned().collect::<BTreeSet<_>>().into_iter().collect())
+
+    let mut classes: Vec<String> = class_by_key.into_values().cloned().collect();
+    classes.sort();
+    Ok(classes)
 }
 
-/// Each class's label, by its [`class_key`].
+/// Maps the [`class_key`] of each class to its label.
 pub(crate) fn labels_by_key(classes: &[String]) -> HashMap<String, usize> {
     classes.iter().map(|class| class_key(class)).zip(0..).collect()
 }

@@ -1,3 +1,5 @@
+//! The errors of this crate. Each message gives the cause, and then what to do about it.
+
 use std::path::{Path, PathBuf};
 
 /// Why a dataset or a picture could not be read.
@@ -9,10 +11,10 @@ pub enum Error {
     Io {
         /// The file or folder.
         path: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         cause: std::io::Error,
     },
-    /// A dataset's file is not as its layout says.
+    /// A dataset's file does not follow the dataset's layout.
     #[error("{}: {problem}", path.display())]
     Layout {
         /// The file or folder.
@@ -20,7 +22,7 @@ pub enum Error {
         /// What is wrong, and how to fix it.
         problem: String,
     },
-    /// A dataset can be read in several ways, or in none without the user's word.
+    /// A dataset is ambiguous, and the user must say how to read it.
     #[error("{}: {problem}, with {options}", path.display())]
     Unclear {
         /// The file or folder.
@@ -30,7 +32,7 @@ pub enum Error {
         /// The command's options that would most likely settle it.
         options: String,
     },
-    /// A file did not arrive whole.
+    /// A download failed, or its checksum was wrong.
     #[error("cannot download {url}: {problem}")]
     Download {
         /// The address.
@@ -39,11 +41,15 @@ pub enum Error {
         problem: String,
     },
     /// A large download was not allowed.
-    #[error("{dataset} is a download of {:.1} GB; allow it with --yes, or set data.root to your own copy", *bytes as f64 / 1e9)]
+    #[error(
+        "{dataset} is a download of {:.1} GB; \
+         allow it with --yes, or set data.root to your own copy",
+        *bytes as f64 / 1e9
+    )]
     Declined {
         /// The dataset's name.
         dataset: &'static str,
-        /// The download's size.
+        /// The size of the download, in bytes.
         bytes: u64,
     },
     /// A file is not a picture that can be decoded.
@@ -57,6 +63,7 @@ pub enum Error {
 }
 
 impl Error {
+    /// Returns a function for `map_err` that adds `path` to an I/O error.
     pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::Io { path: path.to_owned(), cause }
     }

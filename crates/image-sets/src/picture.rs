@@ -1,3 +1,5 @@
+//! A reference to a picture, whose bytes are read and decoded only when they are needed.
+
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -6,19 +8,26 @@ use std::sync::Arc;
 
 use image::{Rgb, RgbImage};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use crate::Error;
 use crate::decode::{
-    MAX_FILE_BYTES, decode, has_notes, is_turned_by_a_rare_note, levels, may_be_deep, upright,
+    MAX_FILE_BYTES, decode, decode_upright, has_overlooked_orientation, may_differ_if_literal,
+    may_exceed_8_bits, measure_levels,
 };
 use crate::tones::{Levels, Tones};
 use crate::view::{Edges, View, WHOLE};
 
+/// A CIFAR record holds a square picture with this many pixels a side.
 const RECORD_SIDE: usize = 32;
-pub(crate) const RECORD_PIXELS: usize = 3 * RECORD_SIDE * RECORD_SIDE;
+pub(crate) const RECORD_PIXEL_BYTES: usize = 3 * RECORD_SIDE * RECORD_SIDE;
+
+/// This many bytes from the start of a file show whether it can have more than 8 bits a channel.
+const DEPTH_HEADER_BYTES: usize = 32;
 
 /// A named picture: a file of its own, a record in a CIFAR batch, or a file's bytes in memory.
-/// Its serialised form is for passing between processes of one version, not for keeping.
+///
+/// Its serialised form is for passing between processes of one version, and not for storage.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Picture {
     name: String,
@@ -32,11 +41,12 @@ pub struct Picture {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum Source {
     File(PathBuf),
+    /// The pixels lie in this CIFAR batch file, at this offset in bytes.
     Record(Arc<Path>, u64),
     Memory(Arc<[u8]>),
 }
 
-/// A picture's bytes, read but not decoded.
+/// A picture's bytes, which have been read but not decoded.
 #[derive(Debug)]
 pub struct Content<'a> {
     picture: &'a Picture,
@@ -44,41 +54,36 @@ pub struct Content<'a> {
 }
 
 impl Picture {
-    /// A picture in a file of its own, named by its path.
+    fn new(name: String, source: Source) -> Self {
+        Self { name, source, tones: Tones::default(), view: None }
+    }
+
+    /// Refers to a picture in a file of its own. The picture's name is its path.
     pub fn file(path: &Path) -> Self {
-        Self {
-            name: path.display().to_string(),
-            source: Source::File(path.into()),
-            tones: Tones::default(),
-            view: None,
-        }
+        Self::new(path.display().to_string(), Source::File(path.into()))
     }
 
-    /// A picture whose file has been read already.
+    /// Holds a copy of a picture file that has been read already, such as an upload.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Self {
-        Self {
-            name: name.into(),
-            source: Source::Memory(bytes.into()),
-            tones: Tones::default(),
-            view: None,
-        }
+        Self::new(name.into(), Source::Memory(bytes.into()))
     }
 
+    /// Refers to the pixels that start at `offset` in a CIFAR batch file.
     pub(crate) fn record(name: String, file: Arc<Path>, offset: u64) -> Self {
-        Self { name, source: Source::Record(file, offset), tones: Tones::default(), view: None }
+        Self::new(name, Source::Record(file, offset))
     }
 
-    /// Reads its values so.
+    /// Sets how the file's values become colours when the picture is decoded.
     pub fn with_tones(self, tones: Tones) -> Self {
         Self { tones, ..self }
     }
 
-    /// Only this box of it, cut from the file's own pixels.
+    /// Returns a copy that is cropped to this box at full resolution, in place of any earlier crop.
     pub fn cropped(&self, edges: Edges) -> Self {
-        self.with_view(|view| view.crop = Some(edges).filter(|&edges| edges != WHOLE))
+        self.with_view(|view| view.crop = (edges != WHOLE).then_some(edges))
     }
 
-    /// With this box painted grey.
+    /// Returns a copy in which this box is painted grey.
     pub fn covered(&self, edges: Edges) -> Self {
         self.with_view(|view| view.covers.push(edges))
     }
@@ -86,52 +91,64 @@ impl Picture {
     fn with_view(&self, change: impl FnOnce(&mut View)) -> Self {
         let mut view = self.view.as_deref().cloned().unwrap_or_default();
         change(&mut view);
-        let view = (view.crop.is_some() || !view.covers.is_empty()).then(|| view.into());
-        Self { view, ..self.clone() }
+
+        // A view that changes nothing is dropped, so that the picture keeps its hash.
+        let changes_pixels = view.crop.is_some() || !view.covers.is_empty();
+        Self { view: changes_pixels.then(|| view.into()), ..self.clone() }
     }
 
+    /// Measures the range of the values, if the picture is readable and has more than 8 bits.
     pub(crate) fn levels(&self) -> Option<Levels> {
-        if let Source::File(path) = &self.source {
-            let mut start = [0; 32];
-            File::open(path)
-                .and_then(|mut file| file.read_exact(&mut start))
-                .ok()
-                .filter(|()| may_be_deep(&start))?;
+        // Most files have 8 bits, which their first bytes show without the rest being read.
+        let may_exceed = match &self.source {
+            Source::File(path) => may_exceed_8_bits(&read_depth_header(path).ok()?),
+            Source::Memory(bytes) => may_exceed_8_bits(bytes),
+            Source::Record(..) => false,
+        };
+        if !may_exceed {
+            return None;
         }
-        let content =
-            self.read().ok().filter(|content| !self.is_record() && may_be_deep(&content.bytes))?;
-        levels(&upright(&content.bytes).ok()?)
+
+        let content = self.read().ok()?;
+        measure_levels(&decode_upright(&content.bytes).ok()?)
     }
 
-    /// A line of text from which [`from_line`](Self::from_line) finds it again: its path, or for a record
-    /// or an odd path, JSON `[name, path, offset]`. A picture in memory has none.
+    /// Returns a line of text from which [`from_line`](Self::from_line) finds the picture again.
+    ///
+    /// The line is usually the path. For a CIFAR record, or a path that would be misread as a line,
+    /// it is the JSON array `[name, path, offset]`. A picture in memory has no line.
     pub fn to_line(&self) -> Option<String> {
-        let (name, path) = (&self.name, self.path()?.to_string_lossy());
-        let is_plain = path.trim() == path
+        let path = self.path()?.to_string_lossy();
+        let offset = match self.source {
+            Source::Record(_, offset) => Some(offset),
+            _ => None,
+        };
+
+        let is_plain_path = path.trim() == path
             && !path.starts_with(['[', '#'])
             && !path.contains(char::is_control);
-        match self.source {
-            Source::Record(_, offset) => serde_json::to_string(&(name, path, offset)).ok(),
-            _ if is_plain => Some(path.into()),
-            _ => serde_json::to_string(&(name, path, ())).ok(),
+        if is_plain_path && offset.is_none() {
+            return Some(path.into());
         }
+        serde_json::to_string(&(&self.name, path, offset)).ok()
     }
 
-    /// A relative path starts from `folder`.
+    /// Reads a line that [`to_line`](Self::to_line) wrote. A relative path starts from `folder`.
     pub fn from_line(line: &str, folder: &Path) -> Option<Self> {
         if !line.starts_with("[\"") {
             return Some(Self::file(&folder.join(line)));
         }
+
         let (name, path, offset): (String, PathBuf, Option<u64>) =
             serde_json::from_str(line).ok()?;
         let path = folder.join(path);
-        Some(offset.map_or_else(
-            || Self::file(&path),
-            |offset| Self::record(name, path.as_path().into(), offset),
-        ))
+        Some(match offset {
+            Some(offset) => Self::record(name, path.into(), offset),
+            None => Self::file(&path),
+        })
     }
 
-    /// The file that holds it, if one does.
+    /// Returns the file that holds the picture, unless the picture is in memory.
     pub fn path(&self) -> Option<&Path> {
         match &self.source {
             Source::File(path) => Some(path),
@@ -140,12 +157,12 @@ impl Picture {
         }
     }
 
-    /// The path, or `batch#index` for a record.
+    /// Returns the picture's name, which is its path for a file and `batch#index` for a record.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Reads the bytes.
+    /// Reads the picture's bytes, so that they can be hashed or decoded.
     pub fn read(&self) -> Result<Content<'_>, Error> {
         let bytes = match &self.source {
             Source::File(path) => read_file(path).map(Cow::Owned),
@@ -165,68 +182,105 @@ impl Picture {
     }
 }
 
+fn read_depth_header(path: &Path) -> io::Result<[u8; DEPTH_HEADER_BYTES]> {
+    let mut header = [0; DEPTH_HEADER_BYTES];
+    File::open(path)?.read_exact(&mut header)?;
+    Ok(header)
+}
+
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    let file = File::open(path)?;
     if file.metadata()?.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!(
-            "it is past the limit of {} MiB",
-            MAX_FILE_BYTES >> 20
-        )));
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(io::Error::other(format!("it is past the limit of {limit} MiB")));
     }
-    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn read_record(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (File::open(path)?, vec![0; RECORD_PIXELS]);
+    let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(&mut bytes).map(|()| bytes)
+
+    let mut bytes = vec![0; RECORD_PIXEL_BYTES];
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
 }
 
 impl Content<'_> {
-    /// A hash that is equal for equal contents that are read alike, whatever their names.
+    /// Returns a hash of the bytes and of the settings that affect how they are decoded.
+    ///
+    /// It does not depend on the picture's name, so it can be the key of a cached embedding.
     pub fn hash(&self) -> u128 {
-        let seed = if self.picture.is_record() {
-            1
+        let hash = if self.picture.is_record() {
+            // The seed keeps a record's raw pixels apart from a file that has the same bytes.
+            xxh3_128_with_seed(&self.bytes, 1)
         } else {
-            let white =
-                self.picture.tones.white.filter(|_| may_be_deep(&self.bytes)).unwrap_or(0.0);
-            (white as u64) << 2 | u64::from(is_turned_by_a_rare_note(&self.bytes)) << 1
+            self.hash_of_file()
         };
-        let mut hash = xxhash_rust::xxh3::xxh3_128_with_seed(&self.bytes, seed);
-        // Runs know a file by the lower half, which therefore stays.
-        let Tones { black, white, is_literal } = self.picture.tones;
-        if !is_literal && !self.picture.is_record() && has_notes(&self.bytes) {
-            let range =
-                if may_be_deep(&self.bytes) { [black, white.unwrap_or(0.0)] } else { [0.0; 2] };
-            hash ^=
-                u128::from(xxhash_rust::xxh3::xxh3_64(range.map(f32::to_le_bytes).as_flattened()))
-                    << 64;
+
+        match &self.picture.view {
+            Some(view) => hash_with_view(hash, view),
+            None => hash,
         }
-        let Some(view) = &self.picture.view else { return hash };
-        let edges = view
-            .covers
-            .iter()
-            .chain([&view.crop.unwrap_or(WHOLE)])
-            .flatten()
-            .flat_map(|edge| edge.to_le_bytes())
-            .collect();
-        xxhash_rust::xxh3::xxh3_128(&[hash.to_le_bytes().to_vec(), edges].concat())
     }
 
-    /// The pixels as a person sees them.
+    /// Hashes an encoded file. A setting enters the hash only if it can change this file's pixels,
+    /// so that the cached embeddings of all other files stay valid.
+    fn hash_of_file(&self) -> u128 {
+        let tones = self.picture.tones;
+        let range = if may_exceed_8_bits(&self.bytes) {
+            [tones.black, tones.white.unwrap_or(0.0)]
+        } else {
+            [0.0; 2]
+        };
+
+        // The seed's lowest bit is left for CIFAR records.
+        let [_, white] = range;
+        let seed = (white as u64) << 2 | u64::from(has_overlooked_orientation(&self.bytes)) << 1;
+        let hash = xxh3_128_with_seed(&self.bytes, seed);
+
+        if tones.is_literal || !may_differ_if_literal(&self.bytes) {
+            return hash;
+        }
+
+        // Saved runs identify a file by the lower 64 bits, so only the upper 64 may change here.
+        let range_hash = xxh3_64(range.map(f32::to_le_bytes).as_flattened());
+        hash ^ (u128::from(range_hash) << 64)
+    }
+
+    /// Decodes the pixels as a person would see them, with any crop and covered boxes applied.
     pub fn decode(&self) -> Result<RgbImage, Error> {
-        Ok(self.picture.view.iter().fold(self.pixels()?, |image, view| view.apply(image)))
-    }
+        let picture = self.picture;
+        let image = if picture.is_record() {
+            decode_record(&self.bytes)
+        } else {
+            decode(&self.bytes, picture.tones).map_err(|problem| picture.unreadable(problem))?
+        };
 
-    fn pixels(&self) -> Result<RgbImage, Error> {
-        if !self.picture.is_record() {
-            return decode(&self.bytes, self.picture.tones)
-                .map_err(|problem| self.picture.unreadable(problem));
-        }
-        Ok(RgbImage::from_fn(RECORD_SIDE as u32, RECORD_SIDE as u32, |x, y| {
-            Rgb([0, 1, 2].map(|plane| {
-                self.bytes[(plane * RECORD_SIDE + y as usize) * RECORD_SIDE + x as usize]
-            }))
-        }))
+        Ok(match &picture.view {
+            Some(view) => view.apply(image),
+            None => image,
+        })
     }
+}
+
+/// Combines a picture's hash with the edges of its covered boxes and of its crop.
+fn hash_with_view(hash: u128, view: &View) -> u128 {
+    let crop = view.crop.unwrap_or(WHOLE);
+    let edges = view.covers.iter().chain([&crop]).flatten();
+
+    let mut bytes = hash.to_le_bytes().to_vec();
+    bytes.extend(edges.flat_map(|edge| edge.to_le_bytes()));
+    xxh3_128(&bytes)
+}
+
+/// Interleaves the red, green and blue planes of a CIFAR record.
+fn decode_record(planes: &[u8]) -> RgbImage {
+    RgbImage::from_fn(RECORD_SIDE as u32, RECORD_SIDE as u32, |x, y| {
+        let position = y as usize * RECORD_SIDE + x as usize;
+        Rgb([0, 1, 2].map(|plane| planes[plane * RECORD_SIDE * RECORD_SIDE + position]))
+    })
 }

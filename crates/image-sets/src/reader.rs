@@ -1,71 +1,48 @@
-//! What a user says of a dataset, where its files leave that open.
+//! The user's choices for reading a dataset whose files can be read in more than one way.
 
 use std::path::Path;
 
 use glob::Pattern;
 
-use crate::spelling::class_key;
-
-/// Reads datasets. By default it works everything out, and refuses what is unclear.
+/// Reads datasets. By default it infers every setting, and refuses a dataset that is ambiguous.
 #[derive(Debug, Clone, Default)]
 pub struct Reader {
-    /// The title of a table's column of pictures.
+    /// The title of the table's column that names the pictures.
     pub image_column: Option<String>,
-    /// That of its column of labels, or those of its columns of 0 and 1, one for each label.
+    /// The title of the column of labels, or the titles of several columns that hold 0 and 1.
     pub label_columns: Vec<String>,
-    /// That of its column of splits, or `none`.
+    /// The title of the column of splits, or `none` to ignore any such column.
     pub split_column: Option<String>,
-    /// What stands between a picture's labels in one cell, or `none`.
+    /// The characters that separate a picture's labels in one cell, or `none` if nothing does.
     pub label_separator: Option<String>,
-    /// Files and folders to leave out. A pattern may match from any depth.
+    /// Glob patterns for files and folders to leave out. A pattern may match at any depth.
     pub exclude: Vec<String>,
-    /// Whether the splits will be pooled, so that a class needs no training picture.
+    /// Whether the splits will be pooled, as for cross-validation. A class may then have pictures
+    /// only in the test split.
     pub pools: bool,
 }
 
 impl Reader {
-    /// Whether a pattern matches the file, or a folder between it and `root`.
+    /// Returns whether a pattern to exclude matches the file, or a folder between it and `root`.
     pub(crate) fn excludes(&self, root: &Path, file: &Path) -> bool {
-        let inside = file.strip_prefix(root).unwrap_or(file);
-        self.exclude.iter().any(|text| {
-            let text = text.replace('\\', "/");
-            let text = text.trim_start_matches("./").trim_end_matches('/');
-            let matches = |start: &str, path: &Path| {
-                Pattern::new(&format!("{start}{text}")).is_ok_and(|glob| glob.matches_path(path))
-            };
-            inside
-                .ancestors()
-                .take_while(|path| *path != Path::new(""))
-                .any(|path| matches("", path) || matches("**/", path))
-                || text.contains('/')
-                    && file.ancestors().any(|path| matches("", path) || matches("**/", path))
-        })
+        self.exclude.iter().any(|pattern| pattern_excludes(pattern, root, file))
     }
 }
 
-/// Those of these classes that say that a picture has none. Beside one class, or other negative numbers, `-1` is a class.
-pub(crate) fn placeholders<'a>(classes: impl Iterator<Item = &'a String> + Clone) -> Vec<String> {
-    let is_marker = classes.clone().count() > 2
-        && classes
-            .clone()
-            .all(|class| class.parse::<f64>().ok().is_none_or(|number| number >= -1.0));
-    let says_none = |class: &&String| {
-        let word = class_key(class).replace(['_', ' ', '-'], "");
-        [
-            "nolabel",
-            "nolabels",
-            "unlabelled",
-            "unlabeled",
-            "notlabelled",
-            "notlabeled",
-            "unannotated",
-        ]
-        .contains(&&*word)
-            || is_marker && class_key(class) == "-1"
-    };
-    classes.filter(says_none).cloned().collect()
-}
+fn pattern_excludes(pattern: &str, root: &Path, file: &Path) -> bool {
+    let pattern = pattern.replace('\\', "/");
+    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
 
-pub(crate) fn note_unlabelled(count: usize, names: &[String]) -> Option<String> {
-    (count > 0).then(|| format!("{count} pictures have no label, but \"{}\", and are left out; rename it if it is a class", names.join("\" or \"")))
+    // An invalid pattern matches nothing.
+    let globs = [Pattern::new(pattern), Pattern::new(&format!("**/{pattern}"))];
+    let matches = |path: &Path| globs.iter().flatten().any(|glob| glob.matches_path(path));
+
+    let relative = file.strip_prefix(root).unwrap_or(file);
+    if relative.ancestors().take_while(|path| *path != Path::new("")).any(matches) {
+        return true;
+    }
+
+    // A pattern with a slash may start above the root. A bare name may not, or it would exclude a
+    // whole dataset that happens to lie in a folder of that name.
+    pattern.contains('/') && file.ancestors().any(matches)
 }

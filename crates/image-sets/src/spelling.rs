@@ -1,26 +1,35 @@
-//! When two names are one class.
+//! Decides when two spellings name the same class.
 
+use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-/// The same for names that look the same but for a full stop, and for a number however it is written, as `1` and `1.0`.
-pub(crate) fn appearance(name: &str) -> String {
-    let visible: String = name.nfkc().filter(|c| !matches!(c, '\u{feff}' | '\u{200b}')).collect();
-    let name = visible.split_whitespace().collect::<Vec<_>>().join(" ");
-    match name.split_once('.') {
-        Some((whole, zeros))
-            if whole.parse::<i64>().is_ok() && zeros.bytes().all(|byte| byte == b'0') =>
-        {
-            whole.into()
-        }
-        _ => name
-            .strip_suffix('.')
-            .filter(|rest| rest.ends_with(char::is_alphabetic))
-            .unwrap_or(&name)
-            .into(),
-    }
+/// The byte-order mark and the zero-width space are often pasted into names unnoticed.
+const INVISIBLE: [char; 2] = ['\u{feff}', '\u{200b}'];
+
+/// Returns a key that is equal for two names of one class, whatever their case, spacing or Unicode
+/// form.
+pub fn class_key(name: &str) -> String {
+    normalise_spelling(name).to_lowercase()
 }
 
-/// The form in which two names of one class are equal, whatever their case, spacing or Unicode form.
-pub fn class_key(name: &str) -> String {
-    appearance(name).to_lowercase()
+/// Removes the differences that a person would not count, but keeps the case.
+///
+/// These are the Unicode form, the spacing, a full stop after a word, and zeros after an integer.
+pub(crate) fn normalise_spelling(name: &str) -> String {
+    let visible: String = name.nfkc().filter(|c| !INVISIBLE.contains(c)).collect();
+    let name = visible.split_whitespace().join(" ");
+
+    strip_zero_fraction(&name).or_else(|| strip_full_stop(&name)).unwrap_or(&name).into()
+}
+
+/// Turns `1.0` into `1`, since pandas and spreadsheets often save integer labels as floats.
+fn strip_zero_fraction(name: &str) -> Option<&str> {
+    let (whole, fraction) = name.split_once('.')?;
+
+    let is_integer = whole.parse::<i64>().is_ok() && fraction.bytes().all(|byte| byte == b'0');
+    is_integer.then_some(whole)
+}
+
+fn strip_full_stop(name: &str) -> Option<&str> {
+    name.strip_suffix('.').filter(|rest| rest.ends_with(char::is_alphabetic))
 }

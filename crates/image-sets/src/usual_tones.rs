@@ -1,26 +1,58 @@
-//! Which values are black and white in a set of pictures of over 8 bits.
+//! Chooses the values of black and white for a set of pictures of more than 8 bits a channel.
 
 use crate::Picture;
 use crate::tones::{Levels, Tones};
 
-const LOOKED_AT: usize = 200;
+/// The thresholds by which a set's range of values is chosen.
+struct RangeParams {
+    /// At most this many pictures are decoded, evenly spaced through the set.
+    sampled_pictures: usize,
+    /// A value may exceed a standard white by this much, since resizing makes floats overshoot.
+    overshoot: f32,
+    /// A standard range is kept only if no value lies below zero by more than white over this.
+    /// Lower values are real data, as in CT scans, and would be lost as black.
+    undershoot_divisor: f32,
+    /// A standard range is kept only if the values span at least white over this. A narrower span,
+    /// as in thermal pictures, would have too little contrast.
+    span_divisor: f32,
+}
+
+const PARAMS: RangeParams = RangeParams {
+    sampled_pictures: 200,
+    overshoot: 0.25,
+    undershoot_divisor: 16.0,
+    span_divisor: 5.0,
+};
+
+/// These are the values of white in floats, and in sensors of 8, 10, 12, 14 and 16 bits.
+const STANDARD_WHITES: [f32; 6] = [1.0, 255.0, 1023.0, 4095.0, 16_383.0, 65_535.0];
 
 impl Tones {
-    /// The range that suits these pictures. A few hundred of them are looked at.
+    /// Chooses one range for all these pictures, from a sample of them.
+    ///
+    /// It is a standard range, such as 0 to 4,095, if the values fill enough of one. Otherwise it
+    /// is the range that the values actually take.
     pub fn usual(pictures: &[Picture]) -> Self {
-        let sample = pictures.iter().step_by(pictures.len().div_ceil(LOOKED_AT).max(1));
-        let Some(all) = sample.filter_map(Picture::levels).reduce(Levels::with) else {
+        let stride = pictures.len().div_ceil(PARAMS.sampled_pictures).max(1);
+        let sample = pictures.iter().step_by(stride);
+        let Some(levels) = sample.filter_map(Picture::levels).reduce(Levels::union) else {
             return Self::default();
         };
-        // Floats overshoot a little after resizing.
-        let tops = [1.0, 255.0, 1023.0, 4095.0, 16_383.0, 65_535.0];
-        let top =
-            tops.into_iter().find(|top| all.largest <= top + 0.25).unwrap_or(all.largest.floor());
-        let fills_it = all.low > -top / 16.0 && all.high - all.low >= top / 5.0;
-        if fills_it || all.high <= all.low {
-            Self { white: Some(top).filter(|&top| top != all.nominal), ..Self::default() }
+
+        let standard_white = STANDARD_WHITES
+            .into_iter()
+            .find(|white| levels.largest <= white + PARAMS.overshoot)
+            .unwrap_or(levels.largest.floor());
+
+        let starts_near_zero = levels.low > -standard_white / PARAMS.undershoot_divisor;
+        let has_contrast = levels.high - levels.low >= standard_white / PARAMS.span_divisor;
+        let is_constant = levels.high <= levels.low;
+
+        if (starts_near_zero && has_contrast) || is_constant {
+            let white = (standard_white != levels.nominal_white).then_some(standard_white);
+            Self { white, ..Self::default() }
         } else {
-            Self { black: all.low, white: Some(all.high), is_literal: false }
+            Self { black: levels.low, white: Some(levels.high), is_literal: false }
         }
     }
 }

@@ -1,87 +1,106 @@
+//! Lists the picture files under a folder.
+
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::decode::is_picture;
+use crate::decode::{SIGNATURE_BYTES, is_picture};
 use crate::{Error, Picture};
 
-/// Formats that cannot be read are listed too, so that they are reported and not passed over.
-const EXTENSIONS: [&str; 20] = [
+/// Formats that cannot be decoded are listed too, so that their files are reported, not skipped.
+const PICTURE_EXTENSIONS: [&str; 20] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "heic", "heif",
     "hif", "avif", "jxl", "ppm", "pgm", "pnm", "pbm", "dcm",
 ];
 
-/// Whether a file or folder of this name is one that operating systems and notebooks leave behind.
+const LITTER_NAMES: [&str; 6] =
+    ["__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "Icon\r", "$RECYCLE.BIN"];
+
+/// Returns whether a file or folder is litter: hidden, or left behind by an operating system.
 pub fn is_litter(name: &OsStr) -> bool {
-    let known = ["__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "Icon\r", "$RECYCLE.BIN"];
-    name.as_encoded_bytes().starts_with(b".")
-        || known.iter().any(|known| name.eq_ignore_ascii_case(known))
+    let is_hidden = name.as_encoded_bytes().starts_with(b".");
+    is_hidden || LITTER_NAMES.iter().any(|litter| name.eq_ignore_ascii_case(litter))
 }
 
 pub(crate) fn has_picture_extension(file: &Path) -> bool {
-    file.extension()
-        .is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
+    let Some(extension) = file.extension() else { return false };
+    PICTURE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// One with no extension, or with a number for one.
-fn is_unnamed_picture(file: &Path) -> bool {
-    let mut start = Vec::new();
-    file.extension().is_none_or(|ending| ending.as_encoded_bytes().iter().all(u8::is_ascii_digit))
-        && File::open(file).and_then(|file| file.take(132).read_to_end(&mut start)).is_ok()
-        && is_picture(&start)
+/// Returns whether a file with no extension starts as a picture does. Digits after a dot, as in
+/// the names of medical scans, do not count as an extension.
+fn is_picture_without_extension(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    if !extension.as_encoded_bytes().iter().all(u8::is_ascii_digit) {
+        return false;
+    }
+
+    read_start(file, SIGNATURE_BYTES).is_ok_and(|start| is_picture(&start))
 }
 
-/// The files anywhere under a folder, in sorted order and without litter.
+/// Reads the first `length` bytes of a file, or all of a shorter one.
+pub(crate) fn read_start(file: &Path, length: usize) -> io::Result<Vec<u8>> {
+    let mut start = Vec::with_capacity(length);
+    File::open(file)?.take(length as u64).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+/// The files at any depth under a folder, in sorted order and without litter.
 #[derive(Default)]
-pub(crate) struct Found {
+pub(crate) struct FolderContents {
     pub pictures: Vec<Picture>,
-    pub others: Vec<PathBuf>,
+    pub other_files: Vec<PathBuf>,
 }
 
-impl Found {
+impl FolderContents {
     pub(crate) fn under(folder: &Path) -> Result<Self, Error> {
-        let mut found = Self::default();
+        let mut contents = Self::default();
         let walk = WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
+
         for entry in walk.into_iter().filter_entry(|entry| !is_litter(entry.file_name())) {
             let file = match entry {
                 Ok(entry) if entry.file_type().is_file() => entry.into_path(),
                 Ok(_) => continue,
-                Err(cause) => match cause.path().unwrap_or(folder).to_owned() {
-                    // A dangling link is reported when it is read, if it is named as a picture.
-                    link if link.is_symlink() && !link.exists() => link,
-                    path => {
-                        let looping = std::io::Error::other("its links form a loop");
-                        return Err(Error::Io {
-                            path,
-                            cause: cause.into_io_error().unwrap_or(looping),
-                        });
-                    }
-                },
+                Err(cause) => dangling_link(cause, folder)?,
             };
-            if has_picture_extension(&file) || is_unnamed_picture(&file) {
-                found.pictures.push(Picture::file(&file));
+
+            if has_picture_extension(&file) || is_picture_without_extension(&file) {
+                contents.pictures.push(Picture::file(&file));
             } else {
-                found.others.push(file);
+                contents.other_files.push(file);
             }
         }
-        Ok(found)
+        Ok(contents)
     }
 }
 
-/// The file at `path`, or the pictures anywhere under the folder at `path`, in sorted order.
+/// Returns the path of the dangling link that caused a walk's error, or else passes the error on.
+///
+/// Such a link is listed like any file, so it is reported later only if it is named as a picture.
+fn dangling_link(error: walkdir::Error, folder: &Path) -> Result<PathBuf, Error> {
+    let path = error.path().unwrap_or(folder).to_owned();
+    if path.is_symlink() && !path.exists() {
+        return Ok(path);
+    }
+
+    let cause = error.into_io_error().unwrap_or_else(|| io::Error::other("its links form a loop"));
+    Err(Error::Io { path, cause })
+}
+
+/// Returns the file at `path`, or the pictures at any depth under that folder, in sorted order.
 pub fn pictures_at(path: &Path) -> Result<Vec<Picture>, Error> {
     if !path.metadata().map_err(Error::io(path))?.is_dir() {
         return Ok(vec![Picture::file(path)]);
     }
-    let Found { pictures, .. } = Found::under(path)?;
+
+    let pictures = FolderContents::under(path)?.pictures;
     if pictures.is_empty() {
-        return Err(Error::layout(
-            path,
-            "it holds no pictures; give a folder of JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC files",
-        ));
+        let problem =
+            "it holds no pictures; give a folder of JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC files";
+        return Err(Error::layout(path, problem));
     }
     Ok(pictures)
 }

@@ -1,10 +1,11 @@
-//! Datasets as hubs, competitions and labelling tools hand them out.
+//! Tests datasets in the forms in which hubs, competitions and labelling tools hand them out.
 
 use std::io::Write;
 use std::path::Path;
 
-use image_sets::{Official, Reader, Watcher};
+use image_sets::{Official, Reader, Split, Watcher};
 
+/// A watcher that shows no progress and allows no large download.
 struct Quiet;
 
 impl Watcher for Quiet {
@@ -15,8 +16,8 @@ impl Watcher for Quiet {
     }
 }
 
-/// Each file is `NAME` or `NAME=TEXT`.
-fn made(files: &[&str]) -> tempfile::TempDir {
+/// Creates a temporary folder of files. Each is given as `NAME`, which is empty, or as `NAME=TEXT`.
+fn folder_with(files: &[&str]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for file in files {
         let (name, text) = file.split_once('=').unwrap_or((file, ""));
@@ -26,55 +27,103 @@ fn made(files: &[&str]) -> tempfile::TempDir {
     folder
 }
 
-/// Each picture with its class, the test split after a bar, and then what was said.
-fn read(path: &Path) -> Result<(String, String), String> {
+/// A dataset as text, for comparing with what a test expects.
+#[derive(Debug)]
+struct Summary {
+    /// This lists each picture as `NAME:LABEL+LABEL`. A bar separates training from testing.
+    pictures: String,
+    /// This holds all the notes and warnings, one on each line.
+    notes: String,
+}
+
+fn read(path: &Path) -> Result<Summary, String> {
     read_as(path, &Reader::default())
 }
 
-fn read_as(path: &Path, reader: &Reader) -> Result<(String, String), String> {
+/// Finds the layout at `path` and reads the dataset. An error is returned as its message.
+fn read_as(path: &Path, reader: &Reader) -> Result<Summary, String> {
     let cache = tempfile::tempdir().unwrap();
     let layout =
         reader.find_layout(path, cache.path(), &Quiet).map_err(|error| error.to_string())?;
-    let (train, test) = (&layout.train, layout.test.as_deref());
-    let dataset =
-        if layout.is_table { reader.table(train, test, None) } else { reader.folders(train, test) }
-            .map_err(|error| error.to_string())?;
-    let listed = [&dataset.train, &dataset.test].map(|split| {
-        let entry = |(row, picture): (usize, &image_sets::Picture)| {
-            let labels = split.label_sets.get(row).cloned().unwrap_or(vec![split.labels[row]]);
-            assert!(picture.path().unwrap().is_file(), "{}", picture.name());
-            format!(
-                "{}:{}",
-                picture.path().unwrap().file_stem().unwrap().display(),
-                Vec::from_iter(labels.iter().map(|&label| &*dataset.classes[label])).join("+")
-            )
-        };
-        Vec::from_iter(split.pictures.iter().enumerate().map(entry)).join(" ")
-    });
-    Ok((listed.join(" | "), [layout.notes, layout.warnings, dataset.notes].concat().join("\n")))
+
+    let test = layout.test.as_deref();
+    let dataset = if layout.is_table {
+        reader.table(&layout.train, test, None)
+    } else {
+        reader.folders(&layout.train, test)
+    };
+    let dataset = dataset.map_err(|error| error.to_string())?;
+
+    let splits =
+        [&dataset.train, &dataset.test].map(|split| list_pictures(split, &dataset.classes));
+    let notes = [layout.notes, layout.warnings, dataset.notes].concat();
+    Ok(Summary { pictures: splits.join(" | "), notes: notes.join("\n") })
 }
 
-const SPLIT: &str = "a:cat b:dog | c:cat";
-const WHOLE: &str = "a:cat b:dog | ";
+/// Lists a split's pictures with their labels, and checks that each file exists.
+fn list_pictures(split: &Split, classes: &[String]) -> String {
+    let mut entries = Vec::new();
+    for (row, picture) in split.pictures.iter().enumerate() {
+        let path = picture.path().unwrap();
+        assert!(path.is_file(), "{}", picture.name());
+
+        let labels = split.label_sets.get(row).cloned().unwrap_or(vec![split.labels[row]]);
+        let names: Vec<&str> = labels.iter().map(|&label| classes[label].as_str()).collect();
+        entries.push(format!("{}:{}", path.file_stem().unwrap().display(), names.join("+")));
+    }
+    entries.join(" ")
+}
+
+/// Returns a zip archive that has a short file under each of these names.
+fn zip_of(names: &[&str]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for name in names {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(b"pixels").unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// Wraps the bytes in gzip without compressing them, so that a test can still find them.
+fn gzip_of(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// Saves an archive under `name`, and reads the dataset in it.
+fn read_archive(name: &str, bytes: &[u8]) -> Result<Summary, String> {
+    let folder = folder_with(&[]);
+    let path = folder.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    read(&path)
+}
+
+// Most cases describe one of these two small datasets.
+const TRAIN_AND_TEST: &str = "a:cat b:dog | c:cat";
+const TRAIN_ONLY: &str = "a:cat b:dog | ";
 
 #[test]
 fn each_layout_gives_its_classes_and_splits_and_says_how() {
     let flat = ["train/a.jpg", "train/b.jpg", "test/c.jpg"];
     let with = |tables: &[&'static str]| [&flat[..], tables].concat();
-    for (files, expected, said) in [
+
+    for (files, expected, expected_note) in [
         (
             with(&[
                 "train/metadata.csv=file_name,label\na.jpg,cat\nb.jpg,dog",
                 "test/metadata.csv=file_name,label\nc.jpg,Cat",
             ]),
-            SPLIT,
+            TRAIN_AND_TEST,
             "the test split",
         ),
         (
-            with(&[
-                r#"train/metadata.jsonl={"file_name":"a.jpg","label":"cat"} {"file_name":"b.jpg","label":["dog"]}"#,
-            ]),
-            WHOLE,
+            with(&[concat!(
+                "train/metadata.jsonl=",
+                r#"{"file_name":"a.jpg","label":"cat"} "#,
+                r#"{"file_name":"b.jpg","label":["dog"]}"#
+            )]),
+            TRAIN_ONLY,
             "test is not used",
         ),
         (
@@ -82,7 +131,7 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
                 "train/_classes.csv=filename, cat, dog\na.jpg, 1, 0\nb.jpg, 0, 1",
                 "test/_classes.csv=filename, cat, dog\nc.jpg, 1, 0",
             ]),
-            SPLIT,
+            TRAIN_AND_TEST,
             "has a 1",
         ),
         (
@@ -91,7 +140,7 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
                 "test.csv=id\nc",
                 "sample_submission.csv=id,label\nc,dog",
             ]),
-            WHOLE,
+            TRAIN_ONLY,
             "test is not used",
         ),
         (
@@ -99,7 +148,7 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
                 "train.csv=My labels\n\nid;label\na.jpg;cat\nb.jpg;dog",
                 "test.csv=id,label\nc,cat",
             ]),
-            SPLIT,
+            TRAIN_AND_TEST,
             "found by the ends",
         ),
         (
@@ -109,7 +158,7 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
                 "masks/z.png",
                 "labels.csv=image_id,class\na,cat\nb,dog",
             ],
-            WHOLE,
+            TRAIN_ONLY,
             "labels.csv",
         ),
         (
@@ -119,7 +168,7 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
                 "c.png",
                 "list.csv=path,label,split\na,cat,train\nb,dog,val\nc,cat,test",
             ],
-            SPLIT,
+            TRAIN_AND_TEST,
             "are trained on",
         ),
         (
@@ -129,7 +178,7 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
                 "my set/TestSet/cat/c.jpg",
                 "my set/valid/cat/d.jpg",
             ],
-            SPLIT,
+            TRAIN_AND_TEST,
             "valid is not used",
         ),
         (vec!["bus/a.jpg", "train/b.jpg", "notes.csv=path,label\nx.jpg,y"], "a:bus b:train | ", ""),
@@ -145,14 +194,16 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
         ),
         (vec!["cat/a.jpg", "ｃａｔ/b.jpg", "dog/c.jpg"], "a:cat c:dog b:cat | ", "one class"),
     ] {
-        let (found, notes) = read(made(&files).path()).unwrap();
-        assert!(found == expected && notes.contains(said), "{files:?}: {found}\n{notes}");
+        let Summary { pictures, notes } = read(folder_with(&files).path()).unwrap();
+        assert_eq!(pictures, expected, "{files:?}");
+        assert!(notes.contains(expected_note), "{files:?}: {notes}");
     }
 }
 
 #[test]
 fn what_is_unclear_is_named() {
     let labelled = |table| vec!["a.jpg", "b.jpg", table];
+
     for (files, words) in [
         (vec!["train/a.jpg", "test/b.jpg"], "holds the splits test, train"),
         (
@@ -164,7 +215,8 @@ fn what_is_unclear_is_named() {
         (labelled("x.csv=path,label\na.jpg,cat\nb.jpg,NA"), "row 3 has no label"),
         (
             labelled("x.csv=no,shot,dx\n1,a,cat\n2,b,dog\n3,a,cat\n4,b,dog"),
-            "(no, shot, dx) have the pictures and the labels; name them, with --image-column 'shot' --label-column 'dx'",
+            "(no, shot, dx) have the pictures and the labels; name them, \
+             with --image-column 'shot' --label-column 'dx'",
         ),
         (vec!["train/good/a.jpg", "test/good/b.jpg", "test/crack/c.jpg"], "anomaly detection"),
         (
@@ -173,35 +225,23 @@ fn what_is_unclear_is_named() {
         ),
         (vec!["Cat/a.jpg", "cat/b.jpg", "dog/c.jpg"], "differ only in case"),
     ] {
-        let message = read(made(&files).path()).unwrap_err();
+        let message = read(folder_with(&files).path()).unwrap_err();
         assert!(message.contains(words), "{files:?}: {message}");
     }
 }
 
 #[test]
 fn archive_is_read_as_its_folder_and_cannot_write_outside() {
-    let folder = made(&[]);
-    let zipped = |names: &[&str]| {
-        let mut archive =
-            zip::ZipWriter::new(std::fs::File::create(folder.path().join("set.zip")).unwrap());
-        for name in names {
-            archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-            archive.write_all(b"pixels").unwrap();
-        }
-        archive.finish().unwrap();
-        read(&folder.path().join("set.zip"))
-    };
-    assert_eq!(
-        zipped(&["set/cat/a.jpg", "set/dog/b.jpg", "__MACOSX/set/._a.jpg"]).unwrap().0,
-        WHOLE
-    );
-    assert!(zipped(&["../a.jpg"]).unwrap_err().contains("outside the folder"));
+    let zip = zip_of(&["set/cat/a.jpg", "set/dog/b.jpg", "__MACOSX/set/._a.jpg"]);
+    assert_eq!(read_archive("set.zip", &zip).unwrap().pictures, TRAIN_ONLY);
 
-    let file = std::fs::File::create(folder.path().join("download")).unwrap();
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(file, Default::default()));
-    archive.append_dir_all("set", made(&["cat/a.jpg", "dog/b.jpg"]).path()).unwrap();
-    archive.into_inner().unwrap().finish().unwrap();
-    assert_eq!(read(&folder.path().join("download")).unwrap().0, WHOLE);
+    let escaping = zip_of(&["../a.jpg"]);
+    assert!(read_archive("set.zip", &escaping).unwrap_err().contains("outside the folder"));
+
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    tar.append_dir_all("set", folder_with(&["cat/a.jpg", "dog/b.jpg"]).path()).unwrap();
+    let tar_gz = tar.into_inner().unwrap().finish().unwrap();
+    assert_eq!(read_archive("download", &tar_gz).unwrap().pictures, TRAIN_ONLY);
 }
 
 #[test]
@@ -214,36 +254,55 @@ fn official_sets_open_from_kaggles_folder_and_other_editions_are_told_apart() {
         "ILSVRC2012_img_train.tar",
         "torch/cifar-10-batches-py/batches.meta",
     ];
-    let folder = made(&files);
+    let folder = folder_with(&files);
     let open = |official: Official, root| {
         official.open(Some(&folder.path().join(root)), &folder.path().join("cache"), &Quiet)
     };
+    let refusal = |official, root| open(official, root).unwrap_err().to_string();
+
     assert_eq!(open(Official::ImageNet, "ILSVRC").unwrap().test.labels, [1]);
+
     assert!(
-        open(Official::ImageNet, "ILSVRC2012_img_train.tar")
-            .unwrap_err()
-            .to_string()
-            .contains("an archive per class")
+        refusal(Official::ImageNet, "ILSVRC2012_img_train.tar").contains("an archive per class")
     );
-    assert!(open(Official::Cifar10, "torch").unwrap_err().to_string().contains("binary version"));
+    assert!(refusal(Official::Cifar10, "torch").contains("binary version"));
     assert!(!folder.path().join("cache").exists());
 }
 
 #[test]
 fn tables_from_other_tools_and_computers_are_read_rightly() {
-    let task = r#"x.json=[{"id": 1, "data": {"image": "/data/upload/7/0123abcd-a.jpg"}, "predictions": [{"choices": ["dog"]}],
-        "annotations": [{"id": 9, "result": [{"value": {"choices": ["cat"]}}]}]}, {"image": "/files/?d=b.jpg", "choices": "dog"}]"#;
-    let coco = r#"x.json={"images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "b.jpg"}], "categories": [{"id": 5, "name": "cat"}, {"id": 6, "name": "dog"}],
-        "annotations": [{"image_id": 1, "category_id": 5}, {"image_id": 1, "category_id": 6}, {"image_id": 1, "category_id": 5}]}"#;
+    let label_studio = r#"x.json=[
+        {
+            "id": 1,
+            "data": {"image": "/data/upload/7/0123abcd-a.jpg"},
+            "predictions": [{"choices": ["dog"]}],
+            "annotations": [{"id": 9, "result": [{"value": {"choices": ["cat"]}}]}]
+        },
+        {"image": "/files/?d=b.jpg", "choices": "dog"}
+    ]"#;
+    let coco = r#"x.json={
+        "images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "b.jpg"}],
+        "categories": [{"id": 5, "name": "cat"}, {"id": 6, "name": "dog"}],
+        "annotations": [
+            {"image_id": 1, "category_id": 5},
+            {"image_id": 1, "category_id": 6},
+            {"image_id": 1, "category_id": 5}
+        ]
+    }"#;
+
     for (table, expected) in [
-        (task, WHOLE),
+        (label_studio, TRAIN_ONLY),
         (coco, "a:cat+dog b: | "),
         (
-            "x.csv=annotator,choice,id,image\n1,cat,4,/data/upload/7/a.jpg\n1,dog,5,/data/upload/7/b.jpg",
-            WHOLE,
+            "x.csv=annotator,choice,id,image\n\
+             1,cat,4,/data/upload/7/a.jpg\n1,dog,5,/data/upload/7/b.jpg",
+            TRAIN_ONLY,
         ),
-        ("x.csv=fname,label,is_valid\na.jpg,cat,False\nb.jpg,dog,False\nc.jpg,cat,True", SPLIT),
-        ("x.csv=file,class,xmin\na.jpg,cat,1\na.jpg,cat,7\nb.jpg,dog,1", WHOLE),
+        (
+            "x.csv=fname,label,is_valid\na.jpg,cat,False\nb.jpg,dog,False\nc.jpg,cat,True",
+            TRAIN_AND_TEST,
+        ),
+        ("x.csv=file,class,xmin\na.jpg,cat,1\na.jpg,cat,7\nb.jpg,dog,1", TRAIN_ONLY),
         ("x.csv=file,class,xmin\na.jpg,cat,1\na.jpg,dog,7\nb.jpg,dog,1", "a:cat+dog b:dog | "),
         ("x.csv=file,label\na.jpg,0\nb.jpg,1\nc.jpg,-1", "a:0 b:1 | "),
         ("x.csv=file,label\na.jpg,cat\nb.jpg,dog\nc.jpg,cat.", "a:cat b:dog c:cat | "),
@@ -261,29 +320,30 @@ fn tables_from_other_tools_and_computers_are_read_rightly() {
         ),
         ("x.csv=file,cat,dog\na.jpg,1,1\nb.jpg,0,1", "a:cat+dog b:dog | "),
     ] {
-        assert_eq!(
-            read(made(&["a.jpg", "b.jpg", "c.jpg", "d.jpg", table]).path()).unwrap().0,
-            expected,
-            "{table}"
-        );
+        let folder = folder_with(&["a.jpg", "b.jpg", "c.jpg", "d.jpg", table]);
+        assert_eq!(read(folder.path()).unwrap().pictures, expected, "{table}");
     }
-    let folder = made(&[
+}
+
+#[test]
+fn paths_from_another_computer_are_matched_by_their_longest_suffix() {
+    let folder = folder_with(&[
         "1.jpg",
         "cat/1.jpg",
         "dog/1.jpg",
         "x.csv=file,label\nD:\\shoot\\dog\\1.jpg,dog\n/old/cat/1.jpg,cat\n/old/cow/1.jpg.x,cow",
     ]);
-    let pictures =
-        Reader::default().table(&folder.path().join("x.csv"), None, None).unwrap().train.pictures;
-    assert!(
-        pictures[0].name().ends_with("dog/1.jpg")
-            && pictures[1].path() == Some(&folder.path().join("cat/1.jpg"))
-            && !pictures[2].path().unwrap().exists()
-    );
+
+    let dataset = Reader::default().table(&folder.path().join("x.csv"), None, None).unwrap();
+
+    let pictures = dataset.train.pictures;
+    assert!(pictures[0].name().ends_with("dog/1.jpg"));
+    assert_eq!(pictures[1].path().unwrap(), folder.path().join("cat/1.jpg"));
+    assert!(!pictures[2].path().unwrap().exists());
 }
 
 #[test]
-fn users_word_settles_columns_exclusions_and_pooling() {
+fn columns_that_the_user_names_are_used() {
     let named = |title: &str| Some(title.into());
     let columns = Reader {
         image_column: named("shot"),
@@ -291,18 +351,22 @@ fn users_word_settles_columns_exclusions_and_pooling() {
         split_column: named("use"),
         ..Reader::default()
     };
-    let clinic = made(&[
+    let clinic = folder_with(&[
         "p1/a.jpg",
         "p1/b.jpg",
         "p2/c.jpg",
         "x.csv=shot,label,dx,use\na,1,cat,train\nb,1,dog,train\nc,2,cat,test",
     ]);
-    assert_eq!(read_as(clinic.path(), &columns).unwrap().0, SPLIT);
+    assert_eq!(read_as(clinic.path(), &columns).unwrap().pictures, TRAIN_AND_TEST);
+}
+
+#[test]
+fn excluded_and_unlabelled_pictures_are_left_out_and_counted() {
     let excluding = Reader {
         exclude: vec!["*_old.*".into(), "dog/raw".into(), "spare/".into()],
         ..Reader::default()
     };
-    let messy = made(&[
+    let messy = folder_with(&[
         "cat/a.jpg",
         "cat/a_old.jpg",
         "dog/b.jpg",
@@ -310,95 +374,104 @@ fn users_word_settles_columns_exclusions_and_pooling() {
         "spare/y.jpg",
         "no_label/z.jpg",
     ]);
-    let (found, notes) = read_as(messy.path(), &excluding).unwrap();
-    assert!(
-        found == WHOLE
-            && notes.contains("3 pictures of")
-            && notes.contains("1 pictures have no label"),
-        "{found}\n{notes}"
-    );
-    let good = made(&["train/good/a.jpg", "test/good/b.jpg", "test/crack/c.jpg"]);
-    assert_eq!(
-        read_as(good.path(), &Reader { pools: true, ..Reader::default() }).unwrap().0,
-        "a:good | c:crack b:good"
-    );
+
+    let Summary { pictures, notes } = read_as(messy.path(), &excluding).unwrap();
+
+    assert_eq!(pictures, TRAIN_ONLY);
+    assert!(notes.contains("3 pictures of"), "{notes}");
+    assert!(notes.contains("1 pictures have no label"), "{notes}");
+}
+
+#[test]
+fn class_with_only_test_pictures_is_accepted_if_the_splits_are_pooled() {
+    let folder = folder_with(&["train/good/a.jpg", "test/good/b.jpg", "test/crack/c.jpg"]);
+    let pooling = Reader { pools: true, ..Reader::default() };
+
+    assert_eq!(read_as(folder.path(), &pooling).unwrap().pictures, "a:good | c:crack b:good");
+}
+
+/// Reads a dataset in which each `.png` is a black and white mask, and any other file a gradient.
+fn read_with_masks(files: &[&str]) -> Result<Summary, String> {
+    let mask = image::GrayImage::from_fn(16, 16, |x, y| [255 * u8::from(x > y)].into());
+    let gradient = image::GrayImage::from_fn(16, 16, |x, y| [(16 * x + y) as u8].into());
+
+    let folder = folder_with(files);
+    for file in files {
+        let image = if file.ends_with(".png") { &mask } else { &gradient };
+        image.save_with_format(folder.path().join(file), image::ImageFormat::Png).unwrap();
+    }
+    read(folder.path())
 }
 
 #[test]
 fn masks_are_left_out_and_pictures_need_no_extension() {
-    let with = |files: &[&str]| {
-        let folder = made(files);
-        for file in files {
-            let is_mask = file.ends_with(".png");
-            let image = image::GrayImage::from_fn(16, 16, |x, y| {
-                [if is_mask { 255 * u8::from(x > y) } else { (16 * x + y) as u8 }].into()
-            });
-            image.save_with_format(folder.path().join(file), image::ImageFormat::Png).unwrap();
-        }
-        read(folder.path())
-    };
-    let (found, notes) =
-        with(&["cat/a.jpg", "cat/a.png", "dog/b", "dog/masks/b_mask.png"]).unwrap();
-    assert!(found == WHOLE && notes.contains("2 files"), "{found}\n{notes}");
-    assert!(
-        with(&["images/a.jpg", "masks/a_mask.png"]).unwrap_err().contains("masks that outline")
-    );
-    assert_eq!(with(&["mask/a.jpg", "no_mask/a.jpg"]).unwrap().0, "a:mask a:no_mask | ");
+    let mixed =
+        read_with_masks(&["cat/a.jpg", "cat/a.png", "dog/b", "dog/masks/b_mask.png"]).unwrap();
+    assert_eq!(mixed.pictures, TRAIN_ONLY);
+    assert!(mixed.notes.contains("2 files"), "{}", mixed.notes);
+
+    let segmentation = read_with_masks(&["images/a.jpg", "masks/a_mask.png"]);
+    assert!(segmentation.unwrap_err().contains("masks that outline"));
+
+    let class_named_mask = read_with_masks(&["mask/a.jpg", "no_mask/a.jpg"]).unwrap();
+    assert_eq!(class_named_mask.pictures, "a:mask a:no_mask | ");
 }
 
 #[test]
 fn tar_is_read_through_its_members_and_links_to_its_checksum() {
     let mut archive = tar::Builder::new(Vec::new());
-    archive.append_dir_all("cat", made(&["a.jpg=pixels"]).path()).unwrap();
-    let (mut link, cut) = (tar::Header::new_gnu(), archive.get_ref().len());
-    link.set_entry_type(tar::EntryType::Link);
-    link.set_size(0);
-    archive.append_link(&mut link, "dog/b.jpg", "cat/a.jpg").unwrap();
-    let (whole, folder) = (archive.into_inner().unwrap(), made(&[]));
-    let packed = |bytes: &[u8]| {
-        let mut member = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
-        member.write_all(bytes).and_then(|()| member.finish()).unwrap()
-    };
-    let opened = |bytes: Vec<u8>| {
-        std::fs::write(folder.path().join("set"), bytes).unwrap();
-        read(&folder.path().join("set"))
-    };
-    assert_eq!(opened([packed(&whole[..cut]), packed(&whole[cut..])].concat()).unwrap().0, WHOLE);
-    let mut damaged = packed(&whole);
-    let at = damaged.windows(6).position(|window| window == b"pixels").unwrap();
-    damaged[at] ^= 1;
-    assert!(opened(damaged).unwrap_err().contains("it is damaged"));
-    link.set_entry_type(tar::EntryType::Regular);
-    link.set_size(5 << 30);
-    link.set_cksum();
-    assert!(opened(link.as_bytes().to_vec()).unwrap_err().contains("in all; unpack it yourself"));
+    archive.append_dir_all("cat", folder_with(&["a.jpg=pixels"]).path()).unwrap();
+    let link_offset = archive.get_ref().len();
+
+    let mut header = tar::Header::new_gnu();
+    header.set_entry_type(tar::EntryType::Link);
+    header.set_size(0);
+    archive.append_link(&mut header, "dog/b.jpg", "cat/a.jpg").unwrap();
+    let tar = archive.into_inner().unwrap();
+
+    // A gzip file may consist of several members, one after another.
+    let two_members = [gzip_of(&tar[..link_offset]), gzip_of(&tar[link_offset..])].concat();
+    assert_eq!(read_archive("set", &two_members).unwrap().pictures, TRAIN_ONLY);
+
+    // Only gzip's checksum can reveal a flipped bit in a file's content.
+    let mut damaged = gzip_of(&tar);
+    let content = damaged.windows(6).position(|window| window == b"pixels").unwrap();
+    damaged[content] ^= 1;
+    assert!(read_archive("set", &damaged).unwrap_err().contains("it is damaged"));
+
+    // An entry that claims 5 GiB is refused by its header alone.
+    header.set_entry_type(tar::EntryType::Regular);
+    header.set_size(5 << 30);
+    header.set_cksum();
+    let refusal = read_archive("set", header.as_bytes()).unwrap_err();
+    assert!(refusal.contains("in all; unpack it yourself"));
 }
 
 #[test]
 fn zip_in_deflate64_is_read() {
-    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    for name in ["cat/a.jpg", "dog/b.jpg"] {
-        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
-        archive.write_all(b"pixels").unwrap();
-    }
-    // A short Deflate stream is Deflate64 too, so only the method's number changes.
-    let (mut bytes, folder) = (archive.finish().unwrap().into_inner(), made(&[]));
-    let mut methods = 0;
-    for at in 0..bytes.len() - 4 {
-        if let Some((_, offset)) = [(b"PK\x03\x04", 8), (b"PK\x01\x02", 10)]
-            .iter()
-            .find(|(mark, _)| bytes[at..].starts_with(*mark))
-        {
-            methods += std::mem::replace(&mut bytes[at + offset], 9);
+    const DEFLATE: u8 = 8;
+    const DEFLATE64: u8 = 9;
+    // Each file has a local and a central header, with the method at these offsets.
+    const HEADERS: [(&[u8], usize); 2] = [(b"PK\x03\x04", 8), (b"PK\x01\x02", 10)];
+
+    // A short Deflate stream is valid Deflate64 too, so only the method's number has to change.
+    let mut bytes = zip_of(&["cat/a.jpg", "dog/b.jpg"]);
+    let mut old_methods = Vec::new();
+    for start in 0..bytes.len() {
+        for (signature, offset) in HEADERS {
+            if bytes[start..].starts_with(signature) {
+                old_methods.push(std::mem::replace(&mut bytes[start + offset], DEFLATE64));
+            }
         }
     }
-    std::fs::write(folder.path().join("set.zip"), bytes).unwrap();
-    assert_eq!((methods, &*read(&folder.path().join("set.zip")).unwrap().0), (4 * 8, WHOLE));
+
+    assert_eq!(old_methods, [DEFLATE; 4]);
+    assert_eq!(read_archive("set.zip", &bytes).unwrap().pictures, TRAIN_ONLY);
 }
 
 #[test]
 fn cub_gives_the_attributes_that_are_asked_for_and_could_be_seen() {
-    let folder = made(&[
+    let folder = folder_with(&[
         "images/x/a.jpg",
         "classes.txt=1 001.Gull\n2 002.Tern",
         "images.txt=1 x/a.jpg\n2 x/b.jpg\n3 x/c.jpg",
@@ -407,9 +480,11 @@ fn cub_gives_the_attributes_that_are_asked_for_and_could_be_seen() {
         "attributes/attributes.txt=1 has_crest::red\n2 has_bill::long",
         "attributes/image_attribute_labels.txt=1 1 1 4 2.5\n1 2 1 4 2.5\n2 1 0 1 3.0\n3 1 0 3 1.0",
     ]);
+
     let dataset =
         Official::Cub.open(Some(folder.path()), &folder.path().join("cache"), &Quiet).unwrap();
     let columns = dataset.with_attributes(&["has_crest::red".into()]).unwrap().train.columns;
+
     assert_eq!(
         Vec::from_iter(columns),
         [("has_crest::red".into(), ["1", "", "0"].map(String::from).to_vec())]

@@ -1,142 +1,145 @@
-//! From a file's bytes to the pixels that a person sees.
+//! Turns a file's bytes into the pixels that a person would see in a picture viewer.
+//!
+//! An error here is a phrase for the user, which gives the cause and then the fix.
 
+mod formats;
 mod orientation;
 mod profile;
 mod rare_tiff;
 mod tiff_tags;
 mod tones;
 
+use std::fmt::Display;
 use std::io::Cursor;
 
 use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage, RgbaImage,
 };
 
-pub(crate) use self::tones::{levels, may_be_deep};
+pub(crate) use self::formats::{SIGNATURE_BYTES, is_picture, may_exceed_8_bits};
+use self::formats::{format_of, is_avif, is_dicom, is_heic, jpeg_is_complete};
+pub(crate) use self::tones::measure_levels;
 use crate::Tones;
 
-/// Above the 200 megapixels of the largest phone cameras.
+/// This is above the 200 megapixels of the largest phone cameras.
 const MAX_PIXELS: u64 = 250_000_000;
-/// As for JPEG. Resizing takes memory by the side, however thin the picture is.
+/// This is JPEG's own limit. Resizing needs memory for a whole side, however thin the picture is.
 const MAX_SIDE: u32 = 65_535;
 pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 const CONVERT: &str = "convert it to PNG or JPEG";
 
-/// An error gives the cause and the fix.
+/// Decodes a file into an upright picture in 8-bit sRGB.
 pub(crate) fn decode(bytes: &[u8], tones: Tones) -> Result<RgbImage, String> {
     if tones.is_literal {
-        return tones::to_rgb8(upright(bytes)?, tones);
+        return tones::to_rgb8(decode_upright(bytes)?, tones);
     }
-    let is_tiff = format_of(bytes) == Some(ImageFormat::Tiff);
-    let image = if is_tiff { tiff_tags::decode(bytes, upright) } else { upright(bytes) };
-    let mut image = tones::to_rgb8(image?, tones)?;
-    if let Some(profile) = header(bytes).and_then(|mut header| header.icc_profile().ok()?) {
-        profile::to_srgb(&mut image, &profile);
+
+    let image = match format_of(bytes) {
+        Some(ImageFormat::Tiff) => tiff_tags::decode(bytes)?,
+        _ => decode_upright(bytes)?,
+    };
+    let mut image = tones::to_rgb8(image, tones)?;
+
+    if let Some(profile) = read_header(bytes).and_then(|mut header| header.icc_profile().ok()?) {
+        profile::convert_to_srgb(&mut image, &profile);
     }
     Ok(image)
 }
 
-/// Whether a literal reading may differ from the usual one.
-pub(crate) fn has_notes(bytes: &[u8]) -> bool {
-    may_be_deep(bytes)
-        || header(bytes).is_some_and(|mut header| {
-            header.color_type().has_alpha() || matches!(header.icc_profile(), Ok(Some(_)))
-        })
-}
-
-/// Whether a file that starts so is a picture, even one that cannot be read.
-pub(crate) fn is_picture(start: &[u8]) -> bool {
-    format_of(start).is_some() || is_heic(start) || is_dicom(start)
-}
-
-fn is_dicom(bytes: &[u8]) -> bool {
-    bytes.get(128..132) == Some(b"DICM")
-}
-
-fn header(bytes: &[u8]) -> Option<impl ImageDecoder> {
-    decoder(bytes, format_of(bytes)?).ok()
-}
-
-/// The format is told by the content, never by the name.
-pub(crate) fn upright(bytes: &[u8]) -> Result<DynamicImage, String> {
+/// Decodes a file and turns it upright, but keeps its own channels and bit depth.
+pub(crate) fn decode_upright(bytes: &[u8]) -> Result<DynamicImage, String> {
     if is_dicom(bytes) {
         return Err(
             "DICOM is not read; convert it with DCMTK, as in dcmj2pnm +on2 IN.dcm OUT.png".into()
         );
     }
     if is_heic(bytes) {
-        return heic(bytes);
+        return decode_heic(bytes);
     }
-    let format = format_of(bytes).ok_or_else(|| not_a_picture(bytes))?;
-    // The JPEG decoder would fill the missing part with grey.
-    if format == ImageFormat::Jpeg && !jpeg_has_its_end(bytes) {
+
+    let format = format_of(bytes).ok_or_else(|| describe_unknown_format(bytes))?;
+    // The JPEG decoder would silently fill the missing part with grey.
+    if format == ImageFormat::Jpeg && !jpeg_is_complete(bytes) {
         return Err("the JPEG is cut short; copy it again".into());
     }
-    let mut decoder = match decoder(bytes, format) {
+
+    let mut decoder = match open_decoder(bytes, format) {
         Err(ImageError::Unsupported(_)) if format == ImageFormat::Tiff => {
-            return rare_tiff::decode(bytes, MAX_PIXELS, check_size)
-                .map_err(|cause| format!("{cause}; {CONVERT}"));
+            return rare_tiff::decode(bytes)
+                .map_err(|cause| format!("this TIFF cannot be read ({cause}); {CONVERT}"));
         }
-        other => other.map_err(describe)?,
+        other => other.map_err(describe_error)?,
     };
     let (width, height) = decoder.dimensions();
     check_size(width, height)?;
-    let orientation = orientation::of(&mut decoder, bytes);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(describe)?;
+
+    let orientation = orientation::find(&mut decoder, bytes);
+    let mut image = DynamicImage::from_decoder(decoder).map_err(describe_error)?;
     image.apply_orientation(orientation);
     Ok(image)
 }
 
-fn check_size(width: u32, height: u32) -> Result<(), String> {
-    let fits = (1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height)))
-        && width.max(height) <= MAX_SIDE;
-    let limit = format!("the limit of 1 to {MAX_PIXELS} pixels, and {MAX_SIDE} a side");
-    if fits { Ok(()) } else { Err(format!("{width} × {height} is outside {limit}; resize it")) }
+/// Returns whether [`Tones::is_literal`] can change the pixels that this file decodes to.
+pub(crate) fn may_differ_if_literal(bytes: &[u8]) -> bool {
+    if may_exceed_8_bits(bytes) {
+        return true;
+    }
+
+    let Some(mut header) = read_header(bytes) else { return false };
+    header.color_type().has_alpha() || matches!(header.icc_profile(), Ok(Some(_)))
 }
 
-/// Whether a note other than the usual one turns the picture. Such a file has a cache key apart,
-/// since caches may hold its embedding unturned.
-pub(crate) fn is_turned_by_a_rare_note(bytes: &[u8]) -> bool {
-    header(bytes).is_some_and(|mut decoder| {
-        decoder.orientation().is_ok_and(|usual| usual != orientation::of(&mut decoder, bytes))
-    })
+/// Returns whether the file is turned by metadata that the `image` crate overlooks, such as XMP.
+///
+/// Such a file needs a cache key of its own, since an old cache may hold its unturned embedding.
+pub(crate) fn has_overlooked_orientation(bytes: &[u8]) -> bool {
+    let Some(mut header) = read_header(bytes) else { return false };
+    header.orientation().is_ok_and(|reported| reported != orientation::find(&mut header, bytes))
 }
 
-fn format_of(bytes: &[u8]) -> Option<ImageFormat> {
-    let is_big_tiff = bytes.starts_with(b"II+\0") || bytes.starts_with(b"MM\0+");
-    let known = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
-    known.or(is_big_tiff.then_some(ImageFormat::Tiff))
+/// Opens a decoder to read the metadata, without decoding any pixels.
+fn read_header(bytes: &[u8]) -> Option<impl ImageDecoder> {
+    open_decoder(bytes, format_of(bytes)?).ok()
 }
 
-fn decoder(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, ImageError> {
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+fn open_decoder(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, ImageError> {
     let mut limits = Limits::default();
     limits.max_alloc = Some(MAX_PIXELS * 4);
+
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits);
     reader.into_decoder()
 }
 
-fn is_heic(bytes: &[u8]) -> bool {
-    matches!(
-        bytes.get(4..12),
-        Some(b"ftypheic" | b"ftypheix" | b"ftyphevc" | b"ftypmif1" | b"ftypmsf1")
-    )
+fn check_size(width: u32, height: u32) -> Result<(), String> {
+    let pixels = u64::from(width) * u64::from(height);
+    if (1..=MAX_PIXELS).contains(&pixels) && width.max(height) <= MAX_SIDE {
+        return Ok(());
+    }
+
+    Err(format!(
+        "{width} × {height} is outside the limit of 1 to {MAX_PIXELS} pixels, \
+         and {MAX_SIDE} a side; resize it"
+    ))
 }
 
-/// The decoder applies the file's own rotation and crop.
-fn heic(bytes: &[u8]) -> Result<DynamicImage, String> {
+/// Decodes a HEIC file. Its decoder applies the file's rotation and crop by itself.
+fn decode_heic(bytes: &[u8]) -> Result<DynamicImage, String> {
     let options = heifer::Options { max_threads: 1, max_pixels: MAX_PIXELS };
-    let problem = |cause: &dyn std::fmt::Display| {
-        format!("this HEIC is not supported or is damaged ({cause}); {CONVERT}")
-    };
-    let image = heifer::decode_rgba8(bytes, &options).map_err(|cause| problem(&cause))?;
+    let image = heifer::decode_rgba8(bytes, &options).map_err(describe_heic_error)?;
     check_size(image.width, image.height)?;
-    let pixels = RgbaImage::from_vec(image.width, image.height, image.data)
-        .filter(|pixels| !pixels.is_empty());
-    pixels.map(DynamicImage::from).ok_or_else(|| problem(&"it has no pixels"))
+
+    match RgbaImage::from_vec(image.width, image.height, image.data) {
+        Some(pixels) if !pixels.is_empty() => Ok(pixels.into()),
+        _ => Err(describe_heic_error("it has no pixels")),
+    }
 }
 
-fn describe(error: ImageError) -> String {
+fn describe_heic_error(cause: impl Display) -> String {
+    format!("this HEIC is not supported or is damaged ({cause}); {CONVERT}")
+}
+
+fn describe_error(error: ImageError) -> String {
     match error {
         ImageError::Unsupported(cause) => format!("{cause}; {CONVERT}"),
         ImageError::Limits(_) => format!("it is past the limit of {MAX_PIXELS} pixels; resize it"),
@@ -144,27 +147,15 @@ fn describe(error: ImageError) -> String {
     }
 }
 
-fn not_a_picture(bytes: &[u8]) -> String {
-    match bytes.get(4..12) {
-        _ if bytes.is_empty() => "the file is empty; copy it again".into(),
-        Some(b"ftypavif" | b"ftypavis") => format!("AVIF is not supported; {CONVERT}"),
-        _ if bytes.trim_ascii_start().starts_with(b"<") => {
-            "it holds a web page or other markup; download the picture itself".into()
-        }
-        _ => format!("its format is not known; {CONVERT}"),
-    }
-}
-
-/// Whether an end marker follows the first scan. Segments are skipped, as a thumbnail has its own end.
-fn jpeg_has_its_end(mut bytes: &[u8]) -> bool {
-    loop {
-        bytes = match *bytes {
-            [0xff, 0xda, ..] => return bytes.windows(2).any(|pair| pair == [0xff, 0xd9]),
-            [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] => {
-                bytes.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default()
-            }
-            [_, ref rest @ ..] => rest,
-            [] => return false,
-        };
+/// Says what a file that no decoder accepts seems to be, such as the page of a failed download.
+fn describe_unknown_format(bytes: &[u8]) -> String {
+    if bytes.is_empty() {
+        "the file is empty; copy it again".into()
+    } else if is_avif(bytes) {
+        format!("AVIF is not supported; {CONVERT}")
+    } else if bytes.trim_ascii_start().starts_with(b"<") {
+        "it holds a web page or other markup; download the picture itself".into()
+    } else {
+        format!("its format is not known; {CONVERT}")
     }
 }

@@ -1,21 +1,35 @@
-//! From any depth and transparency to 8-bit colour.
+//! Converts a picture of any bit depth, with or without transparency, to 8-bit RGB.
 
 use image::{DynamicImage, RgbImage, RgbaImage};
 
 use crate::tones::{Levels, Tones};
 
-/// A picture whose values all lie this near each other shows nothing.
-const FLAT: u8 = 6;
-const SAMPLED_VALUES: usize = 100_000;
-
-/// Whether a file that starts so can hold over 8 bits a value.
-pub(crate) fn may_be_deep(start: &[u8]) -> bool {
-    const PNG_DEPTH: usize = 24;
-    matches!(start, [b'I', b'I', ..] | [b'M', b'M', ..] | [b'P', b'2'..=b'7', ..])
-        || start.starts_with(b"\x89PNG") && start.get(PNG_DEPTH) == Some(&16)
+/// The thresholds that keep a conversion from hiding what a picture shows.
+struct ToneParams {
+    /// A picture is flat if every pixel is within this many levels of the first, in each channel.
+    /// So small a difference is invisible.
+    flat_tolerance: u8,
+    /// An alpha channel that stays below this everywhere was left unset or is some other band,
+    /// since nobody saves a picture that is all but invisible.
+    min_real_alpha: u8,
+    /// A picture's range is estimated from a sample, whose stride grows by one pixel for every this
+    /// many values. That keeps the sort short.
+    values_per_stride: usize,
+    /// One value in this many is ignored at each end of the range, as a dead or a hot pixel.
+    values_per_outlier: usize,
 }
 
-/// What the picture's own type takes for white, if it has over 8 bits.
+const PARAMS: ToneParams = ToneParams {
+    flat_tolerance: 3,
+    min_real_alpha: 64,
+    values_per_stride: 100_000,
+    values_per_outlier: 2000,
+};
+
+const WHITE: u32 = 255;
+const BLACK: u32 = 0;
+
+/// Returns the value of white in the picture's data type, or `None` if that has only 8 bits.
 fn nominal_white(image: &DynamicImage) -> Option<f32> {
     match image.color().bytes_per_pixel() / image.color().channel_count() {
         1 => None,
@@ -24,80 +38,113 @@ fn nominal_white(image: &DynamicImage) -> Option<f32> {
     }
 }
 
-pub(crate) fn levels(image: &DynamicImage) -> Option<Levels> {
-    let nominal = nominal_white(image)?;
-    let mut values = match nominal {
-        1.0 => image.to_rgb32f().into_raw(),
-        _ => image.to_rgb16().iter().map(|&value| value.into()).collect(),
+/// Measures the range of a picture's finite values, if it has more than 8 bits a channel.
+pub(crate) fn measure_levels(image: &DynamicImage) -> Option<Levels> {
+    let nominal_white = nominal_white(image)?;
+    let has_floats = nominal_white == 1.0;
+
+    let mut values = if has_floats {
+        image.to_rgb32f().into_raw()
+    } else {
+        image.to_rgb16().iter().map(|&value| value.into()).collect()
     };
     values.retain(|value| value.is_finite());
     let largest = values.iter().copied().reduce(f32::max)?;
-    // The step is no multiple of three, so that it meets every channel.
-    let mut sample =
-        Vec::from_iter(values.iter().copied().step_by(values.len() / SAMPLED_VALUES * 3 + 1));
+
+    // The stride is never a multiple of three, so that the sample includes every channel.
+    let stride = values.len() / PARAMS.values_per_stride * 3 + 1;
+    let mut sample: Vec<f32> = values.iter().copied().step_by(stride).collect();
     sample.sort_by(f32::total_cmp);
-    let spare = sample.len() / 2000;
-    Some(Levels { low: sample[spare], high: sample[sample.len() - 1 - spare], largest, nominal })
+
+    let outliers = sample.len() / PARAMS.values_per_outlier;
+    let low = sample[outliers];
+    let high = sample[sample.len() - 1 - outliers];
+    Some(Levels { low, high, largest, nominal_white })
 }
 
-fn is_flat(image: &RgbImage) -> bool {
-    let is_near =
-        |pixel: &image::Rgb<u8>| (0..3).all(|at| pixel[at].abs_diff(image[(0, 0)][at]) <= FLAT / 2);
-    image.pixels().all(is_near)
-}
-
-/// Fails if the file varies and the result would not.
+/// Converts a picture to 8-bit RGB, with the black and white that `tones` gives.
+///
+/// It fails if the picture has detail and the result would be flat, as the range must be wrong.
 pub(super) fn to_rgb8(image: DynamicImage, tones: Tones) -> Result<RgbImage, String> {
-    let Some(nominal) = nominal_white(&image) else { return Ok(opaque(image, tones)) };
-    let Tones { black, white, is_literal } = tones;
-    let scaled = white.or((black != 0.0).then_some(nominal)).map_or_else(
-        || image.clone(),
-        |white| {
-            let mut deep = image.to_rgba32f();
-            let (gain, floor) = (nominal / (white - black), black / (white - black));
-            deep.pixels_mut()
-                .flat_map(|pixel| &mut pixel.0[..3])
-                .for_each(|value| *value = *value * gain - floor);
-            deep.into()
-        },
-    );
-    let (result, white) = (opaque(scaled, tones), white.unwrap_or(nominal));
-    match (!is_literal && is_flat(&result)).then(|| levels(&image)).flatten() {
-        Some(Levels { low, high, .. }) if low < high => Err(format!(
-            "its values run from {low} to {high}, which is nearly flat when black is {black} and white is {white}; train with a range that fits, or save it in 8 bits"
-        )),
-        _ => Ok(result),
+    let Some(nominal_white) = nominal_white(&image) else { return Ok(remove_alpha(image, tones)) };
+    let black = tones.black;
+    let white = tones.white.unwrap_or(nominal_white);
+
+    let has_own_range = tones.white.is_some() || black != 0.0;
+    let scaled =
+        if has_own_range { rescale(&image, black, white, nominal_white) } else { image.clone() };
+    let result = remove_alpha(scaled, tones);
+
+    if !tones.is_literal
+        && is_flat(&result)
+        && let Some(Levels { low, high, .. }) = measure_levels(&image)
+        && low < high
+    {
+        return Err(format!(
+            "its values run from {low} to {high}, which is nearly flat when black is {black} and \
+             white is {white}; train with a range that fits, or save it in 8 bits"
+        ));
     }
+    Ok(result)
 }
 
-/// Transparency lies on white, or on black if white would hide the picture.
-fn opaque(image: DynamicImage, tones: Tones) -> RgbImage {
+/// Returns a picture of floats in which the value `black` has become 0 and `white` has become 1.
+fn rescale(image: &DynamicImage, black: f32, white: f32, nominal_white: f32) -> DynamicImage {
+    // Converting to floats divides by the nominal white, so the gain multiplies it back.
+    let mut floats = image.to_rgba32f();
+    let gain = nominal_white / (white - black);
+    let offset = black / (white - black);
+
+    for pixel in floats.pixels_mut() {
+        for value in &mut pixel.0[..3] {
+            *value = *value * gain - offset;
+        }
+    }
+    floats.into()
+}
+
+/// Returns whether the picture is all of nearly one colour, so that it shows nothing.
+fn is_flat(image: &RgbImage) -> bool {
+    image.pixels().all(|pixel| {
+        let first = image[(0, 0)];
+        (0..3).all(|channel| pixel[channel].abs_diff(first[channel]) <= PARAMS.flat_tolerance)
+    })
+}
+
+/// Puts a transparent picture on a white background, or on black if white would hide it.
+fn remove_alpha(image: DynamicImage, tones: Tones) -> RgbImage {
     if !image.color().has_alpha() {
         return image.into_rgb8();
     }
+
     let rgba = image.into_rgba8();
-    let on_white = on_ground(&rgba, 255);
+    let on_white = composite(&rgba, WHITE);
     if tones.is_literal {
         return on_white;
     }
-    // A channel that is nowhere near opaque was left unset, or is another band.
-    if rgba.pixels().all(|pixel| pixel[3] < 64) {
+
+    let alpha_is_unset = rgba.pixels().all(|pixel| pixel[3] < PARAMS.min_real_alpha);
+    if alpha_is_unset {
         let colours = DynamicImage::from(rgba.clone()).into_rgb8();
         if !is_flat(&colours) {
             return colours;
         }
     }
-    is_flat(&on_white)
-        .then(|| on_ground(&rgba, 0))
-        .filter(|on_black| !is_flat(on_black))
-        .unwrap_or(on_white)
+
+    if is_flat(&on_white) {
+        let on_black = composite(&rgba, BLACK);
+        if !is_flat(&on_black) {
+            return on_black;
+        }
+    }
+    on_white
 }
 
-fn on_ground(rgba: &RgbaImage, ground: u32) -> RgbImage {
+/// Blends the picture over a plain background of this grey level, rounding to the nearest level.
+fn composite(rgba: &RgbaImage, background: u32) -> RgbImage {
     RgbImage::from_fn(rgba.width(), rgba.height(), |x, y| {
         let [red, green, blue, alpha] = rgba[(x, y)].0.map(u32::from);
-        [red, green, blue]
-            .map(|value| ((value * alpha + ground * (255 - alpha) + 127) / 255) as u8)
-            .into()
+        let blend = |value| ((value * alpha + background * (255 - alpha) + 127) / 255) as u8;
+        [red, green, blue].map(blend).into()
     })
 }

@@ -1,44 +1,54 @@
-//! A folder per class.
+//! The layout that has one folder for each class, and no splits.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::entries::{Entries, TESTING, TRAINING, named};
+use super::entries::{Entries, TEST_WORDS, TRAIN_WORDS, any_named, lowercase_name, named};
 use super::layout::Layout;
 use crate::Reader;
 
-/// Folders that say what is in them, and not of which class.
-const CONTAINERS: [&str; 3] = ["images", "imgs", "masks"];
+/// A folder with one of these names says what kind of file it holds, and is not a class.
+const CONTAINER_NAMES: [&str; 3] = ["images", "imgs", "masks"];
 
+/// Accepts two folders or more, unless they are splits or a table beside them has the labels.
 pub(super) fn find(entries: &Entries, reader: &Reader) -> Option<Layout> {
-    let Entries { folder, folders, tables } = entries;
-    let is_described = !tables.is_empty()
-        && (named(tables, &TRAINING).next().is_some()
-            && named(folders, &TRAINING).next().is_some()
-            || named(folders, &CONTAINERS).next().is_some());
-    // A table beside folders such as `part_1` and `part_2` says what their pictures are.
-    let stem = |path: &PathBuf| {
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase()
-            .replace(|c: char| !c.is_alphabetic(), "")
-    };
-    let are_parts = folders.iter().all(|path| {
-        ["part", "batch"].iter().any(|word| stem(path).ends_with(word))
-            || CONTAINERS.contains(&&*stem(path))
-    });
-    let is_described = is_described
-        || !tables.is_empty()
-            && (are_parts || reader.image_column.is_some() || !reader.label_columns.is_empty());
-    if folders.len() < 2 || entries.holds_splits() || is_described {
+    if entries.folders.len() < 2 || entries.holds_splits() || is_labelled_by_table(entries, reader)
+    {
         return None;
     }
-    let mut layout = Layout::folders(folder, None);
-    if let Some(test) = folders
-        .iter()
-        .find_map(|class| named(&Entries::of(class).folders, &TESTING).next().cloned())
-    {
-        layout.warnings.push(format!("{} counts as part of its class, not as a split; to keep a split, lay folders out as train/CLASS and test/CLASS", test.display()));
+
+    let mut layout = Layout::folders(&entries.folder, None);
+    if let Some(test) = entries.folders.iter().find_map(|class| test_folder_in(class)) {
+        layout.warnings.push(format!(
+            "{} counts as part of its class, not as a split; \
+             to keep a split, lay folders out as train/CLASS and test/CLASS",
+            test.display()
+        ));
     }
     Some(layout)
+}
+
+/// Returns whether the labels seem to be in a table beside the folders, and not in their names.
+fn is_labelled_by_table(entries: &Entries, reader: &Reader) -> bool {
+    let Entries { folders, tables, .. } = entries;
+    if tables.is_empty() {
+        return false;
+    }
+
+    let user_named_columns = reader.image_column.is_some() || !reader.label_columns.is_empty();
+    let has_training_pair = any_named(tables, &TRAIN_WORDS) && any_named(folders, &TRAIN_WORDS);
+
+    user_named_columns
+        || has_training_pair
+        || any_named(folders, &CONTAINER_NAMES)
+        || folders.iter().all(|folder| is_storage_folder(folder))
+}
+
+/// Returns whether a name such as `part_1` or `images2` only divides up the files for storage.
+fn is_storage_folder(folder: &Path) -> bool {
+    let letters = lowercase_name(folder).replace(|c: char| !c.is_alphabetic(), "");
+    letters.ends_with("part") || letters.ends_with("batch") || CONTAINER_NAMES.contains(&&*letters)
+}
+
+fn test_folder_in(class: &Path) -> Option<PathBuf> {
+    named(&Entries::of(class).folders, &TEST_WORDS).next().cloned()
 }

@@ -1,18 +1,21 @@
+//! The result of looking for a dataset in a folder.
+
 use std::path::{Path, PathBuf};
 
 /// Where a dataset's labelled pictures are.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Layout {
-    /// Whether its splits are for [`table`](crate::Reader::table), and not for [`folders`](crate::Reader::folders).
+    /// Whether the splits are tables, to be read with [`table`](crate::Reader::table). Otherwise
+    /// they are folders, to be read with [`folders`](crate::Reader::folders).
     pub is_table: bool,
-    /// The training split, or the only one.
+    /// The training split, or the only split.
     pub train: PathBuf,
     /// The test split, if it has its own folder or file.
     pub test: Option<PathBuf>,
-    /// How it was read, a sentence each.
+    /// Sentences that tell the user how the dataset is read.
     pub notes: Vec<String>,
-    /// What is not used as its name suggests.
+    /// Sentences about files and folders that are not used as their names suggest.
     pub warnings: Vec<String>,
 }
 
@@ -25,22 +28,24 @@ impl Layout {
         Self { is_table: true, ..Self::folders(train, test) }
     }
 
-    /// Says which splits were found, and that the `unused` are not among them.
-    pub(super) fn explained<'a>(mut self, unused: impl Iterator<Item = &'a PathBuf>) -> Self {
+    /// Adds a note that names the splits, and a warning for each path that is `unused`.
+    pub(super) fn with_notes<'a>(mut self, unused: impl Iterator<Item = &'a PathBuf>) -> Self {
         let train = self.train.display();
+
         self.notes.push(match &self.test {
             Some(test) => {
                 format!("{train} is the training split, and {} the test split", test.display())
             }
             None => format!("The labels are read from {train}"),
         });
-        let warning = |unused: &PathBuf| {
-            format!(
-                "{train} is taken as the training split, and {} is not used; name other splits in data.train and data.test",
-                unused.display()
-            )
-        };
-        self.warnings.extend(unused.map(warning));
+
+        for path in unused {
+            self.warnings.push(format!(
+                "{train} is taken as the training split, and {} is not used; \
+                 name other splits in data.train and data.test",
+                path.display()
+            ));
+        }
         self
     }
 }

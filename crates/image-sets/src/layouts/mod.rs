@@ -1,4 +1,4 @@
-//! Tells how a user's dataset is laid out. Each layout is one file with a function `find`.
+//! Works out how a user's dataset is laid out. Each layout is one file with a function `find`.
 
 mod class_folders;
 mod entries;
@@ -12,16 +12,19 @@ mod table_beside;
 use std::path::Path;
 
 use self::entries::Entries;
-pub(crate) use self::folds::fold_folders;
+pub(crate) use self::folds::{Fold, find_folds};
 pub use self::layout::Layout;
 use crate::{Error, Reader, Watcher};
 
-/// Gives nothing if the folder is not of this layout.
+/// A function that recognises one layout, and returns `None` for a folder of any other.
 type Finder = fn(&Entries, &Reader) -> Option<Layout>;
 
-/// The first that fits is taken.
+/// The layouts are tried in this order, and the first that fits is taken.
 const LAYOUTS: [Finder; 4] =
     [split_folders::find, split_tables::find, class_folders::find, table_beside::find];
+
+/// The search goes at most this many folders deep, since links could lead it on for ever.
+const MAX_SEARCH_DEPTH: usize = 8;
 
 /// Finds the labelled pictures in a folder, a table or an archive, which is unpacked under `cache`.
 pub fn find_layout(path: &Path, cache: &Path, watcher: &dyn Watcher) -> Result<Layout, Error> {
@@ -29,36 +32,48 @@ pub fn find_layout(path: &Path, cache: &Path, watcher: &dyn Watcher) -> Result<L
 }
 
 impl Reader {
-    /// As [`find_layout`], with what this reader knows.
+    /// Works like [`find_layout`], but respects this reader's columns and exclusions.
     pub fn find_layout(
         &self,
         path: &Path,
         cache: &Path,
         watcher: &dyn Watcher,
     ) -> Result<Layout, Error> {
-        let (mut folder, mut notes) = (path.to_owned(), Vec::new());
-        if !path.metadata().map_err(Error::io(path))?.is_dir() {
-            let Some(unpacked) = packed::unpacked(path, cache, watcher)? else {
-                return Ok(Layout::tables(path, None));
-            };
-            notes.push(format!("{} is unpacked in {}", path.display(), unpacked.display()));
-            folder = unpacked;
+        if path.metadata().map_err(Error::io(path))?.is_dir() {
+            return self.search_folder(path, Vec::new());
         }
-        let mut entries = Entries::of(&folder);
-        for _ in 0..packed::MOST_WRAPPERS {
-            [&mut entries.folders, &mut entries.tables]
-                .into_iter()
-                .for_each(|paths| paths.retain(|path| !self.excludes(&folder, path)));
+
+        let Some(folder) = packed::unpack_if_archive(path, cache, watcher)? else {
+            return Ok(Layout::tables(path, None));
+        };
+        let note = format!("{} is unpacked in {}", path.display(), folder.display());
+        self.search_folder(&folder, vec![note])
+    }
+
+    /// Tries each layout on `root`, and then inside any folder that only wraps the dataset. The
+    /// `notes` go before those of the layout that is found.
+    fn search_folder(&self, root: &Path, mut notes: Vec<String>) -> Result<Layout, Error> {
+        let mut entries = Entries::of(root);
+
+        for _ in 0..MAX_SEARCH_DEPTH {
+            entries.folders.retain(|path| !self.excludes(root, path));
+            entries.tables.retain(|path| !self.excludes(root, path));
+
             if let Some(mut layout) = LAYOUTS.iter().find_map(|find| find(&entries, self)) {
-                if entries.folder != folder {
+                if entries.folder != root {
                     notes.push(format!("The dataset is read from {}", entries.folder.display()));
                 }
                 layout.notes.splice(..0, notes);
                 return Ok(layout);
             }
-            let Some(inner) = packed::wrapped(&entries) else { break };
+
+            let Some(inner) = packed::enter_wrapper(&entries) else { break };
             entries = inner;
         }
-        entries.refusal().map_or_else(|| Ok(Layout::folders(&entries.folder, None)), Err)
+
+        match entries.no_layout_error() {
+            Some(error) => Err(error),
+            None => Ok(Layout::folders(&entries.folder, None)),
+        }
     }
 }

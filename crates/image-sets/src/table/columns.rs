@@ -1,30 +1,70 @@
-//! Which column holds what.
+//! Identifies which columns of a table hold the paths, the labels and the splits.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use csv::StringRecord;
 use itertools::Itertools;
 
+use super::params::PARAMS;
+use super::records::distinct_cells;
+use super::separators::label_separators;
 use crate::Reader;
 use crate::walk::has_picture_extension;
 
-/// Each list has the likeliest title first.
-const PATH_TITLES: &str = "path file filename fname filepath image imagepath picture imagename imagefile img imageid imgid id";
-const LABEL_TITLES: &str =
-    "label class category labels tags classname target choice choices rectanglelabels";
-const SPLIT_TITLES: &str = "split set subset isvalid isval isvalidation istest istrain istraining";
-const BOX_TITLES: &str = "xmin x1 x bbox xcenter";
+// Each list holds titles in the form that `title_key` gives, with the likeliest title first.
+const PATH_TITLES: &[&str] = &[
+    "path",
+    "file",
+    "filename",
+    "fname",
+    "filepath",
+    "image",
+    "imagepath",
+    "picture",
+    "imagename",
+    "imagefile",
+    "img",
+    "imageid",
+    "imgid",
+    "id",
+];
+const LABEL_TITLES: &[&str] = &[
+    "label",
+    "class",
+    "category",
+    "labels",
+    "tags",
+    "classname",
+    "target",
+    "choice",
+    "choices",
+    "rectanglelabels",
+];
+const SPLIT_TITLES: &[&str] = &[
+    "split",
+    "set",
+    "subset",
+    "isvalid",
+    "isval",
+    "isvalidation",
+    "istest",
+    "istrain",
+    "istraining",
+];
+const BOX_TITLES: &[&str] = &["xmin", "x1", "x", "bbox", "xcenter"];
+const PLURAL_LABEL_TITLES: &[&str] = &["labels", "tags"];
 
+/// The split to which a table assigns a row.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub(super) enum SplitKind {
     Train,
     Validation,
     Test,
 }
 
-impl Part {
+impl SplitKind {
+    /// Returns the split that a word such as `val` names.
     pub(super) fn named(name: &str) -> Option<Self> {
         match name.to_lowercase().as_str() {
             "train" | "training" => Some(Self::Train),
@@ -35,179 +75,261 @@ impl Part {
     }
 }
 
-pub(super) enum Labels {
-    /// With the characters that part several labels, if it has any.
-    Column(usize, Option<String>),
-    /// A column per class, with its name.
-    Flags(Vec<(usize, String)>),
+/// The column that assigns each row to a split.
+pub(super) struct SplitColumn {
+    pub index: usize,
+    /// Under a title such as `is_valid`, this is the split that a true value stands for.
+    flagged: Option<SplitKind>,
 }
 
+impl SplitColumn {
+    fn new(index: usize, title: &str) -> Self {
+        let flagged = if title.contains("train") {
+            Some(SplitKind::Train)
+        } else if title.contains("val") {
+            Some(SplitKind::Validation)
+        } else {
+            title.contains("test").then_some(SplitKind::Test)
+        };
+        Self { index, flagged }
+    }
+
+    /// Reads a cell that holds either the name of a split or a true or false value.
+    pub(super) fn parse(&self, cell: &str) -> Option<SplitKind> {
+        if let Some(split) = SplitKind::named(cell) {
+            return Some(split);
+        }
+
+        let flagged = self.flagged?;
+        let other = if flagged == SplitKind::Train { SplitKind::Test } else { SplitKind::Train };
+        Some(if parse_flag(cell)? { flagged } else { other })
+    }
+}
+
+/// A column, with its title as the table spells it.
+pub(super) struct NamedColumn {
+    pub index: usize,
+    pub title: Arc<str>,
+}
+
+/// How a table holds its labels.
+pub(super) enum Labels {
+    /// One column holds the names. A cell may have several if there are `separators`.
+    Column { index: usize, separators: Option<String> },
+    /// Each class has a column of 0 and 1, whose title is the class's name.
+    Flags(Vec<NamedColumn>),
+}
+
+impl Labels {
+    fn uses_column(&self, column: usize) -> bool {
+        match self {
+            Self::Column { index, .. } => *index == column,
+            Self::Flags(classes) => classes.iter().any(|class| class.index == column),
+        }
+    }
+}
+
+/// The role of each column of a table.
 pub(super) struct Columns {
+    /// This is the index of the column that names the pictures.
     pub path: usize,
     pub labels: Labels,
-    /// With what 0 and 1 stand for, if it may hold those.
-    pub split: Option<(usize, Option<[Part; 2]>)>,
+    pub split: Option<SplitColumn>,
+    /// This is the number of cells in the first row.
     pub count: usize,
-    pub others: Vec<(usize, Arc<str>)>,
-    pub are_titled: bool,
-    /// Whether a picture has a row for each thing in it.
+    /// These titled columns have no role here, and are kept as metadata of the pictures.
+    pub others: Vec<NamedColumn>,
+    /// This is true if the first row holds titles, and false if it is already a picture's row.
+    pub has_titles: bool,
+    /// This is true for a table of bounding boxes, which has a row for each object in a picture.
     pub has_boxes: bool,
-    /// Where the labels were found, unless a title said so.
+    /// This tells the user where the labels were found, if no title said so.
     pub note: Option<String>,
 }
 
-fn key(title: &str) -> String {
+impl Columns {
+    /// Identifies the columns, or returns `None` if those of the pictures or labels are unclear.
+    pub(super) fn identify(records: &[StringRecord], reader: &Reader) -> Option<Self> {
+        let (first, body) = records.split_first()?;
+        if starts_with_picture(first) {
+            return Some(Self::untitled(records, reader));
+        }
+
+        let keys = first.iter().map(title_key).collect();
+        TitledTable { titles: first, keys, body, reader }.identify_columns()
+    }
+
+    /// A table without titles has a path, then a label, and then perhaps a split.
+    fn untitled(records: &[StringRecord], reader: &Reader) -> Self {
+        let first = &records[0];
+        let has_split = first.get(2).is_some_and(|cell| !cell.is_empty());
+        let separators = label_separators(records, 1, false, reader);
+
+        Self {
+            path: 0,
+            labels: Labels::Column { index: 1, separators },
+            split: has_split.then_some(SplitColumn { index: 2, flagged: None }),
+            count: first.len(),
+            others: Vec::new(),
+            has_titles: false,
+            has_boxes: false,
+            note: None,
+        }
+    }
+}
+
+/// A table whose first row holds titles, with the user's choices of columns.
+struct TitledTable<'a> {
+    titles: &'a StringRecord,
+    /// These are the titles in the form that `title_key` gives.
+    keys: Vec<String>,
+    body: &'a [StringRecord],
+    reader: &'a Reader,
+}
+
+impl TitledTable<'_> {
+    fn identify_columns(&self) -> Option<Columns> {
+        if self.repeats_a_known_title() {
+            return None;
+        }
+
+        let path = match &self.reader.image_column {
+            Some(title) => self.position(title)?,
+            None => self.first_titled(PATH_TITLES)?,
+        };
+        let label_columns = self.titled_label_columns()?;
+        let split = match self.reader.split_column.as_deref() {
+            Some("none") => None,
+            Some(title) => Some(self.position(title)?),
+            None => self.guess_split_column(label_columns.first().copied()),
+        };
+
+        let mut others = (0..self.keys.len())
+            .filter(|&column| column != path && Some(column) != split)
+            .filter(|&column| !self.keys[column].is_empty())
+            .collect_vec();
+        let labels = match label_columns[..] {
+            [] => self.guess_labels(&others)?,
+            [only] => self.labels_in(only),
+            _ => Labels::Flags(self.with_titles(&label_columns)),
+        };
+        others.retain(|&column| !labels.uses_column(column));
+
+        Some(Columns {
+            path,
+            note: label_columns.is_empty().then(|| self.describe_guess(&labels)),
+            labels,
+            split: split.map(|index| SplitColumn::new(index, &self.keys[index])),
+            count: self.keys.len(),
+            others: self.with_titles(&others),
+            has_titles: true,
+            has_boxes: self.first_titled(BOX_TITLES).is_some(),
+        })
+    }
+
+    /// Returns whether a title such as `label` occurs twice, so that either column could be meant.
+    fn repeats_a_known_title(&self) -> bool {
+        let mut known = PATH_TITLES.iter().chain(LABEL_TITLES).chain(SPLIT_TITLES);
+        known.any(|title| self.keys.iter().filter(|key| key == title).count() > 1)
+    }
+
+    fn position(&self, title: &str) -> Option<usize> {
+        let wanted = title_key(title);
+        self.keys.iter().position(|key| *key == wanted)
+    }
+
+    /// Returns the column of the first of these titles that the table has.
+    fn first_titled(&self, titles: &[&str]) -> Option<usize> {
+        titles.iter().find_map(|title| self.position(title))
+    }
+
+    /// Returns the label columns that the user named, or else one with a usual title, or else an
+    /// empty list. It returns `None` if the table lacks a column that the user named.
+    fn titled_label_columns(&self) -> Option<Vec<usize>> {
+        if self.reader.label_columns.is_empty() {
+            return Some(self.first_titled(LABEL_TITLES).into_iter().collect());
+        }
+        self.reader.label_columns.iter().map(|title| self.position(title)).collect()
+    }
+
+    /// Finds the column of splits by its title, or else as one that holds only names of splits.
+    fn guess_split_column(&self, label_column: Option<usize>) -> Option<usize> {
+        self.first_titled(SPLIT_TITLES).or_else(|| {
+            (0..self.keys.len())
+                .filter(|&column| Some(column) != label_column)
+                .find(|&column| self.all_cells(column, |cell| SplitKind::named(cell).is_some()))
+        })
+    }
+
+    /// Finds the labels among the `unused` columns, for a table in which no title names them.
+    fn guess_labels(&self, unused: &[usize]) -> Option<Labels> {
+        let holds_flags =
+            |&column: &usize| self.all_cells(column, |cell| parse_flag(cell).is_some());
+
+        match *unused {
+            [] => None,
+            [only] => {
+                let class_count = distinct_cells(self.body, only).len();
+                let values_repeat = PARAMS.min_rows_per_class * class_count <= self.body.len();
+                values_repeat.then(|| self.labels_in(only))
+            }
+            _ => unused.iter().all(holds_flags).then(|| Labels::Flags(self.with_titles(unused))),
+        }
+    }
+
+    fn describe_guess(&self, labels: &Labels) -> String {
+        match labels {
+            Labels::Flags(_) => "a picture's label is the column in which it has a 1".into(),
+            Labels::Column { index, .. } => {
+                format!("the column \"{}\" is taken as the label", &self.titles[*index])
+            }
+        }
+    }
+
+    /// Describes labels that are written by name in one column.
+    fn labels_in(&self, index: usize) -> Labels {
+        let has_plural_title = PLURAL_LABEL_TITLES.contains(&self.keys[index].as_str());
+        let separators = label_separators(self.body, index, has_plural_title, self.reader);
+        Labels::Column { index, separators }
+    }
+
+    /// Returns whether every row has a cell in the column, and that cell passes the test.
+    fn all_cells(&self, column: usize, test: impl Fn(&str) -> bool) -> bool {
+        self.body.iter().all(|record| record.get(column).is_some_and(&test))
+    }
+
+    fn with_titles(&self, columns: &[usize]) -> Vec<NamedColumn> {
+        columns
+            .iter()
+            .map(|&index| NamedColumn { index, title: self.titles[index].into() })
+            .collect()
+    }
+}
+
+/// Returns the form in which titles are compared, so that `File Name` equals `file_name`.
+fn title_key(title: &str) -> String {
     title.to_lowercase().replace(|c: char| c.is_whitespace() || matches!(c, '_' | '-' | '"'), "")
 }
 
+/// Returns whether a record can be a table's first: a picture's row, or titles with one for paths.
+pub(super) fn may_start_table(record: &StringRecord, reader: &Reader) -> bool {
+    let is_path_title = |title: &str| match &reader.image_column {
+        Some(named) => title_key(named) == title_key(title),
+        None => PATH_TITLES.contains(&title_key(title).as_str()),
+    };
+    starts_with_picture(record) || (record.len() >= 2 && record.iter().any(is_path_title))
+}
+
+/// Returns whether a record has a picture's file name in its first cell, and more cells after it.
 pub(super) fn starts_with_picture(record: &StringRecord) -> bool {
     record.len() >= 2 && has_picture_extension(Path::new(&record[0]))
 }
 
-pub(super) fn flag(cell: Option<&str>) -> Option<bool> {
-    match cell?.to_lowercase().as_str() {
+/// Reads a true or false value in any of its usual spellings.
+pub(super) fn parse_flag(cell: &str) -> Option<bool> {
+    match cell.to_lowercase().as_str() {
         "0" | "0.0" | "false" | "no" => Some(false),
         "1" | "1.0" | "true" | "yes" => Some(true),
         _ => None,
     }
-}
-
-impl Columns {
-    /// Whether the table proper may start here, under any title or remarks.
-    pub(super) fn may_start_at(record: &StringRecord, reader: &Reader) -> bool {
-        let named = reader.image_column.as_deref().map(key);
-        let is_of_paths = |title: &str| {
-            named.as_deref().unwrap_or(PATH_TITLES).split(' ').contains(&&*key(title))
-        };
-        starts_with_picture(record) || record.len() >= 2 && record.iter().any(is_of_paths)
-    }
-
-    pub(super) fn of(records: &[StringRecord], reader: &Reader) -> Option<Self> {
-        let (first, body) = records.split_first()?;
-        let count = first.len();
-        if starts_with_picture(first) {
-            let split = first.get(2).filter(|cell| !cell.is_empty()).map(|_| (2, None));
-            let labels = Labels::Column(1, separators(records, 1, false, reader));
-            return Some(Self {
-                path: 0,
-                labels,
-                split,
-                count,
-                others: Vec::new(),
-                are_titled: false,
-                has_boxes: false,
-                note: None,
-            });
-        }
-        let titles = first.iter().map(key).collect_vec();
-        let position = |name: &str| titles.iter().position(|title| *title == key(name));
-        let is_repeated = |name: &str| titles.iter().filter(|title| *title == name).count() > 1;
-        if [PATH_TITLES, LABEL_TITLES, SPLIT_TITLES]
-            .iter()
-            .flat_map(|list| list.split(' '))
-            .any(is_repeated)
-        {
-            return None;
-        }
-        let usual = |list: &str| list.split(' ').find_map(position);
-        let path = reader.image_column.as_deref().map_or_else(|| usual(PATH_TITLES), position)?;
-        let named: Vec<usize> =
-            reader.label_columns.iter().map(|name| position(name)).collect::<Option<_>>()?;
-        let label = named.first().copied().or_else(|| usual(LABEL_TITLES));
-        // A column that holds nothing but splits is the split, whatever its title.
-        let holds_splits = |&column: &usize| {
-            Some(column) != label
-                && body.iter().all(|record| record.get(column).and_then(Part::named).is_some())
-        };
-        let split = match reader.split_column.as_deref() {
-            Some("none") => None,
-            Some(name) => Some(position(name)?),
-            None => usual(SPLIT_TITLES).or_else(|| (0..count).find(holds_splits)),
-        };
-        let others = (0..count)
-            .filter(|&column| column != path && Some(column) != split && !titles[column].is_empty())
-            .collect_vec();
-        let holds_flags =
-            |&column: &usize| body.iter().all(|record| flag(record.get(column)).is_some());
-        let flags = |columns: &[usize]| {
-            Labels::Flags(
-                columns.iter().map(|&column| (column, first[column].to_owned())).collect(),
-            )
-        };
-        let column = |at: usize| {
-            Labels::Column(
-                at,
-                separators(body, at, ["labels", "tags"].contains(&&*titles[at]), reader),
-            )
-        };
-        let (labels, note) = match (label, &others[..]) {
-            _ if named.len() > 1 => (flags(&named), None),
-            (Some(label), _) => (column(label), None),
-            (None, [_, _, ..]) if others.iter().all(holds_flags) => {
-                (flags(&others), Some("a picture's label is the column in which it has a 1".into()))
-            }
-            // Captions and measurements hardly ever repeat.
-            (None, &[only]) if 2 * distinct(body, only).len() <= body.len() => (
-                column(only),
-                Some(format!("the column \"{}\" is taken as the label", &first[only])),
-            ),
-            _ => return None,
-        };
-        let is_other = |column: &usize| match &labels {
-            Labels::Column(label, _) => label != column,
-            Labels::Flags(classes) => classes.iter().all(|(class, _)| class != column),
-        };
-        let others = others
-            .into_iter()
-            .filter(is_other)
-            .map(|column| (column, first[column].into()))
-            .collect();
-        let flagged = |column: usize| match &titles[column] {
-            title if title.contains("train") => Some([Part::Test, Part::Train]),
-            title if title.contains("val") => Some([Part::Train, Part::Validation]),
-            title => title.contains("test").then_some([Part::Train, Part::Test]),
-        };
-        let (split, has_boxes) =
-            (split.map(|column| (column, flagged(column))), usual(BOX_TITLES).is_some());
-        Some(Self { path, labels, split, count, others, are_titled: true, has_boxes, note })
-    }
-}
-
-pub(super) fn distinct(records: &[StringRecord], column: usize) -> HashSet<&str> {
-    records.iter().filter_map(|record| record.get(column)).collect()
-}
-
-/// A comma or a space may be part of a name, as in "church, indoor", so the other labels decide.
-fn separators(
-    body: &[StringRecord],
-    column: usize,
-    is_plural: bool,
-    reader: &Reader,
-) -> Option<String> {
-    if let Some(given) = &reader.label_separator {
-        return (given != "none").then(|| given.replace("space", " "));
-    }
-    let cells = distinct(body, column);
-    let has_commas = cells.iter().any(|cell| {
-        let is_list = is_plural || cell.starts_with('[') || !cell.contains(", ");
-        cell.contains(',')
-            && (is_list && cell.replace(',', ".").parse::<f64>().is_err()
-                || cell.split(',').any(|part| cells.contains(part.trim())))
-    });
-    // "glass dirty" and "metal dirty", beside "glass" and "metal".
-    let added = cells
-        .iter()
-        .filter_map(|cell| cell.rsplit_once(' '))
-        .filter(|(start, _)| cells.contains(start));
-    let has_spaces = !added.map(|(_, word)| word).all_unique()
-        || cells
-            .iter()
-            .any(|cell| cell.contains(' ') && cell.split(' ').all(|part| cells.contains(part)));
-    let marks = ['|', ';']
-        .into_iter()
-        .filter(|&mark| cells.iter().any(|cell| cell.contains(mark)))
-        .chain(has_commas.then_some(','));
-    Some(String::from_iter(marks))
-        .filter(|marks| !marks.is_empty())
-        .or(has_spaces.then(|| " ".into()))
 }

@@ -1,160 +1,207 @@
-//! Where a table's pictures are, when its cells are from another computer, or leave out a folder or an extension.
+//! Finds a table's pictures, even if its paths are from another computer or leave out a folder or
+//! an extension.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::index::{PictureIndex, SuffixMatch};
+use super::params::PARAMS;
 use super::rows::Row;
-use crate::walk::Found;
-use crate::{Error, Picture, Reader};
+use crate::{Error, Reader};
 
-/// The rows that are tried as they are written.
-const TRIED: usize = 100;
+/// A path that exists as written counts as a suffix of this length, so it outranks every guess.
+const EXACT: usize = usize::MAX;
 
-/// The pictures under a folder, by their names with and without the extension, and with each number of folders before that.
-pub(super) struct Index(HashMap<Vec<OsString>, Vec<PathBuf>>);
-
-impl Index {
-    pub(super) fn of(root: &Path, reader: &Reader) -> Result<Self, Error> {
-        let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
-        let (pictures, mut tails) = (Found::under(root)?.pictures, HashMap::<_, Vec<_>>::new());
-        for path in
-            pictures.iter().filter_map(Picture::path).filter(|path| !reader.excludes(root, path))
-        {
-            let folders =
-                path.strip_prefix(root).unwrap_or(path).iter().rev().skip(1).collect_vec();
-            for (name, depth) in [path.file_name(), path.file_stem()]
-                .into_iter()
-                .flatten()
-                .dedup()
-                .cartesian_product(0..=folders.len())
-            {
-                tails
-                    .entry(
-                        [&[name], &folders[..depth]].concat().into_iter().map(Into::into).collect(),
-                    )
-                    .or_default()
-                    .push(path.into());
-            }
-        }
-        Ok(Self(tails))
+/// Sets the `file` of each row.
+///
+/// A row whose picture is not found keeps the path as written, and is reported when it is read.
+pub(super) fn locate_pictures(
+    rows: &mut [Row],
+    table: &Path,
+    root: &Path,
+    reader: &Reader,
+    notes: &mut Vec<String>,
+) -> Result<(), Error> {
+    for row in rows.iter_mut() {
+        row.file = root.join(&row.written_path);
     }
 
-    /// The length of the longest tail that any picture shares with this cell, and those that do.
-    pub(super) fn nearest(&self, cell: &str) -> (usize, &[PathBuf]) {
-        let decoded = percent_encoding::percent_decode_str(cell)
-            .decode_utf8_lossy()
-            .replace("?d=", "")
-            .replace('\\', "/");
-        // Label Studio puts eight hexadecimal digits before an upload's name.
-        let name = decoded.rsplit('/').next().and_then(|name| name.split_once('-'));
-        let name = name
-            .filter(|(id, _)| id.len() == 8 && u32::from_str_radix(id, 16).is_ok())
-            .map(|(_, name)| name);
-        let longest = |text: &str| {
-            let parts = text.rsplit('/').map(OsString::from).collect_vec();
-            (1..=parts.len())
-                .rev()
-                .find_map(|length| Some((length, &self.0.get(&parts[..length])?[..])))
+    let sample = rows.iter().step_by(rows.len().div_ceil(PARAMS.sampled_paths).max(1));
+    let sampled = sample.len();
+    let existing = sample.filter(|row| row.file.is_file()).count();
+    if existing == sampled {
+        return Ok(());
+    }
+
+    let index = PictureIndex::build(root, reader)?;
+    let most_exist = 2 * existing > sampled;
+    let matches = rows.iter().map(|row| match_row(row, &index, most_exist)).collect_vec();
+    if matches.iter().all(Option::is_none) {
+        return Err(none_found_error(table, &rows[0].file));
+    }
+
+    let files = assign_files(rows, &matches, table, root)?;
+    if matches.iter().flatten().any(|found| found.length != EXACT) {
+        let table = table.display();
+        notes.push(format!("The pictures of {table} are found by the ends of their paths"));
+    }
+
+    for (row, file) in rows.iter_mut().zip(files) {
+        if let Some(file) = file {
+            row.file = file;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the files that a row could mean. `most_exist` says that most paths are right as written.
+fn match_row<'a>(
+    row: &'a Row,
+    index: &'a PictureIndex,
+    most_exist: bool,
+) -> Option<SuffixMatch<'a>> {
+    if row.file.is_file() {
+        return Some(SuffixMatch { length: EXACT, files: std::slice::from_ref(&row.file) });
+    }
+
+    // Where most relative paths are right, this picture is simply missing. A file of the same name
+    // in another folder would be a different picture.
+    let is_relative =
+        !row.written_path.contains(':') && !Path::new(&row.written_path).is_absolute();
+    if most_exist && is_relative {
+        return None;
+    }
+    index.look_up(&row.written_path)
+}
+
+/// A row's claim to be a file. Claims are ordered by the length of the suffix that matched.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Claim<'a> {
+    length: usize,
+    written_path: &'a str,
+}
+
+/// Picks at most one file for each row. It fails if a row could be two files, or if two different
+/// paths match one file equally well.
+fn assign_files(
+    rows: &[Row],
+    matches: &[Option<SuffixMatch>],
+    table: &Path,
+    root: &Path,
+) -> Result<Vec<Option<PathBuf>>, Error> {
+    let ranking = FolderRanking::new(matches, table, root);
+    let mut strongest_claims = HashMap::<&Path, Claim>::new();
+    let mut claims = Vec::new();
+
+    for (index, (row, found)) in rows.iter().zip(matches).enumerate() {
+        let Some(found) = found else { continue };
+        let file = match found.files.iter().max_set_by_key(|file| ranking.rank(file))[..] {
+            [] => continue,
+            [only] => only.as_path(),
+            [first, second, ..] => return Err(two_files_error(table, row, first, second)),
         };
-        [cell, &decoded].into_iter().chain(name).find_map(longest).unwrap_or_default()
+
+        let claim = Claim { length: found.length, written_path: &row.written_path };
+        let strongest = strongest_claims.entry(file).or_insert(claim);
+        let is_tie = strongest.length == claim.length && *strongest != claim;
+        if is_tie && claim.length != EXACT {
+            return Err(two_rows_error(table, strongest.written_path, claim.written_path, file));
+        }
+        *strongest = claim.max(*strongest);
+        claims.push((index, file, claim));
+    }
+
+    // A row loses its file to any other row that matches a longer suffix of it.
+    let mut files = vec![None; rows.len()];
+    for (index, file, claim) in claims {
+        if strongest_claims[file].length == claim.length {
+            files[index] = Some(file.to_owned());
+        }
+    }
+    Ok(files)
+}
+
+/// Decides between files that match a row equally well, by the folder under the root they are in.
+struct FolderRanking<'a> {
+    root: &'a Path,
+    row_count: usize,
+    /// This counts the rows that have a match in each folder. `None` stands for the root itself.
+    rows_by_folder: HashMap<Option<&'a OsStr>, usize>,
+    /// This is the first word of the table's name, such as "train" for `train_labels.csv`.
+    table_word: String,
+}
+
+/// A folder's rank. A greater one is better, and the first field counts before the second.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FolderRank {
+    /// This is the number of rows that match in the folder, if nearly all the rows do.
+    matched_rows: Option<usize>,
+    is_named_after_table: bool,
+}
+
+impl<'a> FolderRanking<'a> {
+    fn new(matches: &[Option<SuffixMatch<'a>>], table: &Path, root: &'a Path) -> Self {
+        let rows_by_folder = matches
+            .iter()
+            .flatten()
+            .flat_map(|found| found.files.iter().map(|file| top_folder(file, root)).unique())
+            .counts();
+
+        let stem = table.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        let table_word = stem.split(['_', '-', ' ']).next().unwrap_or_default().into();
+        Self { root, row_count: matches.len(), rows_by_folder, table_word }
+    }
+
+    fn rank(&self, file: &'a Path) -> FolderRank {
+        let folder = top_folder(file, self.root);
+        let rows = self.rows_by_folder[&folder];
+        let has_nearly_all = 100 * rows > PARAMS.main_folder_percent * self.row_count;
+
+        let name = folder.map(|name| name.to_string_lossy().to_lowercase());
+        FolderRank {
+            matched_rows: has_nearly_all.then_some(rows),
+            is_named_after_table: name.is_some_and(|name| name.contains(&self.table_word)),
+        }
     }
 }
 
-/// A file per row. One that is not found is reported when it is read.
-pub(super) fn find(
-    rows: &[Row],
-    table: &Path,
-    (root, reader): (&Path, &Reader),
-    notes: &mut Vec<String>,
-) -> Result<Vec<PathBuf>, Error> {
-    let written = Vec::from_iter(rows.iter().map(|row| root.join(&row.file)));
-    let tried = written.iter().step_by(rows.len().div_ceil(TRIED).max(1));
-    if tried.clone().all(|file| file.is_file()) {
-        return Ok(written);
-    }
-    // Where most are there, a missing one is missing, and another of its name is another picture.
-    let (index, are_there) = (
-        Index::of(root, reader)?,
-        2 * tried.clone().filter(|file| file.is_file()).count() > tried.count(),
+/// Returns the name of the folder directly under `root` that contains the file.
+fn top_folder<'a>(file: &'a Path, root: &Path) -> Option<&'a OsStr> {
+    // An empty root is searched as ".", which is one component.
+    let root_depth = root.iter().count().max(1);
+    file.parent()?.iter().nth(root_depth)
+}
+
+fn none_found_error(table: &Path, example: &Path) -> Error {
+    let problem = format!(
+        "its pictures, such as {}, are not there or in a folder beside it; name their folder",
+        example.display()
     );
-    let is_foreign =
-        |row: &Row| !are_there || row.file.contains(':') || Path::new(&row.file).is_absolute();
-    let matches = rows.iter().zip(&written).map(|(row, file)| match file.is_file() {
-        true => (usize::MAX, std::slice::from_ref(file)),
-        false if is_foreign(row) => index.nearest(&row.file),
-        false => Default::default(),
-    });
-    let matches = matches.collect_vec();
-    if matches.iter().all(|(_, files)| files.is_empty()) {
-        let problem = format!(
-            "its pictures, such as {}, are not there or in a folder beside it; name their folder",
-            written[0].display()
-        );
-        return Err(Error::unclear(table, problem, "--set data.root=FOLDER"));
-    }
-    // Of equal tails, the folder that has most of the table's pictures wins, and then one that is named after it.
-    let home = |file: &Path| {
-        file.parent()
-            .and_then(|folder| folder.iter().nth(root.iter().count().max(1)))
-            .map(OsString::from)
+    Error::unclear(table, problem, "--set data.root=FOLDER")
+}
+
+fn two_files_error(table: &Path, row: &Row, first: &Path, second: &Path) -> Error {
+    let problem = format!(
+        "\"{}\" is in both {} and {}; write more of its path, or leave one out",
+        row.written_path,
+        first.display(),
+        second.display()
+    );
+    let pattern = if first.parent() == second.parent() {
+        format!("*.{}", second.extension().unwrap_or_default().display())
+    } else {
+        second.with_file_name("").display().to_string()
     };
-    let hits =
-        matches.iter().flat_map(|(_, files)| files.iter().map(|file| home(file)).unique()).counts();
-    let stem = table.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    let subject = stem.split(['_', '-', ' ']).next().unwrap_or_default();
-    let fit = |file: &&PathBuf| {
-        (
-            Some(hits[&home(file)]).filter(|hits| 10 * hits > 9 * rows.len()),
-            home(file).is_some_and(|name| name.to_string_lossy().to_lowercase().contains(subject)),
-        )
-    };
-    let mut claims = HashMap::<&Path, (usize, &str)>::new();
-    let mut found = Vec::new();
-    for (row, &(length, files)) in rows.iter().zip(&matches) {
-        let best = files.iter().max_set_by_key(fit);
-        if let [first, second, ..] = best[..] {
-            let problem = format!(
-                "\"{}\" is in both {} and {}; write more of its path, or leave one out",
-                row.file,
-                first.display(),
-                second.display()
-            );
-            let odd = if first.parent() == second.parent() {
-                format!("*.{}", second.extension().unwrap_or_default().display())
-            } else {
-                second.with_file_name("").display().to_string()
-            };
-            return Err(Error::unclear(table, problem, format!("--exclude '{odd}'")));
-        }
-        if let Some(file) = best.first() {
-            let claim = claims.entry(file).or_insert((length, &row.file));
-            if claim.0 == length && claim.1 != row.file && length < usize::MAX {
-                return Err(Error::layout(
-                    table,
-                    format!(
-                        "both \"{}\" and \"{}\" could be {}; write the paths as they are here",
-                        claim.1,
-                        row.file,
-                        file.display()
-                    ),
-                ));
-            }
-            *claim = (*claim).max((length, &row.file));
-        }
-        found.push(best.first().map(|file| (*file, length)));
-    }
-    notes.extend(matches.iter().any(|(length, _)| (1..usize::MAX).contains(length)).then(|| {
-        format!("The pictures of {} are found by the ends of their paths", table.display())
-    }));
-    // A file that a longer tail claims is another row's.
-    let settled = found
-        .into_iter()
-        .map(|found| found.filter(|(file, length)| claims[file.as_path()].0 == *length));
-    Ok(settled
-        .zip(&written)
-        .map(|(found, written)| found.map_or(written, |(file, _)| file).clone())
-        .collect())
+    Error::unclear(table, problem, format!("--exclude '{pattern}'"))
+}
+
+fn two_rows_error(table: &Path, first: &str, second: &str, file: &Path) -> Error {
+    let problem = format!(
+        "both \"{first}\" and \"{second}\" could be {}; write the paths as they are here",
+        file.display()
+    );
+    Error::layout(table, problem)
 }

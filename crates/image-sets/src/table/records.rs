@@ -1,4 +1,6 @@
-//! A table's text as rows of cells.
+//! Parses a table's text into records, which are rows of cells that have no meaning yet.
+
+use std::collections::HashSet;
 
 use csv::StringRecord;
 
@@ -6,24 +8,39 @@ use super::json::json_records;
 
 type Records<'a> = Box<dyn Iterator<Item = StringRecord> + 'a>;
 
-/// Each way to read it. Spreadsheets in much of the world part their cells with semicolons.
-pub(super) fn readings(text: &str) -> Result<Vec<Records<'_>>, String> {
-    if text.trim_start().starts_with('{')
-        || text
-            .trim_start()
-            .strip_prefix('[')
-            .is_some_and(|rest| rest.trim_start().starts_with('{'))
-    {
-        return Ok(vec![Box::new(json_records(text)?.into_iter())]);
+/// Semicolons are tried too, since spreadsheets use them where decimals are written with a comma.
+const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+
+/// Returns each way to parse the text: one for JSON, and otherwise one for each delimiter.
+pub(super) fn candidate_parses(text: &str) -> Result<Vec<Records<'_>>, String> {
+    if is_json(text) {
+        let records = json_records(text)?;
+        return Ok(vec![Box::new(records.into_iter())]);
     }
-    let reading = |delimiter| {
-        let mut settings = csv::ReaderBuilder::new();
-        settings.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let records = settings.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-        let is_content = |record: &StringRecord| {
-            record.iter().any(|cell| !cell.is_empty()) && !record[0].starts_with("sep=")
-        };
-        Box::new(records.filter(is_content)) as Records
-    };
-    Ok([b',', b';', b'\t'].map(reading).into())
+    Ok(DELIMITERS.map(|delimiter| delimited_records(text, delimiter)).into())
+}
+
+/// Returns whether the text starts as a JSON object or as an array of objects.
+fn is_json(text: &str) -> bool {
+    let text = text.trim_start();
+    let first_value = text.strip_prefix('[').unwrap_or(text);
+    first_value.trim_start().starts_with('{')
+}
+
+fn delimited_records(text: &str, delimiter: u8) -> Records<'_> {
+    let mut settings = csv::ReaderBuilder::new();
+    settings.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+
+    let records = settings.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+    Box::new(records.filter(has_content))
+}
+
+/// Returns false for a blank row, and for the line `sep=;` that tells Excel the delimiter.
+fn has_content(record: &StringRecord) -> bool {
+    record.iter().any(|cell| !cell.is_empty()) && !record[0].starts_with("sep=")
+}
+
+/// Returns the different values in a column.
+pub(super) fn distinct_cells(records: &[StringRecord], column: usize) -> HashSet<&str> {
+    records.iter().filter_map(|record| record.get(column)).collect()
 }

@@ -1,103 +1,147 @@
-//! What one row of a table says.
+//! Reads a picture's path, labels and split from one record of a table.
+//!
+//! The errors here are the ends of sentences that start with the row's number, as in "row 3 has…".
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use csv::StringRecord;
 use itertools::Itertools;
 
-use super::columns::{Columns, Labels, Part, flag};
+use super::columns::{Columns, Labels, NamedColumn, SplitKind, parse_flag};
 use crate::walk::has_picture_extension;
 
-/// What spreadsheets, R, pandas and databases write for a missing value.
-const MISSING: [&str; 14] = [
+/// Spreadsheets, R, pandas and databases write these for a missing value.
+const MISSING_VALUES: [&str; 14] = [
     "", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "NA", "N/A", "n/a", "<NA>", "NaN", "nan",
     "NULL", "null",
 ];
 
+/// What a table says about one picture.
 pub(super) struct Row {
-    pub file: String,
+    /// This is the path as the table has it, but with forward slashes.
+    pub written_path: String,
+    /// This is the picture's path on this computer. It is empty until the pictures are located.
+    pub file: PathBuf,
     pub labels: Vec<String>,
-    pub part: Part,
-    /// The other columns, by title.
-    pub cells: Vec<(Arc<str>, String)>,
+    pub split: SplitKind,
+    /// Each pair holds the title and the cell of one of the remaining columns.
+    pub other_cells: Vec<(Arc<str>, String)>,
 }
 
 impl Columns {
-    pub(super) fn row(&self, record: &StringRecord) -> Result<Row, String> {
+    /// Reads one record below the titles.
+    pub(super) fn parse_row(&self, record: &StringRecord) -> Result<Row, String> {
+        self.check_quoting(record)?;
+
+        let split = self.split_of(record)?;
+        // A table that was made on Windows separates folders with backslashes.
+        let written_path = required_cell(record, self.path, "path")?.replace('\\', "/");
+
+        let labels = self.labels_of(record)?;
+        let labels = labels.iter().map(|label| label.split_whitespace().join(" ")).collect();
+
+        let other_cells = self
+            .others
+            .iter()
+            .map(|column| (column.title.clone(), optional_cell(record, column.index).into()))
+            .collect();
+        Ok(Row { written_path, file: PathBuf::new(), labels, split, other_cells })
+    }
+
+    /// Refuses a record that a missing or an unclosed quote has deformed.
+    fn check_quoting(&self, record: &StringRecord) -> Result<(), &'static str> {
         if record.iter().skip(self.count).any(|cell| !cell.is_empty()) {
             return Err(
-                "has more cells than the first row; put a cell that holds a separator in quotes"
-                    .into(),
+                "has more cells than the first row; put a cell that holds a separator in quotes",
             );
         }
-        let later_lines = record.iter().flat_map(|cell| cell.split(['\n', '\r']).skip(1));
-        if later_lines
-            .flat_map(|line| line.split([',', ';', '\t']))
-            .any(|text| has_picture_extension(Path::new(text.trim())))
-        {
-            return Err("opens a quote that swallows the rows after it; close the quote".into());
-        }
-        let cell = |column, title| match record.get(column).unwrap_or_default() {
-            text if MISSING.contains(&text) => {
-                Err(format!("has no {title}, but \"{text}\"; fill it in, or remove the row"))
-            }
-            text if text.contains(['\n', '\r']) => {
-                Err(format!("has a line break in its {title}; remove it, or close the quote"))
-            }
-            // A space before a quote hides it from the reader.
-            text => Ok(text
-                .strip_prefix('"')
-                .and_then(|inside| inside.strip_suffix('"'))
-                .unwrap_or(text)),
-        };
 
-        let split = self.split.map_or(Ok("train"), |(column, _)| cell(column, "split"))?;
-        let by_flag = self.split.and_then(|(_, flagged)| {
-            Some(if flag(Some(split))? { flagged?[1] } else { flagged?[0] })
-        });
-        let part = Part::named(split)
-            .or(by_flag)
-            .ok_or_else(|| format!("has the split \"{split}\"; write train, val or test"))?;
-        // A list made on Windows parts its folders with backslashes.
-        let file = cell(self.path, "path")?.replace('\\', "/");
-        let labels: Vec<_> = match &self.labels {
-            Labels::Column(column, Some(_)) if record.get(*column).is_none_or(str::is_empty) => {
-                Vec::new()
-            }
-            Labels::Column(column, Some(marks)) => {
-                let parts = cell(*column, "label")?.split(|c| marks.contains(c));
-                parts
-                    .map(|part| part.trim_matches(['[', ']', '\'', '"', ' ']))
-                    .filter(|part| !part.is_empty())
-                    .collect()
-            }
-            Labels::Column(column, None) => vec![cell(*column, "label")?],
-            Labels::Flags(classes) => {
-                let is_set = |(column, name): &(usize, String)| {
-                    flag(record.get(*column))
-                        .ok_or(format!("has neither 0 nor 1 under \"{name}\"; fill it in"))
-                };
-                let set: Vec<bool> = classes.iter().map(is_set).try_collect()?;
-                classes
-                    .iter()
-                    .zip(set)
-                    .filter(|(_, is_set)| *is_set)
-                    .map(|((_, name), _)| name.as_str())
-                    .collect()
-            }
-        };
-        let labels = labels.iter().map(|label| label.split_whitespace().join(" ")).collect();
-        let other = |(column, title): &(usize, Arc<str>)| {
-            (
-                title.clone(),
-                record
-                    .get(*column)
-                    .filter(|cell| !MISSING.contains(cell))
-                    .unwrap_or_default()
-                    .into(),
-            )
-        };
-        Ok(Row { file, labels, part, cells: self.others.iter().map(other).collect() })
+        // A cell may have several lines, but if a later line names a picture, it was another row.
+        let later_lines = record.iter().flat_map(|cell| cell.split(['\n', '\r']).skip(1));
+        let mut later_cells = later_lines.flat_map(|line| line.split([',', ';', '\t']));
+        if later_cells.any(|text| has_picture_extension(Path::new(text.trim()))) {
+            return Err("opens a quote that swallows the rows after it; close the quote");
+        }
+        Ok(())
     }
+
+    /// Returns the record's split. A table with no column of splits is all for training.
+    fn split_of(&self, record: &StringRecord) -> Result<SplitKind, String> {
+        let Some(column) = &self.split else { return Ok(SplitKind::Train) };
+
+        let cell = required_cell(record, column.index, "split")?;
+        column
+            .parse(cell)
+            .ok_or_else(|| format!("has the split \"{cell}\"; write train, val or test"))
+    }
+
+    fn labels_of<'a>(&'a self, record: &'a StringRecord) -> Result<Vec<&'a str>, String> {
+        match &self.labels {
+            Labels::Column { index, separators: None } => {
+                Ok(vec![required_cell(record, *index, "label")?])
+            }
+            Labels::Column { index, separators: Some(separators) } => {
+                separated_labels(record, *index, separators)
+            }
+            Labels::Flags(columns) => flagged_labels(record, columns),
+        }
+    }
+}
+
+/// Splits a cell such as `cat;wet` or `['cat', 'wet']`. An empty cell means that no label applies.
+fn separated_labels<'a>(
+    record: &'a StringRecord,
+    column: usize,
+    separators: &str,
+) -> Result<Vec<&'a str>, String> {
+    if record.get(column).is_none_or(str::is_empty) {
+        return Ok(Vec::new());
+    }
+
+    let labels = required_cell(record, column, "label")?
+        .split(|c| separators.contains(c))
+        .map(|label| label.trim_matches(['[', ']', '\'', '"', ' ']))
+        .filter(|label| !label.is_empty());
+    Ok(labels.collect())
+}
+
+/// Returns the titles of the columns in which the record has a 1.
+fn flagged_labels<'a>(
+    record: &StringRecord,
+    columns: &'a [NamedColumn],
+) -> Result<Vec<&'a str>, String> {
+    let mut labels = Vec::new();
+    for NamedColumn { index, title } in columns {
+        match record.get(*index).and_then(parse_flag) {
+            Some(true) => labels.push(&**title),
+            Some(false) => {}
+            None => return Err(format!("has neither 0 nor 1 under \"{title}\"; fill it in")),
+        }
+    }
+    Ok(labels)
+}
+
+/// Returns a cell that must have a value on one line. An error calls the cell by its `role`.
+fn required_cell<'a>(
+    record: &'a StringRecord,
+    column: usize,
+    role: &str,
+) -> Result<&'a str, String> {
+    let text = record.get(column).unwrap_or_default();
+    if MISSING_VALUES.contains(&text) {
+        return Err(format!("has no {role}, but \"{text}\"; fill it in, or remove the row"));
+    }
+    if text.contains(['\n', '\r']) {
+        return Err(format!("has a line break in its {role}; remove it, or close the quote"));
+    }
+
+    // The CSV parser leaves the quotes on a cell that has a space before its opening quote.
+    let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    Ok(unquoted.unwrap_or(text))
+}
+
+/// Returns a cell, or an empty string if its value is missing.
+fn optional_cell(record: &StringRecord, column: usize) -> &str {
+    record.get(column).filter(|cell| !MISSING_VALUES.contains(cell)).unwrap_or_default()
 }

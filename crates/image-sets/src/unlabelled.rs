@@ -1,0 +1,43 @@
+//! Recognises class names, such as "unlabelled", that only say that a picture has no label.
+
+use itertools::Itertools;
+
+use crate::spelling::class_key;
+
+/// Names are compared with these in lower case, and without spaces, hyphens or underscores.
+const PLACEHOLDERS: [&str; 7] =
+    ["nolabel", "nolabels", "unlabelled", "unlabeled", "notlabelled", "notlabeled", "unannotated"];
+
+/// Returns the distinct names among `classes` that stand for a missing label.
+pub(crate) fn placeholder_classes<'a>(classes: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let classes = classes.unique().collect_vec();
+
+    // By scikit-learn's convention, -1 marks an unlabelled example. But it is a real class in a
+    // binary problem, or on a scale that goes below -1.
+    let stays_above_minus_one =
+        |class: &&String| class.parse::<f64>().ok().is_none_or(|number| number >= -1.0);
+    let minus_one_is_placeholder = classes.len() > 2 && classes.iter().all(stays_above_minus_one);
+
+    classes
+        .into_iter()
+        .filter(|class| {
+            let key = class_key(class);
+            let word = key.replace(['_', ' ', '-'], "");
+            PLACEHOLDERS.contains(&word.as_str()) || (minus_one_is_placeholder && key == "-1")
+        })
+        .cloned()
+        .collect()
+}
+
+/// Tells the user that `count` pictures were left out for having one of the `placeholders`.
+pub(crate) fn unlabelled_note(count: usize, placeholders: &[String]) -> Option<String> {
+    if count == 0 {
+        return None;
+    }
+
+    let names = placeholders.join("\" or \"");
+    Some(format!(
+        "{count} pictures have no label, but \"{names}\", and are left out; \
+         rename it if it is a class"
+    ))
+}
