@@ -1,3 +1,5 @@
+//! The errors of this crate.
+
 /// Why a dictionary or a batch of signals was refused. Rows count from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -5,7 +7,7 @@ pub enum Error {
     /// The dictionary has no rows or no columns.
     #[error("the dictionary is empty; give it at least one atom")]
     EmptyDictionary,
-    /// An atom has no direction.
+    /// An atom is all zeros, so it cannot be scaled to unit norm.
     #[error("the atom in row {0} is all zeros; remove it")]
     ZeroAtom(usize),
     /// An atom holds a NaN or an infinity.
@@ -14,7 +16,7 @@ pub enum Error {
     /// A signal holds a NaN or an infinity.
     #[error("the signal in row {0} holds a NaN or an infinity; remove or recompute it")]
     NonFiniteSignal(usize),
-    /// Atoms and signals live in different spaces.
+    /// The atoms and the signals have different lengths.
     #[error(
         "atoms have {atoms} dimensions but signals have {signals}; both must be rows of one length"
     )]

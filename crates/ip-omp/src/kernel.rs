@@ -1,133 +1,84 @@
-//! The one pass over all atoms that a step costs, compiled once per instruction set.
+//! The inner loop of a pursuit: one pass over all the atoms, compiled once per instruction set.
+//!
+//! Each chosen atom adds a *direction* to an orthonormal basis, as in Gram-Schmidt. The directions
+//! themselves are never formed. Only every atom's component along each of them is kept, and that
+//! can be computed from the chosen atom's row of the Gram matrix.
 #![allow(unsafe_code)]
-
-use std::ops::{Deref, DerefMut};
 
 use ndarray::NdFloat;
 
-/// Atoms handled at once: enough independent sums to hide the latency of a multiply-add.
-const LANES: usize = 64;
-/// How many such chunks ahead a Gram row is called from memory.
-const AHEAD: usize = 6;
+use crate::memory::{AlignedArray, prefetch};
+use crate::params::span_guard;
 
+/// A chunk has this many atoms, which gives enough independent sums to hide a multiply-add's delay.
+const LANES: usize = 64;
+/// The Gram row is prefetched this many chunks ahead, since it is seldom in the cache.
+const PREFETCH_CHUNKS: usize = 6;
+
+/// Rounds a number of atoms up to whole chunks.
 pub(crate) fn padded(atoms: usize) -> usize {
     atoms.next_multiple_of(LANES)
 }
 
-/// Values that start on a cache line. A load that spans two lines costs twice as much.
-pub(crate) struct Aligned<T> {
-    values: Vec<T>,
-    start: usize,
+/// Returns the index in [`Pass::directions`] of an atom's component along a step's direction.
+///
+/// There is room for `max_steps` steps. All the steps of one chunk of atoms are stored together, so
+/// that a pass reads them as one stream.
+pub(crate) fn direction_index(atom: usize, step: usize, max_steps: usize) -> usize {
+    let chunk = atom / LANES;
+    let lane = atom % LANES;
+    (chunk * max_steps + step) * LANES + lane
 }
 
-impl<T: NdFloat> Aligned<T> {
-    pub(crate) fn zeros(length: usize) -> Self {
-        let mut values = vec![T::zero(); length + 16];
-        let start = values.as_ptr().align_offset(64).min(16);
-        values.truncate(start + length);
-        Self { values, start }
-    }
-}
-
-impl<T> Deref for Aligned<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.values[self.start..]
-    }
-}
-
-impl<T> DerefMut for Aligned<T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.values[self.start..]
-    }
-}
-
-/// The same for values on the stack, where the compiler keeps a chunk between loops.
-#[repr(align(64))]
-struct OnLines<T>([T; LANES]);
-
-/// Calls for values that will soon be read. A Gram row comes from far down the memory.
-#[inline(always)]
-fn prefetch<T>(_values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    for line in _values.chunks(64 / size_of::<T>()) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has SSE, and a prefetch changes no state.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
-    }
-}
-
-/// An atom with less of its squared norm than this outside the chosen span counts as inside it:
-/// the remainder would be mostly rounding error.
-pub(crate) fn span_guard<T: NdFloat>() -> T {
-    T::epsilon().sqrt()
-}
-
-/// A dot product that gives the same bits on every CPU.
-pub(crate) fn dot<T: NdFloat>(a: &[T], b: &[T]) -> T {
-    #[inline(always)]
-    fn plain<T: NdFloat>(a: &[T], b: &[T]) -> T {
-        let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
-        let mut sums = [T::zero(); 32];
-        for (a, b) in a_chunks.iter().zip(b_chunks) {
-            for lane in 0..32 {
-                sums[lane] += a[lane] * b[lane];
-            }
-        }
-        let rest = a_rest.iter().zip(b_rest).fold(T::zero(), |sum, (&a, &b)| sum + a * b);
-        ndarray::aview1(&sums).sum() + rest
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx") {
-        #[target_feature(enable = "avx")]
-        fn wide<T: NdFloat>(a: &[T], b: &[T]) -> T {
-            plain(a, b)
-        }
-        // SAFETY: the CPU has the feature that the function was compiled for.
-        return unsafe { wide(a, b) };
-    }
-    plain(a, b)
-}
-
-/// Where an atom's component along a step's direction lies, among those of `depth` steps. Each run of
-/// atoms has its steps together, so that a pass reads them as one stream.
-pub(crate) fn offset(atom: usize, step: usize, depth: usize) -> usize {
-    (atom / LANES * depth + step) * LANES + atom % LANES
-}
-
-/// One step's update. All slices have the padded length, and `directions` a multiple of it.
+/// The update of every atom's state after one atom is chosen.
+///
+/// A slice with a value for each atom has the [`padded`] length.
 pub struct Pass<'a, T> {
-    /// The chosen atom's row of the Gram matrix.
+    /// This is the chosen atom's row of the Gram matrix.
     pub gram_row: &'a [T],
-    /// Every atom's component along each direction, by [`offset`]. It receives the one after the overlaps'.
+    /// This holds every atom's component along each direction, laid out by [`direction_index`].
+    /// The pass writes the components along the new direction, as step `overlaps.len()`.
     pub directions: &'a mut [T],
-    /// The chosen atom's component along each earlier direction.
+    /// These are the chosen atom's components along the earlier directions.
     pub overlaps: &'a [T],
-    /// One over the norm of the chosen atom's part outside the span.
+    /// This is one over the norm of the chosen atom's part outside the span of the earlier atoms.
     pub inverse_norm: T,
-    /// The residual's component along the new direction.
+    /// This is the residual's component along the new direction.
     pub component: T,
-    /// Every atom's product with the residual.
+    /// This holds every atom's dot product with the residual.
     pub correlations: &'a mut [T],
-    /// Every atom's squared norm outside the span.
+    /// This holds every atom's squared norm outside the span of the chosen atoms.
     pub outside: &'a mut [T],
-    /// Whether the span grows, as it does for all but MP.
+    /// If this is true, `outside` shrinks by the new direction. It is true for all rules but MP.
     pub project: bool,
-    /// Whether scores are divided by `outside`, as IP-OMP's are.
+    /// If this is true, an atom's score is divided by its `outside`, as IP-OMP requires.
     pub normalise: bool,
 }
 
+/// An atom that could be chosen next, with its score.
+#[derive(Clone, Copy)]
+struct Scored<T> {
+    score: T,
+    atom: usize,
+}
+
+impl<T: NdFloat> Scored<T> {
+    /// A tie goes to the earlier atom, so the choice does not depend on the order of the pass.
+    #[inline(always)]
+    fn beats(self, other: Self) -> bool {
+        self.score > other.score || (self.score == other.score && self.atom < other.atom)
+    }
+}
+
 impl<T: NdFloat> Pass<'_, T> {
-    /// Applies the update, and returns the first of the best atoms that are still outside the span.
+    /// Applies the update, and returns the best atom that is still outside the span, if any is.
     pub(crate) fn run(self) -> Option<usize> {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx512f") {
             // SAFETY: the CPU has the feature that the function was compiled for.
             return unsafe { self.avx512() };
         } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            // SAFETY: as above.
+            // SAFETY: the CPU has the features that the function was compiled for.
             return unsafe { self.avx2() };
         }
         self.sweep::<{ cfg!(target_arch = "aarch64") }>()
@@ -145,138 +96,232 @@ impl<T: NdFloat> Pass<'_, T> {
         self.sweep::<true>()
     }
 
+    /// Does the work of [`run`](Self::run). `FMA` says that the CPU has a fused multiply-add.
+    ///
+    /// This and its helpers are always inlined, so that they get the caller's instruction set.
     #[inline(always)]
     fn sweep<const FMA: bool>(self) -> Option<usize> {
-        let subtract = |from: T, a: T, b: T| if FMA { (-a).mul_add(b, from) } else { from - a * b };
         let gram_row = self.gram_row.as_chunks::<LANES>().0;
         let directions = self.directions.as_chunks_mut::<LANES>().0;
         let correlations = self.correlations.as_chunks_mut::<LANES>().0;
         let outside = self.outside.as_chunks_mut::<LANES>().0;
-        let (chunks, step) = (gram_row.len(), self.overlaps.len());
-        let depth = directions.len() / chunks;
+
+        let chunks = gram_row.len();
+        let step = self.overlaps.len();
+        let max_steps = directions.len() / chunks;
+
+        // The rules differ by these two numbers, which keeps branches out of the loops. No squared
+        // norm is above 1, so a minimum divisor of 1 turns the division off.
         let shrink = if self.project { T::one() } else { T::zero() };
-        // No squared norm is above 1, so a floor of 1 turns the division off.
-        let floor = if self.normalise { span_guard() } else { T::one() };
-        // Passes go back and forth, so that each starts with what the last left in the cache.
+        let min_divisor = if self.normalise { span_guard() } else { T::one() };
+
+        // Passes go back and forth, so that each starts with what the last one left in the cache.
         let chunk_at = |turn: usize| {
-            if step % 2 == 0 { turn } else { (chunks - 1).wrapping_sub(turn) }
+            if step.is_multiple_of(2) { turn } else { (chunks - 1).wrapping_sub(turn) }
         };
-        let call_for =
-            |turn| gram_row.get(chunk_at(turn)).into_iter().for_each(|run| prefetch(run));
-        let (mut best, mut bar) = (None::<(T, usize)>, T::zero());
-        (0..AHEAD).for_each(call_for);
+        for turn in 0..PREFETCH_CHUNKS {
+            prefetch_chunk(gram_row, chunk_at(turn));
+        }
+
+        let mut best: Option<Scored<T>> = None;
+        let mut score_to_reach = T::zero();
         for turn in 0..chunks {
-            call_for(turn + AHEAD);
+            prefetch_chunk(gram_row, chunk_at(turn + PREFETCH_CHUNKS));
             let chunk = chunk_at(turn);
-            let q = &mut OnLines(gram_row[chunk]).0;
-            let of_chunk = &mut directions[chunk * depth..][..=step];
-            for (row, &overlap) in of_chunk.iter().zip(self.overlaps) {
-                for lane in 0..LANES {
-                    q[lane] = subtract(q[lane], overlap, row[lane]);
-                }
-            }
-            let (direction, c, w) =
-                (&mut of_chunk[step], &mut correlations[chunk], &mut outside[chunk]);
-            let mut may_lead = false;
+
+            // Compute each atom's product with the part of the chosen atom that is new.
+            let products = &mut AlignedArray(gram_row[chunk]).0;
+            let directions = &mut directions[chunk * max_steps..][..=step];
+            subtract_overlaps::<T, FMA>(products, directions, self.overlaps);
+
+            // Store the new direction, and take it out of the residual and of each atom.
+            let direction = &mut directions[step];
+            let correlations = &mut correlations[chunk];
+            let outside = &mut outside[chunk];
+            let mut may_hold_best = false;
             for lane in 0..LANES {
-                let q = q[lane] * self.inverse_norm;
-                direction[lane] = q;
-                c[lane] = subtract(c[lane], self.component, q);
-                w[lane] = subtract(w[lane], shrink * q, q);
-                may_lead |= c[lane] * c[lane] >= bar * larger(w[lane], floor);
+                let along = products[lane] * self.inverse_norm;
+                direction[lane] = along;
+                correlations[lane] =
+                    minus_product::<T, FMA>(correlations[lane], self.component, along);
+                outside[lane] = minus_product::<T, FMA>(outside[lane], shrink * along, along);
+
+                let square = correlations[lane] * correlations[lane];
+                may_hold_best |= square >= score_to_reach * larger(outside[lane], min_divisor);
             }
-            // Few chunks hold a new leader, and only they are worth the divisions.
-            if may_lead && let Some((score, lane)) = first_best(c, w, floor) {
-                let atom = chunk * LANES + lane;
-                if best.is_none_or(|(most, first)| score > most || score == most && atom < first) {
-                    best = Some((score, atom));
-                    // Lower by more than rounding, so that no equal is missed.
-                    bar = score - score * T::epsilon().sqrt();
-                }
+
+            // Exact scores need divisions, so they are computed only for the few promising chunks.
+            if may_hold_best
+                && let Some(found) = best_in_chunk(chunk, correlations, outside, min_divisor)
+                && best.is_none_or(|best| found.beats(best))
+            {
+                best = Some(found);
+                // The margin is larger than any rounding error, so that no tie is missed.
+                score_to_reach = found.score - found.score * T::epsilon().sqrt();
             }
         }
-        best.map(|(_, atom)| atom)
+        best.map(|best| best.atom)
     }
 }
 
+/// Prefetches a chunk of a row, or does nothing if the chunk is out of range.
+#[inline(always)]
+fn prefetch_chunk<T>(row: &[[T; LANES]], chunk: usize) {
+    if let Some(values) = row.get(chunk) {
+        prefetch(values);
+    }
+}
+
+/// Subtracts from the atoms' products with the chosen atom what the earlier directions account for.
+#[inline(always)]
+fn subtract_overlaps<T: NdFloat, const FMA: bool>(
+    products: &mut [T; LANES],
+    directions: &[[T; LANES]],
+    overlaps: &[T],
+) {
+    for (direction, &overlap) in directions.iter().zip(overlaps) {
+        for lane in 0..LANES {
+            products[lane] = minus_product::<T, FMA>(products[lane], overlap, direction[lane]);
+        }
+    }
+}
+
+/// Returns `value - a * b`. Without `FMA` it avoids `mul_add`, which would be emulated slowly.
+#[inline(always)]
+fn minus_product<T: NdFloat, const FMA: bool>(value: T, a: T, b: T) -> T {
+    if FMA { (-a).mul_add(b, value) } else { value - a * b }
+}
+
+/// Returns the larger number. Unlike `max`, it has no case for NaN, so it is one instruction.
 #[inline(always)]
 fn larger<T: NdFloat>(a: T, b: T) -> T {
     if a > b { a } else { b }
 }
 
-/// The best score among the atoms that are outside the span, and the first that has it.
+/// Returns the first of the chunk's best atoms, among those that are still outside the span.
 #[inline(always)]
-fn first_best<T: NdFloat>(c: &[T; LANES], w: &[T; LANES], floor: T) -> Option<(T, usize)> {
+fn best_in_chunk<T: NdFloat>(
+    chunk: usize,
+    correlations: &[T; LANES],
+    outside: &[T; LANES],
+    min_divisor: T,
+) -> Option<Scored<T>> {
+    // An atom inside the span gets a negative score, which no other atom can have.
     let mut scores = [T::zero(); LANES];
     for lane in 0..LANES {
-        let score = c[lane] * c[lane] / larger(w[lane], floor);
-        scores[lane] = if w[lane] > span_guard() { score } else { -T::one() };
+        let score = correlations[lane] * correlations[lane] / larger(outside[lane], min_divisor);
+        scores[lane] = if outside[lane] > span_guard() { score } else { -T::one() };
     }
-    let mut folded = scores;
+
+    // The maximum and its position are found in separate loops, which the compiler can vectorise.
+    let mut maxima = scores;
     for half in [32, 16, 8, 4, 2, 1] {
         for lane in 0..half {
-            folded[lane] = larger(folded[lane], folded[lane + half]);
+            maxima[lane] = larger(maxima[lane], maxima[lane + half]);
         }
     }
-    let mut first = u32::MAX;
+    let best_score = maxima[0];
+
+    let mut first_lane = u32::MAX;
     for (lane, &score) in scores.iter().enumerate() {
-        first = first.min(if score == folded[0] { lane as u32 } else { u32::MAX });
+        first_lane = first_lane.min(if score == best_score { lane as u32 } else { u32::MAX });
     }
-    (folded[0] >= T::zero()).then_some((folded[0], first as usize))
+
+    if best_score >= T::zero() {
+        Some(Scored { score: best_score, atom: chunk * LANES + first_lane as usize })
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use rand::{Rng, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
 
     use super::*;
 
-    fn check(run: impl Fn(Pass<f64>) -> Option<usize>) {
-        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
-        let (n, depth) = (5 * LANES, 5);
-        let mut draw =
-            |count| (0..count).map(|_| rng.random_range(-0.3..0.3)).collect::<Vec<f64>>();
-        for step in 0..depth {
-            let (gram_row, earlier, overlaps, start) =
-                (draw(n), draw(depth * n), draw(step), draw(n));
-            let (mut directions, mut c, mut w) = (earlier.clone(), start.clone(), vec![0.2; n]);
-            let chosen = run(Pass {
-                gram_row: &gram_row,
-                directions: &mut directions,
-                overlaps: &overlaps,
-                inverse_norm: 1.5,
-                component: 0.4,
-                correlations: &mut c,
-                outside: &mut w,
-                project: true,
-                normalise: true,
-            });
-            for j in 0..n {
-                let inside: f64 =
-                    (0..step).map(|s| overlaps[s] * earlier[offset(j, s, depth)]).sum();
-                let q = 1.5 * (gram_row[j] - inside);
-                assert!((directions[offset(j, step, depth)] - q).abs() < 1e-14);
-                assert!((c[j] - (start[j] - 0.4 * q)).abs() < 1e-14);
-                assert!((w[j] - (0.2 - q * q)).abs() < 1e-14);
-            }
-            let score = |j: &usize| c[*j] * c[*j] / w[*j];
-            let usable = (0..n).filter(|&j| w[j] > span_guard());
-            assert_eq!(chosen, usable.max_by(|a, b| score(a).total_cmp(&score(b))));
+    const ATOMS: usize = 5 * LANES;
+    const MAX_STEPS: usize = 5;
 
-            let (mut c, mut w) = (vec![0.1; n], vec![1.0; n]);
-            [70, 71, 200].into_iter().for_each(|tied| c[tied] = 0.5);
-            let first_of_equals = run(Pass {
-                gram_row: &gram_row,
-                directions: &mut directions,
-                overlaps: &overlaps,
-                inverse_norm: 0.0,
-                component: 0.0,
-                correlations: &mut c,
-                outside: &mut w,
+    type Kernel = fn(Pass<f64>) -> Option<usize>;
+
+    /// The buffers that a pass reads and writes.
+    #[derive(Clone)]
+    struct State {
+        gram_row: Vec<f64>,
+        directions: Vec<f64>,
+        overlaps: Vec<f64>,
+        correlations: Vec<f64>,
+        outside: Vec<f64>,
+    }
+
+    impl State {
+        fn random(rng: &mut ChaCha8Rng, step: usize) -> Self {
+            let mut draw = |count| (0..count).map(|_| rng.random_range(-0.3..0.3)).collect();
+            Self {
+                gram_row: draw(ATOMS),
+                directions: draw(MAX_STEPS * ATOMS),
+                overlaps: draw(step),
+                correlations: draw(ATOMS),
+                outside: vec![0.2; ATOMS],
+            }
+        }
+
+        fn ip_omp_pass(&mut self, inverse_norm: f64, component: f64) -> Pass<'_, f64> {
+            Pass {
+                gram_row: &self.gram_row,
+                directions: &mut self.directions,
+                overlaps: &self.overlaps,
+                inverse_norm,
+                component,
+                correlations: &mut self.correlations,
+                outside: &mut self.outside,
                 project: true,
                 normalise: true,
-            });
-            assert_eq!(first_of_equals, Some(70));
+            }
+        }
+    }
+
+    fn check_formulas(kernel: Kernel, before: &State) {
+        let step = before.overlaps.len();
+        let mut after = before.clone();
+        let chosen = kernel(after.ip_omp_pass(1.5, 0.4));
+
+        for atom in 0..ATOMS {
+            let index = |step| direction_index(atom, step, MAX_STEPS);
+            let inside: f64 = (0..step)
+                .map(|earlier| before.overlaps[earlier] * before.directions[index(earlier)])
+                .sum();
+            let along = 1.5 * (before.gram_row[atom] - inside);
+            let correlation = before.correlations[atom] - 0.4 * along;
+
+            assert!((after.directions[index(step)] - along).abs() < 1e-14);
+            assert!((after.correlations[atom] - correlation).abs() < 1e-14);
+            assert!((after.outside[atom] - (0.2 - along * along)).abs() < 1e-14);
+        }
+
+        let score = |atom: usize| after.correlations[atom].powi(2) / after.outside[atom];
+        let usable = (0..ATOMS).filter(|&atom| after.outside[atom] > span_guard());
+        assert_eq!(chosen, usable.max_by(|&a, &b| score(a).total_cmp(&score(b))));
+    }
+
+    fn check_tie_goes_to_first_atom(kernel: Kernel, mut state: State) {
+        state.outside.fill(1.0);
+        state.correlations.fill(0.1);
+        for tied in [70, 71, 200] {
+            state.correlations[tied] = 0.5;
+        }
+
+        assert_eq!(kernel(state.ip_omp_pass(0.0, 0.0)), Some(70));
+    }
+
+    fn check(kernel: Kernel) {
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        for step in 0..MAX_STEPS {
+            let state = State::random(&mut rng, step);
+            check_formulas(kernel, &state);
+            check_tie_goes_to_first_atom(kernel, state);
         }
     }
 

@@ -2,10 +2,13 @@
 
 mod coder;
 mod dictionary;
+mod dot;
 mod error;
 mod gram;
 mod kernel;
+mod memory;
 mod norm;
+mod params;
 mod path;
 mod product;
 mod pursuit;

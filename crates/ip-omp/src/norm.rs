@@ -1,26 +1,34 @@
-//! Scaling to unit norm without overflow.
+//! Scales vectors to unit norm, without overflow or underflow.
 
 use crate::Real;
-use crate::kernel::dot;
+use crate::dot::dot;
 
-/// Scales `values` to unit norm and returns the norm they had, or `None` if one is not finite.
-/// A zero vector stays zero.
+/// Scales `values` to unit norm, and returns the norm that they had. A zero vector stays zero.
+///
+/// It returns `None` if a value or the norm is not finite.
 pub(crate) fn normalise<T: Real>(values: &mut [T]) -> Option<T> {
     let mut square = dot(values, values);
-    let mut peak = T::one();
-    if !(square.is_finite() && square > T::min_positive_value().sqrt()) {
+    let mut scale = T::one();
+
+    let square_is_accurate = square.is_finite() && square > T::min_positive_value().sqrt();
+    if !square_is_accurate {
         if values.iter().any(|value| !value.is_finite()) {
             return None;
         }
-        // The squares left the type's range, though the values are inside it.
-        peak = values.iter().fold(T::zero(), |peak, v| peak.max(v.abs()));
-        if peak == T::zero() {
-            return Some(peak);
+
+        // The squares are too large or too small for the type, so the values are first divided by
+        // the largest of them.
+        scale = values.iter().fold(T::zero(), |largest, value| largest.max(value.abs()));
+        if scale == T::zero() {
+            return Some(T::zero());
         }
-        values.iter_mut().for_each(|value| *value /= peak);
+        values.iter_mut().for_each(|value| *value /= scale);
         square = dot(values, values);
     }
+
     let inverse = square.sqrt().recip();
     values.iter_mut().for_each(|value| *value *= inverse);
-    Some(square.sqrt() * peak).filter(|norm| norm.is_finite())
+
+    let norm = square.sqrt() * scale;
+    norm.is_finite().then_some(norm)
 }

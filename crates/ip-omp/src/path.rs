@@ -1,14 +1,16 @@
+//! The result of a pursuit: its steps, and the sparse codes that can be read from them.
+
 use crate::Real;
 
 /// Why a pursuit ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stop {
-    /// It took as many steps as it was allowed.
+    /// The pursuit took as many steps as it was allowed.
     Sparsity,
     /// The residual fell to the tolerance.
     Tolerance,
-    /// The residual is zero to rounding, as it is from the start for a zero signal.
+    /// The residual is zero up to rounding error. For a zero signal, it is so from the start.
     ExactFit,
     /// Every atom that is left lies in the span of the chosen ones.
     Rank,
@@ -20,23 +22,24 @@ pub enum Stop {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Step<T> {
-    /// The row of the chosen atom.
+    /// The chosen atom's row in the dictionary.
     pub atom: usize,
-    /// The information gained: `log2(residual before / residual after)`, kept finite at an exact fit.
+    /// The information that the step gained, as `log2(residual before / residual after)`. It stays
+    /// finite at an exact fit.
     pub bits: T,
     /// The norm of the residual after this step.
     pub residual: T,
 }
 
 impl<T: Real> Step<T> {
-    /// `before` and `after` are residual norms as shares of the signal's `norm`.
-    pub(crate) fn new(atom: usize, before: T, after: T, norm: T) -> Self {
+    /// Describes a step. `before` and `after` are the residual's norm as fractions of the signal's.
+    pub(crate) fn new(atom: usize, before: T, after: T, signal_norm: T) -> Self {
         let bits = (before / after.max(T::epsilon())).log2().max(T::zero());
-        Self { atom, bits, residual: after * norm }
+        Self { atom, bits, residual: after * signal_norm }
     }
 }
 
-/// Distinct atoms, in the order first chosen, and their coefficients.
+/// A signal as a weighted sum of distinct atoms, in the order in which they were first chosen.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SparseCode<T> {
     atoms: Vec<usize>,
@@ -48,7 +51,7 @@ impl<T: Real> SparseCode<T> {
         Self { atoms: Vec::with_capacity(atoms), coefficients: Vec::with_capacity(atoms) }
     }
 
-    /// An atom that returns, as in MP, adds to its first entry.
+    /// Adds an atom. If it is in the code already, as it may be in MP, its coefficients are summed.
     pub(crate) fn add(&mut self, atom: usize, coefficient: T) {
         if let Some(earlier) = self.atoms.iter().position(|&known| known == atom) {
             self.coefficients[earlier] += coefficient;
@@ -58,12 +61,12 @@ impl<T: Real> SparseCode<T> {
         }
     }
 
-    /// The rows of the atoms in use.
+    /// Returns the dictionary rows of the atoms in the code.
     pub fn atoms(&self) -> &[usize] {
         &self.atoms
     }
 
-    /// One coefficient per entry of [`atoms`](Self::atoms).
+    /// Returns one coefficient for each entry of [`atoms`](Self::atoms).
     pub fn coefficients(&self) -> &[T] {
         &self.coefficients
     }
@@ -74,11 +77,13 @@ impl<T: Real> SparseCode<T> {
 pub struct Path<T> {
     pub(crate) steps: Vec<Step<T>>,
     pub(crate) stop: Stop,
-    /// Per step, the unit signal's component along the step's new direction.
+    /// For each step, this is the unit signal's component along the direction that the step added.
     pub(crate) components: Vec<T>,
-    /// Rows of the Cholesky factor of the chosen atoms' Gram matrix, packed. Empty for MP.
+    /// This is the lower-triangular Cholesky factor of the chosen atoms' Gram matrix, stored row
+    /// after row without its zeros. It is empty for MP, which does not refit.
     pub(crate) factor: Vec<T>,
-    /// Per step, the signal's norm over the atom's.
+    /// For each step, this is the signal's norm over the atom's. It turns a weight for unit
+    /// vectors into a coefficient for the original ones.
     pub(crate) scales: Vec<T>,
 }
 
@@ -93,43 +98,49 @@ impl<T: Real> Path<T> {
         }
     }
 
-    /// The choices, in order.
+    /// Returns the steps, in order.
     pub fn steps(&self) -> &[Step<T>] {
         &self.steps
     }
 
-    /// Why there is no further step.
+    /// Returns the reason why the pursuit ended.
     pub fn stop(&self) -> Stop {
         self.stop
     }
 
-    /// The final code.
+    /// Returns the code after the last step.
     pub fn code(&self) -> SparseCode<T> {
         self.code_at(self.steps.len())
     }
 
-    /// The code that a pursuit of at most `sparsity` steps would have given.
+    /// Returns the code that a pursuit of at most `sparsity` steps would have given.
     pub fn code_at(&self, sparsity: usize) -> SparseCode<T> {
         let count = sparsity.min(self.steps.len());
+        let weights = self.weights(count);
+
         let mut code = SparseCode::with_capacity(count);
-        for ((step, weight), &scale) in self.steps.iter().zip(self.weights(count)).zip(&self.scales)
-        {
+        for ((step, weight), &scale) in self.steps.iter().zip(weights).zip(&self.scales) {
             code.add(step.atom, weight * scale);
         }
         code
     }
 
-    /// The coefficients of the first `count` steps, for a unit signal and unit atoms.
+    /// Returns the coefficients of the first `count` steps, for a unit signal and unit atoms.
     pub(crate) fn weights(&self, count: usize) -> Vec<T> {
         let mut weights = self.components[..count].to_vec();
-        if !self.factor.is_empty() {
-            for step in (0..count).rev() {
-                let row = &self.factor[step * (step + 1) / 2..][..=step];
-                let weight = weights[step] / row[step];
-                weights[step] = weight;
-                for (earlier, &overlap) in weights[..step].iter_mut().zip(row) {
-                    *earlier -= overlap * weight;
-                }
+        // In MP, each step's component is already its coefficient.
+        if self.factor.is_empty() {
+            return weights;
+        }
+
+        // Back-substitution with the transposed factor gives the least-squares coefficients.
+        for step in (0..count).rev() {
+            let row = &self.factor[step * (step + 1) / 2..][..=step];
+            let weight = weights[step] / row[step];
+            weights[step] = weight;
+
+            for (earlier, &overlap) in weights[..step].iter_mut().zip(row) {
+                *earlier -= overlap * weight;
             }
         }
         weights

@@ -1,5 +1,7 @@
-//! The heavy loops in each of the two arithmetics. They are not generic, so they are compiled here
-//! and with this crate's settings, whoever calls them.
+//! The heavy loops, written once for `f32` and once for `f64`.
+//!
+//! They are not generic, so they are compiled with this crate's optimisation level, and not with
+//! that of the crate that calls them.
 
 use encoder_kernels::{Format, Isa, Linear, Operand, Prelude, Rows, Write};
 use ndarray::linalg::general_mat_mul;
@@ -7,21 +9,31 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 
 use crate::kernel::Pass;
 
-/// Atoms per panel.
+/// A panel is a group of this many atoms that are packed, and multiplied, together.
 pub(crate) const PANEL: usize = 192;
 
-/// A type's matrix product. It cannot be named outside the crate, which seals `Real`.
+/// The heavy loops of one floating-point type.
+///
+/// The trait cannot be named outside this crate, so no other type can implement `Real`.
 pub trait Product: Sized {
+    /// A group of atoms in the layout that `multiply` reads.
     type Panel: std::fmt::Debug + Send + Sync;
 
+    /// Packs at most [`PANEL`] atoms.
     fn pack(atoms: ArrayView2<Self>) -> Self::Panel;
-    /// Writes each panel's products into its columns of `output`, which is stored row by row.
+
+    /// Multiplies `rows` with each panel's atoms, and writes the products to those atoms' columns
+    /// of `output`, which must be stored row by row.
     fn multiply(rows: ArrayView2<Self>, panels: &[Self::Panel], output: ArrayViewMut2<Self>);
+
+    /// Runs one step's pass over the atoms, and returns the best atom for the next step.
     fn step(pass: Pass<Self>) -> Option<usize>;
 }
 
+/// Calls `work` with the matrix as contiguous rows, which are copied only if they must be.
 fn with_rows<R>(matrix: ArrayView2<f32>, work: impl FnOnce(Rows) -> R) -> R {
-    work(Rows::dense(matrix.as_standard_layout().as_slice().unwrap_or_default(), matrix.ncols()))
+    let contiguous = matrix.as_standard_layout();
+    work(Rows::dense(contiguous.as_slice().unwrap_or_default(), matrix.ncols()))
 }
 
 impl Product for f32 {
@@ -32,8 +44,10 @@ impl Product for f32 {
     }
 
     fn multiply(rows: ArrayView2<f32>, panels: &[Linear], output: ArrayViewMut2<f32>) {
-        let (mut operand, stride) = (Operand::new(Isa::best()), output.ncols());
+        let mut operand = Operand::new(Isa::best());
         with_rows(rows, |rows| operand.fill(Format::F32, rows, Prelude::None));
+
+        let stride = output.ncols();
         let output = output.into_slice().expect("products are stored row by row");
         for (index, panel) in panels.iter().enumerate() {
             panel.apply(&operand, &mut output[index * PANEL..], stride, Write::Replace);
@@ -54,8 +68,8 @@ impl Product for f64 {
 
     fn multiply(rows: ArrayView2<f64>, panels: &[Array2<f64>], mut output: ArrayViewMut2<f64>) {
         for (index, panel) in panels.iter().enumerate() {
-            let mut columns =
-                output.slice_mut(s![.., index * PANEL..index * PANEL + panel.nrows()]);
+            let first = index * PANEL;
+            let mut columns = output.slice_mut(s![.., first..first + panel.nrows()]);
             general_mat_mul(1.0, &rows, &panel.t(), 0.0, &mut columns);
         }
     }

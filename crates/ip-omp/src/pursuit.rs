@@ -1,6 +1,13 @@
+//! The settings of a pursuit: how it chooses atoms, and when it stops.
+
 use crate::Error;
 
-/// How the next atom is chosen. `r` is the residual, and `P` projects away from the chosen atoms.
+const DEFAULT_GRAM_BUDGET: usize = 1 << 30;
+
+/// How the next atom is chosen.
+///
+/// Below, `d` is an atom, `r` is the residual, and `P` projects onto the orthogonal complement of
+/// the atoms that have been chosen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
@@ -16,9 +23,16 @@ pub enum Rule {
 }
 
 impl Rule {
-    /// A pursuit by this rule, of at most `sparsity` steps.
+    /// Returns a pursuit by this rule that takes at most `sparsity` steps, and that stops early if
+    /// the residual's norm falls to `tolerance`.
     pub fn pursuit(self, sparsity: usize, tolerance: Option<f64>) -> Pursuit {
         Pursuit::new(self, sparsity).tolerance(tolerance.unwrap_or(0.0))
+    }
+
+    /// Returns whether all the coefficients are refitted by least squares after each step.
+    #[inline]
+    pub(crate) fn refits(self) -> bool {
+        self != Self::Mp
     }
 }
 
@@ -32,18 +46,18 @@ pub struct Pursuit {
 }
 
 impl Pursuit {
-    /// A pursuit that takes at most `sparsity` steps.
+    /// Returns a pursuit that takes at most `sparsity` steps.
     pub fn new(rule: Rule, sparsity: usize) -> Self {
-        Self { rule, sparsity, tolerance: 0.0, gram_budget: 1 << 30 }
+        Self { rule, sparsity, tolerance: 0.0, gram_budget: DEFAULT_GRAM_BUDGET }
     }
 
-    /// Also stops once the residual's norm is at most `tolerance`.
+    /// Makes the pursuit also stop once the residual's norm is at most `tolerance`.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
-    /// The bytes that the Gram matrix may take (1 GiB unless set). Past them its rows are computed
-    /// on demand, which is slower and gives the same codes.
+    /// Sets how many bytes the Gram matrix may take, which is 1 GiB by default. The rows of a
+    /// larger matrix are computed on demand, which is slower but gives the same codes.
     pub fn gram_budget(self, gram_budget: usize) -> Self {
         Self { gram_budget, ..self }
     }

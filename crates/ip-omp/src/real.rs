@@ -1,10 +1,12 @@
+//! The floating-point types in which a pursuit can run.
+
 use ndarray::NdFloat;
 
 use crate::product::Product;
 
-/// The arithmetic of a pursuit: `f32` or `f64`.
+/// A type in which a pursuit can compute. Only `f32` and `f64` implement it.
 pub trait Real: NdFloat + Into<f64> + Product {
-    /// Rounds a double to this type.
+    /// Rounds an `f64` to this type.
     fn narrow(value: f64) -> Self;
 }
 

@@ -1,212 +1,284 @@
-//! A pursuit among a few candidate atoms per signal, whose coefficients can be kept positive.
+//! One signal's pursuit among a few candidate atoms, whose coefficients can be kept positive.
 
 use std::hint::select_unpredictable;
 
-use crate::kernel::span_guard;
-use crate::{Pursuit, Real, Rule, SparseCode, Step, Stop};
+use crate::params::{BLOCKING, TOLERANCES, span_guard};
+use crate::select::Query;
+use crate::{Dictionary, Pursuit, Real, Rule, SparseCode, Step, Stop};
 
-/// The coefficients that a code may have.
+/// The signs that a code's coefficients may have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Sign {
-    /// Positive or negative.
+    /// A coefficient may be positive or negative.
     Any,
-    /// Positive only. The refit is non-negative least squares, and an atom that it sets to zero
-    /// leaves the code and frees its place.
+    /// Every coefficient is positive. The refit is non-negative least squares, and an atom that it
+    /// sets to zero leaves the code, which frees its place for another.
     Positive,
 }
 
-/// A signal's code among its candidates.
+/// A signal's code in the atoms of its shortlist.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Selection<T> {
-    /// The atoms that stayed, in the order chosen, with their coefficients.
+    /// The atoms that stayed in the code, in the order chosen, with their coefficients.
     pub code: SparseCode<T>,
-    /// The steps that the atoms that stayed would have made on their own.
+    /// The steps that those atoms would have made, had no other atom come and gone between them.
     pub steps: Vec<Step<T>>,
-    /// Why there is no further atom.
+    /// The reason why no further atom was added.
     pub stop: Stop,
 }
 
-/// One unit signal's pursuit, in f64. Atoms are known by their place among the candidates.
-pub(crate) struct Shortlist<'a, G> {
+/// A candidate that is in the code.
+#[derive(Clone, Copy)]
+struct Chosen {
+    candidate: usize,
+    /// This is the signal's component along the direction that the candidate added to the span.
+    component: f64,
+}
+
+/// The first weight to reach zero on the way from the current weights to the least-squares ones.
+struct Blocker {
+    step: usize,
+    /// The weight is zero at this fraction of the way.
+    fraction: f64,
+}
+
+/// The state of one unit signal's pursuit, in `f64`. A *candidate* is an index into the shortlist.
+pub(crate) struct ShortlistSearch<'a, G> {
     pursuit: Pursuit,
     sign: Sign,
-    /// Appends a candidate's products with all the candidates.
-    gram: G,
+    /// This appends to a vector the dot products of one candidate with all the candidates.
+    append_gram_row: G,
+    /// This holds each candidate's dot product with the signal.
     products: &'a [f64],
+    /// This holds each candidate's dot product with the residual.
     correlations: Vec<f64>,
+    /// This holds each candidate's squared norm outside the span of the chosen atoms.
     outside: Vec<f64>,
+    /// This has a row for each step, with every candidate's component along that step's direction.
     directions: Vec<f64>,
-    /// Per step, the candidate and the signal's component along the step's direction.
-    steps: Vec<(usize, f64)>,
+    chosen: Vec<Chosen>,
+    /// These are the current coefficients of the chosen atoms.
     weights: Vec<f64>,
-    /// The least-squares weights, which may be negative.
-    target: Vec<f64>,
+    /// These are their unconstrained least-squares coefficients, which may be negative.
+    least_squares: Vec<f64>,
+    /// This counts the atoms that have been added, including those that left again.
     rounds: usize,
 }
 
-impl<'a, G: Fn(usize, &mut Vec<f64>)> Shortlist<'a, G> {
-    pub(crate) fn new(pursuit: Pursuit, sign: Sign, gram: G, products: &'a [f64]) -> Self {
-        let (count, depth) = (products.len(), pursuit.sparsity.min(products.len()));
+impl<'a, G: Fn(usize, &mut Vec<f64>)> ShortlistSearch<'a, G> {
+    pub(crate) fn new(
+        pursuit: Pursuit,
+        sign: Sign,
+        append_gram_row: G,
+        products: &'a [f64],
+    ) -> Self {
+        let candidates = products.len();
+        let max_steps = pursuit.sparsity.min(candidates);
+
         Self {
             pursuit,
             sign,
-            gram,
+            append_gram_row,
             products,
             correlations: products.to_vec(),
-            outside: vec![1.0; count],
-            directions: Vec::with_capacity(count * depth.min(64)),
-            steps: Vec::with_capacity(depth),
-            weights: Vec::with_capacity(depth),
-            target: Vec::with_capacity(depth),
+            outside: vec![1.0; candidates],
+            directions: Vec::with_capacity(candidates * max_steps.min(BLOCKING.reserved_steps)),
+            chosen: Vec::with_capacity(max_steps),
+            weights: Vec::with_capacity(max_steps),
+            least_squares: Vec::with_capacity(max_steps),
             rounds: 0,
         }
     }
 
-    /// Runs to the end. `atom` gives a candidate's row and norm, and `norm` is the signal's.
-    pub(crate) fn run<T: Real>(
+    /// Takes any remaining steps, and scales the code back to the original signal and atoms.
+    pub(crate) fn finish<T: Real>(
         mut self,
-        norm: T,
-        atom: impl Fn(usize) -> (usize, T),
+        query: &Query<T>,
+        dictionary: &Dictionary<T>,
     ) -> Selection<T> {
         let stop = loop {
-            match self.wanted(norm) {
+            match self.next_candidate(query.norm) {
                 Ok(candidate) => self.advance(candidate),
                 Err(stop) => break stop,
             }
         };
-        let mut selection = Selection {
-            code: SparseCode::with_capacity(self.steps.len()),
-            steps: Vec::with_capacity(self.steps.len()),
-            stop,
-        };
+
+        let mut code = SparseCode::with_capacity(self.chosen.len());
+        let mut steps = Vec::with_capacity(self.chosen.len());
         let mut before = 1.0;
-        for (&(candidate, component), &weight) in self.steps.iter().zip(&self.weights) {
-            let ((row, atom_norm), after) =
-                (atom(candidate), f64::max(before * before - component * component, 0.0).sqrt());
-            selection.code.add(row, T::narrow(weight) * norm / atom_norm);
-            selection.steps.push(Step::new(row, T::narrow(before), T::narrow(after), norm));
+        for (&Chosen { candidate, component }, &weight) in self.chosen.iter().zip(&self.weights) {
+            let atom = query.shortlist[candidate];
+            code.add(atom, T::narrow(weight) * query.norm / dictionary.norm(atom));
+
+            let after = f64::max(before * before - component * component, 0.0).sqrt();
+            steps.push(Step::new(atom, T::narrow(before), T::narrow(after), query.norm));
             before = after;
         }
-        selection
+        Selection { code, steps, stop }
     }
 
-    /// The candidate of the next step, or why there is none.
-    pub(crate) fn wanted<T: Real>(&self, norm: T) -> Result<usize, Stop> {
-        let (guard, rounding) = (span_guard::<T>().into(), 32.0 * T::epsilon().into());
-        let tolerance = self.pursuit.tolerance / norm.into();
-        let square =
-            1.0 - self.steps.iter().map(|(_, component)| component * component).sum::<f64>();
-        // Each round shrinks the residual, so no set of atoms returns. The bound guards against rounding.
-        let is_endless =
-            self.rounds >= self.pursuit.sparsity.saturating_add(4 * self.products.len());
-        match self.best(guard) {
-            _ if norm <= T::zero() || square <= rounding => Err(Stop::ExactFit),
-            _ if square <= tolerance * tolerance => Err(Stop::Tolerance),
-            _ if self.steps.len() == self.pursuit.sparsity => Err(Stop::Sparsity),
-            None => Err(Stop::Rank),
-            Some(candidate) if is_endless || self.pull(candidate) <= rounding => {
-                Err(Stop::NoAtomHelps)
-            }
-            Some(candidate) => Ok(candidate),
+    /// Returns the candidate of the next step, or the reason why there is none.
+    pub(crate) fn next_candidate<T: Real>(&self, signal_norm: T) -> Result<usize, Stop> {
+        // The products were computed in `T`, so their rounding error is that of `T`.
+        let rounding = TOLERANCES.rounding_epsilons * T::epsilon().into();
+        let tolerance = self.pursuit.tolerance / signal_norm.into();
+
+        let explained: f64 = self.chosen.iter().map(|step| step.component * step.component).sum();
+        let residual_square = 1.0 - explained;
+
+        if signal_norm <= T::zero() || residual_square <= rounding {
+            return Err(Stop::ExactFit);
         }
+        if residual_square <= tolerance * tolerance {
+            return Err(Stop::Tolerance);
+        }
+        if self.chosen.len() == self.pursuit.sparsity {
+            return Err(Stop::Sparsity);
+        }
+
+        let candidate = self.best_candidate(span_guard::<T>().into()).ok_or(Stop::Rank)?;
+        let extra_rounds = TOLERANCES.extra_rounds_per_candidate * self.products.len();
+        let may_be_cycling = self.rounds >= self.pursuit.sparsity.saturating_add(extra_rounds);
+        if may_be_cycling || self.usable_correlation(candidate) <= rounding {
+            return Err(Stop::NoAtomHelps);
+        }
+        Ok(candidate)
     }
 
+    /// Adds a candidate to the code and updates the weights, which may make other atoms leave.
     pub(crate) fn advance(&mut self, candidate: usize) {
         self.rounds += 1;
-        self.step(candidate);
-        if self.pursuit.rule == Rule::Mp {
-            self.weights.extend(self.steps.last().map(|(_, component)| component));
-        } else {
+        let component = self.add_direction(candidate);
+
+        if self.pursuit.rule.refits() {
             self.weights.push(0.0);
             self.refit();
+        } else {
+            self.weights.push(component);
         }
     }
 
-    fn pull(&self, candidate: usize) -> f64 {
+    /// Returns the size of a candidate's correlation, or zero if it has a sign that is not allowed.
+    fn usable_correlation(&self, candidate: usize) -> f64 {
         let correlation = self.correlations[candidate];
         if self.sign == Sign::Positive { correlation.max(0.0) } else { correlation.abs() }
     }
 
-    fn best(&self, guard: f64) -> Option<usize> {
-        let (mut peak, mut best) = (-1.0, 0);
+    /// Returns the first of the best candidates whose `outside` is above `min_outside`.
+    fn best_candidate(&self, min_outside: f64) -> Option<usize> {
+        let mut best = 0;
+        let mut best_score: f64 = -1.0;
+
         for (candidate, &outside) in self.outside.iter().enumerate() {
-            let score = self.pull(candidate).powi(2)
-                / if self.pursuit.rule == Rule::IpOmp { outside } else { 1.0 };
-            let is_better = (outside > guard) & (score > peak);
+            let divisor = if self.pursuit.rule == Rule::IpOmp { outside } else { 1.0 };
+            let score = self.usable_correlation(candidate).powi(2) / divisor;
+
+            // A branch here would often be mispredicted. The score is selected as an integer so
+            // that the compiler uses a conditional move for it too.
+            let is_better = (outside > min_outside) & (score > best_score);
             best = select_unpredictable(is_better, candidate, best);
-            peak = f64::from_bits(select_unpredictable(is_better, score.to_bits(), peak.to_bits()));
+            let bits = select_unpredictable(is_better, score.to_bits(), best_score.to_bits());
+            best_score = f64::from_bits(bits);
         }
-        (peak >= 0.0).then_some(best)
+        (best_score >= 0.0).then_some(best)
     }
 
-    fn step(&mut self, chosen: usize) {
-        let (count, inverse) = (self.products.len(), self.outside[chosen].sqrt().recip());
-        let (component, held) = (self.correlations[chosen] * inverse, self.directions.len());
-        (self.gram)(chosen, &mut self.directions);
-        let (earlier, direction) = self.directions.split_at_mut(held);
-        for row in earlier.chunks_exact(count) {
-            let overlap = row[chosen];
-            direction.iter_mut().zip(row).for_each(|(value, along)| *value -= overlap * along);
+    /// Extends the span by one candidate, as in Gram-Schmidt, and returns the signal's component
+    /// along the new direction.
+    fn add_direction(&mut self, candidate: usize) -> f64 {
+        let inverse_norm = self.outside[candidate].sqrt().recip();
+        let component = self.correlations[candidate] * inverse_norm;
+
+        // The new row starts as the Gram row, less what the earlier directions account for.
+        let earlier_length = self.directions.len();
+        (self.append_gram_row)(candidate, &mut self.directions);
+        let (earlier, direction) = self.directions.split_at_mut(earlier_length);
+        for row in earlier.chunks_exact(self.products.len()) {
+            let overlap = row[candidate];
+            for (value, along_earlier) in direction.iter_mut().zip(row) {
+                *value -= overlap * along_earlier;
+            }
         }
-        for (value, correlation) in direction.iter_mut().zip(&mut self.correlations) {
-            *value *= inverse;
-            *correlation -= component * *value;
+
+        for (along, correlation) in direction.iter_mut().zip(&mut self.correlations) {
+            *along *= inverse_norm;
+            *correlation -= component * *along;
         }
-        if self.pursuit.rule == Rule::Mp {
-            self.directions.clear();
+
+        if self.pursuit.rule.refits() {
+            for (outside, along) in self.outside.iter_mut().zip(direction) {
+                *outside -= *along * *along;
+            }
         } else {
-            self.outside
-                .iter_mut()
-                .zip(direction)
-                .for_each(|(outside, value)| *outside -= *value * *value);
-        }
-        self.steps.push((chosen, component));
-    }
-
-    /// Lawson and Hanson's inner loop: walk toward the least-squares weights, and drop the first atom
-    /// to reach zero on the way, until all are positive.
-    fn refit(&mut self) {
-        loop {
-            self.solve_least_squares();
-            let target = &self.target;
-            let blocked = (0..target.len())
-                .filter(|&step| self.sign == Sign::Positive && target[step] <= 0.0);
-            let reach = |step: usize| {
-                self.weights[step] / (self.weights[step] - target[step]).max(f64::MIN_POSITIVE)
-            };
-            let Some((share, leaving)) =
-                blocked.map(|step| (reach(step), step)).min_by(|a, b| a.0.total_cmp(&b.0))
-            else {
-                self.weights.copy_from_slice(target);
-                return;
-            };
-            self.weights
-                .iter_mut()
-                .zip(target)
-                .for_each(|(weight, target)| *weight += share * (target - *weight));
-            self.weights.remove(leaving);
-            self.steps.remove(leaving);
-            self.correlations.copy_from_slice(self.products);
-            self.outside.fill(1.0);
+            // MP never orthogonalises against earlier atoms, so it keeps no directions.
             self.directions.clear();
-            std::mem::take(&mut self.steps)
-                .into_iter()
-                .for_each(|(candidate, _)| self.step(candidate));
+        }
+
+        self.chosen.push(Chosen { candidate, component });
+        component
+    }
+
+    /// Refits the weights by least squares, keeping them positive if they must be.
+    ///
+    /// This is the inner loop of Lawson and Hanson's NNLS. It moves the weights toward the
+    /// least-squares ones, and drops the first atom that reaches zero, until none does.
+    fn refit(&mut self) {
+        self.solve_least_squares();
+
+        while let Some(blocker) = self.first_blocker() {
+            for (weight, target) in self.weights.iter_mut().zip(&self.least_squares) {
+                *weight += blocker.fraction * (target - *weight);
+            }
+            self.remove_step(blocker.step);
+            self.solve_least_squares();
+        }
+
+        self.weights.copy_from_slice(&self.least_squares);
+    }
+
+    /// Returns the weight that would turn negative first, if that is not allowed and any would.
+    fn first_blocker(&self) -> Option<Blocker> {
+        if self.sign != Sign::Positive {
+            return None;
+        }
+
+        let blocked = (0..self.least_squares.len()).filter(|&step| self.least_squares[step] <= 0.0);
+        let blockers = blocked.map(|step| {
+            let distance = (self.weights[step] - self.least_squares[step]).max(f64::MIN_POSITIVE);
+            Blocker { step, fraction: self.weights[step] / distance }
+        });
+        blockers.min_by(|a, b| a.fraction.total_cmp(&b.fraction))
+    }
+
+    /// Takes an atom out of the code. The later directions depend on it, so all are rebuilt.
+    fn remove_step(&mut self, step: usize) {
+        self.weights.remove(step);
+        self.chosen.remove(step);
+
+        self.correlations.copy_from_slice(self.products);
+        self.outside.fill(1.0);
+        self.directions.clear();
+        for remaining in std::mem::take(&mut self.chosen) {
+            self.add_direction(remaining.candidate);
         }
     }
 
+    /// Solves for the least-squares weights by back-substitution. The system is triangular, since
+    /// an atom has no component along any direction that was added after it.
     fn solve_least_squares(&mut self) {
-        let Self { steps, directions, target, products, .. } = self;
-        target.resize(steps.len(), 0.0);
-        for step in (0..steps.len()).rev() {
+        let Self { chosen, directions, least_squares, products, .. } = self;
+        least_squares.resize(chosen.len(), 0.0);
+
+        for step in (0..chosen.len()).rev() {
             let direction = &directions[step * products.len()..];
-            let later = steps[step + 1..].iter().zip(&target[step + 1..]);
+            let later = chosen[step + 1..].iter().zip(&least_squares[step + 1..]);
             let explained: f64 =
-                later.map(|(&(candidate, _), weight)| direction[candidate] * weight).sum();
-            let (candidate, component) = steps[step];
-            target[step] = (component - explained) / direction[candidate];
+                later.map(|(atom, weight)| direction[atom.candidate] * weight).sum();
+
+            let Chosen { candidate, component } = chosen[step];
+            least_squares[step] = (component - explained) / direction[candidate];
         }
     }
 }

@@ -14,11 +14,22 @@ def main() -> None:
     rng = np.random.default_rng(0)
     atoms = (rng.normal(size=(30, 12)) + 0.7).round(3)
     signals = rng.normal(size=(10, 12)).round(3)
+
+    # scikit-learn expects unit-norm atoms, so its coefficients are scaled back afterwards.
     norms = np.linalg.norm(atoms, axis=1, keepdims=True)
-    unit = atoms / norms
-    omp = orthogonal_mp_gram(unit @ unit.T, unit @ signals.T, n_nonzero_coefs=SPARSITY) / norms
-    golden = {"atoms": atoms.tolist(), "signals": signals.tolist(), "omp": omp.T.tolist()}
-    golden["nnls"] = [nnls(atoms.T, signal)[0].tolist() for signal in signals]
+    unit_atoms = atoms / norms
+    gram = unit_atoms @ unit_atoms.T
+    correlations = unit_atoms @ signals.T
+    omp_codes = orthogonal_mp_gram(gram, correlations, n_nonzero_coefs=SPARSITY) / norms
+
+    nnls_codes = [nnls(atoms.T, signal)[0].tolist() for signal in signals]
+
+    golden = {
+        "atoms": atoms.tolist(),
+        "signals": signals.tolist(),
+        "omp": omp_codes.T.tolist(),
+        "nnls": nnls_codes,
+    }
     Path(__file__).with_name("golden.json").write_text(json.dumps(golden) + "\n")
 
 
