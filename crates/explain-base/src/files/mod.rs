@@ -1,0 +1,7 @@
+//! Plain formats: text and NumPy arrays.
+
+mod npy;
+mod text;
+
+pub use self::npy::*;
+pub use self::text::*;

@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Stores two cross-validated runs with their pictures, one with taught concepts and one with several
+# labels, and an evaluation of the second.
+#
+# Usage: freeze_folds.sh EXPLAIN_BINARY NAME. It needs the Python of scripts/requirements.txt.
+set -euo pipefail
+explain=$(realpath "$1")
+cd "$(dirname "$0")"
+out=$PWD/$2
+mkdir "$out"
+
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+mkdir -p "$scratch/models--tiny--siglip/snapshots" "$scratch/kept"
+cp -r ../../../clip-embed/tests/golden/siglip "$scratch/models--tiny--siglip/snapshots/seeded"
+cp v2/calibration.safetensors "$scratch/kept"
+export HF_HUB_CACHE=$scratch HF_HUB_OFFLINE=1 EXPLAIN_CACHE=$scratch
+cd "$scratch/kept"
+
+# A picture may have a red top, a green bottom, both or neither.
+python - <<'PYTHON'
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+rng = np.random.default_rng(0)
+Path("photos").mkdir()
+one_label = ["image,label,red top,part"]
+several_labels = ["image,labels,part"]
+for index in range(48):
+    has_top = index % 2 == 1
+    has_bottom = index // 2 % 2 == 1
+    pixels = rng.integers(0, 120, (8, 8, 3), np.uint8)
+    pixels[:4, :, 0] += np.uint8(110 * has_top)
+    pixels[4:, :, 1] += np.uint8(110 * has_bottom)
+    name = f"photos/{index:02}.png"
+    Image.fromarray(pixels).save(name)
+
+    part = f"p{index % 24}"
+    label = "ill" if has_top and has_bottom else "well"
+    one_label.append(f"{name},{label},{int(has_top)},{part}")
+    labels = ";".join(["top"] * has_top + ["bottom"] * has_bottom)
+    several_labels.append(f"{name},{labels},{part}")
+Path("one.csv").write_text("\n".join(one_label) + "\n")
+Path("several.csv").write_text("\n".join(several_labels) + "\n")
+PYTHON
+printf 'fur\nwings\nwater\ngrass\nmetal\nthe sky\n' > list.txt
+
+train() {
+  "$explain" --concepts list.txt --encoder tiny/siglip --set encoder.revision=seeded \
+    --set seen.calibration=calibration.safetensors --set seen.threshold=0.1 \
+    --group part --folds 3 "$@"
+}
+train --images one.csv --concept-columns "red top" --out taught
+train --images several.csv --out ../unfixed
+"$explain" fix ../unfixed --relabel photos/05.png "not top" --leave-out photos/06.png --out several
+"$explain" evaluate --model several several.csv --out judged
+for run in taught several; do
+  "$explain" predict --json --max-error 0.5 --model $run photos/0[0-7].png > $run.jsonl
+done
+
+# The calibration is in v2/, and nothing reads a report.
+rm calibration.safetensors ./*/report.html
+cp -r . "$out"
