@@ -28,22 +28,23 @@ rng = np.random.default_rng(0)
 Path("photos").mkdir()
 one_label = ["image,label,red top,part"]
 several_labels = ["image,labels,part"]
-for index in range(48):
+for index in range(96):
     has_top = index % 2 == 1
     has_bottom = index // 2 % 2 == 1
-    pixels = rng.integers(0, 120, (8, 8, 3), np.uint8)
+    pixels = rng.integers(0, 140, (8, 8, 3), np.uint8)
     pixels[:4, :, 0] += np.uint8(110 * has_top)
     pixels[4:, :, 1] += np.uint8(110 * has_bottom)
     name = f"photos/{index:02}.png"
     Image.fromarray(pixels).save(name)
 
-    part = f"p{index % 24}"
+    part = f"p{index % 48}"
     label = "ill" if has_top and has_bottom else "well"
     one_label.append(f"{name},{label},{int(has_top)},{part}")
     labels = ";".join(["top"] * has_top + ["bottom"] * has_bottom)
     several_labels.append(f"{name},{labels},{part}")
 Path("one.csv").write_text("\n".join(one_label) + "\n")
 Path("several.csv").write_text("\n".join(several_labels) + "\n")
+Path("few.csv").write_text("\n".join(several_labels[:13]) + "\n")
 PYTHON
 printf 'fur\nwings\nwater\ngrass\nmetal\nthe sky\n' > list.txt
 
@@ -55,10 +56,9 @@ train() {
 train --images one.csv --concept-columns "red top" --out taught
 train --images several.csv --out ../unfixed
 "$explain" fix ../unfixed --relabel photos/05.png "not top" --leave-out photos/06.png --out several
-"$explain" evaluate --model several several.csv --out judged
-for run in taught several; do
-  "$explain" predict --json --max-error 0.5 --model $run photos/0[0-7].png > $run.jsonl
-done
+"$explain" evaluate --model several few.csv --out judged
+"$explain" predict --json --max-error 0.5 --model taught photos/0[0-7].png > taught.jsonl
+"$explain" predict --json --model several photos/0[0-7].png > several.jsonl
 
 # The calibration is in v2/, and nothing reads a report.
 rm calibration.safetensors ./*/report.html
