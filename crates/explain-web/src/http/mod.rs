@@ -1,4 +1,4 @@
-//! What the inspector and the service share of HTTP.
+//! The parts of an HTTP server that the inspector and the service share.
 
 mod body;
 mod guard;
@@ -6,8 +6,8 @@ mod listener;
 mod reply;
 mod token;
 
-pub(crate) use self::body::{read_body, refuse};
-pub(crate) use self::guard::{only_local, protect};
+pub(crate) use self::body::{drain, read_body};
+pub(crate) use self::guard::{add_security_headers, require_local_origin};
 pub(crate) use self::listener::Listener;
-pub(crate) use self::reply::{Refusal, Reply, json, typed};
+pub(crate) use self::reply::{Refusal, Reply, json, with_media_type};
 pub(crate) use self::token::Token;

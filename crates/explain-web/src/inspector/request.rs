@@ -1,69 +1,99 @@
-//! What a view is asked.
+//! Reads the values of a request, and refuses those that make no sense.
 
 use std::collections::HashMap;
 use std::str::FromStr;
 
 use axum::body::Bytes;
 use image_sets::Edges;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::web::{Refusal, Reply};
+use crate::http::{Refusal, Reply};
 
-const PAGE_IMAGES: usize = 48;
+const PICTURES_PER_PAGE: usize = 48;
 
+/// A request whose body has arrived in full.
 pub(super) struct Request {
-    /// The path's variable parts and the query, by name.
+    /// This holds the variable parts of the path and the values of the query, by name.
     pub values: HashMap<String, String>,
     pub body: Bytes,
 }
 
+/// The place of one page in a long list. Pages are counted from 1.
+#[derive(Serialize)]
+pub(super) struct Paging {
+    /// This is the number of items on all the pages together.
+    count: usize,
+    page: usize,
+    pages: usize,
+}
+
 impl Request {
-    /// A form sends its blank fields too, and they count as absent.
+    /// Returns a value as text. A form also sends its blank fields, and those count as absent.
     pub(super) fn text(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str).filter(|text| !text.is_empty())
     }
 
+    /// Parses a value, if the request has it.
     pub(super) fn value<T: FromStr>(&self, name: &str) -> Reply<Option<T>> {
-        let parse = |text: &str| {
-            text.parse().map_err(|_| Refusal::wrong(format!("{name} cannot be \"{text}\"")))
-        };
-        self.text(name).map(parse).transpose()
+        let Some(text) = self.text(name) else { return Ok(None) };
+
+        match text.parse() {
+            Ok(value) => Ok(Some(value)),
+            Err(_) => Err(Refusal::bad_request(format!("{name} cannot be \"{text}\""))),
+        }
     }
 
-    /// Boxes in percent, as `left,top,right,bottom`, with a `;` between two.
+    /// Parses an index that must be below `count`, if the request has it.
+    pub(super) fn index(&self, name: &str, count: usize) -> Reply<Option<usize>> {
+        let Some(text) = self.text(name) else { return Ok(None) };
+
+        match text.parse() {
+            Ok(index) if index < count => Ok(Some(index)),
+            _ => Err(Refusal::not_found(name)),
+        }
+    }
+
+    /// Parses an index that must be there, and must be below `count`.
+    pub(super) fn required_index(&self, name: &str, count: usize) -> Reply<usize> {
+        self.index(name, count)?.ok_or_else(|| Refusal::not_found(name))
+    }
+
+    /// Parses boxes that are written in percent as `left,top,right,bottom`, with `;` between them.
     pub(super) fn boxes(&self, name: &str) -> Reply<Vec<Edges>> {
-        let parse = |text: &str| {
-            let edges: Vec<u8> =
-                text.split(',').map(|edge| edge.parse().ok()).collect::<Option<_>>()?;
-            let edges @ [left, top, right, bottom] = <[u8; 4]>::try_from(edges).ok()?;
-            (left < right && top < bottom && right.max(bottom) <= 100)
-                .then(|| edges.map(|edge| f32::from(edge) / 100.0))
-        };
-        let problem = || {
-            Refusal::wrong(format!(
-                "{name} must be left, top, right and bottom from 0 to 100, with left under right and top under bottom"
+        let Some(text) = self.text(name) else { return Ok(Vec::new()) };
+
+        let boxes: Option<Vec<Edges>> = text.split(';').map(parse_box).collect();
+        boxes.ok_or_else(|| {
+            Refusal::bad_request(format!(
+                "{name} must be left, top, right and bottom from 0 to 100, with left less than \
+                 right and top less than bottom"
             ))
-        };
-        self.text(name)
-            .into_iter()
-            .flat_map(|all| all.split(';'))
-            .map(|text| parse(text).ok_or_else(problem))
-            .collect()
+        })
     }
 
-    /// An index in `items`, if one is named.
-    pub(super) fn index<T>(&self, name: &str, items: &[T]) -> Reply<Option<usize>> {
-        let find = |text: &str| text.parse().ok().filter(|&index| index < items.len());
-        self.text(name).map(|text| find(text).ok_or_else(|| Refusal::missing(name))).transpose()
+    /// Parses the body as JSON.
+    pub(super) fn json<T: DeserializeOwned>(&self) -> Reply<T> {
+        serde_json::from_slice(&self.body).map_err(Refusal::bad_request)
     }
 
-    /// The page that is asked for, the number of pages, and that page's items.
-    pub(super) fn page_of<'a>(&self, items: &'a [usize]) -> Reply<(usize, usize, &'a [usize])> {
-        let pages = items.len().div_ceil(PAGE_IMAGES).max(1);
+    /// Cuts out the page of `items` that the request asks for, or the nearest page that exists.
+    pub(super) fn page_of<'a, T>(&self, items: &'a [T]) -> Reply<(Paging, &'a [T])> {
+        let pages = items.len().div_ceil(PICTURES_PER_PAGE).max(1);
         let page = self.value("page")?.unwrap_or(1_usize).clamp(1, pages);
-        Ok((page, pages, items.chunks(PAGE_IMAGES).nth(page - 1).unwrap_or_default()))
-    }
+        let shown = items.chunks(PICTURES_PER_PAGE).nth(page - 1).unwrap_or_default();
 
-    pub(super) fn required_index<T>(&self, name: &str, items: &[T]) -> Reply<usize> {
-        self.index(name, items)?.ok_or_else(|| Refusal::missing(name))
+        Ok((Paging { count: items.len(), page, pages }, shown))
     }
+}
+
+fn parse_box(text: &str) -> Option<Edges> {
+    let numbers: Vec<u8> = text.split(',').map(|edge| edge.parse().ok()).collect::<Option<_>>()?;
+    let percents = <[u8; 4]>::try_from(numbers).ok()?;
+
+    let [left, top, right, bottom] = percents;
+    let has_area = left < right && top < bottom;
+    let is_inside = right <= 100 && bottom <= 100;
+
+    (has_area && is_inside).then(|| percents.map(|edge| f32::from(edge) / 100.0))
 }

@@ -1,79 +1,128 @@
-//! Draws the run's pictures one at a time, which bounds the memory, and keeps what it drew.
+//! Draws small copies of the run's pictures, and caches them.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use axum::body::Bytes;
+use explain_run::thumbnail;
 use image_sets::{Edges, Picture};
 use serde::Serialize;
 
-use crate::run::thumbnail;
+use super::sync::locked;
 
-const KEPT_BYTES: usize = 128 << 20;
+/// The cache is emptied when it grows past this size.
+const MAX_CACHED_BYTES: usize = 128 << 20;
 
-/// Why a picture cannot stand beside its explanation.
+/// The reason why a picture cannot be shown beside its explanation.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Fault {
+    /// The file is gone, or it cannot be read as a picture.
     Missing,
+    /// The file is no longer the one that the run explained.
     Changed,
 }
 
-/// A picture's name, its file's size and time, and the box and the side that it is drawn with.
-type Key = (String, Option<(u64, SystemTime)>, [u32; 4], u32);
-
+/// An encoded thumbnail.
 #[derive(Clone)]
 pub(super) struct Drawing {
-    pub kind: &'static str,
+    pub media_type: &'static str,
     pub bytes: Bytes,
-    content: u64,
+    /// This is the hash of the file that the thumbnail was drawn from.
+    source_hash: u64,
+}
+
+/// Everything that a thumbnail depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    name: String,
+    file_size: u64,
+    modified: SystemTime,
+    /// The box's edges are kept as bits, because floats cannot be hashed.
+    edges: [u32; 4],
+    side: u32,
+}
+
+impl Key {
+    /// A picture with no file has no key, because nothing would tell when it has changed.
+    fn of(picture: &Picture, edges: Edges, side: u32) -> Option<Self> {
+        let metadata = picture.path()?.metadata().ok()?;
+
+        Some(Self {
+            name: picture.name().to_owned(),
+            file_size: metadata.len(),
+            modified: metadata.modified().ok()?,
+            edges: edges.map(f32::to_bits),
+            side,
+        })
+    }
+}
+
+#[derive(Default)]
+struct Cached {
+    drawings: HashMap<Key, Drawing>,
+    total_bytes: usize,
 }
 
 #[derive(Default)]
 pub(super) struct ThumbnailCache {
-    turn: Mutex<()>,
-    /// With the sum of their sizes.
-    kept: Mutex<(HashMap<Key, Drawing>, usize)>,
-}
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    /// One picture is decoded at a time, because a large one takes hundreds of megabytes.
+    decoding: Mutex<()>,
+    cached: Mutex<Cached>,
 }
 
 impl ThumbnailCache {
-    /// `content` is the hash that the run noted, if it did.
+    /// Draws a picture at most `side` pixels long, with the box `edges` outlined. It fails if the
+    /// run recorded an `expected_hash`, and the file no longer has that hash.
     pub(super) fn draw(
         &self,
         picture: &Picture,
-        content: Option<u64>,
+        expected_hash: Option<u64>,
         edges: Edges,
         side: u32,
     ) -> Result<Drawing, Fault> {
-        let about = picture.path().and_then(|path| path.metadata().ok());
-        let stamp = about.and_then(|about| Some((about.len(), about.modified().ok()?)));
-        let key = (picture.name().to_owned(), stamp, edges.map(f32::to_bits), side);
-        let recall = || locked(&self.kept).0.get(&key).filter(|_| stamp.is_some()).cloned();
-        let drawing = recall().or_else(|| {
-            let _turn = locked(&self.turn);
-            recall().or_else(|| {
-                let content = picture.read().ok()?.hash() as u64;
-                let (kind, bytes, _) = thumbnail::encode(picture, edges, side)?;
-                Some(self.keep(key.clone(), Drawing { kind, bytes: bytes.into(), content }))
-            })
-        });
-        let drawing = drawing.ok_or(Fault::Missing)?;
-        let is_same = content.is_none_or(|noted| noted == drawing.content);
-        if is_same { Ok(drawing) } else { Err(Fault::Changed) }
+        let drawing = self.find_or_draw(picture, edges, side).ok_or(Fault::Missing)?;
+
+        match expected_hash {
+            Some(hash) if hash != drawing.source_hash => Err(Fault::Changed),
+            _ => Ok(drawing),
+        }
     }
 
-    fn keep(&self, key: Key, drawing: Drawing) -> Drawing {
-        let mut kept = locked(&self.kept);
-        if kept.1 > KEPT_BYTES {
-            *kept = Default::default();
+    fn find_or_draw(&self, picture: &Picture, edges: Edges, side: u32) -> Option<Drawing> {
+        let key = Key::of(picture, edges, side);
+        if let Some(drawing) = self.find(key.as_ref()) {
+            return Some(drawing);
         }
-        kept.1 += drawing.bytes.len();
-        kept.0.insert(key, drawing.clone());
-        drawing
+
+        // Another request may have drawn the same picture while this one waited for its turn.
+        let _turn = locked(&self.decoding);
+        if let Some(drawing) = self.find(key.as_ref()) {
+            return Some(drawing);
+        }
+
+        let source_hash = picture.read().ok()?.hash() as u64;
+        let (media_type, bytes, _) = thumbnail::encode(picture, edges, side)?;
+        let drawing = Drawing { media_type, bytes: bytes.into(), source_hash };
+
+        if let Some(key) = key {
+            self.insert(key, drawing.clone());
+        }
+        Some(drawing)
+    }
+
+    fn find(&self, key: Option<&Key>) -> Option<Drawing> {
+        locked(&self.cached).drawings.get(key?).cloned()
+    }
+
+    fn insert(&self, key: Key, drawing: Drawing) {
+        let mut cached = locked(&self.cached);
+        if cached.total_bytes > MAX_CACHED_BYTES {
+            *cached = Cached::default();
+        }
+
+        cached.total_bytes += drawing.bytes.len();
+        cached.drawings.insert(key, drawing);
     }
 }

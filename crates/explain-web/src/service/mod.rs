@@ -1,4 +1,4 @@
-//! The service: a model alone, kept warm, that explains the pictures which it is sent.
+//! The service keeps one model loaded, and explains the pictures that are sent to it over HTTP.
 
 mod routes;
 mod server;

@@ -1,4 +1,4 @@
-//! A picture in, an explanation out.
+//! The service's addresses. The main one takes a picture, and returns its explanation.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,117 +6,157 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Query, Request, State};
-use axum::http::{header, request::Parts};
+use axum::http::header;
+use axum::http::request::Parts;
 use axum::middleware::from_fn;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
+use explain_model::Explanation;
+use explain_run::{Predictor, thumbnail};
 use image_sets::Picture;
 use minijinja::context;
-
 use tokio::sync::Semaphore;
 
-use crate::Predictor;
-use crate::run::thumbnail;
+use crate::http::{
+    Refusal, Reply, Token, add_security_headers, drain, json, read_body, require_local_origin,
+    with_media_type,
+};
 use crate::views::{fill, sentence};
-use crate::web::{Refusal, Reply, Token, json, only_local, protect, read_body, refuse, typed};
 
 const MAX_UPLOAD_MIB: usize = 32;
-const SCRIPT: &str = include_str!("../views/templates/service/script.js");
+const PICTURE_SIDE: u32 = 320;
+const SCRIPT: &str = include_str!("../../templates/service/script.js");
 
-type Values = HashMap<String, String>;
-
-/// What the requests share.
+/// The state that all requests share.
 pub(super) struct ServiceState {
     pub predictor: Predictor,
     pub token: Option<Token>,
-    /// Requests in hand, whether they wait or are worked on.
+    /// A request holds one of these permits while it waits, and while it is worked on.
     pub queue: Semaphore,
-    /// One per thread and one to spare, so that none idles. This bounds the pictures that are decoded at once.
+    /// A request holds one of these permits while it is worked on, which bounds the number of
+    /// decoded pictures in memory. There is one for each thread, and a spare so that none idles.
     pub workers: Arc<Semaphore>,
 }
 
+/// A picture that a client sent.
+struct Upload {
+    /// Only a picture that came in a form has a file name.
+    file_name: Option<String>,
+    bytes: Bytes,
+}
+
 pub(super) fn router(state: Arc<ServiceState>) -> Router {
-    let router = Router::new()
+    let mut router = Router::new()
         .route("/", get(page))
-        .route("/script.js", get(async || typed("text/javascript", SCRIPT)))
+        .route("/script.js", get(async || with_media_type("text/javascript", SCRIPT)))
         .route("/api/health", get(health))
         .route("/api/predict", post(predict).layer(DefaultBodyLimit::disable()))
-        .fallback(async || Refusal::missing("route; POST a picture to /api/predict"));
-    // With a token, another site's page cannot ask, and a proxy may give any host.
-    let router = if state.token.is_some() { router } else { router.layer(from_fn(only_local)) };
-    router.layer(from_fn(protect)).with_state(state)
+        .fallback(async || Refusal::not_found("route; POST a picture to /api/predict"));
+
+    // A token already keeps other sites' pages out, and a proxy in front may name any host.
+    if state.token.is_none() {
+        router = router.layer(from_fn(require_local_origin));
+    }
+    router.layer(from_fn(add_security_headers)).with_state(state)
 }
 
 async fn page(State(state): State<Arc<ServiceState>>) -> Reply<Html<String>> {
-    fill("service/page.html", context! { needs_token => state.token.is_some() })
-        .map(Html)
-        .map_err(Refusal::failure)
+    let page = fill("service/page.html", context! { needs_token => state.token.is_some() });
+    page.map(Html).map_err(Refusal::internal)
 }
 
 async fn health(State(state): State<Arc<ServiceState>>) -> Response {
-    json(
-        &context! { status => "ok", model_hash => state.predictor.model.hash(), free_places => state.queue.available_permits() },
-    )
+    json(&context! {
+        status => "ok",
+        model_hash => state.predictor.model().hash(),
+        free_places => state.queue.available_permits(),
+    })
 }
 
 async fn predict(
     State(state): State<Arc<ServiceState>>,
-    Query(mut values): Query<Values>,
+    Query(mut query): Query<HashMap<String, String>>,
     request: Request,
 ) -> Reply<Response> {
-    let kind = request.headers().get(header::CONTENT_TYPE);
-    let is_form = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
-    if let Some(refusal) =
-        state.token.as_ref().and_then(|token| token.check(request.headers()).err())
+    if let Some(token) = &state.token
+        && let Err(refusal) = token.check_header(request.headers())
     {
-        return Err(refuse(request, refusal).await);
+        drain(request).await;
+        return Err(refusal);
     }
-    let (head, body) = request.into_parts();
-    let mut body = read_body(Request::from_parts(head.clone(), body), MAX_UPLOAD_MIB).await?;
-    if is_form {
-        let name;
-        (name, body) = only_file(head, body).await?;
-        values.entry("name".into()).or_insert(name);
-    }
-    // Only now, so that a stalled upload keeps nobody waiting.
-    let _slot = state.queue.try_acquire().map_err(|_| Refusal::busy())?;
-    // The work holds its turn, since it goes on even if its client leaves.
-    let (turn, state) =
-        (state.workers.clone().acquire_owned().await.map_err(Refusal::failure)?, state.clone());
+
+    let upload = receive(request).await?;
+    let name = query.remove("name").or(upload.file_name).unwrap_or_else(|| "the picture".into());
+    let wants_html = query.get("format").is_some_and(|format| format == "html");
+
+    // A request joins the queue only once its body is in, so a stalled upload delays nobody.
+    let _place = state.queue.try_acquire().map_err(|_| Refusal::busy())?;
+    let worker = state.workers.clone().acquire_owned().await.map_err(Refusal::internal)?;
+
+    let state = state.clone();
     let work = move || {
-        let _turn = turn;
-        // All on the pool, or each of its parallel steps would queue behind another picture.
-        let name = values.get("name").map_or("the picture", String::as_str);
-        rayon::scope(|_| answer(&state.predictor, &[Picture::from_bytes(name, &body)], &values))
+        // The work holds the permit itself, because it goes on even if its client leaves.
+        let _worker = worker;
+        let picture = Picture::from_bytes(&name, &upload.bytes);
+
+        // All of the work runs on the thread pool. Otherwise each of its parallel steps would
+        // have to queue behind another picture.
+        rayon::scope(|_| answer(&state.predictor, picture, wants_html))
     };
-    tokio::task::spawn_blocking(work).await.map_err(Refusal::failure)?
+    tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)?
 }
 
-/// The name and the bytes of a form's file, whatever its field is called.
-async fn only_file(head: Parts, body: Bytes) -> Reply<(String, Bytes)> {
-    let form = Multipart::from_request(Request::from_parts(head, body.into()), &()).await;
-    let (mut form, mut files) = (form.map_err(Refusal::wrong)?, Vec::new());
-    while let Some(field) = form.next_field().await.map_err(Refusal::wrong)? {
-        if let Some(name) = field.file_name().map(String::from) {
-            files.push((name, field.bytes().await.map_err(Refusal::wrong)?));
+/// Reads the picture, which is either the whole body or the only file of a form.
+async fn receive(request: Request) -> Reply<Upload> {
+    let (head, body) = request.into_parts();
+    let bytes = read_body(Request::from_parts(head.clone(), body), MAX_UPLOAD_MIB).await?;
+
+    let media_type = head.headers.get(header::CONTENT_TYPE);
+    if media_type.is_some_and(|media_type| media_type.as_bytes().starts_with(b"multipart/")) {
+        return only_file(head, bytes).await;
+    }
+    Ok(Upload { file_name: None, bytes })
+}
+
+/// Returns the one file of a form, whatever its field is called.
+async fn only_file(head: Parts, body: Bytes) -> Reply<Upload> {
+    let request = Request::from_parts(head, body.into());
+    let mut form = Multipart::from_request(request, &()).await.map_err(Refusal::bad_request)?;
+
+    let mut files = Vec::new();
+    while let Some(field) = form.next_field().await.map_err(Refusal::bad_request)? {
+        let file_name = field.file_name().map(String::from);
+        if file_name.is_some() {
+            let bytes = field.bytes().await.map_err(Refusal::bad_request)?;
+            files.push(Upload { file_name, bytes });
         }
     }
-    let problem = format!(
-        "the form holds {} files; send one picture, as curl -F image=@FILE does",
-        files.len()
-    );
-    files.pop().filter(|_| files.is_empty()).ok_or(Refusal::wrong(problem))
+
+    match <[Upload; 1]>::try_from(files) {
+        Ok([file]) => Ok(file),
+        Err(files) => Err(Refusal::bad_request(format!(
+            "the form holds {} files; send one picture, as curl -F image=@FILE does",
+            files.len()
+        ))),
+    }
 }
 
-fn answer(predictor: &Predictor, picture: &[Picture; 1], values: &Values) -> Reply<Response> {
-    let why = predictor.explain(picture)?.remove(0)?;
-    if values.get("format").is_none_or(|format| format != "html") {
+fn answer(predictor: &Predictor, picture: Picture, wants_html: bool) -> Reply<Response> {
+    let why = predictor.explain(std::slice::from_ref(&picture))?.remove(0)?;
+    if !wants_html {
         return Ok(json(&why));
     }
-    let picture = thumbnail::data_url(&predictor.model.adapt(picture)[0], why.edges, 320);
-    let card = fill(
-        "service/answer.html",
-        context! { answers => Vec::from_iter(why.predictions.as_deref().unwrap_or(std::slice::from_ref(&why)).iter().map(|why| (why, sentence(why)))), name => why.image, picture },
-    );
-    Ok(Html(card.map_err(Refusal::failure)?).into_response())
+
+    let picture = predictor.model().adapt(&[picture]).remove(0);
+    let cards = cards(&why, &picture).map_err(Refusal::internal)?;
+    Ok(Html(cards).into_response())
+}
+
+/// Renders a card for each class that the model gives the picture, for the service's own page.
+fn cards(why: &Explanation, picture: &Picture) -> std::io::Result<String> {
+    let card = |why: &Explanation| context! { why, sentence => sentence(why) };
+    let answers: Vec<_> = predictions_of(why).iter().map(card).collect();
+    let picture = thumbnail::data_url(picture, why.edges, PICTURE_SIDE);
+
+    fill("service/answer.html", context! { answers, picture, name => why.image })
 }

@@ -1,62 +1,70 @@
-//! Loads the model, and listens.
+//! Loads the model, and opens the service's port.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
 
+use explain_base::{Error, Result};
+use explain_model::{Cautions, Model};
+use explain_run::{Context, Predictor};
 use tokio::sync::Semaphore;
 
 use super::routes::{ServiceState, router};
-use crate::web::{Listener, Token};
-use crate::{Cautions, Context, Error, Model, Predictor, Result};
+use crate::http::{Listener, Token};
 
-/// How a [`Service`] listens and answers. It has no `Debug`, which would print the token.
+/// How a [`Service`] listens and answers. It has no `Debug`, because that would print the token.
 #[derive(Clone)]
 pub struct ServiceOptions {
-    /// The address to listen on, in place of 127.0.0.1. It needs a token.
+    /// The address to listen on, in place of 127.0.0.1. Setting it requires a token.
     pub host: Option<IpAddr>,
-    /// 0 takes any free one.
+    /// The port to listen on. Port 0 takes any free one.
     pub port: u16,
-    /// What a prediction must send as `Authorization: Bearer`.
+    /// The secret that a request for a prediction must send, as `Authorization: Bearer TOKEN`.
     pub token: Option<String>,
-    /// The most requests in hand. More are answered 503.
+    /// The most requests that may be waiting or in progress. Any more get the status 503.
     pub queue: u16,
-    /// As in [`Predictor::new`].
+    /// Where to find the encoder, as in [`Predictor::new`].
     pub encoder: Option<String>,
-    /// Which predictions are marked.
+    /// The rules that decide which predictions are marked for review.
     pub cautions: Cautions,
 }
 
-/// A server that explains the pictures which it is sent, and keeps none.
+/// A web server that explains the pictures which are sent to it. It keeps none of them.
 pub struct Service {
     state: ServiceState,
     listener: Listener,
 }
 
 impl Service {
-    /// Loads the model and its encoder's weights, and listens.
+    /// Loads the model and its encoder's weights, and opens the port.
     pub fn open(model: &Path, options: ServiceOptions, context: &Context) -> Result<Self> {
-        let ServiceOptions { host, port, token, queue, encoder, cautions } = options;
-        let token = Token::given(token.as_deref())?;
-        if host.is_some() && token.is_none() {
+        let token = Token::parse(options.token.as_deref())?;
+        if options.host.is_some() && token.is_none() {
             return Err(Error::Config("--host needs a token; set EXPLAIN_TOKEN".into()));
         }
+
         let model = Model::load(model)?;
-        let listener =
-            Listener::bind(SocketAddr::new(host.unwrap_or(Ipv4Addr::LOCALHOST.into()), port))?;
-        let predictor = Predictor::for_uploads(model.into(), encoder.as_deref(), context)?
-            .with_cautions(cautions)?;
-        let [queue, workers] = [queue.into(), rayon::current_num_threads() + 1].map(Semaphore::new);
-        let state = ServiceState { predictor, token, queue, workers: workers.into() };
+
+        // The port is opened before the encoder is loaded, so that a busy port fails at once.
+        let host = options.host.unwrap_or(Ipv4Addr::LOCALHOST.into());
+        let listener = Listener::bind(SocketAddr::new(host, options.port))?;
+
+        let predictor = Predictor::for_uploads(model.into(), options.encoder.as_deref(), context)?;
+        let state = ServiceState {
+            predictor: predictor.with_cautions(options.cautions)?,
+            token,
+            queue: Semaphore::new(options.queue.into()),
+            workers: Arc::new(Semaphore::new(rayon::current_num_threads() + 1)),
+        };
         Ok(Self { state, listener })
     }
 
-    /// Where it listens.
+    /// Returns the address that the service listens on.
     pub fn address(&self) -> SocketAddr {
         self.listener.address
     }
 
-    /// Answers requests until SIGTERM or SIGINT, and then gives those in hand five seconds.
+    /// Answers requests until SIGTERM or SIGINT. Those in progress then get five seconds to finish.
     pub fn serve(self) -> Result<()> {
         self.listener.serve(router(Arc::new(self.state)))
     }

@@ -1,134 +1,83 @@
-//! The paper's figure for one picture: the picture, its coefficients, and the class's weights.
+//! Draws one explanation as the paper does: the picture, its concepts' coefficients, and the
+//! predicted class's weights.
 
-use std::collections::HashSet;
-use std::io;
-use std::path::{Path, PathBuf};
-
+use explain_base::files::printable;
+use explain_model::{Explanation, PatternExamples};
+use explain_run::thumbnail;
 use image_sets::Picture;
-use minijinja::context;
-use resvg::{tiny_skia, usvg};
+use minijinja::Value;
+use serde::Serialize;
 
-use super::fill;
-use crate::files::printable;
-use crate::output::{Manifest, OutputFolder, is_same_file};
-use crate::run::thumbnail;
-use crate::{Context, Explanation, PatternExamples, Result};
+use super::templates::{file_name, fill};
 
-/// Pixels of the PNG per unit of the SVG.
-const ZOOM: f32 = 2.0;
-const SANS_SERIFS: [&str; 5] =
-    ["DejaVu Sans", "Helvetica", "Arial", "Liberation Sans", "Noto Sans"];
+const PICTURE_SIDE: u32 = 480;
 
-impl Explanation {
-    /// The paper's figure as SVG: the picture if there is one, any maps and `examples`, the
-    /// coefficients, and the class's weights.
-    pub fn to_svg(&self, picture: Option<&Picture>, examples: &PatternExamples) -> String {
-        let (picture, size) =
-            picture.and_then(|picture| thumbnail::with_size(picture, self.edges, 480)).unzip();
-        let has_maps =
-            picture.is_some() && self.concepts.iter().any(|concept| concept.map.is_some());
-        let examples =
-            Vec::from_iter(self.concepts.iter().map(|concept| examples.of(concept.atom)));
-        // XML cannot hold control characters, which a user's text might.
-        let texts = Vec::from_iter(self.concepts.iter().map(|concept| printable(&concept.text)));
-        let (prediction, remarks, size) =
-            (printable(&self.prediction), remarks(self), size.unwrap_or([1, 1]));
-        let values = context! { why => self, name => printable(self.image.rsplit(['/', '\\']).next().unwrap_or_default()), prediction, texts, remarks, picture, size, has_maps, examples };
-        fill("figure.svg", values).expect("the template takes any explanation")
-    }
+/// The values of the template `figure.svg`.
+///
+/// XML cannot hold control characters, which a user's text might. So every such text is repeated
+/// here without them, and the template takes only numbers and flags from `why`.
+#[derive(Serialize)]
+struct Figure<'a> {
+    why: &'a Explanation,
+    name: String,
+    prediction: String,
+    /// This has the text of each concept, in the explanation's order.
+    texts: Vec<String>,
+    /// This has the example pictures of each concept. Only a pattern has any.
+    examples: Vec<Value>,
+    remarks: Vec<String>,
+    /// The picture is a `data:` address, and `size` is its width and height.
+    picture: Option<String>,
+    size: [u32; 2],
+    has_maps: bool,
 }
 
-/// What must not be lost when a figure is passed on.
+/// Draws an explanation as SVG, with a bar for each concept's coefficient, weight and contribution.
+///
+/// With a `picture`, the figure also shows it, and where in it each concept is. A pattern is shown
+/// by its `examples`.
+pub fn to_svg(why: &Explanation, picture: Option<&Picture>, examples: &PatternExamples) -> String {
+    let drawn = picture.and_then(|picture| thumbnail::with_size(picture, why.edges, PICTURE_SIDE));
+    let (picture, size) = drawn.unzip();
+
+    let concepts = || why.concepts.iter();
+    let figure = Figure {
+        why,
+        name: printable(file_name(&why.image)),
+        prediction: printable(&why.prediction),
+        texts: concepts().map(|concept| printable(&concept.text)).collect(),
+        examples: concepts().map(|concept| Value::from_serialize(examples.of(concept.atom))).collect(),
+        remarks: remarks(why),
+        has_maps: picture.is_some() && concepts().any(|concept| concept.map.is_some()),
+        picture,
+        size: size.unwrap_or([1, 1]),
+    };
+    fill("figure.svg", figure).expect("the template takes any explanation")
+}
+
+/// Lists the warnings that must stay with a figure when it is passed on without its page.
 fn remarks(why: &Explanation) -> Vec<String> {
-    let what_if = "A what-if: the picture or its concepts were changed by hand, so this is not the model's prediction.";
-    let unfamiliar = "Unfamiliar: it is unlike all the training pictures.";
-    let label = why.label.as_ref().map(|label| match *label == why.prediction {
-        true => "Right: that is its true class.".into(),
-        false => format!("Wrong: its true class is {}.", printable(label)),
-    });
-    let flags =
-        [why.what_if.then_some(what_if), (why.unfamiliar == Some(true)).then_some(unfamiliar)];
-    flags.into_iter().flatten().map(String::from).chain(label).collect()
-}
+    let mut remarks = Vec::new();
 
-/// Turns SVG into PNG, with the system's fonts.
-pub(crate) struct Painter(usvg::FontdbResolver);
+    if why.what_if {
+        remarks.push(
+            "A what-if: the picture or its concepts were changed by hand, so this is not the \
+             model's prediction."
+                .into(),
+        );
+    }
+    if why.unfamiliar == Some(true) {
+        remarks.push("Unfamiliar: this picture is unlike all the training pictures.".into());
+    }
 
-impl Painter {
-    pub(crate) fn new(context: &Context) -> Self {
-        let mut fonts = usvg::fontdb::Database::new();
-        fonts.load_system_fonts();
-        let families =
-            Vec::from_iter(fonts.faces().filter_map(|face| Some(face.families.first()?.0.clone())));
-        match families.iter().find(|family| SANS_SERIFS.contains(&family.as_str())).or(families.first()) {
-            Some(family) => fonts.set_sans_serif_family(family),
-            None => context.warn("no font is installed, so the PNG figures have no text; install one, or use the SVG files"),
+    match &why.label {
+        Some(label) if *label == why.prediction => {
+            remarks.push("Right: that is the picture's true class.".into());
         }
-        Self(usvg::FontdbResolver::new(|| fonts))
-    }
-
-    pub(crate) fn png(&self, svg: &str) -> io::Result<Vec<u8>> {
-        let resolvers = usvg::Resolvers { font: &self.0, ..Default::default() };
-        let tree = usvg::Tree::from_data(svg.as_bytes(), &Default::default(), &resolvers)
-            .map_err(io::Error::other)?;
-        let [width, height] =
-            [tree.size().width(), tree.size().height()].map(|side| (side * ZOOM) as u32);
-        let mut pixels = tiny_skia::Pixmap::new(width, height)
-            .ok_or(io::Error::other("the figure is too large"))?;
-        resvg::render(&tree, tiny_skia::Transform::from_scale(ZOOM, ZOOM), &mut pixels.as_mut());
-        pixels.encode_png().map_err(io::Error::other)
-    }
-}
-
-/// A folder that gets `NAME.svg` and `NAME.png` for each picture. Pictures that share a name are numbered.
-pub struct Figures {
-    folder: PathBuf,
-    names: Vec<[String; 2]>,
-}
-
-impl Figures {
-    /// Takes out of `pictures` the figures that an earlier call left in the folder, but for those that
-    /// `is_named` keeps. Fails if a figure of the rest would replace another's file.
-    pub fn new(
-        folder: &Path,
-        pictures: &mut Vec<Picture>,
-        is_named: impl Fn(&Picture) -> bool,
-    ) -> Result<Self> {
-        let manifest = Manifest::read(folder)?.unwrap_or_default();
-        let is_figure = |path: &Path| {
-            let name = path.file_name().unwrap_or_default().display().to_string();
-            is_same_file(path, &folder.join(&name)) && manifest.vouches_for(folder, &name)
-        };
-        pictures.retain(|picture| is_named(picture) || !picture.path().is_some_and(is_figure));
-        let mut taken = HashSet::new();
-        let names = Vec::from_iter(pictures.iter().map(|picture| {
-            let stem =
-                Path::new(picture.name()).file_stem().unwrap_or_default().display().to_string();
-            let mut candidates =
-                [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-            let name =
-                candidates.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default();
-            ["svg", "png"].map(|extension| format!("{name}.{extension}"))
-        }));
-        let inputs =
-            Vec::from_iter(pictures.iter().filter_map(|picture| Some(picture.path()?.to_owned())));
-        OutputFolder::open(folder)?.check(names.as_flattened(), &inputs)?;
-        Ok(Self { folder: folder.into(), names })
-    }
-
-    /// Draws those pictures, in their order. One with no explanation gets no figure.
-    pub fn save<'a>(
-        &self,
-        explained: impl Iterator<Item = (&'a Picture, Option<&'a Explanation>)>,
-        examples: &PatternExamples,
-        context: &Context,
-    ) -> Result<()> {
-        let (painter, mut folder) = (Painter::new(context), OutputFolder::open(&self.folder)?);
-        for ((picture, why), [svg_name, png_name]) in explained.zip(&self.names) {
-            let Some(svg) = why.map(|why| why.to_svg(Some(picture), examples)) else { continue };
-            folder.add(svg_name, |file| file.write_all(svg.as_bytes()))?;
-            folder.add(png_name, |file| file.write_all(&painter.png(&svg)?))?;
+        Some(label) => {
+            remarks.push(format!("Wrong: the picture's true class is {}.", printable(label)));
         }
-        folder.commit().map(drop)
+        None => {}
     }
+    remarks
 }

@@ -1,63 +1,124 @@
-//! Where a prediction's pushes come from, as colours to lay over the picture.
+//! Paints the overlays that show where in a picture a prediction's contributions come from.
+//!
+//! A concept's map is a coarse grid over the picture. An overlay is that grid, smoothed and
+//! coloured, as a transparent PNG in a `data:` address.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use image::RgbaImage;
+use explain_model::Map;
 use image::codecs::png::PngEncoder;
+use image::{Rgba, RgbaImage};
 use ndarray::{Array2, Axis};
 
-use crate::Explanation;
-use crate::model::Map;
+/// The choices that decide how an overlay looks.
+struct OverlayParams {
+    /// A contribution for the class is blue.
+    colour_for: [u8; 3],
+    /// A contribution against the class is orange, which colour-blind readers can tell from blue.
+    colour_against: [u8; 3],
+    /// A cell's weight in a pixel is `exp(-sharpness * distance²)`, with the distance in cells.
+    sharpness: f32,
+    /// A contour runs where the contribution is this share of its peak. Without it, an overlay
+    /// would vanish on a picture of the same colour.
+    contour_level: f32,
+    /// The contour is white, and nearly opaque.
+    contour_colour: Rgba<u8>,
+    /// The opacity has only this many levels, which makes the PNG far smaller. The lowest two
+    /// levels are fully transparent.
+    shades: f32,
+    /// Each further level adds this much opacity, out of 255.
+    opacity_per_shade: f32,
+}
 
-/// Blue and orange stay apart under every common colour blindness.
-const COLOURS: [[u8; 3]; 2] = [[0, 110, 255], [255, 120, 0]];
-/// A white line lies at this share of the strongest push, so that the colours show on any ground.
-const CONTOUR: f32 = 0.25;
-const SHADES: f32 = 6.0;
+const PARAMS: OverlayParams = OverlayParams {
+    colour_for: [0, 110, 255],
+    colour_against: [255, 120, 0],
+    sharpness: 1.5,
+    contour_level: 0.25,
+    contour_colour: Rgba([255, 255, 255, 230]),
+    shades: 6.0,
+    opacity_per_shade: 36.0,
+};
 
-/// A map's share of `push` at each of `side` by `side` pixels.
-fn spread(digits: &str, push: f32, side: usize) -> Option<Array2<f32>> {
-    let map = Map::parse(digits)?;
-    let cells = Array2::from_shape_vec((map.side(), map.side()), map.shares().collect()).ok()?;
-    let smooth = Array2::from_shape_fn((side, map.side()), |(pixel, cell)| {
-        let gap = (pixel as f32 + 0.5) * map.side() as f32 / side as f32 - (cell as f32 + 0.5);
-        (-1.5 * gap * gap).exp()
+/// Paints one concept's map, `side` pixels square. The sign of `contribution` chooses the colour.
+pub(super) fn overlay(map: &str, contribution: f32, side: usize) -> Option<String> {
+    paint(&spread(map, contribution.signum(), side)?)
+}
+
+/// Paints the sum of all of an explanation's contributions, each spread over its own map.
+#[cfg(feature = "inspector")]
+pub(crate) fn overlay_of_all(why: &explain_model::Explanation, side: usize) -> Option<String> {
+    let layers = why.concepts.iter().filter_map(|concept| {
+        let map = concept.map.as_ref()?;
+        spread(map, concept.contribution, side)
     });
-    let smooth = &smooth / &smooth.sum_axis(Axis(1)).insert_axis(Axis(1));
-    let scale = push * cells.len() as f32 / cells.sum().max(f32::MIN_POSITIVE);
-    Some(smooth.dot(&(cells * scale)).dot(&smooth.t()))
+    paint(&layers.reduce(|sum, layer| sum + layer)?)
 }
 
-/// A `data:` address of a PNG that is blue where `pushes` are positive, and orange where they are negative.
-fn paint(pushes: &Array2<f32>) -> Option<String> {
-    let (side, pushes) = (pushes.nrows(), pushes.as_slice()?);
-    let peak = pushes.iter().fold(f32::MIN_POSITIVE, |peak, push| push.abs().max(peak));
-    let is_faint = |at: usize| pushes[at].abs() < CONTOUR * peak;
-    let pixel = |at: usize| {
-        let ([red, green, blue], (x, y)) =
-            (COLOURS[usize::from(pushes[at] < 0.0)], (at % side, at / side));
-        let is_edge = x > 0 && is_faint(at - 1) != is_faint(at)
-            || y > 0 && is_faint(at - side) != is_faint(at);
-        // A few shades pack into far fewer bytes.
-        let shade = (SHADES * (pushes[at].abs() / peak).sqrt()).floor().min(SHADES - 1.0) - 1.0;
-        if is_edge { [255, 255, 255, 230] } else { [red, green, blue, (36.0 * shade) as u8] }
-    };
-    let (image, mut bytes) = (
-        RgbaImage::from_vec(side as u32, side as u32, (0..pushes.len()).flat_map(pixel).collect())?,
-        Vec::new(),
-    );
-    image.write_with_encoder(PngEncoder::new(&mut bytes)).ok()?;
-    Some(format!("data:image/png;base64,{}", STANDARD.encode(bytes)))
+/// Spreads a contribution over `side` by `side` pixels, in proportion to the cells of its map.
+fn spread(map: &str, contribution: f32, side: usize) -> Option<Array2<f32>> {
+    let map = Map::parse(map)?;
+    let cells = Array2::from_shape_vec((map.side(), map.side()), map.shares().collect()).ok()?;
+
+    // The mean cell is scaled to the contribution, so that maps of different concepts can be added.
+    let scale = contribution * cells.len() as f32 / cells.sum().max(f32::MIN_POSITIVE);
+    let cells = cells * scale;
+
+    let smoothing = smoothing_matrix(side, map.side());
+    Some(smoothing.dot(&cells).dot(&smoothing.t()))
 }
 
-/// One map, in the colour of its `push`.
-pub(crate) fn overlay(digits: &str, push: f32, side: usize) -> Option<String> {
-    paint(&spread(digits, push.signum(), side)?)
+/// Returns the Gaussian weight of each cell in each pixel, along one axis. Each row sums to 1.
+fn smoothing_matrix(pixels: usize, cells: usize) -> Array2<f32> {
+    let weights = Array2::from_shape_fn((pixels, cells), |(pixel, cell)| {
+        let pixel_centre = (pixel as f32 + 0.5) * cells as f32 / pixels as f32;
+        let distance = pixel_centre - (cell as f32 + 0.5);
+        (-PARAMS.sharpness * distance * distance).exp()
+    });
+
+    let row_sums = weights.sum_axis(Axis(1)).insert_axis(Axis(1));
+    weights / &row_sums
 }
 
-/// All the contributions, each spread as its map says.
-pub(crate) fn overlay_of_all(why: &Explanation, side: usize) -> Option<String> {
-    let each =
-        why.concepts.iter().filter_map(|part| spread(part.map.as_ref()?, part.contribution, side));
-    paint(&each.reduce(|sum, pushes| sum + pushes)?)
+/// Colours a square of contributions, and returns the PNG as a `data:` address.
+fn paint(contributions: &Array2<f32>) -> Option<String> {
+    let peak = contributions.fold(f32::MIN_POSITIVE, |peak, value| value.abs().max(peak));
+    let is_faint = contributions.mapv(|value| value.abs() < PARAMS.contour_level * peak);
+
+    let side = contributions.nrows() as u32;
+    let image = RgbaImage::from_fn(side, side, |x, y| {
+        let row = y as usize;
+        let column = x as usize;
+
+        if is_on_contour(&is_faint, row, column) {
+            PARAMS.contour_colour
+        } else {
+            colour_of(contributions[[row, column]], peak)
+        }
+    });
+
+    let mut png = Vec::new();
+    image.write_with_encoder(PngEncoder::new(&mut png)).ok()?;
+    Some(format!("data:image/png;base64,{}", STANDARD.encode(png)))
+}
+
+/// A pixel is on the contour if it differs from its neighbour to the left or above.
+fn is_on_contour(is_faint: &Array2<bool>, row: usize, column: usize) -> bool {
+    let here = is_faint[[row, column]];
+    let differs_from_left = column > 0 && is_faint[[row, column - 1]] != here;
+    let differs_from_above = row > 0 && is_faint[[row - 1, column]] != here;
+
+    differs_from_left || differs_from_above
+}
+
+fn colour_of(contribution: f32, peak: f32) -> Rgba<u8> {
+    let colour = if contribution < 0.0 { PARAMS.colour_against } else { PARAMS.colour_for };
+    let [red, green, blue] = colour;
+
+    // The square root keeps weak contributions visible beside the peak.
+    let strength = (contribution.abs() / peak).sqrt();
+    let shade = (PARAMS.shades * strength).floor().min(PARAMS.shades - 1.0);
+    let opacity = PARAMS.opacity_per_shade * (shade - 1.0).max(0.0);
+
+    Rgba([red, green, blue, opacity as u8])
 }

@@ -1,45 +1,74 @@
-//! An explanation in one sentence.
+//! Puts an explanation into plain words.
 
+use explain_base::numbers::chance;
+use explain_model::{ConceptContribution, Explanation};
 use itertools::Itertools;
 
-use super::templates::chance;
-use crate::{ConceptContribution, Explanation};
+/// The thresholds that decide which concepts are worth naming. The shares are of the support,
+/// which is the sum of the positive contributions.
+struct SentenceParams {
+    /// Concepts are named until they make up this share, which is what "mostly" promises.
+    explained_share: f32,
+    /// A sentence with more reasons than this is hard to read.
+    max_reasons: usize,
+    /// A negative contribution that is smaller than this share is not worth a mention.
+    min_objection_share: f32,
+}
 
-/// The fewest reasons that make this share of all that speaks for the prediction, up to a few.
-const MOSTLY: f32 = 0.5;
-const MOST_REASONS: usize = 3;
-/// A smaller objection, as a share of that, is not worth a mention.
-const LEAST_OBJECTION: f32 = 0.05;
+const PARAMS: SentenceParams =
+    SentenceParams { explained_share: 0.5, max_reasons: 3, min_objection_share: 0.05 };
 
-/// What it is, how sure, mostly because of what, and what speaks against.
+/// Says what the model predicts and how sure it is, with the main reasons for and against.
 pub(crate) fn sentence(why: &Explanation) -> String {
-    let named = |part: &ConceptContribution| {
-        if part.pattern.is_some() { part.text.clone() } else { format!("“{}”", part.text) }
-    };
-    let parts = why
-        .concepts
-        .iter()
-        .sorted_by(|a, b| b.contribution.total_cmp(&a.contribution))
-        .collect_vec();
-    let (total, mut said): (f32, f32) =
-        (parts.iter().map(|part| part.contribution.max(0.0)).sum(), 0.0);
-    let reasons = parts.iter().take(MOST_REASONS).take_while(|part| {
-        said += part.contribution;
-        said - part.contribution < MOSTLY * total
-    });
-    let reasons = reasons.map(|part| named(part)).join(" and ");
+    let mut strongest_first: Vec<_> = why.concepts.iter().collect();
+    strongest_first.sort_by(|a, b| b.contribution.total_cmp(&a.contribution));
+
+    let support: f32 = strongest_first.iter().map(|concept| concept.contribution.max(0.0)).sum();
+
+    let reasons = main_reasons(&strongest_first, support);
     let cause = if why.mostly_bias || reasons.is_empty() {
-        "its head start (the bias), and little that is in the picture"
+        "that class's head start (its bias), and little that is in the picture".into()
     } else {
-        &reasons
+        reasons.into_iter().map(name_of).join(" and ")
     };
-    let objection = parts.last().filter(|part| part.contribution < -LEAST_OBJECTION * total);
-    let objection = objection.map_or("Nothing much speaks against it.".into(), |part| {
-        format!("Against it speaks {}.", named(part))
-    });
+
+    let objection = match strongest_first.last() {
+        Some(concept) if concept.contribution < -PARAMS.min_objection_share * support => {
+            format!("The strongest evidence against this answer is {}.", name_of(concept))
+        }
+        _ => "No concept counts much against this answer.".into(),
+    };
+
+    let prediction = &why.prediction;
+    let confidence = chance(why.probability.into());
     format!(
-        "The model says {}, and is {} sure, mostly because of {cause}. {objection}",
-        why.prediction,
-        chance(why.probability.into())
+        "The model says {prediction}, and is {confidence} sure, mostly because of {cause}. \
+         {objection}"
     )
+}
+
+/// Returns the fewest concepts that make up most of the support.
+fn main_reasons<'a>(
+    strongest_first: &[&'a ConceptContribution],
+    support: f32,
+) -> Vec<&'a ConceptContribution> {
+    let mut reasons = Vec::new();
+    let mut explained = 0.0;
+
+    for &concept in strongest_first.iter().take(PARAMS.max_reasons) {
+        if explained >= PARAMS.explained_share * support {
+            break;
+        }
+        explained += concept.contribution;
+        reasons.push(concept);
+    }
+    reasons
+}
+
+/// A word is quoted. A pattern is not, because its text is a description with quotes of its own.
+fn name_of(concept: &ConceptContribution) -> String {
+    match concept.pattern {
+        Some(_) => concept.text.clone(),
+        None => format!("“{}”", concept.text),
+    }
 }

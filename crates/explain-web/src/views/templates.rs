@@ -1,16 +1,20 @@
-//! The compiled-in templates, and the ways that they write numbers.
+//! The templates, which are compiled into the program, and the filters that they can use.
 
 use std::io;
 use std::sync::LazyLock;
 
+use explain_base::files::digest;
+use explain_base::numbers::{chance, percent, signed};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 use serde::Serialize;
 
 use super::maps::overlay;
-use crate::files::digest;
 
+/// Pairs each template's name with the text of its file.
 macro_rules! templates {
-    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("templates/", $name)))),*] };
+    ($($name:literal,)*) => {
+        &[$(($name, include_str!(concat!("../../templates/", $name)))),*]
+    };
 }
 
 const TEMPLATES: &[(&str, &str)] = templates![
@@ -23,17 +27,27 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "plots.html",
     "preview.html",
     "report.html",
-    "service/answer.html",
-    "service/page.html",
     "style.css",
+    "report/accuracy.html",
+    "report/concepts.html",
+    "report/data.html",
+    "report/predictions.html",
+    "report/record.html",
+    "report/review.html",
+    "report/trust.html",
     "inspector/audit.html",
     "inspector/class.html",
     "inspector/classes.html",
     "inspector/concept.html",
     "inspector/concepts.html",
+    "inspector/controls.html",
     "inspector/fix.html",
     "inspector/frame.html",
     "inspector/image.html",
+    "inspector/image/answer.html",
+    "inspector/image/picture.html",
+    "inspector/image/versus.html",
+    "inspector/image/waterfall.html",
     "inspector/images.html",
     "inspector/locked.html",
     "inspector/refusal.html",
@@ -44,51 +58,49 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "inspector/training.html",
     "inspector/training_picture.html",
     "inspector/uploads.html",
+    "service/answer.html",
+    "service/page.html",
 ];
 
-/// Every value is escaped, whatever the template's kind.
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = Environment::new();
+
+    // Values are escaped in every kind of template, because SVG needs that as much as HTML does.
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
+
+    // A line that holds only a `{% tag %}` leaves no trace in the output.
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
-    environment.add_filter("percent", percent);
-    environment.add_filter("chance", chance);
-    environment.add_filter("signed", signed);
-    environment.add_filter("fixed", |value: f64, decimals: usize| format!("{value:.decimals$}"));
-    environment.add_filter("digest", |text: &str| digest(text));
-    environment.add_filter("overlay", |digits: &str, push: f32, side: usize| {
-        Value::from_safe_string(overlay(digits, push, side).unwrap_or_default())
-    });
+
+    add_filters(&mut environment);
     for (name, source) in TEMPLATES {
         environment.add_template(name, source).expect("the compiled-in templates parse");
     }
     environment
 });
 
-pub(crate) fn fill(template: &str, values: impl Serialize) -> io::Result<String> {
-    let page = ENVIRONMENT.get_template(template).and_then(|template| template.render(values));
-    page.map_err(io::Error::other)
+fn add_filters(environment: &mut Environment) {
+    environment.add_filter("percent", percent);
+    environment.add_filter("whole_percent", |share: f64| format!("{:.0}%", 100.0 * share));
+    environment.add_filter("chance", chance);
+    environment.add_filter("signed", signed);
+    environment.add_filter("fixed", |value: f64, decimals: usize| format!("{value:.decimals$}"));
+    environment.add_filter("digest", |text: &str| digest(text));
+    environment.add_filter("file_name", |path: &str| file_name(path).to_owned());
+
+    environment.add_filter("overlay", |map: &str, contribution: f32, side: usize| {
+        Value::from_safe_string(overlay(map, contribution, side).unwrap_or_default())
+    });
 }
 
-/// What is short of all is never rounded up to it.
-pub(super) fn percent(share: f64) -> String {
-    if (0.9995..1.0).contains(&share) {
-        format!("{:.2}%", (1e4 * share).floor() / 100.0)
-    } else {
-        format!("{:.1}%", 100.0 * share)
-    }
+/// Returns the last part of a picture's name, whichever system wrote its path.
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-/// No prediction is certain, though its probability may be 1 in 32 bits.
-pub(super) fn chance(probability: f64) -> String {
-    percent(probability.min(0.999_95))
-}
-
-/// With a true minus sign, which is as wide as the plus. What rounds to zero has no sign.
-pub(super) fn signed(value: f64, decimals: usize) -> String {
-    let (digits, sign) =
-        (format!("{:.decimals$}", value.abs()), if value < 0.0 { "−" } else { "+" });
-    if digits.parse() == Ok(0.0) { digits } else { format!("{sign}{digits}") }
+/// Renders the compiled-in template of this name, such as `plots.html`, with `values`.
+pub fn fill(template: &str, values: impl Serialize) -> io::Result<String> {
+    let template = ENVIRONMENT.get_template(template).map_err(io::Error::other)?;
+    template.render(values).map_err(io::Error::other)
 }

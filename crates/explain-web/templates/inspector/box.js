@@ -1,56 +1,95 @@
-// A box, dragged on the picture or typed as four edges. It is the form's to use.
+// Lets the user draw a box on a picture, by dragging or by typing its four edges in percent.
+//
+// The four fields hold the box. Dragging fills them in, and then submits their form.
 
-import { on, say, show } from "/page.js";
+import { find, findAll, on, queryValue, showPage, showStatus } from "/page.js";
 
-const fields = () => [...document.querySelectorAll(".edges input")];
+const edgeFields = () => findAll(".edges input");
+const typedEdges = () => edgeFields().map((field) => field.valueAsNumber);
 const isEmpty = ([left, top, right, bottom]) => !(left < right && top < bottom);
-const typed = () => fields().map((field) => field.valueAsNumber);
-let start = null;
 
-export function edges() {
-  if (isEmpty(typed())) throw new Error("The box is empty: left must be under right, and top under bottom.");
-  return typed();
+// This is the point where the current drag began, or null between drags.
+let dragStart = null;
+
+// Returns the box as left, top, right and bottom in percent, and throws if it has no area.
+export function boxEdges() {
+  const edges = typedEdges();
+  if (isEmpty(edges)) {
+    throw new Error("The box is empty: left must be less than right, and top less than bottom.");
+  }
+  return edges;
 }
 
-function draw() {
-  const [left, top, right, bottom] = typed();
-  const outline = document.querySelector("#canvas i");
+function fillEdgeFields(edges) {
+  edgeFields().forEach((field, index) => {
+    field.value = edges[index];
+  });
+}
+
+function drawOutline() {
+  const outline = find("#canvas i");
   if (!outline) return;
-  outline.hidden = isEmpty(typed());
+
+  const edges = typedEdges();
+  const [left, top, right, bottom] = edges;
+  outline.hidden = isEmpty(edges);
   outline.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
 }
 
-function percentAt(canvas, { clientX, clientY }) {
-  const { x, y, width, height } = canvas.getBoundingClientRect();
-  return [(clientX - x) / width, (clientY - y) / height].map((share) => Math.round(100 * Math.min(1, Math.max(0, share))));
+// Returns the pointer's place in whole percent of the picture, or the nearest place inside it.
+function pointerPlace(canvas, event) {
+  const bounds = canvas.getBoundingClientRect();
+  const toPercent = (share) => Math.round(100 * Math.min(1, Math.max(0, share)));
+
+  return {
+    x: toPercent((event.clientX - bounds.x) / bounds.width),
+    y: toPercent((event.clientY - bounds.y) / bounds.height),
+  };
 }
 
 on("pointerdown", "#canvas", (canvas, event) => {
-  start = percentAt(canvas, event);
+  dragStart = pointerPlace(canvas, event);
   canvas.setPointerCapture(event.pointerId);
 });
+
 on("pointermove", "#canvas", (canvas, event) => {
-  if (!start) return;
-  const end = percentAt(canvas, event);
-  const corners = [Math.min, Math.max].flatMap((pickEnd) => [0, 1].map((axis) => pickEnd(start[axis], end[axis])));
-  fields().forEach((field, index) => (field.value = corners[index]));
-  draw();
+  if (!dragStart) return;
+
+  const end = pointerPlace(canvas, event);
+  fillEdgeFields([
+    Math.min(dragStart.x, end.x),
+    Math.min(dragStart.y, end.y),
+    Math.max(dragStart.x, end.x),
+    Math.max(dragStart.y, end.y),
+  ]);
+  drawOutline();
 });
+
 on("pointerup", "#canvas", (canvas, event) => {
-  const hasMoved = start && percentAt(canvas, event).every((end, axis) => end !== start[axis]);
-  start = null;
-  if (hasMoved) document.querySelector("#look, #box")?.requestSubmit();
+  if (!dragStart) return;
+
+  const end = pointerPlace(canvas, event);
+  const hasArea = end.x !== dragStart.x && end.y !== dragStart.y;
+  dragStart = null;
+
+  if (hasArea) find("#look, #box")?.requestSubmit();
 });
-on("input", ".edges", draw);
+
+on("input", ".edges", drawOutline);
+
+// On a training picture, the server looks for the box's contents in the other training pictures.
 on("submit", "#box", (_, event) => {
   event.preventDefault();
-  const box = edges().join();
-  say("Looking for it in the other pictures…");
-  return show([["box", box]]);
+  const box = boxEdges().join();
+
+  showStatus("Looking for the box's contents in the other pictures…");
+  return showPage([["box", box]]);
 });
-// The address holds the box, so that it is still there after Back.
+
+// The address holds the box, so that it is still there after the browser's Back button.
 document.addEventListener("redrawn", () => {
-  const box = new URLSearchParams(location.search).get("box");
-  if (box && isEmpty(typed())) fields().forEach((field, index) => (field.value = box.split(",")[index]));
-  if (document.querySelector("#box")) draw();
+  const box = queryValue("box");
+  if (box && isEmpty(typedEdges())) fillEdgeFields(box.split(","));
+
+  if (find("#box")) drawOutline();
 });

@@ -1,95 +1,94 @@
-// The edits that wait for a refit. The browser keeps them under their run's name, and every tab shows the same.
+// Stores the edits that wait for a refit, such as a banned concept or a corrected label.
+//
+// The browser keeps them under the run's id, so every tab shows the same edits, and they outlast
+// a restart of the server.
 
-import { element, on, redrawn, run, say } from "/page.js";
+import { announceRedraw, find, runId } from "/page.js";
 
-export const TYPED = { exclude: (text) => `Ban “${text}”`, add: (text) => `Add “${text}”`, names: (line) => `Name pattern ${line}` };
-const PICKED = {
-  ignore: (id) => `Ignore the mark ${id}`,
-  boxes: ({ image }) => `Ignore the mark in the box on ${image}`,
-  relabel: ({ image, label }) => `Label ${image} as ${label}`,
-  leave_out: (image) => `Leave out ${image}`,
-  teach: ({ text, yes, no, boxes }) => `Teach “${text}” from ${yes.length + no.length + boxes.length} pictures`,
-  undo: (fix) => `Undo: ${fix}`,
-};
+// The user types these kinds of edit on the Fix page, so each kind is stored as lines of text.
+export const TYPED_KINDS = ["exclude", "add", "names"];
 
-const key = `edits ${run}`;
-const stored = () => JSON.parse(localStorage.getItem(key)) ?? {};
-const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
-export const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-export const pending = (kind) => stored()[kind] ?? (kind in PICKED ? [] : "");
-export const clear = () => localStorage.removeItem(key);
+// The user picks these kinds with buttons, so each kind is stored as a list.
+const PICKED_KINDS = ["ignore", "boxes", "relabel", "leave_out", "teach", "undo"];
+
+const STORAGE_KEY = `edits ${runId}`;
+
+export const isTyped = (kind) => TYPED_KINDS.includes(kind);
+export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+function readAll() {
+  return JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {};
+}
+
+// Returns what is stored under a name: a kind of edit, or a note that a page left for itself.
+export function stored(name) {
+  const nothing = PICKED_KINDS.includes(name) ? [] : "";
+  return readAll()[name] ?? nothing;
+}
 
 export function store(changes) {
-  localStorage.setItem(key, JSON.stringify({ ...stored(), ...changes }));
-  redrawn();
+  localStorage.setItem(STORAGE_KEY, JSON.stringify({ ...readAll(), ...changes }));
+  announceRedraw();
 }
 
-// A pattern's number with no name yet is no edit.
-const listOf = (kind) => (kind in PICKED ? pending(kind) : lines(pending(kind)).filter((line) => kind !== "names" || !/^\d+:$/.test(line)));
-export const edits = () => Object.fromEntries(Object.keys({ ...TYPED, ...PICKED }).map((kind) => [kind, listOf(kind)]));
-
-// With several labels, a picture has an answer for each.
-const question = ({ image, label }) => [image, document.querySelector("[data-several]") && label.replace(/^not /, "")];
-const SUBJECT = { relabel: question, teach: ({ text }) => text };
-
-export function pick(kind, edit, isWanted = true) {
-  const subject = SUBJECT[kind] ?? ((whole) => whole);
-  const others = (kind in PICKED ? pending(kind) : lines(pending(kind))).filter((other) => !same(subject(other), subject(edit)));
-  const all = isWanted ? [...others, edit] : others;
-  store({ [kind]: kind in PICKED ? all : all.join("\n") });
+export function clearEdits() {
+  localStorage.removeItem(STORAGE_KEY);
 }
 
-function tell(isWanted) {
-  if (!document.querySelector("#refit")) say(isWanted ? "Noted. " : "Taken back. ", element("a", { href: "/fix", textContent: "Refit on the Fix page." }));
+// Returns the stored edits of one kind as a list.
+export function storedList(kind) {
+  if (!isTyped(kind)) return stored(kind);
+
+  const lines = stored(kind).split("\n");
+  return lines.map((line) => line.trim()).filter(Boolean);
 }
 
-function editOf({ dataset: { edit, id, image, label, edges } }) {
-  if (edit === "boxes") return { image, edges: edges.split(",").map(Number) };
-  return edit === "relabel" ? { image, label } : (id ?? image);
+// Returns all the edits, in the form that the server takes.
+export function pendingEdits() {
+  const edits = {};
+  for (const kind of [...TYPED_KINDS, ...PICKED_KINDS]) edits[kind] = storedList(kind);
+
+  // A pattern's number that has no name after it yet is not an edit.
+  edits.names = edits.names.filter((line) => !/^\d+:$/.test(line));
+  return edits;
 }
 
-// A page lists those that concern its picture or its concept. The Fix page has fields for the typed ones.
-function drawPending(list) {
-  const { about } = list.dataset;
-  const isAbout = (kind, edit) => (kind === "names" ? `${edit.split(":")[0]}:` === about : [edit, edit.image, edit.text].includes(about));
-  const row = ([kind, edit]) => {
-    const item = element("li", { textContent: { ...TYPED, ...PICKED }[kind](edit) });
-    item.append(element("button", { type: "button", textContent: "Remove", onclick: () => pick(kind, edit, false) }));
-    return item;
-  };
-  const all = Object.entries(edits()).flatMap(([kind, some]) => some.map((edit) => [kind, edit]));
-  list.replaceChildren(...all.filter(([kind, edit]) => (about ? isAbout(kind, edit) : kind in PICKED)).map(row));
+// Returns the head that chooses this class. Only the pages that offer new labels list the heads.
+// The other pages can only remove a label, and for that the class's name is enough.
+function headOf(className) {
+  const heads = find("[data-heads]")?.dataset.heads;
+  if (!heads) return className;
+
+  return JSON.parse(heads).findIndex((classes) => classes.includes(className));
 }
 
-function draw() {
-  for (const button of document.querySelectorAll("[data-edit]")) {
-    button.ariaPressed = pending(button.dataset.edit).some((edit) => same(edit, editOf(button)));
-  }
-  document.querySelectorAll("#pending").forEach(drawPending);
-  const count = Object.values(edits()).flat().length;
-  const link = document.querySelector("nav [href='/fix']");
-  if (link) link.dataset.count = pending("asked") ? "running" : count || "";
-  const form = document.querySelector("#relabel");
-  if (!form) return;
-  const offered = [...form.elements.label.options];
-  const chosen = pending("relabel").find(({ image, label }) => image === form.dataset.image && offered.some(({ value }) => value === label));
-  form.elements.label.value = chosen?.label ?? offered.find((option) => option.defaultSelected).value;
+// Two edits with the same subject contradict each other, so the later one replaces the earlier.
+// A picture has one true class for each head, and a taught concept has one set of examples.
+function subjectOf(kind, edit) {
+  if (kind === "relabel") return [edit.image, headOf(edit.label)];
+  if (kind === "teach") return edit.text;
+  return edit;
 }
 
-on("click", "[data-edit]", (button) => {
-  const { edit, then } = button.dataset;
-  const isWanted = Boolean(then) || button.ariaPressed !== "true";
-  pick(edit, editOf(button), isWanted);
-  if (then) location.assign(then);
-  else tell(isWanted);
-});
-on("submit", "#relabel", (form, event) => {
-  event.preventDefault();
-  const [{ value, defaultSelected }] = form.elements.label.selectedOptions;
-  pick("relabel", { image: form.dataset.image, label: value }, !defaultSelected);
-  tell(!defaultSelected);
-});
-document.addEventListener("redrawn", draw);
-addEventListener("storage", redrawn);
-// A page that comes back from the browser's history has missed what was picked since.
-addEventListener("pageshow", redrawn);
+function storeList(kind, edits) {
+  store({ [kind]: isTyped(kind) ? edits.join("\n") : edits });
+}
+
+function editsOnOtherSubjects(kind, edit) {
+  const subject = subjectOf(kind, edit);
+  return storedList(kind).filter((other) => !isSame(subjectOf(kind, other), subject));
+}
+
+export function addEdit(kind, edit) {
+  storeList(kind, [...editsOnOtherSubjects(kind, edit), edit]);
+}
+
+export function removeEdit(kind, edit) {
+  storeList(kind, editsOnOtherSubjects(kind, edit));
+}
+
+// Another tab has changed the edits.
+addEventListener("storage", announceRedraw);
+
+// A page that comes back from the browser's history has missed the edits that were made since.
+addEventListener("pageshow", announceRedraw);

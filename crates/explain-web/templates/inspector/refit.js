@@ -1,86 +1,137 @@
-// The Fix page: it refits with the pending edits, and saves only what it shows.
+// The Fix page refits the model with the edits that are waiting, and saves the result.
+//
+// A refit that is not saved yet is called a draft. The page saves a draft only while that draft's
+// edits are the ones on the screen.
 
-import { TYPED, clear, edits, lines, pending, pick, store } from "/edits.js";
-import { ask, on, say, show } from "/page.js";
+import { TYPED_KINDS, addEdit, clearEdits, pendingEdits } from "/edits.js";
+import { store, stored, storedList } from "/edits.js";
+import { find, on, postJson, showPage, showStatus } from "/page.js";
 
-const form = document.querySelector("#refit");
-const find = (selector) => document.querySelector(selector);
-// The server orders an object's keys its own way.
-const flat = (value) => JSON.stringify(value, (_, part) => (part?.constructor === Object ? Object.entries(part).sort() : part));
-const isShown = () => flat(JSON.parse(find("#result").dataset.edits)) === flat(edits());
+const form = find("#refit");
 
-function draw() {
-  for (const name of Object.keys(TYPED)) {
-    const field = form.elements[name];
-    if (field && field.value !== pending(name)) field.value = pending(name);
-  }
-  find("#result")?.classList.toggle("stale", !isShown());
+// Writes a value as JSON with its keys sorted, because the server orders keys its own way.
+function canonicalJson(value) {
+  const sortKeys = (_, part) => (part?.constructor === Object ? Object.entries(part).sort() : part);
+  return JSON.stringify(value, sortKeys);
 }
 
-async function work(button, message, address, body) {
-  say(message);
+function isResultCurrent() {
+  const editsOfResult = JSON.parse(find("#result").dataset.edits);
+  return canonicalJson(editsOfResult) === canonicalJson(pendingEdits());
+}
+
+function draw() {
+  for (const kind of TYPED_KINDS) {
+    const field = form.elements[kind];
+    if (field && field.value !== stored(kind)) field.value = stored(kind);
+  }
+
+  find("#result")?.classList.toggle("stale", !isResultCurrent());
+}
+
+// Posts a slow request with its button disabled, and shows the draft that comes back.
+async function requestDraft({ button, message, address, body }) {
+  showStatus(message);
   button.disabled = true;
   try {
-    const { draft } = await (await ask(address, { method: "POST", body: JSON.stringify(body) })).json();
+    const { draft } = await postJson(address, body);
     store({ draft: draft.id });
-    await show([["draft", draft.id]]);
+    await showPage([["draft", draft.id]]);
   } finally {
     button.disabled = false;
   }
 }
 
-// The server goes on when the page is left, so the page notes what it asked, and asks again when it returns.
-async function refit(asked, query = "") {
-  store({ asked });
+// The server goes on with a refit when the user leaves the page. So the page notes which edits it
+// asked for, and asks for them again when it is next opened.
+async function refit(edits, address = "/api/refit") {
+  store({ asked: edits });
   try {
-    await work(find("#refit .primary"), "Refitting…", `/api/refit${query}`, asked);
+    const button = find("#refit .primary");
+    await requestDraft({ button, message: "Refitting…", address, body: edits });
   } catch (error) {
+    // Leaving the page also ends the request unanswered, and then the note must stay.
     if (!error.isUnanswered) store({ asked: null });
     throw error;
   }
   store({ asked: null });
-  if (!form.contains(document.activeElement) || document.activeElement.matches("button")) find("#save")?.focus();
+
+  const focused = document.activeElement;
+  const isTyping = form.contains(focused) && !focused.matches("button");
+  if (!isTyping) find("#save")?.focus();
 }
 
-function banFound(field) {
-  if (field.value.trim()) pick("exclude", field.value.trim());
+async function save(button) {
+  if (!isResultCurrent()) {
+    throw new Error(
+      "Nothing was saved: you have changed the edits since this result. Refit first.",
+    );
+  }
+
+  const message = "Fitting the baselines and saving…";
+  await requestDraft({ button, message, address: "/api/save", body: { edits: pendingEdits() } });
+  find("#saved")?.focus();
+}
+
+function banSearchedConcept(field) {
+  const text = field.value.trim();
+  if (text) addEdit("exclude", text);
+
   field.value = "";
 }
 
-function open() {
+// Adds a line such as "3: " for the user to complete, unless that pattern has a line already.
+function startNamingPattern(lineStart) {
+  const lines = storedList("names");
+  const hasLine = lines.some((line) => line.startsWith(lineStart.trim()));
+  if (!hasLine) store({ names: [...lines, lineStart].join("\n") });
+
+  form.elements.names.focus();
+}
+
+// A concept's page links here with that concept to ban, or with that pattern to name.
+function applyEditFromLink() {
   const { exclude, names } = form.dataset;
-  if (exclude) pick("exclude", exclude);
-  if (names && !lines(pending("names")).some((line) => line.startsWith(names.trim()))) store({ names: [...lines(pending("names")), names].join("\n") });
-  draw();
-  if (names) form.elements.names.focus();
+
+  if (exclude) addEdit("exclude", exclude);
+  if (names) startNamingPattern(names);
+}
+
+// Starts the refit that the address asks for, waits for one that is running, or shows the last.
+async function resume() {
   const query = new URLSearchParams(location.search);
-  if (query.has("refit")) return refit(edits());
-  if (pending("asked")) return refit(pending("asked"), "?again=true");
-  const draft = query.get("draft") ?? pending("draft");
-  if (location.search !== (draft && `?draft=${draft}`)) return show([["draft", draft]]);
+  if (query.has("refit")) return refit(pendingEdits());
+  if (stored("asked")) return refit(stored("asked"), "/api/refit?again=true");
+
+  const draft = query.get("draft") ?? stored("draft");
+  const wantedQuery = draft ? `?draft=${draft}` : "";
+  if (location.search !== wantedQuery) return showPage([["draft", draft]]);
 }
 
 if (form) {
   on("input", "#refit textarea", (field) => store({ [field.name]: field.value }));
-  on("change", "#find", banFound);
+
+  on("change", "#find", banSearchedConcept);
   on("keydown", "#find", (field, event) => {
     if (event.key !== "Enter") return;
+
+    // Enter would otherwise submit the form, and so start a refit.
     event.preventDefault();
-    banFound(field);
+    banSearchedConcept(field);
   });
+
   on("click", "#clear", () => {
-    clear();
+    clearEdits();
     location.assign("/fix");
   });
   on("submit", "#refit", (_, event) => {
     event.preventDefault();
-    return refit(edits());
+    return refit(pendingEdits());
   });
-  on("click", "#save", async (button) => {
-    if (!isShown()) throw new Error("Nothing was saved: the edits above are not those of this result. Refit first.");
-    await work(button, "Fitting the baselines and saving…", "/api/save", { edits: edits() });
-    find("#saved")?.focus();
-  });
+  on("click", "#save", save);
   document.addEventListener("redrawn", draw);
-  open()?.catch((error) => say(error.message));
+
+  draw();
+  applyEditFromLink();
+  resume().catch((error) => showStatus(error.message));
 }

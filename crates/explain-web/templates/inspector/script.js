@@ -1,14 +1,22 @@
-// What every page does.
+// Every page of the inspector loads this script, which loads the others.
 
-import { on, redrawn, say, show } from "/page.js";
+import { announceRedraw, on, showPage, showStatus } from "/page.js";
+import "/edit_controls.js";
 import "/refit.js";
 import "/teach.js";
 import "/uploads.js";
 import "/what_if.js";
 
-redrawn();
+announceRedraw();
 
-on("input", "form[data-live]", (form) => show(new FormData(form)));
-on("click", "#dismiss", () => say());
-on("keydown", null, (_, event) => event.key === "Escape" && say());
-on("click", "a[href='/audit']", () => say("Auditing. The first time, this embeds some pictures and may take a minute…"));
+// A form of filters applies each change at once.
+on("input", "form[data-live]", (form) => showPage(new FormData(form)));
+
+on("click", "#dismiss", () => showStatus());
+on("keydown", null, (_, event) => {
+  if (event.key === "Escape") showStatus();
+});
+
+on("click", "a[href='/audit']", () => {
+  showStatus("Auditing. The first time, this embeds some pictures and may take a minute…");
+});

@@ -1,85 +1,145 @@
-// Teaching a concept: pictures are picked, and then the unsure ones are judged one by one.
+// Teaches the model a concept from examples. The user picks some pictures that show the concept,
+// and then answers yes or no for the pictures that the server is least sure of.
+//
+// A lesson is one concept's text with its examples: `yes`, `no` and `boxes`.
 
-import { edges } from "/box.js";
-import { pending, pick, store } from "/edits.js";
-import { ask, element, on, run } from "/page.js";
+import { boxEdges } from "/box.js";
+import { addEdit, store, stored } from "/edits.js";
+import { element, find, findAll, on, postJson, runId } from "/page.js";
 
-const panel = document.querySelector("#teach");
-const find = (id) => document.querySelector(`#${id}`);
-const known = () => [...pending("teach"), ...JSON.parse(document.querySelector("[data-taught]").dataset.taught)];
-const lessonOf = (text) => known().find((lesson) => lesson.text === text) ?? { text, yes: [], no: [], boxes: [] };
-const skipped = new Set();
-let queue = [];
+const ANSWER_BY_KEY = { y: "yes", n: "no", s: "skip" };
 
-function lesson() {
-  const text = find("concept").value.trim();
-  if (text) return lessonOf(text);
-  find("concept").focus();
+const skippedImages = new Set();
+
+// These are the pictures that the server wants an answer for. The first is on the screen.
+let questions = [];
+
+// The lessons that wait for a refit come first, so that they override those of the run.
+function knownLessons() {
+  const lessonsOfRun = JSON.parse(find("[data-taught]").dataset.taught);
+  return [...stored("teach"), ...lessonsOfRun];
+}
+
+function lessonFor(text) {
+  const known = knownLessons().find((lesson) => lesson.text === text);
+  return known ?? { text, yes: [], no: [], boxes: [] };
+}
+
+const typedConcept = () => find("#concept").value.trim();
+
+function currentLesson() {
+  if (typedConcept()) return lessonFor(typedConcept());
+
+  find("#concept").focus();
   throw new Error("Name the concept first.");
 }
 
-// With any other answer than yes or no, the picture is taken back.
-function answer(image, verdict) {
-  const now = lesson();
-  const list = (name) => [...now[name].filter((other) => other !== image), ...(name === verdict ? [image] : [])];
-  pick("teach", { ...now, yes: list("yes"), no: list("no") });
+// Records "yes" or "no" for a picture. A null answer removes the picture from the lesson.
+function recordAnswer(image, answer) {
+  const earlier = currentLesson();
+  const isOther = (name) => name !== image;
+
+  const lesson = { ...earlier, yes: earlier.yes.filter(isOther), no: earlier.no.filter(isOther) };
+  if (answer) lesson[answer].push(image);
+
+  addEdit("teach", lesson);
 }
 
 function draw() {
-  const { text, yes, no, boxes } = lessonOf(find("concept").value.trim());
-  for (const button of document.querySelectorAll("[data-example]")) button.ariaPressed = yes.includes(button.dataset.example);
-  find("tally").textContent = text && `${yes.length + boxes.length} with it, and ${no.length} without.`;
-  find("taught").replaceChildren(...new Set(known().map(({ text }) => text)).values().map((value) => element("option", { value })));
-}
+  const { text, yes, no, boxes } = lessonFor(typedConcept());
 
-async function askNext() {
-  if (!queue.length) {
-    const now = lesson();
-    const { quality, unsure } = await (await ask("/api/teach/next", { method: "POST", body: JSON.stringify(now) })).json();
-    queue = unsure.filter(({ image }) => !skipped.has(image));
-    const grade = quality.auroc === null ? "It needs five pictures that show it" : `Its AUROC is ${quality.auroc.toFixed(2)}, where 0.5 is chance`;
-    find("grade").textContent = `${grade}${quality.used ? "" : ", so it would not be used yet"}.`;
+  for (const button of findAll("[data-example]")) {
+    button.ariaPressed = yes.includes(button.dataset.example);
   }
-  find("question").hidden = !queue.length;
-  if (!queue.length) throw new Error("There is no other picture to ask about.");
-  Object.assign(find("question").firstChild, { src: `/training/${queue[0].number}/picture?run=${run}`, alt: queue[0].image });
-  find("asking").textContent = `Does this picture show “${lesson().text}”?`;
-  find("question").focus();
+
+  const tally = `${yes.length + boxes.length} pictures show the concept, and ${no.length} do not.`;
+  find("#tally").textContent = text ? tally : "";
+
+  const texts = new Set(knownLessons().map((lesson) => lesson.text));
+  const suggestions = [...texts].map((value) => element("option", { value }));
+  find("#taught").replaceChildren(...suggestions);
 }
 
-function reply(verdict) {
-  if (!queue.length) return;
-  const { image } = queue.shift();
-  if (verdict === "skip") skipped.add(image);
-  else answer(image, verdict);
-  return askNext();
+// Says how well the concept has been learned so far.
+function describeQuality({ auroc, used }) {
+  const grade =
+    auroc === null
+      ? "The concept needs five pictures that show it"
+      : `The concept's AUROC is ${auroc.toFixed(2)}, where 0.5 is chance and 1 is perfect`;
+
+  return used ? `${grade}.` : `${grade}, so a refit would not use the concept yet.`;
 }
 
+async function fetchQuestions() {
+  const { quality, unsure } = await postJson("/api/teach/next", currentLesson());
+
+  questions = unsure.filter(({ image }) => !skippedImages.has(image));
+  find("#grade").textContent = describeQuality(quality);
+}
+
+async function showNextQuestion() {
+  if (!questions.length) await fetchQuestions();
+
+  const [next] = questions;
+  find("#question").hidden = !next;
+  if (!next) throw new Error("There is no other picture to ask about.");
+
+  const picture = find("#question img");
+  picture.src = `/training/${next.number}/picture?run=${runId}`;
+  picture.alt = next.image;
+
+  find("#asking").textContent = `Does this picture show “${currentLesson().text}”?`;
+  find("#question").focus();
+}
+
+function answerQuestion(answer) {
+  if (!questions.length) return;
+
+  const { image } = questions.shift();
+  if (answer === "skip") skippedImages.add(image);
+  else recordAnswer(image, answer);
+
+  return showNextQuestion();
+}
+
+// On a training picture's page, a box round the concept is one more example of it.
 on("submit", "#shows", (form, event) => {
   event.preventDefault();
-  const now = lessonOf(form.elements.concept.value.trim());
-  pick("teach", { ...now, boxes: [...now.boxes, { image: form.dataset.image, edges: edges() }] });
-  store({ teaching: now.text });
+  const lesson = lessonFor(form.elements.concept.value.trim());
+  const box = { image: form.dataset.image, edges: boxEdges() };
+
+  addEdit("teach", { ...lesson, boxes: [...lesson.boxes, box] });
+  store({ teaching: lesson.text });
   location.assign("/teach");
 });
 
-if (panel) {
-  find("concept").value = pending("teaching");
+if (find("#teach")) {
+  find("#concept").value = stored("teaching");
+
+  // The open questions were about the concept that was named before.
   on("input", "#concept", (field) => {
-    [queue, find("question").hidden] = [[], true];
+    questions = [];
+    find("#question").hidden = true;
     store({ teaching: field.value });
   });
-  on("click", "[data-example]", (button) => answer(button.dataset.example, button.ariaPressed === "true" ? null : "yes"));
+
+  on("click", "[data-example]", (button) => {
+    const wasPicked = button.ariaPressed === "true";
+    recordAnswer(button.dataset.example, wasPicked ? null : "yes");
+  });
+
   on("submit", "#teach form", (_, event) => {
     event.preventDefault();
-    queue = [];
-    return askNext();
+    questions = [];
+    return showNextQuestion();
   });
-  on("click", "[data-answer]", (button) => reply(button.dataset.answer));
+
+  on("click", "[data-answer]", (button) => answerQuestion(button.dataset.answer));
   on("keydown", "#question", (_, { key, ctrlKey, metaKey }) => {
-    const verdict = { y: "yes", n: "no", s: "skip" }[key.toLowerCase()];
-    return verdict && !ctrlKey && !metaKey && reply(verdict);
+    const answer = ANSWER_BY_KEY[key.toLowerCase()];
+    if (answer && !ctrlKey && !metaKey) return answerQuestion(answer);
   });
+
   document.addEventListener("redrawn", draw);
   draw();
 }

@@ -1,71 +1,105 @@
-// A picture's controls. Their state is in the address.
+// The controls on a picture's page, which ask what the model would predict after a change.
+//
+// Every change is kept in the address, so that a reload or a link shows the same what-if.
 
-import { edges } from "/box.js";
-import { on, say, show } from "/page.js";
+import { boxEdges } from "/box.js";
+import { find, on, queryValue, showPage, showStatus } from "/page.js";
 
-function change(name, value) {
+const COEFFICIENT_FIELD = "#waterfall [type=number]";
+const CONCEPT_SWITCH = "#waterfall [type=checkbox]";
+
+// The browser's own step is 1, which is several times a whole coefficient.
+const STEP_BY_KEY = { ArrowUp: 0.01, ArrowDown: -0.01 };
+
+// These are the changes that held when the user entered a coefficient's field.
+let changesBeforeTyping = "";
+
+const conceptOf = (input) => input.closest("tr").dataset.concept;
+
+function setQueryValue(name, value) {
   const query = new URLSearchParams(location.search);
   query.set(name, value);
-  return show(query);
+  return showPage(query);
 }
 
-// A null coefficient undoes the change.
+// The query's `set` lists the changed coefficients, as "CONCEPT:VALUE,CONCEPT:VALUE". A null
+// coefficient gives the concepts their own values back.
 function setCoefficients(concepts, coefficient) {
-  const earlier = new URLSearchParams(location.search).get("set")?.split(",") ?? [];
-  const others = earlier.filter((entry) => !concepts.includes(entry.split(":")[0]));
-  const changed = coefficient === null ? [] : concepts.map((concept) => `${concept}:${coefficient}`);
-  return change("set", [...others, ...changed].join(","));
+  const earlier = queryValue("set").split(",").filter(Boolean);
+  const changes = earlier.filter((change) => !concepts.includes(change.split(":")[0]));
+
+  if (coefficient !== null) changes.push(...concepts.map((concept) => `${concept}:${coefficient}`));
+  return setQueryValue("set", changes.join(","));
 }
 
-// The changes that held when a field was entered.
-let before = "";
-const conceptOf = (input) => [input.closest("tr").dataset.concept];
-
-async function applyTyped(field) {
-  if (field.value && field.validity.valid) return setCoefficients(conceptOf(field), field.valueAsNumber);
+async function applyTypedCoefficient(field) {
   if (!field.value) return;
-  // The digits before the last were applied as they were typed.
-  await change("set", before);
-  say(`That is not applied: a coefficient is a number from ${field.min} to ${field.max}.`);
+  if (field.validity.valid) return setCoefficients([conceptOf(field)], field.valueAsNumber);
+
+  // Each digit was applied as it was typed, so the 500 of a refused 5000 must be undone.
+  await setQueryValue("set", changesBeforeTyping);
+  showStatus(`That is not applied: a coefficient is a number from ${field.min} to ${field.max}.`);
 }
 
-on("input", "#step", (slider) => change("step", slider.value));
-on("input", "#rival", (menu) => change("versus", menu.value));
-on("input", "#waterfall [type=checkbox]", (box) => setCoefficients(conceptOf(box), box.checked ? null : 0));
-on("click", "#waterfall [type=checkbox]", (_, event) => event.detail > 1 && event.preventDefault());
-on("focusin", "#waterfall [type=number]", () => (before = new URLSearchParams(location.search).get("set") ?? ""));
-on("input", "#waterfall [type=number]", applyTyped);
-on("focusout", "#waterfall [type=number]", (field) => {
+on("input", "#step", (slider) => setQueryValue("step", slider.value));
+on("input", "#rival", (menu) => setQueryValue("versus", menu.value));
+on("click", "[data-remove]", (button) => setCoefficients(button.dataset.remove.split(","), 0));
+
+on("input", CONCEPT_SWITCH, (checkbox) => {
+  return setCoefficients([conceptOf(checkbox)], checkbox.checked ? null : 0);
+});
+
+// A double click switches a concept once, and not off and on again.
+on("click", CONCEPT_SWITCH, (_, event) => {
+  if (event.detail > 1) event.preventDefault();
+});
+
+on("focusin", COEFFICIENT_FIELD, () => {
+  changesBeforeTyping = queryValue("set");
+});
+on("input", COEFFICIENT_FIELD, applyTypedCoefficient);
+on("focusout", COEFFICIENT_FIELD, (field) => {
   if (!field.value || !field.validity.valid) field.value = field.defaultValue;
 });
-// A browser in English drops a decimal comma, and so reads 0,5 as 5.
+
+on("keydown", COEFFICIENT_FIELD, (field, event) => {
+  const step = STEP_BY_KEY[event.key];
+  if (!step) return;
+
+  event.preventDefault();
+  field.value = ((field.valueAsNumber || 0) + step).toFixed(3);
+  return applyTypedCoefficient(field);
+});
+
+// A browser that is set to English drops a decimal comma, and so reads 0,5 as 5.
 on("beforeinput", "[type=number]", (_, event) => {
   if (!event.data?.includes(",")) return;
+
   event.preventDefault();
   document.execCommand("insertText", false, event.data.replace(",", "."));
 });
-// The browser's own step of 1 is several times a whole coefficient.
-on("keydown", "#waterfall [type=number]", (field, event) => {
-  const step = { ArrowUp: 0.01, ArrowDown: -0.01 }[event.key];
-  if (!step) return;
+
+// A drawn box either replaces the part that the model judges, or is one more part to paint over.
+on("submit", "#look", (form, event) => {
   event.preventDefault();
-  field.value = ((field.valueAsNumber || 0) + step).toFixed(3);
-  return applyTyped(field);
-});
-on("click", "[data-remove]", (button) => setCoefficients(button.dataset.remove.split(","), 0));
-on("submit", "#look", async (form, event) => {
-  event.preventDefault();
-  const now = new URLSearchParams(location.search);
-  const look = { box: now.get("box") ?? "", cover: now.get("cover") ?? "" };
-  const kind = form.elements.kind.value;
-  look[kind] = [kind === "cover" && look.cover, edges().join()].filter(Boolean).join(";");
-  say("Looking again…");
-  await show(Object.entries(look));
+  const drawn = boxEdges().join();
+  const look = { box: queryValue("box"), cover: queryValue("cover") };
+
+  if (form.elements.kind.value === "box") look.box = drawn;
+  else look.cover = look.cover ? `${look.cover};${drawn}` : drawn;
+
+  showStatus("Explaining the changed picture…");
+  return showPage(Object.entries(look));
 });
 
-function light(target) {
-  const pushes = document.querySelector("#pushes");
-  if (pushes) pushes.src = target.closest?.("[data-overlay]")?.dataset.overlay ?? pushes.dataset.all;
+// While a concept's row is pointed at, the picture shows that concept's map alone.
+function showMapOf(target) {
+  const overlay = find("#pushes");
+  if (!overlay) return;
+
+  const row = target.closest?.("[data-overlay]");
+  overlay.src = row?.dataset.overlay ?? overlay.dataset.all;
 }
-on("pointerover", null, light);
-on("focusin", null, light);
+
+on("pointerover", null, showMapOf);
+on("focusin", null, showMapOf);
