@@ -1,5 +1,4 @@
-//! Arithmetic on rows, seeded random choices, statistics, and work on all threads.
-#![allow(missing_docs)]
+#![doc = include_str!("../README.md")]
 
 mod grid;
 mod k_means;
@@ -8,6 +7,7 @@ mod near_groups;
 mod neighbours;
 mod packed;
 pub mod parallel;
+mod products;
 mod ranking;
 mod ridge;
 mod rows;
@@ -17,11 +17,27 @@ mod significance;
 mod splitter;
 mod spread;
 mod statistics;
+mod top_k;
 
-pub use self::{
-    grid::*, k_means::*, linear_algebra::*, near_groups::*, neighbours::*, packed::*,
-};
-pub use self::{
-    ranking::*, ridge::*, rows::*, sampling::*, shrink::*, significance::*, splitter::*, spread::*,
-    statistics::*,
-};
+pub use self::grid::{middle_of, steps};
+pub use self::k_means::k_means;
+pub use self::linear_algebra::{cholesky, principal_directions, scatter, whitener};
+pub use self::near_groups::{MOST_NEAR_ROWS, near_groups};
+pub use self::neighbours::neighbours;
+pub use self::packed::Packed;
+pub use self::products::{Scorer, map_products, row_products};
+pub use self::ranking::Ranking;
+pub use self::ridge::Ridge;
+pub use self::rows::{accept_row, centred, fingerprint, keep_rows, mean_row, project_out, unit};
+pub use self::sampling::{random_atoms, rng, select, shuffled_classes, stratified};
+pub use self::shrink::shrink;
+pub use self::significance::{Z, is_better, mcnemar, share_interval, wilson, wilson_of};
+pub use self::splitter::{Fold, Splitter};
+pub use self::spread::Spread;
+pub use self::statistics::{mean, quantile, share};
+pub use self::top_k::{best_of, top};
+
+/// Returns how many classes or groups there are, if `ids` numbers them from 0.
+fn id_count(ids: &[usize]) -> usize {
+    ids.iter().max().map_or(0, |last| last + 1)
+}

@@ -1,37 +1,45 @@
-//! Factors of small matrices.
+//! Factorisations of small matrices.
 
 use linfa_linalg::cholesky::Cholesky;
 use linfa_linalg::svd::{SVD, SvdSort};
 use linfa_linalg::triangular::{SolveTriangular, UPLO};
 use ndarray::{Array2, ArrayView2, Axis, s};
 
-/// `L` with `L Lᵀ = gram + ridge I`. A positive `ridge` always gives one.
+/// A product over this many rows is accurate in f32. The blocks' products are summed in f64.
+const SCATTER_BLOCK_ROWS: usize = 2048;
+/// A singular value that is this small a fraction of the largest is only rounding error.
+const RANK_TOLERANCE: f64 = 1e-5;
+
+/// Returns the lower triangular `L` with `L Lᵀ = gram + ridge I`. It exists if `ridge` is positive.
 pub fn cholesky(gram: &Array2<f64>, ridge: f64) -> Option<Array2<f64>> {
-    (gram + Array2::<f64>::eye(gram.nrows()) * ridge).cholesky().ok()
+    let regularised = gram + Array2::<f64>::eye(gram.nrows()) * ridge;
+    regularised.cholesky().ok()
 }
 
-/// `W` with `Wᵀ W = (gram + ridge I)⁻¹`.
+/// Returns the whitening matrix `W` with `Wᵀ W = (gram + ridge I)⁻¹`.
 pub fn whitener(gram: &Array2<f64>, ridge: f64) -> Option<Array2<f64>> {
-    cholesky(gram, ridge)?.solve_triangular(&Array2::eye(gram.nrows()), UPLO::Lower).ok()
+    let lower = cholesky(gram, ridge)?;
+    lower.solve_triangular(&Array2::eye(gram.nrows()), UPLO::Lower).ok()
 }
 
-/// `rowsᵀ rows`.
+/// Returns the scatter matrix `rowsᵀ rows`. It does not centre the rows.
 pub fn scatter(rows: ArrayView2<f32>) -> Array2<f64> {
     let mut sum = Array2::zeros((rows.ncols(), rows.ncols()));
-    for block in rows.axis_chunks_iter(Axis(0), 2048) {
+    for block in rows.axis_chunks_iter(Axis(0), SCATTER_BLOCK_ROWS) {
         sum += &block.t().dot(&block).mapv(f64::from);
     }
     sum
 }
 
-/// The rows' first right singular vectors, up to their rank.
+/// Returns the first `count` right singular vectors as rows, or fewer if the rank is lower.
 pub fn principal_directions(rows: ArrayView2<f32>, count: usize) -> Array2<f32> {
-    let Ok((_, values, Some(vectors))) =
-        rows.mapv(f64::from).svd(false, true).map(SvdSort::sort_svd_desc)
-    else {
+    let decomposition = rows.mapv(f64::from).svd(false, true).map(SvdSort::sort_svd_desc);
+    let Ok((_, values, Some(vectors))) = decomposition else {
         return Array2::zeros((0, rows.ncols()));
     };
-    let rank = values.iter().take(count).filter(|&&value| value > 1e-5 * values[0]).count();
+
+    let is_nonzero = |value: &&f64| **value > RANK_TOLERANCE * values[0];
+    let rank = values.iter().take(count).filter(is_nonzero).count();
     vectors.slice(s![..rank, ..]).mapv(|value| value as f32)
 }
 

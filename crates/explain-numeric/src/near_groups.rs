@@ -1,70 +1,148 @@
-//! Groups that nobody declared: rows that lie much nearer to each other than rows of one class usually do.
+//! Finds groups of near-duplicates that the user did not declare, such as several photographs of
+//! one object. A split that separated them would leak training data into the test set.
+//!
+//! Rows belong together if they are much nearer to each other than rows of one class usually are.
 
 use disjoint::DisjointSet;
 use itertools::Itertools;
 use ndarray::ArrayView2;
 
-use super::{Splitter, centred, mean_row, neighbours, quantile, rng, shuffled_classes};
+use crate::{Splitter, centred, id_count, mean_row, neighbours, quantile, rng, shuffled_classes};
 
-/// Distances are shares of the usual one within a class. Rows this near always belong together.
-const TWINS: f32 = 0.1;
-/// A set comes in groups if its median row has a neighbour this near. That is 0.2 on parts under several
-/// lights, and over 0.35 on eight sets with no groups.
-const GROUPED: f32 = 0.27;
-/// Its groups then reach twice as far as that neighbour, up to this. They stop at a size, or they would chain.
-const FARTHEST: f32 = 0.4;
-const LARGEST: usize = 16;
-const NEIGHBOURS: usize = 8;
-/// A larger set would take minutes.
+/// A set with more rows than this is not searched for near-duplicates, as that would take minutes.
 pub const MOST_NEAR_ROWS: usize = 100_000;
 
-/// The given groups, with near ones joined.
-pub fn near_groups(
-    rows: ArrayView2<f32>,
-    Splitter { labels, groups }: Splitter,
-) -> Vec<usize> {
-    if labels.len() > MOST_NEAR_ROWS {
-        return groups.into();
+/// The thresholds for joining rows. Each distance is a fraction of the median cosine distance
+/// between two rows of the same class.
+struct NearGroupParams {
+    /// Rows that are nearer than this are near-duplicates in any dataset.
+    duplicate_distance: f32,
+    /// A dataset comes in groups if its median row has a neighbour nearer than this. That distance
+    /// is 0.2 for parts photographed under several lights, and over 0.35 in eight ungrouped sets.
+    grouped_set_distance: f32,
+    /// In such a dataset, rows are joined up to this multiple of that median distance.
+    reach_factor: f32,
+    /// Rows that are farther apart than this are never joined directly.
+    max_distance: f32,
+    /// Only near-duplicates may grow a group past this size. Without a limit, chains of neighbours
+    /// would join whole classes.
+    max_group_size: usize,
+    /// A group may hold at most one in this many of its class's rows, so that the class can still
+    /// be learnt when the group is held out.
+    min_groups_per_class: usize,
+    /// Each row is considered for joining with this many of its nearest neighbours.
+    neighbours_per_row: usize,
+}
+
+const PARAMS: NearGroupParams = NearGroupParams {
+    duplicate_distance: 0.1,
+    grouped_set_distance: 0.27,
+    reach_factor: 2.0,
+    max_distance: 0.4,
+    max_group_size: 16,
+    min_groups_per_class: 3,
+    neighbours_per_row: 8,
+};
+
+/// Two neighbouring rows of the same class that are in different groups.
+struct Link {
+    row: usize,
+    neighbour: usize,
+    /// Their distance, as a fraction of the median distance within a class.
+    distance: f32,
+}
+
+/// Returns each row's group, after joining the declared groups whose rows are near-duplicates.
+pub fn near_groups(rows: ArrayView2<f32>, declared: Splitter) -> Vec<usize> {
+    if declared.labels.len() > MOST_NEAR_ROWS {
+        return declared.groups.into();
     }
+
     let rows = centred(rows, mean_row(rows).view());
-    let distance = |a: usize, b: usize| 1.0 - rows.row(a).dot(&rows.row(b));
-    let classes = shuffled_classes(labels, &mut rng(0, "pairs"));
-    let pairs = classes.iter().flat_map(|rows| rows.iter().tuple_windows());
-    let usual = quantile(
-        pairs.filter(|(a, b)| groups[**a] != groups[**b]).map(|(&a, &b)| distance(a, b)).collect(),
-        0.5,
-    )
-    .max(1e-6);
-    let (mut edges, mut nearest) = (Vec::new(), vec![1.0_f32; labels.len()]);
-    for (row, others) in
-        neighbours(rows.view(), NEIGHBOURS, 1.0 - FARTHEST * usual).into_iter().enumerate()
-    {
-        for other in others
-            .into_iter()
-            .filter(|&other| groups[other] != groups[row] && labels[other] == labels[row])
-        {
-            edges.push((distance(row, other) / usual, row, other));
-            nearest[row] = nearest[row].min(distance(row, other) / usual);
+    let mut links = find_links(rows.view(), declared);
+
+    let reach = joining_distance(&links, declared.labels.len());
+    links.retain(|link| link.distance < reach);
+    links.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+
+    join_groups(&links, declared)
+}
+
+fn cosine_distance(rows: ArrayView2<f32>, a: usize, b: usize) -> f32 {
+    1.0 - rows.row(a).dot(&rows.row(b))
+}
+
+/// Returns the median distance between random pairs of rows that share a class but not a group.
+/// The result is never zero, so it is safe to divide by.
+fn median_distance_within_class(rows: ArrayView2<f32>, declared: Splitter) -> f32 {
+    let classes = shuffled_classes(declared.labels, &mut rng(0, "pairs"));
+    let distances = classes
+        .iter()
+        .flat_map(|members| members.iter().copied().tuple_windows())
+        .filter(|&(a, b)| declared.groups[a] != declared.groups[b])
+        .map(|(a, b)| cosine_distance(rows, a, b));
+    quantile(distances.collect(), 0.5).max(1e-6)
+}
+
+/// Lists the pairs of neighbours that could be joined.
+fn find_links(rows: ArrayView2<f32>, declared: Splitter) -> Vec<Link> {
+    let Splitter { labels, groups } = declared;
+    let typical_distance = median_distance_within_class(rows, declared);
+
+    let min_cosine = 1.0 - PARAMS.max_distance * typical_distance;
+    let neighbours_by_row = neighbours(rows, PARAMS.neighbours_per_row, min_cosine);
+
+    let mut links = Vec::new();
+    for (row, row_neighbours) in neighbours_by_row.into_iter().enumerate() {
+        for neighbour in row_neighbours {
+            if groups[neighbour] != groups[row] && labels[neighbour] == labels[row] {
+                let distance = cosine_distance(rows, row, neighbour) / typical_distance;
+                links.push(Link { row, neighbour, distance });
+            }
         }
     }
+    links
+}
+
+/// Returns the distance below which rows are joined. It is larger for a dataset in which most rows
+/// have a close neighbour, because such a dataset evidently comes in groups.
+fn joining_distance(links: &[Link], row_count: usize) -> f32 {
+    let mut nearest = vec![1.0_f32; row_count];
+    for link in links {
+        nearest[link.row] = nearest[link.row].min(link.distance);
+    }
+
     let median = quantile(nearest, 0.5);
-    let reach = if median < GROUPED { (2.0 * median).clamp(TWINS, FARTHEST) } else { TWINS };
-    let (count, class_sizes) =
-        (groups.iter().max().map_or(0, |last| last + 1), labels.iter().counts());
-    let (mut joined, mut sizes) = (DisjointSet::with_len(count), vec![0; count]);
-    groups.iter().for_each(|&group| sizes[group] += 1);
-    for (gap, a, b) in
-        edges.into_iter().filter(|edge| edge.0 < reach).sorted_by(|a, b| a.0.total_cmp(&b.0))
-    {
-        let size: usize = [a, b].map(|row| sizes[joined.root_of(groups[row])]).iter().sum();
-        // A class must keep groups to learn from when one is held out.
-        if (gap < TWINS || size <= LARGEST)
-            && 3 * size <= class_sizes[&labels[a]]
-            && joined.join(groups[a], groups[b])
-        {
-            sizes[joined.root_of(groups[a])] = size;
+    if median < PARAMS.grouped_set_distance {
+        (PARAMS.reach_factor * median).clamp(PARAMS.duplicate_distance, PARAMS.max_distance)
+    } else {
+        PARAMS.duplicate_distance
+    }
+}
+
+/// Joins the two groups of each link in turn, unless the result would be too large.
+fn join_groups(links: &[Link], declared: Splitter) -> Vec<usize> {
+    let Splitter { labels, groups } = declared;
+    let class_sizes = labels.iter().counts();
+
+    let mut joined = DisjointSet::with_len(id_count(groups));
+    let mut sizes = vec![0; id_count(groups)];
+    for &group in groups {
+        sizes[group] += 1;
+    }
+
+    for link in links {
+        let first = groups[link.row];
+        let second = groups[link.neighbour];
+        let size = sizes[joined.root_of(first)] + sizes[joined.root_of(second)];
+
+        let may_grow = link.distance < PARAMS.duplicate_distance || size <= PARAMS.max_group_size;
+        let spares_class = PARAMS.min_groups_per_class * size <= class_sizes[&labels[link.row]];
+        if may_grow && spares_class && joined.join(first, second) {
+            sizes[joined.root_of(first)] = size;
         }
     }
+
     groups.iter().map(|&group| joined.root_of(group)).collect()
 }
 
@@ -77,19 +155,19 @@ mod tests {
 
     #[test]
     fn noisy_repeats_are_joined_and_strangers_are_not() {
-        let (origins, alone) =
-            (Vec::from_iter((0..200).map(|row| row / 5)), Vec::from_iter(0..200));
+        let origins = Vec::from_iter((0..200).map(|row| row / 5));
         let labels = Vec::from_iter(origins.iter().map(|origin| origin % 2));
+        let alone = Vec::from_iter(0..200);
+
+        let repeats = random_atoms((40, 64), 0).select(Axis(0), &origins);
         let find = |noise: f32| {
-            let rows = random_atoms((40, 64), 0).select(Axis(0), &origins)
-                + random_atoms((200, 64), 1) * noise;
+            let rows = &repeats + random_atoms((200, 64), 1) * noise;
             near_groups(rows.view(), Splitter { labels: &labels, groups: &alone })
         };
+
         let found = find(0.4);
-        assert!(
-            found.chunks(5).all(|group| group.iter().all_equal())
-                && found.iter().unique().count() == 40
-        );
+        assert!(found.chunks(5).all(|group| group.iter().all_equal()));
+        assert_eq!(found.iter().unique().count(), 40);
         assert_eq!(find(3.0), alone);
     }
 }

@@ -1,14 +1,23 @@
-//! Work on all threads. rayon is compiled anew for each closure that it is given, so it gets only one.
+//! Maps a function over items on all threads.
+//!
+//! rayon's generic code is compiled again for each closure that it is given, which slows the build.
+//! These functions therefore hand it all their work as one `dyn Fn`.
 
 use std::convert::Infallible;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-/// Each thread's share is cut at least this finely, so that they all end together.
+/// The work is cut into at least this many pieces for each thread, so that all finish together.
 const PIECES_PER_THREAD: usize = 64;
 
-/// `work` of each item, in the items' order.
+/// Holds one item until a thread takes it, and afterwards holds that item's result.
+struct Slot<T, R> {
+    item: Option<T>,
+    result: Option<R>,
+}
+
+/// Applies `work` to each item in parallel, and returns the results in the order of the items.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
@@ -17,29 +26,33 @@ pub fn map<T: Send, R: Send>(
     results
 }
 
-/// As [`map`]. After a failure no more items are begun.
+/// Does what [`map`] does, for work that can fail. After a failure, no more items are started.
 pub fn try_map<T: Send, R: Send, E: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
-    let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
+    let slots = items.into_iter().map(|item| Mutex::new(Slot { item: Some(item), result: None }));
+    let slots = Vec::from_iter(slots);
+
     while_all_succeed(slots.len(), &|index| {
         let Ok(mut slot) = slots[index].lock() else { return false };
-        slot.1 = slot.0.take().map(&work);
-        matches!(slot.1, Some(Ok(_)))
+        slot.result = slot.item.take().map(&work);
+        matches!(slot.result, Some(Ok(_)))
     });
+
     let mut results = Vec::with_capacity(slots.len());
     for slot in slots {
-        if let Ok((_, Some(result))) = slot.into_inner() {
+        if let Ok(Slot { result: Some(result), .. }) = slot.into_inner() {
             results.push(result?);
         }
     }
     Ok(results)
 }
 
+/// Runs `job` in parallel on each index below `count`, until one call returns false.
 fn while_all_succeed(count: usize, job: &(dyn Fn(usize) -> bool + Sync)) {
-    let piece = count.div_ceil(PIECES_PER_THREAD * rayon::current_num_threads());
-    (0..count).into_par_iter().with_max_len(piece).all(job);
+    let piece_length = count.div_ceil(PIECES_PER_THREAD * rayon::current_num_threads());
+    (0..count).into_par_iter().with_max_len(piece_length).all(job);
 }
 
 #[cfg(test)]
@@ -53,6 +66,7 @@ mod tests {
         for count in [0, 1, 5000] {
             assert!(map(0..count, |item| 3 * item).into_iter().eq((0..count).map(|item| 3 * item)));
         }
+
         let begun = AtomicUsize::new(0);
         let fail_early = |item: usize| match begun.fetch_add(1, Ordering::Relaxed) {
             7 => Err("the eighth"),

@@ -1,38 +1,66 @@
-//! How well a score ranks the members of a class above the rest.
+//! Measures how well a score ranks the members of a class above all other pictures.
 
 use itertools::Itertools;
 
+/// The precision-recall curve is sampled at this many evenly spaced recalls.
 const CURVE_POINTS: usize = 20;
 
+/// The quality of one ranking.
 pub struct Ranking {
+    /// The area under the ROC curve.
     pub auroc: f64,
+    /// The precision at each member's score, averaged over the members.
     pub average_precision: f64,
-    /// The best precision at or above a recall of 5%, of 10%, and so on.
+    /// The best precision at a recall of at least 5%, 10% and so on, rounded to three decimals.
     pub precisions: Vec<f32>,
 }
 
 impl Ranking {
-    /// From each picture's score and whether it is a member. There is none without both kinds.
+    /// Measures a ranking from each picture's score and whether it is a member of the class.
+    /// It returns `None` unless there are both members and other pictures.
     pub fn of(scored: impl Iterator<Item = (f32, bool)>) -> Option<Self> {
         let scored = scored.sorted_by(|a, b| b.0.total_cmp(&a.0)).collect_vec();
-        let members = scored.iter().filter(|(_, is_member)| *is_member).count();
-        let others = scored.len() - members;
-        let (mut hits, mut false_alarms, mut area, mut average, mut precisions) =
-            (0, 0, 0.0, 0.0, vec![0.0_f32; CURVE_POINTS]);
-        for equals in scored.chunk_by(|a, b| a.0 == b.0).filter(|_| members > 0) {
-            let found = equals.iter().filter(|(_, is_member)| *is_member).count();
-            area += (equals.len() - found) as f64 * (hits as f64 + found as f64 / 2.0);
-            (hits, false_alarms) = (hits + found, false_alarms + equals.len() - found);
-            let precision = hits as f64 / (hits + false_alarms) as f64;
-            average += precision * found as f64;
-            precisions[..CURVE_POINTS * hits / members]
-                .iter_mut()
-                .for_each(|best| *best = best.max((precision as f32 * 1e3).round() / 1e3));
+        let positives = count_members(&scored);
+        let negatives = scored.len() - positives;
+        if positives == 0 || negatives == 0 {
+            return None;
         }
-        (members > 0 && others > 0).then(|| Self {
-            auroc: area / (members * others) as f64,
-            average_precision: average / members as f64,
+
+        let mut true_positives = 0;
+        let mut false_positives = 0;
+        let mut ordered_pairs = 0.0;
+        let mut precision_sum = 0.0;
+        let mut precisions = vec![0.0_f32; CURVE_POINTS];
+
+        // The threshold falls one score at a time, so pictures with equal scores pass it together.
+        for tied in scored.chunk_by(|a, b| a.0 == b.0) {
+            let new_positives = count_members(tied);
+            let new_negatives = tied.len() - new_positives;
+
+            // A positive that ties with a negative counts as half a correctly ordered pair.
+            let positives_above = true_positives as f64 + new_positives as f64 / 2.0;
+            ordered_pairs += new_negatives as f64 * positives_above;
+
+            true_positives += new_positives;
+            false_positives += new_negatives;
+            let precision = true_positives as f64 / (true_positives + false_positives) as f64;
+            precision_sum += precision * new_positives as f64;
+
+            let rounded = (precision as f32 * 1e3).round() / 1e3;
+            let recalls_reached = CURVE_POINTS * true_positives / positives;
+            for best in &mut precisions[..recalls_reached] {
+                *best = best.max(rounded);
+            }
+        }
+
+        Some(Self {
+            auroc: ordered_pairs / (positives * negatives) as f64,
+            average_precision: precision_sum / positives as f64,
             precisions,
         })
     }
+}
+
+fn count_members(scored: &[(f32, bool)]) -> usize {
+    scored.iter().filter(|(_, is_member)| *is_member).count()
 }

@@ -1,105 +1,151 @@
-//! The one way in which pictures are parted into those to learn from and those to test on. Each class
-//! is spread evenly, and the pictures of one group stay together.
+//! Splits rows into those to train on and those to hold out, for validation or cross-validation.
+//!
+//! Every split is stratified, so each class is spread evenly. The rows of one group, such as the
+//! pictures of one patient, always stay on the same side, so that they cannot leak across.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::stratified;
+use crate::{id_count, stratified};
 
-/// A class and a group for each row.
+/// The rows to split, each described by its class and its group.
 #[derive(Clone, Copy)]
 pub struct Splitter<'a> {
+    /// Each row's class, numbered from 0.
     pub labels: &'a [usize],
+    /// Each row's group. A row that is independent of all others has a group of its own.
     pub groups: &'a [usize],
 }
 
-/// The rows to learn from, and those that are held out. Both ascend.
+/// One split of the rows.
 pub struct Fold {
+    /// The rows to train on, in ascending order.
     pub rest: Vec<usize>,
+    /// The rows that are held out, in ascending order.
     pub held: Vec<usize>,
 }
 
-impl Splitter<'_> {
-    /// Each group's commonest class and its rows, in the order of their first rows.
-    fn members(self) -> Vec<(usize, Vec<usize>)> {
-        let groups = self.groups.iter().copied().zip(0..).into_group_map().into_values().sorted();
-        let commonest = |rows: &[usize]| {
-            let runs = rows.iter().map(|&row| self.labels[row]).sorted().dedup_with_count();
-            runs.max().map_or(0, |(_, label)| label)
-        };
-        groups.map(|rows| (commonest(&rows), rows)).collect()
-    }
+/// The rows that share a group.
+struct Group {
+    /// The commonest class among the rows, by which the group is stratified.
+    label: usize,
+    rows: Vec<usize>,
+}
 
-    /// The rows that each of at most `count` folds holds out. A row is in none if holding it out would
-    /// leave a class with nothing to learn from.
+impl Splitter<'_> {
+    /// Deals the groups out to at most `count` folds, and returns the rows that each holds out.
+    ///
+    /// No fold may hold out a whole class, because there would be nothing left to learn it from. A
+    /// group that fits no fold for that reason is never held out.
     pub fn deal(self, count: usize, rng: &mut ChaCha8Rng) -> Vec<Vec<usize>> {
-        let (mut groups, mut folds) = (self.members(), vec![Vec::new(); count]);
-        let sizes = self.labels.iter().counts();
-        let mut dealt = vec![vec![0; count]; self.labels.iter().max().map_or(0, |last| last + 1)];
+        // The largest groups go first, so that the small ones can even out the folds.
+        let mut groups = self.collect_groups();
         groups.shuffle(rng);
-        groups.sort_by_key(|(label, rows)| (Reverse(rows.len()), *label));
-        for (label, rows) in groups {
-            let added = rows.iter().map(|&row| &self.labels[row]).counts();
-            let spares = |&fold: &usize| {
-                added.iter().all(|(&&label, more)| dealt[label][fold] + more < sizes[&label])
+        groups.sort_by_key(|group| (Reverse(group.rows.len()), group.label));
+
+        let class_sizes = self.labels.iter().counts();
+        let mut folds = vec![Vec::new(); count];
+        // `dealt[label][fold]` counts the rows of a class that a fold holds out so far.
+        let mut dealt = vec![vec![0; count]; id_count(self.labels)];
+
+        for group in groups {
+            let added = group.rows.iter().map(|&row| &self.labels[row]).counts();
+            let leaves_every_class = |&fold: &usize| {
+                added.iter().all(|(&&label, more)| dealt[label][fold] + more < class_sizes[&label])
             };
             let emptiest = (0..count)
-                .filter(spares)
-                .min_by_key(|&fold| (dealt[label][fold], folds[fold].len()));
+                .filter(leaves_every_class)
+                .min_by_key(|&fold| (dealt[group.label][fold], folds[fold].len()));
             let Some(fold) = emptiest else { continue };
-            rows.iter().for_each(|&row| dealt[self.labels[row]][fold] += 1);
-            folds[fold].extend(rows);
+
+            for &row in &group.rows {
+                dealt[self.labels[row]][fold] += 1;
+            }
+            folds[fold].extend(group.rows);
         }
+
         folds.retain(|rows| !rows.is_empty());
-        folds.iter_mut().for_each(|rows| rows.sort_unstable());
+        for rows in &mut folds {
+            rows.sort_unstable();
+        }
         folds
     }
 
-    /// The first of `count` folds, until they have held out `enough` rows.
+    /// Makes `count` folds, and returns only as many as it takes to hold out `enough` rows in all.
     pub fn folds(self, count: usize, enough: usize, rng: &mut ChaCha8Rng) -> Vec<Fold> {
-        let mut so_far = 0;
-        let wanted = self.deal(count, rng).into_iter().take_while(|held| {
-            so_far += held.len();
-            so_far - held.len() < enough
-        });
-        wanted.map(|held| Fold::holding(held, self.labels.len())).collect()
+        let mut folds = Vec::new();
+        let mut held_so_far = 0;
+
+        for held in self.deal(count, rng) {
+            if held_so_far >= enough {
+                break;
+            }
+            held_so_far += held.len();
+            folds.push(Fold::holding(held, self.labels.len()));
+        }
+        folds
     }
 
-    /// Holds out about `count` rows.
+    /// Makes one split that holds out about `count` rows, and leaves every class a row to train on.
     pub fn hold_out(self, count: usize, rng: &mut ChaCha8Rng) -> Fold {
-        let (labels, groups): (Vec<_>, Vec<_>) = self.members().into_iter().unzip();
-        let held = (count * groups.len()).div_ceil(self.labels.len().max(1));
-        let kept = stratified(
-            &labels,
-            groups.len().saturating_sub(held).max(labels.iter().unique().count()),
-            rng,
-        );
+        let groups = self.collect_groups();
+        let group_labels = groups.iter().map(|group| group.label).collect_vec();
+
+        let groups_to_hold = (count * groups.len()).div_ceil(self.labels.len().max(1));
+        let class_count = group_labels.iter().unique().count();
+        let groups_to_keep = groups.len().saturating_sub(groups_to_hold).max(class_count);
+
         let mut is_held = vec![true; self.labels.len()];
-        kept.iter().flat_map(|&group| &groups[group]).for_each(|&row| is_held[row] = false);
-        // A class that lives only in other classes' groups must be learned too.
-        let mut taught: std::collections::HashSet<_> = self
-            .labels
-            .iter()
-            .zip(&is_held)
-            .filter(|(_, is_held)| !**is_held)
-            .map(|(label, _)| *label)
-            .collect();
-        for rows in &groups {
-            if rows.iter().any(|&row| !taught.contains(&self.labels[row])) {
-                taught.extend(rows.iter().map(|&row| self.labels[row]));
-                rows.iter().for_each(|&row| is_held[row] = false);
+        for kept in stratified(&group_labels, groups_to_keep, rng) {
+            for &row in &groups[kept].rows {
+                is_held[row] = false;
             }
         }
-        Fold::holding(is_held.into_iter().positions(|is_held| is_held).collect(), self.labels.len())
+        self.restore_missing_classes(&groups, &mut is_held);
+
+        let held = is_held.into_iter().positions(|is_held| is_held).collect();
+        Fold::holding(held, self.labels.len())
+    }
+
+    /// Gives held-out groups back to training until every class has a row there. Stratifying the
+    /// groups misses a class that is the commonest in none of them.
+    fn restore_missing_classes(self, groups: &[Group], is_held: &mut [bool]) {
+        let training_rows = is_held.iter().positions(|&is_held| !is_held);
+        let mut trained_classes: HashSet<_> = training_rows.map(|row| self.labels[row]).collect();
+
+        for group in groups {
+            if group.rows.iter().all(|&row| trained_classes.contains(&self.labels[row])) {
+                continue;
+            }
+            for &row in &group.rows {
+                trained_classes.insert(self.labels[row]);
+                is_held[row] = false;
+            }
+        }
+    }
+
+    /// Returns the groups in the order of their first rows.
+    fn collect_groups(self) -> Vec<Group> {
+        let rows_by_group = self.groups.iter().copied().zip(0..).into_group_map();
+        let in_order = rows_by_group.into_values().sorted();
+        in_order.map(|rows| Group { label: self.commonest_label(&rows), rows }).collect()
+    }
+
+    fn commonest_label(self, rows: &[usize]) -> usize {
+        let counted = rows.iter().map(|&row| self.labels[row]).sorted().dedup_with_count();
+        counted.max().map_or(0, |(_, label)| label)
     }
 }
 
 impl Fold {
+    /// Makes the split of `rows` rows that holds out `held`, which must be in ascending order.
     pub fn holding(held: Vec<usize>, rows: usize) -> Self {
-        Self { rest: (0..rows).filter(|row| held.binary_search(row).is_err()).collect(), held }
+        let rest = (0..rows).filter(|row| held.binary_search(row).is_err()).collect();
+        Self { rest, held }
     }
 }
 
@@ -114,17 +160,20 @@ mod tests {
     fn no_group_is_parted_and_every_class_is_left_to_learn_from() {
         for seed in 0..200 {
             let mut rng = rng(seed, "test");
-            let (count, most) = (rng.random_range(4..80), rng.random_range(2..40));
-            let groups = Vec::from_iter((0..count).map(|_| rng.random_range(0..most)));
-            let labels = Vec::from_iter(
-                groups.iter().map(|group| (group + usize::from(rng.random_bool(0.1))) % 3),
-            );
+            let row_count = rng.random_range(4..80);
+            let group_count = rng.random_range(2..40);
+            let groups = Vec::from_iter((0..row_count).map(|_| rng.random_range(0..group_count)));
+
+            // One row in ten has another class than the rest of its group.
+            let label_of = |group: &usize| (group + usize::from(rng.random_bool(0.1))) % 3;
+            let labels = Vec::from_iter(groups.iter().map(label_of));
             let splitter = Splitter { labels: &labels, groups: &groups };
-            let folds = splitter.folds(5, count, &mut rng);
+
+            let mut folds = splitter.folds(5, row_count, &mut rng);
             assert!(folds.iter().flat_map(|fold| &fold.held).all_unique());
-            for Fold { rest, held } in
-                folds.into_iter().chain([splitter.hold_out(count / 5, &mut rng)])
-            {
+
+            folds.push(splitter.hold_out(row_count / 5, &mut rng));
+            for Fold { rest, held } in folds {
                 assert!(held.iter().all(|&row| !select(&groups, &rest).contains(&groups[row])));
                 assert!(labels.iter().all(|label| select(&labels, &rest).contains(label)));
             }
