@@ -1,6 +1,4 @@
-//! What every layer of `explain` shares: its errors, its reports of progress, plain file formats,
-//! and the one safe way to write a file.
-#![allow(missing_docs)]
+#![doc = include_str!("../README.md")]
 
 mod error;
 pub mod files;

@@ -1,7 +1,12 @@
-//! Plain formats: text and NumPy arrays.
+//! Reads and writes plain file formats: text, and NumPy's and SciPy's arrays.
 
 mod npy;
+mod npy_writing;
 mod text;
 
-pub use self::npy::*;
-pub use self::text::*;
+pub use self::npy::Array;
+pub use self::npy_writing::{write_array, write_csr};
+pub use self::text::{
+    cell, digest, naming_some, printable, printable_lines, read_lines, read_text, shell_word,
+    some_of,
+};

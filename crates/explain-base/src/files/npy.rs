@@ -1,52 +1,76 @@
-//! NumPy's array files, and SciPy's sparse ones.
+//! Reads NumPy's `.npy` files, and refuses damaged ones before allocating memory for them.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use ip_omp::{Real, SparseCode};
+use ip_omp::Real;
 use ndarray::{Array2, ArrayView1, ShapeBuilder};
-use npyz::{DType, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
-use zip::write::SimpleFileOptions;
+use npyz::{DType, NpyFile, Order, TypeChar};
 
 use crate::{Error, Result};
 
-/// Six times the embeddings of Places365.
+/// An array must be smaller than this, which is six times the embeddings of Places365.
 const MAX_BYTES: u64 = 32 << 30;
 const MAX_HEADER_BYTES: usize = 4096;
+/// The header of a plain array opens only two brackets, one for itself and one for the shape.
+const MAX_HEADER_BRACKETS: usize = 4;
+/// A file starts with `\x93NUMPY`, which takes this many bytes.
+const MAGIC_BYTES: usize = 6;
+
 const CUT_SHORT: &str = "its header claims more data than the file holds; copy or save it again";
 
-/// An open file whose header claims no more than the file holds.
+/// An open `.npy` file whose header has been checked against the file's size.
 pub struct Array {
     file: NpyFile<BufReader<File>>,
     path: PathBuf,
+    /// The kind of number in the array, and its size in bytes.
     element: (TypeChar, u64),
 }
 
 impl Array {
+    /// Opens a file and checks its header, without reading its values yet.
     pub fn open(path: &Path) -> Result<Self> {
         let source = File::open(path).map_err(Error::reading(path))?;
-        let size = source.metadata().map_err(Error::reading(path))?.len();
-        let (mut source, refuse) =
-            (BufReader::new(source), |problem| Err(Error::file(path, problem)));
-        let is_plain = has_plain_header(source.fill_buf().map_err(Error::reading(path))?);
-        let Some(file) = is_plain.then(|| NpyFile::new(source).ok()).flatten() else {
-            return refuse("it is not a NumPy array of plain numbers; write it with numpy.save");
+        let file_bytes = source.metadata().map_err(Error::reading(path))?.len();
+
+        let mut source = BufReader::new(source);
+        let start = source.fill_buf().map_err(Error::reading(path))?;
+        let parsed = if has_plain_header(start) { NpyFile::new(source).ok() } else { None };
+        let Some(file) = parsed else {
+            let problem = "it is not a NumPy array of plain numbers; write it with numpy.save";
+            return Err(Error::file(path, problem));
         };
+
         let DType::Plain(plain) = file.dtype() else {
-            return refuse("it holds records; save plain numbers");
+            return Err(Error::file(path, "it holds records; save plain numbers"));
         };
-        let element @ (_, bytes) = (plain.type_char(), plain.size_field());
-        match file.shape().iter().try_fold(bytes, |bytes, &length| bytes.checked_mul(length)) {
-            _ if file.shape().contains(&0) => refuse("the array is empty; save at least one row"),
+        let element = (plain.type_char(), plain.size_field());
+
+        let array = Self { file, path: path.to_owned(), element };
+        array.check_size(file_bytes)?;
+        Ok(array)
+    }
+
+    /// Refuses an array that is empty, too large, or larger than the file that should hold it.
+    fn check_size(&self, file_bytes: u64) -> Result<()> {
+        let shape = self.file.shape();
+        if shape.contains(&0) {
+            return self.refuse("the array is empty; save at least one row");
+        }
+
+        let (_, element_bytes) = self.element;
+        let claimed = shape.iter().try_fold(element_bytes, |size, &side| size.checked_mul(side));
+        match claimed {
             Some(MAX_BYTES..) => {
-                refuse("its header claims the limit of 32 GiB or more; save fewer rows")
+                self.refuse("its header claims the limit of 32 GiB or more; save fewer rows")
             }
-            Some(claimed) if claimed <= size => Ok(Self { file, path: path.to_owned(), element }),
-            _ => refuse(CUT_SHORT),
+            Some(claimed) if claimed <= file_bytes => Ok(()),
+            _ => self.refuse(CUT_SHORT),
         }
     }
 
+    /// Whether the array holds 64-bit floats.
     pub fn is_double(&self) -> bool {
         self.element == (TypeChar::Float, 8)
     }
@@ -55,41 +79,52 @@ impl Array {
         Err(Error::file(&self.path, problem))
     }
 
-    /// Finite rows of any float type. A vector is one row.
+    /// Reads a matrix of finite floats of any precision. A vector is read as a single row.
     pub fn rows<T: Real>(self) -> Result<Array2<T>> {
-        let (path, by_column) = (self.path.clone(), self.file.order() == Order::Fortran);
         let shape = match *self.file.shape() {
             [columns] => (1, columns as usize),
             [rows, columns] => (rows as usize, columns as usize),
             ref other => {
-                self.refuse(&format!("its shape is {other:?}; save one vector per row"))?
+                return self.refuse(&format!("its shape is {other:?}; save one vector per row"));
             }
         };
+        let path = self.path.clone();
+        let is_by_column = self.file.order() == Order::Fortran;
+
         let values = match self.element {
             (TypeChar::Float, 2) => self.values(|value: npyz::half::f16| T::narrow(value.into())),
             (TypeChar::Float, 4) => self.values(|value: f32| T::narrow(value.into())),
             (TypeChar::Float, 8) => self.values(T::narrow),
             _ => self.refuse("it does not hold floats; save it as float32"),
         }?;
-        let rows = Array2::from_shape_vec(shape.set_f(by_column), values);
-        let rows = rows.map_err(|_| Error::file(&path, CUT_SHORT))?;
+        let rows = Array2::from_shape_vec(shape.set_f(is_by_column), values)
+            .map_err(|_| Error::file(&path, CUT_SHORT))?;
+
         let is_bad = |row: ArrayView1<T>| row.fold(false, |bad, value| bad | !value.is_finite());
         if let Some(row) = rows.outer_iter().position(is_bad) {
             let problem = format!("row {row} holds a NaN or an infinity; remove or recompute it");
             return Err(Error::file(&path, problem));
         }
-        Ok(if by_column { rows.as_standard_layout().into_owned() } else { rows })
+        Ok(if is_by_column { rows.as_standard_layout().into_owned() } else { rows })
     }
 
-    /// The file, where its rows of bytes start, and their number and length.
+    /// Opens a matrix of bytes, so that the caller can read single rows without loading it all.
+    /// It returns the file, the offset of the first row, and `[row count, row length]`.
     pub fn byte_rows(self) -> Result<(File, u64, [usize; 2])> {
-        let layout = (self.file.shape(), self.element, self.file.order());
-        let (&[rows, length], (TypeChar::Uint, 1), Order::C) = layout else {
-            return self.refuse("it is not rows of bytes; write it with explain embed --regions");
+        let is_row_major_bytes =
+            self.element == (TypeChar::Uint, 1) && self.file.order() == Order::C;
+        let (rows, length) = match *self.file.shape() {
+            [rows, length] if is_row_major_bytes => (rows, length),
+            _ => {
+                let problem = "it is not rows of bytes; write it with explain embed --regions";
+                return self.refuse(problem);
+            }
         };
+
         let file = File::open(&self.path).map_err(Error::reading(&self.path))?;
-        let size = file.metadata().map_err(Error::reading(&self.path))?.len();
-        Ok((file, size - rows * length, [rows as usize, length as usize]))
+        let file_bytes = file.metadata().map_err(Error::reading(&self.path))?.len();
+        let offset = file_bytes - rows * length;
+        Ok((file, offset, [rows as usize, length as usize]))
     }
 
     /// Whether the array has several columns, as a table with a column for each label has.
@@ -160,71 +195,33 @@ impl Array {
         }
     }
 
+    /// Reads every element as the stored type `S`, and passes it through `convert`.
     fn values<S: npyz::Deserialize, T>(self, convert: impl Fn(S) -> T) -> Result<Vec<T>> {
         let mut values = Vec::new();
         if values.try_reserve_exact(self.file.len() as usize).is_err() {
             return self.refuse("it does not fit in memory; save fewer rows");
         }
-        for value in self.file.data().map_err(|cause| Error::file(&self.path, cause))? {
-            values.push(convert(value.map_err(|_| Error::file(&self.path, CUT_SHORT))?));
+
+        let stored = self.file.data().map_err(|cause| Error::file(&self.path, cause))?;
+        for value in stored {
+            let value = value.map_err(|_| Error::file(&self.path, CUT_SHORT))?;
+            values.push(convert(value));
         }
         Ok(values)
     }
 }
 
-/// npyz allocates whatever length a header claims, and takes exponential time over nested brackets.
+/// Whether a file's first bytes hold a header that is safe to parse. npyz allocates whatever length
+/// a header claims, and takes exponential time over nested brackets.
 fn has_plain_header(start: &[u8]) -> bool {
-    let (length, rest) = match start.get(6..).unwrap_or_default() {
-        [1, _, low, high, rest @ ..] | [2 | 3, _, low, high, 0, 0, rest @ ..] => {
-            (u16::from_le_bytes([*low, *high]), rest)
+    // The format's version comes first. Version 1 gives the length in two bytes, and later in four.
+    let (length, header) = match start.get(MAGIC_BYTES..).unwrap_or_default() {
+        [1, _, low, high, header @ ..] | [2 | 3, _, low, high, 0, 0, header @ ..] => {
+            (usize::from(u16::from_le_bytes([*low, *high])), header)
         }
         _ => return false,
     };
-    let brackets = rest.iter().take(length.into()).filter(|byte| b"([{".contains(byte));
-    usize::from(length) <= MAX_HEADER_BYTES && brackets.count() <= 4
-}
 
-pub fn write_array<T: npyz::AutoSerialize>(
-    file: &mut dyn Write,
-    shape: &[usize],
-    values: impl IntoIterator<Item = T>,
-) -> io::Result<()> {
-    let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
-    let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
-    writer.extend(values)?;
-    writer.finish()
-}
-
-/// One row per code, as `scipy.sparse.save_npz` writes a CSR matrix.
-pub fn write_csr<T: Real + npyz::AutoSerialize>(
-    file: &mut dyn Write,
-    codes: &[SparseCode<T>],
-    atoms: usize,
-) -> io::Result<()> {
-    let (mut entries, mut ends) = (Vec::new(), vec![0_i64]);
-    for code in codes {
-        let start = entries.len();
-        entries.extend(code.atoms().iter().zip(code.coefficients()));
-        entries[start..].sort_by_key(|entry| entry.0);
-        ends.push(entries.len() as i64);
-    }
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let options = SimpleFileOptions::default()
-        .compression_method(zip::CompressionMethod::Stored)
-        .large_file(true);
-    archive.start_file("data.npy", options)?;
-    write_array(&mut archive, &[entries.len()], entries.iter().map(|entry| *entry.1))?;
-    archive.start_file("indices.npy", options)?;
-    write_array(&mut archive, &[entries.len()], entries.iter().map(|entry| *entry.0 as i64))?;
-    archive.start_file("indptr.npy", options)?;
-    write_array(&mut archive, &[ends.len()], ends)?;
-    archive.start_file("shape.npy", options)?;
-    write_array(&mut archive, &[2], [codes.len() as i64, atoms as i64])?;
-    archive.start_file("format.npy", options)?;
-    let three_bytes = DType::Plain("|S3".parse().map_err(io::Error::other)?);
-    let scalar = WriteOptions::<[u8]>::new().dtype(three_bytes).shape(&[]);
-    let mut format = scalar.writer(&mut archive).begin_nd()?;
-    format.push(b"csr")?;
-    format.finish()?;
-    file.write_all(archive.finish()?.get_ref())
+    let brackets = header.iter().take(length).filter(|byte| b"([{".contains(byte));
+    length <= MAX_HEADER_BYTES && brackets.count() <= MAX_HEADER_BRACKETS
 }

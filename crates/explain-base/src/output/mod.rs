@@ -1,13 +1,14 @@
-//! Every file that the program writes: whole or not at all, and only over one that it wrote.
+//! Safe output. Every file is written whole or not at all, and may replace only a file that this
+//! program wrote itself.
 
+mod destination;
 mod folder;
 mod manifest;
 mod overwrite;
 mod staged;
 
-pub use self::folder::Destination;
+pub use self::destination::Destination;
 pub use self::folder::OutputFolder;
 pub use self::manifest::Manifest;
-pub use self::overwrite::{OutputKind, check_output};
-pub use self::overwrite::{PREDICTION_COLUMNS, write_file};
+pub use self::overwrite::{OutputKind, PREDICTION_COLUMNS, check_output, write_file};
 pub use self::staged::{Staged, is_same_file};
