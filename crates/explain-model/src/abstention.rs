@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Explanation;
 use super::format::{Fault, ModelFile};
-use crate::numeric::{Z, wilson_of};
+use explain_numeric::{Z, wilson_of};
 
 /// The training pictures that are held out for this, if there are as many.
 pub(super) const HELD_OUT: usize = 5000;
@@ -15,7 +15,7 @@ const THRESHOLDS: usize = 500;
 
 /// A training picture, as a classifier that never saw its group judged it.
 #[derive(Debug, PartialEq)]
-pub(crate) struct HeldOut {
+pub struct HeldOut {
     pub group: usize,
     pub label: usize,
     pub is_right: bool,
@@ -25,7 +25,7 @@ pub(crate) struct HeldOut {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Abstention {
+pub struct Abstention {
     /// From the highest down: a threshold, the independent pictures that those which reach it are worth,
     /// and how many of those were wrong.
     steps: Vec<(f32, f64, f64)>,
@@ -91,12 +91,12 @@ impl Abstention {
     }
 
     /// What all the held-out pictures are worth.
-    pub(crate) fn pictures(&self) -> usize {
+    pub fn pictures(&self) -> usize {
         self.steps.last().map_or(0, |(_, worth, _)| worth.round() as usize)
     }
 
     /// The same for one class, if the model knows.
-    pub(crate) fn pictures_of(&self, class: usize) -> Option<usize> {
+    pub fn pictures_of(&self, class: usize) -> Option<usize> {
         self.misses
             .get(class)
             .filter(|_| !self.steps.is_empty())
@@ -105,7 +105,7 @@ impl Abstention {
 
     /// The lowest threshold that fixed-sequence testing reaches (Angelopoulos et al., 2021): from a start that
     /// looks at no error, it goes down until one fails. Each of two starts has half of a risk of 5%.
-    pub(crate) fn threshold(&self, max_error: f64) -> Option<f32> {
+    pub fn threshold(&self, max_error: f64) -> Option<f32> {
         let is_safe = |&&(_, worth, errors): &&(f32, f64, f64)| {
             wilson_of((errors / worth).clamp(0.0, 1.0), worth)[1] <= max_error
         };
@@ -122,7 +122,7 @@ impl Abstention {
 
     /// The probability of `class` from which a picture must be reviewed, so that `recall` of its pictures are
     /// predicted or reviewed, with a risk of 2.5%. There is none if too few were held out.
-    pub(crate) fn recall_threshold(&self, class: usize, recall: f64) -> Option<f32> {
+    pub fn recall_threshold(&self, class: usize, recall: f64) -> Option<f32> {
         let (pictures, worth, missed) = self.misses.get(class)?;
 
         let is_safe =
@@ -133,13 +133,13 @@ impl Abstention {
     }
 
     /// Whether a prediction is for review. The threshold says nothing of unfamiliar pictures, so they all are.
-    pub(crate) fn needs_review(threshold: Option<f32>, why: &Explanation) -> bool {
+    pub fn needs_review(threshold: Option<f32>, why: &Explanation) -> bool {
         threshold.is_none_or(|threshold| why.probability < threshold)
             || why.unfamiliar == Some(true)
     }
 
     /// The right predictions in a row that it takes to support this rate.
-    pub(crate) fn fewest_for(max_error: f64) -> usize {
+    pub fn fewest_for(max_error: f64) -> usize {
         (Z * Z * (1.0 - max_error) / max_error).ceil() as usize
     }
 }

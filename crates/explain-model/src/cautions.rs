@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Abstention, ClassProbability, Explanation, Model};
-use crate::files::some_of;
-use crate::numeric::top;
-use crate::{Context, Error, Result};
+use explain_base::files::some_of;
+use explain_numeric::top;
+use crate::{Progress, Error, Result};
 
 /// Which predictions a person should look at, and what they are given to judge by.
 #[derive(Debug, Clone, Default)]
@@ -34,7 +34,7 @@ fn class_and_share(text: &str) -> Result<(String, f64), &'static str> {
 
 impl Cautions {
     /// Where the training pictures cannot support what is asked, it warns, and pictures are marked to be safe.
-    pub(crate) fn check(&self, model: &Model, context: &Context) -> Result<()> {
+    pub fn check(&self, model: &Model, progress: &Progress) -> Result<()> {
         let (abstention, refuse) =
             (&model.abstention, |problem: &str| Err(Error::Config(problem.into())));
         let recalls = self.min_recall.iter().map(|(_, recall)| ("--min-recall", Some(*recall)));
@@ -46,7 +46,7 @@ impl Cautions {
             }
         }
         if self.max_error.is_some() && model.novelty.is_none() {
-            context.warn("whether a picture is unfamiliar is not checked: this model keeps no statistics for that; train it again");
+            progress.warn("whether a picture is unfamiliar is not checked: this model keeps no statistics for that; train it again");
         }
         if self.false_alarms.is_some()
             && !model.novelty.as_ref().is_some_and(|novelty| novelty.has_scale())
@@ -68,7 +68,7 @@ impl Cautions {
                 return untried("--max-error");
             };
             let which = if held_out < fewest { "" } else { " that were both sure and right" };
-            context.warn(&format!("there are too few pictures{which} to support an error of {max_error}: that takes {fewest} with no mistake, and {held_out} were held out, counting a group as one. So every picture is marked for review; allow more error, or train on more pictures"));
+            progress.warn(&format!("there are too few pictures{which} to support an error of {max_error}: that takes {fewest} with no mistake, and {held_out} were held out, counting a group as one. So every picture is marked for review; allow more error, or train on more pictures"));
         }
         for (name, recall) in &self.min_recall {
             let Some(class) = model.label_of(name) else {
@@ -82,14 +82,14 @@ impl Cautions {
             };
             if abstention.recall_threshold(class, *recall).is_none() {
                 let fewest = Abstention::fewest_for(1.0 - recall);
-                context.warn(&format!("there are too few pictures of {name} to promise a recall of {recall}: that takes {fewest}, and there were {held_out}, counting a group as one. So every picture that is taken for another class is marked for review; ask for less, or train on more"));
+                progress.warn(&format!("there are too few pictures of {name} to promise a recall of {recall}: that takes {fewest}, and there were {held_out}, counting a group as one. So every picture that is taken for another class is marked for review; ask for less, or train on more"));
             }
         }
         Ok(())
     }
 
     /// `why` is one of this model's explanations.
-    pub(crate) fn apply(&self, model: &Model, mut why: Explanation) -> Explanation {
+    pub fn apply(&self, model: &Model, mut why: Explanation) -> Explanation {
         if !why.decisions.is_empty() {
             return Explanation::of_decisions(
                 why.decisions.into_iter().map(|why| self.apply(model, why)).collect(),

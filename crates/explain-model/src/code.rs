@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use ip_omp::{Path, SparseCode, Step, Stop};
 
 use super::grounding::Location;
-use crate::Context;
+use crate::Progress;
 
 /// One concept of a code.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Entry {
+pub struct Entry {
     pub atom: usize,
     pub coefficient: f32,
     pub bits: f32,
@@ -19,7 +19,7 @@ pub(crate) struct Entry {
 
 /// A picture as distinct concepts, in the order chosen.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Code {
+pub struct Code {
     pub entries: Vec<Entry>,
     /// The share of the unit embedding's square that is left in the residual.
     pub unexplained: Option<f32>,
@@ -40,7 +40,7 @@ impl Code {
     }
 
     /// The code after at most `sparsity` steps.
-    pub(crate) fn from_path(path: &Path<f32>, sparsity: usize) -> Self {
+    pub fn from_path(path: &Path<f32>, sparsity: usize) -> Self {
         let steps = &path.steps()[..sparsity.min(path.steps().len())];
         Self::new(&path.code_at(sparsity), steps, path.stop())
     }
@@ -48,15 +48,15 @@ impl Code {
 
 /// How many codes ended for each reason.
 #[derive(Debug, Default)]
-pub(crate) struct Stops(BTreeMap<Stop, usize>);
+pub struct Stops(BTreeMap<Stop, usize>);
 
 impl Stops {
-    pub(crate) fn add(&mut self, stop: Stop) {
+    pub fn add(&mut self, stop: Stop) {
         *self.0.entry(stop).or_default() += 1;
     }
 
     /// Says why codes are shorter than was asked for, unless the tolerance cut them.
-    pub(crate) fn note_early_ones(&self, context: &Context) {
+    pub fn note_early_ones(&self, progress: &Progress) {
         let total: usize = self.0.values().sum();
         for (stop, count) in &self.0 {
             let reason = match stop {
@@ -65,7 +65,7 @@ impl Stops {
                 Stop::NoAtomHelps => "no further atom helped",
                 _ => continue,
             };
-            context
+            progress
                 .note(&format!("{count} of {total} codes stopped short of the sparsity: {reason}"));
         }
     }

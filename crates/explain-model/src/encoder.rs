@@ -28,7 +28,7 @@ impl Default for EncoderConfig {
 
 impl EncoderConfig {
     /// The model's folder, unless it is named by a hub id.
-    pub(crate) fn folder(&self, base: &Path) -> Option<PathBuf> {
+    pub fn folder(&self, base: &Path) -> Option<PathBuf> {
         let folder = base.join(&self.model);
         let is_path = self.model.starts_with('.') || Path::new(&self.model).is_absolute();
         (is_path || folder.is_dir()).then_some(folder)
@@ -37,7 +37,7 @@ impl EncoderConfig {
 
 /// The encoder that a model was trained with.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct EncoderIdentity {
+pub struct EncoderIdentity {
     pub config: EncoderConfig,
     pub fingerprint: String,
 }

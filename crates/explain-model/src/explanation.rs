@@ -77,7 +77,7 @@ fn whole() -> Edges {
 
 impl Explanation {
     /// One picture's explanation, from its decision on each of several labels. `classes` are the model's.
-    pub(crate) fn of_decisions(decisions: Vec<Self>, classes: &[String]) -> Self {
+    pub fn of_decisions(decisions: Vec<Self>, classes: &[String]) -> Self {
         let judged = decisions.iter().zip(classes.chunks(2)).map(|(why, pair)| {
             let is_yes = why.prediction == pair[1];
             (
@@ -101,7 +101,7 @@ impl Explanation {
     }
 
     /// The code that it was made from.
-    pub(crate) fn code(&self) -> Code {
+    pub fn code(&self) -> Code {
         let entry = |concept: &ConceptContribution| {
             let &ConceptContribution { atom, coefficient, bits, evidence, point, .. } = concept;
             let location = point.zip(concept.map.clone());

@@ -20,7 +20,7 @@ pub(super) const ANY: usize = usize::MAX;
 
 /// Why bytes are not a model that this program can open.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub enum Fault {
     #[error(
         "it is damaged or not a model of ours ({0}); use the model.safetensors of a run's folder"
     )]
@@ -35,7 +35,7 @@ pub(super) fn damaged(cause: impl ToString) -> Fault {
 
 /// A model's file in memory. Each part of a model keeps its own entries in it.
 #[derive(Clone, Default)]
-pub(crate) struct ModelFile {
+pub struct ModelFile {
     header: Map<String, Value>,
     pub(super) tensors: BTreeMap<String, ArrayD<f32>>,
 }

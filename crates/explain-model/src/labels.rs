@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use super::format::{Fault, ModelFile};
 use super::grounding::region_weights;
 use super::{Calibration, Crops, Questions, RegionSource, Signals};
-use crate::numeric::{centred, mean_row, parallel, unit};
+use explain_numeric::{centred, mean_row, parallel, unit};
 use crate::{Result, Unusable};
 
 /// The whole picture's weight beside those regions. It serves a label whose name means nothing to the encoder.
@@ -14,12 +14,12 @@ const WHOLE_WEIGHT: f32 = 0.5;
 /// A row takes about 6 kB.
 const MOST_QUESTIONS: usize = 500_000;
 
-pub(crate) fn classes_of_labels(labels: &[String]) -> Vec<String> {
+pub fn classes_of_labels(labels: &[String]) -> Vec<String> {
     labels.iter().flat_map(|label| [format!("not {label}"), label.clone()]).collect()
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Labels {
+pub struct Labels {
     /// A centred unit text per label, or zeros where there are no regions to choose from.
     directions: Array2<f32>,
     region_mean: Array1<f32>,
@@ -30,7 +30,7 @@ pub(crate) struct Labels {
 
 impl Labels {
     /// `texts` has each label's name embedded, if the pictures have regions.
-    pub(crate) fn fit(
+    pub fn fit(
         count: usize,
         texts: Option<(ArrayView2<f32>, &Calibration)>,
         train: &Signals,
@@ -48,7 +48,7 @@ impl Labels {
         Ok(labels)
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.directions.nrows()
     }
 
@@ -77,7 +77,7 @@ impl Labels {
     }
 
     /// A row for each picture and label, picture by picture.
-    pub(crate) fn ask(&self, pictures: &Signals) -> Result<Signals> {
+    pub fn ask(&self, pictures: &Signals) -> Result<Signals> {
         let (count, pooled) = (self.len(), self.pooled(pictures)?);
         let rows = Vec::from_iter((0..pooled.len() * count).map(|row| row / count));
         let embeddings = Array2::from_shape_fn((rows.len(), self.means.ncols()), |(row, at)| {

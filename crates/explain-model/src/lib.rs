@@ -22,32 +22,32 @@ mod trained;
 mod training;
 mod training_set;
 
-pub(crate) use self::abstention::Abstention;
+pub use self::abstention::Abstention;
 pub use self::cautions::Cautions;
-pub(crate) use self::classifier::{
+pub use self::classifier::{
     Classifier, DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities,
     validation_folds,
 };
-pub(crate) use self::code::{Code, Stops};
+pub use self::code::{Code, Stops};
 pub use self::encoder::EncoderConfig;
-pub(crate) use self::encoder::EncoderIdentity;
+pub use self::encoder::EncoderIdentity;
 pub use self::explanation::{ClassProbability, ConceptContribution, ConceptKind, Explanation};
-pub(crate) use self::grounding::{Calibration, Detector, Map, Subject};
-pub(crate) use self::labels::{Labels, classes_of_labels};
-pub(crate) use self::methods::{Anchor, Codebook, MethodName};
+pub use self::grounding::{Calibration, Detector, Map, Subject};
+pub use self::labels::{Labels, classes_of_labels};
+pub use self::methods::{Anchor, Codebook, MethodName};
 pub use self::pattern_examples::PatternExamples;
-pub(crate) use self::projection::{MARK_COSINE, Projection};
-pub(crate) use self::settings::{
+pub use self::projection::{MARK_COSINE, Projection};
+pub use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,
 };
-pub(crate) use self::signals::{Crops, FEWEST_AVERAGED, Questions, RegionSource, Signals};
-pub(crate) use self::storage::{EXAMPLES_FILE, MODEL_FILE};
+pub use self::signals::{Crops, FEWEST_AVERAGED, Questions, RegionSource, Signals};
+pub use self::storage::{EXAMPLES_FILE, MODEL_FILE};
 pub use self::taught::ConceptQuality;
 pub use self::trained::Model;
-pub(crate) use self::trained::Preprocessing;
-pub(crate) use self::training::{Clock, fit_classifier};
-pub(crate) use self::training_set::{Example, Lesson, TrainingSet};
+pub use self::trained::Preprocessing;
+pub use self::training::{Clock, fit_classifier};
+pub use self::training_set::{Example, Lesson, TrainingSet};
 
 #[cfg(test)]
 mod what_if_tests;

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 /// Thumbnails of training pictures, by their pattern's index among the model's concepts.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct PatternExamples(pub(crate) BTreeMap<usize, Vec<Thumbnail>>);
+pub struct PatternExamples(pub BTreeMap<usize, Vec<Thumbnail>>);
 
 /// A `data:` address. Pages take it as it is, so it must be a picture and nothing else.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Thumbnail(String);
+pub struct Thumbnail(String);
 
 impl TryFrom<String> for Thumbnail {
     type Error = &'static str;
@@ -28,7 +28,7 @@ impl TryFrom<String> for Thumbnail {
 }
 
 impl PatternExamples {
-    pub(crate) fn of(&self, atom: usize) -> &[Thumbnail] {
+    pub fn of(&self, atom: usize) -> &[Thumbnail] {
         self.0.get(&atom).map_or(&[], Vec::as_slice)
     }
 }

@@ -5,13 +5,13 @@ use ndarray::{Array1, Array2, Axis};
 
 use super::format::{ANY, Fault, ModelFile};
 use super::{Crops, RegionSource, Signals};
-use crate::numeric::{centred, project_out, unit};
+use explain_numeric::{centred, project_out, unit};
 
 /// A region shows a mark if their centred cosine is above this.
-pub(crate) const MARK_COSINE: f32 = 0.5;
+pub const MARK_COSINE: f32 = 0.5;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Projection {
+pub struct Projection {
     /// Orthonormal rows, along which the marks move an embedding.
     pub directions: Array2<f32>,
     /// The mean region of the training pictures.
@@ -39,7 +39,7 @@ impl Projection {
         file.put("projection.marks", self.marks.view());
     }
 
-    pub(crate) fn apply(
+    pub fn apply(
         &self,
         Signals { embeddings, regions, crops, questions }: &Signals,
     ) -> Signals {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// Everything but the data that decides a model.
 #[derive(Debug, Clone, Default, Serialize)]
-pub(crate) struct Settings {
+pub struct Settings {
     pub seed: u64,
     pub coding: CodingSettings,
     pub grounding: GroundingSettings,
@@ -16,14 +16,14 @@ pub(crate) struct Settings {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct CodingSettings {
+pub struct CodingSettings {
     pub rule: Rule,
     pub sparsity: usize,
     pub tolerance: Option<f64>,
 }
 
 impl CodingSettings {
-    pub(crate) fn pursuit(self) -> Pursuit {
+    pub fn pursuit(self) -> Pursuit {
         self.rule.pursuit(self.sparsity, self.tolerance)
     }
 }
@@ -36,7 +36,7 @@ impl Default for CodingSettings {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct SeenSettings {
+pub struct SeenSettings {
     /// `auto`, `whole`, or words with commas between them.
     pub subject: String,
     /// The file of a calibration, in place of the shipped one.
@@ -70,7 +70,7 @@ impl Default for SeenSettings {
 /// A user's name for a pattern. It goes by examples, since other settings give other numbers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct PatternName {
+pub struct PatternName {
     pub name: String,
     pub examples: Vec<String>,
 }
@@ -78,7 +78,7 @@ pub(crate) struct PatternName {
 /// The grounded method's steps. `false` or 0 takes one away.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct GroundingSettings {
+pub struct GroundingSettings {
     pub centre: bool,
     pub non_negative: bool,
     pub anchor: f64,
@@ -95,7 +95,7 @@ impl Default for GroundingSettings {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Solver {
+pub enum Solver {
     #[default]
     Sparse,
     Linfa,
@@ -104,7 +104,7 @@ pub(crate) enum Solver {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ClassifierSettings {
+pub struct ClassifierSettings {
     pub solver: Solver,
     pub l2: Option<f64>,
 }

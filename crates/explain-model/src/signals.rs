@@ -7,10 +7,10 @@ use image_sets::{Edges, WHOLE};
 use ndarray::{ArcArray2, ArrayView2, Axis};
 
 use crate::Result;
-use crate::numeric::{Spread, accept_row, keep_rows, select};
+use explain_numeric::{Spread, accept_row, keep_rows, select};
 
 /// A model is handed to others, so no mean in it is of fewer pictures, but for a class that has no more.
-pub(crate) const FEWEST_AVERAGED: usize = 5;
+pub const FEWEST_AVERAGED: usize = 5;
 
 /// With at most one direction for each few pictures, so that none stands for one picture.
 pub(super) fn spread(rows: ArrayView2<f32>, labels: &[usize]) -> Spread {
@@ -19,21 +19,21 @@ pub(super) fn spread(rows: ArrayView2<f32>, labels: &[usize]) -> Spread {
 
 /// Gives each picture's regions when they are wanted, since all of them may not fit in memory.
 #[derive(Clone)]
-pub(crate) struct RegionSource(Arc<dyn Fn(usize) -> Result<Regions> + Send + Sync>);
+pub struct RegionSource(Arc<dyn Fn(usize) -> Result<Regions> + Send + Sync>);
 
 impl RegionSource {
-    pub(crate) fn new(get: impl Fn(usize) -> Result<Regions> + Send + Sync + 'static) -> Self {
+    pub fn new(get: impl Fn(usize) -> Result<Regions> + Send + Sync + 'static) -> Self {
         Self(Arc::new(get))
     }
 
-    pub(crate) fn get(&self, row: usize) -> Result<Regions> {
+    pub fn get(&self, row: usize) -> Result<Regions> {
         self.0(row)
     }
 }
 
 /// A unit embedding per picture, and its regions if it has any. A clone shares them.
 #[derive(Clone)]
-pub(crate) struct Signals {
+pub struct Signals {
     pub embeddings: ArcArray2<f32>,
     pub regions: Option<RegionSource>,
     /// Present if those are of a box in each picture.
@@ -43,7 +43,7 @@ pub(crate) struct Signals {
 }
 
 #[derive(Clone)]
-pub(crate) struct Questions {
+pub struct Questions {
     /// By row.
     pub labels: Arc<[usize]>,
     /// What each label's regions look like.
@@ -51,42 +51,42 @@ pub(crate) struct Questions {
 }
 
 impl Questions {
-    pub(crate) fn label(&self, row: usize) -> usize {
+    pub fn label(&self, row: usize) -> usize {
         self.labels[row]
     }
 }
 
 #[derive(Clone)]
-pub(crate) struct Crops {
+pub struct Crops {
     pub boxes: Vec<Edges>,
     /// Of the uncropped pictures.
     pub whole: Signals,
 }
 
 impl Signals {
-    pub(crate) fn new(
+    pub fn new(
         embeddings: impl Into<ArcArray2<f32>>,
         regions: Option<RegionSource>,
     ) -> Self {
         Self { embeddings: embeddings.into(), regions, crops: None, questions: None }
     }
 
-    pub(crate) fn whole(&self) -> &Self {
+    pub fn whole(&self) -> &Self {
         self.crops.as_ref().map_or(self, |crops| &crops.whole)
     }
 
     /// What novelty is judged on: the picture, and not its part that looks like one label.
-    pub(crate) fn of_picture(&self) -> ArrayView2<'_, f32> {
+    pub fn of_picture(&self) -> ArrayView2<'_, f32> {
         self.questions.as_ref().map_or(self, |_| self.whole()).embeddings.view()
     }
 
     /// The box that a picture is judged by.
-    pub(crate) fn edges(&self, row: usize) -> Edges {
+    pub fn edges(&self, row: usize) -> Edges {
         self.crops.as_ref().map_or(WHOLE, |crops| crops.boxes[row])
     }
 
     /// From a caller's rows, of which those that the encoder gave keep their exact values.
-    pub(crate) fn checked(rows: ArrayView2<f32>, dimensions: usize) -> Result<Self> {
+    pub fn checked(rows: ArrayView2<f32>, dimensions: usize) -> Result<Self> {
         let (atoms, signals) = (dimensions, rows.ncols());
         if atoms != signals {
             return Err(ip_omp::Error::DimensionMismatch { atoms, signals }.into());
@@ -98,12 +98,12 @@ impl Signals {
         Ok(Self::new(embeddings, None))
     }
 
-    pub(crate) fn regions(&self) -> Result<&RegionSource> {
+    pub fn regions(&self) -> Result<&RegionSource> {
         self.regions.as_ref().ok_or(crate::Unusable::NeedsRegions.into())
     }
 
     /// These rows, then those of `other`.
-    pub(crate) fn joined(&self, other: &Self) -> Self {
+    pub fn joined(&self, other: &Self) -> Self {
         let first = self.embeddings.nrows();
         let regions = self.regions.clone().zip(other.regions.clone()).map(|(ours, theirs)| {
             RegionSource::new(move |row| {
@@ -127,7 +127,7 @@ impl Signals {
     }
 
     /// These rows, which must ascend. They are moved and not copied, unless a clone shares them.
-    pub(crate) fn keep(self, kept: &[usize]) -> Self {
+    pub fn keep(self, kept: &[usize]) -> Self {
         let embeddings = match self.embeddings.try_into_owned_nocopy() {
             Ok(unshared) => keep_rows(unshared, kept),
             Err(shared) => shared.select(Axis(0), kept),

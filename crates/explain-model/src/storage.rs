@@ -10,12 +10,12 @@ use super::{
     Abstention, Classifier, Codebook, Labels, Model, PatternExamples, Preprocessing, Projection,
     Subject, migration,
 };
-use crate::output::{OutputKind, write_file};
+use explain_base::output::{OutputKind, write_file};
 use crate::{Error, Result, Unusable};
 
 /// The names of a model and of its patterns' examples in a run's folder.
-pub(crate) const MODEL_FILE: &str = "model.safetensors";
-pub(crate) const EXAMPLES_FILE: &str = "examples.json";
+pub const MODEL_FILE: &str = "model.safetensors";
+pub const EXAMPLES_FILE: &str = "examples.json";
 /// Twice a model of 200,000 concepts and 1,000 classes.
 const MAX_BYTES: u64 = 4 << 30;
 

@@ -11,7 +11,7 @@ use super::format::{Fault, ModelFile};
 use super::grounding::Location;
 use super::{FEWEST_AVERAGED, Lesson, Signals, TrainingSet};
 use crate::Result;
-use crate::numeric::{
+use explain_numeric::{
     Ranking, Ridge, best_of, centred, mean, mean_row, parallel, rng, scatter, select, share,
     stratified, unit, whitener,
 };
@@ -45,7 +45,7 @@ pub struct ConceptQuality {
 
 /// A concept's evidence is the logistic function of `<embedding, direction> + offset`.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Taught {
+pub struct Taught {
     directions: Array2<f32>,
     /// The training pictures' mean.
     centre: Array1<f32>,
@@ -187,7 +187,7 @@ impl Lesson {
     }
 
     /// How well it is learned, and the unjudged training pictures that it is least sure of.
-    pub(crate) fn progress(
+    pub fn progress(
         &self,
         training: &TrainingSet,
         count: usize,
@@ -215,11 +215,11 @@ impl Taught {
         (Self { directions, centre: mean_row(rows.view()), header }, evidence)
     }
 
-    pub(crate) fn quality(&self) -> &[ConceptQuality] {
+    pub fn quality(&self) -> &[ConceptQuality] {
         &self.header.quality
     }
 
-    pub(crate) fn is_all(&self) -> bool {
+    pub fn is_all(&self) -> bool {
         self.header.only
     }
 

@@ -13,31 +13,31 @@ use super::{
     EncoderIdentity, Explanation, Labels, Projection, RegionSource, Signals, Subject,
     probabilities,
 };
-use crate::numeric::top;
-use crate::{Context, Error, Result, Unusable};
+use explain_numeric::top;
+use crate::{Progress, Error, Result, Unusable};
 
 const LISTED_CLASSES: usize = 5;
 
 /// Concepts, one method that codes pictures with them, and one classifier on the codes.
 #[derive(Debug, Clone)]
 pub struct Model {
-    pub(crate) classes: Vec<String>,
+    pub classes: Vec<String>,
     /// A text per atom: the words, the taught concepts, then the patterns.
-    pub(crate) concepts: Vec<String>,
-    pub(crate) codebook: Codebook,
-    pub(crate) classifier: Classifier,
+    pub concepts: Vec<String>,
+    pub codebook: Codebook,
+    pub classifier: Classifier,
     /// The penalty that the classifier was fitted with, as given or chosen.
-    pub(crate) l2: Option<f64>,
-    pub(crate) preprocessing: Preprocessing,
-    pub(crate) novelty: Option<NoveltyDetector>,
-    pub(crate) abstention: Abstention,
+    pub l2: Option<f64>,
+    pub preprocessing: Preprocessing,
+    pub novelty: Option<NoveltyDetector>,
+    pub abstention: Abstention,
     /// Of the file that it was read from.
     pub(super) file_hash: Option<u64>,
 }
 
 /// How a picture becomes what the method codes.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Preprocessing {
+pub struct Preprocessing {
     pub encoder: Option<EncoderIdentity>,
     pub tones: Tones,
     /// The side of the training pictures, if they were tiny.
@@ -50,7 +50,7 @@ pub(crate) struct Preprocessing {
 }
 
 impl Preprocessing {
-    pub(crate) fn project(&self, signals: Signals) -> Signals {
+    pub fn project(&self, signals: Signals) -> Signals {
         self.projection.iter().fold(signals, |signals, projection| projection.apply(&signals))
     }
 }
@@ -67,13 +67,13 @@ impl Model {
     }
 
     /// The class of this name, however it is spelled.
-    pub(crate) fn label_of(&self, name: &str) -> Option<usize> {
+    pub fn label_of(&self, name: &str) -> Option<usize> {
         let exact = self.classes.iter().position(|class| class == name);
         exact.or_else(|| self.classes.iter().position(|class| class_key(class) == class_key(name)))
     }
 
     /// Whether a picture that gives `class` this `chance` must be reviewed to reach this recall of it.
-    pub(crate) fn might_miss(
+    pub fn might_miss(
         &self,
         (class, recall): (usize, f64),
         why: &Explanation,
@@ -87,16 +87,16 @@ impl Model {
     }
 
     /// The concepts of its list.
-    pub(crate) fn words(&self) -> &[String] {
+    pub fn words(&self) -> &[String] {
         &self.concepts[..self.codebook.method.words()]
     }
 
-    pub(crate) fn first_pattern(&self) -> usize {
+    pub fn first_pattern(&self) -> usize {
         self.codebook.taught_atoms().end
     }
 
     /// The decisions that a picture takes.
-    pub(crate) fn rows_per_picture(&self) -> usize {
+    pub fn rows_per_picture(&self) -> usize {
         self.classifier.thresholds.len().max(1)
     }
 
@@ -131,11 +131,11 @@ impl Model {
     }
 
     /// The number of the pattern that this atom is, if it is one.
-    pub(crate) fn pattern_number(&self, atom: usize) -> Option<usize> {
+    pub fn pattern_number(&self, atom: usize) -> Option<usize> {
         Some(atom.checked_sub(self.first_pattern())? + 1)
     }
 
-    pub(crate) fn pattern_atom(&self, number: usize) -> Result<usize> {
+    pub fn pattern_atom(&self, number: usize) -> Result<usize> {
         let (words, count) = (self.first_pattern(), self.concepts.len() - self.first_pattern());
         let missing =
             || Error::Config(format!("there is no pattern {number}; this model has {count}"));
@@ -174,7 +174,7 @@ impl Model {
         &self,
         embeddings: ArrayView2<f32>,
         regions: Option<Vec<Regions>>,
-        context: &Context,
+        progress: &Progress,
     ) -> Result<Vec<Explanation>> {
         if self.preprocessing.subject.is_some() {
             return Err(Unusable::NeedsPictures.into());
@@ -185,22 +185,22 @@ impl Model {
         let regions = regions.map(|all| RegionSource::new(move |row| Ok(all[row].clone())));
         let names = Vec::from_iter((0..embeddings.nrows()).map(|row| row.to_string()));
         let signals = Signals { regions, ..Signals::checked(embeddings, self.dimensions())? };
-        self.explain_signals(&signals, &names, context)
+        self.explain_signals(&signals, &names, progress)
     }
 
     /// `signals` are as the encoder gave them.
-    pub(crate) fn explain_signals(
+    pub fn explain_signals(
         &self,
         signals: &Signals,
         names: &[String],
-        context: &Context,
+        progress: &Progress,
     ) -> Result<Vec<Explanation>> {
         if let Some(labels) =
             self.preprocessing.labels.as_ref().filter(|_| signals.questions.is_none())
         {
             let names =
                 Vec::from_iter(names.iter().flat_map(|name| vec![name.clone(); labels.len()]));
-            let decisions = self.explain_signals(&labels.ask(signals)?, &names, context)?;
+            let decisions = self.explain_signals(&labels.ask(signals)?, &names, progress)?;
             return Ok(decisions
                 .chunks(labels.len())
                 .map(|all| Explanation::of_decisions(all.into(), &self.classes))
@@ -218,7 +218,7 @@ impl Model {
             let expected = name.unwrap_or("the encoder that made the training embeddings".into());
             return Err(Unusable::ForeignRows { count, expected, fitting: None }.into());
         }
-        let stage = context.stage("explaining", names.len());
+        let stage = progress.stage("explaining", names.len());
         let codes =
             self.codebook.code(&signals, Some(&self.classifier), &|count| stage.advance(count))?;
         let novelty = self.novelty.as_ref().map(|novelty| novelty.detect(signals.of_picture()));
@@ -252,7 +252,7 @@ impl Model {
     }
 
     /// All that follows from a code. What concerns the picture alone stays as in `picture`.
-    pub(crate) fn explain_code(&self, code: &Code, picture: Explanation) -> Explanation {
+    pub fn explain_code(&self, code: &Code, picture: Explanation) -> Explanation {
         let logits = self.classifier.logits(code);
         let (class, chances) = (self.classifier.decide(&logits), probabilities(logits.view()));
         let named = |class: usize| ClassProbability {

@@ -13,11 +13,11 @@ use super::{
     Abstention, Anchor, Code, Codebook, MethodName, Model, Preprocessing, Stops, TrainingSet,
 };
 use crate::Result;
-use crate::numeric::near_groups;
+use explain_numeric::near_groups;
 
 impl Model {
     /// `training` has been through `preprocessing`. Also returns each atom's anchor, if it has any.
-    pub(crate) fn train(
+    pub fn train(
         method: MethodName,
         training: &TrainingSet,
         dictionary: &ConceptDictionary,
@@ -31,7 +31,7 @@ impl Model {
         };
         let (groups, unfixed) = (&joined(training), training.unfixed.map(|set| (set, joined(set))));
         let unfixed = unfixed.as_ref().map(|(set, groups)| TrainingSet { groups, ..**set });
-        let training @ &TrainingSet { signals, settings, context, .. } =
+        let training @ &TrainingSet { signals, settings, progress, .. } =
             &TrainingSet { groups, unfixed: unfixed.as_ref(), ..*training };
         let (codebook, mut learned) =
             clock.time("anchoring", || Codebook::fit(method, training, dictionary.atoms()))?;
@@ -42,7 +42,7 @@ impl Model {
         codes.iter().for_each(|code| {
             stops.add(if code.stop == Stop::NoAtomHelps { Stop::Sparsity } else { code.stop })
         });
-        stops.note_early_ones(context);
+        stops.note_early_ones(progress);
         let FittedClassifier { classifier, l2, held_out } = clock.time("classifier", || {
             fit_classifier(training, &codebook, &codes, "the concepts", HELD_OUT)
         })?;
@@ -62,7 +62,7 @@ impl Model {
 }
 
 /// Progress reports call the atoms `name`. At least `held_out` pictures are predicted unseen, if there are as many.
-pub(crate) fn fit_classifier(
+pub fn fit_classifier(
     training: &TrainingSet,
     codebook: &Codebook,
     codes: &[Code],
@@ -76,7 +76,7 @@ pub(crate) fn fit_classifier(
         atoms: codebook.len(),
         classes: training.classes.len(),
         ties: ties.as_ref(),
-        context: training.context,
+        progress: training.progress,
     };
     let (settings, name) = (training.settings, format!("the classifier on {name}"));
     let train = |problem: &Problem| {
@@ -91,10 +91,10 @@ pub(crate) fn fit_classifier(
 
 /// The seconds that each stage has taken.
 #[derive(Default)]
-pub(crate) struct Clock(pub BTreeMap<String, f64>);
+pub struct Clock(pub BTreeMap<String, f64>);
 
 impl Clock {
-    pub(crate) fn time<T>(&mut self, stage: &str, work: impl FnOnce() -> T) -> T {
+    pub fn time<T>(&mut self, stage: &str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
         *self.0.entry(stage.into()).or_default() += start.elapsed().as_micros() as f64 / 1e6;

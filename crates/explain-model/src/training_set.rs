@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use ndarray::Array1;
 
 use super::{Calibration, Settings, Signals};
-use crate::Context;
-use crate::numeric::Splitter;
+use crate::Progress;
+use explain_numeric::Splitter;
 
 /// Labelled pictures, and how to learn from them.
 #[derive(Clone, Copy)]
-pub(crate) struct TrainingSet<'a> {
+pub struct TrainingSet<'a> {
     pub signals: &'a Signals,
     pub names: &'a [String],
     pub labels: &'a [usize],
@@ -23,21 +23,21 @@ pub(crate) struct TrainingSet<'a> {
     /// Present when words can be looked for in the pictures' regions.
     pub calibration: Option<&'a Calibration>,
     pub settings: &'a Settings,
-    pub context: &'a Context,
+    pub progress: &'a Progress,
     /// The set before a user's fixes, if there are any. What is drawn or clustered is done so on it, so that a
     /// small fix makes a small change.
     pub unfixed: Option<&'a TrainingSet<'a>>,
 }
 
 impl<'a> TrainingSet<'a> {
-    pub(crate) fn splitter(&self) -> Splitter<'a> {
+    pub fn splitter(&self) -> Splitter<'a> {
         Splitter { labels: self.labels, groups: self.groups }
     }
 }
 
 /// What a user has said of one concept. It goes by the pictures' names, so that it serves any subset of them.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Lesson {
+pub struct Lesson {
     pub text: String,
     /// Whether each picture that was judged has it.
     pub answers: HashMap<String, bool>,
@@ -48,7 +48,7 @@ pub(crate) struct Lesson {
 
 /// A picture from outside the dataset, or a part of one within it.
 #[derive(Debug, Clone)]
-pub(crate) struct Example {
+pub struct Example {
     pub embedding: Array1<f32>,
     pub is_there: bool,
     /// The picture that it is part of.

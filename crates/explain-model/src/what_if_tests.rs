@@ -1,7 +1,7 @@
 //! What a model would have said of a shorter or a changed code.
 
 use super::*;
-use crate::numeric::random_atoms;
+use explain_numeric::random_atoms;
 
 fn codebook(sparsity: usize) -> Codebook {
     let atoms = random_atoms((30, 12), 0);
@@ -9,7 +9,7 @@ fn codebook(sparsity: usize) -> Codebook {
 }
 
 impl Model {
-    pub(crate) fn of(classifier: Classifier) -> Self {
+    pub fn of(classifier: Classifier) -> Self {
         let numbers = |count: usize| Vec::from_iter((0..count).map(|number| number.to_string()));
         let (classes, concepts, codebook) =
             (numbers(classifier.bias.len()), numbers(30), codebook(1));

@@ -14,12 +14,12 @@ const FILE: &str = "embeddings-v1.sqlite";
 
 /// A hash of everything that decides a vector.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Key([u8; 16], Table);
+pub struct Key([u8; 16], Table);
 
 type Table = &'static str;
 
 impl Key {
-    pub(crate) fn of(parts: &[&[u8]]) -> Self {
+    pub fn of(parts: &[&[u8]]) -> Self {
         let mut hasher = Xxh3::new();
         for part in parts {
             hasher.update(&(part.len() as u64).to_le_bytes());
@@ -29,7 +29,7 @@ impl Key {
     }
 
     /// For a picture's sketch, which is not counted as an embedding.
-    pub(crate) fn of_sketch(parts: &[&[u8]]) -> Self {
+    pub fn of_sketch(parts: &[&[u8]]) -> Self {
         Self(Self::of(parts).0, "sketches")
     }
 
@@ -38,7 +38,7 @@ impl Key {
     }
 }
 
-pub(crate) struct Cache {
+pub struct Cache {
     path: PathBuf,
     connection: Mutex<Option<Connection>>,
     warn: Box<dyn Fn(&str) + Send + Sync>,
@@ -47,13 +47,13 @@ pub(crate) struct Cache {
 
 impl Cache {
     /// `warn` hears of damage.
-    pub(crate) fn open(folder: &Path, warn: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+    pub fn open(folder: &Path, warn: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
         std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
         let (path, warn) = (folder.join(FILE), Box::new(warn));
         Ok(Self { path, connection: Mutex::new(None), warn, warned: Once::new() })
     }
 
-    pub(crate) fn count(&self) -> Result<u64> {
+    pub fn count(&self) -> Result<u64> {
         let count = |connection: &Connection| {
             connection.query_row("SELECT count(*) FROM vectors", [], |row| row.get(0))
         };
@@ -61,13 +61,13 @@ impl Cache {
     }
 
     /// Empties the file in place, so that a run that shares it goes on.
-    pub(crate) fn clear(&self) -> Result<()> {
+    pub fn clear(&self) -> Result<()> {
         self.with(|connection| {
             connection.execute_batch("DELETE FROM vectors; DELETE FROM sketches; VACUUM")
         })
     }
 
-    pub(crate) fn files(&self) -> [PathBuf; 3] {
+    pub fn files(&self) -> [PathBuf; 3] {
         ["", "-wal", "-shm"].map(|suffix| self.path.with_file_name(format!("{FILE}{suffix}")))
     }
 
@@ -77,7 +77,7 @@ impl Cache {
         self.warned.call_once(|| (self.warn)(&warning()));
     }
 
-    pub(crate) fn get(&self, key: Key) -> Result<Option<Vec<f32>>> {
+    pub fn get(&self, key: Key) -> Result<Option<Vec<f32>>> {
         let floats = |bytes: Vec<u8>| {
             bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect()
         };
@@ -85,7 +85,7 @@ impl Cache {
     }
 
     /// A value that fails its checksum counts as absent.
-    pub(crate) fn get_bytes(&self, key: Key) -> Result<Option<Vec<u8>>> {
+    pub fn get_bytes(&self, key: Key) -> Result<Option<Vec<u8>>> {
         let select = format!("SELECT value FROM {} WHERE key = ?1", key.1);
         let read = |row: &rusqlite::Row| Ok(row.get::<_, Vec<u8>>(0).unwrap_or_default());
         let stored =
@@ -100,11 +100,11 @@ impl Cache {
         Ok(intact.map(|(value, _)| value.to_vec()))
     }
 
-    pub(crate) fn put(&self, key: Key, vector: impl IntoIterator<Item = f32>) -> Result<()> {
+    pub fn put(&self, key: Key, vector: impl IntoIterator<Item = f32>) -> Result<()> {
         self.put_bytes(key, vector.into_iter().flat_map(f32::to_le_bytes).collect())
     }
 
-    pub(crate) fn put_bytes(&self, key: Key, mut value: Vec<u8>) -> Result<()> {
+    pub fn put_bytes(&self, key: Key, mut value: Vec<u8>) -> Result<()> {
         value.extend(key.checksum(&value));
         let insert = format!("INSERT OR REPLACE INTO {} (key, value) VALUES (?1, ?2)", key.1);
         self.with(|connection| connection.execute(&insert, (key.0, &value))).map(drop)

@@ -61,8 +61,8 @@ pub struct CacheUsage {
 /// Where things are cached, and who hears of progress.
 #[derive(Clone)]
 pub struct Context {
-    pub(crate) cache: PathBuf,
-    pub(crate) hub: Hub,
+    pub cache: PathBuf,
+    pub hub: Hub,
     listener: Arc<dyn Fn(Event) + Send + Sync>,
     consent: Arc<dyn Fn(&str) -> bool + Send + Sync>,
     stop: Arc<AtomicBool>,
@@ -118,17 +118,17 @@ impl Context {
         self.open_cache()?.clear()
     }
 
-    pub(crate) fn datasets(&self) -> PathBuf {
+    pub fn datasets(&self) -> PathBuf {
         self.cache.join("datasets")
     }
 
-    pub(crate) fn open_cache(&self) -> Result<Cache> {
+    pub fn open_cache(&self) -> Result<Cache> {
         let context = self.clone();
         Cache::open(&self.cache, move |warning| context.warn(warning))
     }
 
     /// Passes on only the reports of progress, or only the other events.
-    pub(crate) fn only_progress(&self, is_wanted: bool) -> Self {
+    pub fn only_progress(&self, is_wanted: bool) -> Self {
         let listener = self.listener.clone();
         self.clone().on_event(move |event| {
             if matches!(event, Event::Progress { .. }) == is_wanted {
@@ -137,27 +137,27 @@ impl Context {
         })
     }
 
-    pub(crate) fn silent(&self) -> Self {
+    pub fn silent(&self) -> Self {
         self.clone().on_event(|_| {})
     }
 
-    pub(crate) fn go_on(&self) -> Result<()> {
+    pub fn go_on(&self) -> Result<()> {
         if self.stop.load(Ordering::Relaxed) { Err(Error::Stopped) } else { Ok(()) }
     }
 
-    pub(crate) fn note(&self, message: &str) {
+    pub fn note(&self, message: &str) {
         (self.listener)(Event::Note(message));
     }
 
-    pub(crate) fn warn(&self, message: &str) {
+    pub fn warn(&self, message: &str) {
         (self.listener)(Event::Warning(message));
     }
 
-    pub(crate) fn downloading(&self, file: &str, done: u64, total: u64) {
+    pub fn downloading(&self, file: &str, done: u64, total: u64) {
         self.progress(&format!("downloading {file}"), done, total);
     }
 
-    pub(crate) fn stage(&self, name: impl Into<String>, total: usize) -> Stage<'_> {
+    pub fn stage(&self, name: impl Into<String>, total: usize) -> Stage<'_> {
         let (name, done, total) = (name.into(), AtomicU64::new(0), total as u64);
         let stage = Stage { context: self, name, done, total };
         stage.report(0);
@@ -177,7 +177,7 @@ impl Watcher for Context {
 }
 
 /// A count of finished work that threads share.
-pub(crate) struct Stage<'a> {
+pub struct Stage<'a> {
     context: &'a Context,
     name: String,
     done: AtomicU64,
@@ -186,7 +186,7 @@ pub(crate) struct Stage<'a> {
 
 impl Stage<'_> {
     /// Fails if the work is to stop.
-    pub(crate) fn advance(&self, count: usize) -> Result<()> {
+    pub fn advance(&self, count: usize) -> Result<()> {
         self.report(count);
         self.context.go_on()
     }
@@ -201,7 +201,7 @@ impl Stage<'_> {
 #[cfg(test)]
 impl Context {
     /// For tests that reach neither a cache nor the hub.
-    pub(crate) fn detached() -> Self {
+    pub fn detached() -> Self {
         Self::new("", Hub::new("").offline(true))
     }
 }

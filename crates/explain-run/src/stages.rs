@@ -7,9 +7,9 @@ use ip_omp::{Coder, Dictionary, Pursuit, Real};
 use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::dataset::write_regions;
-use crate::files::{Array, read_lines, write_array, write_csr};
-use crate::model::Stops;
-use crate::output::{OutputKind, check_output, write_file};
+use explain_base::files::{Array, read_lines, write_array, write_csr};
+use explain_model::Stops;
+use explain_base::output::{OutputKind, check_output, write_file};
 use crate::{CachedEncoder, Context, Error, Result, Rule};
 
 /// Signals coded between two reports of progress.

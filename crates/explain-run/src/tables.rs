@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::files::cell;
-use crate::output::{OutputKind, PREDICTION_COLUMNS, check_output, write_file};
+use explain_base::files::cell;
+use explain_base::output::{OutputKind, PREDICTION_COLUMNS, check_output, write_file};
 use crate::{Explanation, Model, Result};
 
 /// Writes CSV with a row per explanation, whose concepts go from the largest contribution down. Each of

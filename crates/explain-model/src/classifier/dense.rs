@@ -7,14 +7,14 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 use super::lbfgs::{Objective, add_then_dot, dot, minimise};
 use super::loss::{LANES, masked, unpadded};
 use super::preconditioner::Preconditioner;
-use crate::numeric::{Packed, mean_row, parallel};
-use crate::{Context, Result};
+use explain_numeric::{Packed, mean_row, parallel};
+use crate::{Progress, Result};
 
 /// Examples that a thread takes at once.
 const BLOCK: usize = 256;
 
 /// Labelled rows, which can be fitted at one penalty after another.
-pub(crate) struct DenseRegression {
+pub struct DenseRegression {
     /// The rows are centred. With a free bias that leaves the optimum alone, and shortens the way to it.
     mean: Array1<f32>,
     forward: Packed,
@@ -27,7 +27,7 @@ pub(crate) struct DenseRegression {
 }
 
 impl DenseRegression {
-    pub(crate) fn new(rows: ArrayView2<f32>, labels: Vec<usize>, classes: usize) -> Self {
+    pub fn new(rows: ArrayView2<f32>, labels: Vec<usize>, classes: usize) -> Self {
         let mean = mean_row(rows);
         let rows = &rows - &mean;
         let energy =
@@ -38,18 +38,18 @@ impl DenseRegression {
     }
 
     /// The weights, with the bias as a last row. It starts where the last fit ended.
-    pub(crate) fn fit(
+    pub fn fit(
         &mut self,
         l2: f64,
         tolerance: f64,
-        context: &Context,
+        progress: &Progress,
     ) -> Result<Array2<f32>> {
         let mut point = std::mem::take(&mut self.point);
-        minimise(&Penalised(self, l2), &mut point, tolerance, context);
+        minimise(&Penalised(self, l2), &mut point, tolerance, progress);
         let stacked = unpadded(&point, self.classes);
         self.point = point;
         let (bias, weights) = stacked.view().split_at(Axis(0), 1);
-        context.go_on().map(|()| concatenate![Axis(0), weights, &bias - self.mean.dot(&weights)])
+        progress.go_on().map(|()| concatenate![Axis(0), weights, &bias - self.mean.dot(&weights)])
     }
 }
 

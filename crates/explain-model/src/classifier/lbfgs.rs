@@ -8,8 +8,8 @@ use encoder_kernels::logistic::{self, Line};
 
 use super::loss::LANES;
 use super::preconditioner::Preconditioner;
-use crate::Context;
-use crate::numeric::parallel;
+use crate::Progress;
+use explain_numeric::parallel;
 
 const MAX_EVALUATIONS: usize = 1000;
 const REMEMBERED_STEPS: usize = 5;
@@ -40,7 +40,7 @@ pub(super) fn minimise(
     objective: &dyn Objective,
     point: &mut Vec<Line>,
     tolerance: f64,
-    context: &Context,
+    progress: &Progress,
 ) -> f64 {
     let (preconditioner, zeros) = (objective.preconditioner(), vec![[0.0; LANES]; point.len()]);
     let mut gradient = zeros.clone();
@@ -58,7 +58,7 @@ pub(super) fn minimise(
     let (mut direction, mut trial, mut next) = (zeros.clone(), zeros.clone(), zeros);
     loop {
         let share = dot(&gradient, &gradient).sqrt() / first;
-        if share <= tolerance || evaluations > MAX_EVALUATIONS || context.go_on().is_err() {
+        if share <= tolerance || evaluations > MAX_EVALUATIONS || progress.go_on().is_err() {
             return share;
         }
         let (rate, mut length) =

@@ -2,15 +2,15 @@
 
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
-use crate::model::Code;
-use crate::model::code::Entry;
+use crate::Code;
+use crate::code::Entry;
 
 const FILLER_CONTRIBUTION: f32 = 0.05;
 const FILLER_PROBABILITY: f32 = 0.01;
 
 /// Weights and biases, centred across classes.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Classifier {
+pub struct Classifier {
     /// One row per concept, one column per class.
     pub weights: Array2<f32>,
     pub bias: Array1<f32>,
@@ -31,7 +31,7 @@ impl Classifier {
     }
 
     /// The bias plus each concept's contribution, added in the code's order.
-    pub(crate) fn logits(&self, code: &Code) -> Array1<f32> {
+    pub fn logits(&self, code: &Code) -> Array1<f32> {
         let mut logits = self.bias.clone();
         for entry in &code.entries {
             logits.scaled_add(entry.coefficient, &self.weights.row(entry.atom));
@@ -50,7 +50,7 @@ impl Classifier {
     }
 
     /// The predicted class.
-    pub(crate) fn decide(&self, logits: &Array1<f32>) -> usize {
+    pub fn decide(&self, logits: &Array1<f32>) -> usize {
         argmax(
             Array1::from_shape_fn(logits.len(), |class| logits[class] + self.handicap(class))
                 .view(),
@@ -59,7 +59,7 @@ impl Classifier {
 
     /// Drops the entries that add next to nothing to the predicted class and move no probability, while
     /// the prediction stays. The first few are `kept` anyway.
-    pub(crate) fn drop_filler(&self, code: &mut Code, kept: usize) {
+    pub fn drop_filler(&self, code: &mut Code, kept: usize) {
         let mut logits = self.logits(code);
         let (class, before) = (self.decide(&logits), probabilities(logits.view()));
         let mut index = 0;
@@ -81,13 +81,13 @@ impl Classifier {
     }
 
     /// How much more an entry adds to `class`'s logit than to `rival`'s.
-    pub(crate) fn lead(&self, atom: usize, coefficient: f32, [class, rival]: [usize; 2]) -> f32 {
+    pub fn lead(&self, atom: usize, coefficient: f32, [class, rival]: [usize; 2]) -> f32 {
         coefficient * (self.weights[[atom, class]] - self.weights[[atom, rival]])
     }
 
     /// The fewest atoms whose removal changes the prediction, and the prediction without them.
     /// Against any one rival, the best to remove are those with the largest leads, so this is exact.
-    pub(crate) fn smallest_flip(&self, code: &Code) -> Option<(Vec<usize>, usize)> {
+    pub fn smallest_flip(&self, code: &Code) -> Option<(Vec<usize>, usize)> {
         let logits = self.logits(code);
         let class = self.decide(&logits);
         let against = |rival: usize| {
@@ -114,12 +114,12 @@ impl Classifier {
 }
 
 /// The first of the largest.
-pub(crate) fn argmax(values: ArrayView1<f32>) -> usize {
+pub fn argmax(values: ArrayView1<f32>) -> usize {
     (0..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
 }
 
 /// The softmax.
-pub(crate) fn probabilities(logits: ArrayView1<f32>) -> Array1<f32> {
+pub fn probabilities(logits: ArrayView1<f32>) -> Array1<f32> {
     let peak = logits[argmax(logits)];
     let odds = logits.mapv(|logit| (logit - peak).exp());
     &odds / odds.sum()

@@ -4,7 +4,7 @@ use encoder_kernels::Isa;
 use encoder_kernels::logistic::{Line, add, cross_entropy, gather, scatter};
 use ndarray::{Array2, ArrayView2, s};
 
-use crate::model::Code;
+use crate::Code;
 
 pub(super) const LANES: usize = size_of::<Line>() / size_of::<f32>();
 

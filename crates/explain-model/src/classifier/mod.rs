@@ -12,11 +12,11 @@ mod sgd;
 mod sparse;
 mod validation;
 
-pub(crate) use self::dense::DenseRegression;
-pub(crate) use self::linear::{Classifier, argmax, probabilities};
-pub(crate) use self::per_label::train_per_label;
-pub(crate) use self::problem::{Problem, Ties};
-pub(crate) use self::validation::{
+pub use self::dense::DenseRegression;
+pub use self::linear::{Classifier, argmax, probabilities};
+pub use self::per_label::train_per_label;
+pub use self::problem::{Problem, Ties};
+pub use self::validation::{
     ENOUGH_HELD_OUT, FittedClassifier, held_out_loss, train, validation_folds,
 };
 

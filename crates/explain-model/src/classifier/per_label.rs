@@ -5,11 +5,11 @@ use ndarray::{Array1, Array2, s};
 
 use super::{Classifier, FittedClassifier, Problem};
 use crate::Result;
-use crate::model::abstention::HeldOut;
-use crate::numeric::select;
+use crate::abstention::HeldOut;
+use explain_numeric::select;
 
 /// `train` fits one label's problem.
-pub(crate) fn train_per_label(
+pub fn train_per_label(
     problem: &Problem,
     train: impl Fn(&Problem) -> Result<FittedClassifier>,
 ) -> Result<FittedClassifier> {
@@ -22,15 +22,15 @@ pub(crate) fn train_per_label(
             problem.examples.iter().positions(|(_, class)| class / 2 == first / 2).collect_vec();
         let codes = rows
             .iter()
-            .map(|&row| crate::model::Code { label: None, ..problem.examples[row].0.clone() })
+            .map(|&row| crate::Code { label: None, ..problem.examples[row].0.clone() })
             .collect_vec();
         let examples = codes
             .iter()
             .zip(&rows)
             .map(|(code, &row)| (code, problem.examples[row].1 % 2))
             .collect();
-        let (groups, context) = (&select(problem.groups, &rows), &problem.context.silent());
-        let fitted = train(&Problem { examples, groups, classes: 2, context, ..*problem })?;
+        let (groups, progress) = (&select(problem.groups, &rows), &problem.progress.silent());
+        let fitted = train(&Problem { examples, groups, classes: 2, progress, ..*problem })?;
         all.weights.slice_mut(s![.., first..first + 2]).assign(&fitted.classifier.weights);
         all.bias.slice_mut(s![first..first + 2]).assign(&fitted.classifier.bias);
         let threshold = best_threshold(&fitted.held_out);

@@ -2,19 +2,19 @@
 
 use ndarray::Array2;
 
-use crate::Context;
-use crate::model::Code;
-use crate::numeric::Packed;
+use crate::Progress;
+use crate::Code;
+use explain_numeric::Packed;
 
 /// A matrix with a row per atom, packed both ways for all of a search's fits.
-pub(crate) struct Ties {
+pub struct Ties {
     pub(super) matrix: Array2<f32>,
     pub(super) forward: Packed,
     pub(super) backward: Packed,
 }
 
 impl Ties {
-    pub(crate) fn new(matrix: Array2<f32>) -> Self {
+    pub fn new(matrix: Array2<f32>) -> Self {
         let matrix = matrix.as_standard_layout().into_owned();
         Self { forward: Packed::new(matrix.view()), backward: Packed::new(matrix.t()), matrix }
     }
@@ -22,7 +22,7 @@ impl Ties {
 
 /// Labelled codes to learn from.
 #[derive(Clone)]
-pub(crate) struct Problem<'a> {
+pub struct Problem<'a> {
     pub examples: Vec<(&'a Code, usize)>,
     /// Of the examples, when some are to be held out.
     pub groups: &'a [usize],
@@ -30,7 +30,7 @@ pub(crate) struct Problem<'a> {
     pub classes: usize,
     /// `T` in `W = U + T V`, where both `U` and `V` are penalised. Without it, `W` itself is.
     pub ties: Option<&'a Ties>,
-    pub context: &'a Context,
+    pub progress: &'a Progress,
 }
 
 impl Problem<'_> {

@@ -9,8 +9,8 @@ use rand::seq::SliceRandom;
 use super::Problem;
 use super::loss::{LANES, loss_of_codes, masked, unpadded};
 use crate::Result;
-use crate::model::Code;
-use crate::numeric::rng;
+use crate::Code;
+use explain_numeric::rng;
 
 const DROPOUT: f64 = 0.5;
 const RATE: f32 = 1.0;

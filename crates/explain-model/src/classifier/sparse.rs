@@ -9,7 +9,7 @@ use super::Problem;
 use super::lbfgs::{Objective, add_then_dot, dot, minimise};
 use super::loss::{LANES, loss_of_codes, masked, unpadded};
 use super::preconditioner::Preconditioner;
-use crate::numeric::parallel;
+use explain_numeric::parallel;
 
 /// A fit that ends this many times above its tolerance is warned of.
 const NOT_CONVERGED: f64 = 30.0;
@@ -43,9 +43,9 @@ pub(super) fn fit(
     objective.problem.examples.sort_by_key(|(_, label)| *label);
     let rows = 1 + problem.atoms + problem.ties.map_or(0, |ties| ties.matrix.ncols());
     point.resize(rows * width, [0.0; LANES]);
-    let share = minimise(&objective, point, tolerance, problem.context);
-    if share > NOT_CONVERGED * tolerance && problem.context.go_on().is_ok() {
-        problem.context.warn(&format!("the classifier did not converge at the penalty {l2}; raise classifier.l2, or lower grounding.tie"));
+    let share = minimise(&objective, point, tolerance, problem.progress);
+    if share > NOT_CONVERGED * tolerance && problem.progress.go_on().is_ok() {
+        problem.progress.warn(&format!("the classifier did not converge at the penalty {l2}; raise classifier.l2, or lower grounding.tie"));
     }
     let [weights, bias] = [&objective.weights(point), &point[..width]]
         .map(|lines| unpadded(lines, classes).mapv(f64::from));

@@ -5,20 +5,20 @@ use rand::Rng;
 
 use super::validation::{REFIT_IMAGES, TOLERANCE, solve};
 use super::*;
-use crate::Context;
-use crate::model::code::Entry;
-use crate::model::{ClassifierSettings, Code, Solver};
-use crate::numeric::{random_atoms, rng};
+use crate::Progress;
+use crate::code::Entry;
+use crate::{ClassifierSettings, Code, Solver};
+use explain_numeric::{random_atoms, rng};
 
 impl Code {
-    pub(crate) fn of(entries: &[(usize, f32)]) -> Self {
+    pub fn of(entries: &[(usize, f32)]) -> Self {
         let entry = |&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0, location: None };
         let entries = entries.iter().map(entry).collect();
         Self { entries, unexplained: None, label: None, stop: ip_omp::Stop::Sparsity }
     }
 }
 
-static CONTEXT: LazyLock<Context> = LazyLock::new(Context::detached);
+static CONTEXT: LazyLock<Progress> = LazyLock::new(Progress::default);
 
 static ALONE: LazyLock<Vec<usize>> = LazyLock::new(|| (0..2 * REFIT_IMAGES).collect());
 
@@ -30,7 +30,7 @@ fn problem<'a>(codes: &'a [Code], atoms: usize, classes: usize) -> Problem<'a> {
         groups: &ALONE[..codes.len()],
         classes,
         ties: None,
-        context: &CONTEXT,
+        progress: &CONTEXT,
     }
 }
 
@@ -105,9 +105,9 @@ fn fit_that_does_not_converge_says_so() {
     }));
     for (l2, tolerance, expected) in [(0.5, TOLERANCE, false), (1e-14, 1e-12, true)] {
         let (sender, warnings) = std::sync::mpsc::channel();
-        let context =
-            Context::detached().on_event(move |event| sender.send(format!("{event:?}")).unwrap());
-        let problem = Problem { context: &context, ..problem(&codes, 40, 3) };
+        let progress =
+            Progress::default().on_event(move |event| sender.send(format!("{event:?}")).unwrap());
+        let problem = Problem { progress: &progress, ..problem(&codes, 40, 3) };
         solve(&problem, Solver::Sparse, l2, tolerance, &mut Default::default()).unwrap();
         let has_warned = warnings.try_iter().any(|warning| warning.contains("did not converge"));
         assert_eq!(has_warned, expected);

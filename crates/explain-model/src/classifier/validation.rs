@@ -9,9 +9,9 @@ use super::loss::LANES;
 use super::sparse::Start;
 use super::{Classifier, Problem, linfa_solver, sgd, sparse};
 use crate::Result;
-use crate::model::abstention::HeldOut;
-use crate::model::{ClassifierSettings, Code, Solver};
-use crate::numeric::{Fold, Splitter, parallel, rng, select, stratified};
+use crate::abstention::HeldOut;
+use crate::{ClassifierSettings, Code, Solver};
+use explain_numeric::{Fold, Splitter, parallel, rng, select, stratified};
 
 const PENALTIES: [f64; 4] = [2.0, 0.5, 0.125, 0.03125];
 
@@ -24,7 +24,7 @@ pub(super) const TOLERANCE: f64 = 1e-4;
 const HELD_OUT_TOLERANCE: f64 = 3e-3;
 const FOLDS: usize = 5;
 /// Folds are used until this many images have been held out.
-pub(crate) const ENOUGH_HELD_OUT: usize = 500;
+pub const ENOUGH_HELD_OUT: usize = 500;
 const MOST_HELD_OUT: usize = 20_000;
 /// The penalty is a prior on the weights, which hardly depends on the number of images. So it is
 /// chosen on at most this many.
@@ -32,7 +32,7 @@ const SEARCH_IMAGES: usize = 100_000;
 /// Above this many images, under a fiftieth are held out, and adding them is not worth a second fit.
 pub(super) const REFIT_IMAGES: usize = 50 * MOST_HELD_OUT;
 
-pub(crate) struct FittedClassifier {
+pub struct FittedClassifier {
     pub classifier: Classifier,
     pub l2: Option<f64>,
     pub held_out: Vec<HeldOut>,
@@ -43,7 +43,7 @@ pub(super) type LabelledLogits = (Array1<f32>, usize);
 
 /// The calibration scales weights and bias alike, so that contributions still add up to the logit.
 /// More pictures are held out than it needs, if more are `wanted`.
-pub(crate) fn train(
+pub fn train(
     problem: &Problem,
     settings: ClassifierSettings,
     seed: u64,
@@ -53,9 +53,9 @@ pub(crate) fn train(
     // The paper's recipe holds nothing out.
     if settings.solver == Solver::Sgd {
         if problem.ties.is_some() {
-            problem.context.warn(&format!("the sgd solver ties no weights, so grounding.tie is not used for {name}; set it to 0, or use another solver"));
+            problem.progress.warn(&format!("the sgd solver ties no weights, so grounding.tie is not used for {name}; set it to 0, or use another solver"));
         }
-        let stage = problem.context.stage(format!("fitting {name}"), sgd::EPOCHS);
+        let stage = problem.progress.stage(format!("fitting {name}"), sgd::EPOCHS);
         let (weights, bias) = sgd::fit(problem, seed, || stage.advance(1))?;
         let classifier = Classifier::centred(weights, bias);
         return Ok(FittedClassifier { classifier, l2: None, held_out: Vec::new() });
@@ -70,7 +70,7 @@ pub(crate) fn train(
         let classifier = solve(problem, solver, l2, TOLERANCE, &mut Start::default())?;
         return Ok(FittedClassifier { classifier, l2: Some(l2), held_out: Vec::new() });
     };
-    let stage = problem.context.stage(format!("fitting {name}"), folds.len() + 1);
+    let stage = problem.progress.stage(format!("fitting {name}"), folds.len() + 1);
     fits.resize_with(folds.len(), || None);
     let finish = |(fold, fit): (&ValidationSplit, Option<Fit>)| {
         let fit = match fit {
@@ -122,7 +122,7 @@ pub(super) fn solve(
         Solver::Linfa => linfa_solver::fit_codes(problem, scale, l2)?,
         _ => sparse::fit(problem, scale, l2, tolerance, start),
     };
-    problem.context.go_on().map(|()| Classifier::centred(weights * scale, bias))
+    problem.progress.go_on().map(|()| Classifier::centred(weights * scale, bias))
 }
 
 /// Examples to hold out, and the rest to learn from.
@@ -176,7 +176,7 @@ fn search(
     let is_stronger = |&l2: &f64| settings.l2.is_none_or(|given| l2 > given);
     let stronger = PENALTIES.into_iter().map(|l2| l2 * gain).filter(is_stronger);
     let path = Vec::from_iter(stronger.chain(settings.l2).filter(|_| !folds.is_empty()));
-    let stage = problem.context.stage(format!("validating {name}"), path.len());
+    let stage = problem.progress.stage(format!("validating {name}"), path.len());
     let (mut starts, mut least, mut best) =
         (vec![Start::default(); folds.len()], None::<f64>, None);
     for (step, &l2) in path.iter().enumerate() {
@@ -199,7 +199,7 @@ fn search(
 }
 
 /// Folds that together hold out `enough` rows, if there are as many.
-pub(crate) fn validation_folds(splitter: Splitter, enough: usize, seed: u64) -> Vec<Fold> {
+pub fn validation_folds(splitter: Splitter, enough: usize, seed: u64) -> Vec<Fold> {
     splitter.folds(
         FOLDS.max(splitter.labels.len().div_ceil(MOST_HELD_OUT)),
         enough,
@@ -208,7 +208,7 @@ pub(crate) fn validation_folds(splitter: Splitter, enough: usize, seed: u64) -> 
 }
 
 /// The loss that a penalty is chosen by.
-pub(crate) fn held_out_loss(held_out: &[LabelledLogits]) -> f64 {
+pub fn held_out_loss(held_out: &[LabelledLogits]) -> f64 {
     log_loss(held_out, best_logit_scale(held_out))
 }
 

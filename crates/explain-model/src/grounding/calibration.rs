@@ -4,7 +4,7 @@ use clip_embed::full_name;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use safetensors::{Dtype, SafeTensors};
 
-use crate::numeric::unit;
+use explain_numeric::unit;
 use crate::{Result, Unusable};
 
 macro_rules! shipped {
@@ -26,7 +26,7 @@ const CONE_DIMENSIONS: usize = 256;
 const CONE_EDGE: f32 = 0.2;
 
 /// How many rows cannot be from the encoder whose embeddings have this `mean`.
-pub(crate) fn outside_cone(mean: ArrayView1<f32>, rows: ArrayView2<f32>) -> usize {
+pub fn outside_cone(mean: ArrayView1<f32>, rows: ArrayView2<f32>) -> usize {
     let length = mean.dot(&mean).sqrt();
     if length < CONE_MEAN || mean.len() < CONE_DIMENSIONS || mean.len() != rows.ncols() {
         return 0;
@@ -37,7 +37,7 @@ pub(crate) fn outside_cone(mean: ArrayView1<f32>, rows: ArrayView2<f32>) -> usiz
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Calibration {
+pub struct Calibration {
     /// Of the unit regions of ordinary photographs.
     pub region_mean: Array1<f32>,
     /// Of their whole embeddings.
@@ -53,7 +53,7 @@ pub(crate) struct Calibration {
 
 impl Calibration {
     /// `encoder` is a fingerprint, a short name or a hub id.
-    pub(crate) fn shipped(encoder: &str) -> Option<Self> {
+    pub fn shipped(encoder: &str) -> Option<Self> {
         let found = SHIPPED
             .iter()
             .find(|(name, print, _)| *print == encoder || full_name(name) == full_name(encoder));
@@ -62,7 +62,7 @@ impl Calibration {
 
     /// Fails if ready embeddings of pictures or of texts are not from this `encoder`. Atoms may be
     /// anything, so texts fail only if they are another known encoder's.
-    pub(crate) fn check_cones(
+    pub fn check_cones(
         &self,
         pictures: Option<ArrayView2<f32>>,
         texts: Option<ArrayView2<f32>>,
@@ -89,7 +89,7 @@ impl Calibration {
         Ok(())
     }
 
-    pub(crate) fn parse(bytes: &[u8]) -> Option<Self> {
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
         let tensors = SafeTensors::deserialize(bytes).ok()?;
         let data = |name, kind| {
             Some(tensors.tensor(name).ok().filter(|view| view.dtype() == kind)?.data())

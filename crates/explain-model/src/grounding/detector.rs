@@ -4,8 +4,8 @@ use clip_embed::Regions;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::Calibration;
-use crate::numeric::{Scorer, centred, parallel, unit};
-use crate::{Context, Result};
+use explain_numeric::{Scorer, centred, parallel, unit};
+use crate::{Progress, Result};
 
 /// The weight of a word's likeness to ordinary regions, which centring would otherwise hide.
 const PRIOR: f32 = 2.0;
@@ -16,7 +16,7 @@ const RIVAL_MARGIN: f32 = 0.02;
 
 /// A word's evidence in a region `r` is `<unit(r − region_mean), direction> + prior + SIZE ln(patches)`.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Detector {
+pub struct Detector {
     pub region_mean: Array1<f32>,
     /// A unit row per word.
     pub directions: Array2<f32>,
@@ -25,14 +25,14 @@ pub(crate) struct Detector {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Sighting {
+pub struct Sighting {
     pub word: usize,
     /// In the best region that no other word explains better.
     pub evidence: f32,
 }
 
 /// What was found in one picture.
-pub(crate) struct Detections {
+pub struct Detections {
     /// In the order of the words.
     pub sightings: Vec<Sighting>,
     /// The regions as centred unit rows.
@@ -40,7 +40,7 @@ pub(crate) struct Detections {
 }
 
 impl Detector {
-    pub(crate) fn new(
+    pub fn new(
         texts: ArrayView2<f32>,
         calibration: &Calibration,
         threshold: Option<f64>,
@@ -53,13 +53,13 @@ impl Detector {
     }
 
     /// The words that are seen in each of these pictures.
-    pub(crate) fn sightings(
+    pub fn sightings(
         &self,
         regions: impl Fn(usize) -> Result<Regions> + Sync,
         rows: &[usize],
-        context: &Context,
+        progress: &Progress,
     ) -> Result<Vec<Vec<Sighting>>> {
-        let (stage, scan) = (context.stage("looking for words", rows.len()), self.scanner());
+        let (stage, scan) = (progress.stage("looking for words", rows.len()), self.scanner());
         let find = |&row: &usize| {
             let sightings = scan(&regions(row)?)?.sightings;
             stage.advance(1).map(|()| sightings)
@@ -68,7 +68,7 @@ impl Detector {
     }
 
     /// Packs the words once, for many pictures.
-    pub(crate) fn scanner(&self) -> impl Fn(&Regions) -> Result<Detections> + Sync {
+    pub fn scanner(&self) -> impl Fn(&Regions) -> Result<Detections> + Sync {
         let (scorer, words) =
             (Scorer::new(self.directions.view(), &self.priors.to_vec()), self.priors.len());
         move |regions| {

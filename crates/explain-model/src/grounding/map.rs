@@ -4,7 +4,7 @@ use clip_embed::Regions;
 use image_sets::{Edges, WHOLE};
 use ndarray::{Array1, Array2};
 
-use crate::numeric::{middle_of, top};
+use explain_numeric::{middle_of, top};
 
 /// A region weighs its size times `exp(score / TEMPERATURE)`.
 const TEMPERATURE: f32 = 0.04;
@@ -15,26 +15,26 @@ const RANGE: f32 = 0.3;
 
 /// A square grid over the picture, row by row, with a digit from 0 to 9 per cell.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Map(String);
+pub struct Map(String);
 
 impl Map {
-    pub(crate) fn parse(digits: &str) -> Option<Self> {
+    pub fn parse(digits: &str) -> Option<Self> {
         let is_square = !digits.is_empty() && digits.len().isqrt().pow(2) == digits.len();
         (is_square && digits.bytes().all(|byte| byte.is_ascii_digit())).then(|| Self(digits.into()))
     }
 
-    pub(crate) fn side(&self) -> usize {
+    pub fn side(&self) -> usize {
         self.0.len().isqrt()
     }
 
     /// Each cell from 0 to 1.
-    pub(crate) fn shares(&self) -> impl Iterator<Item = f32> {
+    pub fn shares(&self) -> impl Iterator<Item = f32> {
         self.0.bytes().map(|digit| f32::from(digit - b'0') / 9.0)
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Location {
+pub struct Location {
     /// How clearly a word is seen. A pattern has none.
     pub evidence: Option<f32>,
     /// The map's peak, as `[x, y]` from 0 to 1.
@@ -44,14 +44,14 @@ pub(crate) struct Location {
 }
 
 /// Each region's weight for something, from its score for it.
-pub(crate) fn region_weights(regions: &Regions, scores: &[f32]) -> Array1<f32> {
+pub fn region_weights(regions: &Regions, scores: &[f32]) -> Array1<f32> {
     let best = scores.iter().copied().fold(f32::MIN, f32::max);
     let weight = |(score, size): (&f32, usize)| size as f32 * ((score - best) / TEMPERATURE).exp();
     scores.iter().zip(regions.sizes()).map(weight).collect()
 }
 
 /// Scores that weigh a region by its weight for a label times its `cosines`, or a floor under those. A label's code is of those regions, so that is where a push came from.
-pub(crate) fn within(label: &Array1<f32>, cosines: &Array1<f32>) -> Array1<f32> {
+pub fn within(label: &Array1<f32>, cosines: &Array1<f32>) -> Array1<f32> {
     label + cosines.mapv(|cosine| TEMPERATURE * cosine.max(0.1).ln())
 }
 
@@ -72,7 +72,7 @@ pub(super) fn heat(regions: &Regions, traces: Option<&Array2<f32>>, scores: &[f3
 
 impl Location {
     /// From a score per region of the crop with these `edges`. The map is in the whole picture's frame.
-    pub(crate) fn new(
+    pub fn new(
         regions: &Regions,
         traces: Option<&Array2<f32>>,
         scores: &[f32],

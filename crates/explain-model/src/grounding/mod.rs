@@ -5,8 +5,8 @@ mod detector;
 mod map;
 mod subject;
 
-pub(crate) use self::calibration::{Calibration, outside_cone};
-pub(crate) use self::detector::{Detector, Sighting};
-pub(crate) use self::map::{Location, Map};
-pub(crate) use self::map::{region_weights, within};
-pub(crate) use self::subject::Subject;
+pub use self::calibration::{Calibration, outside_cone};
+pub use self::detector::{Detector, Sighting};
+pub use self::map::{Location, Map};
+pub use self::map::{region_weights, within};
+pub use self::subject::Subject;

@@ -7,9 +7,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::Calibration;
 use super::map::heat;
-use crate::model::FEWEST_AVERAGED;
-use crate::model::format::{ANY, Fault, ModelFile};
-use crate::numeric::{Spread, centred, mean_row, parallel, project_out, quantile, unit};
+use crate::FEWEST_AVERAGED;
+use crate::format::{ANY, Fault, ModelFile};
+use explain_numeric::{Spread, centred, mean_row, parallel, project_out, quantile, unit};
 
 /// The box holds all that is over this share of the map's peak, and the subject's extent all that is over this.
 const IN_BOX: f32 = 0.25;
@@ -25,7 +25,7 @@ const FLOOR: f32 = 0.5;
 const SURROUNDINGS: usize = 8;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Subject {
+pub struct Subject {
     pub words: Vec<String>,
     /// A centred unit row per word, and last their mean.
     directions: Array2<f32>,
@@ -38,7 +38,7 @@ pub(crate) struct Subject {
 
 impl Subject {
     /// `texts` has an embedding per word. It is found in every picture until it is [fitted](Self::fitted).
-    pub(crate) fn new(
+    pub fn new(
         words: Vec<String>,
         texts: ArrayView2<f32>,
         calibration: &Calibration,
@@ -52,7 +52,7 @@ impl Subject {
     }
 
     /// Knowing how clear it usually is in these pictures, and what lies round it.
-    pub(crate) fn fitted(self, sample: &[Regions]) -> Self {
+    pub fn fitted(self, sample: &[Regions]) -> Self {
         let floor = FLOOR * quantile(parallel::map(sample, |regions| self.clarity(regions)), 0.5);
         let backdrops = parallel::map(sample, |regions| self.backdrop(regions));
         let backdrops =
@@ -70,7 +70,7 @@ impl Subject {
     }
 
     /// A box still holds some of what lies round its subject. This takes that out of embeddings.
-    pub(crate) fn without_surroundings(&self, embeddings: Array2<f32>) -> Array2<f32> {
+    pub fn without_surroundings(&self, embeddings: Array2<f32>) -> Array2<f32> {
         unit(project_out(embeddings, self.surroundings.view()))
     }
 
@@ -89,7 +89,7 @@ impl Subject {
     }
 
     /// The best region's score.
-    pub(crate) fn clarity(&self, regions: &Regions) -> f32 {
+    pub fn clarity(&self, regions: &Regions) -> f32 {
         self.scores(regions).into_iter().fold(-1.0, f32::max)
     }
 
@@ -104,17 +104,17 @@ impl Subject {
     }
 
     /// The share of the picture that the box round it takes.
-    pub(crate) fn area(&self, regions: &Regions) -> f32 {
+    pub fn area(&self, regions: &Regions) -> f32 {
         self.bounds(regions, IN_BOX).map_or(1.0, area)
     }
 
     /// The box to judge a picture by.
-    pub(crate) fn locate(&self, regions: &Regions) -> Edges {
+    pub fn locate(&self, regions: &Regions) -> Edges {
         self.bounds(regions, IN_BOX).filter(|&edges| area(edges) < MOST_OF_IT).unwrap_or(WHOLE)
     }
 
     /// A wider box, outside which nothing of it is left.
-    pub(crate) fn extent(&self, regions: &Regions) -> Option<Edges> {
+    pub fn extent(&self, regions: &Regions) -> Option<Edges> {
         let [left, top, right, bottom] = self.bounds(regions, IN_EXTENT)?;
         let (across, down) = (MARGIN * (right - left), MARGIN * (bottom - top));
         Some(

@@ -10,9 +10,9 @@ use super::search::{RegionSet, cosines_to, mean_region};
 use super::stencil::{Stencil, WAYS};
 use crate::config::MarkLocation;
 use crate::dataset::{CachedEncoder, Examples};
-use crate::model::{MARK_COSINE, Projection, Signals};
-use crate::numeric::{centred, parallel, rng, shrink, unit};
-use crate::{Context, Error, Result, Unusable};
+use crate::{MARK_COSINE, Projection, Signals};
+use explain_numeric::{centred, parallel, rng, shrink, unit};
+use crate::{Progress, Error, Result, Unusable};
 
 /// Each way of painting is tried on this many pictures. The first is taken that comes this near the best.
 const TRIED_HOSTS: usize = 3;
@@ -108,7 +108,7 @@ impl Paster {
         locations: &[MarkLocation],
         (hosts, mut rows): (&Examples, Vec<usize>),
         count: usize,
-        context: &Context,
+        progress: &Progress,
     ) -> Result<Pasted> {
         let (known, centre) = (self.train.rows_by_name(), self.centre.view());
         let locations = Vec::from_iter(
@@ -130,7 +130,7 @@ impl Paster {
         if images.is_empty() {
             return Err(Unusable::MarkIsEverywhere.into());
         }
-        let encoder = self.encoder.with_context(&context.silent());
+        let encoder = self.encoder.with_context(&progress.silent());
         let paint = |way, count: usize| {
             let painted = parallel::map(images.iter().take(count).enumerate(), |(turn, image)| {
                 as_picture(stencil.paint(image.clone(), way, turn))

@@ -6,8 +6,8 @@ use super::pasting::Paster;
 use super::search::RegionSet;
 use crate::config::IgnoredMark;
 use crate::dataset::Inputs;
-use crate::model::{Projection, Signals};
-use crate::numeric::principal_directions;
+use crate::{Projection, Signals};
+use explain_numeric::principal_directions;
 use crate::{Error, Result, Unusable};
 
 const PAIRS: usize = 32;
@@ -19,11 +19,11 @@ const ECHOES: usize = 6;
 const ECHO_GAP: f32 = 0.3;
 
 /// Each mark is learned with those before it gone.
-pub(crate) fn learn_projection(
+pub fn learn_projection(
     inputs: &Inputs,
     marks: &[IgnoredMark],
 ) -> Result<Option<Projection>> {
-    let Inputs { dataset, encoder, context, .. } = inputs;
+    let Inputs { dataset, encoder, progress, .. } = inputs;
     if marks.is_empty() {
         return Ok(None);
     }
@@ -31,12 +31,12 @@ pub(crate) fn learn_projection(
     let (given, centre) = (paster.train.clone(), paster.centre.clone());
     let (directions, known) = (Array2::zeros((0, centre.len())), Array2::zeros((0, centre.len())));
     let mut projection = Projection { directions, marks: known, centre: centre.clone() };
-    let stage = context.stage("ignoring marks", marks.len());
+    let stage = progress.stage("ignoring marks", marks.len());
     for IgnoredMark { id, class, places, .. } in marks {
         let (train, classes) = (&paster.train, &dataset.classes.names);
         let others = (0..train.len()).filter(|&row| classes[train.labels[row]] != *class).collect();
         let pasted =
-            paster.paste(places, (train, others), PAIRS, context).map_err(|error| match error {
+            paster.paste(places, (train, others), PAIRS, progress).map_err(|error| match error {
                 Error::Unusable(cause) => Error::Config(format!(
                     "the mark {id} of {class}, as on {}, cannot be ignored: {cause}",
                     places[0].image
@@ -44,7 +44,7 @@ pub(crate) fn learn_projection(
                 other => other,
             })?;
         // Pairs of whole pictures, and of their boxes, within which the mark is larger or cut.
-        let encoder = paster.encoder.with_context(&context.silent());
+        let encoder = paster.encoder.with_context(&progress.silent());
         let changed = encoder.look_again(
             inputs.subject.cropped(),
             &pasted.pictures,

@@ -4,8 +4,8 @@ use clip_embed::Regions;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use crate::Result;
-use crate::model::{MARK_COSINE, RegionSource};
-use crate::numeric::{Scorer, centred, mean_row, parallel, quantile, top, unit};
+use crate::{MARK_COSINE, RegionSource};
+use explain_numeric::{Scorer, centred, mean_row, parallel, quantile, top, unit};
 
 /// The pictures whose regions are tried as marks.
 const SEED_PICTURES: usize = 12;
@@ -29,7 +29,7 @@ fn read(source: &RegionSource, rows: &[usize]) -> Result<Vec<Regions>> {
 }
 
 /// The usual region of pictures, from a few hundred of these `count`.
-pub(crate) fn mean_region(source: &RegionSource, count: usize) -> Result<Array1<f32>> {
+pub fn mean_region(source: &RegionSource, count: usize) -> Result<Array1<f32>> {
     let all = read(source, &Vec::from_iter((0..count).step_by(count.div_ceil(600).max(1))))?;
     let mut sum = Array1::zeros(all.first().map_or(0, Regions::dimensions));
     all.iter().for_each(|regions| sum += &mean_row(regions.embeddings().view()));
@@ -37,7 +37,7 @@ pub(crate) fn mean_region(source: &RegionSource, count: usize) -> Result<Array1<
 }
 
 /// By region and mark.
-pub(crate) fn cosines_to(
+pub fn cosines_to(
     marks: ArrayView2<f32>,
     regions: &Regions,
     centre: ArrayView1<f32>,
@@ -46,7 +46,7 @@ pub(crate) fn cosines_to(
 }
 
 /// The centred unit regions of some pictures.
-pub(crate) struct RegionSet {
+pub struct RegionSet {
     rows: Array2<f32>,
     /// Where each picture's rows start, and where the last one's end.
     starts: Vec<usize>,
@@ -54,7 +54,7 @@ pub(crate) struct RegionSet {
 }
 
 impl RegionSet {
-    pub(crate) fn read(
+    pub fn read(
         source: &RegionSource,
         rows: &[usize],
         centre: ArrayView1<f32>,
@@ -84,12 +84,12 @@ impl RegionSet {
     }
 
     /// The median over the pictures of a mark's best cosine.
-    pub(crate) fn likeness(&self, mark: ArrayView1<f32>) -> f32 {
+    pub fn likeness(&self, mark: ArrayView1<f32>) -> f32 {
         quantile(cosines(&self.matches(mark.insert_axis(Axis(0))).concat()), 0.5)
     }
 
     /// The mean of a region's best matches, which is freer of any one picture.
-    pub(crate) fn refine(&self, region: ArrayView1<f32>) -> Array1<f32> {
+    pub fn refine(&self, region: ArrayView1<f32>) -> Array1<f32> {
         let mut mark = region.to_owned().insert_axis(Axis(0));
         for _ in 0..2 {
             let matches = self.matches(mark.view()).concat();
@@ -102,7 +102,7 @@ impl RegionSet {
     }
 
     /// At most `count` marks with their gaps, widest first. Of `others`, only those pictures count that `is_other` lets.
-    pub(crate) fn marks(
+    pub fn marks(
         &self,
         others: &Self,
         is_other: impl Fn(usize) -> bool,

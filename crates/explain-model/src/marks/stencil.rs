@@ -3,7 +3,7 @@
 use image::imageops::{self, FilterType};
 use image::{Rgb, Rgb32FImage, RgbImage};
 
-use crate::numeric::{parallel, quantile, steps};
+use explain_numeric::{parallel, quantile, steps};
 
 /// Marks are lifted at this size.
 const SIDE: u32 = 256;

@@ -2,8 +2,8 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::model::FEWEST_AVERAGED;
-use crate::numeric::{map_products, mean_row, rng, row_products, top, unit};
+use crate::FEWEST_AVERAGED;
+use explain_numeric::{map_products, mean_row, rng, row_products, top, unit};
 
 /// Anchoring compares all pairs of images, so it draws this many from a larger set.
 const ANCHOR_IMAGES: usize = 20_000;
@@ -15,7 +15,7 @@ const PLENTY: usize = 250;
 
 /// What a concept has come to mean.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Anchor {
+pub struct Anchor {
     /// The angle between the concept's centred text and its anchored atom.
     pub degrees: f32,
     /// The rows of the images that it moved toward, best match first.

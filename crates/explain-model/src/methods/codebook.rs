@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::method::{Advance, Learned, Method, MethodKind};
 use super::{Anchor, grounded, paper, seen};
 use crate::Result;
-use crate::model::code::Entry;
-use crate::model::format::{Fault, ModelFile};
-use crate::model::taught::Taught;
-use crate::model::{Classifier, Code, CodingSettings, Signals, TrainingSet};
-use crate::numeric::{best_of, parallel};
+use crate::code::Entry;
+use crate::format::{Fault, ModelFile};
+use crate::taught::Taught;
+use crate::{Classifier, Code, CodingSettings, Signals, TrainingSet};
+use explain_numeric::{best_of, parallel};
 
 /// Against a word's. With more, taught concepts carry more of a prediction, and it is less often right.
 const TAUGHT_FREEDOM: f32 = 0.85;
@@ -23,16 +23,16 @@ const METHODS: &[&MethodKind] = &[&seen::SEEN, &grounded::GROUNDED, &paper::PAPE
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "&str")]
-pub(crate) struct MethodName(&'static MethodKind);
+pub struct MethodName(&'static MethodKind);
 
 impl MethodName {
-    pub(crate) const PAPER: Self = Self(&paper::PAPER);
+    pub const PAPER: Self = Self(&paper::PAPER);
 
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> {
         METHODS.iter().map(|kind| Self(kind))
     }
 
-    pub(crate) fn default_for(has_regions: bool) -> Self {
+    pub fn default_for(has_regions: bool) -> Self {
         Self::all().find(|method| has_regions || !method.needs_regions).unwrap_or(Self::PAPER)
     }
 }
@@ -64,7 +64,7 @@ impl TryFrom<String> for MethodName {
 
 /// Everything that coding needs once training is over. Its atoms are the words, then the taught concepts, then the patterns.
 #[derive(Debug, Clone)]
-pub(crate) struct Codebook {
+pub struct Codebook {
     pub name: MethodName,
     pub method: Arc<dyn Method>,
     pub settings: CodingSettings,
@@ -72,7 +72,7 @@ pub(crate) struct Codebook {
 }
 
 impl Codebook {
-    pub(crate) fn fit(
+    pub fn fit(
         name: MethodName,
         training: &TrainingSet,
         words: ArrayView2<f32>,
@@ -86,7 +86,7 @@ impl Codebook {
                 || {
                     codebook
                         .method
-                        .code(signals, codebook.settings, None, &|_| training.context.go_on())
+                        .code(signals, codebook.settings, None, &|_| training.progress.go_on())
                 },
                 Ok,
             )?;
@@ -124,11 +124,11 @@ impl Codebook {
         Ok((codebook, learned))
     }
 
-    pub(crate) fn taught_atoms(&self) -> std::ops::Range<usize> {
+    pub fn taught_atoms(&self) -> std::ops::Range<usize> {
         self.method.words()..self.method.words() + self.taught.quality().len()
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.method.atoms().nrows() + self.taught_atoms().len()
     }
 
@@ -138,7 +138,7 @@ impl Codebook {
     }
 
     /// The method's ties, and nearly as much freedom for each taught concept, which the penalty would otherwise silence.
-    pub(crate) fn ties(&self) -> Option<Array2<f32>> {
+    pub fn ties(&self) -> Option<Array2<f32>> {
         let ties = self.method.ties()?;
         let mut all = Array2::zeros((self.len(), ties.ncols() + self.taught_atoms().len()));
         for (atom, row) in ties.outer_iter().enumerate() {
@@ -176,7 +176,7 @@ impl Codebook {
     }
 
     /// The codes that a classifier learns from. Progress reports call the atoms `name`.
-    pub(crate) fn training_codes(
+    pub fn training_codes(
         &self,
         training: &TrainingSet,
         learned: &mut Learned,
@@ -184,7 +184,7 @@ impl Codebook {
     ) -> Result<Vec<Code>> {
         learned.codes.take().map(Ok).unwrap_or_else(|| {
             let stage =
-                training.context.stage(format!("coding with {name}"), training.labels.len());
+                training.progress.stage(format!("coding with {name}"), training.labels.len());
             self.code(training.signals, None, &|count| stage.advance(count))
         })
     }
@@ -204,7 +204,7 @@ impl Codebook {
         self.taught.store(file);
     }
 
-    pub(crate) fn code(
+    pub fn code(
         &self,
         pictures: &Signals,
         classifier: Option<&Classifier>,
@@ -236,7 +236,7 @@ impl Codebook {
 
     /// What is left unexplained when a `fitted` code's coefficients are `changed`. It follows from the code
     /// only where the residual is orthogonal to all its atoms.
-    pub(crate) fn unexplained_by(&self, changed: &Code, fitted: &Code) -> Option<f32> {
+    pub fn unexplained_by(&self, changed: &Code, fitted: &Code) -> Option<f32> {
         let (atoms, is_same) = (self.method.atoms(), changed.entries == fitted.entries);
         if !self.taught_atoms().is_empty() {
             return fitted.unexplained.filter(|_| is_same);
@@ -250,7 +250,7 @@ impl Codebook {
     }
 
     /// The code when only its first `steps` concepts had been asked, refitted as the pursuit does.
-    pub(crate) fn code_so_far(&self, code: &Code, steps: usize) -> Result<Code> {
+    pub fn code_so_far(&self, code: &Code, steps: usize) -> Result<Code> {
         if steps >= code.entries.len() {
             return Ok(code.clone());
         }

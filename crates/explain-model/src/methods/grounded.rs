@@ -8,9 +8,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use super::anchor::{anchor, drawn_rows};
 use super::method::{Advance, Fitted, Learned, Method, MethodKind, Prune, by_chunks};
 use crate::Result;
-use crate::model::format::{Fault, ModelFile};
-use crate::model::{Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
-use crate::numeric::{Scorer, centred, cholesky, mean_row, parallel, select, top, unit};
+use crate::format::{Fault, ModelFile};
+use crate::{Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
+use explain_numeric::{Scorer, centred, cholesky, mean_row, parallel, select, top, unit};
 
 /// Images that a thread takes from embedding to code at once, so that they stay in its cache.
 const BLOCK: usize = 120;

@@ -7,18 +7,18 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::Anchor;
 use crate::Result;
-use crate::model::format::{Fault, ModelFile};
-use crate::model::{Code, CodingSettings, Signals, TrainingSet};
+use crate::format::{Fault, ModelFile};
+use crate::{Code, CodingSettings, Signals, TrainingSet};
 
 /// Hears how many more pictures are coded, and fails if the work is to stop.
-pub(crate) type Advance<'a> = &'a dyn Fn(usize) -> Result<()>;
+pub type Advance<'a> = &'a dyn Fn(usize) -> Result<()>;
 
 /// Takes idle entries out of the code of the picture in this row.
-pub(crate) type Prune<'a> = &'a (dyn Fn(usize, &mut Code) + Sync);
+pub type Prune<'a> = &'a (dyn Fn(usize, &mut Code) + Sync);
 
 /// What fitting gives beside the method.
 #[derive(Default)]
-pub(crate) struct Learned {
+pub struct Learned {
     /// For each atom, if it has any.
     pub anchors: Vec<Anchor>,
     /// For each atom that is not a word.
@@ -31,7 +31,7 @@ pub(super) type Fitted = (Arc<dyn Method>, Learned);
 
 /// A method before it is fitted.
 #[derive(Debug)]
-pub(crate) struct MethodKind {
+pub struct MethodKind {
     pub name: &'static str,
     /// As a table of results names it.
     pub title: &'static str,
@@ -42,7 +42,7 @@ pub(crate) struct MethodKind {
     pub(super) load: fn(&ModelFile) -> Result<Arc<dyn Method>, Fault>,
 }
 
-pub(crate) trait Method: std::fmt::Debug + Send + Sync {
+pub trait Method: std::fmt::Debug + Send + Sync {
     /// A unit row for each entry that a code may hold.
     fn atoms(&self) -> ArrayView2<'_, f32>;
 

@@ -8,9 +8,9 @@ mod paper;
 
 mod seen;
 
-pub(crate) use self::anchor::Anchor;
-pub(crate) use self::codebook::{Codebook, MethodName};
-pub(crate) use self::seen::named_pattern;
+pub use self::anchor::Anchor;
+pub use self::codebook::{Codebook, MethodName};
+pub use self::seen::named_pattern;
 
 #[cfg(test)]
 mod tests;

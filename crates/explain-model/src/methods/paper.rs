@@ -7,8 +7,8 @@ use ndarray::{Array2, ArrayView2};
 
 use super::method::{Advance, Method, MethodKind, Prune, by_chunks};
 use crate::Result;
-use crate::model::{Code, CodingSettings, Signals};
-use crate::numeric::parallel;
+use crate::{Code, CodingSettings, Signals};
+use explain_numeric::parallel;
 
 pub(super) const PAPER: MethodKind = MethodKind {
     name: "paper",

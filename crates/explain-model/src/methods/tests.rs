@@ -2,8 +2,8 @@ use ndarray::{Array2, ArrayView2, array, s};
 use serde::Deserialize;
 
 use super::*;
-use crate::model::{Code, CodingSettings, GroundingSettings, Settings, Signals, TrainingSet};
-use crate::numeric::unit;
+use crate::{Code, CodingSettings, GroundingSettings, Settings, Signals, TrainingSet};
+use explain_numeric::unit;
 
 #[derive(Deserialize)]
 struct Golden {
@@ -23,7 +23,7 @@ fn golden() -> Golden {
 }
 
 impl Codebook {
-    pub(crate) fn of(
+    pub fn of(
         method: &str,
         sparsity: usize,
         texts: &Array2<f32>,
@@ -32,8 +32,8 @@ impl Codebook {
         let coding = CodingSettings { sparsity, ..Default::default() };
         let signals = &Signals::checked(train, train.ncols()).unwrap();
         let settings = &Settings { coding, ..Default::default() };
-        let (names, labels, groups, classes, context) =
-            (&[], &[], &[], &[], &crate::Context::detached());
+        let (names, labels, groups, classes, progress) =
+            (&[], &[], &[], &[], &crate::Progress::default());
         let training = TrainingSet {
             lessons: &[],
             only_taught: false,
@@ -44,7 +44,7 @@ impl Codebook {
             classes,
             calibration: None,
             settings,
-            context,
+            progress,
             unfixed: None,
         };
         let (codebook, learned) =
@@ -52,7 +52,7 @@ impl Codebook {
         (codebook, learned.anchors)
     }
 
-    pub(crate) fn code_rows(&self, rows: &Array2<f32>) -> Vec<Code> {
+    pub fn code_rows(&self, rows: &Array2<f32>) -> Vec<Code> {
         self.code(&Signals::checked(rows.view(), rows.ncols()).unwrap(), None, &|_| Ok(())).unwrap()
     }
 }

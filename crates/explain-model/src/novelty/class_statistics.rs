@@ -2,9 +2,9 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 
-use crate::model::format::{ANY, Fault, ModelFile};
-use crate::model::signals::spread;
-use crate::numeric::{centred, map_products, mean_row, row_products};
+use crate::format::{ANY, Fault, ModelFile};
+use crate::signals::spread;
+use explain_numeric::{centred, map_products, mean_row, row_products};
 
 /// The variance that every direction is granted, as a share of the total.
 const SHRINKAGE: f32 = 0.003;

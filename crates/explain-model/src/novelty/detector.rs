@@ -5,10 +5,10 @@ use ndarray::{Array1, ArrayView2, Axis};
 
 use super::class_statistics::ClassStatistics;
 use super::nearest_picture::NearestPicture;
-use crate::model::format::{ANY, Fault, ModelFile};
-use crate::model::grounding::outside_cone;
+use crate::format::{ANY, Fault, ModelFile};
+use crate::grounding::outside_cone;
 
-use crate::numeric::{Fold, Splitter, mean_row, parallel, rng, select, shuffled_classes};
+use explain_numeric::{Fold, Splitter, mean_row, parallel, rng, select, shuffled_classes};
 
 /// It learns from about this many pictures, and from at least this many of each class that has them.
 const PICTURES: usize = 4000;
@@ -23,7 +23,7 @@ enum Score {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct NoveltyDetector {
+pub struct NoveltyDetector {
     score: Score,
     /// Of held-out training pictures, from the lowest up. Format 1 has only the threshold.
     held_out: Array1<f32>,
@@ -31,7 +31,7 @@ pub(crate) struct NoveltyDetector {
 
 impl NoveltyDetector {
     /// Nothing, if there are too few pictures to hold some out.
-    pub(crate) fn fit(
+    pub fn fit(
         embeddings: ArrayView2<f32>,
         Splitter { labels, groups }: Splitter,
         seed: u64,
@@ -92,12 +92,12 @@ impl NoveltyDetector {
         }
     }
 
-    pub(crate) fn has_scale(&self) -> bool {
+    pub fn has_scale(&self) -> bool {
         self.held_out.len() > 1
     }
 
     /// How many of these unit rows lie outside the cone that an encoder's pictures all lie in.
-    pub(crate) fn foreign_rows(&self, embeddings: ArrayView2<f32>) -> usize {
+    pub fn foreign_rows(&self, embeddings: ArrayView2<f32>) -> usize {
         match &self.score {
             Score::Statistics(statistics) => outside_cone(statistics.centre.view(), embeddings),
             Score::Nearest(old) => outside_cone(mean_row(old.references.view()).view(), embeddings),
@@ -105,7 +105,7 @@ impl NoveltyDetector {
     }
 
     /// For each row, whether it is unfamiliar, and the share of held-out training pictures that are less novel.
-    pub(crate) fn detect(&self, embeddings: ArrayView2<f32>) -> Vec<(bool, Option<f32>)> {
+    pub fn detect(&self, embeddings: ArrayView2<f32>) -> Vec<(bool, Option<f32>)> {
         let scores = match &self.score {
             Score::Statistics(statistics) => statistics.scores(embeddings),
             Score::Nearest(old) => old.scores(embeddings),

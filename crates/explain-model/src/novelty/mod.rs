@@ -4,4 +4,4 @@ mod class_statistics;
 mod detector;
 mod nearest_picture;
 
-pub(crate) use self::detector::NoveltyDetector;
+pub use self::detector::NoveltyDetector;

@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Array2, ArrayView2};
 
-use crate::model::format::{ANY, Fault, ModelFile};
-use crate::numeric::{centred, map_products, top};
+use crate::format::{ANY, Fault, ModelFile};
+use explain_numeric::{centred, map_products, top};
 
 #[derive(Debug, Clone)]
 pub(super) struct NearestPicture {

@@ -14,7 +14,7 @@ use crate::evaluation::warnings::naming_some;
 use crate::marks::{
     FEWEST_PICTURES, FoundMark, IgnoredMarkCheck, MarkAudit, strongly_marked_classes,
 };
-use crate::numeric::{rng, select, stratified};
+use explain_numeric::{rng, select, stratified};
 use crate::{Error, Result, Unusable};
 
 /// A run's quick audit judges at most this many labels.
@@ -42,7 +42,7 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub(crate) fn new(marks: &MarkAudit, ignored: &[IgnoredMark]) -> Result<Self> {
+    pub fn new(marks: &MarkAudit, ignored: &[IgnoredMark]) -> Result<Self> {
         let (Inputs { dataset, subject, .. }, surroundings) =
             (marks.inputs, Surroundings::of(marks)?);
         let (copies, crossing_copies) = ranked(dataset.near_copies(marks.context)?, dataset);
@@ -82,7 +82,7 @@ impl Audit {
     }
 
     /// The labels that are in doubt.
-    pub(crate) fn doubted(&self) -> &[DoubtedLabel] {
+    pub fn doubted(&self) -> &[DoubtedLabel] {
         &self.labels[..self.labels.partition_point(|label| label.score > 0.0)]
     }
 }
@@ -106,7 +106,7 @@ fn limits(Dataset { train, classes, .. }: &Dataset) -> BTreeMap<String, String> 
 }
 
 /// What can be found with no further picture embedded.
-pub(crate) fn summary(inputs @ Inputs { dataset, subject, .. }: &Inputs) -> Result<AuditSummary> {
+pub fn summary(inputs @ Inputs { dataset, subject, .. }: &Inputs) -> Result<AuditSummary> {
     let (train, classes) = (&dataset.train, &dataset.classes.names);
     let find = || strongly_marked_classes(inputs);
     let marked =

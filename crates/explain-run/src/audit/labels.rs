@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::dataset::Examples;
-use crate::model::Subject;
-use crate::numeric::{Ridge, top};
+use explain_model::Subject;
+use explain_numeric::{Ridge, top};
 
 /// A training picture, as a classifier that never saw it would label it.
 #[derive(Debug, Clone, Serialize)]

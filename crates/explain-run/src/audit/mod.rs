@@ -5,6 +5,6 @@ mod labels;
 mod surroundings;
 
 pub use self::findings::Audit;
-pub(crate) use self::findings::summary;
+pub use self::findings::summary;
 pub use self::labels::DoubtedLabel;
 pub use self::surroundings::{ClassSurroundings, Surroundings};

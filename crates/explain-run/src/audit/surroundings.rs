@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::Result;
 use crate::dataset::{CachedEncoder, Examples};
 use crate::marks::MarkAudit;
-use crate::model::{Calibration, Subject, argmax};
-use crate::numeric::{
+use explain_model::{Calibration, Subject, argmax};
+use explain_numeric::{
     Ridge, centred, mean_row, parallel, rng, select, share, stratified, top, wilson,
 };
 

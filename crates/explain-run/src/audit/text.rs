@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::templates::percent;
-use crate::files::{printable, some_of};
+use explain_base::files::{printable, some_of};
 use crate::{Audit, ClassSurroundings, DoubtedLabel, FoundMark, IgnoredMarkCheck, Surroundings};
 
 const LISTED: usize = 10;
@@ -68,7 +68,7 @@ impl fmt::Display for Audit {
 }
 
 impl Surroundings {
-    pub(crate) fn in_words(&self) -> Vec<String> {
+    pub fn in_words(&self) -> Vec<String> {
         let ([accuracy, chance], images) = ([self.accuracy, self.chance].map(percent), self.images);
         let verb = if self.tell_the_class { "tell" } else { "say little of" };
         let mut lines = vec![format!(

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::output::Staged;
+use explain_base::output::Staged;
 use crate::{Error, Result};
 
 macro_rules! files {
     ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!(env!("BUNDLED"), "/", $path)))),*] };
 }
 
-pub(crate) const VOCABULARY: &str = include_str!(concat!(env!("BUNDLED"), "/concepts/general.txt"));
+pub const VOCABULARY: &str = include_str!(concat!(env!("BUNDLED"), "/concepts/general.txt"));
 
 const FILES: &[(&str, &[u8])] = files![
     "configs/cifar10.toml",

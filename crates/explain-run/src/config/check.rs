@@ -3,7 +3,7 @@
 use clip_embed::{Backend, Precision};
 
 use super::{ConceptsConfig, Config, DataConfig, DataKind};
-use crate::model::Solver;
+use explain_model::Solver;
 
 /// The problem of the first rule that does not hold.
 fn first_broken<'a>(rules: impl IntoIterator<Item = (bool, &'a str)>) -> Result<(), String> {
@@ -11,7 +11,7 @@ fn first_broken<'a>(rules: impl IntoIterator<Item = (bool, &'a str)>) -> Result<
 }
 
 impl Config {
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), String> {
         self.data.check()?;
         self.fixes.check()?;
         let ConceptsConfig { url, sha256, embeddings, .. } = &self.concepts;
@@ -36,7 +36,7 @@ impl Config {
     }
 
     /// The part that does not concern files.
-    pub(crate) fn check_method(&self) -> Result<(), String> {
+    pub fn check_method(&self) -> Result<(), String> {
         let Self { coding, seen, grounding, classifier, encoder, .. } = self;
         for (key, value, range) in [
             ("seen.threshold", seen.threshold.unwrap_or_default(), 0.0..=1.0),

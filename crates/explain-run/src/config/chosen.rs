@@ -7,7 +7,7 @@ use crate::EncoderConfig;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Chosen {
+pub struct Chosen {
     /// The encoder that the revision and the precision belong to.
     pub model: String,
     pub revision: Option<String>,

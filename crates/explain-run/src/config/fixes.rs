@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Map;
+use explain_model::Map;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct FixesConfig {
+pub struct FixesConfig {
     pub leave_out: Vec<String>,
     /// From a picture to its class. With several labels, it has a line for each answer that is changed.
     pub relabel: BTreeMap<String, String>,
@@ -35,7 +35,7 @@ impl FixesConfig {
 /// A mark, by example.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct IgnoredMark {
+pub struct IgnoredMark {
     pub id: String,
     pub class: String,
     pub places: Vec<MarkLocation>,
@@ -45,14 +45,14 @@ pub(crate) struct IgnoredMark {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct MarkLocation {
+pub struct MarkLocation {
     pub image: String,
     /// A square grid over the picture, row by row, with 0 where the mark is not.
     pub cells: String,
 }
 
 impl MarkLocation {
-    pub(crate) fn cells(&self) -> Vec<bool> {
+    pub fn cells(&self) -> Vec<bool> {
         self.cells.bytes().map(|digit| digit != b'0').collect()
     }
 }

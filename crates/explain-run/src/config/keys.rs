@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fixes::FixesConfig;
 use super::{Chosen, SavedRun, TaughtConcept};
-use crate::files::digest;
-use crate::model::{
+use explain_base::files::digest;
+use explain_model::{
     ClassifierSettings, CodingSettings, EncoderConfig, GroundingSettings, MethodName, SeenSettings,
     Settings,
 };
@@ -20,25 +20,25 @@ use crate::model::{
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub(crate) seed: u64,
-    pub(crate) encoder: EncoderConfig,
-    pub(crate) data: DataConfig,
-    pub(crate) concepts: ConceptsConfig,
-    pub(crate) coding: CodingConfig,
-    pub(crate) seen: SeenSettings,
-    pub(crate) grounding: GroundingSettings,
-    pub(crate) classifier: ClassifierSettings,
-    pub(crate) report: ReportConfig,
+    pub seed: u64,
+    pub encoder: EncoderConfig,
+    pub data: DataConfig,
+    pub concepts: ConceptsConfig,
+    pub coding: CodingConfig,
+    pub seen: SeenSettings,
+    pub grounding: GroundingSettings,
+    pub classifier: ClassifierSettings,
+    pub report: ReportConfig,
     #[serde(skip_serializing_if = "FixesConfig::is_empty")]
-    pub(crate) fixes: FixesConfig,
-    pub(crate) chosen: Option<Chosen>,
+    pub fixes: FixesConfig,
+    pub chosen: Option<Chosen>,
     #[serde(skip)]
-    pub(crate) source: Source,
+    pub source: Source,
 }
 
 /// Where a config was read from, which is no part of its value.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Source {
+pub struct Source {
     pub file: Option<PathBuf>,
     pub is_overridden: bool,
     /// The run in whose folder the file lies.
@@ -48,7 +48,7 @@ pub(crate) struct Source {
 }
 
 impl Config {
-    pub(crate) fn settings(&self) -> Settings {
+    pub fn settings(&self) -> Settings {
         let Self { seed, grounding, classifier, .. } = *self;
         let CodingConfig { rule, sparsity, tolerance, .. } = self.coding;
         let coding = CodingSettings { rule, sparsity, tolerance };
@@ -56,30 +56,30 @@ impl Config {
     }
 
     /// The encoder to open.
-    pub(crate) fn settled_encoder(&self) -> EncoderConfig {
+    pub fn settled_encoder(&self) -> EncoderConfig {
         self.chosen.iter().fold(self.encoder.clone(), |asked, chosen| chosen.settle(asked))
     }
 
     /// A hash of all that decides a split that we draw, but the pictures.
-    pub(crate) fn split_settings(&self) -> String {
+    pub fn split_settings(&self) -> String {
         let DataConfig { train_limit, test_limit, group, group_pattern, folds, .. } = &self.data;
         digest((self.seed, train_limit, test_limit, group, group_pattern, folds))
     }
 
     /// The test pictures of the run that this config is from, if nothing that drew them has changed.
-    pub(crate) fn recorded_split(&self, pictures: usize) -> Option<HashSet<String>> {
+    pub fn recorded_split(&self, pictures: usize) -> Option<HashSet<String>> {
         let settings = Some(self.split_settings());
         let run = self.source.run.as_ref().filter(|run| run.split_settings == settings)?;
         run.test_pictures(pictures.saturating_sub(self.fixes.leave_out.len())..=pictures)
     }
 
     /// A sentence for each thing that a user has changed about a run.
-    pub(crate) fn fixes_in_words(&self) -> Vec<String> {
+    pub fn fixes_in_words(&self) -> Vec<String> {
         self.clone().take_fixes(|_| true)
     }
 
     /// Removes the fixes whose sentences are picked, and returns those.
-    pub(crate) fn take_fixes(&mut self, is_picked: impl Fn(&String) -> bool) -> Vec<String> {
+    pub fn take_fixes(&mut self, is_picked: impl Fn(&String) -> bool) -> Vec<String> {
         let (Self { concepts, seen, fixes, .. }, mut taken) = (self, Vec::new());
         let mut stays = |sentence: String| {
             !is_picked(&sentence) || {
@@ -107,7 +107,7 @@ impl Config {
         taken
     }
 
-    pub(crate) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+    pub fn write(&self, file: &mut dyn Write) -> io::Result<()> {
         // A run is made to be handed over.
         let mut shared = self.clone();
         shared.concepts.url = self.concepts.url.as_deref().map(without_password);
@@ -115,7 +115,7 @@ impl Config {
     }
 
     /// The config's own file, and every file or folder that it names.
-    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+    pub fn inputs(&self) -> Vec<PathBuf> {
         let mut copy = self.clone();
         copy.paths_mut().map(std::mem::take).chain(self.source.file.clone()).collect()
     }
@@ -139,7 +139,7 @@ pub(super) fn without_password(text: &str) -> String {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum DataKind {
+pub enum DataKind {
     Cifar10,
     Cifar100,
     Cub,
@@ -152,7 +152,7 @@ pub(crate) enum DataKind {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct DataConfig {
+pub struct DataConfig {
     pub kind: Option<DataKind>,
     pub root: Option<PathBuf>,
     pub train: Option<PathBuf>,
@@ -209,7 +209,7 @@ impl DataConfig {
         ]
     }
 
-    pub(crate) fn reader(&self) -> Reader {
+    pub fn reader(&self) -> Reader {
         let Self {
             image_column,
             label_column,
@@ -232,7 +232,7 @@ impl DataConfig {
     }
 
     /// The range that is given, if one is.
-    pub(crate) fn tones(&self) -> Option<Tones> {
+    pub fn tones(&self) -> Option<Tones> {
         self.black.or(self.white).map(|_| Tones {
             black: self.black.unwrap_or(0.0),
             white: self.white,
@@ -240,7 +240,7 @@ impl DataConfig {
         })
     }
 
-    pub(crate) fn official(&self) -> Option<Official> {
+    pub fn official(&self) -> Option<Official> {
         match self.kind? {
             DataKind::Cifar10 => Some(Official::Cifar10),
             DataKind::Cifar100 => Some(Official::Cifar100),
@@ -254,7 +254,7 @@ impl DataConfig {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ConceptsConfig {
+pub struct ConceptsConfig {
     pub file: Option<PathBuf>,
     pub url: Option<String>,
     pub sha256: Option<String>,
@@ -275,25 +275,25 @@ pub(crate) struct ConceptsConfig {
 /// A concept list as a run read it, so that the run repeats whatever becomes of the file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct ListCopy {
+pub struct ListCopy {
     pub of: PathBuf,
     pub text: String,
 }
 
 impl ConceptsConfig {
-    pub(crate) fn copy_of(&self, file: &Path) -> Option<&ListCopy> {
+    pub fn copy_of(&self, file: &Path) -> Option<&ListCopy> {
         self.copy.as_ref().filter(|copy| copy.of == file)
     }
 
     /// Whether the concepts are to be picked from the general vocabulary.
-    pub(crate) fn is_general(&self) -> bool {
+    pub fn is_general(&self) -> bool {
         self.file.is_none() && self.url.is_none()
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ReportConfig {
+pub struct ReportConfig {
     pub baselines: bool,
 }
 
@@ -305,7 +305,7 @@ impl Default for ReportConfig {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct CodingConfig {
+pub struct CodingConfig {
     /// Unless it is named, the seen method wherever that can be used.
     pub method: Option<MethodName>,
     pub rule: Rule,

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::keys::{Source, without_password};
 use super::{CONFIG_FILE, Config, DataKind, LIST_COPY_FILE, SavedRun, builtin, migration};
-use crate::files::read_text;
+use explain_base::files::read_text;
 use crate::{Context, Error, Result};
 
 impl Config {
@@ -155,7 +155,7 @@ fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(Error::reading(path))
 }
 
-pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_toml(&read_config(path)?, path)
 }
 
@@ -164,7 +164,7 @@ fn read_config(path: &Path) -> Result<String> {
 }
 
 /// An error shows the line, and the nearest right key.
-pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|&byte| byte == b'\n').count();

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-pub(crate) const CONFIG_FILE: &str = "config.toml";
-pub(crate) const METRICS_FILE: &str = "metrics.json";
-pub(crate) const EXPLANATIONS_FILE: &str = "explanations.jsonl";
+pub const CONFIG_FILE: &str = "config.toml";
+pub const METRICS_FILE: &str = "metrics.json";
+pub const EXPLANATIONS_FILE: &str = "explanations.jsonl";
 /// Holds the copy of the list for a run that left its `config.toml` as it was.
-pub(crate) const LIST_COPY_FILE: &str = "explain-list.toml";
+pub const LIST_COPY_FILE: &str = "explain-list.toml";
 
 /// The few fields of a run's metrics that say so.
 #[derive(Debug, Clone, Deserialize)]
-pub(crate) struct SavedRun {
+pub struct SavedRun {
     #[serde(skip)]
     folder: PathBuf,
     saved_in: Option<PathBuf>,
@@ -32,7 +32,7 @@ struct TestPicture {
 }
 
 impl SavedRun {
-    pub(crate) fn read(folder: &Path) -> Option<Self> {
+    pub fn read(folder: &Path) -> Option<Self> {
         let metrics =
             std::fs::read(Some(folder.join(METRICS_FILE)).filter(|path| path.is_file())?).ok()?;
         Some(Self { folder: folder.canonicalize().ok()?, ..serde_json::from_slice(&metrics).ok()? })
@@ -52,7 +52,7 @@ impl SavedRun {
     }
 
     /// The same for a picture's or an encoder's name, if that is a path.
-    pub(crate) fn rename(&self, name: &mut String) {
+    pub fn rename(&self, name: &mut String) {
         *name = self.follow(Path::new(name)).display().to_string();
     }
 

@@ -7,7 +7,7 @@ use clip_embed::{Checkpoint, Encoder, ImageTower, TextTower};
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, aview1};
 
 use crate::cache::{Cache, Key};
-use crate::model::{Calibration, EncoderIdentity};
+use explain_model::{Calibration, EncoderIdentity};
 use crate::{Context, EncoderConfig, Result};
 
 /// Texts embedded between two writes to the cache.
@@ -33,7 +33,7 @@ impl CachedEncoder {
     }
 
     /// One that goes on without the cache wherever that fails.
-    pub(crate) fn with_optional_cache(config: &EncoderConfig, context: &Context) -> Result<Self> {
+    pub fn with_optional_cache(config: &EncoderConfig, context: &Context) -> Result<Self> {
         let encoder =
             Self { cache_warning: Some(Once::new().into()), ..Self::uncached(config, context)? };
         Ok(Self { cache: encoder.tolerate(context.open_cache())?.map(Arc::new), ..encoder })
@@ -77,23 +77,23 @@ impl CachedEncoder {
     }
 
     /// What a model keeps, to know this encoder again.
-    pub(crate) fn for_model(&self) -> EncoderIdentity {
+    pub fn for_model(&self) -> EncoderIdentity {
         EncoderIdentity {
             config: self.settings.clone(),
             fingerprint: self.checkpoint().fingerprint().into(),
         }
     }
 
-    pub(crate) fn checkpoint(&self) -> &Checkpoint {
+    pub fn checkpoint(&self) -> &Checkpoint {
         self.encoder.checkpoint()
     }
 
-    pub(crate) fn shipped_calibration(&self) -> Option<Calibration> {
+    pub fn shipped_calibration(&self) -> Option<Calibration> {
         Calibration::shipped(self.checkpoint().fingerprint())
     }
 
     /// Fails if ready embeddings of pictures or of texts are not this encoder's, as far as can be told.
-    pub(crate) fn check_made(
+    pub fn check_made(
         &self,
         pictures: Option<ArrayView2<f32>>,
         texts: Option<ArrayView2<f32>>,
@@ -152,7 +152,7 @@ impl CachedEncoder {
         self.image_tower.get().is_some()
     }
 
-    pub(crate) fn image_tower(&self) -> Result<&ImageTower> {
+    pub fn image_tower(&self) -> Result<&ImageTower> {
         if let Some(tower) = self.image_tower.get() {
             return Ok(tower);
         }

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::files::read_lines;
+use explain_base::files::read_lines;
 use crate::{Config, Context, Error, Result, Unusable};
 
 #[derive(Clone)]
-pub(crate) struct Classes {
+pub struct Classes {
     /// By label.
     pub names: Vec<String>,
     /// Each name and each given synonym, with its label. Empty when the classes are only ids.
@@ -53,7 +53,7 @@ impl Classes {
         Ok(Self { names, words, renamed: Some((ids, file.into())) })
     }
 
-    pub(crate) fn spoken_names(&self) -> Vec<String> {
+    pub fn spoken_names(&self) -> Vec<String> {
         self.words.iter().map(|(word, _)| word.clone()).collect()
     }
 
@@ -79,7 +79,7 @@ impl Classes {
 }
 
 /// Unless they are only ids.
-pub(crate) fn spoken_names(classes: &[String]) -> Vec<String> {
+pub fn spoken_names(classes: &[String]) -> Vec<String> {
     let are_ids = classes.iter().all(|class| is_id(class));
     classes.iter().filter(|_| !are_ids).map(|class| spoken(class)).collect()
 }

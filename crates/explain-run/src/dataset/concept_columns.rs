@@ -4,8 +4,8 @@ use image_sets::Picture;
 use itertools::Itertools;
 
 use super::groups::{Columns, column, no_such_column};
-use crate::files::some_of;
-use crate::model::Lesson;
+use explain_base::files::some_of;
+use explain_model::Lesson;
 use crate::{Context, Error, Result};
 
 /// A column with more values is no set of concepts.

@@ -7,11 +7,11 @@ use concept_dict::{ConceptDictionary, ConceptList, Repeat, comparison_key};
 use ndarray::Axis;
 
 use crate::config::{ConceptsConfig, ListCopy, VOCABULARY};
-use crate::files::{Array, read_text};
-use crate::numeric::select;
+use explain_base::files::{Array, read_text};
+use explain_numeric::select;
 use crate::{CachedEncoder, Config, Context, Error, Result, Unusable};
 
-pub(crate) struct Concepts {
+pub struct Concepts {
     pub list: ConceptList,
     /// The list's dictionary, if the config gives ready embeddings.
     pub ready: Option<ConceptDictionary>,
@@ -20,7 +20,7 @@ pub(crate) struct Concepts {
 }
 
 impl Concepts {
-    pub(crate) fn read(config: &ConceptsConfig, context: &Context) -> Result<Self> {
+    pub fn read(config: &ConceptsConfig, context: &Context) -> Result<Self> {
         let path = match config {
             ConceptsConfig { file: Some(file), .. } => file.clone(),
             ConceptsConfig { url: Some(url), sha256: Some(sha256), .. } => {

@@ -8,7 +8,7 @@ use image_sets::Picture;
 use ndarray::{ArrayView1, ArrayView2};
 
 use super::sketch::{Sketch, View, correlation, mirrored};
-use crate::numeric::{centred, fingerprint, mean_row, neighbours, parallel};
+use explain_numeric::{centred, fingerprint, mean_row, neighbours, parallel};
 use crate::{Context, Result};
 
 const CANDIDATES: usize = 16;

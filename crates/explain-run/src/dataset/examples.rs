@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::classes::Classes;
 use super::copies::find_copies;
 use super::groups::Grouping;
-use crate::model::{Labels, Lesson, Projection, Signals};
-use crate::numeric::select;
+use explain_model::{Labels, Lesson, Projection, Signals};
+use explain_numeric::select;
 use crate::{Context, Result};
 
 #[derive(Clone)]
-pub(crate) struct Dataset {
+pub struct Dataset {
     /// What the data is, in a sentence.
     pub description: String,
     pub classes: Classes,
@@ -49,7 +49,7 @@ pub struct SkippedImage {
 
 /// One split. Each list has an entry per picture, and a clone shares the large ones.
 #[derive(Clone)]
-pub(crate) struct Examples {
+pub struct Examples {
     pub signals: Signals,
     pub labels: Vec<usize>,
     /// Equal for pictures that must stay on one side of any split.
@@ -62,7 +62,7 @@ pub(crate) struct Examples {
 }
 
 impl Examples {
-    pub(crate) fn of_pictures(
+    pub fn of_pictures(
         signals: Signals,
         labels: Vec<usize>,
         pictures: &[Picture],
@@ -79,16 +79,16 @@ impl Examples {
         }
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.labels.len()
     }
 
-    pub(crate) fn rows_by_name(&self) -> HashMap<&str, usize> {
+    pub fn rows_by_name(&self) -> HashMap<&str, usize> {
         self.names.iter().map(String::as_str).zip(0..).collect()
     }
 
     /// These rows, which must ascend.
-    pub(crate) fn keep(self, rows: &[usize]) -> Self {
+    pub fn keep(self, rows: &[usize]) -> Self {
         Self {
             signals: self.signals.keep(rows),
             labels: select(&self.labels, rows),
@@ -99,7 +99,7 @@ impl Examples {
         }
     }
 
-    pub(crate) fn joined(&self, other: &Self) -> Self {
+    pub fn joined(&self, other: &Self) -> Self {
         Self {
             signals: self.signals.joined(&other.signals),
             labels: [&*self.labels, &other.labels].concat(),
@@ -110,12 +110,12 @@ impl Examples {
         }
     }
 
-    pub(crate) fn subset(&self, rows: &[usize]) -> Self {
+    pub fn subset(&self, rows: &[usize]) -> Self {
         if rows.len() == self.len() { self.clone() } else { self.clone().keep(rows) }
     }
 
     /// The part of each picture that is judged.
-    pub(crate) fn crops(&self) -> Vec<Picture> {
+    pub fn crops(&self) -> Vec<Picture> {
         self.pictures
             .iter()
             .enumerate()
@@ -124,11 +124,11 @@ impl Examples {
     }
 
     /// As they were before any crop.
-    pub(crate) fn whole(&self) -> Self {
+    pub fn whole(&self) -> Self {
         Self { signals: self.signals.whole().clone(), ..self.clone() }
     }
 
-    pub(crate) fn projected(&self, projection: Option<&Projection>) -> Self {
+    pub fn projected(&self, projection: Option<&Projection>) -> Self {
         let signals = projection
             .map_or_else(|| self.signals.clone(), |projection| projection.apply(&self.signals));
         Self { signals, ..self.clone() }
@@ -137,7 +137,7 @@ impl Examples {
 
 impl Dataset {
     /// As a model that ignores marks sees it. The prompts were not made for that, so zero-shot would lose unfairly.
-    pub(crate) fn projected(&self, projection: Option<&Projection>) -> Self {
+    pub fn projected(&self, projection: Option<&Projection>) -> Self {
         let [train, test] = [&self.train, &self.test].map(|split| split.projected(projection));
         let class_embeddings = self.class_embeddings.clone().filter(|_| projection.is_none());
         Self { train, test, class_embeddings, ..self.clone() }
@@ -152,12 +152,12 @@ impl Dataset {
     }
 
     /// A picture's split and row, when the training pictures are numbered first and then the test pictures.
-    pub(crate) fn numbered(&self, number: usize) -> (&Examples, usize) {
+    pub fn numbered(&self, number: usize) -> (&Examples, usize) {
         number.checked_sub(self.train.len()).map_or((&self.train, number), |row| (&self.test, row))
     }
 
     /// The groups of near-copies in both splits, by name.
-    pub(crate) fn near_copies(&self, context: &Context) -> Result<Vec<Vec<String>>> {
+    pub fn near_copies(&self, context: &Context) -> Result<Vec<Vec<String>>> {
         if let Some(known) = &self.copies {
             return Ok(known.clone());
         }

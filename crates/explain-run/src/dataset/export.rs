@@ -8,9 +8,9 @@ use ndarray::Array2;
 use super::regions::open_regions;
 use super::{CachedEncoder, Examples, Listing, MethodChoice, write_regions};
 use crate::config::{DataConfig, DataKind};
-use crate::files::{printable, write_array};
-use crate::model::Signals;
-use crate::output::OutputFolder;
+use explain_base::files::{printable, write_array};
+use explain_model::Signals;
+use explain_base::output::OutputFolder;
 use crate::{Config, Context, Result, Unusable};
 
 const CONFIG: &str = "embedded.toml";

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::groups::{Columns, column};
 use super::{Dataset, Examples};
-use crate::numeric::{Splitter, rng, select};
+use explain_numeric::{Splitter, rng, select};
 use crate::{Result, Unusable};
 
 /// Each picture's fold, from 0, if the data gives them.
@@ -21,13 +21,13 @@ pub(super) fn given_folds(columns: &Columns) -> Option<Vec<usize>> {
 }
 
 /// The rows of each of `count` folds.
-pub(crate) fn dealt(all: &Examples, count: usize, seed: u64) -> Vec<Vec<usize>> {
+pub fn dealt(all: &Examples, count: usize, seed: u64) -> Vec<Vec<usize>> {
     Splitter { labels: &all.labels, groups: &all.groups }.deal(count, &mut rng(seed, "folds"))
 }
 
 impl Dataset {
     /// Trains on `all`, and tests on the rows of its `folds`.
-    pub(crate) fn folded(self, all: Examples, folds: &[Vec<usize>]) -> Result<Self> {
+    pub fn folded(self, all: Examples, folds: &[Vec<usize>]) -> Result<Self> {
         let tested = folds
             .iter()
             .enumerate()
@@ -46,7 +46,7 @@ impl Dataset {
     }
 
     /// For each fold, the rows of its test pictures and a dataset with only those. Without folds, that is all of this.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = (Vec<usize>, Self)> {
+    pub fn parts(&self) -> impl Iterator<Item = (Vec<usize>, Self)> {
         let folds = self.folds.clone().unwrap_or(vec![0; self.test.len()]);
         let part = |(_, held): (usize, Vec<usize>)| {
             let tested: HashSet<_> = select(&self.test.groups, &held)
@@ -67,14 +67,14 @@ impl Dataset {
     }
 
     /// For each test picture, whether a copy or a picture of its group is trained on by the model that judges it.
-    pub(crate) fn leaks(&self) -> Vec<bool> {
+    pub fn leaks(&self) -> Vec<bool> {
         let trained: HashSet<_> =
             self.train.groups.iter().filter(|_| self.folds.is_none()).collect();
         self.test.groups.iter().map(|group| trained.contains(group)).collect()
     }
 
     /// Each picture once.
-    pub(crate) fn pooled(&self) -> Examples {
+    pub fn pooled(&self) -> Examples {
         if self.folds.is_some() { self.train.clone() } else { self.train.joined(&self.test) }
     }
 }

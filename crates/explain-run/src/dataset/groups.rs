@@ -9,7 +9,7 @@ use image_sets::Picture;
 use itertools::Itertools;
 
 use crate::config::DataConfig;
-use crate::files::some_of;
+use explain_base::files::some_of;
 
 use crate::{Context, Error, Result};
 
@@ -24,7 +24,7 @@ const MOST_COPIES: usize = 8;
 
 /// The groups that the data declares.
 #[derive(Clone)]
-pub(crate) struct Grouping {
+pub struct Grouping {
     /// Where they come from, such as "the column part".
     pub source: String,
     /// One per picture. A picture with an empty one stands alone.
@@ -142,7 +142,7 @@ fn groups_in((title, cells): (&String, &Vec<String>), labels: &[usize]) -> Optio
 }
 
 /// A number for each picture, which it shares with those of its group, its copies, and theirs. Equal pictures have equal `prints`.
-pub(crate) fn numbered(
+pub fn numbered(
     names: &[String],
     copies: &[Vec<usize>],
     prints: Vec<u64>,

@@ -9,11 +9,11 @@ use super::classes::Classes;
 use super::concepts::{self, Concepts};
 use super::{CachedEncoder, Dataset, Examples, Listing, MethodChoice, SubjectChoice, ready};
 use crate::config::{ConceptsConfig, DataKind, ListCopy};
-use crate::model::{Calibration, Settings, TrainingSet};
+use explain_model::{Calibration, Settings, TrainingSet};
 use crate::{Config, Context, Error, Result};
 
 #[derive(Clone)]
-pub(crate) struct Inputs {
+pub struct Inputs {
     pub dataset: Dataset,
     pub dictionary: Arc<ConceptDictionary>,
     /// Absent when everything came embedded.
@@ -32,7 +32,7 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     /// Reads and checks every file before the first slow step.
-    pub(crate) fn load(config: &Config, context: &Context) -> Result<Self> {
+    pub fn load(config: &Config, context: &Context) -> Result<Self> {
         config.check().map_err(Error::Config)?;
         if let Some([now, then]) =
             config.source.followed.as_ref().map(|paths| paths.each_ref().map(|path| path.display()))
@@ -116,7 +116,7 @@ impl Inputs {
     }
 
     /// With the `picked` rows of the list or else all, less `concepts.exclude` and with `concepts.add`.
-    pub(crate) fn with_edits(
+    pub fn with_edits(
         self,
         picked: Option<Vec<usize>>,
         edits: &ConceptsConfig,
@@ -129,7 +129,7 @@ impl Inputs {
         Ok(Self { dictionary: dictionary.into(), ..self })
     }
 
-    pub(crate) fn training_set<'a>(&'a self, train: &'a Examples) -> TrainingSet<'a> {
+    pub fn training_set<'a>(&'a self, train: &'a Examples) -> TrainingSet<'a> {
         let (Examples { signals, labels, groups, names, .. }, Self { settings, context, .. }) =
             (train, self);
         let (classes, calibration) =

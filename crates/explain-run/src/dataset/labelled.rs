@@ -11,13 +11,13 @@ use super::concept_columns::of_columns;
 use super::groups::{Grouping, column};
 use super::listing::{columns_of, warn_of_left_out};
 use crate::config::{DataConfig, DataKind};
-use crate::files::read_lines;
-use crate::model::Lesson;
-use crate::numeric::select;
+use explain_base::files::read_lines;
+use explain_model::Lesson;
+use explain_numeric::select;
 use crate::{Context, Result};
 
 /// Each list has an entry per picture.
-pub(crate) struct Labelled {
+pub struct Labelled {
     pub pictures: Vec<Picture>,
     /// One each, unless the data or the model has several.
     pub labels: Vec<Vec<String>>,
@@ -29,7 +29,7 @@ pub(crate) struct Labelled {
 impl Labelled {
     /// The test split if there is one, and else all. A label that is none of the model's `classes` is
     /// looked up in the file of `names`.
-    pub(crate) fn read(
+    pub fn read(
         data: &DataConfig,
         (classes, taught): (&[String], &[String]),
         names: Option<&Path>,

@@ -10,13 +10,13 @@ use ndarray::Array1;
 
 use super::{Examples, Inputs, with_tones};
 use crate::config::{ConceptsConfig, TaughtConcept};
-use crate::model::{Example, Lesson};
-use crate::numeric::{mean_row, unit};
+use explain_model::{Example, Lesson};
+use explain_numeric::{mean_row, unit};
 use crate::{Error, Result};
 
 impl Inputs {
     /// Adds the lessons of `concepts.examples` and `concepts.taught`.
-    pub(crate) fn teach(&mut self, config: &ConceptsConfig) -> Result<()> {
+    pub fn teach(&mut self, config: &ConceptsConfig) -> Result<()> {
         let mut lessons = self.dataset.lessons.to_vec();
         lessons.extend(
             config
@@ -103,7 +103,7 @@ impl Inputs {
         Ok(lessons)
     }
 
-    pub(crate) fn lesson(
+    pub fn lesson(
         &self,
         TaughtConcept { text, yes, no, boxes }: &TaughtConcept,
     ) -> Result<Lesson> {
@@ -135,7 +135,7 @@ fn stressed(
 ) -> Result<Array1<f32>> {
     let regions = train.signals.whole().regions()?.get(row)?;
     let is_inside = |patch: usize| {
-        let [x, y] = crate::numeric::middle_of(patch, regions.side());
+        let [x, y] = explain_numeric::middle_of(patch, regions.side());
         (left..right).contains(&x) && (top..bottom).contains(&y)
     };
     let owners = regions.patches().map(|(region, _)| region).collect_vec();

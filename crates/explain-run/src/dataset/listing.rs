@@ -13,9 +13,9 @@ use super::groups::{Columns, Grouping, numbered};
 use super::several_labels::LabelSets;
 use super::{CachedEncoder, Dataset, Examples, Needs, SkippedImage};
 use crate::config::{DataConfig, DataKind};
-use crate::files::some_of;
-use crate::model::{Lesson, Signals};
-use crate::numeric::{Splitter, fingerprint, rng, select, stratified};
+use explain_base::files::some_of;
+use explain_model::{Lesson, Signals};
+use explain_numeric::{Splitter, fingerprint, rng, select, stratified};
 use crate::{Config, Context, Error, Result, Unusable};
 use itertools::Itertools;
 
@@ -46,7 +46,7 @@ pub struct Listing {
     listed: usize,
 }
 
-pub(crate) fn open_dataset(config: &Config, context: &Context) -> Result<image_sets::Dataset> {
+pub fn open_dataset(config: &Config, context: &Context) -> Result<image_sets::Dataset> {
     let data = &config.data;
     let (train, test, root) = (data.train.as_deref(), data.test.as_deref(), data.root.as_deref());
     Ok(match (data.official(), data.kind.zip(train)) {
@@ -67,7 +67,7 @@ pub(super) fn warn_of_left_out(paths: &[PathBuf], context: &Context) {
 }
 
 /// One range for all pictures of over 8 bits: the one that is given, or else what the training pictures suggest.
-pub(crate) fn settle_tones(data: &DataConfig, pictures: &[Picture], context: &Context) -> Tones {
+pub fn settle_tones(data: &DataConfig, pictures: &[Picture], context: &Context) -> Tones {
     let tones @ Tones { black, white, .. } = data.tones().unwrap_or_else(|| Tones::usual(pictures));
     if let Some(white) = white {
         let depth = [8, 10, 12, 14, 16]
@@ -79,7 +79,7 @@ pub(crate) fn settle_tones(data: &DataConfig, pictures: &[Picture], context: &Co
     tones
 }
 
-pub(crate) fn with_tones(pictures: &[Picture], tones: Tones) -> Vec<Picture> {
+pub fn with_tones(pictures: &[Picture], tones: Tones) -> Vec<Picture> {
     pictures.iter().map(|picture| picture.clone().with_tones(tones)).collect()
 }
 
@@ -194,7 +194,7 @@ impl Listing {
     }
 
     /// Each picture's labels and whether it is trained on. Near-copies, which take the encoder to find, may move a few.
-    pub(crate) fn planned(&self) -> (&[String], Vec<(Vec<usize>, bool)>) {
+    pub fn planned(&self) -> (&[String], Vec<(Vec<usize>, bool)>) {
         let (count, names) =
             (self.labels.len(), self.grouping.as_ref().map_or(&[][..], |given| &given.names));
         let tested: HashSet<_> = match self.first_test {

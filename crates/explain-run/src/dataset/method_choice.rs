@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::CachedEncoder;
-use crate::model::{Calibration, MethodName};
+use explain_model::{Calibration, MethodName};
 use crate::{Config, Context, Error, Result};
 
 /// Four times a calibration with 1,536 dimensions.
 const MAX_BYTES: u64 = 32 << 20;
 
 #[derive(Clone)]
-pub(crate) struct MethodChoice {
+pub struct MethodChoice {
     pub name: MethodName,
     /// Present when the method looks at regions.
     pub calibration: Option<Arc<Calibration>>,
@@ -21,7 +21,7 @@ pub(crate) struct MethodChoice {
 
 impl MethodChoice {
     /// `has_regions` is whether the data can give them.
-    pub(crate) fn new(
+    pub fn new(
         config: &Config,
         encoder: Option<&CachedEncoder>,
         has_regions: bool,
@@ -54,7 +54,7 @@ impl MethodChoice {
     }
 
     /// It is a warning only if the user gave pictures, and so may expect more.
-    pub(crate) fn announce(self, has_pictures: bool, context: &Context) -> Self {
+    pub fn announce(self, has_pictures: bool, context: &Context) -> Self {
         let say = if has_pictures { Context::warn } else { Context::note };
         self.fallback.iter().for_each(|fallback| say(context, fallback));
         self

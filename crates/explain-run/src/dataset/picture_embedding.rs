@@ -9,8 +9,8 @@ use super::CachedEncoder;
 use super::sketch::Sketch;
 use crate::Result;
 use crate::cache::Key;
-use crate::model::{RegionSource, Signals};
-use crate::numeric::parallel;
+use explain_model::{RegionSource, Signals};
+use explain_numeric::parallel;
 
 /// What a caller needs beside the embeddings.
 #[derive(Debug, Clone, Copy, Default)]
@@ -27,11 +27,11 @@ pub struct Needs {
 
 /// A row per picture. The rows of those that could not be read are zero.
 pub struct EmbeddedPictures {
-    pub(crate) signals: Signals,
+    pub signals: Signals,
     /// The index of each picture that could not be read, in order, and why.
     pub unreadable: Vec<(usize, image_sets::Error)>,
     /// A hash of each picture's file.
-    pub(crate) contents: Vec<u64>,
+    pub contents: Vec<u64>,
 }
 
 impl EmbeddedPictures {
@@ -89,7 +89,7 @@ impl CachedEncoder {
     }
 
     /// Fails at the first picture that cannot be read.
-    pub(crate) fn signals(&self, pictures: &[Picture], regions: bool) -> Result<Signals> {
+    pub fn signals(&self, pictures: &[Picture], regions: bool) -> Result<Signals> {
         Ok(self.embed(pictures, Needs { strict: true, regions, ..Needs::default() })?.signals)
     }
 

@@ -12,9 +12,9 @@ use super::groups::{Grouping, numbered};
 use super::listing::limited;
 use super::regions::open_regions;
 use super::{Dataset, Examples, with_tones};
-use crate::files::{Array, read_lines};
-use crate::model::Signals;
-use crate::numeric::{accept_row, fingerprint, select};
+use explain_base::files::{Array, read_lines};
+use explain_model::Signals;
+use explain_numeric::{accept_row, fingerprint, select};
 use crate::{Config, Context, Error, Result};
 
 /// A path that `Config::check` has required.
@@ -114,7 +114,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
 }
 
 /// A line per picture, as [`Picture::to_line`] writes it.
-pub(crate) fn listed_pictures(path: &Path) -> Result<Vec<Picture>> {
+pub fn listed_pictures(path: &Path) -> Result<Vec<Picture>> {
     let picture = |(line, number): (&String, usize)| {
         let problem = || format!("entry {number} does not name a picture; write a path a line");
         Picture::from_line(line, &path.with_file_name(""))

@@ -6,9 +6,9 @@ use std::sync::{Mutex, PoisonError};
 
 use clip_embed::Regions;
 
-use crate::files::{Array, write_array};
-use crate::model::RegionSource;
-use crate::numeric::parallel;
+use explain_base::files::{Array, write_array};
+use explain_model::RegionSource;
+use explain_numeric::parallel;
 use crate::{Error, Result};
 
 /// The file must go with embeddings of this shape.
@@ -39,7 +39,7 @@ pub(super) fn open_regions(
 }
 
 /// With only a few pictures in memory.
-pub(crate) fn write_regions(
+pub fn write_regions(
     file: &mut dyn Write,
     source: &RegionSource,
     pictures: usize,

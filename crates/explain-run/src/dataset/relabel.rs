@@ -6,7 +6,7 @@ use super::Dataset;
 use crate::{Config, Context, Error, Result};
 
 impl Dataset {
-    pub(crate) fn relabelled(mut self, config: &Config, context: &Context) -> Result<Self> {
+    pub fn relabelled(mut self, config: &Config, context: &Context) -> Result<Self> {
         let (fixes, names) = (&config.fixes, self.train.names.clone());
         if fixes.relabel.is_empty() && fixes.leave_out.is_empty() {
             return Ok(self);

@@ -5,23 +5,23 @@ use std::path::Path;
 
 use concept_dict::{ClassConcepts, comparison_key};
 
-use crate::files::read_text;
-use crate::model::Code;
-use crate::numeric::share;
+use explain_base::files::read_text;
+use explain_model::Code;
+use explain_numeric::share;
 use crate::{Context, Error, Result};
 
-pub(crate) struct RelevanceFile<'a>(&'a Path, ClassConcepts);
+pub struct RelevanceFile<'a>(&'a Path, ClassConcepts);
 
 /// Pairs of a class and a concept, and the number of concepts.
-pub(crate) struct Relevance(HashSet<(usize, usize)>, usize);
+pub struct Relevance(HashSet<(usize, usize)>, usize);
 
 impl<'a> RelevanceFile<'a> {
-    pub(crate) fn read(path: &'a Path) -> Result<Self> {
+    pub fn read(path: &'a Path) -> Result<Self> {
         let lists = ClassConcepts::parse(&read_text(path)?);
         Ok(Self(path, lists.map_err(|cause| Error::file(path, cause))?))
     }
 
-    pub(crate) fn of(
+    pub fn of(
         &self,
         classes: &[String],
         concepts: &[String],
@@ -51,7 +51,7 @@ impl<'a> RelevanceFile<'a> {
 
 impl Relevance {
     /// The share of the named words that are positive and listed for their picture's class.
-    pub(crate) fn precision<'c>(&self, codes: impl Iterator<Item = (&'c Code, usize)>) -> f64 {
+    pub fn precision<'c>(&self, codes: impl Iterator<Item = (&'c Code, usize)>) -> f64 {
         share(codes.flat_map(|(code, label)| {
             let words = code.entries.iter().filter(|entry| entry.atom < self.1);
             words.map(move |entry| entry.coefficient > 0.0 && self.0.contains(&(label, entry.atom)))

@@ -6,16 +6,16 @@ use itertools::Itertools;
 
 use super::classes::Classes;
 use super::{CachedEncoder, Dataset, Examples, spoken_names};
-use crate::files::some_of;
-use crate::model::{Calibration, Labels, classes_of_labels};
-use crate::numeric::select;
+use explain_base::files::some_of;
+use explain_model::{Calibration, Labels, classes_of_labels};
+use explain_numeric::select;
 use crate::{Context, Result, Unusable};
 
 /// Each picture's labels, by its name.
 pub(super) type LabelSets = HashMap<String, Vec<usize>>;
 
 impl Labels {
-    pub(crate) fn named(
+    pub fn named(
         names: &[String],
         train: &Examples,
         looks: Option<(&CachedEncoder, &Calibration)>,
@@ -35,7 +35,7 @@ impl Labels {
 
 impl Examples {
     /// `has` tells whether the picture in a row has a label.
-    pub(crate) fn per_label(
+    pub fn per_label(
         &self,
         labels: &Labels,
         has: impl Fn(usize, usize) -> bool,

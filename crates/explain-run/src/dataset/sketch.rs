@@ -4,7 +4,7 @@ use image::{RgbImage, imageops};
 use ndarray::ArrayView1;
 
 use crate::cache::Key;
-use crate::numeric::{fingerprint, shrink};
+use explain_numeric::{fingerprint, shrink};
 
 const SIDE: usize = 48;
 /// A view has this many samples a side.

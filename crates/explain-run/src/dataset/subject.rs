@@ -9,8 +9,8 @@ use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 
 use super::{CachedEncoder, Examples};
-use crate::model::{Calibration, Crops, RegionSource, Signals, Subject};
-use crate::numeric::{Scorer, centred, parallel, quantile, rng, select, stratified, top};
+use explain_model::{Calibration, Crops, RegionSource, Signals, Subject};
+use explain_numeric::{Scorer, centred, parallel, quantile, rng, select, stratified, top};
 use crate::{Error, Result};
 
 /// The training pictures that the choice is made on.
@@ -37,12 +37,12 @@ pub struct SubjectChoice {
     pub reason: String,
     /// It may be known though nothing is cropped, and then serves the audit.
     #[serde(skip)]
-    pub(crate) found: Option<Subject>,
+    pub found: Option<Subject>,
 }
 
 impl SubjectChoice {
     /// `setting` is `seen.subject`, and `names` are the classes' as one would say them.
-    pub(crate) fn new(
+    pub fn new(
         setting: &str,
         train: &Examples,
         names: Vec<String>,
@@ -97,7 +97,7 @@ impl SubjectChoice {
             Some(words) => Self {
                 reason: format!(
                     "Each picture is cropped to its subject, {source}: {}.",
-                    crate::files::some_of(&words)
+                    explain_base::files::some_of(&words)
                 ),
                 words,
                 found,
@@ -106,7 +106,7 @@ impl SubjectChoice {
         })
     }
 
-    pub(crate) fn per_label() -> Self {
+    pub fn per_label() -> Self {
         Self {
             reason: "Each label is judged by the regions that look like it.".into(),
             ..Self::default()
@@ -114,7 +114,7 @@ impl SubjectChoice {
     }
 
     /// The subject, if pictures are cropped to it.
-    pub(crate) fn cropped(&self) -> Option<&Subject> {
+    pub fn cropped(&self) -> Option<&Subject> {
         self.found.as_ref().filter(|_| !self.words.is_empty())
     }
 }
@@ -151,7 +151,7 @@ fn shared_subject(
 }
 
 /// The longest side of a few of the pictures, if they are so small that a photograph is unlike them all.
-pub(crate) fn small_side(pictures: &[Picture]) -> Option<u32> {
+pub fn small_side(pictures: &[Picture]) -> Option<u32> {
     let drawn = pictures.iter().step_by(pictures.len().div_ceil(5).max(1));
     let images = drawn.filter_map(|picture| picture.read().ok()?.decode().ok());
     let mut sides = images.map(|image| image.width().max(image.height())).peekable();
@@ -162,7 +162,7 @@ pub(crate) fn small_side(pictures: &[Picture]) -> Option<u32> {
 impl CachedEncoder {
     /// The signals that a model with this `subject` judges, from those of the `whole` pictures. A picture
     /// whose box is all of it is not embedded again.
-    pub(crate) fn look_again(
+    pub fn look_again(
         &self,
         subject: Option<&Subject>,
         pictures: &[Picture],

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::probe::{linear_hits, probe_images, probe_per_label};
 use super::{Outcome, linear_probe};
 use crate::dataset::{Dataset, Inputs, Relevance};
-use crate::model::{
+use explain_model::{
     Classifier, Code, Codebook, Lesson, MethodName, TrainingSet, argmax, fit_classifier,
 };
-use crate::numeric::{is_better, random_atoms, rng, share, stratified};
+use explain_numeric::{is_better, random_atoms, rng, share, stratified};
 use crate::{Error, Model, Result};
 
 /// The other methods and the random dictionary learn from at most this many pictures.
@@ -51,7 +51,7 @@ pub struct MethodScore {
 }
 
 impl MethodScore {
-    pub(crate) fn of(
+    pub fn of(
         codes: &[Code],
         labels: &[usize],
         classifier: &Classifier,
@@ -73,7 +73,7 @@ impl Baselines {
     }
 
     /// With the other methods, the random dictionary, zero-shot and the linear probe, on the `counted` rows of `outcomes`.
-    pub(crate) fn completed(
+    pub fn completed(
         &self,
         inputs: &Inputs,
         (outcomes, counted): (&[Outcome], &[usize]),
@@ -188,7 +188,7 @@ impl Baselines {
 }
 
 /// Picks the class whose prompt is nearest.
-pub(crate) fn zero_shot(dataset: &Dataset) -> Option<f64> {
+pub fn zero_shot(dataset: &Dataset) -> Option<f64> {
     let prompts = dataset.class_embeddings.as_ref()?;
     Some(share(
         linear_hits(&dataset.test, prompts.t(), &Array1::zeros(prompts.nrows())).into_iter(),

@@ -9,9 +9,9 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 
 use super::sightings::count_sightings;
 use crate::dataset::Inputs;
-use crate::files::{cell, digest, printable};
-use crate::numeric::{centred, map_products, mean_row, rng, stratified, top};
-use crate::output::Destination;
+use explain_base::files::{cell, digest, printable};
+use explain_numeric::{centred, map_products, mean_row, rng, stratified, top};
+use explain_base::output::Destination;
 use crate::{Config, Context, Result, Unusable};
 
 const LONGEST_CHARACTERS: usize = 60;
@@ -48,7 +48,7 @@ impl Review {
         destination.check(&FILES, &config.inputs())
     }
 
-    pub(crate) fn of(inputs: &Inputs, config: &Config) -> Result<Self> {
+    pub fn of(inputs: &Inputs, config: &Config) -> Result<Self> {
         let Inputs { dataset, dictionary, encoder, method, .. } = inputs;
         let (concepts, centre) = (dictionary.concepts(), mean_row(dictionary.atoms()));
         let atoms = centred(dictionary.atoms(), centre.view());
@@ -173,7 +173,7 @@ impl Review {
     }
 
     /// The rows of the general vocabulary that a run with no list takes.
-    pub(crate) fn picked(&self, context: &Context) -> Result<Vec<usize>> {
+    pub fn picked(&self, context: &Context) -> Result<Vec<usize>> {
         let (rows, all) = (self.kept_rows(), self.concepts.len());
         if rows.is_empty() {
             return Err(Unusable::NoConceptMatches.into());

@@ -12,7 +12,7 @@ const DIGITS: usize = 16;
 
 /// Hashes in hexadecimal: of all the data before any fix, and of each picture in a row.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Contents {
+pub struct Contents {
     all: String,
     train: String,
     test: String,
@@ -30,7 +30,7 @@ fn hash_at(digits: &str, index: usize) -> Option<u64> {
 }
 
 impl Contents {
-    pub(crate) fn of(Inputs { dataset, digest, .. }: &Inputs) -> Self {
+    pub fn of(Inputs { dataset, digest, .. }: &Inputs) -> Self {
         let [train, test] = [&dataset.train, &dataset.test].map(|split| digits(&split.contents));
         let names =
             dataset.grouping.iter().flat_map(|given| &given.names).filter(|name| !name.is_empty());
@@ -38,19 +38,19 @@ impl Contents {
         Self { all: digits(&[*digest]), train, test, groups }
     }
 
-    pub(crate) fn has_digest(&self, digest: u64) -> bool {
+    pub fn has_digest(&self, digest: u64) -> bool {
         hash_at(&self.all, 0) == Some(digest)
     }
 
-    pub(crate) fn train(&self, index: usize) -> Option<u64> {
+    pub fn train(&self, index: usize) -> Option<u64> {
         hash_at(&self.train, index)
     }
 
-    pub(crate) fn test(&self, index: usize) -> Option<u64> {
+    pub fn test(&self, index: usize) -> Option<u64> {
         hash_at(&self.test, index)
     }
 
-    pub(crate) fn of_tests(hashes: &[u64]) -> Self {
+    pub fn of_tests(hashes: &[u64]) -> Self {
         Self {
             all: String::new(),
             train: String::new(),
@@ -60,12 +60,12 @@ impl Contents {
     }
 
     /// Tells whether a group of this name was trained on.
-    pub(crate) fn knows_group(&self) -> impl Fn(&str) -> bool + use<> {
+    pub fn knows_group(&self) -> impl Fn(&str) -> bool + use<> {
         let known: HashSet<u64> = (0..).map_while(|index| hash_at(&self.groups, index)).collect();
         move |name| known.contains(&xxh3_64(name.as_bytes()))
     }
 
-    pub(crate) fn training(&self) -> HashSet<u64> {
+    pub fn training(&self) -> HashSet<u64> {
         (0..).map_while(|index| self.train(index)).collect()
     }
 }

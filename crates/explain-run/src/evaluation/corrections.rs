@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::Outcome;
-use crate::model::Lesson;
-use crate::numeric::share;
+use explain_model::Lesson;
+use explain_numeric::share;
 
 /// The accuracy once 0, 1, 2 and more of each picture's concepts are replaced by the `truth`, the least certain first.
-pub(crate) fn corrections(outcomes: &[Outcome], truth: &[Lesson]) -> Vec<f64> {
+pub fn corrections(outcomes: &[Outcome], truth: &[Lesson]) -> Vec<f64> {
     let after = |outcome @ Outcome { why, model, .. }: &Outcome| {
         let used = model
             .codebook

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Outcome;
 use crate::Model;
-use crate::model::Abstention;
-use crate::numeric::share;
+use explain_model::Abstention;
+use explain_numeric::share;
 
 /// A run with at most this many classes tries this recall on each.
 const MOST_CLASSES: usize = 20;
@@ -66,7 +66,7 @@ pub struct RecallCheck {
 }
 
 impl RecallCheck {
-    pub(crate) fn of(
+    pub fn of(
         outcomes: &[Outcome],
         model: &Model,
         asked @ (class, min_recall): (usize, f64),

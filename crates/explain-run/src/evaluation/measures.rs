@@ -12,7 +12,7 @@ use super::per_class::{named_share, share_of};
 use super::{Baselines, ClassMetrics, Coverage, Outcome, Versus, per_class};
 use crate::dataset::Relevance;
 
-use crate::numeric::{best_of, is_better, mean, rng, select, share, share_interval};
+use explain_numeric::{best_of, is_better, mean, rng, select, share, share_interval};
 use crate::{ConceptContribution, ConceptKind, ConceptQuality, Config, Model};
 
 const CONFIDENCE_BINS: usize = 15;
@@ -86,7 +86,7 @@ pub struct Measures {
 
 impl Measures {
     /// All that needs only the model's own predictions.
-    pub(crate) fn of(
+    pub fn of(
         all: &[Outcome],
         model: &Model,
         relevance: Option<&Relevance>,
@@ -202,7 +202,7 @@ mod tests {
     use ndarray::array;
 
     use super::*;
-    use crate::model::{Classifier, Code};
+    use explain_model::{Classifier, Code};
 
     #[test]
     fn measures_equal_a_worked_example() {

@@ -47,15 +47,15 @@ pub struct Provenance {
     /// Whether a model that was trained before was only judged here.
     pub is_evaluation: bool,
     /// Whether its fixes came from a config or a command that can give them again.
-    pub(crate) fixes_were_given: bool,
-    pub(crate) contents: Option<Contents>,
-    pub(crate) split_settings: Option<String>,
+    pub fixes_were_given: bool,
+    pub contents: Option<Contents>,
+    pub split_settings: Option<String>,
     /// Where the run was saved, so that its paths can be followed after a move.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) saved_in: Option<String>,
+    pub saved_in: Option<String>,
     /// Where its config was, if it was repeated in its own folder since.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) config_saved_in: Option<String>,
+    pub config_saved_in: Option<String>,
     /// What anchoring did to each concept, and each pattern's examples. Empty when there are neither.
     pub anchors: Vec<ConceptAnchor>,
 }

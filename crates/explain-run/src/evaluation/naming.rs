@@ -7,7 +7,7 @@ use ndarray::s;
 use super::sightings::count_sightings;
 use crate::Result;
 use crate::dataset::Inputs;
-use crate::model::Detector;
+use explain_model::Detector;
 
 /// Below this named share, a list explains little.
 const LITTLE: f64 = 0.25;
@@ -16,7 +16,7 @@ const SEARCHED_PICTURES: usize = 2000;
 const SUGGESTIONS: usize = 10;
 
 /// A warning, and for each class in turn the general word that is seen most in it and least elsewhere.
-pub(crate) fn advice(named: Option<f64>, inputs: &Inputs) -> Result<(Option<String>, Vec<String>)> {
+pub fn advice(named: Option<f64>, inputs: &Inputs) -> Result<(Option<String>, Vec<String>)> {
     let little = named
         .filter(|&named| named < LITTLE && !inputs.only_taught)
         .zip(inputs.method.calibration.as_ref());
@@ -48,7 +48,7 @@ pub(crate) fn advice(named: Option<f64>, inputs: &Inputs) -> Result<(Option<Stri
 }
 
 /// A warning for each added word that is seen in no training picture, with how near it came.
-pub(crate) fn never_seen(added: &[String], inputs: &Inputs) -> Result<Vec<String>> {
+pub fn never_seen(added: &[String], inputs: &Inputs) -> Result<Vec<String>> {
     let Some(calibration) = inputs.method.calibration.as_ref().filter(|_| !added.is_empty()) else {
         return Ok(Vec::new());
     };

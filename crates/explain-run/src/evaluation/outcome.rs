@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::dataset::Examples;
-use crate::numeric::share;
+use explain_numeric::share;
 use crate::{ConceptContribution, Config, Context, Explanation, Model, Result};
 
 #[derive(Clone)]
-pub(crate) struct Outcome {
+pub struct Outcome {
     pub why: Explanation,
     pub label: usize,
     pub prediction: usize,
@@ -18,7 +18,7 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn new(why: Explanation, label: usize, model: &Arc<Model>) -> Self {
+    pub fn new(why: Explanation, label: usize, model: &Arc<Model>) -> Self {
         let prediction =
             model.classes.iter().position(|class| *class == why.prediction).unwrap_or(0);
         let why = Explanation { label: Some(model.classes[label].clone()), ..why };
@@ -26,7 +26,7 @@ impl Outcome {
     }
 
     /// One for each picture of a split, as the encoder gave it.
-    pub(crate) fn of_split(
+    pub fn of_split(
         split: &Examples,
         model: &Arc<Model>,
         context: &Context,
@@ -41,21 +41,21 @@ impl Outcome {
             .collect())
     }
 
-    pub(crate) fn is_right(&self) -> bool {
+    pub fn is_right(&self) -> bool {
         self.label == self.prediction
     }
 
     /// Whether it rightly denies one of several labels, as most such answers do.
-    pub(crate) fn is_plain_no(&self) -> bool {
+    pub fn is_plain_no(&self) -> bool {
         self.why.label_index.is_some() && self.is_right() && self.label.is_multiple_of(2)
     }
 
-    pub(crate) fn concept(&self, atom: usize) -> Option<&ConceptContribution> {
+    pub fn concept(&self, atom: usize) -> Option<&ConceptContribution> {
         self.shared_concepts().find(|concept| concept.atom == atom)
     }
 
     /// Those that the run's own model has too, under the same numbers. A fold's patterns are its own.
-    pub(crate) fn shared_concepts(&self) -> impl Iterator<Item = &ConceptContribution> {
+    pub fn shared_concepts(&self) -> impl Iterator<Item = &ConceptContribution> {
         self.why
             .concepts
             .iter()
@@ -63,17 +63,17 @@ impl Outcome {
     }
 }
 
-pub(crate) fn accuracy<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> f64 {
+pub fn accuracy<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> f64 {
     share(outcomes.into_iter().map(Outcome::is_right))
 }
 
 /// The rows of the test pictures that the measures are of. A leaked one is not, unless all are or the split is `official`.
-pub(crate) fn counted_rows(leaks: &[bool], official: bool) -> Vec<usize> {
+pub fn counted_rows(leaks: &[bool], official: bool) -> Vec<usize> {
     let keeps_all = official || !leaks.contains(&false);
     (0..leaks.len()).filter(|&row| keeps_all || !leaks[row]).collect()
 }
 
-pub(crate) fn counted(outcomes: &[Outcome], config: &Config) -> Vec<usize> {
+pub fn counted(outcomes: &[Outcome], config: &Config) -> Vec<usize> {
     counted_rows(
         &Vec::from_iter(outcomes.iter().map(|outcome| outcome.why.leaked)),
         config.data.official().is_some(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Outcome;
 
-use crate::numeric::{Ranking, parallel, share_interval};
+use explain_numeric::{Ranking, parallel, share_interval};
 use crate::{ConceptKind, Model};
 
 /// The rankings are of a sample, if there are more pictures times classes than this.
@@ -55,7 +55,7 @@ pub(super) fn share_of<'a>(
     if all > 0.0 { (named / all).clamp(0.0, 1.0) } else { 0.0 }
 }
 
-pub(crate) fn per_class(outcomes: &[Outcome], model: &Model) -> Vec<ClassMetrics> {
+pub fn per_class(outcomes: &[Outcome], model: &Model) -> Vec<ClassMetrics> {
     let (mut members, mut claims) =
         (vec![Vec::new(); model.classes.len()], vec![0; model.classes.len()]);
     for outcome in outcomes {

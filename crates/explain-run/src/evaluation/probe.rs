@@ -4,8 +4,8 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::cache::Key;
 use crate::dataset::{Dataset, Examples};
-use crate::model::{DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, validation_folds};
-use crate::numeric::{Fold, Ranking, Splitter, mean, parallel, rng, select, stratified};
+use explain_model::{DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, validation_folds};
+use explain_numeric::{Fold, Ranking, Splitter, mean, parallel, rng, select, stratified};
 use crate::{Context, Result};
 
 /// The first suits large sets. A small class needs a weaker one to be learned at all.
@@ -33,7 +33,7 @@ pub(super) fn linear_hits(
 }
 
 /// Logistic regression on the embeddings of whole pictures. A failure here does not cost the user the run.
-pub(crate) fn linear_probe(dataset: &Dataset, seed: u64, context: &Context) -> Option<Vec<bool>> {
+pub fn linear_probe(dataset: &Dataset, seed: u64, context: &Context) -> Option<Vec<bool>> {
     cached_probe(dataset, seed, context)
         .map(|(weights, bias)| linear_hits(&dataset.test, weights.view(), &bias))
         .inspect_err(|error| context.warn(&format!("the linear probe is left out: {error}")))

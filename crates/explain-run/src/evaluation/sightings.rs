@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use ndarray::ArrayView2;
 
 use crate::dataset::Inputs;
-use crate::model::{Detector, Labels};
-use crate::numeric::{rng, stratified};
+use explain_model::{Detector, Labels};
+use explain_numeric::{rng, stratified};
 use crate::{Result, Unusable};
 
 /// Per class, the pictures in which each row of `texts` is seen, among a seeded draw of at most `limit`.

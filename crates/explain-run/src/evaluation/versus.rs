@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::{mcnemar, share};
+use explain_numeric::{mcnemar, share};
 
 /// How another model does, on the pictures whose label both know.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub struct Disagreement {
 
 impl Versus {
     /// `pairs` has every picture, with each class spelled one way.
-    pub(crate) fn new(model_hash: String, mut pairs: Vec<Disagreement>) -> Self {
+    pub fn new(model_hash: String, mut pairs: Vec<Disagreement>) -> Self {
         let (images, accuracy) =
             (pairs.len(), share(pairs.iter().map(|pair| pair.other == pair.label)));
         pairs.retain(|pair| pair.prediction != pair.other);

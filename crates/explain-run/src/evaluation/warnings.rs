@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Measures;
 use crate::dataset::{Dataset, Examples, SkippedImage};
-use crate::files::some_of;
-use crate::numeric::fingerprint;
+use explain_base::files::some_of;
+use explain_numeric::fingerprint;
 
 /// A class with fewer training pictures is learned poorly, and with fewer test pictures is not judged.
 const FEW_IMAGES: usize = 5;
@@ -35,7 +35,7 @@ pub struct Warnings {
 }
 
 /// `problem` followed by some of the `items`, if there are any.
-pub(crate) fn naming_some(
+pub fn naming_some(
     problem: &str,
     items: impl IntoIterator<Item = String>,
 ) -> Option<String> {
@@ -43,7 +43,7 @@ pub(crate) fn naming_some(
     (!items.is_empty()).then(|| format!("{problem} {}", some_of(&items)))
 }
 
-pub(crate) fn of_dataset(dataset @ Dataset { train, test, classes, .. }: &Dataset) -> Vec<String> {
+pub fn of_dataset(dataset @ Dataset { train, test, classes, .. }: &Dataset) -> Vec<String> {
     let print = |split: &Examples, row| fingerprint(split.signals.whole().embeddings.row(row));
     let (mut trained, mut counts) = (HashMap::new(), vec![0; classes.names.len()]);
     train.labels.iter().for_each(|&label| counts[label] += 1);
@@ -72,7 +72,7 @@ pub(crate) fn of_dataset(dataset @ Dataset { train, test, classes, .. }: &Datase
     warnings.into_iter().flatten().collect()
 }
 
-pub(crate) fn of_measures(measures: &Measures) -> Vec<String> {
+pub fn of_measures(measures: &Measures) -> Vec<String> {
     let judged = measures.classes.iter().filter(|class| class.support >= FEW_IMAGES);
     let failing = judged.filter(|class| class.recall <= Some(RARELY));
     let failing = naming_some(

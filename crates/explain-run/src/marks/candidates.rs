@@ -9,14 +9,14 @@ use super::own_thing::is_the_class;
 use super::search::{RegionSet, cosines_to, mean_region};
 use super::{FoundMark, MarkSighting};
 use crate::dataset::{Examples, Inputs};
-use crate::model::{Calibration, Detector, MARK_COSINE};
-use crate::numeric::{middle_of, parallel, rng, share, shuffled_classes, steps, stratified, top};
+use explain_model::{Calibration, Detector, MARK_COSINE};
+use explain_numeric::{middle_of, parallel, rng, share, shuffled_classes, steps, stratified, top};
 use crate::{Context, Error, Result};
 
 /// A class is compared through this many of its pictures, with this many of all.
 const CLASS_PICTURES: usize = 60;
 const POOL_PICTURES: usize = 600;
-pub(crate) const FEWEST_PICTURES: usize = 4;
+pub const FEWEST_PICTURES: usize = 4;
 const PER_CLASS: usize = 4;
 pub(super) const MOST_MARKS: usize = 7;
 /// A gap this wide is mentioned in a run's report.
@@ -57,7 +57,7 @@ pub(super) fn candidates(
 }
 
 /// It embeds nothing.
-pub(crate) fn strongly_marked_classes(inputs: &Inputs) -> Result<BTreeSet<usize>> {
+pub fn strongly_marked_classes(inputs: &Inputs) -> Result<BTreeSet<usize>> {
     let (train, mut marked) = (&inputs.dataset.train.whole(), BTreeSet::new());
     let centre = mean_region(train.signals.regions()?, train.len())?;
     for Candidate { class, region, .. } in candidates(train, centre.view(), &inputs.context)?

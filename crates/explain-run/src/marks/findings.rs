@@ -44,7 +44,7 @@ pub struct MarkSighting {
 }
 
 impl FoundMark {
-    pub(crate) fn to_ignore(&self) -> IgnoredMark {
+    pub fn to_ignore(&self) -> IgnoredMark {
         let location = |(image, location): (&String, &MarkSighting)| MarkLocation {
             image: image.clone(),
             cells: location.map.clone(),
@@ -80,7 +80,7 @@ pub struct IgnoredMarkCheck {
 }
 
 impl IgnoredMarkCheck {
-    pub(crate) fn warning(&self) -> Option<String> {
+    pub fn warning(&self) -> Option<String> {
         let Self { id, class, .. } = self;
         if let Some(cause) = &self.not_checked {
             return Some(format!(

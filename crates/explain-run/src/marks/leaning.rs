@@ -12,8 +12,8 @@ use super::search::RegionSet;
 use super::{FoundMark, IgnoredMarkCheck};
 use crate::config::IgnoredMark;
 use crate::dataset::{Dataset, Examples, Inputs};
-use crate::model::{MARK_COSINE, Projection};
-use crate::numeric::share;
+use explain_model::{MARK_COSINE, Projection};
+use explain_numeric::share;
 use crate::{Context, Error, Model, Result, Unusable};
 
 /// The test pictures that a mark is pasted on.
@@ -24,7 +24,7 @@ const STILL_LEANING: f64 = 0.15;
 /// The pictures of its class in which a boxed mark is refined.
 const PEERS: usize = 60;
 
-pub(crate) struct MarkAudit<'a> {
+pub struct MarkAudit<'a> {
     pub inputs: &'a Inputs,
     /// Their dataset before the model's projection.
     pub unprojected: &'a Dataset,
@@ -76,7 +76,7 @@ impl MarkAudit<'_> {
     }
 
     /// The candidates that the model can still see, widest gap first.
-    pub(crate) fn find(&self) -> Result<Vec<FoundMark>> {
+    pub fn find(&self) -> Result<Vec<FoundMark>> {
         let both @ (Paster { train, centre, encoder, .. }, _) =
             &self.paster(self.model.preprocessing.projection.as_ref())?;
         let mut candidates = candidates(train, centre.view(), self.context)?;
@@ -120,7 +120,7 @@ impl MarkAudit<'_> {
     }
 
     /// Whether the model still leans on the marks that it ignores.
-    pub(crate) fn check(&self, ignored: &[IgnoredMark]) -> Result<Vec<IgnoredMarkCheck>> {
+    pub fn check(&self, ignored: &[IgnoredMark]) -> Result<Vec<IgnoredMarkCheck>> {
         // A mark can be lifted only from regions that still show it.
         let Some(paster) = ignored.first().map(|_| self.paster(None)).transpose()? else {
             return Ok(Vec::new());
@@ -155,7 +155,7 @@ impl MarkAudit<'_> {
 
     /// The mark in a box on a training picture, with the others of its class that show it.
     /// The box is `[left, top, right, bottom]` from 0 to 1.
-    pub(crate) fn in_box(
+    pub fn in_box(
         &self,
         row: usize,
         [left, top, right, bottom]: [f32; 4],

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::candidates::LocatedMark;
 use super::{FoundMark, MarkSighting};
-use crate::numeric::{quantile, share, steps};
+use explain_numeric::{quantile, share, steps};
 
 /// Joins the parts of one mark, such as the words of a stamp, into the first of them.
 pub(super) fn with_parts_joined(located: Vec<LocatedMark>) -> Vec<LocatedMark> {

@@ -11,7 +11,7 @@ mod removal;
 mod search;
 mod stencil;
 
-pub(crate) use self::candidates::{FEWEST_PICTURES, strongly_marked_classes};
+pub use self::candidates::{FEWEST_PICTURES, strongly_marked_classes};
 pub use self::findings::{FoundMark, IgnoredMarkCheck, MarkSighting};
-pub(crate) use self::leaning::MarkAudit;
-pub(crate) use self::removal::learn_projection;
+pub use self::leaning::MarkAudit;
+pub use self::removal::learn_projection;

@@ -5,8 +5,8 @@ use ndarray::{ArrayView1, Axis};
 use super::search::cosines_to;
 use crate::Result;
 use crate::dataset::{Examples, Inputs};
-use crate::model::{MARK_COSINE, argmax};
-use crate::numeric::{centred, share};
+use explain_model::{MARK_COSINE, argmax};
+use explain_numeric::{centred, share};
 
 const PICTURES: usize = 40;
 /// Below this, a name means nothing to the encoder, and its best region is any.

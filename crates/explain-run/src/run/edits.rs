@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::record::LOST;
-use crate::model::PatternName;
+use explain_model::PatternName;
 use crate::{Config, Error, MarkBox, Result, TaughtConcept};
 
 /// Changes to a run. They name things by text, so that they mean the same whatever is renumbered.

@@ -13,9 +13,9 @@ use crate::config::{DataKind, METRICS_FILE};
 use crate::dataset::{Labelled, numbered};
 use crate::evaluation::warnings::naming_some;
 use crate::evaluation::{Contents, Outcome, RecallCheck, corrections, counted};
-use crate::files::some_of;
-use crate::model::MODEL_FILE;
-use crate::numeric::{mean, parallel, select};
+use explain_base::files::some_of;
+use explain_model::MODEL_FILE;
+use explain_numeric::{mean, parallel, select};
 use crate::{
     Cautions, Config, Context, Destination, Disagreement, Error, Explanation, Measures, Metrics,
     Model, PatternExamples, Provenance, Result, SkippedImage, Unusable, Versus, Warnings,

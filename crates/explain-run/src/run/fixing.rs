@@ -6,8 +6,8 @@ use std::path::Path;
 use concept_dict::comparison_key;
 
 use super::{Edits, Prepared, Relabel, Run};
-use crate::files::some_of;
-use crate::model::{Clock, FEWEST_AVERAGED};
+use explain_base::files::some_of;
+use explain_model::{Clock, FEWEST_AVERAGED};
 use crate::{Audit, Config, Context, Destination, Error, FoundMark, MarkBox, Result, Unusable};
 
 impl Run {
@@ -16,7 +16,7 @@ impl Run {
         self.audit_of(&self.prepared(context)?)
     }
 
-    pub(crate) fn audit_of(&self, prepared: &Prepared) -> Result<Audit> {
+    pub fn audit_of(&self, prepared: &Prepared) -> Result<Audit> {
         Audit::new(&self.mark_audit(prepared), &self.config.fixes.ignore)
     }
 
@@ -36,7 +36,7 @@ impl Run {
     }
 
     /// Its pictures, from the cache.
-    pub(crate) fn prepared(&self, context: &Context) -> Result<Prepared> {
+    pub fn prepared(&self, context: &Context) -> Result<Prepared> {
         self.check_trained_here()?;
         let mut prepared = Prepared::pictures(&self.config, &context.only_progress(true))?;
         prepared.inputs.context = context.clone();
@@ -44,7 +44,7 @@ impl Run {
     }
 
     /// A wrong edit is an [`Error::Config`].
-    pub(crate) fn edited(&self, edits: &Edits, context: &Context) -> Result<Config> {
+    pub fn edited(&self, edits: &Edits, context: &Context) -> Result<Config> {
         self.check_trained_here()?;
         let mut config = edits.on_concepts(self)?;
         if !edits.concern_pictures() {
@@ -112,7 +112,7 @@ impl Run {
     }
 
     /// With no baselines yet. It fails if more has changed than the `edits` that `config` holds.
-    pub(crate) fn refit(
+    pub fn refit(
         &self,
         config: Config,
         edits: &Edits,

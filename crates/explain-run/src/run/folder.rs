@@ -15,13 +15,13 @@ use crate::config::{
 };
 use crate::dataset::{listed_pictures, open_dataset, with_tones};
 use crate::evaluation::Outcome;
-use crate::files::{digest, read_text, some_of};
-use crate::model::{EXAMPLES_FILE, MODEL_FILE};
-use crate::numeric::parallel;
-use crate::output::{Destination, Manifest, OutputFolder, is_same_file};
+use explain_base::files::{digest, read_text, some_of};
+use explain_model::{EXAMPLES_FILE, MODEL_FILE};
+use explain_numeric::parallel;
+use explain_base::output::{Destination, Manifest, OutputFolder, is_same_file};
 use crate::{Config, Context, Error, Explanation, Metrics, Model, PatternExamples, Result};
 
-pub(crate) const REPORT_FILE: &str = "report.html";
+pub const REPORT_FILE: &str = "report.html";
 /// All but the config, which a user may edit, and the report, which is only for people.
 const RESULTS: [&str; 7] = [
     MODEL_FILE,
@@ -77,7 +77,7 @@ impl Run {
     }
 
     /// Returns the folder.
-    pub(crate) fn write(
+    pub fn write(
         &self,
         destination: &Destination,
         report: impl FnOnce(&mut dyn Write) -> io::Result<()>,

@@ -11,8 +11,8 @@ use super::Prepared;
 use super::thumbnail::pattern_examples;
 use crate::dataset::{Dataset, Examples, dealt};
 use crate::evaluation::{Outcome, accuracy};
-use crate::model::{Clock, ENOUGH_HELD_OUT, TrainingSet};
-use crate::numeric::{Splitter, near_groups, share};
+use explain_model::{Clock, ENOUGH_HELD_OUT, TrainingSet};
+use explain_numeric::{Splitter, near_groups, share};
 use crate::{Config, Model, PatternExamples, Result};
 
 const FOLDS: usize = 5;
@@ -21,7 +21,7 @@ const MANY: f64 = 0.3;
 
 /// The model that explained one fold's pictures.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct FoldModel {
+pub struct FoldModel {
     #[serde(serialize_with = "to_text", deserialize_with = "from_text")]
     pub model: Arc<Model>,
     pub examples: PatternExamples,
@@ -79,7 +79,7 @@ pub(super) fn accuracy_apart(prepared: &Prepared, config: &Config) -> Result<Opt
     let dataset = &prepared.unprojected;
     if config.data.official().is_some()
         || dataset.labels.is_some()
-        || dataset.train.len() > crate::numeric::MOST_NEAR_ROWS
+        || dataset.train.len() > explain_numeric::MOST_NEAR_ROWS
     {
         return Ok(None);
     }

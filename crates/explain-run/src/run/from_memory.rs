@@ -11,8 +11,8 @@ use crate::dataset::{
     Examples, MethodChoice, SubjectChoice, numbered, settle_tones, small_side, spoken_names,
     with_tones,
 };
-use crate::model::{Clock, Labels, Preprocessing, Signals, TrainingSet, classes_of_labels};
-use crate::numeric::fingerprint;
+use explain_model::{Clock, Labels, Preprocessing, Signals, TrainingSet, classes_of_labels};
+use explain_numeric::fingerprint;
 use crate::{CachedEncoder, Config, Context, Error, Model, PatternExamples, Result, Unusable};
 
 /// What a model learns from.

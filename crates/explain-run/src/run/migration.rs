@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use crate::config::CONFIG_FILE;
 use crate::evaluation::{Outcome, per_class};
-use crate::files::{digest, read_text};
-use crate::numeric::wilson;
-use crate::output::{Manifest, OutputFolder};
+use explain_base::files::{digest, read_text};
+use explain_numeric::wilson;
+use explain_base::output::{Manifest, OutputFolder};
 use crate::{Config, Explanation, Measures, Model};
 
 /// They have no manifest. Their `results` may be replaced, and their config if that loses nothing.

@@ -12,14 +12,14 @@ use crate::config::Chosen;
 use crate::dataset::{Dataset, Inputs};
 use crate::evaluation::{Contents, Outcome, corrections, counted, naming, warnings};
 use crate::marks::IgnoredMarkCheck;
-use crate::model::{Anchor, Clock, TrainingSet};
-use crate::numeric::select;
+use explain_model::{Anchor, Clock, TrainingSet};
+use explain_numeric::select;
 use crate::{
     ConceptAnchor, Config, Context, Measures, Metrics, Model, Provenance, Result, Warnings, audit,
 };
 
 /// The training pictures of each class that a report opens with.
-pub(crate) const PREVIEWED: usize = 5;
+pub const PREVIEWED: usize = 5;
 
 /// Trains and judges the model that `config` describes.
 pub fn run(config: Config, context: &Context) -> Result<Run> {
@@ -129,7 +129,7 @@ impl Run {
     }
 
     /// Adds the baselines and a quick audit, if the config asks for them.
-    pub(crate) fn with_baselines(mut self, prepared: &Prepared) -> Result<Self> {
+    pub fn with_baselines(mut self, prepared: &Prepared) -> Result<Self> {
         let (Prepared { inputs, relevance, .. }, mut clock) = (prepared, Clock::default());
         let Metrics { measures: Measures { baselines, .. }, audit, provenance, .. } =
             &mut self.metrics;

@@ -5,22 +5,22 @@ use std::sync::Arc;
 use image_sets::{Edges, Picture};
 
 use crate::dataset::Needs;
-use crate::model::{Cautions, Crops, Signals};
-use crate::numeric::select;
+use explain_model::{Cautions, Crops, Signals};
+use explain_numeric::select;
 use crate::{CachedEncoder, Context, EncoderConfig, Error, Explanation, Model, Result, Unusable};
 
 /// A model with the encoder that it was trained with.
 pub struct Predictor {
-    pub(crate) model: Arc<Model>,
+    pub model: Arc<Model>,
     encoder: CachedEncoder,
     context: Context,
-    pub(crate) cautions: Cautions,
+    pub cautions: Cautions,
 }
 
 impl Model {
     /// Its encoder, or the one with this `name`: a hub id or a folder, for an encoder that has moved or a
     /// model that was trained on ready embeddings.
-    pub(crate) fn encoder_config(&self, name: Option<&str>) -> Result<EncoderConfig> {
+    pub fn encoder_config(&self, name: Option<&str>) -> Result<EncoderConfig> {
         let stored = self.preprocessing.encoder.as_ref().map(|identity| identity.config.clone());
         let unknown = "this model was trained on ready embeddings; name the encoder that made them with --encoder";
         let Some(model) = name.map(String::from) else {
@@ -44,7 +44,7 @@ impl Predictor {
     }
 
     /// One that leaves nothing of a picture on the disk, and has its weights loaded.
-    pub(crate) fn for_uploads(
+    pub fn for_uploads(
         model: Arc<Model>,
         encoder: Option<&str>,
         context: &Context,
@@ -106,7 +106,7 @@ impl Predictor {
     }
 
     /// What the model would say of this box of a picture, wherever its subject is.
-    pub(crate) fn explain_box(&self, picture: &Picture, edges: Edges) -> Result<Explanation> {
+    pub fn explain_box(&self, picture: &Picture, edges: Edges) -> Result<Explanation> {
         let whole = self
             .encoder
             .embed(&[picture.cropped(edges)], Needs { strict: true, ..self.needs() })?

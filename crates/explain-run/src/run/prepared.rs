@@ -1,12 +1,12 @@
 //! A run's inputs with its fixes applied, ready to train on.
 
 use crate::dataset::{Dataset, Inputs, Relevance, RelevanceFile, small_side};
-use crate::files::digest;
+use explain_base::files::digest;
 use crate::marks::learn_projection;
-use crate::model::Preprocessing;
+use explain_model::Preprocessing;
 use crate::{CachedEncoder, Config, Context, Result, Review};
 
-pub(crate) struct Prepared {
+pub struct Prepared {
     /// With the marks that the user ignores taken out.
     pub inputs: Inputs,
     /// Their dataset with those marks still in it.
@@ -19,7 +19,7 @@ pub(crate) struct Prepared {
 
 impl Prepared {
     /// With the concept list as it was given.
-    pub(crate) fn pictures(config: &Config, context: &Context) -> Result<Self> {
+    pub fn pictures(config: &Config, context: &Context) -> Result<Self> {
         let mut inputs = Inputs::load(config, context)?;
         inputs.teach(&config.concepts)?;
         // First, since a picture that shows a mark may be left out next.
@@ -57,7 +57,7 @@ impl Prepared {
     }
 
     /// With the config's edits to the list. With no list, the pictures pick from the general vocabulary.
-    pub(crate) fn new(config: &Config, context: &Context) -> Result<Self> {
+    pub fn new(config: &Config, context: &Context) -> Result<Self> {
         let lists = config.concepts.relevant.as_deref().map(RelevanceFile::read).transpose()?;
         let prepared = Self::pictures(config, context)?;
         let pick = || Review::of(&prepared.inputs, config)?.picked(context);

@@ -11,7 +11,7 @@ use super::Prepared;
 use super::folds::FoldModel;
 use crate::evaluation::{Outcome, counted};
 use crate::marks::MarkAudit;
-use crate::numeric::select;
+use explain_numeric::select;
 use crate::{Config, Explanation, Metrics, Model, PatternExamples};
 
 /// What follows the sentence of a name that no pattern has.
@@ -21,18 +21,18 @@ pub(super) const LOST: &str = " (lost: no pattern has its examples any more)";
 #[derive(Clone)]
 pub struct Run {
     /// What the data is, in a sentence.
-    pub(crate) description: String,
-    pub(crate) config: Config,
-    pub(crate) model: Arc<Model>,
-    pub(crate) examples: PatternExamples,
+    pub description: String,
+    pub config: Config,
+    pub model: Arc<Model>,
+    pub examples: PatternExamples,
     /// The models that explained the test pictures, if that was not `model`.
-    pub(crate) folds: Vec<FoldModel>,
-    pub(crate) metrics: Metrics,
-    pub(crate) outcomes: Vec<Outcome>,
+    pub folds: Vec<FoldModel>,
+    pub metrics: Metrics,
+    pub outcomes: Vec<Outcome>,
     /// Each training picture's name, label and box, if the run has kept them.
-    pub(crate) training: Option<Vec<(String, usize, Edges)>>,
+    pub training: Option<Vec<(String, usize, Edges)>>,
     /// The test pictures, and the training pictures that the views show.
-    pub(crate) pictures: HashMap<String, Picture>,
+    pub pictures: HashMap<String, Picture>,
 }
 
 pub(super) fn by_name(pictures: impl IntoIterator<Item = Picture>) -> HashMap<String, Picture> {
@@ -56,7 +56,7 @@ impl Run {
     }
 
     /// A sentence for each of its fixes.
-    pub(crate) fn fixes(&self) -> Vec<String> {
+    pub fn fixes(&self) -> Vec<String> {
         let patterns = &self.model.concepts[self.model.first_pattern()..];
         let is_kept = |name: &str| {
             patterns.iter().any(|text| {
@@ -79,19 +79,19 @@ impl Run {
     }
 
     /// The outcomes that its measures are of.
-    pub(crate) fn counted(&self) -> Vec<Outcome> {
+    pub fn counted(&self) -> Vec<Outcome> {
         select(&self.outcomes, &counted(&self.outcomes, &self.config))
     }
 
     /// The model that gave one of this run's explanations, and its patterns' examples.
-    pub(crate) fn source_of(&self, why: &Explanation) -> (&Model, &PatternExamples) {
+    pub fn source_of(&self, why: &Explanation) -> (&Model, &PatternExamples) {
         why.fold
             .and_then(|fold| self.folds.get(fold))
             .map_or((&self.model, &self.examples), |fold| (&fold.model, &fold.examples))
     }
 
     /// The box of each training picture, by its name.
-    pub(crate) fn training_boxes(&self) -> impl Fn(&str) -> Edges + Sync {
+    pub fn training_boxes(&self) -> impl Fn(&str) -> Edges + Sync {
         let boxes = HashMap::<_, _>::from_iter(
             self.training.iter().flatten().map(|(name, _, edges)| (name.as_str(), *edges)),
         );
@@ -99,14 +99,14 @@ impl Run {
     }
 
     /// Per concept, the test pictures whose codes hold it.
-    pub(crate) fn uses(&self) -> Vec<usize> {
+    pub fn uses(&self) -> Vec<usize> {
         let mut uses = vec![0; self.model.concepts.len()];
         let concepts = self.outcomes.iter().flat_map(Outcome::shared_concepts);
         concepts.for_each(|concept| uses[concept.atom] += 1);
         uses
     }
 
-    pub(crate) fn mark_audit<'a>(&'a self, prepared: &'a Prepared) -> MarkAudit<'a> {
+    pub fn mark_audit<'a>(&'a self, prepared: &'a Prepared) -> MarkAudit<'a> {
         let Prepared { inputs, unprojected, .. } = prepared;
         let predictions = self.outcomes.iter().map(|outcome| outcome.prediction).collect();
         MarkAudit { inputs, unprojected, model: &self.model, predictions, context: &inputs.context }

@@ -7,8 +7,8 @@ use image::codecs::png::PngEncoder;
 use image::{Rgb, RgbImage};
 use image_sets::{Edges, Picture, WHOLE};
 
-use crate::model::{Anchor, PatternExamples};
-use crate::numeric::{parallel, shrink};
+use explain_model::{Anchor, PatternExamples};
+use explain_numeric::{parallel, shrink};
 
 /// Pictures this small keep their exact pixels.
 const LOSSLESS_SIDE: u32 = 48;
@@ -19,7 +19,7 @@ const MOST_EXAMPLES: usize = 8000;
 
 /// The media type, the bytes and the size of the picture, at most `side` pixels long, if it can be read.
 /// The box with these `edges` is outlined, unless it is the whole.
-pub(crate) fn encode(
+pub fn encode(
     picture: &Picture,
     edges: Edges,
     side: u32,
@@ -62,12 +62,12 @@ fn outline(image: &mut RgbImage, [left, top, right, bottom]: Edges) {
 }
 
 /// The same, as a `data:` address.
-pub(crate) fn data_url(picture: &Picture, edges: Edges, side: u32) -> Option<String> {
+pub fn data_url(picture: &Picture, edges: Edges, side: u32) -> Option<String> {
     with_size(picture, edges, side).map(|(address, _)| address)
 }
 
 /// That address, with the width and height of what it holds.
-pub(crate) fn with_size(picture: &Picture, edges: Edges, side: u32) -> Option<(String, [u32; 2])> {
+pub fn with_size(picture: &Picture, edges: Edges, side: u32) -> Option<(String, [u32; 2])> {
     let (kind, bytes, size) = encode(picture, edges, side)?;
     Some((format!("data:{kind};base64,{}", STANDARD.encode(bytes)), size))
 }

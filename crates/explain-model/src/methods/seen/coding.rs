@@ -7,12 +7,12 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use super::pursuit::Atoms;
-use crate::model::format::{ANY, Fault, ModelFile, damaged};
-use crate::model::grounding::{Location, within};
-use crate::model::methods::grounded::ties;
-use crate::model::methods::method::{Advance, Method, Prune};
-use crate::model::{Code, CodingSettings, Detector, Signals};
-use crate::numeric::{centred, parallel};
+use crate::format::{ANY, Fault, ModelFile, damaged};
+use crate::grounding::{Location, within};
+use crate::methods::grounded::ties;
+use crate::methods::method::{Advance, Method, Prune};
+use crate::{Code, CodingSettings, Detector, Signals};
+use explain_numeric::{centred, parallel};
 use crate::{Error, Result};
 
 /// Pictures that a thread codes between two reports of progress.

@@ -8,12 +8,12 @@ use ndarray::{Array2, ArrayView2, Axis, concatenate};
 use super::coding::{Header, Seen, for_each_picture};
 use super::patterns::{self, Draw};
 use super::pursuit::Atoms;
-use crate::model::grounding::Sighting;
-use crate::model::methods::anchor::{means, pull_toward};
-use crate::model::methods::method::{Fitted, Learned};
-use crate::model::signals::spread;
-use crate::model::{Anchor, Detector, FEWEST_AVERAGED, TrainingSet};
-use crate::numeric::{best_of, centred, mean_row, parallel, select, unit};
+use crate::grounding::Sighting;
+use crate::methods::anchor::{means, pull_toward};
+use crate::methods::method::{Fitted, Learned};
+use crate::signals::spread;
+use crate::{Anchor, Detector, FEWEST_AVERAGED, TrainingSet};
+use explain_numeric::{best_of, centred, mean_row, parallel, select, unit};
 use crate::{Result, Unusable};
 
 /// The most pictures that a word is anchored on.
@@ -24,7 +24,7 @@ const CROP_MARGIN: f32 = 0.02;
 const WHITENING_FLOOR: f32 = 0.004;
 
 pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
-    let TrainingSet { signals, settings, context, .. } = *training;
+    let TrainingSet { signals, settings, progress, .. } = *training;
     let (seen, regions) = (&settings.seen, signals.regions()?);
     let calibration = training.calibration.ok_or(Unusable::NeedsRegions)?;
     let for_crops = signals.crops.as_ref().map(|_| f64::from(calibration.threshold + CROP_MARGIN));
@@ -32,7 +32,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
     let (Draw { rows, folds, patterns }, image_mean) =
         (Draw::of(training), mean_row(signals.embeddings.view()));
     let images = centred(signals.embeddings.select(Axis(0), &rows).view(), image_mean.view());
-    let sightings = detector.sightings(|row| regions.get(row), &rows, context)?;
+    let sightings = detector.sightings(|row| regions.get(row), &rows, progress)?;
     let matches =
         clearest(&sightings[..if seen.anchor > 0.0 { rows.len() } else { 0 }], texts.nrows());
 
@@ -79,7 +79,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
         Header { threshold, pattern_entries: seen.patterns, tie, is_traced: true, pattern_labels };
     let method = Seen { detector, image_mean, atoms, header };
     let (stage, scan) = (
-        context.stage("coding the training pictures", training.labels.len()),
+        progress.stage("coding the training pictures", training.labels.len()),
         method.detector.scanner(),
     );
     let codes = for_each_picture(training.labels.len(), &|count| stage.advance(count), |row| {

@@ -5,7 +5,7 @@ mod fit;
 mod patterns;
 mod pursuit;
 
-pub(crate) use self::patterns::named_pattern;
+pub use self::patterns::named_pattern;
 use super::method::MethodKind;
 
 pub(super) const SEEN: MethodKind = MethodKind {

@@ -6,9 +6,9 @@ use concept_dict::{ClassWords, ConceptList};
 use itertools::Itertools;
 use ndarray::{ArrayView2, Axis};
 
-use crate::model::methods::anchor::means;
-use crate::model::{Anchor, FEWEST_AVERAGED, PatternName, TrainingSet};
-use crate::numeric::{
+use crate::methods::anchor::means;
+use crate::{Anchor, FEWEST_AVERAGED, PatternName, TrainingSet};
+use explain_numeric::{
     Splitter, best_of, centred, fingerprint, k_means, map_products, mean_row, parallel, rng,
     select, stratified, top,
 };
@@ -115,7 +115,7 @@ pub(super) fn examples(
     patterns.iter().zip(atoms.outer_iter()).map(nearest).collect()
 }
 
-pub(crate) fn named_pattern(number: usize, name: &str) -> String {
+pub fn named_pattern(number: usize, name: &str) -> String {
     format!("{name} (a user's name for pattern {number})")
 }
 
@@ -167,7 +167,7 @@ pub(super) fn texts(
             Some(((count, _), index)) if 2 * count > examples.len() => {
                 texts[index] = named_pattern(index + 1, &ConceptList::new([name])?.concepts()[0]);
             }
-            _ => training.context.warn(&format!("no pattern has the examples of \"{name}\" any more, so that name is not used; name it again in the inspector")),
+            _ => training.progress.warn(&format!("no pattern has the examples of \"{name}\" any more, so that name is not used; name it again in the inspector")),
         }
     }
     Ok(texts)

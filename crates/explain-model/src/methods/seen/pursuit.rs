@@ -4,10 +4,10 @@ use ip_omp::{Coder, Dictionary, Selection, Sign, Stop};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use crate::Result;
-use crate::model::code::Entry;
-use crate::model::grounding::Sighting;
-use crate::model::{Code, CodingSettings};
-use crate::numeric::top;
+use crate::code::Entry;
+use crate::grounding::Sighting;
+use crate::{Code, CodingSettings};
+use explain_numeric::top;
 
 /// The seen words that a pursuit chooses from, per entry that words may take.
 const CANDIDATES_PER_ENTRY: f32 = 1.75;
