@@ -1,207 +1,155 @@
-//! Where things are cached, and who hears of progress.
+//! What the caller supplies to every stage: the caches, a listener, and consent to large downloads.
 
 use std::ffi::OsString;
-use std::fs::Metadata;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use clip_embed::Hub;
+use explain_base::{Event, Progress, Result};
 use image_sets::Watcher;
+use walkdir::WalkDir;
 
 use crate::cache::Cache;
-use crate::{Error, Result};
-
-/// What a stage counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Unit {
-    /// Images, texts, fits or trials.
-    Items,
-    /// Bytes.
-    Bytes,
-}
-
-/// Something that a user may want to see while waiting.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// A stage has advanced. It ends when `done` reaches `total`.
-    #[non_exhaustive]
-    Progress {
-        /// What is being done.
-        stage: &'a str,
-        /// How much is finished.
-        done: u64,
-        /// How much there is.
-        total: u64,
-        /// What is counted.
-        unit: Unit,
-    },
-    /// A fact about the run.
-    Note(&'a str),
-    /// Something that may not be what the user meant.
-    Warning(&'a str),
-}
 
 /// The size of the cache.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CacheUsage {
-    /// Where it lies.
+    /// The cache's folder.
     pub folder: PathBuf,
-    /// The embeddings and fitted probes that it holds.
+    /// The number of embeddings and fitted linear probes in the cache.
     pub entries: u64,
-    /// The bytes that they take.
+    /// The size of those entries on the disk.
     pub bytes: u64,
-    /// The bytes in its subfolder `datasets`.
+    /// The size of the downloaded and unpacked datasets, which lie in the subfolder `datasets`.
     pub dataset_bytes: u64,
 }
 
-/// Where things are cached, and who hears of progress.
+/// Says where things are cached, and who is told of progress.
+///
+/// A context dereferences to its [`Progress`], so it can be passed wherever one is needed.
 #[derive(Clone)]
 pub struct Context {
+    /// The folder in which embeddings and datasets are kept.
     pub cache: PathBuf,
+    /// The Hugging Face hub from which encoders are downloaded, with its own cache.
     pub hub: Hub,
-    listener: Arc<dyn Fn(Event) + Send + Sync>,
+    /// Answers a yes-or-no question on the user's behalf.
     consent: Arc<dyn Fn(&str) -> bool + Send + Sync>,
-    stop: Arc<AtomicBool>,
+    progress: Progress,
 }
 
 impl Context {
-    /// A silent context that keeps embeddings and datasets under `cache`.
+    /// Makes a silent context that keeps embeddings and datasets under `cache`.
     pub fn new(cache: impl Into<PathBuf>, hub: Hub) -> Self {
-        let (listener, consent) = (Arc::new(|_: Event| {}), Arc::new(|_: &str| false));
-        Self { cache: cache.into(), hub, listener, consent, stop: Arc::default() }
+        Self {
+            cache: cache.into(),
+            hub,
+            consent: Arc::new(|_| false),
+            progress: Progress::default(),
+        }
     }
 
-    /// A silent context with the caches and the hub that `EXPLAIN_CACHE` and Hugging Face's variables
-    /// name. `variable` looks one up, as [`std::env::var_os`] does.
+    /// Makes a silent context from `EXPLAIN_CACHE` and Hugging Face's environment variables.
+    /// `variable` looks one up, as [`std::env::var_os`] does.
     pub fn from_variables(variable: impl Fn(&'static str) -> Option<OsString>) -> Self {
-        let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual = || dirs::cache_dir().unwrap_or_default().join("explain");
-        Self::new(path("EXPLAIN_CACHE").unwrap_or_else(usual), Hub::from_variables(&variable))
+        let cache = match variable("EXPLAIN_CACHE") {
+            Some(folder) if !folder.is_empty() => PathBuf::from(folder),
+            _ => dirs::cache_dir().unwrap_or_default().join("explain"),
+        };
+        Self::new(cache, Hub::from_variables(&variable))
     }
 
     /// Sends every event to `listener`, which any thread may call.
     pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { listener: Arc::new(listener), ..self }
+        Self { progress: self.progress.on_event(listener), ..self }
     }
 
-    /// Puts a yes-or-no question to `consent` before a download above 2 GB. Without it, the answer is no.
+    /// Puts a yes-or-no question to `consent` before any download of more than 2 GB. Without such a
+    /// function, the answer is no.
     pub fn on_question(self, consent: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
         Self { consent: Arc::new(consent), ..self }
     }
 
-    /// Ends embedding, coding and fitting with [`Error::Stopped`] soon after `stop` is set.
+    /// Ends embedding, coding and fitting with [`Error::Stopped`](explain_base::Error::Stopped)
+    /// soon after `stop` is set.
     pub fn stop_on(self, stop: Arc<AtomicBool>) -> Self {
-        Self { stop, ..self }
+        Self { progress: self.progress.stop_on(stop), ..self }
+    }
+
+    /// Returns a copy that passes on only the reports of progress if `is_wanted` is true, and only
+    /// the notes and warnings if it is false.
+    pub fn only_progress(&self, is_wanted: bool) -> Self {
+        let progress = self
+            .progress
+            .filtered(move |event| matches!(event, Event::Progress { .. }) == is_wanted);
+        Self { progress, ..self.clone() }
+    }
+
+    /// Returns a copy that reports nothing, and can still be stopped.
+    pub fn silent(&self) -> Self {
+        Self { progress: self.progress.silent(), ..self.clone() }
+    }
+
+    /// Returns the folder into which datasets are downloaded and archives are unpacked.
+    pub fn datasets(&self) -> PathBuf {
+        self.cache.join("datasets")
+    }
+
+    /// Opens the embedding cache. Any damage to it is reported as a warning.
+    pub fn open_cache(&self) -> Result<Cache> {
+        let progress = self.progress.clone();
+        Cache::open(&self.cache, move |warning| progress.warn(warning))
     }
 
     /// Measures the cache.
     pub fn cache_usage(&self) -> Result<CacheUsage> {
         let cache = self.open_cache()?;
-        let (entries, files) = (cache.count()?, cache.files());
-        // Closing folds the journal into the file.
+        let entries = cache.count()?;
+        let files = cache.files();
+
+        // Closing the database merges its journal into the main file, which changes their sizes.
         drop(cache);
-        let size = |path: &Path| {
-            path.metadata().ok().filter(Metadata::is_file).map_or(0, |about| about.len())
-        };
-        let datasets = walkdir::WalkDir::new(self.datasets()).into_iter().flatten();
-        let dataset_bytes = datasets.map(|entry| size(entry.path())).sum();
-        let bytes = files.iter().map(|file| size(file)).sum();
+        let bytes = files.iter().map(|file| file_size(file)).sum();
+
+        let dataset_files = WalkDir::new(self.datasets()).into_iter().flatten();
+        let dataset_bytes = dataset_files.map(|entry| file_size(entry.path())).sum();
+
         Ok(CacheUsage { folder: self.cache.clone(), entries, bytes, dataset_bytes })
     }
 
-    /// Removes all embeddings. Datasets and models stay.
+    /// Removes all embeddings from the cache. Datasets and encoders stay.
     pub fn clear_cache(&self) -> Result<()> {
         self.open_cache()?.clear()
     }
+}
 
-    pub fn datasets(&self) -> PathBuf {
-        self.cache.join("datasets")
-    }
+impl Deref for Context {
+    type Target = Progress;
 
-    pub fn open_cache(&self) -> Result<Cache> {
-        let context = self.clone();
-        Cache::open(&self.cache, move |warning| context.warn(warning))
-    }
-
-    /// Passes on only the reports of progress, or only the other events.
-    pub fn only_progress(&self, is_wanted: bool) -> Self {
-        let listener = self.listener.clone();
-        self.clone().on_event(move |event| {
-            if matches!(event, Event::Progress { .. }) == is_wanted {
-                listener(event);
-            }
-        })
-    }
-
-    pub fn silent(&self) -> Self {
-        self.clone().on_event(|_| {})
-    }
-
-    pub fn go_on(&self) -> Result<()> {
-        if self.stop.load(Ordering::Relaxed) { Err(Error::Stopped) } else { Ok(()) }
-    }
-
-    pub fn note(&self, message: &str) {
-        (self.listener)(Event::Note(message));
-    }
-
-    pub fn warn(&self, message: &str) {
-        (self.listener)(Event::Warning(message));
-    }
-
-    pub fn downloading(&self, file: &str, done: u64, total: u64) {
-        self.progress(&format!("downloading {file}"), done, total);
-    }
-
-    pub fn stage(&self, name: impl Into<String>, total: usize) -> Stage<'_> {
-        let (name, done, total) = (name.into(), AtomicU64::new(0), total as u64);
-        let stage = Stage { context: self, name, done, total };
-        stage.report(0);
-        stage
+    fn deref(&self) -> &Progress {
+        &self.progress
     }
 }
 
 impl Watcher for Context {
     fn progress(&self, stage: &str, done: u64, total: u64) {
-        (self.listener)(Event::Progress { stage, done, total, unit: Unit::Bytes });
+        self.progress.report_bytes(stage, done, total);
     }
 
     fn allows(&self, dataset: &str, bytes: u64) -> bool {
-        let (size, folder) = (bytes as f64 / 1e9, self.cache.display());
-        (self.consent)(&format!("Download {size:.1} GB of {dataset} into {folder}?"))
+        let gigabytes = bytes as f64 / 1e9;
+        let folder = self.cache.display();
+        (self.consent)(&format!("Download {gigabytes:.1} GB of {dataset} into {folder}?"))
     }
 }
 
-/// A count of finished work that threads share.
-pub struct Stage<'a> {
-    context: &'a Context,
-    name: String,
-    done: AtomicU64,
-    total: u64,
-}
-
-impl Stage<'_> {
-    /// Fails if the work is to stop.
-    pub fn advance(&self, count: usize) -> Result<()> {
-        self.report(count);
-        self.context.go_on()
-    }
-
-    fn report(&self, count: usize) {
-        let done = self.done.fetch_add(count as u64, Ordering::Relaxed) + count as u64;
-        let (stage, total) = (self.name.as_str(), self.total);
-        (self.context.listener)(Event::Progress { stage, done, total, unit: Unit::Items });
-    }
-}
-
-#[cfg(test)]
-impl Context {
-    /// For tests that reach neither a cache nor the hub.
-    pub fn detached() -> Self {
-        Self::new("", Hub::new("").offline(true))
+/// Returns the size of a file in bytes. A folder or a missing file counts as zero.
+fn file_size(path: &Path) -> u64 {
+    match path.metadata() {
+        Ok(metadata) if metadata.is_file() => metadata.len(),
+        _ => 0,
     }
 }

@@ -1,40 +1,46 @@
-//! Single stages, from file to file.
+//! Single stages of the pipeline, from file to file, for `explain embed` and `explain code`.
 
 use std::path::Path;
 
+use explain_base::files::{Array, read_lines, write_array, write_csr};
+use explain_base::output::{OutputKind, check_output, write_file};
+use explain_base::{Error, Progress, Result};
+use explain_model::Stops;
 use image_sets::Picture;
-use ip_omp::{Coder, Dictionary, Pursuit, Real};
+use ip_omp::{Coder, Dictionary, Pursuit, Real, Rule};
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::dataset::write_regions;
-use explain_base::files::{Array, read_lines, write_array, write_csr};
-use explain_model::Stops;
-use explain_base::output::{OutputKind, check_output, write_file};
-use crate::{CachedEncoder, Context, Error, Result, Rule};
+use crate::context::Context;
+use crate::dataset::{CachedEncoder, write_regions};
 
-/// Signals coded between two reports of progress.
-const CHUNK: usize = 4096;
+/// The number of signals that are coded between two reports of progress.
+const SIGNALS_PER_REPORT: usize = 4096;
 
-/// The texts of a file, one a line. Blank lines and `# ` comments are skipped and repeats are kept,
-/// so that the rows of their embeddings line up with a concept list.
+/// Reads a file with one text on each line.
+///
+/// Blank lines and comments that start with `# ` are skipped, as in a concept list. Repeated texts
+/// are kept, so that the rows of the texts' embeddings line up with such a list.
 pub fn read_texts(path: &Path) -> Result<Vec<String>> {
     let texts = read_lines(path)?;
     if texts.is_empty() {
-        Err(Error::file(path, "it holds no text; write one text a line"))
-    } else {
-        Ok(texts)
+        return Err(Error::file(path, "it holds no text; write one text a line"));
     }
+    Ok(texts)
 }
 
-/// Writes rows as a float32 `.npy` file, whole or not at all, and over no file but an array that this program wrote.
+/// Writes embeddings as a float32 `.npy` file.
+///
+/// The file is written whole or not at all. It may only replace an array that this program wrote.
 pub fn save_embeddings(rows: ArrayView2<f32>, path: &Path) -> Result<()> {
     write_file(path, OutputKind::Array, |file| {
         write_array(file, rows.shape(), rows.iter().copied())
     })
 }
 
-/// Embeds pictures, writes their regions as a `.npy` file with a row of bytes for each, and returns
-/// their embeddings. It stops at a picture that cannot be read.
+/// Embeds pictures, writes their regions to `path`, and returns their embeddings.
+///
+/// The regions are a `.npy` file with a row of bytes for each picture. The first picture that
+/// cannot be read is an error.
 pub fn save_regions(
     encoder: &CachedEncoder,
     pictures: &[Picture],
@@ -43,49 +49,73 @@ pub fn save_regions(
     let signals = encoder.signals(pictures, true)?;
     let regions = signals.regions()?;
     write_file(path, OutputKind::Array, |file| write_regions(file, regions, pictures.len()))?;
+
     Ok(signals.embeddings.into_owned())
 }
 
-/// Codes the rows of one `.npy` file on the rows of another, into a SciPy CSR `.npz` file.
-/// It computes in f64 if either file holds float64, and otherwise in f32.
+/// Codes each row of `signals` as a sparse combination of the rows of `dictionary`.
+///
+/// Both inputs are `.npy` files, and `out` becomes a SciPy CSR `.npz` file. `settings` are the
+/// selection rule, the most entries in a code, and the residual norm at which a code ends early.
+/// The arithmetic is in f64 if either input holds float64, and otherwise in f32.
 pub fn code_arrays(
     dictionary: &Path,
     signals: &Path,
-    (rule, sparsity, tolerance): (Rule, usize, Option<f64>),
+    settings: (Rule, usize, Option<f64>),
     out: &Path,
     context: &Context,
 ) -> Result<()> {
     check_output(out, OutputKind::Array, &[dictionary.into(), signals.into()])?;
-    let (paths, pursuit) = ([dictionary, signals, out], rule.pursuit(sparsity, tolerance));
-    let arrays = [Array::open(dictionary)?, Array::open(signals)?];
-    if arrays.iter().any(Array::is_double) {
-        code::<f64>(arrays, paths, pursuit, context)
+
+    let (rule, sparsity, tolerance) = settings;
+    let job = CodingJob {
+        atoms: Array::open(dictionary)?,
+        atoms_path: dictionary,
+        signals: Array::open(signals)?,
+        signals_path: signals,
+        pursuit: rule.pursuit(sparsity, tolerance),
+    };
+
+    if job.atoms.is_double() || job.signals.is_double() {
+        job.run::<f64>(out, context)
     } else {
-        code::<f32>(arrays, paths, pursuit, context)
+        job.run::<f32>(out, context)
     }
 }
 
-fn code<T: Real + npyz::AutoSerialize>(
-    [atoms, signals]: [Array; 2],
-    [atoms_path, signals_path, out]: [&Path; 3],
+/// The opened inputs of [`code_arrays`]. Their paths are kept for error messages.
+struct CodingJob<'a> {
+    atoms: Array,
+    atoms_path: &'a Path,
+    signals: Array,
+    signals_path: &'a Path,
     pursuit: Pursuit,
-    context: &Context,
-) -> Result<()> {
-    let dictionary = Dictionary::new(atoms.rows::<T>()?.view())
-        .map_err(|cause| Error::file(atoms_path, cause))?;
-    let atoms = dictionary.atoms().nrows();
-    let coder =
-        Coder::new(dictionary, pursuit).map_err(|cause| Error::Config(cause.to_string()))?;
-    let signals = signals.rows::<T>()?;
-    let stage = context.stage("coding", signals.nrows());
-    let (mut codes, mut stops) = (Vec::new(), Stops::default());
-    for chunk in signals.axis_chunks_iter(Axis(0), CHUNK) {
-        for path in coder.code(chunk).map_err(|cause| Error::file(signals_path, cause))? {
-            stops.add(path.stop());
-            codes.push(path.code());
+}
+
+impl CodingJob<'_> {
+    /// Codes the signals with numbers of type `T`, and writes the codes to `out`.
+    fn run<T: Real + npyz::AutoSerialize>(self, out: &Path, progress: &Progress) -> Result<()> {
+        let dictionary = Dictionary::new(self.atoms.rows::<T>()?.view())
+            .map_err(|cause| Error::file(self.atoms_path, cause))?;
+        let atom_count = dictionary.atoms().nrows();
+        let coder = Coder::new(dictionary, self.pursuit)
+            .map_err(|cause| Error::Config(cause.to_string()))?;
+
+        let signals = self.signals.rows::<T>()?;
+        let stage = progress.stage("coding", signals.nrows());
+        let mut codes = Vec::new();
+        let mut stops = Stops::default();
+
+        for chunk in signals.axis_chunks_iter(Axis(0), SIGNALS_PER_REPORT) {
+            let paths = coder.code(chunk).map_err(|cause| Error::file(self.signals_path, cause))?;
+            for path in paths {
+                stops.add(path.stop());
+                codes.push(path.code());
+            }
+            stage.advance(chunk.nrows())?;
         }
-        stage.advance(chunk.nrows())?;
+        stops.note_early_ones(progress);
+
+        write_file(out, OutputKind::Array, |file| write_csr(file, &codes, atom_count))
     }
-    stops.note_early_ones(context);
-    write_file(out, OutputKind::Array, |file| write_csr(file, &codes, atoms))
 }

@@ -1,100 +1,195 @@
-//! An audit as text.
+//! An audit as text for the terminal.
 
 use std::fmt;
 
-use super::templates::percent;
 use explain_base::files::{printable, some_of};
-use crate::{Audit, ClassSurroundings, DoubtedLabel, FoundMark, IgnoredMarkCheck, Surroundings};
+use explain_base::numbers::percent;
 
-const LISTED: usize = 10;
+use super::{Audit, Surroundings};
+use crate::marks::FoundMark;
+
+/// The most entries that are shown of a long list. The audit's JSON has them all.
+const MAX_LISTED: usize = 10;
+
+/// The indentation of the details under a mark's first line.
+const DETAIL_INDENT: &str = "          ";
 
 impl fmt::Display for Audit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut say = |line: String| writeln!(out, "{}", printable(&line));
-        let advice =
-            "Each may be a shortcut, or the very thing that makes its class, so look first.";
-        let count = |kind: &str, count: usize| match (self.not_checked.get(kind), count) {
-            (None, _) => count.to_string(),
-            (Some(cause), 0) => format!("not checked ({cause})"),
-            (Some(cause), _) => format!("{count}, and not checked in full ({cause})"),
-        };
-        let advice = if self.marks.is_empty() { "" } else { advice };
-        say(format!("Candidates for a mark: {}. {advice}", count("marks", self.marks.len())))?;
-        for mark @ FoundMark { id, class, gap, words, .. } in &self.marks {
-            let [inside, outside] = [mark.share_in_class, mark.share_elsewhere].map(percent);
-            say(format!(
-                "  {id}  in {inside} of {class} and {outside} of the rest (gap {gap:.2})"
-            ))?;
-            say(format!("          {}", effect(mark.leaning, &mark.not_checked, class)))?;
-            if mark.is_the_class {
-                say(format!(
-                    "          It looks like {class} itself, so it is probably no shortcut."
-                ))?;
+        let sections =
+            [self.mark_lines(), self.surroundings_lines(), self.label_lines(), self.copy_lines()];
+
+        for (index, lines) in sections.iter().enumerate() {
+            if index > 0 {
+                writeln!(out)?;
             }
-            if !words.is_empty() {
-                say(format!("          Seen there: {}.", words.join(", ")))?;
+            for line in lines {
+                // The names of files and classes could hold a terminal's control characters.
+                writeln!(out, "{}", printable(line))?;
             }
-            let ([x, y], image) =
-                (mark.places[0].point.map(|share| 100.0 * share), &mark.images[0]);
-            say(format!("          Clearest in {image}, {x:.0}% across and {y:.0}% down."))?;
         }
-        for IgnoredMarkCheck { id, class, leaning, not_checked, .. } in &self.ignored {
-            say(format!("  Ignored: {id} in {class}. {}", effect(*leaning, not_checked, class)))?;
-        }
-        say(String::new())?;
-        let unchecked = format!("Surroundings: {}.", count("surroundings", 0));
-        self.surroundings
-            .as_ref()
-            .map_or(vec![unchecked], Surroundings::in_words)
-            .into_iter()
-            .try_for_each(&mut say)?;
-        self.surroundings
-            .iter()
-            .flat_map(|found| &found.against)
-            .take(LISTED)
-            .try_for_each(|image| say(format!("  Goes against them: {image}")))?;
-        say(String::new())?;
-        say(format!("Labels in doubt: {} of {}.", self.doubted().len(), self.labels.len()))?;
-        for DoubtedLabel { score, image, label, suggested } in self.doubted().iter().take(LISTED) {
-            say(format!("  {score:.2}  {image} is {label}, but looks like {suggested}"))?;
-        }
-        say(String::new())?;
-        let (groups, crossing) = (count("copies", self.copies.len()), self.crossing_copies);
-        say(format!(
-            "Groups of near-copies: {groups}, of which across splits or classes: {crossing}."
-        ))?;
-        self.copies.iter().take(LISTED).try_for_each(|group| say(format!("  {}", some_of(group))))
+        Ok(())
     }
 }
 
-impl Surroundings {
-    pub fn in_words(&self) -> Vec<String> {
-        let ([accuracy, chance], images) = ([self.accuracy, self.chance].map(percent), self.images);
-        let verb = if self.tell_the_class { "tell" } else { "say little of" };
-        let mut lines = vec![format!(
-            "The surroundings {verb} the class. With the subject painted over, {accuracy} of {images} training pictures get their label, and chance gives {chance}."
-        )];
-        for ClassSurroundings { class, words, share } in self.classes.iter().take(LISTED) {
+impl Audit {
+    /// Says how many findings of a `kind` there are, and why any pictures were not searched.
+    fn count_in_words(&self, kind: &str, count: usize) -> String {
+        match self.not_checked.get(kind) {
+            None => count.to_string(),
+            Some(cause) if count == 0 => format!("not checked ({cause})"),
+            Some(cause) => format!("{count}, but only partly checked ({cause})"),
+        }
+    }
+
+    fn mark_lines(&self) -> Vec<String> {
+        let count = self.count_in_words("marks", self.marks.len());
+        let mut heading = format!("Possible marks, such as watermarks or frames: {count}.");
+        if !self.marks.is_empty() {
+            heading.push_str(
+                " Each may be a shortcut or a real feature of its class, so look at its pictures \
+                 before you ignore it.",
+            );
+        }
+
+        let mut lines = vec![heading];
+        for mark in &self.marks {
+            lines.extend(describe_mark(mark));
+        }
+        for mark in &self.ignored {
+            let effect = describe_effect(mark.leaning, mark.not_checked.as_deref(), &mark.class);
+            lines.push(format!("  Ignored: {} in {}. {effect}", mark.id, mark.class));
+        }
+        lines
+    }
+
+    fn surroundings_lines(&self) -> Vec<String> {
+        let Some(surroundings) = &self.surroundings else {
+            return vec![format!("Surroundings: {}.", self.count_in_words("surroundings", 0))];
+        };
+
+        let mut lines = surroundings.in_words();
+        for image in surroundings.against.iter().take(MAX_LISTED) {
+            lines.push(format!("  Has another class's surroundings: {image}"));
+        }
+        lines
+    }
+
+    fn label_lines(&self) -> Vec<String> {
+        let doubted = self.doubted();
+        let mut lines =
+            vec![format!("Labels that may be wrong: {} of {}.", doubted.len(), self.labels.len())];
+
+        for doubt in doubted.iter().take(MAX_LISTED) {
             lines.push(format!(
-                "What resembles {} goes with {class} in {:.0}% of its pictures.",
-                words.join(" or "),
-                100.0 * share
+                "  {:.2}  {} is labelled {}, but looks like {}",
+                doubt.score, doubt.image, doubt.label, doubt.suggested
             ));
         }
-        let leaning = match (self.leans, self.accuracy_against, self.accuracy_with) {
-(Some(leans), Some(against), Some(with)) => format!(
-"The model is right on {} of the {} test pictures that go against them, and on {} of the others. {}", percent(against), self.test_images_against, percent(with),
-if leans { "So it leans on them." } else { "That does not show that it leans on them." }),
-_ => "Whether the model leans on them is not known: that takes test pictures that go against them, and others.".into(),
-};
-        lines.extend(self.tell_the_class.then_some(leaning));
+        lines
+    }
+
+    fn copy_lines(&self) -> Vec<String> {
+        let mut lines = vec![format!(
+            "Groups of near-copies: {}. Those that span the training and test sets, or two \
+             classes: {}.",
+            self.count_in_words("copies", self.copies.len()),
+            self.crossing_copies
+        )];
+
+        for group in self.copies.iter().take(MAX_LISTED) {
+            lines.push(format!("  {}", some_of(group)));
+        }
         lines
     }
 }
 
-fn effect(leaning: Option<f64>, not_checked: &Option<String>, class: &str) -> String {
-    let cause = not_checked.as_deref().unwrap_or_default();
-    leaning.map_or(format!("Its effect was not checked: {cause}."), |share| {
-        format!("Pasted on other pictures, it turns {:.0}% of them into {class}.", 100.0 * share)
-    })
+/// Returns a line that names a mark, and indented lines with its details.
+fn describe_mark(mark: &FoundMark) -> Vec<String> {
+    let FoundMark { id, class, gap, .. } = mark;
+
+    let mut details = vec![describe_effect(mark.leaning, mark.not_checked.as_deref(), class)];
+    if mark.is_the_class {
+        details.push(format!("It looks like {class} itself, so it is probably not a shortcut."));
+    }
+    if !mark.words.is_empty() {
+        details.push(format!("Words that describe it: {}.", mark.words.join(", ")));
+    }
+    if let (Some(image), Some(sighting)) = (mark.images.first(), mark.places.first()) {
+        let [x, y] = sighting.point.map(|share| 100.0 * share);
+        details.push(format!("Clearest in {image}, {x:.0}% across and {y:.0}% down."));
+    }
+
+    let mut lines = vec![format!(
+        "  {id}  is in {} of the {class} pictures and {} of the others (similarity gap {gap:.2})",
+        percent(mark.share_in_class),
+        percent(mark.share_elsewhere)
+    )];
+    lines.extend(details.iter().map(|detail| format!("{DETAIL_INDENT}{detail}")));
+    lines
+}
+
+/// Says what pasting a mark does to the predictions, or why that is not known.
+fn describe_effect(leaning: Option<f64>, not_checked: Option<&str>, class: &str) -> String {
+    match leaning {
+        Some(share) => format!(
+            "When it is pasted on other pictures, {:.0}% of them are predicted as {class}.",
+            100.0 * share
+        ),
+        None => format!("Its effect was not checked: {}.", not_checked.unwrap_or_default()),
+    }
+}
+
+impl Surroundings {
+    /// Returns the findings as short paragraphs, for the terminal and the inspector.
+    pub fn in_words(&self) -> Vec<String> {
+        let verdict = if self.tell_the_class { "give away" } else { "say little about" };
+        let mut lines = vec![format!(
+            "The surroundings {verdict} the class. With the subject painted over, a classifier \
+             gets {} of {} training pictures right, and always guessing the commonest class gets \
+             {}.",
+            percent(self.accuracy),
+            self.images,
+            percent(self.chance)
+        )];
+
+        for typical in self.classes.iter().take(MAX_LISTED) {
+            lines.push(format!(
+                "In {:.0}% of the {} pictures, the surroundings are typical of that class. They \
+                 resemble {}.",
+                100.0 * typical.share,
+                typical.class,
+                typical.words.join(" or ")
+            ));
+        }
+
+        if self.tell_the_class {
+            lines.push(self.describe_reliance());
+        }
+        lines
+    }
+
+    /// Says whether the model does worse on pictures whose surroundings are misleading.
+    fn describe_reliance(&self) -> String {
+        let (Some(leans), Some(against), Some(with)) =
+            (self.leans, self.accuracy_against, self.accuracy_with)
+        else {
+            return "Whether the model relies on the surroundings is not known. That needs test \
+                    pictures with their own class's surroundings, and some with another class's."
+                .into();
+        };
+
+        let conclusion = if leans {
+            "So it relies on the surroundings."
+        } else {
+            "That does not show that it relies on the surroundings."
+        };
+        format!(
+            "The model is right on {} of the {} test pictures that have another class's \
+             surroundings, and on {} of the others. {conclusion}",
+            percent(against),
+            self.test_images_against,
+            percent(with)
+        )
+    }
 }

@@ -1,51 +1,75 @@
-//! Configs that are compiled in, with the files that they name.
+//! The configs that are compiled into the program, with the files that they name.
 
 use std::path::{Path, PathBuf};
 
 use explain_base::output::Staged;
-use crate::{Error, Result};
+use explain_base::{Error, Result};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-macro_rules! files {
-    ($($path:literal,)*) => { &[$(($path, include_bytes!(concat!(env!("BUNDLED"), "/", $path)))),*] };
-}
-
+/// The general vocabulary, from which concepts are picked when the user gives no list.
 pub const VOCABULARY: &str = include_str!(concat!(env!("BUNDLED"), "/concepts/general.txt"));
 
-const FILES: &[(&str, &[u8])] = files![
-    "configs/cifar10.toml",
-    "configs/cifar10-full.toml",
-    "configs/cifar100.toml",
-    "configs/paper/cifar10.toml",
-    "configs/paper/cifar100.toml",
-    "configs/paper/cub.toml",
-    "configs/paper/places365.toml",
-    "configs/paper/imagenet.toml",
-    "concepts/cifar100.txt",
-    "concepts/cifar100.relevant.json",
-    "concepts/cifar10.txt",
-    "concepts/cifar10.relevant.json",
-    "data/cifar10-sample/batches.meta.txt",
-    "data/cifar10-sample/data_batch_1.bin",
-    "data/cifar10-sample/test_batch.bin",
+/// A file of the repository that is compiled in.
+struct BundledFile {
+    /// Its path from the repository's root.
+    path: &'static str,
+    bytes: &'static [u8],
+}
+
+/// Compiles a file in. The build script sets `BUNDLED` to the folder that its path starts from.
+macro_rules! bundled {
+    ($path:literal) => {
+        BundledFile { path: $path, bytes: include_bytes!(concat!(env!("BUNDLED"), "/", $path)) }
+    };
+}
+
+const FILES: &[BundledFile] = &[
+    bundled!("configs/cifar10.toml"),
+    bundled!("configs/cifar10-full.toml"),
+    bundled!("configs/cifar100.toml"),
+    bundled!("configs/paper/cifar10.toml"),
+    bundled!("configs/paper/cifar100.toml"),
+    bundled!("configs/paper/cub.toml"),
+    bundled!("configs/paper/places365.toml"),
+    bundled!("configs/paper/imagenet.toml"),
+    bundled!("concepts/cifar100.txt"),
+    bundled!("concepts/cifar100.relevant.json"),
+    bundled!("concepts/cifar10.txt"),
+    bundled!("concepts/cifar10.relevant.json"),
+    bundled!("data/cifar10-sample/batches.meta.txt"),
+    bundled!("data/cifar10-sample/data_batch_1.bin"),
+    bundled!("data/cifar10-sample/test_batch.bin"),
 ];
 
-/// Writes the files under `cache`, laid out as in the repository, and returns the config's path.
+/// Writes the files under `cache`, laid out as in the repository, and returns the path of the
+/// config that is called `name`.
 pub(super) fn unpack(name: &Path, cache: &Path) -> Result<PathBuf> {
-    let names = FILES.iter().filter_map(|(path, _)| path.strip_prefix("configs/"));
-    if !names.clone().any(|known| Path::new(known) == name) {
-        let (name, known) = (name.display(), names.collect::<Vec<_>>().join(", "));
-        return Err(Error::Config(format!(
-            "there is no config {name}, here or in configs/; the built-in ones are {known}"
-        )));
-    }
-    // Another version's files get another folder, so that its runs can still be repeated.
-    let version =
-        FILES.iter().fold(0, |seed, (_, bytes)| xxhash_rust::xxh3::xxh3_64_with_seed(bytes, seed));
+    check_is_built_in(name)?;
+
+    // Each version of the files gets its own folder, so that another version's runs still repeat.
+    let version = FILES.iter().fold(0, |seed, file| xxh3_64_with_seed(file.bytes, seed));
     let root = cache.join(format!("builtin/{version:016x}"));
-    for (path, bytes) in FILES {
-        if !std::fs::read(root.join(path)).is_ok_and(|found| found == *bytes) {
-            Staged::write(&root.join(path), |file| file.write_all(bytes))?.commit()?;
+
+    for file in FILES {
+        let path = root.join(file.path);
+        let is_intact = std::fs::read(&path).is_ok_and(|found| found == file.bytes);
+        if !is_intact {
+            Staged::write(&path, |out| out.write_all(file.bytes))?.commit()?;
         }
     }
     Ok(root.join("configs").join(name))
+}
+
+fn check_is_built_in(name: &Path) -> Result<()> {
+    let configs: Vec<&str> =
+        FILES.iter().filter_map(|file| file.path.strip_prefix("configs/")).collect();
+    if configs.iter().any(|config| Path::new(config) == name) {
+        return Ok(());
+    }
+
+    Err(Error::Config(format!(
+        "there is no config {}, here or in configs/; the built-in ones are {}",
+        name.display(),
+        configs.join(", ")
+    )))
 }

@@ -1,82 +1,45 @@
-//! The `[fixes]` section: what a user has changed about the training pictures, which stay as they are.
+//! Everything that a user has changed about a run, as sentences by which a change can be undone.
+//!
+//! Such changes lie in three sections of the config: `[fixes]`, `[concepts]` and `[seen]`.
 
-use std::collections::BTreeMap;
+use super::keys::Config;
 
-use serde::{Deserialize, Serialize};
-
-use explain_model::Map;
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct FixesConfig {
-    pub leave_out: Vec<String>,
-    /// From a picture to its class. With several labels, it has a line for each answer that is changed.
-    pub relabel: BTreeMap<String, String>,
-    pub ignore: Vec<IgnoredMark>,
-}
-
-impl FixesConfig {
-    pub(super) fn is_empty(&self) -> bool {
-        *self == Self::default()
+impl Config {
+    /// Returns a sentence for each change that a user has made, such as "Leaves out cat/1.jpg".
+    pub fn fixes_in_words(&self) -> Vec<String> {
+        self.clone().take_fixes(|_| true)
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
-        let is_sound = |location: &MarkLocation| {
-            Map::parse(&location.cells).is_some() && location.cells().contains(&true)
+    /// Removes the changes whose sentences `is_picked` accepts, and returns those sentences.
+    pub fn take_fixes(&mut self, is_picked: impl Fn(&String) -> bool) -> Vec<String> {
+        let mut taken = Vec::new();
+        let mut stays = |sentence: String| {
+            if is_picked(&sentence) {
+                taken.push(sentence);
+                return false;
+            }
+            true
         };
-        let is_damaged =
-            |mark: &&IgnoredMark| mark.places.is_empty() || !mark.places.iter().all(is_sound);
-        self.ignore.iter().find(is_damaged).map_or(Ok(()), |IgnoredMark { id, .. }| {
-            Err(format!("the places of the mark {id} in fixes.ignore are damaged; remove it, and ignore it again with explain fix"))
-        })
+
+        let Self { concepts, seen, fixes, .. } = self;
+        fixes
+            .ignore
+            .retain(|mark| stays(format!("Ignores the mark {} of {}", mark.id, mark.class)));
+
+        concepts.exclude.retain(|text| stays(format!("Bans “{text}”")));
+        concepts.add.retain(|text| stays(format!("Adds “{text}”")));
+        concepts.taught.retain(|concept| {
+            let pictures = concept.yes.len() + concept.no.len() + concept.boxes.len();
+            stays(format!("Teaches “{}” from {pictures} pictures", concept.text))
+        });
+        seen.names.retain(|pattern| stays(format!("Names a pattern “{}”", pattern.name)));
+
+        fixes.relabel.retain(|image, answers| {
+            // With several labels, there is a line for each answer that is changed.
+            stays(format!("Labels {image} as {}", answers.replace('\n', " and ")))
+        });
+        fixes.leave_out.retain(|image| stays(format!("Leaves out {image}")));
+
+        taken
     }
-}
-
-/// A mark, by example.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct IgnoredMark {
-    pub id: String,
-    pub class: String,
-    pub places: Vec<MarkLocation>,
-    /// The share of other pictures that it turned before it was ignored.
-    pub leaning: Option<f64>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct MarkLocation {
-    pub image: String,
-    /// A square grid over the picture, row by row, with 0 where the mark is not.
-    pub cells: String,
-}
-
-impl MarkLocation {
-    pub fn cells(&self) -> Vec<bool> {
-        self.cells.bytes().map(|digit| digit != b'0').collect()
-    }
-}
-
-/// A box round a mark, or round a concept.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct MarkBox {
-    /// A training picture.
-    pub image: String,
-    /// Left, top, right and bottom, in percent of the upright picture.
-    pub edges: [u8; 4],
-}
-
-/// A concept that is taught by training pictures.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct TaughtConcept {
-    /// Its name.
-    pub text: String,
-    /// Pictures that have it.
-    pub yes: Vec<String>,
-    /// Pictures that do not.
-    pub no: Vec<String>,
-    /// Pictures that have it, and where.
-    pub boxes: Vec<MarkBox>,
 }

@@ -2,26 +2,41 @@
 
 use clip_embed::Precision;
 
-use super::Config;
+use super::keys::Config;
 
-/// The text without `data.split_copies`, if it has that key. Its lines keep their numbers.
+/// Removes the key `data.split_copies` from a config's text, or returns `None` if it lacks the key.
+///
+/// The key's line is left empty, so that error messages still give the right line numbers.
 pub(super) fn without_retired_keys(text: &str) -> Option<String> {
-    let is_retired = |line: &&str| line.split('=').next().map(str::trim) == Some("split_copies");
-    text.lines().find(is_retired).map(|line| text.replacen(line, "", 1))
+    let retired = text.lines().find(|line| {
+        let key = line.split('=').next().unwrap_or_default();
+        key.trim() == "split_copies"
+    })?;
+    Some(text.replacen(retired, "", 1))
 }
 
-/// A config with that key has the run's choices among the user's keys, and lists them in `[chosen]`.
-pub(super) fn part_choices(Config { encoder, classifier, chosen, .. }: &mut Config) {
-    let Some(chosen) = chosen else { return };
-    classifier.l2.take_if(|l2| chosen.l2 == Some(*l2));
-    encoder.revision.take_if(|revision| chosen.revision.as_ref() == Some(revision));
-    if chosen.precision == Some(encoder.precision) {
-        encoder.precision = Precision::Auto;
+/// Clears the keys that only repeat `[chosen]`.
+///
+/// The releases that saved `data.split_copies` also wrote a run's own choices into the user's keys.
+/// Left there, they would be taken for the user's wishes, and never be chosen again.
+pub(super) fn clear_chosen_keys(config: &mut Config) {
+    let Some(chosen) = &config.chosen else { return };
+
+    if config.classifier.l2 == chosen.l2 {
+        config.classifier.l2 = None;
+    }
+    if config.encoder.revision == chosen.revision {
+        config.encoder.revision = None;
+    }
+    if Some(config.encoder.precision) == chosen.precision {
+        config.encoder.precision = Precision::Auto;
     }
 }
 
-/// Their runs judged the whole picture, and so do their repeats and fixes unless the user says otherwise.
-pub(super) fn judge_whole(config: &mut Config) {
+/// Turns off automatic cropping, for a run that was saved before pictures were cropped.
+///
+/// That run judged whole pictures, so its repeats and fixes do too, unless the user says otherwise.
+pub(super) fn judge_whole_pictures(config: &mut Config) {
     if config.seen.subject == "auto" {
         config.seen.subject = "whole".into();
     }

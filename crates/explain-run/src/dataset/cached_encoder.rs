@@ -1,82 +1,95 @@
-//! The encoder behind the cache: only what is missing is computed, and each result is kept at once.
+//! The encoder behind the cache. It computes only what is missing, and stores each result at once.
 
 use std::path::Path;
 use std::sync::{Arc, Once, OnceLock};
 
-use clip_embed::{Checkpoint, Encoder, ImageTower, TextTower};
+use clip_embed::{Checkpoint, Download, Encoder, ImageTower, TextTower, full_name};
+use explain_base::Result;
+use explain_model::{Calibration, EncoderConfig, EncoderIdentity};
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, aview1};
 
 use crate::cache::{Cache, Key};
-use explain_model::{Calibration, EncoderIdentity};
-use crate::{Context, EncoderConfig, Result};
+use crate::context::Context;
 
-/// Texts embedded between two writes to the cache.
+/// The number of texts that are embedded between two writes to the cache.
 const TEXT_BATCH: usize = 64;
 
 /// An [`Encoder`] behind the embedding cache. It embeds pictures and texts as unit-norm rows.
+///
+/// Clones share the cache and the loaded weights.
 #[derive(Clone)]
 pub struct CachedEncoder {
     encoder: Encoder,
     settings: EncoderConfig,
     cache: Option<Arc<Cache>>,
-    /// Present when work goes on past a cache that fails, with one warning.
+    /// If this is present, a failure of the cache is no error, and gives one warning in all.
     cache_warning: Option<Arc<Once>>,
     image_tower: Arc<OnceLock<ImageTower>>,
     pub(super) context: Context,
 }
 
+/// A text that is not in the cache, with the row that its embedding belongs in.
+struct MissingText<'a> {
+    text: &'a String,
+    row: ArrayViewMut1<'a, f32>,
+}
+
 impl CachedEncoder {
-    /// Finds or downloads the model. Its weights are loaded when something is missing from the cache.
+    /// Finds or downloads the model. Its weights are not loaded until something must be embedded.
     pub fn new(config: &EncoderConfig, context: &Context) -> Result<Self> {
-        let cache = Some(Arc::new(context.open_cache()?));
-        Ok(Self { cache, ..Self::uncached(config, context)? })
+        let cache = Arc::new(context.open_cache()?);
+        Ok(Self { cache: Some(cache), ..Self::uncached(config, context)? })
     }
 
-    /// One that goes on without the cache wherever that fails.
+    /// Does what [`new`](Self::new) does, but a cache that fails gives a warning and not an error.
     pub fn with_optional_cache(config: &EncoderConfig, context: &Context) -> Result<Self> {
-        let encoder =
-            Self { cache_warning: Some(Once::new().into()), ..Self::uncached(config, context)? };
-        Ok(Self { cache: encoder.tolerate(context.open_cache())?.map(Arc::new), ..encoder })
+        let mut encoder = Self::uncached(config, context)?;
+        encoder.cache_warning = Some(Arc::new(Once::new()));
+        encoder.cache = encoder.tolerate_cache_failure(context.open_cache())?.map(Arc::new);
+        Ok(encoder)
     }
 
-    /// One that neither reads nor writes the embedding cache.
+    /// Does what [`new`](Self::new) does, but never reads or writes the embedding cache.
     pub fn uncached(config: &EncoderConfig, context: &Context) -> Result<Self> {
-        let (mut settings, context) = (config.clone(), context.clone());
+        let mut settings = config.clone();
         let checkpoint = match config.folder(Path::new("")) {
             Some(folder) => Checkpoint::open(&folder)?,
             None => {
-                let report = |download: clip_embed::Download| {
-                    context.downloading(download.file, download.done, download.total)
-                };
-                let listener = context.clone();
-                let hub = context.hub.clone().on_warning(move |warning| listener.warn(warning));
-                settings.model = clip_embed::full_name(&config.model).into();
-                hub.checkpoint(&config.model, config.revision.as_deref(), &report)?
+                settings.model = full_name(&config.model).into();
+                fetch_checkpoint(config, context)?
             }
         };
         settings.revision = checkpoint.commit().map(String::from);
+
         let encoder = Encoder::new(checkpoint, config.precision, config.backend)?;
         settings.precision = encoder.precision();
-        let (cache, cache_warning, image_tower) = Default::default();
-        Ok(Self { encoder, settings, cache, cache_warning, image_tower, context })
+
+        Ok(Self {
+            encoder,
+            settings,
+            cache: None,
+            cache_warning: None,
+            image_tower: Arc::default(),
+            context: context.clone(),
+        })
     }
 
-    /// The same loaded model, reporting to another context.
+    /// Returns the same loaded model, reporting to another context.
     pub fn with_context(&self, context: &Context) -> Self {
         Self { context: context.clone(), ..self.clone() }
     }
 
-    /// The config, with its revision and precision settled.
+    /// Returns the encoder's config, with the revision and the precision that are in use.
     pub fn settings(&self) -> &EncoderConfig {
         &self.settings
     }
 
-    /// A text that differs whenever the weights, the backend or the precision do.
+    /// Returns a text that differs whenever the weights, the backend or the precision do.
     pub fn identity(&self) -> String {
         self.encoder.identity()
     }
 
-    /// What a model keeps, to know this encoder again.
+    /// Returns what a trained model keeps in order to recognise this encoder later.
     pub fn for_model(&self) -> EncoderIdentity {
         EncoderIdentity {
             config: self.settings.clone(),
@@ -84,61 +97,85 @@ impl CachedEncoder {
         }
     }
 
+    /// Returns the encoder's files, which give its dimensions and its fingerprint.
     pub fn checkpoint(&self) -> &Checkpoint {
         self.encoder.checkpoint()
     }
 
+    /// Returns the calibration that is built into the program for these weights, if there is one.
     pub fn shipped_calibration(&self) -> Option<Calibration> {
         Calibration::shipped(self.checkpoint().fingerprint())
     }
 
-    /// Fails if ready embeddings of pictures or of texts are not this encoder's, as far as can be told.
+    /// Fails if embeddings that the user supplied, of pictures or of texts, come from another
+    /// encoder. This can only be told for an encoder with a built-in calibration.
     pub fn check_made(
         &self,
         pictures: Option<ArrayView2<f32>>,
         texts: Option<ArrayView2<f32>>,
     ) -> Result<()> {
-        let calibration =
-            (pictures.is_some() || texts.is_some()).then(|| self.shipped_calibration()).flatten();
-        calibration.map_or(Ok(()), |known| known.check_cones(pictures, texts, &self.settings.model))
+        if pictures.is_none() && texts.is_none() {
+            return Ok(());
+        }
+
+        match self.shipped_calibration() {
+            Some(calibration) => calibration.check_cones(pictures, texts, &self.settings.model),
+            None => Ok(()),
+        }
     }
 
-    /// One row per text. A text that is too long for the model is cut, with a warning.
+    /// Embeds each text as a row. A text that is too long for the model is cut, with a warning.
     pub fn texts(&self, texts: &[String]) -> Result<Array2<f32>> {
-        let key = |text: &str| self.key(b"text", text.as_bytes());
         let mut rows = Array2::zeros((texts.len(), self.checkpoint().dimensions()));
+
         let mut missing = Vec::new();
         for (text, mut row) in texts.iter().zip(rows.outer_iter_mut()) {
-            if !self.recall(key(text), &mut row)? {
-                missing.push((text, row));
+            if !self.read_cached_row(self.text_key(text), &mut row)? {
+                missing.push(MissingText { text, row });
             }
         }
-        let tower = (!missing.is_empty()).then(|| self.encoder.text_tower()).transpose()?;
-        self.warn_of_long_texts(texts, tower.as_ref())?;
-        if let Some(tower) = tower {
-            let stage = self.context.stage("embedding texts", missing.len());
-            for batch in missing.chunks_mut(TEXT_BATCH) {
-                let embedded = tower.embed(&Vec::from_iter(batch.iter().map(|(text, _)| *text)))?;
-                for ((text, row), vector) in batch.iter_mut().zip(embedded.outer_iter()) {
-                    self.keep(key(text), vector, row)?;
-                }
-                stage.advance(batch.len())?;
-            }
+
+        if missing.is_empty() {
+            self.warn_of_long_texts(texts, None)?;
+        } else {
+            let tower = self.encoder.text_tower()?;
+            self.warn_of_long_texts(texts, Some(&tower))?;
+            self.embed_texts(&tower, &mut missing)?;
         }
         Ok(rows)
     }
 
+    /// Fills the rows of the missing texts, and stores them in the cache.
+    fn embed_texts(&self, tower: &TextTower, missing: &mut [MissingText]) -> Result<()> {
+        let stage = self.context.stage("embedding texts", missing.len());
+
+        for batch in missing.chunks_mut(TEXT_BATCH) {
+            let texts: Vec<&String> = batch.iter().map(|missing| missing.text).collect();
+            let embeddings = tower.embed(&texts)?;
+
+            for (missing, embedding) in batch.iter_mut().zip(embeddings.outer_iter()) {
+                missing.row.assign(&embedding);
+                self.cache_row(self.text_key(missing.text), embedding)?;
+            }
+            stage.advance(batch.len())?;
+        }
+        Ok(())
+    }
+
+    /// Warns of each text that the model cuts short. `tower` is given if it is loaded already.
     fn warn_of_long_texts(&self, texts: &[String], tower: Option<&TextTower>) -> Result<()> {
-        // A tokenizer can take seconds to load, and most lists do not need one.
-        let suspects =
-            Vec::from_iter(texts.iter().filter(|text| !self.checkpoint().surely_reads(text)));
-        let loaded = (tower.is_none() && !suspects.is_empty())
-            .then(|| self.encoder.tokenizer())
-            .transpose()?;
-        let Some(tokenizer) = tower.map(TextTower::tokenizer).or(loaded.as_ref()) else {
+        // A tokenizer can take seconds to load, and most texts are clearly short enough.
+        let possibly_long: Vec<&String> =
+            texts.iter().filter(|text| !self.checkpoint().surely_reads(text)).collect();
+        if possibly_long.is_empty() {
             return Ok(());
+        }
+
+        let tokenizer = match tower {
+            Some(tower) => tower.tokenizer(),
+            None => &self.encoder.tokenizer()?,
         };
-        for text in suspects {
+        for text in possibly_long {
             if tokenizer.encode(text)?.truncated {
                 self.context.warn(&format!(
                     "\"{text}\" is longer than the model reads, so its end is cut; shorten it"
@@ -148,51 +185,81 @@ impl CachedEncoder {
         Ok(())
     }
 
-    pub(super) fn has_image_tower(&self) -> bool {
-        self.image_tower.get().is_some()
-    }
-
+    /// Returns the half of the encoder that embeds pictures, loading its weights the first time.
     pub fn image_tower(&self) -> Result<&ImageTower> {
         if let Some(tower) = self.image_tower.get() {
             return Ok(tower);
         }
+
         let tower = self.encoder.image_tower()?;
         Ok(self.image_tower.get_or_init(|| tower))
     }
 
+    /// Returns whether the image tower's weights are loaded.
+    pub(super) fn has_image_tower(&self) -> bool {
+        self.image_tower.get().is_some()
+    }
+
+    pub(super) fn has_cache(&self) -> bool {
+        self.cache.is_some()
+    }
+
+    /// Returns the cache's key for this encoder's output of some `kind`, such as `text`.
     pub(super) fn key(&self, kind: &[u8], content: &[u8]) -> Key {
         Key::of(&[self.encoder.identity().as_bytes(), kind, content])
     }
 
-    fn tolerate<T>(&self, result: Result<T>) -> Result<Option<T>> {
-        let (Err(error), Some(once)) = (&result, &self.cache_warning) else {
-            return result.map(Some);
-        };
-        once.call_once(|| self.context.warn(&format!("going on without the cache: {error}")));
-        Ok(None)
+    fn text_key(&self, text: &str) -> Key {
+        self.key(b"text", text.as_bytes())
     }
 
-    /// Nothing, if there is no cache or it may fail and did.
+    /// Runs `work` on the cache. Returns `None` if there is no cache, or an optional one failed.
     pub(super) fn with_cache<T>(
         &self,
         work: impl FnOnce(&Cache) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.cache.as_ref().map_or(Ok(None), |cache| self.tolerate(work(cache)))
+        match &self.cache {
+            Some(cache) => self.tolerate_cache_failure(work(cache)),
+            None => Ok(None),
+        }
     }
 
-    pub(super) fn recall(&self, key: Key, row: &mut ArrayViewMut1<f32>) -> Result<bool> {
-        let found = self.with_cache(|cache| cache.get(key))?.flatten();
-        let found = found.filter(|vector| vector.len() == row.len());
-        Ok(found.map(|vector| row.assign(&aview1(&vector))).is_some())
+    /// Turns an error into `None` and a warning, if the cache is optional.
+    fn tolerate_cache_failure<T>(&self, result: Result<T>) -> Result<Option<T>> {
+        let error = match result {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) => error,
+        };
+        let Some(warning) = &self.cache_warning else { return Err(error) };
+
+        warning.call_once(|| self.context.warn(&format!("going on without the cache: {error}")));
+        Ok(None)
     }
 
-    pub(super) fn keep(
-        &self,
-        key: Key,
-        vector: ArrayView1<f32>,
-        row: &mut ArrayViewMut1<f32>,
-    ) -> Result<()> {
-        row.assign(&vector);
-        self.with_cache(|cache| cache.put(key, vector.iter().copied())).map(drop)
+    /// Fills `row` from the cache, and returns whether the cache had an embedding for it.
+    pub(super) fn read_cached_row(&self, key: Key, row: &mut ArrayViewMut1<f32>) -> Result<bool> {
+        match self.with_cache(|cache| cache.get(key))?.flatten() {
+            Some(embedding) if embedding.len() == row.len() => {
+                row.assign(&aview1(&embedding));
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
     }
+
+    /// Stores an embedding in the cache, if there is one.
+    pub(super) fn cache_row(&self, key: Key, embedding: ArrayView1<f32>) -> Result<()> {
+        self.with_cache(|cache| cache.put(key, embedding.iter().copied()))?;
+        Ok(())
+    }
+}
+
+/// Finds a model in Hugging Face's cache, or downloads it with reports of progress.
+fn fetch_checkpoint(config: &EncoderConfig, context: &Context) -> Result<Checkpoint> {
+    let listener = context.clone();
+    let hub = context.hub.clone().on_warning(move |warning| listener.warn(warning));
+
+    let report =
+        |download: Download| context.downloading(download.file, download.done, download.total);
+    Ok(hub.checkpoint(&config.model, config.revision.as_deref(), &report)?)
 }

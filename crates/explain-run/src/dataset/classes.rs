@@ -1,128 +1,200 @@
-//! What the classes are called.
+//! What the classes are called, and which words a text encoder should be given for them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use explain_base::files::read_lines;
-use crate::{Config, Context, Error, Result, Unusable};
+use explain_base::{Error, Progress, Result, Unusable};
+use itertools::Itertools;
 
+use crate::config::Config;
+
+/// The names of a dataset's classes.
 #[derive(Clone)]
 pub struct Classes {
-    /// By label.
+    /// The name that is shown for each class, in the order of the classes' numbers.
     pub names: Vec<String>,
-    /// Each name and each given synonym, with its label. Empty when the classes are only ids.
+    /// Each class's name in ordinary words and then its synonyms, each with the class's number.
+    /// It is empty if the classes are only ids.
     pub words: Vec<(String, usize)>,
-    /// The classes as the data has them, and the file that named them, if one did.
+    /// If a file of names was given: the classes as the data spells them, and that file.
     pub renamed: Option<(Vec<String>, PathBuf)>,
 }
 
 impl Classes {
-    pub(super) fn named(names: Vec<String>) -> Self {
+    /// Takes the names as they are.
+    pub(crate) fn named(names: Vec<String>) -> Self {
         let words = names.iter().map(|name| spoken(name)).zip(0..).collect();
         Self { words, names, renamed: None }
     }
 
-    /// `file` has lines of `id name` or `id name, synonym, ...`.
-    pub(super) fn read(ids: Vec<String>, file: Option<&Path>, context: &Context) -> Result<Self> {
-        let Some(file) = file else {
-            if !ids.iter().all(|id| is_id(id)) {
-                return Ok(Self::named(ids));
-            }
-            context.warn("the classes are only ids, so zero-shot is left out, and no concept is known as a class's name; give --names or data.names a file of \"id name\" lines");
-            return Ok(Self { names: ids, words: Vec::new(), renamed: None });
-        };
+    /// Names the classes that the data calls `ids`.
+    ///
+    /// `file`, if there is one, has lines of the form `id name` or `id name, synonym, ...`.
+    pub(crate) fn read(ids: Vec<String>, file: Option<&Path>, progress: &Progress) -> Result<Self> {
+        if let Some(file) = file {
+            return Self::renamed_by(file, ids, progress);
+        }
+        if !are_only_ids(&ids) {
+            return Ok(Self::named(ids));
+        }
+
+        progress.warn(
+            "the classes are only ids, so the zero-shot baseline is left out, and concepts that \
+             just name a class cannot be recognised; give --names or data.names a file of \
+             \"id name\" lines",
+        );
+        Ok(Self { names: ids, words: Vec::new(), renamed: None })
+    }
+
+    fn renamed_by(file: &Path, ids: Vec<String>, progress: &Progress) -> Result<Self> {
         let lines = read_lines(file)?;
-        let (mut names, mut words) = (Vec::new(), Vec::new());
-        for (label, id) in ids.iter().enumerate() {
+        let mut names = Vec::new();
+        let mut words = Vec::new();
+
+        for (class, id) in ids.iter().enumerate() {
             let given = words_for(id, &lines).map_err(|problem| Error::file(file, problem))?;
-            let name = given[0].replace(char::is_whitespace, " ");
-            names.push(if given[0] == id { id.clone() } else { name });
-            words.extend(given.into_iter().map(|word| (spoken(word), label)));
+            if given[0] == id {
+                names.push(id.clone());
+            } else {
+                names.push(given[0].replace(char::is_whitespace, " "));
+            }
+            words.extend(given.into_iter().map(|word| (spoken(word), class)));
         }
-        if names == ids && words.len() == ids.len() {
-            let advice = "start each line with a class's folder or label";
-            context.warn(&format!("{} renames no class; {advice}", file.display()));
+
+        let has_synonyms = words.len() > ids.len();
+        if names == ids && !has_synonyms {
+            progress.warn(&format!(
+                "{} renames no class; start each line with a class's folder or label",
+                file.display()
+            ));
         }
-        // In ImageNet, a bird and a machine are both "crane".
-        let mut uses = HashMap::<String, usize>::new();
-        names.iter().for_each(|name| *uses.entry(name.clone()).or_default() += 1);
-        let distinct = |(name, id): (String, &String)| {
-            if uses[&name] > 1 { format!("{name} ({id})") } else { name }
-        };
-        let names = names.into_iter().zip(&ids).map(distinct).collect();
+
+        let names = made_distinct(&names, &ids);
         Ok(Self { names, words, renamed: Some((ids, file.into())) })
     }
 
+    /// Returns every name and synonym in ordinary words, or none if the classes are only ids.
     pub fn spoken_names(&self) -> Vec<String> {
         self.words.iter().map(|(word, _)| word.clone()).collect()
     }
 
-    /// A text per class for zero-shot, unless they are only ids.
-    pub(super) fn prompts(&self) -> Option<Vec<String>> {
-        let (classes, prompt) = (self.words.chunk_by(|a, b| a.1 == b.1), "a photo of a");
-        (!self.words.is_empty())
-            .then(|| classes.map(|words| format!("{prompt} {}", words[0].0)).collect())
-    }
-
-    pub(super) fn check_trained(&self, labels: &[usize], config: &Config) -> Result<()> {
-        let source = config.data.classes.as_ref().or(config.data.train.as_ref());
-        let source = source.map_or("the dataset".into(), |path| path.display().to_string());
-        if self.names.len() < 2 {
-            return Err(Unusable::TooFewClasses(source).into());
+    /// Returns a prompt for each class, for the zero-shot baseline, unless they are only ids.
+    pub(crate) fn prompts(&self) -> Option<Vec<String>> {
+        if self.words.is_empty() {
+            return None;
         }
-        let trained: HashSet<_> = labels.iter().collect();
-        let Some(label) = (0..self.names.len()).find(|label| !trained.contains(label)) else {
-            return Ok(());
+
+        // A class's first word is its name.
+        let names = self.words.iter().unique_by(|(_, class)| *class);
+        Some(names.map(|(name, _)| format!("a photo of a {name}")).collect())
+    }
+
+    /// Fails unless there are at least two classes, and each occurs among the training `labels`.
+    pub(crate) fn check_trained(&self, labels: &[usize], config: &Config) -> Result<()> {
+        let dataset = match config.data.classes.as_ref().or(config.data.train.as_ref()) {
+            Some(path) => path.display().to_string(),
+            None => "the dataset".into(),
         };
-        Err(Unusable::UntrainedClass { class: self.names[label].clone(), dataset: source }.into())
+        if self.names.len() < 2 {
+            return Err(Unusable::TooFewClasses(dataset).into());
+        }
+
+        let trained: HashSet<usize> = labels.iter().copied().collect();
+        for (class, name) in self.names.iter().enumerate() {
+            if !trained.contains(&class) {
+                return Err(Unusable::UntrainedClass { class: name.clone(), dataset }.into());
+            }
+        }
+        Ok(())
     }
 }
 
-/// Unless they are only ids.
+/// Adds its id to each name that several classes share. In ImageNet, for example, a bird and a
+/// machine are both called "crane".
+fn made_distinct(names: &[String], ids: &[String]) -> Vec<String> {
+    let uses = names.iter().counts();
+
+    let mut distinct = Vec::new();
+    for (name, id) in names.iter().zip(ids) {
+        distinct.push(if uses[name] > 1 { format!("{name} ({id})") } else { name.clone() });
+    }
+    distinct
+}
+
+/// Returns the classes' names in ordinary words, or none if the classes are only ids.
 pub fn spoken_names(classes: &[String]) -> Vec<String> {
-    let are_ids = classes.iter().all(|class| is_id(class));
-    classes.iter().filter(|_| !are_ids).map(|class| spoken(class)).collect()
+    if are_only_ids(classes) {
+        return Vec::new();
+    }
+    classes.iter().map(|class| spoken(class)).collect()
 }
 
-/// `001.Black_footed_Albatross` as one would say it.
+/// Turns a name such as `001.Black_footed_Albatross` into `Black footed Albatross`.
 fn spoken(name: &str) -> String {
-    let numbered = name
-        .split_once(['.', '_', '-'])
-        .filter(|(id, rest)| id.len() > 1 && is_id(id) && rest.starts_with(char::is_alphabetic));
-    numbered.map_or(name, |(_, rest)| rest).replace('_', " ")
+    let mut words = name;
+
+    // A prefix of one character is kept, because it is often part of the name, as in `4_wheeler`.
+    if let Some((prefix, rest)) = name.split_once(['.', '_', '-'])
+        && prefix.len() > 1
+        && is_id(prefix)
+        && rest.starts_with(char::is_alphabetic)
+    {
+        words = rest;
+    }
+    words.replace('_', " ")
 }
 
-/// Such as `n01440764`, `007` or `class_3`.
+fn are_only_ids(classes: &[String]) -> bool {
+    classes.iter().all(|class| is_id(class))
+}
+
+/// Returns whether a name means nothing to a text encoder, like `n01440764`, `007` or `class_3`.
 fn is_id(name: &str) -> bool {
+    let has_digit = name.contains(|c: char| c.is_ascii_digit());
     let letters: String = name.to_lowercase().chars().filter(|c| c.is_alphabetic()).collect();
-    name.contains(|c: char| c.is_ascii_digit())
-        && (letters.len() <= 1 || ["class", "label", "id"].contains(&letters.as_str()))
+    let has_no_meaning = letters.len() <= 1 || matches!(letters.as_str(), "class" | "label" | "id");
+
+    has_digit && has_no_meaning
 }
 
-pub(super) fn name_in<'a>(id: &'a str, lines: &'a [String]) -> Option<&'a str> {
+/// Returns the name that the `lines` of a file of names give to the class `id`.
+pub(crate) fn name_in<'a>(id: &'a str, lines: &'a [String]) -> Option<&'a str> {
     words_for(id, lines).ok().map(|words| words[0])
 }
 
-/// The name and then the synonyms. A class that has a name of its own needs no line.
+/// Returns a class's name and then its synonyms, from the `lines` of a file of names. The list is
+/// never empty. A class that has a meaningful name already needs no line.
 fn words_for<'a>(id: &'a str, lines: &'a [String]) -> Result<Vec<&'a str>, String> {
-    let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | ':' | '=' | '"');
-    let rests = lines
-        .iter()
-        .filter_map(|line| line.trim_start_matches('"').strip_prefix(id)?.strip_prefix(is_gap));
-    let mut rests: Vec<_> =
-        rests.map(|rest| rest.trim_matches(is_gap)).filter(|rest| !rest.is_empty()).collect();
-    rests.dedup();
-    match rests[..] {
-        [rest] => {
-            let words = rest.split([',', ';', '\t']).map(|word| word.trim_matches(is_gap));
-            // Other columns often hold counts.
-            let words: Vec<_> = words.filter(|word| word.contains(char::is_alphabetic)).collect();
-            Ok(if words.is_empty() { vec![rest] } else { words })
-        }
+    let mut entries: Vec<&str> = lines.iter().filter_map(|line| text_after_id(line, id)).collect();
+    entries.dedup();
+
+    match entries[..] {
+        [entry] => Ok(split_synonyms(entry)),
         [] if !is_id(id) => Ok(vec![id]),
         [] => Err(format!("it does not name the class {id}; add a line \"{id} NAME\"")),
         _ => Err(format!(
             "it has several lines for the class {id}; keep one, with synonyms after commas"
         )),
     }
+}
+
+/// Returns the rest of a line that starts with `id` and a separator, unless there is no rest.
+fn text_after_id<'a>(line: &'a str, id: &str) -> Option<&'a str> {
+    let rest = line.trim_start_matches('"').strip_prefix(id)?;
+    let rest = rest.strip_prefix(is_separator)?.trim_matches(is_separator);
+    (!rest.is_empty()).then_some(rest)
+}
+
+fn split_synonyms(entry: &str) -> Vec<&str> {
+    let fields = entry.split([',', ';', '\t']).map(|field| field.trim_matches(is_separator));
+
+    // A field without letters is no synonym. Such files often have a column of counts.
+    let words: Vec<&str> = fields.filter(|field| field.contains(char::is_alphabetic)).collect();
+    if words.is_empty() { vec![entry] } else { words }
+}
+
+/// Returns whether a character may stand between an id and a name, in plain text, CSV or the like.
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || matches!(character, ',' | ';' | ':' | '=' | '"')
 }

@@ -1,81 +1,144 @@
-//! Finds near-copies. Embeddings alone cannot: two birds of one species lie closer than a picture
-//! and its crop. So they mostly propose pairs, and the pixels decide.
+//! Finds near-copies: pictures that differ only by saving, resizing, mirroring or a light crop.
+//!
+//! Embeddings alone cannot do this, because two birds of one species lie closer together than a
+//! picture and its crop. So embeddings only propose pairs, and sketches of the pixels decide.
 
 use std::collections::HashMap;
 
 use disjoint::DisjointSet;
+use explain_base::Result;
+use explain_numeric::{centred, fingerprint, mean_row, neighbours, parallel};
 use image_sets::Picture;
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::{ArrayView1, ArrayView2, aview2};
 
 use super::sketch::{Sketch, View, correlation, mirrored};
-use explain_numeric::{centred, fingerprint, mean_row, neighbours, parallel};
-use crate::{Context, Result};
+use crate::cache::Cache;
+use crate::context::Context;
 
-const CANDIDATES: usize = 16;
-const CANDIDATE_COSINE: f32 = 0.25;
-/// The least correlation of two copies' sketches.
-const ALIKE: f32 = 0.87;
-/// Sketches this alike need no word from the embeddings.
-const TWIN_CORRELATION: f32 = 0.95;
-const TWINS: usize = 4;
+/// The thresholds of the search for near-copies.
+struct CopySearchParams {
+    /// A picture is compared with at most this many of its nearest neighbours by embedding.
+    embedding_neighbours: usize,
+    /// The least cosine of such a neighbour's centred embedding. It is low, because cropping can
+    /// move an embedding far.
+    min_embedding_cosine: f32,
+    /// A picture is also compared with at most this many of its nearest neighbours by sketch.
+    /// Blurring moves the embedding of a fine texture far, but hardly changes its sketch.
+    sketch_neighbours: usize,
+    /// The least correlation of such a neighbour's sketch. It is high, because the embeddings give
+    /// no second opinion on these pairs.
+    min_neighbour_correlation: f32,
+    /// Two pictures are copies if some crop of one correlates this well with all of the other.
+    min_copy_correlation: f32,
+}
 
-/// The groups of two or more rows that are copies. Without a picture for each row, only equal rows are found.
-pub(super) fn find_copies(
+const PARAMS: CopySearchParams = CopySearchParams {
+    embedding_neighbours: 16,
+    min_embedding_cosine: 0.25,
+    sketch_neighbours: 4,
+    min_neighbour_correlation: 0.95,
+    min_copy_correlation: 0.87,
+};
+
+/// Returns the sets of two or more rows that are copies of each other.
+///
+/// Unless there is a picture for each row, only rows with equal embeddings are found.
+pub(crate) fn find_copies(
     embeddings: ArrayView2<f32>,
     pictures: &[Picture],
     context: &Context,
 ) -> Result<Vec<Vec<usize>>> {
-    let (mut groups, mut firsts) = (DisjointSet::with_len(embeddings.nrows()), HashMap::new());
-    for (row, print) in embeddings.outer_iter().map(fingerprint).enumerate() {
-        groups.join(row, *firsts.entry(print).or_insert(row));
+    let mut sets = DisjointSet::with_len(embeddings.nrows());
+
+    let mut first_rows = HashMap::new();
+    for (row, embedding) in embeddings.outer_iter().enumerate() {
+        let first_equal_row = *first_rows.entry(fingerprint(embedding)).or_insert(row);
+        sets.join(row, first_equal_row);
     }
+
     if pictures.len() == embeddings.nrows() {
-        for [a, b] in like_pairs(embeddings, pictures, context)? {
-            groups.join(a, b);
+        let copies = copies_of_each(embeddings, pictures, context)?;
+        for (row, others) in copies.into_iter().enumerate() {
+            for other in others {
+                sets.join(row, other);
+            }
         }
     }
-    Ok(groups.sets().into_iter().filter(|group| group.len() > 1).collect())
+    Ok(sets.sets().into_iter().filter(|set| set.len() > 1).collect())
 }
 
-fn like_pairs(
+/// Returns, for each picture, the pictures that look like the whole of it or like a crop of it.
+fn copies_of_each(
     embeddings: ArrayView2<f32>,
     pictures: &[Picture],
     context: &Context,
-) -> Result<Vec<[usize; 2]>> {
-    let directions = centred(embeddings, mean_row(embeddings).view());
-    let mut candidates = neighbours(directions.view(), CANDIDATES, CANDIDATE_COSINE);
+) -> Result<Vec<Vec<usize>>> {
+    let cache = context.open_cache()?;
 
-    let (cache, stage) =
-        (context.open_cache()?, context.stage("looking for copies", 2 * pictures.len()));
-    let sketch = |(picture, embedding): (&Picture, ArrayView1<f32>)| {
+    // Each picture is counted once when it is sketched, and once when it is compared.
+    let stage = context.stage("looking for copies", 2 * pictures.len());
+
+    let sketches = parallel::try_map(0..pictures.len(), |row| {
         stage.advance(1)?;
-        let key = Sketch::key(embedding);
-        if let Some(kept) = cache.get_bytes(key)?.and_then(|bytes| Sketch::from_bytes(&bytes)) {
-            return Ok(kept);
-        }
-        let Ok(image) = picture.read().and_then(|content| content.decode()) else {
-            return Ok(Sketch::default());
-        };
-        let sketch = Sketch::of(&image);
-        cache.put_bytes(key, sketch.to_bytes()).map(|()| sketch)
-    };
-    let sketches: Vec<Sketch> =
-        parallel::try_map(pictures.iter().zip(embeddings.outer_iter()), sketch)?;
-    // Blur moves the embedding of a fine texture far, and its sketch hardly at all.
-    let views = parallel::map(&sketches, Sketch::whole);
-    let twins = neighbours(ndarray::aview2(&views), TWINS, TWIN_CORRELATION);
-    candidates.iter_mut().zip(twins).for_each(|(others, twins)| others.extend(twins));
-    // Either of two may be the crop of the other.
-    for (row, others) in candidates.clone().into_iter().enumerate() {
-        others.into_iter().for_each(|other| candidates[other].push(row));
-    }
-    let confirm = |(row, mut others): (usize, Vec<usize>)| {
-        others.sort_unstable();
-        others.dedup();
+        cached_sketch(&pictures[row], embeddings.row(row), &cache)
+    })?;
+    let whole_views = parallel::map(&sketches, Sketch::whole);
+    let candidates = candidate_copies(embeddings, &whole_views);
+
+    parallel::try_map(0..pictures.len(), |row| {
         let crops = sketches[row].crops();
-        let is_crop = |whole: View| crops.iter().any(|crop| correlation(crop, &whole) >= ALIKE);
-        others.retain(|&other| is_crop(views[other]) || is_crop(mirrored(views[other])));
-        stage.advance(1).map(|()| Vec::from_iter(others.into_iter().map(|other| [row, other])))
+        let mut copies = candidates[row].clone();
+        copies.retain(|&other| matches_a_crop(&whole_views[other], &crops));
+
+        stage.advance(1)?;
+        Ok(copies)
+    })
+}
+
+/// Returns a picture's sketch from the cache, or else makes and stores it. An unreadable picture
+/// gets an empty sketch, which matches nothing.
+fn cached_sketch(picture: &Picture, embedding: ArrayView1<f32>, cache: &Cache) -> Result<Sketch> {
+    let key = Sketch::key(embedding);
+    if let Some(sketch) = cache.get_bytes(key)?.and_then(|bytes| Sketch::from_bytes(&bytes)) {
+        return Ok(sketch);
+    }
+
+    let Ok(image) = picture.read().and_then(|content| content.decode()) else {
+        return Ok(Sketch::default());
     };
-    Ok(parallel::try_map(candidates.into_iter().enumerate(), confirm)?.concat())
+    let sketch = Sketch::of(&image);
+    cache.put_bytes(key, sketch.to_bytes())?;
+    Ok(sketch)
+}
+
+/// Returns, for each picture, the rows that are worth comparing with it, in ascending order.
+fn candidate_copies(embeddings: ArrayView2<f32>, whole_views: &[View]) -> Vec<Vec<usize>> {
+    let directions = centred(embeddings, mean_row(embeddings).view());
+    let by_embedding =
+        neighbours(directions.view(), PARAMS.embedding_neighbours, PARAMS.min_embedding_cosine);
+    let by_sketch =
+        neighbours(aview2(whole_views), PARAMS.sketch_neighbours, PARAMS.min_neighbour_correlation);
+
+    // Either picture of a pair may be the crop of the other, so each is a candidate for the other.
+    let mut candidates = vec![Vec::new(); whole_views.len()];
+    for row in 0..whole_views.len() {
+        for &other in by_embedding[row].iter().chain(&by_sketch[row]) {
+            candidates[row].push(other);
+            candidates[other].push(row);
+        }
+    }
+
+    for rows in &mut candidates {
+        rows.sort_unstable();
+        rows.dedup();
+    }
+    candidates
+}
+
+/// Returns whether a view, or its mirror image, looks like one of the `crops`.
+fn matches_a_crop(view: &View, crops: &[View]) -> bool {
+    let is_a_crop = |view: &View| {
+        crops.iter().any(|crop| correlation(crop, view) >= PARAMS.min_copy_correlation)
+    };
+    is_a_crop(view) || is_a_crop(&mirrored(*view))
 }

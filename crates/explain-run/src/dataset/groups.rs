@@ -1,165 +1,261 @@
-//! Which pictures belong together, as one patient's or one part's do.
+//! Finds which pictures belong together, such as those of one patient or one video.
+//!
+//! A group must stay on one side of every split. Otherwise its training pictures leak information
+//! about its test pictures, and the measured accuracy is too high.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use disjoint::DisjointSet;
+use explain_base::files::some_of;
+use explain_base::{Error, Progress, Result};
 use fancy_regex::Regex;
 use image_sets::Picture;
 use itertools::Itertools;
 
 use crate::config::DataConfig;
-use explain_base::files::some_of;
 
-use crate::{Context, Error, Result};
+/// The data's columns other than pictures and labels, by title. Each has a cell for every picture.
+pub type Columns = BTreeMap<String, Vec<String>>;
 
-pub(super) type Columns = BTreeMap<String, Vec<String>>;
+/// The thresholds by which groups are recognised when the user names none.
+///
+/// A "repeat" is any picture of a group but its first. Only repeats are evidence of groups.
+struct GroupingParams {
+    /// A column needs this many values for each class. With fewer, it is probably the label under
+    /// another name.
+    min_groups_per_class: usize,
+    /// A column with one of these words in its title need not predict the label, since one patient
+    /// may have pictures of two classes.
+    title_words: [&'static str; 5],
+    /// The fewest groups that a column with such a title must give.
+    min_groups_by_title: usize,
+    /// In any other column, this share of the repeats must have their group's commonest label.
+    min_purity: f64,
+    /// Such a column must have this many repeats, since fewer could agree by chance.
+    min_repeats: usize,
+    /// It must also have a repeat for every so many pictures.
+    max_pictures_per_repeat: usize,
+    /// A set of near-copies that is larger than this, and is also over half of its class, is taken
+    /// for a fixed camera's view. It does not become a group.
+    max_copies: usize,
+}
 
-/// A column with such a word in its title needs only to repeat, since one patient may have pictures of two classes.
-const GROUP_WORDS: [&str; 5] = ["patient", "group", "video", "participant", "specimen"];
-/// Any other must give its pictures' label this often.
-const PURITY: f64 = 0.97;
-/// A set of copies past this size that is also over half of its class is a fixed camera's view.
-const MOST_COPIES: usize = 8;
+const PARAMS: GroupingParams = GroupingParams {
+    min_groups_per_class: 2,
+    title_words: ["patient", "group", "video", "participant", "specimen"],
+    min_groups_by_title: 10,
+    min_purity: 0.97,
+    min_repeats: 5,
+    max_pictures_per_repeat: 20,
+    max_copies: 8,
+};
 
 /// The groups that the data declares.
 #[derive(Clone)]
 pub struct Grouping {
-    /// Where they come from, such as "the column part".
+    /// Where the groups come from, in words for a message, such as "the column patient".
     pub source: String,
-    /// One per picture. A picture with an empty one stands alone.
+    /// The name of each picture's group. A picture with an empty name is in no group.
     pub names: Vec<String>,
 }
 
-/// The column with this title, however that is spelled.
-pub(super) fn column<'a>(
-    columns: &'a Columns,
-    title: &str,
-) -> Option<(&'a String, &'a Vec<String>)> {
-    let key = |title: &str| title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    columns
-        .get_key_value(title)
-        .or_else(|| columns.iter().find(|(known, _)| key(known) == key(title)))
+impl Grouping {
+    /// Groups the pictures as the config says, or else by a column that looks like one of groups.
+    pub(crate) fn of(
+        data: &DataConfig,
+        pictures: &[Picture],
+        labels: &[usize],
+        columns: &Columns,
+        progress: &Progress,
+    ) -> Result<Option<Self>> {
+        if let Some(pattern) = &data.group_pattern {
+            return Ok(Some(Self::by_pattern(pattern, pictures)?));
+        }
+
+        match data.group.as_deref() {
+            None => Ok(Self::guess(columns, labels, progress)),
+            Some("none") => Ok(None),
+            Some(asked) => match column(columns, asked) {
+                Some((title, cells)) => Ok(Some(Self::by_column(title, cells))),
+                None => Err(no_such_column("data.group", asked, columns)),
+            },
+        }
+    }
+
+    fn by_column(title: &str, cells: &[String]) -> Self {
+        // For a folder of pictures, the reader supplies this column.
+        let source = match title {
+            "subfolder" => "the subfolders".into(),
+            _ => format!("the column {title}"),
+        };
+        Self { source, names: cells.to_vec() }
+    }
+
+    /// Groups by the column that gives the fewest groups, of those that look like groups, and tells
+    /// the user. The coarsest grouping is the safest against leakage.
+    fn guess(columns: &Columns, labels: &[usize], progress: &Progress) -> Option<Self> {
+        let likely = columns.iter().filter_map(|(title, cells)| {
+            let count = count_likely_groups(title, cells, labels)?;
+            Some((count, title))
+        });
+        let (_, title) = likely.min()?;
+
+        let grouping = Self::by_column(title, &columns[title]);
+        progress.note(&format!(
+            "Pictures are grouped by {}, and each group stays on one side of every split; use \
+             --group to name another column, or none",
+            grouping.source
+        ));
+        Some(grouping)
+    }
+
+    /// Groups by the first capture of a regular expression in each picture's path.
+    fn by_pattern(pattern: &str, pictures: &[Picture]) -> Result<Self> {
+        let regex = Regex::new(pattern)
+            .map_err(|cause| pattern_error(&format!("is no regular expression ({cause})")))?;
+
+        let paths: Vec<&Path> = pictures.iter().map(|picture| Path::new(picture.name())).collect();
+        let root = common_folder(&paths);
+
+        let mut names = Vec::new();
+        for path in paths {
+            let Some(name) = capture_group(&regex, path, root) else {
+                return Err(pattern_error(&format!("captures nothing in {}", path.display())));
+            };
+            names.push(name);
+        }
+        Ok(Self { source: "their paths".into(), names })
+    }
 }
 
-pub(super) fn no_such_column(key: &str, title: &str, columns: &Columns) -> Error {
-    let known = if columns.is_empty() {
-        "there is none".into()
-    } else {
-        some_of(&columns.keys().cloned().collect_vec())
-    };
+fn pattern_error(problem: &str) -> Error {
     Error::Config(format!(
-        "{key} names \"{title}\", which is not one of the data's other columns ({known}); check its spelling"
+        "data.group_pattern {problem}; write one with the group in brackets, such as 'part(\\d+)_'"
     ))
 }
 
-impl Grouping {
-    /// As the config says, or else from the column that looks most like one of groups.
-    pub(super) fn of(
-        data: &DataConfig,
-        (pictures, labels): (&[Picture], &[usize]),
-        columns: &Columns,
-        context: &Context,
-    ) -> Result<Option<Self>> {
-        let from = |(title, cells): (&String, &Vec<String>)| {
-            let source = if title == "subfolder" {
-                "the subfolders".into()
-            } else {
-                format!("the column {title}")
-            };
-            Self { source, names: cells.clone() }
-        };
-        Ok(match (&data.group, &data.group_pattern) {
-            (_, Some(pattern)) => Some(Self::by_pattern(pattern, pictures)?),
-            (Some(title), _) if title == "none" => None,
-            (Some(title), _) => Some(from(
-                column(columns, title)
-                    .ok_or_else(|| no_such_column("data.group", title, columns))?,
-            )),
-            (None, None) => {
-                let counted =
-                    columns.iter().filter_map(|column| Some((groups_in(column, labels)?, column)));
-                counted.min().map(|(_, column)| from(column)).inspect(|found| {
-                    context.note(&format!("Pictures are grouped by {}, and no split parts a group; --group names another column, or none", found.source));
-                })
-            }
-        })
-    }
+/// Returns the deepest folder that holds all the paths.
+fn common_folder<'a>(paths: &[&'a Path]) -> &'a Path {
+    let Some(first) = paths.first() else { return Path::new("") };
 
-    /// It is tried on the path from the pictures' common folder, then on the file's name, then on the whole path.
-    fn by_pattern(pattern: &str, pictures: &[Picture]) -> Result<Self> {
-        let refuse = |problem: String| {
-            Error::Config(format!(
-                "data.group_pattern {problem}; write one with the group in brackets, such as 'part(\\d+)_'"
-            ))
-        };
-        let regex = Regex::new(pattern)
-            .map_err(|cause| refuse(format!("is no regular expression ({cause})")))?;
-        let paths = pictures.iter().map(|picture| Path::new(picture.name())).collect_vec();
-        let mut folders = paths.iter().take(1).flat_map(|first| first.ancestors().skip(1));
-        let root = folders
-            .find(|folder| paths.iter().all(|path| path.starts_with(folder)))
-            .unwrap_or(Path::new(""));
-        let name = |path: &&Path| {
-            let spellings =
-                [path.strip_prefix(root).ok(), path.file_name().map(Path::new), Some(path)];
-            let capture = |text: &Path| {
-                Some(regex.captures(&*text.to_string_lossy()).ok()??.get(1)?.as_str().to_owned())
-            };
-            spellings
-                .into_iter()
-                .flatten()
-                .find_map(capture)
-                .ok_or_else(|| refuse(format!("captures nothing in {}", path.display())))
-        };
-        Ok(Self {
-            source: "their paths".into(),
-            names: paths.iter().map(name).collect::<Result<_>>()?,
-        })
-    }
+    let mut folders = first.ancestors().skip(1);
+    let common = folders.find(|folder| paths.iter().all(|path| path.starts_with(folder)));
+    common.unwrap_or(Path::new(""))
 }
 
-/// How many groups a column gives, if it is likely to be of groups.
-fn groups_in((title, cells): (&String, &Vec<String>), labels: &[usize]) -> Option<usize> {
-    let groups = cells.iter().zip(labels).filter(|(cell, _)| !cell.is_empty()).into_group_map();
-    let repeated = groups.values().filter(|labels| labels.len() > 1);
-    // Each picture but a group's first could have had another label.
-    let (repeats, alike) = repeated.fold((0, 0), |(repeats, alike), labels| {
-        (
-            repeats + labels.len() - 1,
-            alike + labels.iter().counts().into_values().max().unwrap_or(1) - 1,
-        )
-    });
-    let is_named = GROUP_WORDS.iter().any(|word| title.to_lowercase().contains(word));
-    let decides =
-        alike as f64 >= PURITY * repeats as f64 && 20 * repeats >= labels.len() && repeats >= 5;
-    // With fewer values, it is the label under another name.
-    let is_fine = groups.len() >= 2 * labels.iter().unique().count();
-    (is_fine
-        && (decides || is_named && repeats > 0 && groups.len() >= 10)
-        && !title.eq_ignore_ascii_case("fold"))
-    .then_some(groups.len())
+/// Tries `regex` on the path from `root`, then on the file's name, then on the whole path, and
+/// returns the first text that it captures.
+fn capture_group(regex: &Regex, path: &Path, root: &Path) -> Option<String> {
+    let spellings = [path.strip_prefix(root).ok(), path.file_name().map(Path::new), Some(path)];
+
+    for spelling in spellings.into_iter().flatten() {
+        let text = spelling.to_string_lossy();
+        if let Ok(Some(captures)) = regex.captures(&*text)
+            && let Some(group) = captures.get(1)
+        {
+            return Some(group.as_str().to_owned());
+        }
+    }
+    None
 }
 
-/// A number for each picture, which it shares with those of its group, its copies, and theirs. Equal pictures have equal `prints`.
+/// Returns the number of groups in a column, or `None` if it does not look like a column of groups.
+fn count_likely_groups(title: &str, cells: &[String], labels: &[usize]) -> Option<usize> {
+    let filled = cells.iter().zip(labels).filter(|(cell, _)| !cell.is_empty());
+    let labels_by_group = filled.into_group_map();
+    let group_count = labels_by_group.len();
+
+    let class_count = labels.iter().unique().count();
+    if title.eq_ignore_ascii_case("fold") || group_count < PARAMS.min_groups_per_class * class_count
+    {
+        return None;
+    }
+
+    let mut repeats = 0;
+    let mut agreeing_repeats = 0;
+    for group_labels in labels_by_group.values() {
+        let commonest = group_labels.iter().counts().into_values().max().unwrap_or(1);
+        repeats += group_labels.len() - 1;
+        agreeing_repeats += commonest - 1;
+    }
+
+    let predicts_the_label = agreeing_repeats as f64 >= PARAMS.min_purity * repeats as f64
+        && repeats >= PARAMS.min_repeats
+        && repeats * PARAMS.max_pictures_per_repeat >= labels.len();
+
+    let title = title.to_lowercase();
+    let is_titled_as_groups = PARAMS.title_words.iter().any(|word| title.contains(word))
+        && repeats > 0
+        && group_count >= PARAMS.min_groups_by_title;
+
+    (predicts_the_label || is_titled_as_groups).then_some(group_count)
+}
+
+/// Finds a column, and returns its own title and its cells. If no title is exactly `title`, then
+/// case, spaces and punctuation are ignored.
+pub(crate) fn column<'a>(
+    columns: &'a Columns,
+    title: &str,
+) -> Option<(&'a String, &'a Vec<String>)> {
+    if let Some(exact) = columns.get_key_value(title) {
+        return Some(exact);
+    }
+
+    let wanted = simplified(title);
+    columns.iter().find(|(known, _)| simplified(known) == wanted)
+}
+
+fn simplified(title: &str) -> String {
+    title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+/// Makes the error for a config whose `key` names a column that the data lacks.
+pub(crate) fn no_such_column(key: &str, title: &str, columns: &Columns) -> Error {
+    let titles: Vec<String> = columns.keys().cloned().collect();
+    let known = if titles.is_empty() { "there is none".into() } else { some_of(&titles) };
+
+    Error::Config(format!(
+        "{key} names \"{title}\", which is not one of the data's other columns ({known}); check \
+         its spelling"
+    ))
+}
+
+/// Returns a group number for each picture, such that related pictures have the same number.
+///
+/// Two pictures are related if they have the same non-empty group in `names`, are in one set of
+/// near-`copies`, or have equal `fingerprints`. Pictures that are related to a third are related to
+/// each other.
 pub fn numbered(
     names: &[String],
     copies: &[Vec<usize>],
-    prints: Vec<u64>,
+    fingerprints: Vec<u64>,
     labels: &[usize],
 ) -> Vec<usize> {
-    let (mut groups, sizes) = (DisjointSet::with_len(labels.len()), labels.iter().counts());
-    let (mut first_named, mut first_equal) = (HashMap::new(), HashMap::new());
-    for (row, name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-        groups.join(row, *first_named.entry(name).or_insert(row));
+    let mut groups = DisjointSet::with_len(labels.len());
+
+    let mut first_with_name = HashMap::new();
+    for (row, name) in names.iter().enumerate() {
+        if !name.is_empty() {
+            groups.join(row, *first_with_name.entry(name).or_insert(row));
+        }
     }
-    for (row, print) in prints.into_iter().enumerate() {
-        groups.join(row, *first_equal.entry(print).or_insert(row));
+
+    let mut first_with_fingerprint = HashMap::new();
+    for (row, fingerprint) in fingerprints.into_iter().enumerate() {
+        groups.join(row, *first_with_fingerprint.entry(fingerprint).or_insert(row));
     }
-    for rows in
-        copies.iter().filter(|rows| rows.len() <= MOST_COPIES.max(sizes[&labels[rows[0]]] / 2))
-    {
-        rows.iter().for_each(|&row| _ = groups.join(row, rows[0]));
+
+    let class_sizes = labels.iter().counts();
+    for rows in copies {
+        let half_the_class = class_sizes[&labels[rows[0]]] / 2;
+        let is_fixed_camera = rows.len() > PARAMS.max_copies && rows.len() > half_the_class;
+        if !is_fixed_camera {
+            for &row in rows {
+                groups.join(row, rows[0]);
+            }
+        }
     }
+
     (0..labels.len()).map(|row| groups.root_of(row)).collect()
 }

@@ -1,183 +1,299 @@
 //! Embeds many pictures through the cache, going on past those that cannot be read.
 
 use clip_embed::{ImageTower, Regions};
+use explain_base::Result;
+use explain_model::{RegionSource, Signals};
+use explain_numeric::parallel;
+use image::RgbImage;
 use image_sets::Picture;
 use ndarray::{Array2, ArrayViewMut1};
 use rayon::prelude::*;
 
-use super::CachedEncoder;
+use super::cached_encoder::CachedEncoder;
 use super::sketch::Sketch;
-use crate::Result;
 use crate::cache::Key;
-use explain_model::{RegionSource, Signals};
-use explain_numeric::parallel;
+
+/// The version of the form in which regions are cached.
+const REGIONS_FORMAT: u8 = 2;
+/// The version that an earlier release cached, which has no traces of the encoder's attention.
+const UNTRACED_REGIONS_FORMAT: u8 = 1;
 
 /// What a caller needs beside the embeddings.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Needs {
-    /// The first unreadable picture ends the work.
+    /// Whether the first unreadable picture is an error. Otherwise such pictures are listed.
     pub strict: bool,
-    /// Each picture's regions.
+    /// Whether each picture's regions are needed: the embeddings of its parts.
     pub regions: bool,
-    /// Those may be without their traces, as an earlier release cached them.
+    /// Whether regions that an earlier release cached will do, although they lack the traces of
+    /// the encoder's attention.
     pub untraced: bool,
-    /// Each new picture is sketched into the cache while it is decoded, to find its copies later.
+    /// Whether to cache a sketch of each new picture while it is decoded. The search for copies
+    /// then need not decode it again.
     pub sketches: bool,
 }
 
-/// A row per picture. The rows of those that could not be read are zero.
+/// The result of embedding a list of pictures.
 pub struct EmbeddedPictures {
+    /// A row for each picture, with its regions if they were needed. An unreadable one has zeros.
     pub signals: Signals,
-    /// The index of each picture that could not be read, in order, and why.
+    /// The index of each picture that could not be read, in ascending order, with the cause.
     pub unreadable: Vec<(usize, image_sets::Error)>,
     /// A hash of each picture's file.
     pub contents: Vec<u64>,
 }
 
 impl EmbeddedPictures {
-    /// The embeddings.
+    /// Returns a copy of the embeddings.
     pub fn rows(&self) -> Array2<f32> {
         self.signals.embeddings.to_owned()
     }
 
-    /// A readable picture's regions, if they were asked for.
+    /// Returns a readable picture's regions. It fails if regions were not asked for.
     pub fn regions(&self, index: usize) -> Result<Regions> {
         self.signals.regions()?.get(index)
     }
 
-    /// The indices of the pictures that could be read.
+    /// Returns the indices of the pictures that could be read.
     pub fn readable(&self) -> Vec<usize> {
         let is_readable =
-            |row: &usize| self.unreadable.binary_search_by_key(row, |(row, _)| *row).is_err();
+            |row: &usize| self.unreadable.binary_search_by_key(row, |entry| entry.0).is_err();
         (0..self.contents.len()).filter(is_readable).collect()
     }
 }
 
-/// One picture on its way.
+/// The state of one picture while a list is being embedded.
 struct Slot<'a> {
     picture: &'a Picture,
+    /// The picture's row of the result.
     row: ArrayViewMut1<'a, f32>,
+    /// A hash of the picture's file, once that has been read.
     content: u128,
+    /// Whether the encoder can skip the picture, because it is cached or cannot be read.
     is_done: bool,
     error: Option<image_sets::Error>,
-    /// Held only if the cache does not hold them.
+    /// The picture's regions, if they could not be put in the cache.
     regions: Option<Regions>,
 }
 
-impl Slot<'_> {
-    fn decode(&mut self, needs: Needs) -> Result<Option<image::RgbImage>> {
-        match self.picture.read().and_then(|content| Ok((content.decode()?, content.hash()))) {
-            Ok((image, content)) => {
-                self.content = content;
-                return Ok(Some(image));
+impl<'a> Slot<'a> {
+    fn new(picture: &'a Picture, row: ArrayViewMut1<'a, f32>) -> Self {
+        Self { picture, row, content: 0, is_done: false, error: None, regions: None }
+    }
+
+    /// Decodes the picture. Unless `needs` is strict, a failure is recorded and gives `None`.
+    fn decode(&mut self, needs: Needs) -> Result<Option<RgbImage>> {
+        match self.read_image() {
+            Ok(image) => Ok(Some(image)),
+            Err(error) if needs.strict => Err(error.into()),
+            Err(error) => {
+                self.error = Some(error);
+                self.is_done = true;
+                Ok(None)
             }
-            Err(error) if needs.strict => return Err(error.into()),
-            Err(error) => (self.error, self.is_done) = (Some(error), true),
         }
-        Ok(None)
+    }
+
+    fn read_image(&mut self) -> Result<RgbImage, image_sets::Error> {
+        let content = self.picture.read()?;
+        let image = content.decode()?;
+        self.content = content.hash();
+        Ok(image)
     }
 }
 
+/// What is kept of a picture, so that its regions can be supplied later.
+struct RegionOrigin {
+    picture: Picture,
+    content: u128,
+    /// The regions themselves, if they could not be put in the cache.
+    in_memory: Option<Regions>,
+}
+
 impl CachedEncoder {
-    /// One row per picture. If some are unreadable, the last is the error and the others are warnings.
+    /// Embeds each picture as a row.
+    ///
+    /// If some pictures cannot be read, the last of them is the error, and the others are warnings.
     pub fn pictures(&self, pictures: &[Picture]) -> Result<Array2<f32>> {
-        let EmbeddedPictures { signals, mut unreadable, .. } =
-            self.embed(pictures, Needs::default())?;
-        let last = unreadable.pop();
-        unreadable.iter().for_each(|(_, error)| self.context.warn(&error.to_string()));
-        last.map_or(Ok(signals.embeddings.into_owned()), |(_, error)| Err(error.into()))
+        let mut embedded = self.embed(pictures, Needs::default())?;
+        let Some((_, last_error)) = embedded.unreadable.pop() else {
+            return Ok(embedded.signals.embeddings.into_owned());
+        };
+
+        for (_, error) in &embedded.unreadable {
+            self.context.warn(&error.to_string());
+        }
+        Err(last_error.into())
     }
 
-    /// Fails at the first picture that cannot be read.
+    /// Embeds pictures, and their `regions` if asked. The first unreadable picture is an error.
     pub fn signals(&self, pictures: &[Picture], regions: bool) -> Result<Signals> {
-        Ok(self.embed(pictures, Needs { strict: true, regions, ..Needs::default() })?.signals)
+        let needs = Needs { strict: true, regions, ..Needs::default() };
+        Ok(self.embed(pictures, needs)?.signals)
     }
 
-    /// Regions take 25 kB a picture. They stay in the cache if there is one, and else in memory.
+    /// Embeds the pictures that the cache lacks, and takes the others from it.
+    ///
+    /// Regions take 25 kB a picture. They stay in the cache, or in memory if there is no cache.
     pub fn embed(&self, pictures: &[Picture], needs: Needs) -> Result<EmbeddedPictures> {
         let mut rows = Array2::zeros((pictures.len(), self.checkpoint().dimensions()));
-        let slot = |(picture, row)| {
-            let (content, is_done, error, regions) = Default::default();
-            Slot { picture, row, content, is_done, error, regions }
-        };
-        let mut slots = Vec::from_iter(pictures.iter().zip(rows.outer_iter_mut()).map(slot));
-        let stage = self.context.stage("looking up images", slots.len());
-        parallel::try_map(&mut slots, |slot| {
-            self.look_up(slot, needs).and_then(|()| stage.advance(1))
-        })?;
-        // The weights take a while to load, so they wait until there is a picture to embed.
-        for slot in slots.iter_mut().filter(|slot| !slot.is_done && !self.has_image_tower()) {
-            if slot.decode(needs)?.is_some() {
-                break;
+        let mut slots = Vec::with_capacity(pictures.len());
+        for (picture, row) in pictures.iter().zip(rows.outer_iter_mut()) {
+            slots.push(Slot::new(picture, row));
+        }
+
+        self.look_up_all(&mut slots, needs)?;
+        self.embed_missing(&mut slots, needs)?;
+
+        let mut unreadable = Vec::new();
+        for (index, slot) in slots.iter_mut().enumerate() {
+            if let Some(error) = slot.error.take() {
+                unreadable.push((index, error));
             }
         }
-        let mut missing = Vec::from_iter(slots.iter_mut().filter(|slot| !slot.is_done));
-        if !missing.is_empty() {
-            let (tower, stage) =
-                (self.image_tower()?, self.context.stage("embedding images", missing.len()));
-            // Each thread decodes its own pictures, so decoding overlaps the others' inference.
-            missing.chunks_mut(tower.batch_size()).par_bridge().try_for_each(|batch| {
-                self.embed_batch(tower, batch, needs).and_then(|()| stage.advance(batch.len()))
-            })?;
-        }
-        let errors = slots.iter_mut().map(|slot| slot.error.take()).enumerate();
-        let unreadable = errors.filter_map(|(index, error)| Some((index, error?))).collect();
         let contents = slots.iter().map(|slot| slot.content as u64).collect();
         let regions = needs.regions.then(|| self.region_source(slots, needs));
-        let signals = Signals::new(rows, regions);
-        Ok(EmbeddedPictures { signals, unreadable, contents })
+
+        Ok(EmbeddedPictures { signals: Signals::new(rows, regions), unreadable, contents })
     }
 
-    /// Regions that the cache has lost since are computed again.
-    fn region_source(&self, slots: Vec<Slot>, needs: Needs) -> RegionSource {
-        let kept = Vec::from_iter(
-            slots.into_iter().map(|slot| (slot.picture.clone(), slot.content, slot.regions)),
-        );
-        let encoder = self.clone();
-        RegionSource::new(move |row| {
-            let (picture, content, held) = &kept[row];
-            let recalled = || encoder.recall_regions(*content, needs).transpose();
-            held.clone().map(Ok).or_else(recalled).unwrap_or_else(|| {
-                let image = picture.read()?.decode()?;
-                Ok(encoder.image_tower()?.embed_with_regions(&[image])?.1.remove(0))
-            })
-        })
+    fn look_up_all(&self, slots: &mut [Slot], needs: Needs) -> Result<()> {
+        let stage = self.context.stage("looking up images", slots.len());
+        parallel::try_map(slots, |slot| {
+            self.look_up(slot, needs)?;
+            stage.advance(1)
+        })?;
+        Ok(())
     }
 
+    /// Fills a slot from the cache, and marks it as done if all that is needed was there.
     fn look_up(&self, slot: &mut Slot, needs: Needs) -> Result<()> {
-        if let Some(Ok(content)) = self.with_cache(|_| Ok(slot.picture.read()))? {
-            slot.content = content.hash();
-            slot.is_done = self.recall(self.picture_key(slot.content), &mut slot.row)?
-                && (!needs.regions || self.recall_regions(slot.content, needs)?.is_some());
+        if !self.has_cache() {
+            return Ok(());
+        }
+
+        // An unreadable picture is reported later, when it is decoded.
+        let Ok(content) = slot.picture.read() else { return Ok(()) };
+        slot.content = content.hash();
+
+        slot.is_done = self.read_cached_row(self.picture_key(slot.content), &mut slot.row)?;
+        if slot.is_done && needs.regions {
+            slot.is_done = self.cached_regions(slot.content, needs)?.is_some();
         }
         Ok(())
     }
 
+    /// Runs the encoder on the slots that are not done.
+    fn embed_missing(&self, slots: &mut [Slot], needs: Needs) -> Result<()> {
+        // The weights take a while to load, which is wasted if no missing picture can be decoded.
+        if !self.has_image_tower() {
+            for slot in slots.iter_mut() {
+                if !slot.is_done && slot.decode(needs)?.is_some() {
+                    break;
+                }
+            }
+        }
+
+        let mut missing: Vec<&mut Slot> = slots.iter_mut().filter(|slot| !slot.is_done).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+
+        let tower = self.image_tower()?;
+        let stage = self.context.stage("embedding images", missing.len());
+
+        // Each thread decodes its own pictures, so decoding overlaps the other threads' inference.
+        missing.chunks_mut(tower.batch_size()).par_bridge().try_for_each(|batch| {
+            self.embed_batch(tower, batch, needs)?;
+            stage.advance(batch.len())
+        })
+    }
+
+    /// Decodes and embeds one batch, and stores the results in the cache.
     fn embed_batch(&self, tower: &ImageTower, batch: &mut [&mut Slot], needs: Needs) -> Result<()> {
-        let decoded = batch.iter_mut().filter_map(|slot| slot.decode(needs).transpose());
-        let images: Vec<_> = decoded.collect::<Result<_, _>>()?;
-        let (rows, regions) = if needs.regions {
+        let mut images = Vec::new();
+        let mut decoded_slots = Vec::new();
+        for slot in batch {
+            if let Some(image) = slot.decode(needs)? {
+                images.push(image);
+                decoded_slots.push(slot);
+            }
+        }
+
+        let (embeddings, regions) = if needs.regions {
             tower.embed_with_regions(&images)?
         } else {
             (tower.embed(&images)?, Vec::new())
         };
-        let (mut regions, slots) =
-            (regions.into_iter(), batch.iter_mut().filter(|slot| !slot.is_done));
-        for ((slot, row), image) in slots.zip(rows.outer_iter()).zip(&images) {
+        let mut regions = regions.into_iter();
+
+        for (index, slot) in decoded_slots.into_iter().enumerate() {
+            let embedding = embeddings.row(index);
             if needs.sketches {
-                self.with_cache(|cache| {
-                    cache.put_bytes(Sketch::key(row), Sketch::of(image).to_bytes())
-                })?;
+                self.cache_sketch(Sketch::key(embedding), &images[index])?;
             }
             if let Some(regions) = regions.next() {
-                let stored = self.with_cache(|cache| {
-                    cache.put_bytes(self.regions_key(2, slot.content), regions.to_bytes())
-                })?;
-                slot.regions = stored.is_none().then_some(regions);
+                self.keep_regions(slot, regions)?;
             }
-            self.keep(self.picture_key(slot.content), row, &mut slot.row)?;
+
+            slot.row.assign(&embedding);
+            self.cache_row(self.picture_key(slot.content), embedding)?;
         }
         Ok(())
+    }
+
+    fn cache_sketch(&self, key: Key, image: &RgbImage) -> Result<()> {
+        self.with_cache(|cache| cache.put_bytes(key, Sketch::of(image).to_bytes()))?;
+        Ok(())
+    }
+
+    /// Stores a picture's regions in the cache, or in its slot if that is not possible.
+    fn keep_regions(&self, slot: &mut Slot, regions: Regions) -> Result<()> {
+        let key = self.regions_key(REGIONS_FORMAT, slot.content);
+        let stored = self.with_cache(|cache| cache.put_bytes(key, regions.to_bytes()))?;
+        if stored.is_none() {
+            slot.regions = Some(regions);
+        }
+        Ok(())
+    }
+
+    /// Returns a source that supplies each slot's regions on demand.
+    fn region_source(&self, slots: Vec<Slot>, needs: Needs) -> RegionSource {
+        let mut origins = Vec::with_capacity(slots.len());
+        for slot in slots {
+            let picture = slot.picture.clone();
+            origins.push(RegionOrigin { picture, content: slot.content, in_memory: slot.regions });
+        }
+
+        let encoder = self.clone();
+        RegionSource::new(move |row| encoder.regions_of(&origins[row], needs))
+    }
+
+    fn regions_of(&self, origin: &RegionOrigin, needs: Needs) -> Result<Regions> {
+        if let Some(regions) = &origin.in_memory {
+            return Ok(regions.clone());
+        }
+        if let Some(regions) = self.cached_regions(origin.content, needs)? {
+            return Ok(regions);
+        }
+
+        // The cache has been cleared or damaged since the picture was embedded.
+        let image = origin.picture.read()?.decode()?;
+        let (_, mut regions) = self.image_tower()?.embed_with_regions(&[image])?;
+        Ok(regions.remove(0))
+    }
+
+    /// Returns the cached regions of the picture whose file has the hash `content`.
+    fn cached_regions(&self, content: u128, needs: Needs) -> Result<Option<Regions>> {
+        let mut bytes = self.cached_bytes(self.regions_key(REGIONS_FORMAT, content))?;
+        if bytes.is_none() && needs.untraced {
+            bytes = self.cached_bytes(self.regions_key(UNTRACED_REGIONS_FORMAT, content))?;
+        }
+        Ok(bytes.and_then(|bytes| Regions::from_bytes(&bytes)))
+    }
+
+    fn cached_bytes(&self, key: Key) -> Result<Option<Vec<u8>>> {
+        Ok(self.with_cache(|cache| cache.get_bytes(key))?.flatten())
     }
 
     fn picture_key(&self, content: u128) -> Key {
@@ -186,17 +302,5 @@ impl CachedEncoder {
 
     fn regions_key(&self, format: u8, content: u128) -> Key {
         self.key(format!("regions {format}").as_bytes(), &content.to_le_bytes())
-    }
-
-    fn recall_regions(&self, content: u128, needs: Needs) -> Result<Option<Regions>> {
-        let get = |format| {
-            self.with_cache(|cache| cache.get_bytes(self.regions_key(format, content)))
-                .map(Option::flatten)
-        };
-        let bytes = match get(2)? {
-            None if needs.untraced => get(1)?,
-            found => found,
-        };
-        Ok(bytes.and_then(|bytes| Regions::from_bytes(&bytes)))
     }
 }

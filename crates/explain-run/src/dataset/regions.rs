@@ -1,57 +1,106 @@
-//! Regions as a `.npy` file with a row of bytes per picture.
+//! Reads and writes pictures' regions as a `.npy` file, with a row of bytes for each picture.
 
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use clip_embed::Regions;
-
 use explain_base::files::{Array, write_array};
+use explain_base::{Error, Result};
 use explain_model::RegionSource;
 use explain_numeric::parallel;
-use crate::{Error, Result};
 
-/// The file must go with embeddings of this shape.
-pub(super) fn open_regions(
-    path: &Path,
-    (pictures, dimensions): (usize, usize),
-) -> Result<RegionSource> {
-    let (file, start, [rows, length]) = Array::open(path)?.byte_rows()?;
+/// The number of pictures whose regions are in memory at once while a file is written.
+const PICTURES_PER_BATCH: usize = 64;
+
+/// An open file of regions. It may be larger than memory, so each row is read when it is needed.
+struct RegionsFile {
+    path: PathBuf,
+    file: Mutex<File>,
+    /// The offset of the first row, after the header.
+    data_start: u64,
+    row_bytes: usize,
+    /// The length of the embeddings that the regions belong to.
+    dimensions: usize,
+}
+
+impl RegionsFile {
+    fn regions(&self, row: usize) -> Result<Regions> {
+        let bytes = self.read_row(row).map_err(Error::reading(&self.path))?;
+
+        match Regions::from_bytes(&bytes) {
+            Some(regions) if regions.dimensions() == self.dimensions => Ok(regions),
+            _ => {
+                let problem = format!(
+                    "row {row} is not the regions of a picture that this encoder embedded; embed \
+                     the pictures again"
+                );
+                Err(Error::file(&self.path, problem))
+            }
+        }
+    }
+
+    fn read_row(&self, row: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.row_bytes];
+        let offset = self.data_start + (row * self.row_bytes) as u64;
+
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// Opens the regions that go with a matrix of embeddings, which has the given `shape`.
+pub(crate) fn open_regions(path: &Path, shape: (usize, usize)) -> Result<RegionSource> {
+    let (pictures, dimensions) = shape;
+    let (file, data_start, file_shape) = Array::open(path)?.byte_rows()?;
+    let [rows, row_bytes] = file_shape;
+
     if rows != pictures {
         let problem = format!("it has {rows} rows for {pictures} embeddings; save one per picture");
         return Err(Error::file(path, problem));
     }
-    let (path, file) = (path.to_owned(), Mutex::new(file));
-    Ok(RegionSource::new(move |row| {
-        let (mut bytes, mut file) =
-            (vec![0; length], file.lock().unwrap_or_else(PoisonError::into_inner));
-        let read = file
-            .seek(SeekFrom::Start(start + (row * length) as u64))
-            .and_then(|_| file.read_exact(&mut bytes));
-        read.map_err(Error::reading(&path))?;
-        let problem = || {
-            format!("row {row} is not the regions of such an embedding; embed the pictures again")
-        };
-        let regions =
-            Regions::from_bytes(&bytes).filter(|regions| regions.dimensions() == dimensions);
-        regions.ok_or_else(|| Error::file(&path, problem()))
-    }))
+
+    let file = RegionsFile {
+        path: path.to_owned(),
+        file: Mutex::new(file),
+        data_start,
+        row_bytes,
+        dimensions,
+    };
+    Ok(RegionSource::new(move |row| file.regions(row)))
 }
 
-/// With only a few pictures in memory.
+/// Writes the regions of the first `pictures` rows of `source`, with few of them in memory at once.
 pub fn write_regions(
     file: &mut dyn Write,
     source: &RegionSource,
     pictures: usize,
 ) -> io::Result<()> {
-    const AT_ONCE: usize = 64;
-    let bytes = |row| source.get(row).map(|regions| regions.to_bytes()).map_err(io::Error::other);
-    let (length, mut failure) = (if pictures == 0 { 0 } else { bytes(0)?.len() }, None);
-    let groups = (0..pictures).step_by(AT_ONCE).map_while(|start| {
-        let group: io::Result<Vec<_>> =
-            parallel::try_map(start..pictures.min(start + AT_ONCE), bytes);
-        group.map_err(|error| failure = Some(error)).ok()
+    let bytes_of = |row: usize| match source.get(row) {
+        Ok(regions) => Ok(regions.to_bytes()),
+        Err(error) => Err(io::Error::other(error)),
+    };
+    let row_bytes = if pictures == 0 { 0 } else { bytes_of(0)?.len() };
+
+    // `write_array` takes plain bytes, so a failure ends them early and is reported afterwards.
+    let mut failure = None;
+    let batches = (0..pictures).step_by(PICTURES_PER_BATCH).map_while(|start| {
+        let end = pictures.min(start + PICTURES_PER_BATCH);
+        match parallel::try_map(start..end, bytes_of) {
+            Ok(rows) => Some(rows),
+            Err(error) => {
+                failure = Some(error);
+                None
+            }
+        }
     });
-    let written = write_array(file, &[pictures, length], groups.flatten().flatten());
-    failure.map_or(written, Err)
+    let written = write_array(file, &[pictures, row_bytes], batches.flatten().flatten());
+
+    match failure {
+        Some(error) => Err(error),
+        None => written,
+    }
 }

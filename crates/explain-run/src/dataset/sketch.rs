@@ -1,121 +1,247 @@
-//! A picture's layout in a few grey cells, which survives saving, resizing, dimming and a light crop.
+//! A sketch is a tiny map of a picture's edges, by which near-copies are recognised.
+//!
+//! It survives saving, resizing and dimming. To survive a light crop too, a sketch is resampled
+//! into views of many slightly different windows, and the views are compared.
 
-use image::{RgbImage, imageops};
+use explain_numeric::{fingerprint, shrink};
+use image::RgbImage;
+use image::imageops::{self, FilterType};
 use ndarray::ArrayView1;
 
 use crate::cache::Key;
-use explain_numeric::{fingerprint, shrink};
 
-const SIDE: usize = 48;
-/// A view has this many samples a side.
-const VIEW: usize = 20;
-/// A crop takes up to three such shares from each edge, and up to four from two opposite edges.
-const CUT: f32 = 0.035;
-/// A view leaves out this share at each edge, where the blurs differ.
-const MARGIN: f32 = 0.05;
+/// The number of cells on each side of a sketch.
+const SKETCH_SIDE: usize = 48;
+/// The number of samples on each side of a view.
+const VIEW_SIDE: usize = 20;
 
-/// Centred, and of unit norm or zero.
-pub(super) type View = [f32; VIEW * VIEW];
+/// How sketches are made and viewed. A change to the first three needs a new [`Sketch::key`].
+struct SketchParams {
+    /// Edges are the difference of two Gaussian blurs. This is the finer one's deviation, in cells.
+    fine_blur: f32,
+    /// This is the coarser blur's deviation.
+    coarse_blur: f32,
+    /// The square root of an edge's strength is multiplied by this, and then stored in a byte.
+    edge_scale: f32,
+    /// Crops are tried in steps of this share of the picture's width or height.
+    crop_step: f32,
+    /// The most steps that a crop takes from one edge.
+    max_steps_per_edge: u8,
+    /// The most steps that it takes from two opposite edges together.
+    max_steps_per_axis: u8,
+    /// A view leaves out this share at each edge. There, a picture and its crop are blurred
+    /// differently, because the crop lacks the pixels beyond.
+    view_margin: f32,
+}
 
-/// The edges of a picture, with strong and faint ones made more alike.
+const PARAMS: SketchParams = SketchParams {
+    fine_blur: 1.0,
+    coarse_blur: 3.0,
+    edge_scale: 12.0,
+    crop_step: 0.035,
+    max_steps_per_edge: 3,
+    max_steps_per_axis: 4,
+    view_margin: 0.05,
+};
+
+/// Samples of a window of a sketch, row by row. Their mean is 0, and their norm is 1 or 0.
+pub(super) type View = [f32; VIEW_SIDE * VIEW_SIDE];
+
+/// The edges of a picture, row by row. The default sketch is empty, and matches nothing.
 #[derive(Default)]
-pub(super) struct Sketch(Vec<i8>);
+pub(super) struct Sketch {
+    cells: Vec<i8>,
+}
+
+/// How many steps a crop takes from the two ends of one axis.
+#[derive(Clone, Copy)]
+struct Trim {
+    start: u8,
+    end: u8,
+}
+
+/// A position on one axis of a sketch, between two cells.
+#[derive(Clone, Copy)]
+struct Sample {
+    /// The cell before the position.
+    cell: usize,
+    /// How far the position is toward the next cell, from 0 to 1.
+    fraction: f32,
+}
+
+impl Trim {
+    const NONE: Self = Self { start: 0, end: 0 };
+
+    /// Returns every trim that is tried.
+    fn all() -> Vec<Self> {
+        let mut trims = Vec::new();
+        for start in 0..=PARAMS.max_steps_per_edge {
+            for end in 0..=PARAMS.max_steps_per_edge {
+                let trim = Self { start, end };
+                if trim.steps() <= PARAMS.max_steps_per_axis {
+                    trims.push(trim);
+                }
+            }
+        }
+        trims
+    }
+
+    fn steps(self) -> u8 {
+        self.start + self.end
+    }
+
+    /// Returns a view's evenly spaced positions on what is left of the axis.
+    fn samples(self) -> [Sample; VIEW_SIDE] {
+        let start = PARAMS.crop_step * f32::from(self.start);
+        let end = 1.0 - PARAMS.crop_step * f32::from(self.end);
+        let margin = PARAMS.view_margin;
+
+        std::array::from_fn(|index| {
+            let share = margin + (1.0 - 2.0 * margin) * (index as f32 + 0.5) / VIEW_SIDE as f32;
+            let position = (start + (end - start) * share) * SKETCH_SIDE as f32 - 0.5;
+            Sample { cell: position as usize, fraction: position.fract() }
+        })
+    }
+}
 
 impl Sketch {
     pub(super) fn of(image: &RgbImage) -> Self {
-        let grey = imageops::grayscale(&shrink(image, 4 * SIDE as u32, 4 * SIDE as u32));
-        let small =
-            imageops::resize(&grey, SIDE as u32, SIDE as u32, imageops::FilterType::Triangle);
-        let cells = Vec::from_iter(small.iter().map(|&level| f32::from(level)));
-        let [fine, coarse] =
-            [1.0, 3.0].map(|deviation| blur_across(&blur_across(&cells, deviation), deviation));
-        let edge = |(fine, coarse): (&f32, f32)| {
-            (12.0 * (fine - coarse).abs().sqrt()).copysign(fine - coarse) as i8
-        };
-        Self(fine.iter().zip(coarse).map(edge).collect())
+        // Shrinking in two steps leaves the slower filter little to do.
+        let side = SKETCH_SIDE as u32;
+        let grey = imageops::grayscale(&shrink(image, 4 * side, 4 * side));
+        let small = imageops::resize(&grey, side, side, FilterType::Triangle);
+        let levels: Vec<f32> = small.iter().map(|&level| f32::from(level)).collect();
+
+        let fine = blur(&levels, PARAMS.fine_blur);
+        let coarse = blur(&levels, PARAMS.coarse_blur);
+        let edges = fine.iter().zip(&coarse).map(|(fine, coarse)| fine - coarse);
+
+        Self { cells: edges.map(compress_edge).collect() }
     }
 
-    /// Where the cache keeps the sketch of the picture with this embedding.
+    /// Returns the key under which the cache keeps the sketch of the picture with this embedding.
     pub(super) fn key(embedding: ArrayView1<f32>) -> Key {
         Key::of_sketch(&[b"sketch 1", &fingerprint(embedding).to_le_bytes()])
     }
 
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote, unless the length is wrong.
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        (bytes.len() == SIDE * SIDE).then(|| Self(bytemuck::cast_slice(bytes).to_vec()))
+        if bytes.len() != SKETCH_SIDE * SKETCH_SIDE {
+            return None;
+        }
+        Some(Self { cells: bytemuck::cast_slice(bytes).to_vec() })
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        bytemuck::cast_slice(&self.0).to_vec()
+        bytemuck::cast_slice(&self.cells).to_vec()
     }
 
+    /// Returns the view of the whole picture.
     pub(super) fn whole(&self) -> View {
-        self.view([0.0, 1.0], [0.0, 1.0])
+        self.view(Trim::NONE, Trim::NONE)
     }
 
-    /// Every light crop that keeps about the picture's shape.
+    /// Returns the views of the whole picture, and of every light crop that about keeps its shape.
     pub(super) fn crops(&self) -> Vec<View> {
-        let cuts =
-            || (0..4_u8).flat_map(|first| (0..4.min(5 - first)).map(move |last| [first, last]));
-        let span = |[first, last]: [u8; 2]| [CUT * f32::from(first), 1.0 - CUT * f32::from(last)];
-        let pairs = cuts().flat_map(|across| cuts().map(move |down| (across, down)));
-        let alike =
-            pairs.filter(|(across, down)| (across[0] + across[1]).abs_diff(down[0] + down[1]) <= 1);
-        alike.map(|(across, down)| self.view(span(across), span(down))).collect()
+        let trims = Trim::all();
+
+        let mut views = Vec::new();
+        for &across in &trims {
+            for &down in &trims {
+                if across.steps().abs_diff(down.steps()) <= 1 {
+                    views.push(self.view(across, down));
+                }
+            }
+        }
+        views
     }
 
-    fn view(&self, across: [f32; 2], down: [f32; 2]) -> View {
-        if self.0.is_empty() {
-            return [0.0; VIEW * VIEW];
+    /// Returns the view of the window that is left by a horizontal and a vertical trim.
+    fn view(&self, across: Trim, down: Trim) -> View {
+        if self.cells.is_empty() {
+            return [0.0; VIEW_SIDE * VIEW_SIDE];
         }
-        let samples = |[start, end]: [f32; 2]| -> [(usize, f32); VIEW] {
-            std::array::from_fn(|index| {
-                let share = MARGIN + (1.0 - 2.0 * MARGIN) * (index as f32 + 0.5) / VIEW as f32;
-                let position = (start + (end - start) * share) * SIDE as f32 - 0.5;
-                (position as usize, position.fract())
-            })
+
+        let columns = across.samples();
+        let rows = down.samples();
+        standardised(std::array::from_fn(|index| {
+            self.interpolate(columns[index % VIEW_SIDE], rows[index / VIEW_SIDE])
+        }))
+    }
+
+    /// Interpolates bilinearly between the four cells around a position.
+    fn interpolate(&self, x: Sample, y: Sample) -> f32 {
+        let in_row = |row: usize| {
+            let left = f32::from(self.cells[row * SKETCH_SIDE + x.cell]);
+            let right = f32::from(self.cells[row * SKETCH_SIDE + x.cell + 1]);
+            left + x.fraction * (right - left)
         };
-        let (columns, rows) = (samples(across), samples(down));
-        let view: View = std::array::from_fn(|index| {
-            let ((column, right), (row, below)) = (columns[index % VIEW], rows[index / VIEW]);
-            let along = |row: usize| {
-                let [left, next] = [0, 1].map(|step| f32::from(self.0[row * SIDE + column + step]));
-                left + right * (next - left)
-            };
-            along(row) * (1.0 - below) + along(row + 1) * below
-        });
-        let mean = view.iter().sum::<f32>() / view.len() as f32;
-        let view = view.map(|value| value - mean);
-        let norm = correlation(&view, &view).sqrt();
-        view.map(|value| if norm > 1.0 { value / norm } else { 0.0 })
+        in_row(y.cell) * (1.0 - y.fraction) + in_row(y.cell + 1) * y.fraction
     }
 }
 
+/// Stores an edge's strength in a byte. The square root makes strong and faint edges more alike.
+fn compress_edge(edge: f32) -> i8 {
+    (PARAMS.edge_scale * edge.abs().sqrt()).copysign(edge) as i8
+}
+
+/// Gives samples a mean of 0 and a norm of 1. Nearly flat ones become zero, and so match nothing.
+fn standardised(samples: View) -> View {
+    let mean = samples.iter().sum::<f32>() / samples.len() as f32;
+    let centred = samples.map(|value| value - mean);
+
+    let norm = correlation(&centred, &centred).sqrt();
+    centred.map(|value| if norm > 1.0 { value / norm } else { 0.0 })
+}
+
+/// Flips a view from left to right.
 pub(super) fn mirrored(mut view: View) -> View {
-    view.chunks_mut(VIEW).for_each(<[f32]>::reverse);
+    for row in view.chunks_mut(VIEW_SIDE) {
+        row.reverse();
+    }
     view
 }
 
+/// Returns the dot product of two views, which is their correlation because they are standardised.
 pub(super) fn correlation(a: &View, b: &View) -> f32 {
-    let mut sums = [0.0; 16];
-    for (a, b) in a.as_chunks::<16>().0.iter().zip(b.as_chunks::<16>().0) {
+    // Separate sums let the compiler use vector instructions. A view is a whole number of chunks.
+    const LANES: usize = 16;
+    let (a_chunks, _) = a.as_chunks::<LANES>();
+    let (b_chunks, _) = b.as_chunks::<LANES>();
+
+    let mut sums = [0.0; LANES];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
         sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
     }
     sums.iter().sum()
 }
 
-/// Blurs each row, and makes it a column.
-fn blur_across(cells: &[f32], deviation: f32) -> Vec<f32> {
-    let reach = (3.0 * deviation) as usize;
-    let weights =
-        Vec::from_iter((0..=reach).map(|gap| (-0.5 * (gap as f32 / deviation).powi(2)).exp()));
-    let blurred = |index: usize| {
-        let (column, row) = (index / SIDE, &cells[index % SIDE * SIDE..][..SIDE]);
-        let near = (column.saturating_sub(reach)..SIDE.min(column + reach + 1))
-            .map(|other| (weights[other.abs_diff(column)], row[other]));
-        let (sum, total) = near.fold((0.0, 0.0), |(sum, total), (weight, value)| {
-            (sum + weight * value, total + weight)
-        });
-        sum / total
-    };
-    (0..SIDE * SIDE).map(blurred).collect()
+/// Applies a Gaussian blur to a square of cells: first along its rows, then along its columns.
+fn blur(cells: &[f32], deviation: f32) -> Vec<f32> {
+    let transposed = blur_rows_and_transpose(cells, deviation);
+    blur_rows_and_transpose(&transposed, deviation)
+}
+
+fn blur_rows_and_transpose(cells: &[f32], deviation: f32) -> Vec<f32> {
+    let radius = (3.0 * deviation) as usize;
+    let weights: Vec<f32> =
+        (0..=radius).map(|distance| (-0.5 * (distance as f32 / deviation).powi(2)).exp()).collect();
+
+    let mut blurred = Vec::with_capacity(cells.len());
+    for column in 0..SKETCH_SIDE {
+        let window = column.saturating_sub(radius)..SKETCH_SIDE.min(column + radius + 1);
+
+        for row in cells.chunks(SKETCH_SIDE) {
+            // The window is cut short at the border, so its weights are summed each time.
+            let mut sum = 0.0;
+            let mut total_weight = 0.0;
+            for other in window.clone() {
+                let weight = weights[other.abs_diff(column)];
+                sum += weight * row[other];
+                total_weight += weight;
+            }
+            blurred.push(sum / total_weight);
+        }
+    }
+    blurred
 }

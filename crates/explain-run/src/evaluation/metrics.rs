@@ -1,21 +1,24 @@
-//! `metrics.json`: a run's measures, where they came from, its warnings and its audit.
+//! The contents of `metrics.json`: a run's measures, its warnings, its audit and its provenance.
 
 use std::collections::BTreeMap;
 
-use super::{Contents, Measures, Warnings};
-use crate::SubjectChoice;
+use explain_model::SubjectChoice;
 use serde::{Deserialize, Serialize};
 
-/// The contents of `metrics.json`, in which the fields of the first three parts stand side by side.
+use super::{Contents, Measures, Warnings};
+
+/// The contents of `metrics.json`.
+///
+/// In the file, the fields of `measures`, `warnings` and `provenance` all stand at the top level.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Metrics {
-    /// How the model does on the test pictures.
+    /// How well the model does on the test pictures.
     #[serde(flatten)]
     pub measures: Measures,
-    /// What a reader of those should be told.
+    /// What a reader of those measures should be warned of.
     #[serde(flatten)]
     pub warnings: Warnings,
-    /// What a quick audit found.
+    /// What the quick audit found, unless it was skipped.
     pub audit: Option<AuditSummary>,
     /// What the run was made from.
     #[serde(flatten)]
@@ -26,60 +29,69 @@ pub struct Metrics {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provenance {
-    /// The pictures that the model learned from.
+    /// The version of the run folder's format. Older runs saved none, and are read as version 0.
+    pub format_version: u32,
+    /// The number of pictures that the model was trained on.
     pub train_images: usize,
-    /// The pictures that it was judged on.
+    /// The number of pictures that it was tested on.
     pub test_images: usize,
-    /// The folds, if every picture was tested by cross-validation.
+    /// The number of folds, if the pictures were tested by cross-validation.
     pub folds: Option<usize>,
-    /// What the pictures were grouped by, beside their copies.
+    /// Where the pictures' groups came from, such as "the column patient". Near-copies are grouped
+    /// in any case.
     pub grouped_by: Option<String>,
-    /// Whether the run drew its test pictures itself.
+    /// Whether the run drew its own test split, because the data has none.
     pub drew_split: bool,
-    /// The time that each stage took.
+    /// The time that each stage took, by the stage's name.
     pub seconds: BTreeMap<String, f64>,
-    /// The model's [hash](crate::Model::hash).
+    /// The model's [hash](explain_model::Model::hash).
     pub model_hash: Option<String>,
-    /// Why the run's method is not the best one, if the user named none.
+    /// If the user named no method and the best one was not possible, a message that says why.
     pub fallback: Option<String>,
-    /// What the pictures were cropped to.
+    /// Whether the pictures were cropped to a subject, and why or why not.
     pub subject: Option<SubjectChoice>,
-    /// Whether a model that was trained before was only judged here.
+    /// Whether this run only tested a model that had been trained before.
     pub is_evaluation: bool,
-    /// Whether its fixes came from a config or a command that can give them again.
+    /// Whether the run's fixes came from a config or a command, which can give them again.
     pub fixes_were_given: bool,
+    /// Hashes of the pictures, by which a later change to them is noticed.
     pub contents: Option<Contents>,
+    /// A hash of the settings that decided the split. A repeat with the same ones reuses the split.
     pub split_settings: Option<String>,
-    /// Where the run was saved, so that its paths can be followed after a move.
+    /// The folder that the run was saved in, so that its paths can be followed after a move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved_in: Option<String>,
-    /// Where its config was, if it was repeated in its own folder since.
+    /// The folder that its config was saved in, if the run has been repeated in place since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config_saved_in: Option<String>,
-    /// What anchoring did to each concept, and each pattern's examples. Empty when there are neither.
+    /// The training pictures that shaped each concept and each pattern. It is empty if the method
+    /// neither anchors concepts nor learns patterns.
     pub anchors: Vec<ConceptAnchor>,
 }
 
-/// The gist of an audit.
+/// What the quick audit of a run found. It embeds no further pictures, unlike `explain audit`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AuditSummary {
-    /// The classes with a strong candidate for a mark, if the run has regions to look in.
+    /// The classes that clearly seem to have a mark, such as a watermark. It is absent if the run
+    /// has no regions to search.
     pub marked_classes: Option<Vec<String>>,
-    /// The training pictures whose held-out prediction is not their label.
+    /// The number of training labels that a classifier disagrees with when it has not seen them.
     pub doubted_labels: usize,
-    /// The groups of near-copies across splits or classes, if they were looked for.
+    /// The number of groups of near-copies that span the training and test sets, or two classes. It
+    /// is absent if copies were not searched for.
     pub crossing_copies: Option<usize>,
-    /// As [`Audit::not_checked`](crate::Audit::not_checked).
+    /// Why a kind of finding, such as `marks` or `copies`, was not searched for in every picture.
     #[serde(default)]
     pub not_checked: BTreeMap<String, String>,
 }
 
-/// What a concept's word has come to mean.
+/// How anchoring changed a concept. Anchoring moves a concept's embedding from that of its text
+/// toward those of the training pictures that match it best.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ConceptAnchor {
-    /// The concept.
+    /// The concept's text.
     pub text: String,
-    /// The angle by which anchoring moved it from its text.
+    /// The angle by which the embedding moved.
     pub degrees: f32,
     /// The training pictures that it moved toward, best match first.
     pub images: Vec<String>,

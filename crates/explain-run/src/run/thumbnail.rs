@@ -1,89 +1,143 @@
-//! Small copies of pictures, for pages and for patterns' examples.
+//! Small copies of pictures, for web pages and for the examples that show a pattern.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use explain_model::{Anchor, PatternExamples};
+use explain_numeric::{parallel, shrink};
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{Rgb, RgbImage};
 use image_sets::{Edges, Picture, WHOLE};
 
-use explain_model::{Anchor, PatternExamples};
-use explain_numeric::{parallel, shrink};
+/// How thumbnails are drawn, and how many are kept.
+struct ThumbnailParams {
+    /// A picture with no side longer than this is stored as PNG, because it is shown enlarged, and
+    /// JPEG's artefacts would be too.
+    max_lossless_side: u32,
+    /// The quality of any other thumbnail, from 1 to 100.
+    jpeg_quality: u8,
+    /// A box's outline is one pixel wide for every so many pixels of the thumbnail's longer side.
+    pixels_per_outline_pixel: f32,
+    /// The least width of an outline, in pixels.
+    min_outline_width: f32,
+    /// The number of examples that show a pattern.
+    examples_per_pattern: usize,
+    /// With many patterns each gets fewer examples, so that their file holds at most this many.
+    max_examples: usize,
+    /// The longer side of an example, in pixels.
+    example_side: u32,
+}
 
-/// Pictures this small keep their exact pixels.
-const LOSSLESS_SIDE: u32 = 48;
-/// A pattern is shown by this many pictures of this side, or by fewer if all together would be too many.
-const SHOWN_EXAMPLES: usize = 4;
-const EXAMPLE_SIDE: u32 = 80;
-const MOST_EXAMPLES: usize = 8000;
+const PARAMS: ThumbnailParams = ThumbnailParams {
+    max_lossless_side: 48,
+    jpeg_quality: 80,
+    pixels_per_outline_pixel: 160.0,
+    min_outline_width: 1.5,
+    examples_per_pattern: 4,
+    max_examples: 8000,
+    example_side: 80,
+};
 
-/// The media type, the bytes and the size of the picture, at most `side` pixels long, if it can be read.
-/// The box with these `edges` is outlined, unless it is the whole.
+const BLACK: Rgb<u8> = Rgb([0, 0, 0]);
+const YELLOW: Rgb<u8> = Rgb([255, 212, 0]);
+
+/// Makes a thumbnail whose longer side is at most `side` pixels, unless the picture is unreadable.
+///
+/// The box with these `edges` is outlined, unless it is the whole picture. The result is the
+/// thumbnail's media type, its bytes, and its width and height.
 pub fn encode(
     picture: &Picture,
     edges: Edges,
     side: u32,
 ) -> Option<(&'static str, Vec<u8>, [u32; 2])> {
-    let mut image = picture.read().and_then(|content| content.decode()).ok()?;
-    let longest = image.width().max(image.height());
-    if longest > side {
-        let scaled =
-            |length: u32| (u64::from(length) * u64::from(side) / u64::from(longest)).max(1) as u32;
-        image = shrink(&image, scaled(image.width()), scaled(image.height()));
-    }
+    let original = picture.read().and_then(|content| content.decode()).ok()?;
+    let is_tiny = original.width().max(original.height()) <= PARAMS.max_lossless_side;
+
+    let mut image = shrunk_to_fit(original, side);
     if edges != WHOLE {
-        outline(&mut image, edges);
+        draw_outline(&mut image, edges);
     }
+
     let mut bytes = Vec::new();
-    let kind = if longest <= LOSSLESS_SIDE {
-        image.write_with_encoder(PngEncoder::new(&mut bytes)).map(|()| "image/png")
+    let media_type = if is_tiny {
+        image.write_with_encoder(PngEncoder::new(&mut bytes)).ok()?;
+        "image/png"
     } else {
-        image
-            .write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, 80))
-            .map(|()| "image/jpeg")
+        let encoder = JpegEncoder::new_with_quality(&mut bytes, PARAMS.jpeg_quality);
+        image.write_with_encoder(encoder).ok()?;
+        "image/jpeg"
     };
-    Some((kind.ok()?, bytes, [image.width(), image.height()]))
+    Some((media_type, bytes, [image.width(), image.height()]))
 }
 
-/// Yellow within black, so that it shows on any ground.
-fn outline(image: &mut RgbImage, [left, top, right, bottom]: Edges) {
-    let (width, height) = (image.width() as f32, image.height() as f32);
-    let line = (width.max(height) / 160.0).max(1.5);
-    for (x, y, pixel) in image.enumerate_pixels_mut() {
-        let (x, y) = (x as f32 + 0.5, y as f32 + 0.5);
-        let depth = (x - left * width)
-            .min(right * width - x)
-            .min(y - top * height)
-            .min(bottom * height - y);
-        if (-line / 2.0..line).contains(&depth) {
-            *pixel = Rgb(if depth < 0.0 { [0; 3] } else { [255, 212, 0] });
+/// Returns the thumbnail that [`encode`] makes, as a `data:` URL.
+pub fn data_url(picture: &Picture, edges: Edges, side: u32) -> Option<String> {
+    let (url, _) = with_size(picture, edges, side)?;
+    Some(url)
+}
+
+/// Returns the same URL as [`data_url`], with the thumbnail's width and height.
+pub fn with_size(picture: &Picture, edges: Edges, side: u32) -> Option<(String, [u32; 2])> {
+    let (media_type, bytes, size) = encode(picture, edges, side)?;
+    let url = format!("data:{media_type};base64,{}", STANDARD.encode(bytes));
+    Some((url, size))
+}
+
+/// Shrinks an image so that no side is longer than `side`, keeping its shape. It never enlarges.
+fn shrunk_to_fit(image: RgbImage, side: u32) -> RgbImage {
+    let longest = image.width().max(image.height());
+    if longest <= side {
+        return image;
+    }
+
+    let scaled =
+        |length: u32| (u64::from(length) * u64::from(side) / u64::from(longest)).max(1) as u32;
+    shrink(&image, scaled(image.width()), scaled(image.height()))
+}
+
+/// Outlines a box in yellow with black around it, so that it shows on any background.
+fn draw_outline(image: &mut RgbImage, edges: Edges) {
+    let [left, top, right, bottom] = edges;
+    let width = image.width() as f32;
+    let height = image.height() as f32;
+    let line_width =
+        (width.max(height) / PARAMS.pixels_per_outline_pixel).max(PARAMS.min_outline_width);
+
+    for (column, row, pixel) in image.enumerate_pixels_mut() {
+        let x = column as f32 + 0.5;
+        let y = row as f32 + 0.5;
+
+        // The depth is how far the pixel's centre lies inside the box. Outside, it is negative.
+        let depth_across = (x - left * width).min(right * width - x);
+        let depth_down = (y - top * height).min(bottom * height - y);
+        let depth = depth_across.min(depth_down);
+
+        if (-line_width / 2.0..line_width).contains(&depth) {
+            *pixel = if depth < 0.0 { BLACK } else { YELLOW };
         }
     }
 }
 
-/// The same, as a `data:` address.
-pub fn data_url(picture: &Picture, edges: Edges, side: u32) -> Option<String> {
-    with_size(picture, edges, side).map(|(address, _)| address)
-}
-
-/// That address, with the width and height of what it holds.
-pub fn with_size(picture: &Picture, edges: Edges, side: u32) -> Option<(String, [u32; 2])> {
-    let (kind, bytes, size) = encode(picture, edges, side)?;
-    Some((format!("data:{kind};base64,{}", STANDARD.encode(bytes)), size))
-}
-
-/// The atoms after the first `words` are patterns, whose anchors are rows of `pictures`.
-pub(super) fn pattern_examples(
+/// Makes thumbnails of the training pictures that best show each pattern.
+///
+/// There is an anchor for each of the model's concepts, and those after the first `words` are of
+/// patterns. An anchor's images are indices into `pictures`.
+pub(crate) fn pattern_examples(
     anchors: &[Anchor],
     words: usize,
     pictures: &[Picture],
 ) -> PatternExamples {
-    let count = SHOWN_EXAMPLES.min(MOST_EXAMPLES / anchors.len().saturating_sub(words).max(1));
-    let draw = |&row: &usize| data_url(pictures.get(row)?, WHOLE, EXAMPLE_SIDE)?.try_into().ok();
-    let examples = |(atom, anchor): (usize, &Anchor)| {
-        (atom, anchor.images.iter().filter_map(draw).take(count).collect())
+    let pattern_count = anchors.len().saturating_sub(words);
+    let per_pattern = PARAMS.examples_per_pattern.min(PARAMS.max_examples / pattern_count.max(1));
+
+    let thumbnail_of = |row: usize| {
+        let url = data_url(pictures.get(row)?, WHOLE, PARAMS.example_side)?;
+        url.try_into().ok()
     };
-    PatternExamples(
-        parallel::map(anchors.iter().enumerate().skip(words), examples).into_iter().collect(),
-    )
+    let examples = parallel::map(words..anchors.len(), |atom| {
+        let rows = anchors[atom].images.iter().copied();
+        let thumbnails = rows.filter_map(thumbnail_of).take(per_pattern).collect();
+        (atom, thumbnails)
+    });
+    PatternExamples(examples.into_iter().collect())
 }
