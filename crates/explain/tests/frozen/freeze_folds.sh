@@ -24,27 +24,40 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+CLASSES = ["neither", "upper", "lower", "both"]
+
 rng = np.random.default_rng(0)
 Path("photos").mkdir()
-one_label = ["image,label,red top,part"]
-several_labels = ["image,labels,part"]
-for index in range(96):
+one_label = []
+several_labels = []
+for index in range(72):
     has_top = index % 2 == 1
     has_bottom = index // 2 % 2 == 1
-    pixels = rng.integers(0, 140, (8, 8, 3), np.uint8)
+    pixels = rng.integers(0, 120, (8, 8, 3), np.uint8)
     pixels[:4, :, 0] += np.uint8(110 * has_top)
     pixels[4:, :, 1] += np.uint8(110 * has_bottom)
     name = f"photos/{index:02}.png"
     Image.fromarray(pixels).save(name)
 
-    part = f"p{index % 48}"
-    label = "ill" if has_top and has_bottom else "well"
+    # Each combination is a class. In a class of several kinds, the pictures of one kind would be
+    # joined as near-copies, and too few groups would be left to trust the taught concept. Two
+    # labels are wrong, because a column that only restates the label is refused.
+    label = "upper" if index in (30, 60) else CLASSES[index % 4]
+    part = f"p{index % 32}"
     one_label.append(f"{name},{label},{int(has_top)},{part}")
+
     labels = ";".join(["top"] * has_top + ["bottom"] * has_bottom)
     several_labels.append(f"{name},{labels},{part}")
-Path("one.csv").write_text("\n".join(one_label) + "\n")
-Path("several.csv").write_text("\n".join(several_labels) + "\n")
-Path("few.csv").write_text("\n".join(several_labels[:13]) + "\n")
+
+
+def write_table(name, titles, rows):
+    Path(name).write_text("\n".join([titles, *rows]) + "\n")
+
+
+# The evaluation has two training pictures and eight new ones.
+write_table("one.csv", "image,label,red top,part", one_label[:64])
+write_table("several.csv", "image,labels,part", several_labels[:64])
+write_table("few.csv", "image,labels,part", several_labels[62:])
 PYTHON
 printf 'fur\nwings\nwater\ngrass\nmetal\nthe sky\n' > list.txt
 

@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
 # Stores a seen run with a drawn split, a fix and a named pattern, and an evaluation, with their
-# pictures: freeze_runs.sh EXPLAIN_BINARY NAME. It needs the Python of scripts/requirements.txt.
+# pictures.
+#
+# Usage: freeze_runs.sh EXPLAIN_BINARY NAME. It needs the Python of scripts/requirements.txt.
 set -euo pipefail
 explain=$(realpath "$1")
 cd "$(dirname "$0")"
 out=$PWD/$2
 mkdir "$out"
+
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 mkdir -p "$scratch/models--tiny--siglip/snapshots" "$scratch/kept"
@@ -13,10 +16,13 @@ cp -r ../../../clip-embed/tests/golden/siglip "$scratch/models--tiny--siglip/sna
 cp v2/calibration.safetensors "$scratch"
 export HF_HUB_CACHE=$scratch HF_HUB_OFFLINE=1 EXPLAIN_CACHE=$scratch
 cd "$scratch/kept"
+
 python - <<'PYTHON'
 from pathlib import Path
+
 import numpy as np
 from PIL import Image
+
 rng = np.random.default_rng(0)
 for channel, name in enumerate(["red", "green"]):
     Path("photos", name).mkdir(parents=True)
@@ -27,16 +33,22 @@ for channel, name in enumerate(["red", "green"]):
 PYTHON
 printf 'fur\nwings\nwater\ngrass\nmetal\nthe sky\n' > list.txt
 cp ../calibration.safetensors .
+
 train() {
-  "$explain" --images photos --concepts list.txt --encoder tiny/siglip --set encoder.revision=seeded \
-    --set seen.calibration=calibration.safetensors --set seen.threshold=0.1 --set seen.patterns_per_class=1 "$@"
+  "$explain" --images photos --concepts list.txt --encoder tiny/siglip \
+    --set encoder.revision=seeded --set seen.calibration=calibration.safetensors \
+    --set seen.threshold=0.1 --set seen.patterns_per_class=1 "$@"
 }
 train --out ../first
-examples=$(python -c 'import json; print(json.load(open("../first/metrics.json"))["anchors"][-1]["images"])')
+
+# A pattern is named by its example pictures. The last anchor is a pattern's.
+examples=$(python -c 'import json, sys; print(json.load(sys.stdin)["anchors"][-1]["images"])' \
+  < ../first/metrics.json)
 train --out ../named --set "seen.names=[{name='a tint', examples=$examples}]"
 "$explain" fix ../named --ban metal --leave-out "$(python -c "print($examples[-1])")" --out run
 "$explain" evaluate --model run photos --out judged
 "$explain" predict --json --max-error 0.5 --model run photos/red/00.png > predicted.json
+
 # The calibration is in v2/, and nothing reads a report.
 rm calibration.safetensors ./*/report.html
 cp -r . "$out"
