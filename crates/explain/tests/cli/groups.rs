@@ -1,190 +1,105 @@
-//! Groups, folds, leaks and the cost of a miss.
-
-use std::collections::HashSet;
+//! Groups of pictures stay on one side of every split, and leaks do not count.
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use ndarray::Axis;
 
-use crate::inspector::Server;
-use crate::sandbox::{PHOTOS, Sandbox, gaussian, number};
-
-/// `labels.csv` lists the photos, with three of one class to a part.
-fn with_parts() -> Sandbox {
-    let sandbox = Sandbox::new().with_photos(30);
-    let rows = ["blue", "green", "red"].iter().cartesian_product(0..30);
-    let rows =
-        rows.map(|(class, at)| format!("photos/{class}/{at:03}.png,{class},{class}{}\n", at / 3));
-    sandbox.write("labels.csv", format!("image,label,part\n{}", String::from_iter(rows)));
-    sandbox
-}
-
-/// A photo's class, and its number over `size`.
-fn group_of(image: &Value, size: usize) -> (String, usize) {
-    let (name, class) = image.as_str().unwrap().rsplit('/').next_tuple().unwrap();
-    (class.into(), name[..3].parse::<usize>().unwrap() / size)
-}
+use crate::support::{
+    BOTH_METHODS, COLOURS, GROUNDED, Sandbox, assert_contains, assert_contains_all, assert_lacks,
+    gaussian, number, photo, photo_group,
+};
 
 #[test]
 fn no_group_is_parted_whether_it_is_named_found_or_matched() {
-    let sandbox = with_parts();
-    for (options, size, source) in [
+    let sandbox = Sandbox::with_parts();
+    let cases = [
         ("--images labels.csv --group Part", 3, "the column part"),
         ("--images labels.csv", 3, "the column part"),
         (r"--images photos --group-pattern (\w+/\d\d)", 10, "their paths"),
-    ] {
-        let (summary, _) = sandbox.run(&format!("{options} {PHOTOS} --out run"));
-        assert!(
-            summary.contains(&format!("grouped by {source}")) && summary.contains("--folds 5"),
-            "{summary}"
-        );
-        let tested = sandbox
-            .json_lines("run/explanations.jsonl")
-            .iter()
-            .map(|why| group_of(&why["image"], size))
-            .counts();
-        assert!(tested.len() >= 2 && tested.values().all(|&count| count == size), "{tested:?}");
+    ];
+
+    for method in BOTH_METHODS {
+        for (options, group_size, source) in cases {
+            let summary = sandbox.run(&format!("{options} {method} --out run")).stdout;
+            assert_contains_all(&summary, &[&format!("grouped by {source}"), "--folds 5"]);
+
+            let explanations = sandbox.explanations("run");
+            let tested = explanations.iter().counts_by(|one| photo_group(one, group_size));
+            assert!(tested.len() >= 2, "{tested:?}");
+            assert!(tested.values().all(|&count| count == group_size), "{tested:?}");
+        }
     }
-    sandbox.refuses(2, &format!("--images labels.csv --group prat {PHOTOS}"), &["prat", "(part)"]);
-    sandbox.refuses(
-        2,
-        &format!("--images photos --group-pattern (x) {PHOTOS}"),
-        &["captures nothing"],
-    );
+
+    let misspelt = format!("--images labels.csv --group prat {GROUNDED}");
+    sandbox.refuses(2, &misspelt, &["prat", "(part)"]);
+
+    let unmatched = format!("--images photos --group-pattern (x) {GROUNDED}");
+    sandbox.refuses(2, &unmatched, &["captures nothing"]);
 }
 
-#[test]
-fn folds_test_every_picture_once_and_the_saved_model_learns_from_all() {
-    let sandbox = with_parts();
-    sandbox.run(&format!("--images labels.csv --folds 5 {PHOTOS} --out run"));
-    let (metrics, whys) =
-        (sandbox.json("run/metrics.json"), sandbox.json_lines("run/explanations.jsonl"));
-    assert_eq!(
-        [
-            &metrics["train_images"],
-            &metrics["test_images"],
-            &metrics["test_groups"],
-            &metrics["folds"]
-        ],
-        [90, 90, 30, 5]
-    );
-    let homes: HashSet<_> = whys
-        .iter()
-        .map(|why| (group_of(&why["image"], 3), why["fold"].as_u64().unwrap()))
-        .collect();
-    assert_eq!((homes.len(), homes.iter().unique_by(|home| home.1).count()), (30, 5));
-    let server = Server::start(&sandbox, "run");
-    assert!(
-        (number(&server.json("/api/images/7", None)["explanation"]["logit"])
-            - number(&whys[7]["logit"]))
-        .abs()
-            < 1e-5
-    );
-    assert!(
-        ["/", "/images/7", "/classes/0", "/concepts/0", "/api/audit"]
-            .iter()
-            .all(|path| server.ask(path, None).0 == 200)
-    );
-}
-
-#[test]
-fn fold_folders_are_the_folds() {
-    let sandbox = Sandbox::new().with_photos(8);
-    for (class, at) in ["blue", "green", "red"].iter().cartesian_product(0..8) {
-        let picture = sandbox.bytes(&format!("photos/{class}/{at:03}.png"));
-        sandbox.write(&format!("set/fold_{}/{class}/{at:03}.png", at / 4), picture);
+/// Adds a split to a line of `labels.csv`. The test split gets two green pictures of a part that is
+/// trained on, and a whole part of three blue pictures, which it labels as red.
+fn line_with_leaky_split(line: &str) -> String {
+    if line.starts_with("image") {
+        format!("{line},split")
+    } else if line.contains("green/000") || line.contains("green/001") {
+        format!("{line},test")
+    } else if line.ends_with("blue0") {
+        format!("{},test", line.replace(",blue,", ",red,"))
+    } else {
+        format!("{line},train")
     }
-    sandbox.run(&format!("--images set {PHOTOS} --out run"));
-    let whys = sandbox.json_lines("run/explanations.jsonl");
-    assert!(whys.len() == 24 && whys.iter().all(|why| why["fold"] == group_of(&why["image"], 4).1));
 }
 
 #[test]
 fn leaked_pictures_do_not_count_and_an_untested_class_is_named() {
-    let sandbox = with_parts();
-    // Two green pictures of a trained part, and a new part of blue ones that are labelled wrongly.
-    let split = |line: &str| match line {
-        _ if line.starts_with("image") => format!("{line},split\n"),
-        _ if line.contains("green/000") || line.contains("green/001") => format!("{line},test\n"),
-        _ if line.ends_with("blue0") => format!("{},test\n", line.replace(",blue,", ",red,")),
-        _ => format!("{line},train\n"),
-    };
-    sandbox.write("labels.csv", String::from_iter(sandbox.text("labels.csv").lines().map(split)));
-    let (summary, _) = sandbox.run(&format!("--images labels.csv {PHOTOS} --out run"));
-    let metrics = sandbox.json("run/metrics.json");
-    let found = [
-        "leaked_images",
-        "accuracy",
-        "accuracy_with_leaks",
-        "majority_accuracy",
-        "balanced_accuracy",
-    ]
-    .map(|key| metrics[key].clone());
-    assert_eq!(json!(found), json!([2, 0.0, 0.4, 1.0, null]));
-    assert!(
-        summary.contains("cannot be told from that") && summary.contains("no test picture"),
-        "{summary}"
-    );
+    let sandbox = Sandbox::with_parts();
+    let table = sandbox.text("labels.csv");
+    sandbox.write_lines("labels.csv", table.lines().map(line_with_leaky_split));
+
+    for method in BOTH_METHODS {
+        let summary = sandbox.run(&format!("--images labels.csv {method} --out run")).stdout;
+        assert_contains_all(&summary, &["cannot be told from that", "no test picture"]);
+
+        let metrics = sandbox.metrics("run");
+        assert_eq!(metrics["leaked_images"], 2);
+        assert_eq!(metrics["accuracy"], 0.0);
+        assert_eq!(metrics["accuracy_with_leaks"], 0.4);
+        assert_eq!(metrics["majority_accuracy"], 1.0);
+        assert!(metrics["balanced_accuracy"].is_null());
+    }
 }
 
 #[test]
 fn groups_that_nobody_declared_are_caught() {
     let sandbox = Sandbox::new().with_arrays();
-    let parts = gaussian(7, (90, 32));
-    for (seed, name, repeats) in [(8, "train", 3), (9, "test", 1)] {
-        let rows = Vec::from_iter((0..90 * repeats).map(|row| row % 90));
-        let noise = gaussian(seed, (rows.len(), 32)) * 0.2;
-        sandbox.save_rows(&format!("{name}.npy"), &(parts.select(ndarray::Axis(0), &rows) + noise));
-        sandbox.save(
-            &format!("{name}_labels.npy"),
-            &[rows.len()],
-            rows.iter().map(|row| *row as i64 % 3),
-        );
-    }
-    let (summary, _) = sandbox.run("--config arrays.toml --set coding.sparsity=10 --out run");
-    let apart = number(&sandbox.json("run/metrics.json")["accuracy_apart"]);
-    assert!(summary.contains("Do not trust the accuracy") && apart < 0.45, "{summary}");
-    Sandbox::new()
-        .with_arrays()
-        .run("--config arrays.toml")
-        .0
-        .lines()
-        .for_each(|line| assert!(!line.contains("Do not trust")));
-}
+    assert_lacks(&sandbox.run("--config arrays.toml").stdout, "Do not trust");
 
-#[test]
-fn least_recall_marks_what_might_be_missed_or_says_how_many_pictures_it_needs() {
-    let sandbox = Sandbox::new().with_photos(20);
-    sandbox.run(&format!("--images photos {PHOTOS} --out run"));
-    let marked = |options: &str| {
-        let (lines, warnings) = sandbox
-            .run(&format!("predict --json --model run photos --false-alarms 0.0001 {options}"));
-        (lines.matches(r#""review":true"#).count(), warnings)
-    };
-    assert!(marked("--min-recall red=0.5 --min-recall Blue=0.5").0 < 10);
-    let (count, warnings) = marked("--min-recall red=0.99");
-    assert!(count == 40 && warnings.contains("that takes 381"), "{count}: {warnings}");
-    sandbox.refuses(2, "predict --model run photos --min-recall pink=0.9", &["pink", "blue"]);
-    (0..2)
-        .for_each(|_| drop(sandbox.run("predict --model run photos --all-classes --csv all.csv")));
-    assert!(
+    // Each of 90 random parts is seen three times in training, and once in the test. Its class has
+    // nothing to do with its looks, so a model can only remember it.
+    let parts = gaussian(7, (90, 32));
+    for (seed, split, count) in [(8, "train", 3 * 90), (9, "test", 90)] {
+        let part_of_row = (0..count).map(|row| row % 90).collect_vec();
+        let rows = parts.select(Axis(0), &part_of_row) + gaussian(seed, (count, 32)) * 0.2;
+
+        sandbox.save_rows(&format!("{split}.npy"), &rows);
         sandbox
-            .text("all.csv")
-            .lines()
-            .next()
-            .unwrap()
-            .contains("probability_blue,probability_green,probability_red")
-    );
+            .save_labels(&format!("{split}_labels.npy"), part_of_row.iter().map(|part| part % 3));
+    }
+
+    let summary = sandbox.run("--config arrays.toml --set coding.sparsity=10 --out run").stdout;
+    assert_contains(&summary, "Do not trust the accuracy");
+    assert!(number(&sandbox.metrics("run")["accuracy_apart"]) < 0.45);
 }
 
 #[test]
 fn groups_that_are_found_as_copies_are_kept_apart_and_warned_of() {
     let sandbox = Sandbox::new().with_photos(10);
-    for (class, at) in ["blue", "green", "red"].iter().cartesian_product(0..10) {
-        sandbox.write(
-            &format!("photos/{class}/1{at:02}.png"),
-            sandbox.bytes(&format!("photos/{class}/{at:03}.png")),
-        );
+    for colour in COLOURS {
+        for index in 0..10 {
+            sandbox.copy(&photo(colour, index), &photo(colour, 100 + index));
+        }
     }
-    let (summary, _) = sandbox.run(&format!("--images photos {PHOTOS}"));
-    assert!(summary.contains("The 12 test pictures form 6 such groups"), "{summary}");
+
+    let summary = sandbox.run(&format!("--images photos {GROUNDED}")).stdout;
+    assert_contains(&summary, "The 12 test pictures form 6 such groups");
 }

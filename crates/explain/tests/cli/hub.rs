@@ -1,21 +1,15 @@
 //! Downloads behave as Hugging Face's own client does.
 
-use std::path::PathBuf;
-
 use sha2::{Digest, Sha256};
 
-use crate::mock_hub::{COMMIT, MockHub, Request, proper, reply};
-use crate::sandbox::{Sandbox, repository};
+use crate::support::mock_hub::{COMMIT, MockHub, Request, proper, reply};
+use crate::support::{Sandbox, golden};
 
 const WEIGHTS: &str = "model.safetensors";
 const SECRET: &str = "hf_secret";
 
 /// The model's folder in the sandbox's Hugging Face cache.
 const REPO: &str = "hub/hub/models--tiny--model";
-
-fn golden(name: &str) -> PathBuf {
-    repository("crates/clip-embed/tests/golden").join(name)
-}
 
 fn true_weights() -> Vec<u8> {
     std::fs::read(golden("siglip").join(WEIGHTS)).unwrap()
@@ -375,7 +369,7 @@ fn password_in_a_config_is_never_shown() {
     // The key is misspelt, so that the error quotes its value.
     sandbox.write("bad.toml", format!("[concepts]\nurll = \"{url}\"\n"));
     for arguments in ["bad.toml".into(), format!("arrays.toml --set concepts.urll={url}")] {
-        let (_, message) = sandbox.exits(2, &format!("--config {arguments}"));
+        let message = sandbox.exits(2, &format!("--config {arguments}")).stderr;
         assert!(message.contains("http://127.0.0.1/a") && !message.contains(SECRET), "{message}");
     }
 

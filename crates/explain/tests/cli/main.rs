@@ -1,4 +1,6 @@
-//! The program as a user runs it, on tiny checkpoints and made-up arrays, with no network.
+//! Tests of the program as a user runs it, on tiny encoders and made-up data, with no network.
+//!
+//! Each test works in a sandbox of its own. `support/` has that, and the data to fill it with.
 
 mod arrays;
 mod audit;
@@ -9,19 +11,25 @@ mod damage;
 mod durability;
 mod encoders;
 mod evaluate;
+mod export;
+mod folds;
 mod frozen;
+mod frozen_folds;
 mod groups;
 mod hub;
 mod inspector;
-mod mock_hub;
+mod marks;
 mod mutations;
 mod outputs;
 mod own_pictures;
 mod pictures;
 mod privacy;
+mod recall;
 mod reproduce;
-mod sandbox;
+mod run_folders;
 mod seen;
 mod service;
+mod several_labels;
 mod subject;
+mod support;
 mod taught;

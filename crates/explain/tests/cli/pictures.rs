@@ -1,41 +1,48 @@
+//! From picture files to embeddings and predictions: `embed`, `predict` and the cache.
+
+use std::sync::{Arc, Mutex};
+
+use ndarray::{Array2, Axis};
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, repository};
+use crate::support::{
+    Sandbox, assert_close, assert_contains, assert_contains_all, cifar10_pictures,
+};
 
-const MAIN_JOB: &str = "--config cifar10.toml --set encoder.model=tiny --set data.train_limit=60";
+/// The built-in run on CIFAR-10, made small.
+const CIFAR10: &str = "--config cifar10.toml --set encoder.model=tiny --set data.train_limit=60";
 
+/// Creates a sandbox with that run's first four test pictures, as `photos/0.png` and so on.
 fn with_test_pictures() -> Sandbox {
     let sandbox = Sandbox::new().with_checkpoint("siglip", "tiny");
-    std::fs::create_dir(sandbox.path("photos")).unwrap();
-    let dataset = image_sets::cifar10(&repository("data/cifar10-sample")).unwrap();
-    for (index, picture) in dataset.test.pictures[..4].iter().enumerate() {
-        picture
-            .read()
-            .unwrap()
-            .decode()
-            .unwrap()
-            .save(sandbox.path(&format!("photos/{index}.png")))
-            .unwrap();
+    for (index, picture) in cifar10_pictures(4).iter().enumerate() {
+        sandbox.save_picture(&format!("photos/{index}.png"), picture);
     }
     sandbox
+}
+
+fn embed(sandbox: &Sandbox, arguments: &str) -> Array2<f32> {
+    sandbox.run(&format!("embed --encoder tiny --out x.npy {arguments}"));
+    sandbox.rows("x.npy")
 }
 
 #[test]
 fn built_in_config_runs_from_an_empty_folder_and_predict_repeats_its_explanations() {
     let sandbox = with_test_pictures();
+
     for setting in ["encoder.precision=int8", "coding.method=paper"] {
-        let (summary, _) = sandbox.run(&format!("{MAIN_JOB} --set {setting} --out runs/cifar10"));
-        assert!(summary.contains("A sample of CIFAR-10"));
-        assert!(sandbox.text("runs/cifar10/report.html").contains("data:image/png;base64,"));
-        let (printed, _) =
-            sandbox.run("predict --model runs/cifar10/model.safetensors photos --json");
-        assert_eq!(printed.lines().count(), 4);
-        for (line, mut expected) in
-            printed.lines().zip(sandbox.json_lines("runs/cifar10/explanations.jsonl"))
-        {
-            let found: Value = serde_json::from_str(line).unwrap();
-            (expected["image"], expected["label"]) = (found["image"].clone(), Value::Null);
-            assert_eq!(found, expected);
+        let summary = sandbox.run(&format!("{CIFAR10} --set {setting} --out runs/cifar10")).stdout;
+        assert_contains(&summary, "A sample of CIFAR-10");
+        assert_contains(&sandbox.text("runs/cifar10/report.html"), "data:image/png;base64,");
+
+        let predicted = sandbox.predict_all("runs/cifar10/model.safetensors", "photos");
+        assert_eq!(predicted.len(), 4);
+
+        for (found, mut saved) in predicted.into_iter().zip(sandbox.explanations("runs/cifar10")) {
+            // The same picture now comes from a file, and has no label.
+            saved["image"] = found["image"].clone();
+            saved["label"] = Value::Null;
+            assert_eq!(found, saved);
         }
     }
 }
@@ -43,70 +50,78 @@ fn built_in_config_runs_from_an_empty_folder_and_predict_repeats_its_explanation
 #[test]
 fn predict_goes_on_past_an_unreadable_file_and_refuses_another_encoder() {
     let sandbox = with_test_pictures().with_checkpoint("clip-gelu", "other");
-    sandbox.run(MAIN_JOB);
+    sandbox.run(CIFAR10);
+
     sandbox.write("photos/1.png", "");
     sandbox.refuses(1, "predict --model runs/cifar10 photos --strict", &["1.png is unreadable"]);
     sandbox.refuses(1, "predict --model runs/cifar10 photos/0.png photos/1.png", &["1 of 2"]);
-    let (printed, errors) = sandbox.run("predict --model runs/cifar10 photos --json");
-    assert!(
-        printed.lines().count() == 3 && errors.contains("1.png is unreadable: the file is empty")
-    );
+
+    let printed = sandbox.run("predict --model runs/cifar10 photos --json");
+    assert_eq!(printed.json_lines().len(), 3);
+    assert_contains(&printed.stderr, "1.png is unreadable: the file is empty");
+
     sandbox.write("photos/2.png", "<html>");
-    let (_, errors) = sandbox.exits(1, "embed --encoder tiny --images photos --out x.npy");
-    assert!(errors.contains("1.png is unreadable") && errors.contains("2.png is unreadable"));
+    let errors = sandbox.exits(1, "embed --encoder tiny --images photos --out x.npy").stderr;
+    assert_contains_all(&errors, &["1.png is unreadable", "2.png is unreadable"]);
+
+    // A model knows its encoder by the weights, and not by the folder that holds them.
     sandbox.refuses(1, "predict --model runs/cifar10 photos --encoder other", &["not the encoder"]);
-    std::fs::rename(sandbox.path("tiny"), sandbox.path("moved")).unwrap();
+    sandbox.rename("tiny", "moved");
     sandbox.run("predict --model runs/cifar10 photos/0.png --encoder moved");
 }
 
 #[test]
 fn embed_keeps_the_order_given_and_the_cache_follows_content_and_precision() {
     let sandbox = with_test_pictures();
-    let embed = |arguments: &str| {
-        sandbox.run(&format!("embed --encoder tiny --out x.npy {arguments}"));
-        sandbox.rows("x.npy")
-    };
-    let sorted = embed("--no-cache --images photos");
-    assert!(!sandbox.path("cache").exists());
-    assert!(sorted.iter().all(|row| (row.iter().map(|v| v * v).sum::<f32>() - 1.0).abs() < 1e-5));
-    assert_eq!(embed("--images photos/2.png photos/0.png"), [sorted[2].clone(), sorted[0].clone()]);
-    assert_ne!(embed("--images photos/0.png --precision int8")[0], sorted[0]);
-    sandbox.write("photos/0.png", sandbox.bytes("photos/3.png"));
-    assert_eq!(embed("--images photos"), [3, 1, 2, 3].map(|index| sorted[index].clone()));
+
+    let sorted = embed(&sandbox, "--no-cache --images photos");
+    assert!(!sandbox.exists("cache"));
+    for row in sorted.outer_iter() {
+        assert_close(row.dot(&row).into(), 1.0, 1e-5);
+    }
+
+    let reordered = embed(&sandbox, "--images photos/2.png photos/0.png");
+    assert_eq!(reordered, sorted.select(Axis(0), &[2, 0]));
+
+    let quantised = embed(&sandbox, "--images photos/0.png --precision int8");
+    assert_ne!(quantised.row(0), sorted.row(0));
+
+    sandbox.copy("photos/3.png", "photos/0.png");
+    assert_eq!(embed(&sandbox, "--images photos"), sorted.select(Axis(0), &[3, 1, 2, 3]));
 }
 
 #[test]
 fn only_what_the_cache_lacks_is_embedded() {
     let sandbox = with_test_pictures();
-    let totals = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
-    let heard = totals.clone();
-    let context = explain::Context::new(sandbox.path("cache"), explain::Hub::new("")).on_event(
-        move |event| {
-            if let explain::Event::Progress { stage: "embedding images", done: 0, total, .. } =
-                event
-            {
-                heard.lock().unwrap().push(total);
-            }
-        },
-    );
+
+    let counts_embedded = Arc::new(Mutex::new(Vec::new()));
+    let recorder = counts_embedded.clone();
+    let context = sandbox.context().on_event(move |event| {
+        if let explain::Event::Progress { stage: "embedding images", done: 0, total, .. } = event {
+            recorder.lock().unwrap().push(total);
+        }
+    });
+
     let model = sandbox.path("tiny").display().to_string();
     let config = explain::EncoderConfig { model, ..Default::default() };
     let pictures = image_sets::pictures_at(&sandbox.path("photos")).unwrap();
     for count in [3, 4, 4] {
-        explain::CachedEncoder::new(&config, &context)
-            .unwrap()
-            .pictures(&pictures[..count])
-            .unwrap();
+        let encoder = explain::CachedEncoder::new(&config, &context).unwrap();
+        encoder.pictures(&pictures[..count]).unwrap();
     }
-    assert_eq!(*totals.lock().unwrap(), [3, 1]);
+
+    assert_eq!(*counts_embedded.lock().unwrap(), [3, 1]);
 }
 
 #[test]
 fn long_text_is_cut_with_a_warning_that_names_it() {
     let sandbox = Sandbox::new().with_checkpoint("clip-quick_gelu", "tiny");
     sandbox.write("texts.txt", format!("fur\r\n\r\n{}\r\nfur", "a long tail ".repeat(20)));
-    let (_, warnings) = sandbox.run("embed --encoder tiny --texts texts.txt --out x.npy");
-    assert!(warnings.contains("warning: \"a long tail a long tail"));
+
+    let warnings = sandbox.run("embed --encoder tiny --texts texts.txt --out x.npy").stderr;
+    assert_contains(&warnings, "warning: \"a long tail a long tail");
+
     let rows = sandbox.rows("x.npy");
-    assert!(rows.len() == 3 && rows[0] == rows[2]);
+    assert_eq!(rows.nrows(), 3);
+    assert_eq!(rows.row(0), rows.row(2));
 }

@@ -1,137 +1,181 @@
-//! What a model, the service and the inspector give away.
+//! What a model, the service and the inspector give away about the training pictures.
 
-use ndarray::{Array1, Array2};
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
-use crate::inspector::Server;
-use crate::sandbox::{Sandbox, repository};
-use crate::seen::{SEEN, calibrated};
+use ndarray::{Array1, Array2, Axis};
+use safetensors::SafeTensors;
 
+use crate::support::{
+    SEEN, Sandbox, Server, assert_contains, assert_lacks, cifar10_pictures, frozen, golden,
+    repository,
+};
+
+/// Says whether `part` occurs anywhere in `bytes`.
 fn holds(bytes: &[u8], part: &[u8]) -> bool {
     bytes.windows(part.len()).any(|window| window == part)
 }
 
-/// The largest cosine between one of `rows` and any run of as many floats in a model's tensors.
+/// Returns the largest cosine between one of `rows` and any stretch of floats in a model's tensors.
 fn nearest_stored(model: &[u8], rows: &Array2<f32>) -> f32 {
-    let tensors = safetensors::SafeTensors::deserialize(model).unwrap();
-    let mut best = 0.0;
-    for (_, tensor) in tensors.iter() {
-        let values = tensor.data().as_chunks().0.iter().map(|&word| f32::from_le_bytes(word));
-        for stored in Array1::from_iter(values).windows(rows.ncols()) {
-            let cosine = |row: ndarray::ArrayView1<f32>| {
-                row.dot(&stored) / (row.dot(&row) * stored.dot(&stored)).sqrt()
-            };
-            best = rows.outer_iter().map(cosine).fold(best, f32::max);
+    let mut largest_cosine: f32 = 0.0;
+
+    for (_, tensor) in SafeTensors::deserialize(model).unwrap().iter() {
+        let (words, _) = tensor.data().as_chunks();
+        let floats: Array1<f32> = words.iter().copied().map(f32::from_le_bytes).collect();
+
+        for stored in floats.windows(rows.ncols()) {
+            for row in rows.outer_iter() {
+                let cosine = row.dot(&stored) / (row.dot(&row) * stored.dot(&stored)).sqrt();
+                largest_cosine = largest_cosine.max(cosine);
+            }
         }
     }
-    best
+    largest_cosine
+}
+
+/// Counts the different pictures that a page shows.
+fn count_pictures(page: &str) -> usize {
+    let tags = page.split("<img src=\"").skip(1);
+    let sources: HashSet<&str> = tags.filter_map(|tag| tag.split('"').next()).collect();
+    sources.len()
+}
+
+/// Creates a sandbox whose `photos/` holds 45 photographs, named as if they were of patients.
+fn with_patients() -> Sandbox {
+    let sandbox = Sandbox::calibrated();
+    sandbox.remove("photos");
+
+    for (index, picture) in cifar10_pictures(45).iter().enumerate() {
+        let class = ["a", "b", "c"][index % 3];
+        sandbox.save_picture(&format!("photos/{class}/patient-{index}.png"), picture);
+    }
+    sandbox
 }
 
 #[test]
 fn model_and_service_give_away_no_name_picture_or_embedding() {
-    let sandbox = calibrated();
-    std::fs::remove_dir_all(sandbox.path("photos")).unwrap();
-    let sample = image_sets::cifar10(&repository("data/cifar10-sample")).unwrap();
-    for (index, picture) in sample.test.pictures[..45].iter().enumerate() {
-        let name = format!("photos/{}/patient-{index}.png", ["a", "b", "c"][index % 3]);
-        sandbox.write(&name, "");
-        picture.read().unwrap().decode().unwrap().save(sandbox.path(&name)).unwrap();
-    }
+    let sandbox = with_patients();
+    let upload = sandbox.bytes("photos/a/patient-0.png");
+
     sandbox.run("embed --encoder tiny --images photos --out x.npy");
-    let rows = Array2::from_shape_vec((45, 36), sandbox.rows("x.npy").concat()).unwrap();
+    let embeddings = sandbox.rows("x.npy");
+    let centred_embeddings = &embeddings - &embeddings.mean_axis(Axis(0)).unwrap();
+    assert_eq!(embeddings.dim(), (45, 36));
+
     for method in ["seen", "grounded"] {
         let options = format!("--set data.test=photos --set coding.method={method} --out run");
-        assert!(sandbox.run(&format!("{SEEN} {options}")).0.contains("safe to hand over"));
-        let (model, server) =
-            (sandbox.bytes("run/model.safetensors"), Server::start(&sandbox, "--model run"));
-        let picture = sandbox.bytes("photos/a/patient-0.png");
-        let [json, page] = ["", "?format=html"]
-            .map(|query| server.ask(&format!("/api/predict{query}"), Some(&picture)).1);
-        for bytes in
-            [&model, &json, &page, &server.ask("/", None).1, &server.ask("/api/health", None).1]
-        {
-            assert!(!holds(bytes, b"patient") && !holds(bytes, b"photos"));
+        let summary = sandbox.run(&format!("--images photos {SEEN} {options}")).stdout;
+        assert_contains(&summary, "safe to hand over");
+
+        let model = sandbox.bytes("run/model.safetensors");
+        for secret in ["patient", "photos", "data:image"] {
+            assert!(!holds(&model, secret.as_bytes()), "{secret}");
         }
-        assert!(!holds(&model, b"data:image") && !holds(&json, b"data:image"));
-        // A page shows the upload, under each map too.
-        let page = String::from_utf8(page).unwrap();
-        let shown = std::collections::HashSet::<_>::from_iter(
-            page.split("<img src=\"").skip(1).map(|rest| rest.split('"').next()),
-        );
-        assert_eq!(shown.len(), 1);
-        let centred = &rows - &rows.mean_axis(ndarray::Axis(0)).unwrap();
-        assert!(nearest_stored(&model, &rows) < 0.995 && nearest_stored(&model, &centred) < 0.995);
+        assert!(nearest_stored(&model, &embeddings) < 0.995);
+        assert!(nearest_stored(&model, &centred_embeddings) < 0.995);
+
+        let service = Server::start(&sandbox, "--model run");
+        let json = service.post("/api/predict", &upload).text();
+        let page = service.post("/api/predict?format=html", &upload).text();
+        for reply in [&json, &page, &service.get("/").text(), &service.get("/api/health").text()] {
+            assert_lacks(reply, "patient");
+            assert_lacks(reply, "photos");
+        }
+
+        // The only picture on the page is the upload, which also lies under each map.
+        assert_lacks(&json, "data:image");
+        assert_eq!(count_pictures(&page), 1);
     }
 }
 
 #[test]
 fn older_model_is_served_without_its_thumbnails_and_saved_again_without_its_embeddings() {
-    let sandbox = crate::frozen::with_frozen_files();
-    sandbox.copy(&repository("crates/explain/tests/frozen/v2-runs/run"), "run");
-    let old = sandbox.bytes("run/model.safetensors");
-    let server = Server::start(&sandbox, "--model run");
-    let page = server.ask("/api/predict?format=html", Some(&sandbox.bytes("wide.png"))).1;
-    assert!(holds(&old, b"data:image") && holds(&page, b"pattern") && !holds(&page, b"Example 1"));
+    let sandbox = Sandbox::new().with_frozen_files();
+    sandbox.import(&frozen("v2-runs/run"), "run");
+    let old_file = sandbox.bytes("run/model.safetensors");
+    assert!(holds(&old_file, b"data:image"));
 
-    let tensors = safetensors::SafeTensors::deserialize(&old).unwrap();
-    let kept = tensors.tensor("familiar_images").unwrap();
-    let new = explain::Model::from_bytes(&old).unwrap().to_bytes();
-    assert!(kept.data().chunks(4 * 36).all(|row| !holds(&new, row)));
-    assert!(
-        !holds(&new, b"data:image") && !holds(&new, b"photos") && holds(&new, b"novelty.means")
-    );
+    let service = Server::start(&sandbox, "--model run");
+    let page = service.post("/api/predict?format=html", sandbox.bytes("wide.png")).text();
+    assert_contains(&page, "pattern");
+    assert_lacks(&page, "Example 1");
+
+    let new_file = explain::Model::from_bytes(&old_file).unwrap().to_bytes();
+    assert!(!holds(&new_file, b"data:image"));
+    assert!(!holds(&new_file, b"photos"));
+    assert!(holds(&new_file, b"novelty.means"));
+
+    // Format 2 stored embeddings of training pictures, each of 36 floats.
+    let old_tensors = SafeTensors::deserialize(&old_file).unwrap();
+    for embedding in old_tensors.tensor("familiar_images").unwrap().data().chunks(4 * 36) {
+        assert!(!holds(&new_file, embedding));
+    }
 }
 
-fn inspected() -> (Sandbox, Server) {
-    let sandbox = calibrated();
-    sandbox.run(&format!("{SEEN} --out run"));
-    let server = Server::start(&sandbox, "run");
-    (sandbox, server)
+/// Turns a route such as `/images/{id}/{file}` into a path that it matches, such as `/images/0/0`.
+fn path_matching(route: &str) -> String {
+    let segments = route.split('/').map(|part| if part.starts_with('{') { "0" } else { part });
+    segments.collect::<Vec<_>>().join("/")
+}
+
+/// Lists a path for every route of the inspector. The routes are read from its source, so that a
+/// new one cannot be forgotten here.
+fn inspector_paths() -> Vec<String> {
+    let source_file = repository("crates/explain-web/src/inspector/routes.rs");
+    let source = std::fs::read_to_string(source_file).unwrap();
+
+    let mut paths = vec!["/script.js".to_owned()];
+    for text in source.split('"') {
+        let is_route = text.starts_with('/') && !text.contains(' ');
+        if is_route {
+            paths.push(path_matching(text));
+            paths.push(format!("/api{}", path_matching(text)));
+        }
+    }
+    paths
 }
 
 #[test]
 fn every_route_of_the_inspector_needs_its_token() {
-    let (sandbox, server) = inspected();
-    let source = include_str!("../../src/inspector/routes.rs");
-    let routes = source.split('"').filter(|text| text.starts_with('/') && !text.contains(' '));
-    let routes = routes.map(|route| {
-        String::from_iter(
-            route
-                .split(['{', '}'])
-                .zip(["0", ""].iter().cycle())
-                .step_by(2)
-                .flat_map(|(part, id)| [part, id]),
-        )
-    });
-    let routes = Vec::from_iter(
-        routes
-            .flat_map(|route| {
-                let route = route.strip_suffix('0').unwrap().to_owned();
-                [format!("/api{route}"), route]
-            })
-            .chain(["/script.js".into()]),
-    );
-    assert!(routes.len() > 30 && routes.contains(&"/images/0/0".into()));
-    let status =
-        |request: ureq::Request| ureq::OrAnyStatus::or_any_status(request.call()).unwrap().status();
-    for (route, method) in routes.iter().flat_map(|route| [(route, "GET"), (route, "POST")]) {
-        let request = ureq::request(method, &format!("{}{route}", server.1));
-        let wrong = request.clone().query("token", "wrong").set("Authorization", "Bearer wrong");
-        assert_eq!([status(request), status(wrong)], [401; 2], "{method} {route}");
+    let sandbox = Sandbox::calibrated().with_seen_run();
+    let server = Server::start(&sandbox, "run");
+
+    let paths = inspector_paths();
+    assert!(paths.len() > 30, "{paths:?}");
+    assert!(paths.contains(&"/images/0/0".into()), "{paths:?}");
+
+    let wrong_header = [("Authorization", "Bearer wrong")];
+    for path in paths {
+        for method in ["GET", "POST"] {
+            let with_no_token = server.send(method, &path, &[], &[]);
+            assert_eq!(with_no_token.status, 401, "{method} {path}");
+
+            let wrong_query = format!("{path}?token=wrong");
+            let with_wrong_token = server.send(method, &wrong_query, &wrong_header, &[]);
+            assert_eq!(with_wrong_token.status, 401, "{method} {path}");
+        }
     }
-    assert_ne!(Server::start(&sandbox, "run").2, server.2);
-    assert_eq!(Server::start(&sandbox, "run --token open;sesame").2, "open%3Bsesame");
+
+    // Each start draws a new token. One that the user gives is escaped in the printed link.
+    assert_ne!(Server::start(&sandbox, "run").token, server.token);
+    assert_eq!(Server::start(&sandbox, "run --token open;sesame").token, "open%3Bsesame");
+}
+
+/// Reads everything in the cache's folder. A subfolder has no contents.
+fn cache_files(sandbox: &Sandbox) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    let entries = sandbox.path("cache").read_dir().unwrap().flatten();
+    entries.map(|entry| (entry.path(), std::fs::read(entry.path()).ok())).collect()
 }
 
 #[test]
 fn upload_to_the_inspector_leaves_the_cache_as_it_was() {
-    let (sandbox, server) = inspected();
-    let cache = || {
-        let files = sandbox.path("cache").read_dir().unwrap().flatten();
-        std::collections::BTreeMap::from_iter(
-            files.map(|file| (file.path(), std::fs::read(file.path()).ok())),
-        )
-    };
-    let (before, picture) = (cache(), repository("crates/clip-embed/tests/golden/images/wide.png"));
-    server.json("/api/uploads", Some(&std::fs::read(picture).unwrap()));
-    assert!(cache() == before);
+    let sandbox = Sandbox::calibrated().with_seen_run();
+    let server = Server::start(&sandbox, "run");
+    let files_before = cache_files(&sandbox);
+
+    let new_picture = std::fs::read(golden("images/wide.png")).unwrap();
+    server.post("/api/uploads", new_picture).json();
+
+    assert!(cache_files(&sandbox) == files_before);
 }

@@ -1,19 +1,37 @@
+//! The paper's experiments: the recovery grid, the accuracy sweep, its datasets and its figures.
+
 use std::collections::HashMap;
 
-use crate::sandbox::{Sandbox, number, repository};
-use crate::seen::{SEEN, calibrated};
+use itertools::Itertools;
 
-fn table(sandbox: &Sandbox, name: &str) -> Vec<HashMap<String, String>> {
-    csv::Reader::from_path(sandbox.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
+use crate::support::{SEEN, Sandbox, assert_close, assert_contains, golden, number, repository};
+
+/// A row of a CSV file, by the titles of its columns.
+type Row = HashMap<String, String>;
+
+/// Returns the number in one column of a row.
+fn cell(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap()
 }
 
+/// Finds the row that has each of these values in its column.
+#[track_caller]
+fn row_with<'a>(rows: &'a [Row], values: &[(&str, &str)]) -> &'a Row {
+    let matches = |row: &&Row| values.iter().all(|&(column, value)| row[column] == value);
+    rows.iter().find(matches).expect("no row has these values")
+}
+
+/// Codes of 4 atoms out of 256 are recovered from 4 and from 28 measurements, and then from 28
+/// measurements with two levels of noise.
 const GRID: &str = r#"
 trials = 400
+
 [[grid]]
 n = 256
 code = "gaussian"
 s = { from = 4, to = 4, step = 1 }
 m = { from = 4, to = 28, step = 24 }
+
 [[grid]]
 n = 256
 code = "gaussian"
@@ -28,32 +46,30 @@ fn recovery_agrees_with_the_authors_code_and_repeats_on_any_number_of_threads() 
     sandbox.write("grid.toml", GRID);
     sandbox.run("reproduce recovery --config grid.toml --mp --out a");
     sandbox.run("reproduce recovery --config grid.toml --mp --out b --threads 1");
-    assert_eq!(sandbox.text("a/recovery.csv"), sandbox.text("b/recovery.csv"));
+    sandbox.assert_same_files("a", "b", &["recovery.csv"]);
+
+    let plot = sandbox.text("a/recovery-256-gaussian.svg");
+    assert_contains(&sandbox.text("a/recovery.html"), plot.trim());
     assert!(sandbox.text("a/recovery.csv").starts_with("n,m,s,code,snr_db,rule,trials,recovery,"));
-    assert!(
-        sandbox
-            .text("a/recovery.html")
-            .contains(sandbox.text("a/recovery-256-gaussian.svg").trim())
-    );
-    let rows = table(&sandbox, "a/recovery.csv");
-    let value = |key: [&str; 3], column: &str| -> f64 {
-        rows.iter()
-            .find(|row| ["m", "snr_db", "rule"].map(|name| row[name].as_str()) == key)
-            .unwrap()[column]
-            .parse()
-            .unwrap()
-    };
+
+    let rows = sandbox.table("a/recovery.csv");
     for rule in ["omp", "ip-omp"] {
         // The authors' code gives 0.96 here, and 0.03 is three standard errors.
-        assert!((value(["28", "", rule], "recovery") - 0.96).abs() < 0.03);
-        assert_eq!(value(["4", "", rule], "recovery"), 0.0);
-        assert!(
-            value(["28", "5", rule], "median_error")
-                > 10.0 * value(["28", "20", rule], "median_error")
-        );
+        let enough = row_with(&rows, &[("rule", rule), ("m", "28"), ("snr_db", "")]);
+        assert_close(cell(enough, "recovery"), 0.96, 0.03);
+
+        let too_few = row_with(&rows, &[("rule", rule), ("m", "4"), ("snr_db", "")]);
+        assert_eq!(cell(too_few, "recovery"), 0.0);
+
+        let noisy = row_with(&rows, &[("rule", rule), ("m", "28"), ("snr_db", "5")]);
+        let quiet = row_with(&rows, &[("rule", rule), ("m", "28"), ("snr_db", "20")]);
+        assert!(cell(noisy, "median_error") > 10.0 * cell(quiet, "median_error"));
     }
-    assert_eq!(value(["28", "", "mp"], "recovery"), 0.0);
-    sandbox.write("grid.toml", GRID.replace("step = 24", "step = 0"));
+
+    let matching_pursuit = row_with(&rows, &[("rule", "mp"), ("m", "28"), ("snr_db", "")]);
+    assert_eq!(cell(matching_pursuit, "recovery"), 0.0);
+
+    sandbox.replace_in("grid.toml", "step = 24", "step = 0");
     sandbox.refuses(2, "reproduce recovery --config grid.toml", &["rising ranges"]);
 }
 
@@ -61,156 +77,102 @@ fn recovery_agrees_with_the_authors_code_and_repeats_on_any_number_of_threads() 
 fn accuracy_sweep_gives_what_a_run_at_that_sparsity_gives() {
     let sandbox = Sandbox::new().with_arrays();
     sandbox.run("reproduce accuracy --config arrays.toml --max-sparsity 5");
-    let rows = table(&sandbox, "runs/arrays-accuracy/accuracy.csv");
-    assert_eq!(rows.len(), 4 * 5 + 2);
     sandbox.run("--config arrays.toml --set coding.sparsity=3");
-    let methods = &sandbox.json("runs/arrays/metrics.json")["methods"];
+
+    // There are four curves of five points, and a row each for the linear probe and zero-shot.
+    let rows = sandbox.table("runs/arrays-accuracy/accuracy.csv");
+    assert_eq!(rows.len(), 4 * 5 + 2);
+
+    let methods = &sandbox.metrics("runs/arrays")["methods"];
     for (curve, method) in [("grounded", "grounded"), ("ip-omp", "paper")] {
-        let row = rows.iter().find(|row| row["method"] == curve && row["sparsity"] == "3").unwrap();
+        let row = row_with(&rows, &[("method", curve), ("sparsity", "3")]);
         for measure in ["accuracy", "concept_precision"] {
-            assert_eq!(row[measure].parse::<f64>().unwrap(), number(&methods[method][measure]));
+            assert_eq!(cell(row, measure), number(&methods[method][measure]), "{curve} {measure}");
         }
     }
 }
 
 #[test]
 fn accuracy_sweep_has_the_seen_method_even_in_a_config_of_the_papers() {
-    let sandbox = calibrated();
-    sandbox.run(&format!("{SEEN} --set coding.sparsity=3 --out run"));
-    sandbox.run("reproduce accuracy --config run/config.toml --set coding.method=paper --max-sparsity 6 --out sweep");
-    let rows = table(&sandbox, "sweep/accuracy.csv");
-    let seen = Vec::from_iter(rows.iter().filter(|row| row["method"] == "seen"));
-    assert_eq!(Vec::from_iter(seen.iter().map(|row| &row["sparsity"])), ["1", "2", "3", "5", "6"]);
-    let metrics = sandbox.json("run/metrics.json");
-    for measure in ["accuracy", "mean_concepts"] {
-        assert_eq!(seen[2][measure].parse::<f64>().unwrap(), number(&metrics[measure]));
-    }
-}
+    let sandbox = Sandbox::calibrated();
+    sandbox.run(&format!("--images photos {SEEN} --set coding.sparsity=3 --out run"));
+    sandbox.run(
+        "reproduce accuracy --config run/config.toml --set coding.method=paper \
+         --max-sparsity 6 --out sweep",
+    );
 
-/// Small trees in the official layouts. Class 0 is dark and class 1 is bright, with six training
-/// pictures and two test pictures each.
-pub fn write_trees(sandbox: &Sandbox) {
-    let shade = |index: usize| (index % 2 * 200 + index) as u8;
-    let picture = |path: String, index| {
-        sandbox.write(&path, "");
-        image::RgbImage::from_pixel(9, 7, [shade(index); 3].into())
-            .save_with_format(sandbox.path(&path), image::ImageFormat::Png)
-            .unwrap();
-    };
-    let records = |rows: std::ops::Range<usize>, coarse: &[u8]| {
-        rows.flat_map(|i| [coarse, &[i as u8 % 2], &[shade(i); 3072]].concat()).collect::<Vec<_>>()
-    };
-    let lines = |rows: std::ops::Range<usize>, line: &dyn Fn(usize) -> String| {
-        rows.map(|index| line(index) + "\n").collect::<String>()
-    };
-    for (batch, rows) in (1..).zip([0..2, 2..4, 4..6, 6..8, 8..12]) {
-        sandbox.write(
-            &format!("cifar10/cifar-10-batches-bin/data_batch_{batch}.bin"),
-            records(rows, &[]),
-        );
-    }
-    sandbox.write("cifar10/cifar-10-batches-bin/test_batch.bin", records(12..16, &[]));
-    sandbox.write("cifar10/cifar-10-batches-bin/batches.meta.txt", "night_owl\nswan\n\n");
-    sandbox.write("cifar100/cifar-100-binary/train.bin", records(0..12, &[19]));
-    sandbox.write("cifar100/cifar-100-binary/test.bin", records(12..16, &[19]));
-    sandbox.write("cifar100/cifar-100-binary/fine_label_names.txt", "night_owl\nswan\n");
-    sandbox.write("cub/CUB_200_2011/classes.txt", "1 001.night_owl\n2 002.swan\n");
-    sandbox.write(
-        "cub/CUB_200_2011/images.txt",
-        lines(0..16, &|i| format!("{} birds/{i}.jpg", i + 1)),
-    );
-    sandbox.write(
-        "cub/CUB_200_2011/image_class_labels.txt",
-        lines(0..16, &|i| format!("{} {}", i + 1, i % 2 + 1)),
-    );
-    sandbox.write(
-        "cub/CUB_200_2011/train_test_split.txt",
-        lines(0..16, &|i| format!("{} {}", i + 1, u8::from(i < 12))),
-    );
-    sandbox.write("places365/categories_places365.txt", "/n/night_owl 0\n/s/swan 1");
-    sandbox.write(
-        "places365/places365_train_standard.txt",
-        lines(0..12, &|i| format!("/a/{i}.jpg {}", i % 2)),
-    );
-    sandbox.write("places365/places365_val.txt", lines(12..16, &|i| format!("{i}.jpg {}", i % 2)));
-    sandbox.write(
-        "kaggle/LOC_val_solution.csv",
-        "ImageId,PredictionString\n".to_owned()
-            + &lines(12..16, &|i| format!("v{i},n0{} 1 2 3 4", i % 2)),
-    );
-    sandbox.write("kaggle/LOC_synset_mapping.txt", "n01 swan\nn00 night owl, Strix\n");
-    sandbox.write("imagenet/train/.ipynb_checkpoints/a.JPEG", "");
-    for i in 0..16 {
-        let (id, is_train) = (format!("n0{}", i % 2), i < 12);
-        picture(format!("cub/CUB_200_2011/images/birds/{i}.jpg"), i);
-        picture(
-            format!("places365/{}/{i}.jpg", if is_train { "data_256/a" } else { "val_256" }),
-            i,
-        );
-        picture(format!("imagenet/{}/{id}/{i}.JPEG", if is_train { "train" } else { "val" }), i);
-        let file = if is_train { format!("train/{id}/{i}") } else { format!("val/v{i}") };
-        picture(format!("kaggle/ILSVRC/Data/CLS-LOC/{file}.JPEG"), i);
+    // The seen method is fitted anew for each point, so its curve has fewer of them.
+    let rows = sandbox.table("sweep/accuracy.csv");
+    let seen_rows = rows.iter().filter(|row| row["method"] == "seen");
+    assert_eq!(seen_rows.map(|row| &row["sparsity"]).collect_vec(), ["1", "2", "3", "5", "6"]);
+
+    let row = row_with(&rows, &[("method", "seen"), ("sparsity", "3")]);
+    let metrics = sandbox.metrics("run");
+    for measure in ["accuracy", "mean_concepts"] {
+        assert_eq!(cell(row, measure), number(&metrics[measure]), "{measure}");
     }
 }
 
 #[test]
 fn each_paper_config_runs_on_a_tree_in_its_official_layout() {
-    let sandbox = Sandbox::new().with_checkpoint("clip-quick_gelu", "clip");
-    write_trees(&sandbox);
-    sandbox.write("concepts.txt", std::fs::read(repository("concepts/cifar10.txt")).unwrap());
-    for tree in ["cifar10", "cifar100", "cub", "places365", "imagenet", "kaggle"] {
-        let config = format!("paper/{}.toml", tree.replace("kaggle", "imagenet"));
-        let (_, notes) = sandbox.run(&format!("--config {config} --out out --set data.root={tree} --set encoder.model=clip --set concepts.file=concepts.txt"));
-        let metrics = sandbox.json("out/metrics.json");
-        assert_eq!(
-            ["accuracy", "train_images", "test_images"].map(|key| number(&metrics[key])),
-            [1.0, 12.0, 4.0],
-            "{tree}"
-        );
-        let is_named = tree != "imagenet";
-        assert_eq!(
-            sandbox.json_lines("out/explanations.jsonl")[0]["label"],
-            if is_named { "night owl" } else { "n00" }
-        );
-        assert_eq!(
-            (metrics["zero_shot_accuracy"].is_number(), !notes.contains("zero-shot")),
-            (is_named, is_named)
-        );
+    let sandbox = Sandbox::new().with_checkpoint("clip-quick_gelu", "clip").with_official_layouts();
+    sandbox.import(&repository("concepts/cifar10.txt"), "concepts.txt");
+
+    for folder in ["cifar10", "cifar100", "cub", "places365", "imagenet", "kaggle"] {
+        let dataset = if folder == "kaggle" { "imagenet" } else { folder };
+        let printed = sandbox.run(&format!(
+            "--config paper/{dataset}.toml --out out --set data.root={folder} \
+             --set encoder.model=clip --set concepts.file=concepts.txt"
+        ));
+
+        let metrics = sandbox.metrics("out");
+        assert_eq!(metrics["accuracy"], 1.0);
+        assert_eq!(metrics["train_images"], 12);
+        assert_eq!(metrics["test_images"], 4);
+
+        // ImageNet's own archive has only ids for its classes, and zero-shot needs their names.
+        let has_names = folder != "imagenet";
+        let first_class = if has_names { "night owl" } else { "n00" };
+        assert_eq!(sandbox.explanations("out")[0]["label"], first_class);
+        assert_eq!(metrics["zero_shot_accuracy"].is_number(), has_names);
+        assert_eq!(printed.stderr.contains("zero-shot"), !has_names);
     }
-    std::fs::remove_file(sandbox.path("kaggle/LOC_val_solution.csv")).unwrap();
+
     let imagenet = "--config paper/imagenet.toml --set concepts.file=concepts.txt";
-    sandbox.refuses(1, &format!("{imagenet} --set data.root=kaggle"), &["LOC_val_solution.csv"]);
     sandbox.refuses(1, imagenet, &["image-net.org", "data.root"]);
+
+    sandbox.remove("kaggle/LOC_val_solution.csv");
+    sandbox.refuses(1, &format!("{imagenet} --set data.root=kaggle"), &["LOC_val_solution.csv"]);
 }
 
 #[test]
 fn large_download_is_not_started_without_consent() {
     let sandbox = Sandbox::new();
     sandbox.write("concepts.txt", "a roof");
+
     let places = "--config paper/places365.toml --set concepts.file=concepts.txt";
     sandbox.refuses(1, places, &["26.7 GB", "--yes"]);
-    assert!(!sandbox.path("cache/datasets").exists());
+    assert!(!sandbox.exists("cache/datasets"));
 }
 
 #[test]
 fn predict_draws_a_figure_per_picture_and_never_over_the_picture() {
     let sandbox = Sandbox::new().with_checkpoint("siglip", "tiny");
-    sandbox.copy(&repository("crates/clip-embed/tests/golden/images"), "in");
+    sandbox.import(&golden("images"), "in");
     sandbox.write("concepts.txt", "<b>fur</b> & \"fins\"\nwheels\n");
-    sandbox.run("--config cifar10.toml --set encoder.model=tiny --set concepts.file=concepts.txt --set coding.method=paper");
+    sandbox.run(
+        "--config cifar10.toml --set encoder.model=tiny --set concepts.file=concepts.txt \
+         --set coding.method=paper",
+    );
+
     sandbox.run("predict --model runs/cifar10 in/wide.png in/wide.png --figure out");
-    assert!(sandbox.text("out/wide-2.svg").contains("&lt;b&gt;fur&lt;"));
-    let figure = image::open(sandbox.path("out/wide.png")).unwrap().into_rgb8();
-    assert!(
-        figure
-            .pixels()
-            .filter(|pixel| matches!(pixel.0, [0, 0x72, 0xb2] | [0xd5, 0x5e, 0]))
-            .count()
-            > 5000
-    );
-    sandbox.refuses(
-        1,
-        "predict --model runs/cifar10 in/wide.png --figure in",
-        &["would replace in/wide.png"],
-    );
+    assert_contains(&sandbox.text("out/wide-2.svg"), "&lt;b&gt;fur&lt;");
+
+    let bar_colours = [[0x00, 0x72, 0xb2], [0xd5, 0x5e, 0x00]];
+    let figure = sandbox.picture("out/wide.png");
+    let bar_pixels = figure.pixels().filter(|pixel| bar_colours.contains(&pixel.0));
+    assert!(bar_pixels.count() > 5000);
+
+    let over_the_picture = "predict --model runs/cifar10 in/wide.png --figure in";
+    sandbox.refuses(1, over_the_picture, &["would replace in/wide.png"]);
 }

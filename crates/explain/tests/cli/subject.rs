@@ -1,74 +1,124 @@
-//! Cropping to a subject. The tiny checkpoint finds nothing real, so these test the mechanism.
+//! Cropping to a subject. The tiny encoder finds nothing real, so these test only the mechanism.
 
+use image::{Rgb, RgbImage, imageops};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::inspector::Server;
-use crate::sandbox::{PHOTOS, Sandbox, number};
-use crate::seen::{SEEN, calibrated};
+use crate::support::{
+    COLOURS, GROUNDED, SEEN, Sandbox, Server, assert_contains, number, photo, string,
+};
 
-/// Each photo becomes a busy corner of a larger, plain picture.
-pub fn with_small_things() -> Sandbox {
-    let sandbox = calibrated();
-    for class in sandbox.path("photos").read_dir().unwrap() {
-        for file in class.unwrap().path().read_dir().unwrap() {
-            let (path, mut large) =
-                (file.unwrap().path(), image::RgbImage::from_pixel(32, 32, [90; 3].into()));
-            image::imageops::replace(&mut large, &image::open(&path).unwrap().into_rgb8(), 0, 0);
-            large.save(path).unwrap();
+const GREY: [u8; 3] = [90; 3];
+
+fn is_whole(explanation: &Value) -> bool {
+    explanation["box"] == json!([0.0, 0.0, 1.0, 1.0])
+}
+
+/// Creates a sandbox in which each photo has become the corner of a larger, grey picture.
+fn with_small_things() -> Sandbox {
+    let sandbox = Sandbox::calibrated();
+
+    for colour in COLOURS {
+        for index in 0..20 {
+            let name = photo(colour, index);
+            let mut picture = RgbImage::from_pixel(32, 32, Rgb(GREY));
+            imageops::replace(&mut picture, &sandbox.picture(&name), 0, 0);
+            sandbox.save_picture(&name, &picture);
+        }
+    }
+    sandbox
+}
+
+/// Asks the inspector to explain a test picture with the changes in `query`.
+fn what_if(server: &Server, index: usize, query: &str) -> Value {
+    server.get(&format!("/images/{index}/explanation.json?{query}")).json()
+}
+
+#[test]
+fn box_is_judged_as_a_file_of_its_pixels_would_be_and_nothing_outside_it_counts() {
+    let sandbox = with_small_things();
+    let call = format!("--images photos {SEEN} --subject fur,wings --out run");
+    assert_contains(&sandbox.run(&call).stdout, "cropped to its subject, as you asked: fur, wings");
+
+    let explanations = sandbox.explanations("run");
+    let index = explanations.iter().position(|explanation| !is_whole(explanation)).unwrap();
+    let cropped = &explanations[index];
+    let predicted = sandbox.predict("run", string(&cropped["image"]));
+    assert_eq!(predicted["concepts"], cropped["concepts"]);
+
+    // The inspector takes a box in percent.
+    let server = Server::start(&sandbox, "run");
+    let own_box = (0..4).map(|edge| 100.0 * number(&cropped["box"][edge])).join(",");
+    let in_own_box = what_if(&server, index, &format!("box={own_box}"));
+    assert_eq!(in_own_box["concepts"], cropped["concepts"]);
+
+    let corner = what_if(&server, index, "box=0,0,50,50");
+    assert_eq!(corner["box"], json!([0.0, 0.0, 0.5, 0.5]));
+    assert_eq!(corner["what_if"], true);
+
+    let covered_outside = what_if(&server, index, "box=0,0,50,50&cover=50,0,100,100;0,50,100,100");
+    let covered_inside = what_if(&server, index, "box=0,0,50,50&cover=0,0,25,25");
+    assert_eq!(covered_outside["logit"], corner["logit"]);
+    assert_ne!(covered_inside["logit"], corner["logit"]);
+
+    assert_eq!(server.get("/api/images/0?box=50,0,40,100").status, 400);
+
+    // A box is drawn as a yellow outline, with the picture untouched inside it.
+    let file = server.get(&format!("/images/{index}/picture?box=50,50,100,100")).body;
+    let drawn = image::load_from_memory(&file).unwrap().into_rgb8();
+    assert_eq!(drawn[(16, 24)].0, [255, 212, 0]);
+    assert_eq!(drawn[(24, 24)].0, GREY);
+}
+
+/// Creates a sandbox in which every picture is large and shows a red thing in its top left corner.
+/// To the calibration, that looks like "sand". A class is only a faint tint of the background.
+fn with_a_shared_subject() -> Sandbox {
+    let sandbox = Sandbox::calibrated();
+
+    for (class, background) in [("dull", [60, 90, 90]), ("dim", [60, 100, 90])] {
+        for index in 0..20 {
+            let thing = sandbox.picture(&photo("red", index));
+            let thing = imageops::resize(&thing, 64, 64, imageops::Nearest);
+
+            let mut picture = RgbImage::from_pixel(128, 128, Rgb(background));
+            imageops::replace(&mut picture, &thing, 0, 0);
+            sandbox.save_picture(&format!("large/{class}/{index}.png"), &picture);
         }
     }
     sandbox
 }
 
 #[test]
-fn box_is_judged_as_a_file_of_its_pixels_would_be_and_nothing_outside_it_counts() {
-    let sandbox = with_small_things();
-    let (summary, _) = sandbox.run(&format!("{SEEN} --subject fur,wings --out run"));
-    assert!(summary.contains("cropped to its subject, as you asked: fur, wings"), "{summary}");
-    let whys = sandbox.json_lines("run/explanations.jsonl");
-    let index = whys.iter().position(|why| why["box"] != json!([0.0, 0.0, 1.0, 1.0])).unwrap();
-    let (why, server) = (&whys[index], Server::start(&sandbox, "run"));
-    let predicted =
-        sandbox.run(&format!("predict --json --model run {}", why["image"].as_str().unwrap())).0;
-    assert_eq!(serde_json::from_str::<Value>(&predicted).unwrap()["concepts"], why["concepts"]);
+fn subject_is_cropped_to_by_default_and_not_when_the_whole_is_asked_for() {
+    let sandbox = with_a_shared_subject();
 
-    let asked =
-        |query: &str| server.json(&format!("/images/{index}/explanation.json?{query}"), None);
-    let edges = [0, 1, 2, 3].map(|edge| (100.0 * number(&why["box"][edge])).to_string()).join(",");
-    assert_eq!(asked(&format!("box={edges}"))["concepts"], why["concepts"]);
-    let corner = asked("box=0,0,50,50");
-    assert_eq!((&corner["box"], &corner["what_if"]), (&json!([0.0, 0.0, 0.5, 0.5]), &json!(true)));
-    assert_eq!(asked("box=0,0,50,50&cover=50,0,100,100;0,50,100,100")["logit"], corner["logit"]);
-    assert_ne!(asked("box=0,0,50,50&cover=0,0,25,25")["logit"], corner["logit"]);
-    assert_eq!(server.ask("/api/images/0?box=50,0,40,100", None).0, 400);
+    let summary = sandbox.run(&format!("--images large {SEEN} --out cropped")).stdout;
+    assert_contains(&summary, "cropped to its subject");
+    assert!(!sandbox.explanations("cropped").iter().all(is_whole));
 
-    let drawn = image::load_from_memory(
-        &server.ask(&format!("/images/{index}/picture?box=50,50,100,100"), None).1,
-    )
-    .unwrap()
-    .into_rgb8();
-    assert_eq!([drawn[(16, 24)].0, drawn[(24, 24)].0], [[255, 212, 0], [90; 3]]);
+    let summary = sandbox.run(&format!("--images large {SEEN} --subject whole --out whole")).stdout;
+    assert_contains(&summary, "whole picture is judged: you asked for that");
+    assert!(sandbox.explanations("whole").iter().all(is_whole));
 }
 
 #[test]
 fn whole_picture_is_judged_where_there_is_nothing_to_crop_and_the_run_says_why() {
-    let sandbox = calibrated();
-    for (option, cause) in
-        [("", "too small to crop"), ("--subject whole", "whole picture is judged")]
-    {
-        assert!(sandbox.run(&format!("{SEEN} {option} --out run")).0.contains(cause));
-        assert!(
-            sandbox
-                .json_lines("run/explanations.jsonl")
-                .iter()
-                .all(|why| why["box"] == json!([0.0, 0.0, 1.0, 1.0]))
-        );
+    let sandbox = Sandbox::calibrated();
+
+    for option in ["", "--subject whole"] {
+        let summary = sandbox.run(&format!("--images photos {SEEN} {option} --out run")).stdout;
+        assert_contains(&summary, "whole picture is judged");
+        assert!(sandbox.explanations("run").iter().all(is_whole));
+
+        if option.is_empty() {
+            assert_contains(&summary, "too small to crop");
+        }
     }
-    let audit: Value = serde_json::from_str(&sandbox.run("audit run --json").0).unwrap();
-    assert!(audit["surroundings"].is_null() && audit["not_checked"]["surroundings"].is_string());
-    sandbox.refuses(
-        2,
-        &format!("--images photos {PHOTOS} --subject fur"),
-        &["seen.subject", "seen method"],
-    );
+
+    let audit = sandbox.audit("run");
+    assert!(audit["surroundings"].is_null());
+    assert!(audit["not_checked"]["surroundings"].is_string());
+
+    let without_regions = format!("--images photos {GROUNDED} --subject fur");
+    sandbox.refuses(2, &without_regions, &["seen.subject", "seen method"]);
 }

@@ -1,214 +1,127 @@
-//! Concepts from columns and examples, and several labels a picture.
+//! Concepts that are taught by a table's columns, or by folders of examples.
 
-use itertools::Itertools;
-use rand::{Rng, SeedableRng};
-use serde_json::Value;
+use image::imageops;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::inspector::Server;
-use crate::sandbox::{PHOTOS, Sandbox, each, number};
+use crate::support::{
+    BOTH_METHODS, Sandbox, Server, Signs, assert_adds_up, assert_contains, each, items, number,
+    strings,
+};
 
-/// Picture `at` has a red top if bit 0 is set, and a green bottom if bit 1 is. `row` gives the rest of its line in `labels.csv`.
-fn with_signs(titles: &str, row: impl Fn(usize) -> String) -> Sandbox {
-    let (sandbox, mut rng) =
-        (Sandbox::new().with_photos(0), rand_chacha::ChaCha8Rng::seed_from_u64(1));
-    for at in 0..120 {
-        let pixel = |_, y: u32| {
-            [0, 1, 2]
-                .map(|channel| {
-                    rng.random_range(0..120)
-                        + 110 * u8::from(channel == y / 4 && at >> channel & 1 == 1)
-                })
-                .into()
-        };
-        image::RgbImage::from_fn(8, 8, pixel)
-            .save(sandbox.path(&format!("photos/{at}.png")))
-            .unwrap();
-    }
-    sandbox.write(
-        "labels.csv",
-        format!(
-            "image,{titles}\n{}",
-            (0..120).map(|at| format!("photos/{at}.png,{}", row(at))).join("\n")
-        ),
-    );
+/// Returns a picture's cells in the columns `label`, `red top`, `bottom`, `noise` and `ill`.
+fn cells(signs: Signs) -> String {
+    let is_ill = signs.has_top && signs.has_bottom;
+    let label = if is_ill { "ill" } else { "well" };
+
+    let is_unknown = signs.index % 11 == 10;
+    let red_top = match (is_unknown, signs.has_top) {
+        (true, _) => "",
+        (false, true) => "Yes",
+        (false, false) => "no",
+    };
+    let bottom = if signs.has_bottom { "green" } else { "plain" };
+    let noise = xxh3_64(&signs.index.to_le_bytes()) % 2;
+
+    format!("{label},{red_top},{bottom},{noise},{}", u8::from(is_ill))
+}
+
+/// Creates a sandbox with `labels.csv`, in which a picture with both signs is ill.
+fn with_columns() -> Sandbox {
+    let sandbox = Sandbox::with_signs();
+    sandbox.write_signs_table("labels.csv", "label,red top,bottom,noise,ill", cells);
     sandbox
 }
 
-fn with_columns() -> Sandbox {
-    let noise = |at: usize| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) & 1;
-    let top = |at: usize| if at % 11 == 10 { "" } else { ["no", "Yes"][at & 1] };
-    with_signs("label,red top,bottom,noise,ill", |at| {
-        format!(
-            "{},{},{},{},{}",
-            ["well", "ill"][usize::from(at & 3 == 3)],
-            top(at),
-            ["plain", "green"][at >> 1 & 1],
-            noise(at),
-            u8::from(at & 3 == 3)
-        )
-    })
-}
+/// These options predict from three of the columns alone.
+const ONLY_COLUMNS: &str =
+    "--images labels.csv --concept-columns red_top,bottom,noise --only-taught --folds 3 --out run";
 
-fn explained(sandbox: &Sandbox, options: &str) -> Value {
-    serde_json::from_str(&sandbox.run(&format!("predict --json --model run {options}")).0).unwrap()
+#[test]
+fn columns_are_offered_as_concepts_but_not_one_that_restates_the_label() {
+    let sandbox = with_columns();
+
+    for method in BOTH_METHODS {
+        let call = format!("--images labels.csv {method} --out run");
+        assert_contains(&sandbox.run(&call).stderr, "--concept-columns");
+        sandbox.refuses(2, &format!("{call} --concept-columns ill"), &["restates the label"]);
+    }
 }
 
 #[test]
-fn columns_become_graded_concepts_that_add_up_and_can_be_corrected() {
+fn columns_become_graded_concepts_that_add_up() {
+    for method in BOTH_METHODS {
+        let sandbox = with_columns();
+        let printed = sandbox.run(&format!("{ONLY_COLUMNS} {method}"));
+        assert_contains(&printed.stdout, "With words and patterns too");
+        assert_contains(&printed.stderr, "\"noise\"");
+
+        let metrics = sandbox.metrics("run");
+        let quality = &metrics["concept_quality"];
+        assert_eq!(each(quality, "text"), ["red top", "bottom: green", "bottom: plain", "noise"]);
+        assert_eq!(each(quality, "used"), [true, true, true, false]);
+        assert!(number(&metrics["accuracy"]) > 0.9, "{}", printed.stdout);
+        assert_eq!(metrics["taught_share"], 1.0);
+
+        let with_both_signs = sandbox.predict("run", "signs/3.png --codes codes.csv");
+        assert_eq!(with_both_signs["prediction"], "ill");
+        assert_eq!(strings(&with_both_signs["concepts"], "kind"), ["taught"; 2]);
+        assert_adds_up(&with_both_signs);
+
+        // The table of codes has a concept's evidence even where it is too weak to be named.
+        sandbox.predict("run", "signs/0.png --codes codes.csv");
+        let evidence: f64 = sandbox.table("codes.csv")[0]["red top"].parse().unwrap();
+        assert!(0.0 < evidence && evidence < 0.5, "{evidence}");
+
+        let over_labels = "predict --model run signs/0.png --codes labels.csv";
+        sandbox.refuses(1, over_labels, &["would replace"]);
+    }
+}
+
+#[test]
+fn taught_concepts_can_be_corrected() {
     let sandbox = with_columns();
-    let call = format!("--images labels.csv {PHOTOS} --out run");
-    assert!(sandbox.run(&call).1.contains("--concept-columns"));
-    sandbox.refuses(2, &format!("{call} --concept-columns ill"), &["restates the label"]);
-    let (summary, warnings) = sandbox
-        .run(&format!("{call} --concept-columns red_top,bottom,noise --only-taught --folds 3"));
-    let metrics = sandbox.json("run/metrics.json");
-    assert_eq!(
-        each(&metrics["concept_quality"], "text"),
-        ["red top", "bottom: green", "bottom: plain", "noise"]
-    );
-    assert_eq!(each(&metrics["concept_quality"], "used"), [true, true, true, false]);
-    assert!(
-        number(&metrics["accuracy"]) > 0.9
-            && metrics["taught_share"] == 1.0
-            && warnings.contains("\"noise\""),
-        "{summary}"
-    );
-    assert!(summary.contains("With words and patterns too"));
 
-    let why = explained(&sandbox, "photos/3.png --codes codes.csv");
-    assert!(each(&why["concepts"], "kind") == ["taught"; 2] && why["prediction"] == "ill", "{why}");
-    let sum: f64 = each(&why["concepts"], "contribution").iter().map(number).sum();
-    assert!((sum + number(&why["bias"]) - number(&why["logit"])).abs() < 1e-4);
-    explained(&sandbox, "photos/0.png --codes codes.csv");
-    let table = sandbox.text("codes.csv");
-    let (titles, cells) = table.lines().map(|line| line.split(',')).next_tuple().unwrap();
-    let evidence: f64 =
-        titles.zip(cells).find(|(title, _)| *title == "red top").unwrap().1.parse().unwrap();
-    assert!(0.0 < evidence && evidence < 0.5);
-    sandbox.refuses(1, "predict --model run photos/0.png --codes labels.csv", &["would replace"]);
+    // Once every red top is denied, no picture is taken for ill, and so a quarter are wrong.
+    let denied = sandbox.text("labels.csv").replace("Yes", "no").replace(",,", ",no,");
+    sandbox.write("denied.csv", denied);
 
-    // An expert who denies every red top leaves no ill picture.
-    sandbox
-        .write("denied.csv", sandbox.text("labels.csv").replace("Yes", "no").replace(",,", ",no,"));
-    let judged: Value =
-        serde_json::from_str(&sandbox.run("evaluate --json --model run denied.csv").0).unwrap();
-    let steps = judged["corrected_accuracy"].as_array().unwrap();
-    assert!(steps.len() == 4 && steps[0] == judged["accuracy"] && steps[3] == 0.75, "{steps:?}");
-    let server = Server::start(&sandbox, "run");
-    assert!(
-        ["/images/3?step=1&set=8:0", "/concepts/8", "/teach"]
-            .iter()
-            .all(|path| server.ask(path, None).0 == 200)
-    );
+    for method in BOTH_METHODS {
+        sandbox.run(&format!("{ONLY_COLUMNS} {method}"));
+
+        let evaluation = sandbox.run("evaluate --json --model run denied.csv").json();
+        let by_corrections = items(&evaluation["corrected_accuracy"]);
+        assert_eq!(by_corrections.len(), 4);
+        assert_eq!(by_corrections[0], evaluation["accuracy"]);
+        assert_eq!(by_corrections[3], 0.75);
+
+        // The first taught concept has the id 8, after the list's words.
+        let server = Server::start(&sandbox, "run");
+        server.assert_serves(&["/images/3?step=1&set=8:0", "/concepts/8", "/teach"]);
+    }
 }
 
 #[test]
 fn folder_of_examples_teaches_beside_the_words() {
     let sandbox = with_columns();
-    for at in 0..20 {
-        let mut picture = image::open(sandbox.path(&format!("photos/{at}.png"))).unwrap();
-        picture = picture.brighten(at % 3);
-        let folder = sandbox.path(["examples/not red_top", "examples/red_top"][at as usize & 1]);
-        std::fs::create_dir_all(&folder).unwrap();
-        picture.save(folder.join(format!("{at}.png"))).unwrap();
-    }
-    sandbox.run(&format!("--images labels.csv {PHOTOS} --concept-examples examples --out run"));
-    let [with, without] =
-        ["photos/41.png", "photos/42.png"].map(|picture| explained(&sandbox, picture));
-    assert!(
-        with["concepts"][0]["text"] == "red top" && with["concepts"][1]["kind"] == "word",
-        "{with}"
-    );
-    assert!(
-        !each(&without["concepts"], "kind").contains(&"taught".into())
-            && number(&without["evidence"]["red top"]) < 0.5
-    );
-}
 
-#[test]
-fn several_labels_get_an_exact_explanation_each_in_every_command() {
-    let labels = |at: usize| {
-        ["all", "top", "bottom"]
-            .iter()
-            .enumerate()
-            .filter(|(bit, _)| (2 * at + 1) >> bit & 1 == 1)
-            .map(|(_, name)| name)
-            .join(";")
-    };
-    let sandbox = with_signs("labels", |at| labels(if at == 8 { 9 } else { at }));
-    let (summary, warnings) =
-        sandbox.run(&format!("--images labels.csv {PHOTOS} --folds 3 --out run"));
-    let metrics = sandbox.json("run/metrics.json");
-    assert!(
-        number(&metrics["mean_average_precision"]) > 0.95 && warnings.contains("left out: all"),
-        "{summary}"
-    );
-    assert!(
-        metrics["test_images"] == 120 && sandbox.json_lines("run/explanations.jsonl").len() == 120
-    );
-    for (at, expected) in [(4, vec![]), (5, vec!["top"]), (7, vec!["bottom", "top"])] {
-        let why = explained(&sandbox, &format!("photos/{at}.png"));
-        assert_eq!(
-            each(&why["predictions"], "prediction")
-                .iter()
-                .map(|name| name.as_str().unwrap())
-                .sorted()
-                .collect_vec(),
-            expected
-        );
-        for one in why["predictions"].as_array().unwrap() {
-            let sum: f64 = each(&one["concepts"], "contribution").iter().map(number).sum();
-            assert!((sum + number(&one["bias"]) - number(&one["logit"])).abs() < 1e-4);
-        }
-        let service = Server::start(&sandbox, "--model run");
-        assert_eq!(
-            service.json(
-                &format!("/api/predict?name=photos/{at}.png"),
-                Some(&sandbox.bytes(&format!("photos/{at}.png")))
-            ),
-            why
-        );
+    // A third of the examples are pictures of the dataset. The others differ from those a little.
+    for signs in (0..20).map(Signs::of) {
+        let brightening = signs.index as i32 % 3;
+        let example = imageops::brighten(&sandbox.picture(&signs.path()), brightening);
+
+        let folder = if signs.has_top { "red_top" } else { "not red_top" };
+        sandbox.save_picture(&format!("examples/{folder}/{}.png", signs.index), &example);
     }
-    assert_eq!(
-        sandbox.run("predict --model run photos/4.png photos/7.png --csv").0.lines().count(),
-        4
-    );
-    assert!(
-        sandbox
-            .run("evaluate --model run labels.csv --out judged")
-            .0
-            .contains("mean average precision")
-    );
-    let audit: Value = serde_json::from_str(&sandbox.run("audit run --json").0).unwrap();
-    assert!(
-        audit["labels"][0]["image"].as_str().unwrap().ends_with("/8.png")
-            && audit["labels"][0]["suggested"] == "not top"
-    );
-    let server = Server::start(&sandbox, "run");
-    let upload = server.json("/api/uploads", Some(&sandbox.bytes("photos/5.png")))["id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
-    assert_eq!(
-        server.json(&format!("/api/images/{upload}-0"), None)["explanation"]["prediction"],
-        "not bottom"
-    );
-    assert!(
-        [
-            "/",
-            "/images/3",
-            "/images/3?box=0,0,50,50",
-            "/classes/1",
-            "/audit",
-            "/training",
-            "/training/3"
-        ]
-        .iter()
-        .all(|path| server.ask(path, None).0 == 200)
-    );
-    let edits = serde_json::json!({"relabel": [{"image": audit["labels"][0]["image"], "label": "not top"}]});
-    assert_eq!(
-        server.ask("/api/save", Some(serde_json::json!({"edits": edits}).to_string().as_bytes())).0,
-        200
-    );
+
+    for method in BOTH_METHODS {
+        sandbox.run(&format!("--images labels.csv {method} --concept-examples examples --out run"));
+
+        let with_top = sandbox.predict("run", "signs/41.png");
+        assert_eq!(with_top["concepts"][0]["text"], "red top", "{with_top}");
+        assert_eq!(with_top["concepts"][1]["kind"], "word", "{with_top}");
+
+        let without_top = sandbox.predict("run", "signs/42.png");
+        assert!(!strings(&without_top["concepts"], "kind").contains(&"taught"));
+        assert!(number(&without_top["evidence"]["red top"]) < 0.5);
+    }
 }
