@@ -1,81 +1,144 @@
-//! A plot per measure and setting, with a colour per sparsity and a stroke per rule.
+//! The plots of the recovery simulations.
+//!
+//! Each plot shows one measure against the number of measurements, with a colour for each sparsity
+//! and a stroke for each rule.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::estimate::Estimate;
-use super::grid::{Case, CodeKind};
-use super::summary::Summary;
-use crate::Rule;
-use crate::views::plot::{Look, Plot, Scale, Stroke};
+use explain_web::plot::{Look, Plot, Scale, Stroke};
+use ip_omp::Rule;
 
-/// The file's name, the axis's label and scale, and the value.
-type Measure = (&'static str, &'static str, Scale, fn(&Summary) -> Estimate);
+use crate::estimate::Estimate;
+use crate::grid::{Case, CodeKind};
+use crate::summary::Summary;
 
-const CLEAN: [Measure; 2] = [
-    ("recovery", "Probability of exact recovery", Scale::Share, |summary| summary.recovery),
-    ("iou", "Overlap of the rules' supports (IoU)", Scale::Share, |summary| summary.iou),
+/// What a plot shows on its vertical axis.
+struct Measure {
+    /// The start of the plot's file name.
+    name: &'static str,
+    axis_label: &'static str,
+    scale: Scale,
+    read: fn(&Summary) -> Estimate,
+}
+
+const MEASURES_WITHOUT_NOISE: [Measure; 2] = [
+    Measure {
+        name: "recovery",
+        axis_label: "Probability of exact recovery",
+        scale: Scale::Share,
+        read: |summary| summary.recovery,
+    },
+    Measure {
+        name: "iou",
+        axis_label: "Overlap of the rules' supports (IoU)",
+        scale: Scale::Share,
+        read: |summary| summary.iou,
+    },
 ];
-const NOISY: [Measure; 2] = [
-    ("error", "Median normalised squared error", Scale::Logarithmic, |summary| {
-        summary.median_error
-    }),
-    ("recall", "Share of the support found", Scale::Share, |summary| summary.recall),
+
+/// With noise no code is recovered exactly, so these say how near the pursuits come.
+const MEASURES_WITH_NOISE: [Measure; 2] = [
+    Measure {
+        name: "error",
+        axis_label: "Median normalised squared error",
+        scale: Scale::Logarithmic,
+        read: |summary| summary.median_error,
+    },
+    Measure {
+        name: "recall",
+        axis_label: "Share of the support found",
+        scale: Scale::Share,
+        read: |summary| summary.recall,
+    },
 ];
-const RULES: [(Rule, &str, Stroke); 3] = [
-    (Rule::IpOmp, "IP-OMP", Stroke::Solid),
-    (Rule::Omp, "OMP", Stroke::Dashed),
-    (Rule::Mp, "MP", Stroke::Dotted),
+
+/// How a rule is named and drawn.
+struct RuleStyle {
+    rule: Rule,
+    name: &'static str,
+    stroke: Stroke,
+}
+
+const RULE_STYLES: [RuleStyle; 3] = [
+    RuleStyle { rule: Rule::IpOmp, name: "IP-OMP", stroke: Stroke::Solid },
+    RuleStyle { rule: Rule::Omp, name: "OMP", stroke: Stroke::Dashed },
+    RuleStyle { rule: Rule::Mp, name: "MP", stroke: Stroke::Dotted },
 ];
 
-fn measures(snr_db: Option<i32>) -> [Measure; 2] {
-    if snr_db.is_some() { NOISY } else { CLEAN }
+/// What all the cases in one plot have in common. Plots are sorted by these fields.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Setting {
+    snr_db: Option<i32>,
+    n: usize,
+    code: CodeKind,
 }
 
-fn kind_of(code: CodeKind) -> &'static str {
-    if code == CodeKind::Gaussian { "gaussian" } else { "constant" }
-}
-
-fn file_name(measure: &str, n: usize, code: CodeKind, snr_db: Option<i32>) -> String {
-    let noise = snr_db.map_or(String::new(), |db| format!("-{db}db"));
-    format!("{measure}-{n}-{}{noise}", kind_of(code))
-}
-
-/// What the plots of these cases will be called.
-pub(super) fn names(cases: &[Case]) -> BTreeSet<String> {
-    let names = |&Case { n, code, snr_db, .. }| {
-        measures(snr_db).map(|(measure, ..)| file_name(measure, n, code, snr_db))
-    };
-    cases.iter().flat_map(names).collect()
-}
-
-pub(super) fn plots(summaries: &[Summary]) -> Vec<Plot> {
-    let mut settings = BTreeMap::<_, BTreeMap<usize, Vec<&Summary>>>::new();
-    for summary in summaries {
-        let Case { n, s, code, snr_db, .. } = summary.case;
-        settings.entry((snr_db, n, code)).or_default().entry(s).or_default().push(summary);
+impl Setting {
+    fn of(case: &Case) -> Self {
+        Self { snr_db: case.snr_db, n: case.n, code: case.code }
     }
+
+    fn measures(self) -> [Measure; 2] {
+        if self.snr_db.is_some() { MEASURES_WITH_NOISE } else { MEASURES_WITHOUT_NOISE }
+    }
+
+    fn plot_name(self, measure: &Measure) -> String {
+        let noise = self.snr_db.map_or(String::new(), |db| format!("-{db}db"));
+        format!("{}-{}-{}{noise}", measure.name, self.n, self.code.name())
+    }
+
+    fn title(self) -> String {
+        let noise = self.snr_db.map_or("no noise".into(), |db| format!("SNR {db} dB"));
+        format!("n = {}, {} code, {noise}", self.n, self.code.name())
+    }
+}
+
+/// Returns the names that the plots of these cases will have.
+pub(super) fn plot_names(cases: &[Case]) -> BTreeSet<String> {
+    let settings = cases.iter().map(Setting::of);
+    settings.flat_map(|setting| setting.measures().map(|it| setting.plot_name(&it))).collect()
+}
+
+/// Makes a plot for each setting and measure.
+pub(super) fn plots(summaries: &[Summary]) -> Vec<Plot> {
+    let mut by_setting: BTreeMap<Setting, Vec<&Summary>> = BTreeMap::new();
+    for summary in summaries {
+        by_setting.entry(Setting::of(&summary.case)).or_default().push(summary);
+    }
+
     let mut plots = Vec::new();
-    for (&(snr_db, n, code), by_sparsity) in &settings {
-        let noise = snr_db.map_or("no noise".into(), |db| format!("SNR {db} dB"));
-        for (name, label, scale, measure) in measures(snr_db) {
-            let title = format!("n = {n}, {} code, {noise}", kind_of(code));
-            let (name, labels) = (file_name(name, n, code, snr_db), ["Measurements, m", label]);
-            let mut plot = Plot::new(name, title, labels, scale);
-            for (colour, (s, summaries)) in by_sparsity.iter().enumerate() {
-                let look = |stroke| Look { colour: Some(colour), stroke };
-                plot.add_key(format!("s = {s}"), look(Stroke::Solid));
-                for (rule, _, stroke) in RULES {
-                    let of_rule = summaries.iter().filter(|summary| summary.rule == rule);
-                    let points = of_rule.map(|summary| measure(summary).at(summary.case.m));
-                    plot.add_line(points.collect(), look(stroke));
-                }
-            }
-            let was_run = |rule| summaries.iter().any(|summary| summary.rule == rule);
-            for (_, name, stroke) in RULES.iter().filter(|(rule, ..)| was_run(*rule)) {
-                plot.add_key(name.to_string(), Look { colour: None, stroke: *stroke });
-            }
-            plots.push(plot);
+    for (setting, summaries) in by_setting {
+        for measure in setting.measures() {
+            plots.push(plot(setting, &measure, &summaries));
         }
     }
     plots
+}
+
+/// Plots one measure of the summaries of one setting.
+fn plot(setting: Setting, measure: &Measure, summaries: &[&Summary]) -> Plot {
+    let axis_labels = ["Measurements, m", measure.axis_label];
+    let mut plot =
+        Plot::new(setting.plot_name(measure), setting.title(), axis_labels, measure.scale);
+
+    let sparsities: BTreeSet<usize> = summaries.iter().map(|summary| summary.case.s).collect();
+    for (index, s) in sparsities.into_iter().enumerate() {
+        let colour = Some(index);
+        plot.add_key(format!("s = {s}"), Look { colour, stroke: Stroke::Solid });
+
+        for style in RULE_STYLES {
+            let points = summaries
+                .iter()
+                .filter(|summary| summary.case.s == s && summary.rule == style.rule)
+                .map(|summary| (measure.read)(summary).at(summary.case.m));
+            plot.add_line(points.collect(), Look { colour, stroke: style.stroke });
+        }
+    }
+
+    for style in RULE_STYLES {
+        if summaries.iter().any(|summary| summary.rule == style.rule) {
+            plot.add_key(style.name.into(), Look { colour: None, stroke: style.stroke });
+        }
+    }
+    plot
 }

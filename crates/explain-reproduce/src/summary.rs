@@ -1,36 +1,120 @@
-//! The recovery trials' scores, and what they add up to.
+//! Scores each recovery trial, and sums the trials up.
+//!
+//! A code's support is the set of atoms that it uses.
 
+use explain_numeric::{mean, share};
+use ip_omp::{Rule, SparseCode};
+use ndarray::Array1;
 use serde::Serialize;
 
-use super::estimate::Estimate;
-use super::grid::{Case, CodeKind};
-use crate::Rule;
-use crate::numeric::{mean, share};
+use crate::estimate::Estimate;
+use crate::grid::{Case, CodeKind};
 
-/// A code counts as recovered below this normalised squared error.
-const EXACT: f64 = 1e-14;
+/// A code counts as recovered exactly if its normalised squared error is below this.
+const MAX_EXACT_ERROR: f64 = 1e-14;
 
-/// One rule's result on one trial.
+/// One rule's result in one trial.
 #[derive(Clone, Copy)]
 pub(super) struct Score {
-    pub error: f64,
-    pub precision: f64,
-    pub recall: f64,
-    /// Of this rule's support and its rival's: IP-OMP's, or OMP's for IP-OMP itself.
-    pub iou: f64,
+    /// The squared distance to the true code, divided by the true code's squared norm.
+    error: f64,
+    /// The share of the found support that is in the true support.
+    precision: f64,
+    /// The share of the true support that was found.
+    recall: f64,
+    /// The intersection over union of the found support and another rule's.
+    iou: f64,
 }
 
-/// One rule's results over all the trials of a case.
+impl Score {
+    /// Compares the code that a rule `found` with the true code, and with a `rival` rule's.
+    pub(super) fn of(
+        truth: &Array1<f64>,
+        found: &SparseCode<f64>,
+        rival: &SparseCode<f64>,
+    ) -> Self {
+        let support = found.atoms();
+
+        let mut difference = truth.clone();
+        for (&atom, coefficient) in support.iter().zip(found.coefficients()) {
+            difference[atom] -= coefficient;
+        }
+
+        let true_atoms = truth.iter().filter(|&&value| value != 0.0).count();
+        let right_atoms = support.iter().filter(|&&atom| truth[atom] != 0.0).count();
+
+        let intersection = support.iter().filter(|atom| rival.atoms().contains(atom)).count();
+        let union = support.len() + rival.atoms().len() - intersection;
+
+        Self {
+            error: difference.dot(&difference) / truth.dot(truth),
+            precision: right_atoms as f64 / support.len().max(1) as f64,
+            recall: right_atoms as f64 / true_atoms as f64,
+            iou: intersection as f64 / union.max(1) as f64,
+        }
+    }
+}
+
+/// One rule's results over all the trials of one case.
 pub(super) struct Summary {
     pub case: Case,
     pub rule: Rule,
+    /// The share of the trials in which the code was recovered exactly.
     pub recovery: Estimate,
     pub median_error: Estimate,
+    /// The mean of the trials' [`Score::recall`].
     pub recall: Estimate,
+    /// The mean of the trials' [`Score::iou`].
     pub iou: Estimate,
-    pub row: Row,
+    trials: usize,
+    mean_error: f64,
+    mean_precision: f64,
 }
 
+impl Summary {
+    /// Sums up the scores of one or more trials.
+    pub(super) fn of(case: Case, rule: Rule, scores: &[Score]) -> Self {
+        let errors: Vec<f64> = scores.iter().map(|score| score.error).collect();
+        let recalls: Vec<f64> = scores.iter().map(|score| score.recall).collect();
+        let ious: Vec<f64> = scores.iter().map(|score| score.iou).collect();
+        let recovered = share(errors.iter().map(|&error| error < MAX_EXACT_ERROR));
+
+        Self {
+            case,
+            rule,
+            trials: scores.len(),
+            recovery: Estimate::share(recovered, scores.len()),
+            mean_error: mean(errors.iter().copied()),
+            median_error: Estimate::median(errors),
+            mean_precision: mean(scores.iter().map(|score| score.precision)),
+            recall: Estimate::mean(&recalls),
+            iou: Estimate::mean(&ious),
+        }
+    }
+
+    /// Returns the summary as a row of the table.
+    pub(super) fn row(&self) -> Row {
+        Row {
+            n: self.case.n,
+            m: self.case.m,
+            s: self.case.s,
+            code: self.case.code,
+            snr_db: self.case.snr_db,
+            rule: self.rule,
+            trials: self.trials,
+            recovery: self.recovery.value,
+            recovery_low: self.recovery.low,
+            recovery_high: self.recovery.high,
+            mean_error: self.mean_error,
+            median_error: self.median_error.value,
+            support_precision: self.mean_precision,
+            support_recall: self.recall.value,
+            support_iou: self.iou.value,
+        }
+    }
+}
+
+/// A row of `recovery.csv`, whose columns are these fields in this order.
 #[derive(Serialize)]
 pub(super) struct Row {
     n: usize,
@@ -48,31 +132,4 @@ pub(super) struct Row {
     support_precision: f64,
     support_recall: f64,
     support_iou: f64,
-}
-
-pub(super) fn summarise(case: Case, rule: Rule, scores: Vec<Score>) -> Summary {
-    let all = |measure: fn(&Score) -> f64| scores.iter().map(measure).collect::<Vec<_>>();
-    let (Case { n, m, s, code, snr_db }, trials) = (case, scores.len());
-    let recovery = Estimate::share(share(scores.iter().map(|score| score.error < EXACT)), trials);
-    let median_error = Estimate::median(all(|score| score.error));
-    let (recall, iou) =
-        (Estimate::mean(&all(|score| score.recall)), Estimate::mean(&all(|score| score.iou)));
-    let row = Row {
-        n,
-        m,
-        s,
-        code,
-        snr_db,
-        rule,
-        trials,
-        recovery: recovery.value,
-        recovery_low: recovery.low,
-        recovery_high: recovery.high,
-        mean_error: mean(scores.iter().map(|score| score.error)),
-        median_error: median_error.value,
-        support_precision: mean(scores.iter().map(|score| score.precision)),
-        support_recall: recall.value,
-        support_iou: iou.value,
-    };
-    Summary { case, rule, recovery, median_error, recall, iou, row }
 }
