@@ -1,3 +1,5 @@
+"""Sparse coding as a scikit-learn transformer."""
+
 from __future__ import annotations
 
 import json
@@ -5,21 +7,38 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_scalar, validate_data
 
 from . import _native
 
-_FLOATS = [np.float64, np.float32]
+# scikit-learn keeps an array of either type as it is, and converts any other to the first.
+_FLOAT_TYPES = [np.float64, np.float32]
 
 
 class SparseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Writes each row as at most `sparsity` rows of `dictionary`, as `explain code` does.
+    """Writes each signal as a weighted sum of a few atoms, as `explain code` does.
 
-    `rule` is "ip-omp", "omp" or "mp". A pursuit also stops at the residual norm `tolerance`.
-    Without a dictionary, the atoms are the coordinate axes. It computes in the signals' precision.
+    It computes in the precision of the signals, which is float32 or float64.
+
+    Parameters
+    ----------
+    dictionary : array of shape (n_atoms, n_features), optional
+        One atom per row. By default, the atoms are the coordinate axes.
+    sparsity : int
+        The largest number of atoms that one signal uses.
+    rule : {"ip-omp", "omp", "mp"}
+        How the next atom is chosen: by information pursuit, orthogonal matching pursuit, or
+        matching pursuit.
+    tolerance : float, optional
+        A code also ends once the norm of its residual is this small.
+
+    Attributes
+    ----------
+    components_ : array of shape (n_atoms, n_features)
+        The atoms.
     """
 
     def __init__(
@@ -36,25 +55,40 @@ class SparseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.tolerance = tolerance
 
     def fit(self, X: ArrayLike, y: object = None) -> SparseCoder:
-        """Checks the settings against `X`. Nothing is learned."""
-        signals = validate_data(self, X, dtype=_FLOATS)
+        """Check the settings against the signals `X`. Nothing is learned."""
+        signals = validate_data(self, X, dtype=_FLOAT_TYPES)
+
         atoms = np.eye(self.n_features_in_) if self.dictionary is None else self.dictionary
-        self.components_ = check_array(atoms, dtype=_FLOATS, input_name="dictionary")
+        self.components_ = check_array(atoms, dtype=_FLOAT_TYPES, input_name="dictionary")
         self._n_features_out = len(self.components_)
+
+        # Coding one signal makes a wrong setting fail now, and not in `transform`.
         self._code(signals[:1])
         return self
 
     def transform(self, X: ArrayLike) -> csr_matrix:
-        """A row of coefficients per signal, with a column per atom."""
+        """Return the coefficients, with a row per signal and a column per atom."""
         check_is_fitted(self)
-        return self._code(validate_data(self, X, dtype=_FLOATS, reset=False))
+        signals = validate_data(self, X, dtype=_FLOAT_TYPES, reset=False)
+        return self._code(signals)
 
-    def _code(self, signals: np.ndarray) -> csr_matrix:
+    def _code(self, signals: NDArray[Any]) -> csr_matrix:
         check_scalar(self.sparsity, "sparsity", Integral, min_val=1)
-        code: Any = _native.code_f32 if signals.dtype == np.float32 else _native.code_f64
-        settings = (json.dumps(self.rule), self.sparsity, self.tolerance)
-        parts = code(self.components_.astype(signals.dtype), signals, settings)
-        return csr_matrix(parts, shape=(len(signals), len(self.components_))).sorted_indices()
+        settings: _native._PursuitSettings = {
+            "rule": json.dumps(self.rule),
+            "sparsity": self.sparsity,
+            "tolerance": self.tolerance,
+        }
+
+        atoms = self.components_.astype(signals.dtype)
+        if signals.dtype == np.float32:
+            codes = _native.code_f32(atoms, signals, settings)
+        else:
+            codes = _native.code_f64(atoms, signals, settings)
+
+        arrays = (codes["values"], codes["columns"], codes["row_starts"])
+        matrix = csr_matrix(arrays, shape=(len(signals), len(atoms)))
+        return matrix.sorted_indices()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,3 +1,5 @@
+"""Why a picture got its prediction. The fields are those of `explain predict --json`."""
+
 from __future__ import annotations
 
 import json
@@ -5,17 +7,42 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from . import _native
-from ._encoder import Source
+from ._pictures import Source, name_of
+
+# The command's JSON leaves these fields out where they do not apply. It gives the others as null.
+_OMITTED_IF_NONE = ("evidence", "label_index", "predictions")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConceptContribution:
-    """One concept's part in a prediction: `contribution = coefficient * weight`.
+    """One concept's part in a prediction.
 
-    `kind` is "word", "taught" or "pattern".
-    `atom` is its index in `concepts_`, and `pattern` is the number
-    that `name_pattern` takes. With the seen method, `point` is its peak as `[x, y]` from 0 to 1,
-    `map` has a digit per cell of a square grid, and a word has `evidence`.
+    Attributes
+    ----------
+    text : str
+        The concept's name. A pattern has a number, and the words that it resembles.
+    coefficient : float
+        How much of the concept the picture holds.
+    weight : float
+        The predicted class's weight for the concept, minus the mean weight of all classes.
+    contribution : float
+        The coefficient times the weight.
+    bits : float
+        How much information about the picture was gained by choosing the concept.
+    kind : {"word", "taught", "pattern"}
+        A word is from the concept list. A taught concept was learned from pictures with and
+        without it. A pattern is something that training pictures share and no word covers.
+    atom : int
+        The concept's index in `ConceptClassifier.concepts_`.
+    pattern : int or None
+        A pattern's number, which `ConceptClassifier.name_pattern` takes.
+    evidence : float or None
+        How clearly a word or a taught concept is seen. Only the seen method gives it.
+    point : [x, y] or None
+        The peak of `map`, from 0 to 1 across and down the upright picture.
+    map : str or None
+        Where the concept is: a square grid, row by row, with a digit from 0 to 9 per cell. Only
+        the seen method gives it.
     """
 
     text: str
@@ -33,9 +60,48 @@ class ConceptContribution:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """Why an image got its class: `bias` plus the contributions is `logit`.
+    """Why a picture got its class: `bias` plus the concepts' contributions is `logit`.
 
-    It has the fields of `explain predict --json`, prints as bars, and draws itself in a notebook.
+    It prints as bars, and draws itself in a notebook.
+
+    Attributes
+    ----------
+    image : str
+        The picture's path, or the number of its row among the embeddings.
+    label : str or None
+        The true class, if it is known.
+    prediction : str
+        The predicted class.
+    probability : float
+        The predicted class's calibrated probability.
+    logit, bias : float
+        The predicted class's score, and the part of that score which every picture gets.
+    unexplained : float or None
+        The share of the embedding's squared norm that the concepts leave out.
+    unfamiliar : bool or None
+        Whether the picture is so unlike the training pictures that the prediction means little.
+    concepts : list of ConceptContribution
+        The taught concepts, then the words, then the patterns.
+    mostly_bias : bool
+        Whether the bias is over half of the logit.
+    novelty : float or None
+        The share of held-out training pictures that are less unusual than this one.
+    unfamiliar_because : str or None
+        Why the picture is unfamiliar, if a reason is known.
+    review : bool or None
+        Whether a person should check the prediction. Only the command line sets it.
+    probabilities : list of dict
+        The five likeliest classes, or all the labels, each with its "class" and "probability".
+    box : [left, top, right, bottom]
+        The part of the upright picture that was judged, from 0 to 1.
+    evidence : dict or None
+        The probability that each taught concept is present, whether or not it is in `concepts`.
+    label_index : int or None
+        In a multi-label model, the index of the label that this explanation decides.
+    predictions : list of Explanation or None
+        In a multi-label model, an explanation for each label that the picture gets, likeliest
+        first. The other fields then describe the first of these, or the likeliest label if the
+        picture gets none.
     """
 
     image: str
@@ -56,38 +122,50 @@ class Explanation:
     evidence: dict[str, float] | None = None
     label_index: int | None = None
     predictions: list[Explanation] | None = None
+
+    # These two are kept only so that `to_svg` can draw the picture and the patterns' examples.
     _model: _native.Model | None = field(default=None, repr=False, compare=False)
     _picture: Source | None = field(default=None, repr=False, compare=False)
 
     @classmethod
-    def _of(
-        cls, fields: dict[str, Any], picture: Source | None, model: _native.Model | None = None
+    def _from_json(
+        cls, parsed: dict[str, Any], picture: Source | None, model: _native.Model
     ) -> Explanation:
-        concepts = [ConceptContribution(**concept) for concept in fields["concepts"]]
-        if "predictions" in fields:
-            fields["predictions"] = [cls._of(why, picture, model) for why in fields["predictions"]]
-        name = picture[0] if isinstance(picture, tuple) else picture or fields["image"]
-        return cls(
-            **{**fields, "image": name, "concepts": concepts}, _picture=picture, _model=model
-        )
+        """Build an explanation from the native code's JSON object."""
+        fields = dict(parsed)
+        fields["concepts"] = [ConceptContribution(**concept) for concept in parsed["concepts"]]
+
+        if picture is not None:
+            fields["image"] = name_of(picture)
+        if "predictions" in parsed:
+            fields["predictions"] = [
+                cls._from_json(prediction, picture, model) for prediction in parsed["predictions"]
+            ]
+
+        return cls(**fields, _picture=picture, _model=model)
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON object that the command line prints."""
+        """Return the JSON object that the command line prints."""
+        # `asdict` copies every field deeply, so the large ones are taken out first.
         fields = asdict(replace(self, _picture=None, _model=None, predictions=None))
+        del fields["_picture"]
+        del fields["_model"]
+
         if self.predictions is not None:
-            fields["predictions"] = [why.to_dict() for why in self.predictions]
-        absent = [
-            name for name in ("evidence", "label_index", "predictions") if fields[name] is None
-        ]
-        return {
-            name: fields[name] for name in fields if name not in ("_model", "_picture", *absent)
-        }
+            fields["predictions"] = [prediction.to_dict() for prediction in self.predictions]
+
+        for name in _OMITTED_IF_NONE:
+            if fields[name] is None:
+                del fields[name]
+
+        return fields
 
     def to_svg(self) -> str:
-        """The picture if there is one, any maps and examples, the coefficients and the weights."""
+        """Draw the coefficients and weights, with the picture, maps and examples if it has any."""
         return _native.draw(json.dumps(self.to_dict()), self._picture, self._model)
 
     def _repr_svg_(self) -> str:
+        # Jupyter calls this to show the value of a cell.
         return self.to_svg()
 
     def __str__(self) -> str:

@@ -1,96 +1,115 @@
-use std::path::PathBuf;
+//! Embeds pictures and texts, for `Encoder` and for the workers of a cluster.
+
+use std::borrow::Cow;
 
 use explain::{CachedEncoder, EncoderConfig, Error, Needs};
 use image_sets::Picture;
+use ndarray::Array2;
 use numpy::{IntoPyArray, PyArray2};
-use pyo3::exceptions::PyFileNotFoundError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
-use crate::work::{from_json, run, to_json};
+use crate::json::{from_json, to_json};
+use crate::pictures::{Source, existing_pictures};
+use crate::worker;
 
-pub type Rows<'py> = Bound<'py, PyArray2<f32>>;
+/// A NumPy array with one embedding per row.
+type Embeddings<'py> = Bound<'py, PyArray2<f32>>;
 
-/// A picture as Python gives it: a name with a file's bytes, or a path.
-#[derive(FromPyObject)]
-pub enum Source {
-    Bytes(String, PyBackedBytes),
-    Path(PathBuf),
-}
-
-impl Source {
-    pub fn picture(&self) -> Picture {
-        match self {
-            Self::Bytes(name, bytes) => Picture::from_bytes(name, bytes),
-            Self::Path(path) => Picture::file(path),
-        }
-    }
-}
-
-pub fn pictures(sources: &[Source]) -> PyResult<Vec<Picture>> {
-    let pictures = Vec::from_iter(sources.iter().map(Source::picture));
-    match pictures.iter().filter_map(Picture::path).find(|path| !path.exists()) {
-        Some(path) => Err(PyFileNotFoundError::new_err(format!(
-            "there is no file {}; check the path",
-            path.display()
-        ))),
-        None => Ok(pictures),
-    }
-}
-
-/// A part's rows, its unreadable pictures, and the others' regions if they were asked for.
-type Part<'py> = (Rows<'py>, Vec<(usize, String)>, Vec<Vec<u8>>);
-
+/// An encoder with its weights loaded. It never changes, so threads can share it.
 #[pyclass(frozen)]
-pub struct Encoder(pub CachedEncoder);
+pub struct Encoder {
+    /// The library's encoder. Cloning it shares the weights.
+    pub inner: CachedEncoder,
+}
 
 #[pymethods]
 impl Encoder {
+    /// Opens the encoder that `settings` describe: the config's `[encoder]` section, as JSON.
     #[new]
     fn new(py: Python, settings: &str, cache: bool) -> PyResult<Self> {
-        let (config, open) = (
-            from_json::<EncoderConfig>(settings)?,
-            if cache { CachedEncoder::new } else { CachedEncoder::uncached },
-        );
-        run(py, move |context| open(&config, context)).map(Self)
+        let config: EncoderConfig = from_json(settings)?;
+        let open = if cache { CachedEncoder::new } else { CachedEncoder::uncached };
+
+        let inner = worker::run(py, move |context| open(&config, context))?;
+        Ok(Self { inner })
     }
 
+    /// The settings that open this encoder again, with the revision and the precision filled in.
     fn settings(&self) -> PyResult<String> {
-        to_json(self.0.settings())
+        to_json(self.inner.settings())
     }
 
+    /// A text that is equal for two encoders only if they give the same embeddings.
     fn identity(&self) -> String {
-        self.0.identity()
+        self.inner.identity()
     }
 
-    fn images<'py>(&self, py: Python<'py>, sources: Vec<Source>) -> PyResult<Rows<'py>> {
-        let (encoder, pictures) = (self.0.clone(), pictures(&sources)?);
-        Ok(run(py, move |context| encoder.with_context(context).pictures(&pictures))?
-            .into_pyarray(py))
+    /// Embeds pictures. One that cannot be read is an error.
+    fn images<'py>(&self, py: Python<'py>, sources: Vec<Source>) -> PyResult<Embeddings<'py>> {
+        let encoder = self.inner.clone();
+        let pictures = existing_pictures(&sources)?;
+
+        let rows =
+            worker::run(py, move |context| encoder.with_context(context).pictures(&pictures))?;
+        Ok(rows.into_pyarray(py))
     }
 
-    fn texts<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Rows<'py>> {
-        let encoder = self.0.clone();
-        Ok(run(py, move |context| encoder.with_context(context).texts(&texts))?.into_pyarray(py))
+    /// Embeds texts.
+    fn texts<'py>(&self, py: Python<'py>, texts: Vec<String>) -> PyResult<Embeddings<'py>> {
+        let encoder = self.inner.clone();
+
+        let rows = worker::run(py, move |context| encoder.with_context(context).texts(&texts))?;
+        Ok(rows.into_pyarray(py))
     }
 
-    /// Embeds one of a listing's parts.
-    fn part<'py>(&self, py: Python<'py>, part: &str, regions: bool) -> PyResult<Part<'py>> {
-        let (encoder, pictures) = (self.0.clone(), from_json::<Vec<Picture>>(part)?);
-        let (rows, unreadable, regions) = run(py, move |context| {
-            let embedded = encoder
-                .with_context(context)
-                .embed(&pictures, Needs { regions, ..Needs::default() })?;
-            let readable = embedded.readable().into_iter().filter(|_| regions);
-            let regions = readable
-                .map(|row| Ok(embedded.regions(row)?.to_bytes()))
-                .collect::<Result<_, Error>>()?;
-            Ok((
-                embedded.rows(),
-                embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string())).collect(),
-                regions,
-            ))
-        })?;
-        Ok((rows.into_pyarray(py), unreadable, regions))
+    /// Embeds the `pictures` of one of `Listing.parts`. Unreadable ones are reported, not raised.
+    fn embed_part(&self, py: Python, pictures: &str, with_regions: bool) -> PyResult<EmbeddedPart> {
+        let encoder = self.inner.clone();
+        let pictures: Vec<Picture> = from_json(pictures)?;
+
+        worker::run(py, move |context| {
+            EmbeddedPart::new(&encoder.with_context(context), &pictures, with_regions)
+        })
     }
+}
+
+/// What a worker makes of one part of a dataset. Python receives it as a `dict`.
+#[derive(IntoPyObject)]
+struct EmbeddedPart {
+    /// An embedding for each picture, with a placeholder for each unreadable one.
+    #[pyo3(into_py_with = to_numpy)]
+    rows: Array2<f32>,
+    /// The row of each unreadable picture, and what is wrong with the picture.
+    unreadable: Vec<(usize, String)>,
+    /// The regions of each readable picture as bytes, or nothing if they were not asked for.
+    regions: Vec<Vec<u8>>,
+}
+
+impl EmbeddedPart {
+    fn new(
+        encoder: &CachedEncoder,
+        pictures: &[Picture],
+        with_regions: bool,
+    ) -> Result<Self, Error> {
+        let needs = Needs { regions: with_regions, ..Needs::default() };
+        let embedded = encoder.embed(pictures, needs)?;
+
+        let mut regions = Vec::new();
+        if with_regions {
+            for row in embedded.readable() {
+                regions.push(embedded.regions(row)?.to_bytes());
+            }
+        }
+
+        let mut unreadable = Vec::new();
+        for (row, error) in &embedded.unreadable {
+            unreadable.push((*row, error.to_string()));
+        }
+
+        Ok(Self { rows: embedded.rows(), unreadable, regions })
+    }
+}
+
+fn to_numpy<'py>(rows: Cow<Array2<f32>>, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    Ok(rows.into_owned().into_pyarray(py).into_any())
 }

@@ -1,10 +1,19 @@
-//! The native half of the Python package. Settings and explanations cross as JSON.
+//! The native half of the Python package, imported there as `explain._native`.
+//!
+//! Arrays cross the boundary as NumPy arrays. Settings and explanations cross it as JSON, so that
+//! their fields are defined only once, in Rust. `explain/_native.pyi` has the Python signatures.
 
 mod coder;
+mod config;
 mod encoder;
+mod errors;
+mod explanations;
+mod json;
 mod listing;
 mod model;
-mod work;
+mod pictures;
+mod training;
+mod worker;
 
 use pyo3::prelude::*;
 
@@ -13,8 +22,10 @@ mod _native {
     #[pymodule_export]
     use super::{
         coder::{code_f32, code_f64},
+        config::read_config,
         encoder::Encoder,
+        explanations::{Explanations, describe},
         listing::Listing,
-        model::{Explained, Model, describe, draw},
+        model::{Model, draw},
     };
 }

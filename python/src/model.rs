@@ -1,210 +1,184 @@
+//! A trained model, for `ConceptClassifier`.
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use concept_dict::{ConceptDictionary, ConceptList};
-use explain::{Config, Explanation, PatternExamples, Predictor, Regions, Targets, TrainingData};
-use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use explain::{Explanation, PatternExamples, Predictor, Regions};
+use ndarray::ArrayView2;
+use numpy::PyReadonlyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyType;
+use pyo3::types::PyTuple;
 
-use crate::encoder::{Encoder, Source, pictures};
-use crate::work::{exception, from_json, run, to_json};
+use crate::encoder::Encoder;
+use crate::errors::to_exception;
+use crate::explanations::Explanations;
+use crate::json::{from_json, to_json};
+use crate::pictures::{Source, existing_pictures};
+use crate::training::{self, PythonSamples, Targets, Training};
+use crate::worker;
 
-/// The examples stay beside the model in memory and in a pickle. `save` leaves them out.
+/// A trained model. It never changes, so threads can share it.
 #[pyclass(frozen, module = "explain._native")]
-pub struct Model(Arc<explain::Model>, PatternExamples);
-
-/// A row per picture, or the pictures themselves.
-#[derive(FromPyObject)]
-enum Samples<'py> {
-    Rows(PyReadonlyArray2<'py, f32>),
-    Pictures(Vec<Source>),
-}
-
-/// With each one's label or else its labels, its group, and the classes.
-type Examples<'py> = (Samples<'py>, Vec<usize>, Vec<Vec<usize>>, Vec<usize>, Vec<String>);
-type Pickled<'py> = (Bound<'py, PyType>, (Vec<u8>, String));
-
-impl From<(explain::Model, PatternExamples)> for Model {
-    fn from((model, examples): (explain::Model, PatternExamples)) -> Self {
-        Self(model.into(), examples)
-    }
+pub struct Model {
+    inner: Arc<explain::Model>,
+    /// Thumbnails of training pictures that illustrate the model's patterns. A pickle keeps them.
+    /// `save` leaves them out, so that a model can be shared without its training pictures.
+    examples: PatternExamples,
 }
 
 #[pymethods]
 impl Model {
+    /// Restores a model from the arguments that `__reduce__` gave to `pickle`.
     #[new]
     fn new(bytes: &[u8], examples: &str) -> PyResult<Self> {
-        Ok((explain::Model::from_bytes(bytes).map_err(exception)?, from_json(examples)?).into())
+        let model = explain::Model::from_bytes(bytes).map_err(to_exception)?;
+        Ok(Self { inner: Arc::new(model), examples: from_json(examples)? })
     }
 
-    #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        run(py, move |_| explain::Model::load_with_examples(&path)).map(Self::from)
+    /// Tells `pickle` which class to call to restore this model, and with which arguments.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let arguments = (self.inner.to_bytes(), to_json(&self.examples)?);
+        (py.get_type::<Self>(), arguments).into_pyobject(py)
     }
 
+    /// Trains a model. `config` is JSON with the keys of a config file.
     #[staticmethod]
     fn fit(
-        examples: Examples,
-        dictionary: (Vec<String>, PyReadonlyArray2<f32>),
-        settings: &str,
+        samples: PythonSamples,
+        targets: Targets,
+        concepts: Vec<String>,
+        concept_embeddings: PyReadonlyArray2<f32>,
+        config: &str,
         encoder: Option<&Encoder>,
     ) -> PyResult<Self> {
-        let ((samples, labels, label_sets, groups, classes), (concepts, atoms)) =
-            (examples, dictionary);
-        let (config, encoder) =
-            (from_json::<Config>(settings)?, encoder.map(|encoder| encoder.0.clone()));
-        let dictionary = ConceptList::new(concepts)
-            .and_then(|list| ConceptDictionary::from_rows(&list, atoms.as_array()));
-        let (rows, pictures) = match samples {
-            Samples::Rows(rows) => (rows.as_array().to_owned(), Vec::new()),
-            Samples::Pictures(sources) => (Default::default(), pictures(&sources)?),
-        };
-        let fitted = run(atoms.py(), move |context| {
-            let encoder = encoder.map(|encoder| encoder.with_context(context));
-            let data = match &encoder {
-                Some(encoder) if !pictures.is_empty() => TrainingData::Pictures(&pictures, encoder),
-                encoder => TrainingData::Embeddings(rows.view(), encoder.as_ref()),
-            };
-            explain::Model::fit(
-                data,
-                Targets {
-                    classes: &classes,
-                    labels: &labels,
-                    label_sets: &label_sets,
-                    groups: &groups,
-                },
-                &dictionary?,
-                &config,
-                context,
-            )
-        });
-        fitted.map(Self::from)
+        let py = concept_embeddings.py();
+        let config = from_json(config)?;
+        let dictionary =
+            training::dictionary(concepts, concept_embeddings.as_array()).map_err(to_exception)?;
+        let encoder = encoder.map(|encoder| encoder.inner.clone());
+        let samples = samples.copied()?;
+        let training = Training { samples, targets, dictionary, config, encoder };
+
+        let (model, examples) = worker::run(py, move |context| training.fit(context))?;
+        Ok(Self { inner: Arc::new(model), examples })
     }
 
-    fn with_pattern_name(&self, number: usize, name: &str) -> PyResult<Self> {
-        Ok((self.0.with_pattern_name(number, name).map_err(exception)?, self.1.clone()).into())
+    /// Opens a model's file, or the model in a run's folder.
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        let (model, examples) =
+            worker::run(py, move |_| explain::Model::load_with_examples(&path))?;
+        Ok(Self { inner: Arc::new(model), examples })
     }
 
-    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Pickled<'py>> {
-        Ok((this.get_type(), (this.get().0.to_bytes(), to_json(&this.get().1)?)))
-    }
-
+    /// Writes the model's file.
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        let model = self.0.clone();
-        run(py, move |_| model.save(&path))
+        let model = self.inner.clone();
+        worker::run(py, move |_| model.save(&path))
     }
 
-    fn classes(&self) -> &[String] {
-        self.0.classes()
+    /// A copy of the model in which the pattern with this number, counted from 1, has a name.
+    fn with_pattern_name(&self, number: usize, name: &str) -> PyResult<Self> {
+        let model = self.inner.with_pattern_name(number, name).map_err(to_exception)?;
+        Ok(Self { inner: Arc::new(model), examples: self.examples.clone() })
     }
 
+    /// The names of the classes, in the order of their probabilities.
+    fn classes(&self) -> Vec<String> {
+        self.inner.classes().to_vec()
+    }
+
+    /// The names of the labels if this is a multi-label model, or else `None`.
     fn labels(&self) -> Option<Vec<String>> {
-        self.0.labels()
+        self.inner.labels()
     }
 
-    fn concepts(&self) -> &[String] {
-        self.0.concepts()
+    /// The words, followed by any taught concepts and patterns.
+    fn concepts(&self) -> Vec<String> {
+        self.inner.concepts().to_vec()
     }
 
+    /// The length of an embedding.
     fn dimensions(&self) -> usize {
-        self.0.dimensions()
+        self.inner.dimensions()
     }
 
-    /// The model's own encoder, or `name` if it is the same one.
-    fn encoder(&self, py: Python, name: Option<String>) -> PyResult<Encoder> {
-        let model = self.0.clone();
-        run(py, move |context| {
-            Ok(Encoder(Predictor::new(model, name.as_deref(), context)?.encoder().clone()))
+    /// Opens the encoder that the model was trained with. `name` says where to find it instead,
+    /// and is refused if it has other weights.
+    fn open_encoder(&self, py: Python, name: Option<String>) -> PyResult<Encoder> {
+        let model = self.inner.clone();
+
+        worker::run(py, move |context| {
+            let predictor = Predictor::new(model, name.as_deref(), context)?;
+            Ok(Encoder { inner: predictor.encoder().clone() })
         })
     }
 
+    /// Explains pictures. One that cannot be read is an error.
     fn explain_pictures(
         &self,
         py: Python,
         encoder: &Encoder,
         sources: Vec<Source>,
-    ) -> PyResult<Explained> {
-        let (model, encoder, pictures) = (self.0.clone(), encoder.0.clone(), pictures(&sources)?);
-        let all = run(py, move |context| {
-            Predictor::with_encoder(model, &encoder, context)?
-                .explain(&pictures)?
-                .into_iter()
-                .collect()
+    ) -> PyResult<Explanations> {
+        let model = self.inner.clone();
+        let encoder = encoder.inner.clone();
+        let pictures = existing_pictures(&sources)?;
+
+        let all = worker::run(py, move |context| {
+            let predictor = Predictor::with_encoder(model, &encoder, context)?;
+            let results = predictor.explain(&pictures)?;
+            results.into_iter().collect()
         })?;
-        Ok(Explained(all, self.0.clone()))
+        Ok(Explanations { all, model: self.inner.clone() })
     }
 
-    fn explain_rows(
+    /// Explains embeddings. A model of the seen method also needs a row of `regions` for each.
+    fn explain_embeddings(
         &self,
         rows: PyReadonlyArray2<f32>,
         regions: Option<PyReadonlyArray2<u8>>,
-    ) -> PyResult<Explained> {
-        let read = |table: PyReadonlyArray2<u8>| {
-            let all: Option<_> = table
-                .as_array()
-                .outer_iter()
-                .map(|row| Regions::from_bytes(&row.to_vec()))
-                .collect();
-            all.ok_or_else(|| {
-                PyValueError::new_err(format!(
-                    "the {} rows of regions are not from explain embed --regions",
-                    table.shape()[0]
-                ))
-            })
-        };
-        let (py, model, regions) = (rows.py(), self.0.clone(), regions.map(read).transpose()?);
+    ) -> PyResult<Explanations> {
+        let py = rows.py();
+        let model = self.inner.clone();
         let rows = rows.as_array().to_owned();
-        Ok(Explained(
-            run(py, move |context| model.explain(rows.view(), regions, context))?,
-            self.0.clone(),
-        ))
+        let regions = match regions {
+            Some(table) => Some(parse_regions(table.as_array())?),
+            None => None,
+        };
+
+        let all = worker::run(py, move |context| model.explain(rows.view(), regions, context))?;
+        Ok(Explanations { all, model: self.inner.clone() })
     }
 }
 
-/// Explanations, and the model that made them.
-#[pyclass(frozen)]
-pub struct Explained(Vec<Explanation>, Arc<explain::Model>);
+/// Reads the table that `explain embed --regions` writes, which has a row of bytes per picture.
+fn parse_regions(table: ArrayView2<u8>) -> PyResult<Vec<Regions>> {
+    let mut all = Vec::new();
 
-#[pymethods]
-impl Explained {
-    fn json(&self) -> PyResult<String> {
-        to_json(&self.0)
+    for row in table.outer_iter() {
+        let Some(regions) = Regions::from_bytes(&row.to_vec()) else {
+            let count = table.nrows();
+            return Err(PyValueError::new_err(format!(
+                "the {count} rows of regions are not from explain embed --regions"
+            )));
+        };
+        all.push(regions);
     }
 
-    fn codes(&self) -> Vec<Vec<f32>> {
-        self.0.iter().map(|why| self.1.code_row(why)).collect()
-    }
-
-    /// With several labels, whether each picture gets each.
-    fn answers(&self) -> Vec<Vec<bool>> {
-        let labels = self.1.labels().unwrap_or_default();
-        self.0
-            .iter()
-            .map(|why| {
-                why.decisions
-                    .iter()
-                    .zip(&labels)
-                    .map(|(why, label)| why.prediction == *label)
-                    .collect()
-            })
-            .collect()
-    }
-
-    fn probabilities(&self) -> Vec<Vec<f32>> {
-        self.0.iter().map(|why| self.1.probabilities(why)).collect()
-    }
+    Ok(all)
 }
 
+/// Draws an explanation that is given as JSON, and returns the SVG.
+///
+/// With a `source`, the drawing shows the picture. With a `model`, it shows examples of patterns.
 #[pyfunction]
 pub fn draw(explanation: &str, source: Option<Source>, model: Option<&Model>) -> PyResult<String> {
-    let (picture, none) = (source.as_ref().map(Source::picture), PatternExamples::default());
-    Ok(from_json::<Explanation>(explanation)?
-        .to_svg(picture.as_ref(), model.map_or(&none, |model| &model.1)))
-}
+    let explanation: Explanation = from_json(explanation)?;
+    let picture = source.as_ref().map(Source::picture);
+    let no_examples = PatternExamples::default();
+    let examples = model.map_or(&no_examples, |model| &model.examples);
 
-#[pyfunction]
-pub fn describe(explanation: &str) -> PyResult<String> {
-    Ok(from_json::<Explanation>(explanation)?.to_string())
+    Ok(explanation.to_svg(picture.as_ref(), examples))
 }

@@ -1,76 +1,112 @@
-import json
+"""`ConceptClassifier` on pictures, where it uses the seen method."""
+
 import pickle
 import shutil
-import subprocess
-import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from explain import ConceptClassifier, Encoder
+from harness import TINY_CALIBRATION, TINY_ENCODER, predict
 from PIL import Image
 
 CONCEPTS = ["fur", "wings", "water", "grass", "metal", "the sky"]
 
 
-@pytest.fixture(scope="module")
-def calibration(tiny):
-    return tiny.parents[3] / "explain/tests/frozen/v2/calibration.safetensors"
+def classifier(cache: bool = True, **seen: Any) -> ConceptClassifier:
+    """Return an unfitted classifier, with these keys in the config's `[seen]` section."""
+    encoder = Encoder(TINY_ENCODER, cache=cache)
+    seen = {"calibration": TINY_CALIBRATION, **seen}
+    return ConceptClassifier(CONCEPTS, encoder=encoder, seen=seen)
 
 
-@pytest.mark.parametrize("cache", [True, False])
+def colours(paths: Sequence[Path]) -> list[str]:
+    return [path.parent.name for path in paths]
+
+
+@pytest.fixture
+def training(photos: Path) -> list[Path]:
+    return sorted(photos.glob("*/0*.png"))
+
+
+@pytest.fixture
+def unseen(photos: Path) -> list[Path]:
+    return sorted(photos.glob("*/1*.png"))
+
+
+@pytest.mark.parametrize("from_files", [True, False])
 def test_model_from_pictures_sees_and_the_command_agrees(
-    command, tiny, photos, calibration, tmp_path, cache
-):
-    paths, encoder = sorted(photos.glob("*/0*.png")), Encoder(tiny, cache=cache)
-    labels = [path.parent.name for path in paths]
-    model = ConceptClassifier(
-        CONCEPTS, encoder=encoder, seen={"calibration": calibration, "threshold": 0}
-    )
-    model.fit_images(paths if cache else map(Image.open, paths), labels)
-    unseen = sorted(photos.glob("*/1*.png"))
-    assert model.score(unseen, [path.parent.name for path in unseen]) == 1
+    training: list[Path], unseen: list[Path], tmp_path: Path, from_files: bool
+) -> None:
+    model = classifier(cache=from_files, threshold=0)
+    model.fit_images(training if from_files else map(Image.open, training), colours(training))
+
+    assert model.score(unseen, colours(unseen)) == 1
     assert model.predict(unseen).tolist() == model.predict_images(unseen).tolist()
     with pytest.raises(ValueError, match=r"pictures, or their regions.*grounded"):
-        model.predict(encoder.images(unseen))
+        model.predict(model.encoder.images(unseen))
 
-    number = model.explain_images(paths[0])[0].concepts[-1].pattern
-    model.name_pattern(number, "blueness").save(tmp_path / "m")
-    (why,) = pickle.loads(pickle.dumps(model.explain_images(paths[0])))
-    assert why.to_dict() == json.loads(
-        command("predict", "--json", "--model", tmp_path / "m", paths[0])
-    )
+    picture = training[0]
+    number = model.explain_images(picture)[0].concepts[-1].pattern
+    model.name_pattern(number, "blueness").save(tmp_path / "model")
+
+    (why,) = pickle.loads(pickle.dumps(model.explain_images(picture)))
+    assert [why.to_dict()] == predict(tmp_path / "model", picture)
     assert why.concepts[-1].text == f"blueness (a user's name for pattern {number})"
+    assert why.concepts[-1].text in model.get_feature_names_out()
+
+    # Each concept's peak is circled, and the patterns' examples are shown beside the picture.
     drawing = ElementTree.fromstring(why._repr_svg_())
     assert len(drawing.findall("{*}g/{*}circle")) == len(why.concepts)
     assert len(drawing.findall("{*}image")) > 1
 
 
-def test_training_uses_the_names_of_patterns(tiny, photos, calibration):
-    paths = sorted(photos.glob("*/0*.png"))
-    names = [{"name": "redness", "examples": [str(paths[-1])]}]
-    seen = {"calibration": calibration, "patterns_per_class": 1, "names": names}
-    model = ConceptClassifier(CONCEPTS, encoder=Encoder(tiny), seen=seen)
-    model.fit(paths, [path.parent.name for path in paths])
-    assert any(part.text.startswith("redness (") for part in model.explain(paths[-1:])[0].concepts)
+def test_training_uses_the_names_of_patterns(training: list[Path]) -> None:
+    red_picture = training[-1]
+    names = [{"name": "redness", "examples": [str(red_picture)]}]
+    model = classifier(patterns_per_class=1, names=names).fit(training, colours(training))
+
+    (why,) = model.explain([red_picture])
+    assert any(part.text.startswith("redness (") for part in why.concepts)
 
 
-def test_cluster_run_is_the_same_seen_run(command, photos, settings, calibration, tmp_path):
-    pictures, out = shutil.copytree(photos, tmp_path / "photos"), tmp_path / "embedded"
-    (pictures / "green/broken.png").touch()
-    settings = [*settings, "--set", f"seen.calibration={calibration}"]
-    call = [sys.executable, "-m", "explain.cluster", "--images", pictures, "--out", out]
-    subprocess.run([*call, *settings, "--workers", "2", "--part-size", "40"], check=True)
-    command("--config", out / "embedded.toml", "--out", tmp_path / "spread")
-    command("--images", pictures, "--out", tmp_path / "alone", *settings)
-    for name in ("model.safetensors", "explanations.jsonl"):
-        assert (tmp_path / "spread" / name).read_bytes() == (tmp_path / "alone" / name).read_bytes()
-    assert 'class="overlay"' in (tmp_path / "spread/report.html").read_text()
+def test_folders_of_examples_teach_a_concept(
+    photos: Path, training: list[Path], unseen: list[Path], tmp_path: Path
+) -> None:
+    for folder, colour in [("warmth", "red"), ("not warmth", "green"), ("not warmth", "blue")]:
+        (tmp_path / folder).mkdir(exist_ok=True)
+        for path in photos.glob(f"{colour}/3*.png"):
+            shutil.copy(path, tmp_path / folder / f"{colour}-{path.name}")
+
+    model = classifier().set_params(concept_examples=tmp_path).fit(training, colours(training))
+
+    is_warm = [why.evidence["warmth"] > 0.5 for why in model.explain(unseen)]
+    assert is_warm == [colour == "red" for colour in colours(unseen)]
 
 
-def test_rows_from_another_encoder_are_a_value_error():
-    rng = np.random.default_rng(0)
-    rows, other = (rng.normal(size=(40, 256)) + rng.normal(size=256) for _ in range(2))
-    model = ConceptClassifier(CONCEPTS, rng.normal(size=(6, 256))).fit(rows, np.arange(40) % 2)
-    with pytest.raises(ValueError, match="not from the encoder"):
-        model.predict(other)
+@pytest.mark.parametrize("form", ["absolute paths", "relative paths", "PIL images"])
+def test_fixes_find_their_pictures_however_those_are_given(
+    photos: Path, training: list[Path], form: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.chdir(photos)
+    pictures = {
+        "absolute paths": training,
+        "relative paths": [path.relative_to(photos) for path in training],
+        "PIL images": [Image.open(path) for path in training],
+    }[form]
+
+    # The first three pictures are blue, and the last one is left out.
+    wrong_colours = ["red"] * 3 + colours(training)[3:]
+    fixes = {"relabel": dict.fromkeys(training[:3], "blue"), "leave_out": training[-1:]}
+    fixed = classifier().set_params(fixes=fixes).fit(pictures, wrong_colours)
+    right = classifier().fit(training[:-1], colours(training[:-1]))
+
+    np.testing.assert_allclose(fixed.transform(training), right.transform(training), atol=1e-5)
+
+
+def test_run_without_fixes_is_refused_as_fixes(run: Path, training: list[Path]) -> None:
+    with pytest.raises(ValueError, match=r"no \[fixes\] section"):
+        classifier().set_params(fixes=run).fit(training, colours(training))
