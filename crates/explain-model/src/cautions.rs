@@ -1,124 +1,160 @@
 //! What a user asks of predictions: which of them a person should look at.
 
-use itertools::Itertools;
-
-use super::{Abstention, ClassProbability, Explanation, Model};
 use explain_base::files::some_of;
+use explain_base::{Error, Progress, Result};
 use explain_numeric::top;
-use crate::{Progress, Error, Result};
+
+use crate::abstention::Abstention;
+use crate::explanation::{ClassProbability, Explanation};
+use crate::model::Model;
 
 /// Which predictions a person should look at, and what they are given to judge by.
 #[derive(Debug, Clone, Default)]
-#[cfg_attr(feature = "cli", derive(clap::Args))]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
 pub struct Cautions {
-    /// Mark pictures for review, so that at most this share of the others is wrong
-    #[cfg_attr(feature = "cli", arg(long, value_name = "RATE"))]
+    /// Mark unsure pictures for review, so that at most this share of the others is wrong
+    #[cfg_attr(feature = "clap", arg(long, value_name = "RATE"))]
     pub max_error: Option<f64>,
-    /// Mark for review what might be this class, so that at least this share of it is predicted or marked
-    #[cfg_attr(feature = "cli", arg(long, value_name = "CLASS=R", value_parser = class_and_share))]
+    /// Mark pictures that might be CLASS, so that at least the share R of it is predicted or marked
+    #[cfg_attr(feature = "clap", arg(long, value_name = "CLASS=R", value_parser = class_and_share))]
     pub min_recall: Vec<(String, f64)>,
     /// The share of ordinary pictures to flag as unfamiliar [default: 0.01]
-    #[cfg_attr(feature = "cli", arg(long, value_name = "RATE"))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "RATE"))]
     pub false_alarms: Option<f64>,
     /// Give every class's probability, and not only the five likeliest
-    #[cfg_attr(feature = "cli", arg(long))]
+    #[cfg_attr(feature = "clap", arg(long))]
     pub all_classes: bool,
 }
 
+#[cfg(feature = "clap")]
 fn class_and_share(text: &str) -> Result<(String, f64), &'static str> {
-    let parts = text
-        .rsplit_once('=')
-        .and_then(|(class, share)| Some((class.trim().into(), share.trim().parse().ok()?)));
-    parts.ok_or("write a class, = and a share, such as crack=0.95")
+    let advice = "write a class, = and a share, such as crack=0.95";
+    let (class, share) = text.rsplit_once('=').ok_or(advice)?;
+    let share = share.trim().parse().map_err(|_| advice)?;
+    Ok((class.trim().into(), share))
 }
 
 impl Cautions {
-    /// Where the training pictures cannot support what is asked, it warns, and pictures are marked to be safe.
+    /// Fails if the model cannot do what is asked. If it only has too few training pictures for a
+    /// promise, this warns, and the model then marks pictures for review to be safe.
     pub fn check(&self, model: &Model, progress: &Progress) -> Result<()> {
-        let (abstention, refuse) =
-            (&model.abstention, |problem: &str| Err(Error::Config(problem.into())));
+        self.check_rates()?;
+
+        if self.false_alarms.is_some() && !model.has_novelty_scale() {
+            let problem = "this model keeps no scores for novelty, which --false-alarms needs";
+            return Err(Error::Config(format!("{problem}; train it again")));
+        }
+        if let Some(max_error) = self.max_error {
+            check_max_error(max_error, model, progress)?;
+        }
+        for (class, recall) in &self.min_recall {
+            check_recall(class, *recall, model, progress)?;
+        }
+        Ok(())
+    }
+
+    fn check_rates(&self) -> Result<()> {
         let recalls = self.min_recall.iter().map(|(_, recall)| ("--min-recall", Some(*recall)));
-        for (flag, rate) in
-            recalls.chain([("--max-error", self.max_error), ("--false-alarms", self.false_alarms)])
-        {
+        let others = [("--max-error", self.max_error), ("--false-alarms", self.false_alarms)];
+
+        for (flag, rate) in recalls.chain(others) {
             if rate.is_some_and(|rate| !(rate > 0.0 && rate < 1.0)) {
-                return refuse(&format!("{flag} must be between 0 and 1, such as 0.02 for 2%"));
-            }
-        }
-        if self.max_error.is_some() && model.novelty.is_none() {
-            progress.warn("whether a picture is unfamiliar is not checked: this model keeps no statistics for that; train it again");
-        }
-        if self.false_alarms.is_some()
-            && !model.novelty.as_ref().is_some_and(|novelty| novelty.has_scale())
-        {
-            return refuse(
-                "this model keeps no scores for novelty, which --false-alarms needs; train it again",
-            );
-        }
-        let untried = |flag: &str| {
-            refuse(&format!(
-                "this model keeps no held-out predictions, which {flag} needs; train it again, with another solver than sgd"
-            ))
-        };
-        if let Some(max_error) = self.max_error.filter(|&rate| abstention.threshold(rate).is_none())
-        {
-            let (held_out @ 1.., fewest) =
-                (abstention.pictures(), Abstention::fewest_for(max_error))
-            else {
-                return untried("--max-error");
-            };
-            let which = if held_out < fewest { "" } else { " that were both sure and right" };
-            progress.warn(&format!("there are too few pictures{which} to support an error of {max_error}: that takes {fewest} with no mistake, and {held_out} were held out, counting a group as one. So every picture is marked for review; allow more error, or train on more pictures"));
-        }
-        for (name, recall) in &self.min_recall {
-            let Some(class) = model.label_of(name) else {
-                return refuse(&format!(
-                    "--min-recall names \"{name}\", which is not one of this model's classes: {}",
-                    some_of(&model.classes)
-                ));
-            };
-            let Some(held_out) = abstention.pictures_of(class) else {
-                return untried("--min-recall");
-            };
-            if abstention.recall_threshold(class, *recall).is_none() {
-                let fewest = Abstention::fewest_for(1.0 - recall);
-                progress.warn(&format!("there are too few pictures of {name} to promise a recall of {recall}: that takes {fewest}, and there were {held_out}, counting a group as one. So every picture that is taken for another class is marked for review; ask for less, or train on more"));
+                let problem = format!("{flag} must be between 0 and 1, such as 0.02 for 2%");
+                return Err(Error::Config(problem));
             }
         }
         Ok(())
     }
 
-    /// `why` is one of this model's explanations.
+    /// Adds what was asked for to one of the model's own explanations.
     pub fn apply(&self, model: &Model, mut why: Explanation) -> Explanation {
-        if !why.decisions.is_empty() {
-            return Explanation::of_decisions(
-                why.decisions.into_iter().map(|why| self.apply(model, why)).collect(),
-                &model.classes,
-            );
+        if let (Some(rate), Some(novelty)) = (self.false_alarms, why.novelty) {
+            let is_unfamiliar = novelty > (1.0 - rate) as f32;
+            why.edit(|part| part.unfamiliar = Some(is_unfamiliar));
         }
-        if let Some((rate, novelty)) = self.false_alarms.zip(why.novelty) {
-            why.unfamiliar = Some(novelty > (1.0 - rate) as f32);
-        }
-        let chances = model.probabilities(&why);
-        let is_unsure = |rate| Abstention::needs_review(model.abstention.threshold(rate), &why);
-        let might_be = |(name, recall): &(String, f64)| {
-            model
-                .label_of(name)
-                .is_some_and(|class| model.might_miss((class, *recall), &why, chances[class]))
-        };
-        why.review = self
-            .max_error
-            .map(is_unsure)
-            .into_iter()
-            .chain(self.min_recall.iter().map(might_be))
-            .max();
-        if self.all_classes && why.label_index.is_none() {
+
+        let review = self.needs_review(model, &why);
+        why.edit(|part| part.review = review);
+
+        // An explanation of several labels lists them all anyway.
+        if self.all_classes && !model.task().is_multi_label() {
+            let chances = model.class_probabilities(&why);
             let named = |class: usize| ClassProbability {
-                class: model.classes[class].clone(),
+                class: model.classes()[class].clone(),
                 probability: chances[class],
             };
-            why.probabilities = top(&chances, chances.len()).into_iter().map(named).collect_vec();
+            why.probabilities = top(&chances, chances.len()).into_iter().map(named).collect();
         }
         why
     }
+
+    /// Whether any promise needs this picture to be reviewed, or nothing if none was asked for.
+    fn needs_review(&self, model: &Model, why: &Explanation) -> Option<bool> {
+        let is_unsure = |max_error| {
+            let threshold = model.abstention().threshold(max_error);
+            Abstention::needs_review(threshold, why)
+        };
+        let might_miss = |(name, recall): &(String, f64)| {
+            let class = model.task().class_named(name);
+            class.is_some_and(|class| model.might_miss(class, *recall, why))
+        };
+
+        let for_recall = self.min_recall.iter().map(might_miss);
+        for_recall.chain(self.max_error.map(is_unsure)).max()
+    }
+}
+
+fn no_held_out_predictions(flag: &str) -> Error {
+    Error::Config(format!(
+        "this model keeps no held-out predictions of the kind that {flag} needs; train it again, \
+         with another solver than sgd"
+    ))
+}
+
+fn check_max_error(max_error: f64, model: &Model, progress: &Progress) -> Result<()> {
+    if !model.knows_novelty() {
+        progress.warn(
+            "whether a picture is unfamiliar is not checked: this model keeps no statistics for \
+             that; train it again",
+        );
+    }
+    if model.abstention().threshold(max_error).is_some() {
+        return Ok(());
+    }
+
+    let held_out = model.abstention().pictures();
+    if held_out == 0 {
+        return Err(no_held_out_predictions("--max-error"));
+    }
+
+    let fewest = Abstention::fewest_for(max_error);
+    let which = if held_out < fewest { "" } else { " that were both sure and right" };
+    progress.warn(&format!(
+        "there are too few pictures{which} to support an error of {max_error}: that takes {fewest} \
+         with no mistake, and {held_out} were held out, counting a group as one. So every picture \
+         is marked for review; allow more error, or train on more pictures"
+    ));
+    Ok(())
+}
+
+fn check_recall(name: &str, recall: f64, model: &Model, progress: &Progress) -> Result<()> {
+    let Some(class) = model.task().class_named(name) else {
+        return Err(Error::Config(format!(
+            "--min-recall names \"{name}\", which is not one of this model's classes: {}",
+            some_of(&model.task().names())
+        )));
+    };
+    let Some(held_out) = model.abstention().pictures_of(class) else {
+        return Err(no_held_out_predictions("--min-recall"));
+    };
+
+    if model.abstention().recall_threshold(class, recall).is_none() {
+        let fewest = Abstention::fewest_for(1.0 - recall);
+        progress.warn(&format!(
+            "there are too few pictures of {name} to promise a recall of {recall}: that takes \
+             {fewest}, and there were {held_out}, counting a group as one. So every picture that \
+             is taken for another class is marked for review; ask for less, or train on more"
+        ));
+    }
+    Ok(())
 }

@@ -1,61 +1,70 @@
-//! A picture as a few concepts.
+//! A sparse code: a picture written as a few concepts.
 
 use std::collections::BTreeMap;
 
+use explain_base::Progress;
 use ip_omp::{Path, SparseCode, Step, Stop};
 
-use super::grounding::Location;
-use crate::Progress;
+use crate::grounding::Location;
 
 /// One concept of a code.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
+    /// The concept's index among the model's concepts.
     pub atom: usize,
+    /// How much of the concept the picture holds.
     pub coefficient: f32,
+    /// The information about the picture that choosing the concept gave.
     pub bits: f32,
-    /// Where it is in the picture, if that is known and wanted.
+    /// Where the concept is in the picture, if that is known and was asked for.
     pub location: Option<Box<Location>>,
 }
 
-/// A picture as distinct concepts, in the order chosen.
+/// A picture as distinct concepts, in the order in which they were chosen.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Code {
+    /// The concepts.
     pub entries: Vec<Entry>,
-    /// The share of the unit embedding's square that is left in the residual.
+    /// The share of the embedding's squared norm that the concepts leave out, if it is known.
     pub unexplained: Option<f32>,
+    /// Why the pursuit chose no more concepts.
     pub stop: Stop,
-    /// With several labels, the one that it is for.
-    pub label: Option<usize>,
+    /// The head that this code was made for.
+    pub head: usize,
 }
 
 impl Code {
-    /// An atom that returned has the bits of all its steps.
-    pub(super) fn new(code: &SparseCode<f32>, steps: &[Step<f32>], stop: Stop) -> Self {
-        let bits = |atom| steps.iter().filter(|step| step.atom == atom).map(|step| step.bits).sum();
-        let entry =
-            |(&atom, &coefficient)| Entry { atom, coefficient, bits: bits(atom), location: None };
+    /// Makes a code from a pursuit's result. An atom that was chosen several times gets the bits of
+    /// all its steps.
+    pub(crate) fn new(code: &SparseCode<f32>, steps: &[Step<f32>], stop: Stop) -> Self {
+        let entry = |(&atom, &coefficient)| {
+            let bits = steps.iter().filter(|step| step.atom == atom).map(|step| step.bits).sum();
+            Entry { atom, coefficient, bits, location: None }
+        };
         let entries = code.atoms().iter().zip(code.coefficients()).map(entry).collect();
-        let unexplained = Some(steps.last().map_or(1.0, |step| step.residual.powi(2)));
-        Self { entries, unexplained, stop, label: None }
+
+        let unexplained = steps.last().map_or(1.0, |step| step.residual.powi(2));
+        Self { entries, unexplained: Some(unexplained), stop, head: 0 }
     }
 
-    /// The code after at most `sparsity` steps.
-    pub fn from_path(path: &Path<f32>, sparsity: usize) -> Self {
+    /// Makes the code that a pursuit had after at most `sparsity` steps.
+    pub(crate) fn from_path(path: &Path<f32>, sparsity: usize) -> Self {
         let steps = &path.steps()[..sparsity.min(path.steps().len())];
         Self::new(&path.code_at(sparsity), steps, path.stop())
     }
 }
 
-/// How many codes ended for each reason.
+/// Counts how many codes ended for each reason.
 #[derive(Debug, Default)]
 pub struct Stops(BTreeMap<Stop, usize>);
 
 impl Stops {
+    /// Counts one more code.
     pub fn add(&mut self, stop: Stop) {
         *self.0.entry(stop).or_default() += 1;
     }
 
-    /// Says why codes are shorter than was asked for, unless the tolerance cut them.
+    /// Tells the user why codes are shorter than they asked for, unless their tolerance cut them.
     pub fn note_early_ones(&self, progress: &Progress) {
         let total: usize = self.0.values().sum();
         for (stop, count) in &self.0 {

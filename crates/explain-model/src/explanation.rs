@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use image_sets::{Edges, WHOLE};
 use serde::{Deserialize, Serialize};
 
-use super::Code;
-use super::code::Entry;
-use super::grounding::Location;
+use crate::code::{Code, Entry};
+use crate::grounding::Location;
+use crate::task::Task;
 
 /// Why an image got its class. Every view shows this one value.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,9 +25,9 @@ pub struct Explanation {
     /// The predicted class's bias, against the average class.
     pub bias: f32,
     /// The share of the embedding's squared norm that the concepts leave out.
-    /// A what-if on a code with patterns has none.
+    /// It is unknown after a user has changed a code that holds patterns.
     pub unexplained: Option<f32>,
-    /// The part of the upright picture that was judged, as left, top, right and bottom from 0 to 1.
+    /// The part of the upright picture that was judged: left, top, right and bottom, from 0 to 1.
     #[serde(rename = "box", default = "whole")]
     pub edges: Edges,
     /// Whether the image is unlike all the training images, so that the prediction means little.
@@ -43,12 +43,14 @@ pub struct Explanation {
     pub novelty: Option<f32>,
     /// Why it is unfamiliar, if a reason is known.
     pub unfamiliar_because: Option<String>,
-    /// Whether a person should look at it. It is known only where an error rate or a recall was asked for.
+    /// Whether a person should look at the picture. It is known only if an error rate or a recall
+    /// was asked for.
     pub review: Option<bool>,
     /// In a run, whether this test picture has a copy or a group among the training pictures.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaked: bool,
-    /// In a cross-validated run, the fold whose model explained it. Each has patterns of its own.
+    /// In a cross-validated run, the fold whose model explained it. Each fold's model has its own
+    /// words and patterns, and `atom` numbers those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fold: Option<usize>,
     /// The five likeliest classes, or all if that was asked for, likeliest first.
@@ -59,14 +61,16 @@ pub struct Explanation {
     /// How likely each taught concept is to be there, named or not.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub evidence: BTreeMap<String, f32>,
-    /// With several labels, the index of the one that this says yes or no to.
+    /// With several labels, the index of the label that this explanation says yes or no to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label_index: Option<usize>,
-    /// With several labels, an explanation for each that the picture gets, likeliest first. `probabilities` then has
-    /// every label, and the other fields are of the first of these, or else of the nearest miss.
+    /// With several labels, an explanation for each label that the picture gets, likeliest first.
+    /// `probabilities` then lists every label. The other fields describe the first of these
+    /// explanations, or the label that came nearest if the picture gets none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub predictions: Option<Vec<Explanation>>,
-    /// Then also an explanation for every label in order, with those that the picture does not get.
+    /// With several labels, an explanation for every label in order, including those that the
+    /// picture does not get.
     #[serde(skip)]
     pub decisions: Vec<Explanation>,
 }
@@ -76,44 +80,63 @@ fn whole() -> Edges {
 }
 
 impl Explanation {
-    /// One picture's explanation, from its decision on each of several labels. `classes` are the model's.
-    pub fn of_decisions(decisions: Vec<Self>, classes: &[String]) -> Self {
-        let judged = decisions.iter().zip(classes.chunks(2)).map(|(why, pair)| {
-            let is_yes = why.prediction == pair[1];
-            (
-                is_yes,
-                ClassProbability {
-                    class: pair[1].clone(),
-                    probability: if is_yes { why.probability } else { 1.0 - why.probability },
-                },
-                why,
-            )
-        });
-        let mut judged = Vec::from_iter(judged);
-        judged.sort_by(|a, b| b.1.probability.total_cmp(&a.1.probability));
-        let predictions = Vec::from_iter(
-            judged.iter().filter(|(is_yes, ..)| *is_yes).map(|(.., why)| (*why).clone()),
-        );
-        let first = predictions.first().unwrap_or(judged[0].2).clone();
-        let probabilities = judged.into_iter().map(|(_, chance, _)| chance).collect();
-        let review = decisions.iter().filter_map(|why| why.review).max();
-        Self { predictions: Some(predictions), probabilities, review, decisions, ..first }
+    /// Joins the explanations that a task's heads gave of one picture. `answers` has one per head.
+    pub fn of_answers(mut answers: Vec<Self>, task: &Task) -> Self {
+        if !task.is_multi_label() {
+            return answers.pop().unwrap_or_default();
+        }
+
+        let labels = task.names();
+        let mut ranked = Vec::new();
+        for (answer, label) in answers.iter().zip(labels) {
+            let is_yes = answer.prediction == label;
+            let probability = if is_yes { answer.probability } else { 1.0 - answer.probability };
+            ranked.push((answer, ClassProbability { class: label, probability }));
+        }
+        ranked.sort_by(|a, b| b.1.probability.total_cmp(&a.1.probability));
+
+        let given = ranked.iter().filter(|(answer, label)| answer.prediction == label.class);
+        let predictions = Vec::from_iter(given.map(|&(answer, _)| answer.clone()));
+        let nearest_miss = ranked.first().map(|&(answer, _)| answer);
+        let first = predictions.first().or(nearest_miss).cloned().unwrap_or_default();
+
+        Self {
+            probabilities: ranked.into_iter().map(|(_, label)| label).collect(),
+            predictions: Some(predictions),
+            decisions: answers,
+            ..first
+        }
     }
 
-    /// The code that it was made from.
+    /// The explanation that each head gave, in the order of the heads.
+    pub fn answers(&self) -> &[Self] {
+        if self.decisions.is_empty() { std::slice::from_ref(self) } else { &self.decisions }
+    }
+
+    /// The head whose answer the fields `prediction`, `logit` and `concepts` describe.
+    pub fn head(&self) -> usize {
+        self.label_index.unwrap_or(0)
+    }
+
+    /// The probability that every head's answer is right, if their errors are independent.
+    pub fn confidence(&self) -> f32 {
+        self.answers().iter().map(|answer| answer.probability).product()
+    }
+
+    /// Makes one change to this explanation and to each of the explanations within it.
+    pub fn edit(&mut self, change: impl Fn(&mut Self)) {
+        change(self);
+        self.decisions.iter_mut().for_each(&change);
+        self.predictions.iter_mut().flatten().for_each(&change);
+    }
+
+    /// The sparse code that it was made from.
     pub fn code(&self) -> Code {
-        let entry = |concept: &ConceptContribution| {
-            let &ConceptContribution { atom, coefficient, bits, evidence, point, .. } = concept;
-            let location = point.zip(concept.map.clone());
-            let location = location.map(|(point, map)| Location { evidence, point, map }.into());
-            Entry { atom, coefficient, bits, location }
-        };
-        let entries = self.concepts.iter().map(entry).collect();
         Code {
-            entries,
+            entries: self.concepts.iter().map(ConceptContribution::entry).collect(),
             unexplained: self.unexplained,
             stop: ip_omp::Stop::Sparsity,
-            label: self.label_index,
+            head: self.head(),
         }
     }
 }
@@ -136,14 +159,15 @@ pub enum ConceptKind {
     Word,
     /// A concept that was learned from pictures with it and without.
     Taught,
-    /// Something that the training pictures share and no seen word covers. It is shown by example.
+    /// Something that training pictures share and no word covers. It is shown by example.
     Pattern,
 }
 
 /// One concept's part in a prediction.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConceptContribution {
-    /// A word as written in its list, or a pattern's number with the words that it resembles or its user's name.
+    /// A word as it is written in its list. For a pattern, this is its number, with the words that
+    /// it resembles or the name that a user gave it.
     pub text: String,
     /// Whether it is a word, a taught concept or a pattern.
     #[serde(default)]
@@ -165,6 +189,21 @@ pub struct ConceptContribution {
     pub evidence: Option<f32>,
     /// The peak of its map, as `[x, y]` from 0 to 1 on the upright picture.
     pub point: Option<[f32; 2]>,
-    /// Where it is: a square grid over the upright picture, row by row, with a digit from 0 to 9 per cell.
+    /// Where the concept is: a square grid over the upright picture, row by row, with a digit from
+    /// 0 to 9 for each cell.
     pub map: Option<String>,
+}
+
+impl ConceptContribution {
+    /// The entry of the sparse code that it was made from.
+    fn entry(&self) -> Entry {
+        let place = self.point.zip(self.map.clone());
+        let location = place.map(|(point, map)| Location { evidence: self.evidence, point, map });
+        Entry {
+            atom: self.atom,
+            coefficient: self.coefficient,
+            bits: self.bits,
+            location: location.map(Box::new),
+        }
+    }
 }

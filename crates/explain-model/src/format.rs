@@ -1,4 +1,5 @@
-//! `model.safetensors`: f32 tensors, a JSON header under the metadata key `explain`, and a checksum.
+//! The format of `model.safetensors`: f32 tensors, a JSON header under the metadata key `explain`,
+//! and a checksum.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -11,124 +12,178 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
-pub(super) const VERSION: u32 = 3;
-const HEADER_KEY: &str = "explain";
-/// The only tensor of bytes, and so the file's end. It is a hash of all before it.
-const CHECKSUM: &str = "checksum";
-/// A side of a shape that may have any length.
-pub(super) const ANY: usize = usize::MAX;
+/// The version of the format that this program writes.
+pub(crate) const VERSION: u32 = 4;
+/// From this version on, a file must have a checksum.
+const FIRST_VERSION_WITH_CHECKSUM: u32 = 3;
 
-/// Why bytes are not a model that this program can open.
+const HEADER_KEY: &str = "explain";
+
+/// The name of the tensor that holds a hash of all the bytes before it. Safetensors stores the
+/// narrowest type last, so this only tensor of bytes is the end of the file.
+const CHECKSUM: &str = "checksum";
+const CHECKSUM_BYTES: usize = 16;
+
+/// Stands for a side of any length in the shape that [`ModelFile::tensor`] expects.
+pub(crate) const ANY: usize = usize::MAX;
+
+/// Why some bytes are not a model that this program can open.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
+    /// The file is not a sound model, for the given reason.
     #[error(
         "it is damaged or not a model of ours ({0}); use the model.safetensors of a run's folder"
     )]
     Damaged(String),
+    /// The file has this format version, which a later release introduced.
     #[error("it has format version {0}, newer than this program's {VERSION}; upgrade explain")]
     Newer(u32),
 }
 
-pub(super) fn damaged(cause: impl ToString) -> Fault {
+/// Makes the fault of a damaged file from any cause.
+pub(crate) fn damaged(cause: impl ToString) -> Fault {
     Fault::Damaged(cause.to_string())
 }
 
-/// A model's file in memory. Each part of a model keeps its own entries in it.
+/// A model's file in memory. Each part of a model reads and writes its own entries in it.
 #[derive(Clone, Default)]
 pub struct ModelFile {
     header: Map<String, Value>,
-    pub(super) tensors: BTreeMap<String, ArrayD<f32>>,
+    pub(crate) tensors: BTreeMap<String, ArrayD<f32>>,
 }
 
 impl ModelFile {
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
-        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
-        let header = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
-        let header = header.ok_or_else(|| damaged("it has no header of ours"))?;
-        let mut file =
-            Self { header: serde_json::from_str(header).map_err(damaged)?, ..Self::default() };
-        let (version, tensors) =
-            (file.version()?, SafeTensors::deserialize(bytes).map_err(damaged)?);
-        let is_whole = bytes
-            .split_last_chunk()
-            .is_some_and(|(rest, end)| xxh3_128(rest).to_le_bytes() == *end);
-        if !is_whole && (version == VERSION || tensors.tensor(CHECKSUM).is_ok()) {
+    /// Reads a file of this version of the format, or of an older one, which it does not convert.
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
+        let mut file = Self { header: read_header(bytes)?, tensors: BTreeMap::new() };
+        let version = file.version()?;
+        let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+
+        // A checksum that is present is always checked, since the version may be what is damaged.
+        let needs_checksum =
+            version >= FIRST_VERSION_WITH_CHECKSUM || tensors.tensor(CHECKSUM).is_ok();
+        if needs_checksum && !ends_with_checksum(bytes) {
             return Err(damaged("its checksum is wrong"));
         }
         if version > VERSION {
             return Err(Fault::Newer(version));
         }
-        for (name, view) in tensors.iter().filter(|(_, view)| view.dtype() == Dtype::F32) {
-            let values = view.data().as_chunks().0.iter().map(|&word| f32::from_le_bytes(word));
-            let tensor = Array::from_shape_vec(view.shape(), values.collect()).map_err(damaged)?;
-            file.tensors.insert(name.into(), tensor);
+
+        for (name, view) in tensors.iter() {
+            if view.dtype() == Dtype::F32 {
+                file.tensors.insert(name.into(), read_tensor(&view)?);
+            }
         }
         Ok(file)
     }
 
-    pub(super) fn into_bytes(mut self) -> Vec<u8> {
+    /// Writes the file in the current version of the format.
+    pub(crate) fn into_bytes(mut self) -> Vec<u8> {
         self.set("format_version", VERSION);
-        let floats = self.tensors.iter().map(|(name, values)| {
-            let bytes = Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
-            (name.as_str(), Dtype::F32, values.shape().to_vec(), bytes)
-        });
-        let tensors = Vec::from_iter(floats.chain([(CHECKSUM, Dtype::U8, vec![16], vec![0; 16])]));
-        let views = tensors.iter().map(|(name, kind, shape, bytes)| {
-            (name, TensorView::new(*kind, shape.clone(), bytes).expect("the bytes fit the shape"))
-        });
         let metadata = HashMap::from([(HEADER_KEY.into(), Value::from(self.header).to_string())]);
+
+        let tensor_bytes: Vec<Vec<u8>> = self.tensors.values().map(little_endian_bytes).collect();
+        let mut views = Vec::new();
+        for ((name, values), bytes) in self.tensors.iter().zip(&tensor_bytes) {
+            views.push((name.as_str(), tensor_view(Dtype::F32, values.shape(), bytes)));
+        }
+
+        // The checksum is written as zeros, and filled in once all the bytes before it are known.
+        views.push((CHECKSUM, tensor_view(Dtype::U8, &[CHECKSUM_BYTES], &[0; CHECKSUM_BYTES])));
         let mut bytes = safetensors::serialize(views, Some(metadata)).unwrap_or_default();
-        if let Some((rest, end)) = bytes.split_last_chunk_mut() {
-            *end = xxh3_128(rest).to_le_bytes();
+        if let Some((content, end)) = bytes.split_last_chunk_mut() {
+            *end = checksum(content);
         }
         bytes
     }
 
-    pub(super) fn version(&self) -> Result<u32, Fault> {
+    /// Returns the version of the format in which the file was written.
+    pub(crate) fn version(&self) -> Result<u32, Fault> {
         self.get("format_version")
     }
 
-    /// As a method sees it, which does not know of this many concepts.
-    pub(super) fn without_concepts(&self, count: usize) -> Result<Cow<'_, Self>, Fault> {
+    /// Returns the file with `count` fewer concepts. A method reads this view, because it has no
+    /// atoms for the taught concepts and checks its tensors against the number of concepts.
+    pub(crate) fn without_concepts(&self, count: usize) -> Result<Cow<'_, Self>, Fault> {
         let mut file = Cow::Borrowed(self);
         if count > 0 {
-            file.to_mut().set("concepts", self.get::<Vec<String>>("concepts")?.get(count..));
+            let concepts: Vec<String> = self.get("concepts")?;
+            file.to_mut().set("concepts", concepts.get(count..));
         }
         Ok(file)
     }
 
-    /// The number of concepts, and the length of an embedding.
-    pub(super) fn shape(&self) -> Result<(usize, usize), Fault> {
-        Ok((self.get::<Vec<String>>("concepts")?.len(), self.get("dimensions")?))
+    /// Returns the number of concepts, and the number of dimensions of an embedding.
+    pub(crate) fn shape(&self) -> Result<(usize, usize), Fault> {
+        let concepts: Vec<String> = self.get("concepts")?;
+        Ok((concepts.len(), self.get("dimensions")?))
     }
 
-    pub(super) fn set(&mut self, key: &str, value: impl Serialize) {
+    /// Writes an entry of the header.
+    pub(crate) fn set(&mut self, key: &str, value: impl Serialize) {
         self.header.insert(key.into(), serde_json::json!(value));
     }
 
-    /// An entry that is absent reads as null.
-    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, Fault> {
+    /// Reads an entry of the header. An absent entry reads as null, and so as `None`.
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T, Fault> {
         let value = self.header.get(key).unwrap_or(&Value::Null);
         T::deserialize(value).map_err(|cause| damaged(format!("{key}: {cause}")))
     }
 
-    pub(super) fn put<D: Dimension>(&mut self, name: &str, values: ArrayView<f32, D>) {
+    /// Writes a tensor.
+    pub(crate) fn put<D: Dimension>(&mut self, name: &str, values: ArrayView<f32, D>) {
         self.tensors.insert(name.into(), values.into_dyn().to_owned());
     }
 
-    pub(super) fn tensor<S: IntoDimension>(
+    /// Reads a tensor, which must have this shape, no empty side, and only finite values.
+    pub(crate) fn tensor<S: IntoDimension>(
         &self,
         name: &str,
         shape: S,
     ) -> Result<Array<f32, S::Dim>, Fault> {
-        let shape = shape.into_dimension();
-        let fits = |(&side, &wanted): (&usize, &usize)| side > 0 && [side, ANY].contains(&wanted);
-        let is_sound = |found: &&ArrayD<f32>| {
-            found.shape().iter().zip(shape.slice()).all(fits) && found.iter().all(|x| x.is_finite())
-        };
-        let found = self.tensors.get(name).filter(is_sound);
-        found.and_then(|found| found.clone().into_dimensionality().ok()).ok_or_else(|| {
+        let fault = || {
             damaged(format!("the tensor {name} is absent, has the wrong shape or is not finite"))
-        })
+        };
+        let found = self.tensors.get(name).ok_or_else(fault)?;
+
+        let expected = shape.into_dimension();
+        let mut sides = found.shape().iter().zip(expected.slice());
+        let fits = sides.all(|(&side, &wanted)| side > 0 && (wanted == ANY || wanted == side));
+        if !fits || !found.iter().all(|value| value.is_finite()) {
+            return Err(fault());
+        }
+
+        found.clone().into_dimensionality().map_err(|_| fault())
     }
+}
+
+fn read_header(bytes: &[u8]) -> Result<Map<String, Value>, Fault> {
+    let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+    let text = metadata.metadata().as_ref().and_then(|entries| entries.get(HEADER_KEY));
+    let text = text.ok_or_else(|| damaged("it has no header of ours"))?;
+
+    serde_json::from_str(text).map_err(damaged)
+}
+
+fn read_tensor(view: &TensorView) -> Result<ArrayD<f32>, Fault> {
+    let (chunks, _) = view.data().as_chunks();
+    let values = chunks.iter().map(|&chunk| f32::from_le_bytes(chunk)).collect();
+
+    Array::from_shape_vec(view.shape(), values).map_err(damaged)
+}
+
+fn little_endian_bytes(values: &ArrayD<f32>) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
+
+fn tensor_view<'a>(dtype: Dtype, shape: &[usize], bytes: &'a [u8]) -> TensorView<'a> {
+    TensorView::new(dtype, shape.to_vec(), bytes).expect("the bytes fit the shape")
+}
+
+fn checksum(content: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    xxh3_128(content).to_le_bytes()
+}
+
+fn ends_with_checksum(bytes: &[u8]) -> bool {
+    bytes.split_last_chunk().is_some_and(|(content, end)| checksum(content) == *end)
 }

@@ -1,53 +1,84 @@
-//! The methods, the classifier, explanations and the model's file. Arrays go in, and values come out.
+#![doc = include_str!("../README.md")]
 
-mod abstention;
-mod cautions;
-mod classifier;
-mod code;
+// Each group of modules uses only those above it.
+
+// What a fit is given.
 mod encoder;
-mod explanation;
 mod format;
-mod grounding;
-mod labels;
-mod methods;
-mod migration;
-mod novelty;
-mod pattern_examples;
-mod projection;
 mod settings;
 mod signals;
-mod storage;
+mod task;
+mod truth;
+
+mod embedder;
+mod examples;
+mod fixes;
+mod lesson;
+mod projection;
+
+// How a picture is prepared.
+mod focus;
+mod grounding;
+mod marks;
+mod preprocessing;
+
+// How it is coded and classified.
+mod classifier;
+mod code;
+mod head;
+mod methods;
 mod taught;
-mod trained;
-mod training;
 mod training_set;
+
+// What a model says, and how cautious it is.
+mod abstention;
+mod bars;
+mod explanation;
+mod novelty;
+
+// The model, its file, and its fit.
+mod cautions;
+mod explaining;
+mod fit;
+mod migration;
+mod model;
+mod pattern_examples;
+mod recipe;
+mod storage;
 
 pub use self::abstention::Abstention;
 pub use self::cautions::Cautions;
 pub use self::classifier::{
-    Classifier, DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities,
-    validation_folds,
+    DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities, validation_folds,
 };
-pub use self::code::{Code, Stops};
-pub use self::encoder::EncoderConfig;
-pub use self::encoder::EncoderIdentity;
+pub use self::code::{Code, Entry, Stops};
+pub use self::embedder::Embedder;
+pub use self::encoder::{EncoderConfig, EncoderIdentity};
+pub use self::examples::Examples;
+pub use self::explaining::Detail;
 pub use self::explanation::{ClassProbability, ConceptContribution, ConceptKind, Explanation};
-pub use self::grounding::{Calibration, Detector, Map, Subject};
-pub use self::labels::{Labels, classes_of_labels};
-pub use self::methods::{Anchor, Codebook, MethodName};
-pub use self::pattern_examples::PatternExamples;
+pub use self::fit::{
+    Clock, Fitted, Prepared, Rejection, SubjectChoice, VocabularyReview, choose_words, fit, fit_each_sparsity,
+    prepare, sample_sightings,
+};
+pub use self::fixes::{Fixes, IgnoredMark, MarkBox, MarkLocation};
+pub use self::focus::Views;
+pub use self::grounding::{Calibration, Detector, Location, Map, Subject};
+pub use self::head::{Flip, Head};
+pub use self::lesson::{Example, Lesson};
+pub use self::marks::{Pasted, Paster, RegionSet, cosines_to, mean_region, with_regions};
+pub use self::methods::{Anchor, MethodKind, MethodName};
+pub use self::model::Model;
+pub use self::pattern_examples::{PatternExamples, Thumbnail};
+pub use self::preprocessing::Preprocessing;
 pub use self::projection::{MARK_COSINE, Projection};
+pub use self::recipe::{Purpose, Recipe, Vocabulary};
 pub use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,
 };
-pub use self::signals::{Crops, FEWEST_AVERAGED, Questions, RegionSource, Signals};
+pub use self::signals::{Crops, FEWEST_AVERAGED, RegionSource, Signals};
 pub use self::storage::{EXAMPLES_FILE, MODEL_FILE};
+pub use self::task::Task;
 pub use self::taught::ConceptQuality;
-pub use self::trained::Model;
-pub use self::trained::Preprocessing;
-pub use self::training::{Clock, fit_classifier};
-pub use self::training_set::{Example, Lesson, TrainingSet};
-
-#[cfg(test)]
-mod what_if_tests;
+pub use self::truth::Truth;

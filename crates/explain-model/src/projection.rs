@@ -1,87 +1,106 @@
-//! Takes the marks that a user has ignored out of embeddings and regions.
+//! Removes the marks that a user has chosen to ignore from embeddings and regions.
+
+use std::sync::Arc;
 
 use clip_embed::Regions;
+use explain_numeric::{centred, project_out, unit};
 use ndarray::{Array1, Array2, Axis};
 
-use super::format::{ANY, Fault, ModelFile};
-use super::{Crops, RegionSource, Signals};
-use explain_numeric::{centred, project_out, unit};
+use crate::format::{ANY, Fault, ModelFile};
+use crate::signals::{Crops, RegionSource, Signals};
 
-/// A region shows a mark if their centred cosine is above this.
+/// A region shows a mark if their cosine, after centring, is above this.
 pub const MARK_COSINE: f32 = 0.5;
 
+/// Hides some marks, such as watermarks, from a model.
 #[derive(Debug, Clone)]
 pub struct Projection {
-    /// Orthonormal rows, along which the marks move an embedding.
+    /// The directions in which the marks move an embedding, as orthonormal rows.
     pub directions: Array2<f32>,
-    /// The mean region of the training pictures.
+    /// The mean region of the training pictures, on which regions are centred.
     pub centre: Array1<f32>,
-    /// A centred unit region per mark.
+    /// What each mark looks like, as a centred unit region embedding.
     pub marks: Array2<f32>,
 }
 
 impl Projection {
-    pub(super) fn load(file: &ModelFile) -> Result<Option<Self>, Fault> {
-        let width = file.shape()?.1;
-        let load = || {
-            Ok(Self {
-                directions: file.tensor("projection.directions", (ANY, width))?,
-                centre: file.tensor("projection.centre", width)?,
-                marks: file.tensor("projection.marks", (ANY, width))?,
-            })
-        };
-        file.tensors.contains_key("projection.centre").then(load).transpose()
+    /// Returns the signals with the marks projected out of each embedding. Regions that show a mark
+    /// are dropped when they are read.
+    pub fn apply(&self, signals: &Signals) -> Signals {
+        let embeddings = signals.embeddings.as_standard_layout().into_owned();
+        let embeddings = unit(project_out(embeddings, self.directions.view()));
+
+        let regions = signals.regions.clone().map(|source| {
+            let projection = self.clone();
+            RegionSource::new(move |row| Ok(projection.without_marks(source.get(row)?)))
+        });
+        let crops = signals.crops.as_ref().map(|crops| {
+            Arc::new(Crops { boxes: crops.boxes.clone(), whole: self.apply(&crops.whole) })
+        });
+
+        Signals { embeddings: embeddings.into(), regions, crops }
     }
 
-    pub(super) fn store(&self, file: &mut ModelFile) {
+    /// Drops the regions that show a mark, and projects the marks out of the others.
+    fn without_marks(&self, regions: Regions) -> Regions {
+        let embeddings = regions.embeddings();
+        if embeddings.ncols() != self.centre.len() {
+            return regions;
+        }
+
+        let kept = self.unmarked_regions(&embeddings);
+        let sizes = regions.sizes();
+        let largest = (0..kept.len()).max_by_key(|&index| sizes[kept[index]]).unwrap_or(0);
+
+        // A mark's patches join the largest other region. They get no detail, so no map shows them.
+        let mut owners = Vec::new();
+        let mut details = Vec::new();
+        for (region, detail) in regions.patches() {
+            let new_index = kept.binary_search(&region);
+            owners.push(new_index.unwrap_or(largest) as u8);
+            details.push(if new_index.is_ok() { detail } else { 0.0 });
+        }
+
+        let offsets = embeddings.select(Axis(0), &kept) - &self.centre;
+        let projected = project_out(offsets, self.directions.view()) + &self.centre;
+        let traces: Vec<f32> = match regions.traces() {
+            Some(traces) => traces.select(Axis(0), &kept).into_iter().collect(),
+            None => Vec::new(),
+        };
+
+        let cleaned = Regions::new(&projected, &owners, &details);
+        cleaned.and_then(|cleaned| cleaned.with_traces(&traces)).unwrap_or(regions)
+    }
+
+    /// Lists the regions that show no mark. A picture needs a region, so if all show one, all stay.
+    fn unmarked_regions(&self, embeddings: &Array2<f32>) -> Vec<usize> {
+        let cosines = centred(embeddings.view(), self.centre.view()).dot(&self.marks.t());
+        let is_unmarked =
+            |&region: &usize| cosines.row(region).iter().all(|&cosine| cosine <= MARK_COSINE);
+
+        let all = 0..embeddings.nrows();
+        let unmarked: Vec<usize> = all.clone().filter(is_unmarked).collect();
+        if unmarked.is_empty() { all.collect() } else { unmarked }
+    }
+
+    /// Reads the projection from a model's file, if the model has one.
+    pub(crate) fn load(file: &ModelFile) -> Result<Option<Self>, Fault> {
+        let (_, dimensions) = file.shape()?;
+        if !file.tensors.contains_key("projection.centre") {
+            return Ok(None);
+        }
+
+        Ok(Some(Self {
+            directions: file.tensor("projection.directions", (ANY, dimensions))?,
+            centre: file.tensor("projection.centre", dimensions)?,
+            marks: file.tensor("projection.marks", (ANY, dimensions))?,
+        }))
+    }
+
+    /// Writes the projection to a model's file.
+    pub(crate) fn store(&self, file: &mut ModelFile) {
         file.put("projection.directions", self.directions.view());
         file.put("projection.centre", self.centre.view());
         file.put("projection.marks", self.marks.view());
-    }
-
-    pub fn apply(
-        &self,
-        Signals { embeddings, regions, crops, questions }: &Signals,
-    ) -> Signals {
-        let projection = self.clone();
-        Signals {
-            questions: questions.clone(),
-            embeddings: unit(project_out(
-                embeddings.as_standard_layout().into_owned(),
-                self.directions.view(),
-            ))
-            .into(),
-            regions: regions.clone().map(|all| {
-                RegionSource::new(move |row| Ok(projection.without_marks(all.get(row)?)))
-            }),
-            crops: crops.as_ref().map(|crops| {
-                Crops { boxes: crops.boxes.clone(), whole: self.apply(&crops.whole) }.into()
-            }),
-        }
-    }
-
-    /// The patches of a mark join the largest other region, with no detail, so that no map shows them.
-    fn without_marks(&self, regions: Regions) -> Regions {
-        let (rows, sizes) = (regions.embeddings(), regions.sizes());
-        if rows.ncols() != self.centre.len() {
-            return regions;
-        }
-        let cosines = centred(rows.view(), self.centre.view()).dot(&self.marks.t());
-        let is_clean =
-            |&region: &usize| cosines.row(region).iter().all(|&cosine| cosine <= MARK_COSINE);
-        let mut kept = Vec::from_iter((0..sizes.len()).filter(is_clean));
-        if kept.is_empty() {
-            kept.extend(0..sizes.len());
-        }
-        let largest = (0..kept.len()).max_by_key(|&index| sizes[kept[index]]).unwrap_or(0);
-        let patch = |(region, detail)| {
-            kept.binary_search(&region).map_or((largest as u8, 0.0), |index| (index as u8, detail))
-        };
-        let (owners, detail): (Vec<u8>, Vec<f32>) = regions.patches().map(patch).unzip();
-        let rows = project_out(rows.select(Axis(0), &kept) - &self.centre, self.directions.view())
-            + &self.centre;
-        let traces = regions.traces().map(|all| all.select(Axis(0), &kept)).unwrap_or_default();
-        let clean = Regions::new(&rows, &owners, &detail);
-        clean.and_then(|clean| clean.with_traces(&Vec::from_iter(traces))).unwrap_or(regions)
     }
 }

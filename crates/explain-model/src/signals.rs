@@ -1,96 +1,78 @@
-//! Pictures, as a method takes them.
+//! Pictures as a method takes them: an embedding each, and their regions on demand.
 
 use std::sync::Arc;
 
 use clip_embed::Regions;
+use explain_base::{Result, Unusable};
+use explain_numeric::{Spread, accept_row, keep_rows, select};
 use image_sets::{Edges, WHOLE};
 use ndarray::{ArcArray2, ArrayView2, Axis};
 
-use crate::Result;
-use explain_numeric::{Spread, accept_row, keep_rows, select};
-
-/// A model is handed to others, so no mean in it is of fewer pictures, but for a class that has no more.
+/// The fewest pictures that a mean in a model may be taken over, unless a class has no more. A model
+/// is handed to other people, and a mean of fewer pictures would give those pictures away.
 pub const FEWEST_AVERAGED: usize = 5;
 
-/// With at most one direction for each few pictures, so that none stands for one picture.
-pub(super) fn spread(rows: ArrayView2<f32>, labels: &[usize]) -> Spread {
-    Spread::of(rows, labels, (labels.len() / FEWEST_AVERAGED).min(64))
+/// The most directions in which the spread within classes is measured.
+const MAX_SPREAD_DIRECTIONS: usize = 64;
+
+/// Measures how the pictures of a class differ from each other. It keeps at most one direction for
+/// every few pictures, so that no direction stands for a single picture.
+pub(crate) fn spread(rows: ArrayView2<f32>, labels: &[usize]) -> Spread {
+    let directions = (labels.len() / FEWEST_AVERAGED).min(MAX_SPREAD_DIRECTIONS);
+    Spread::of(rows, labels, directions)
 }
 
-/// Gives each picture's regions when they are wanted, since all of them may not fit in memory.
+/// Fetches a picture's regions when they are needed, since those of all pictures may not fit in
+/// memory.
 #[derive(Clone)]
 pub struct RegionSource(Arc<dyn Fn(usize) -> Result<Regions> + Send + Sync>);
 
 impl RegionSource {
+    /// Wraps a function that returns the regions of the picture in a row.
     pub fn new(get: impl Fn(usize) -> Result<Regions> + Send + Sync + 'static) -> Self {
         Self(Arc::new(get))
     }
 
+    /// Returns the regions of the picture in this row.
     pub fn get(&self, row: usize) -> Result<Regions> {
         self.0(row)
     }
 }
 
-/// A unit embedding per picture, and its regions if it has any. A clone shares them.
+/// What the encoder made of some pictures. A clone shares the data.
 #[derive(Clone)]
 pub struct Signals {
+    /// A unit row for each picture.
     pub embeddings: ArcArray2<f32>,
+    /// Each picture's regions, if the encoder gave them.
     pub regions: Option<RegionSource>,
-    /// Present if those are of a box in each picture.
+    /// Present if the embeddings and regions are of a box in each picture, and not of all of it.
     pub crops: Option<Arc<Crops>>,
-    /// Present if each row asks whether a picture has one of several labels.
-    pub questions: Option<Questions>,
 }
 
-#[derive(Clone)]
-pub struct Questions {
-    /// By row.
-    pub labels: Arc<[usize]>,
-    /// What each label's regions look like.
-    pub directions: ArcArray2<f32>,
-}
-
-impl Questions {
-    pub fn label(&self, row: usize) -> usize {
-        self.labels[row]
-    }
-}
-
+/// Where cropped signals came from.
 #[derive(Clone)]
 pub struct Crops {
+    /// The box that each picture was cropped to.
     pub boxes: Vec<Edges>,
-    /// Of the uncropped pictures.
+    /// The signals of the pictures before they were cropped.
     pub whole: Signals,
 }
 
 impl Signals {
-    pub fn new(
-        embeddings: impl Into<ArcArray2<f32>>,
-        regions: Option<RegionSource>,
-    ) -> Self {
-        Self { embeddings: embeddings.into(), regions, crops: None, questions: None }
+    /// Makes the signals of whole pictures, from unit rows.
+    pub fn new(embeddings: impl Into<ArcArray2<f32>>, regions: Option<RegionSource>) -> Self {
+        Self { embeddings: embeddings.into(), regions, crops: None }
     }
 
-    pub fn whole(&self) -> &Self {
-        self.crops.as_ref().map_or(self, |crops| &crops.whole)
-    }
-
-    /// What novelty is judged on: the picture, and not its part that looks like one label.
-    pub fn of_picture(&self) -> ArrayView2<'_, f32> {
-        self.questions.as_ref().map_or(self, |_| self.whole()).embeddings.view()
-    }
-
-    /// The box that a picture is judged by.
-    pub fn edges(&self, row: usize) -> Edges {
-        self.crops.as_ref().map_or(WHOLE, |crops| crops.boxes[row])
-    }
-
-    /// From a caller's rows, of which those that the encoder gave keep their exact values.
+    /// Makes signals from a caller's rows, which must be finite and have this many `dimensions`.
+    /// Rows are scaled to unit length, and those that have it already keep their exact values.
     pub fn checked(rows: ArrayView2<f32>, dimensions: usize) -> Result<Self> {
-        let (atoms, signals) = (dimensions, rows.ncols());
-        if atoms != signals {
-            return Err(ip_omp::Error::DimensionMismatch { atoms, signals }.into());
+        if rows.ncols() != dimensions {
+            let error = ip_omp::Error::DimensionMismatch { atoms: dimensions, signals: rows.ncols() };
+            return Err(error.into());
         }
+
         let mut embeddings = rows.as_standard_layout().into_owned();
         for (index, row) in embeddings.outer_iter_mut().enumerate() {
             accept_row(row).ok_or(ip_omp::Error::NonFiniteSignal(index))?;
@@ -98,47 +80,49 @@ impl Signals {
         Ok(Self::new(embeddings, None))
     }
 
+    /// The signals of the pictures before any crop.
+    pub fn whole(&self) -> &Self {
+        self.crops.as_ref().map_or(self, |crops| &crops.whole)
+    }
+
+    /// The box that a picture is judged by.
+    pub fn edges(&self, row: usize) -> Edges {
+        self.crops.as_ref().map_or(WHOLE, |crops| crops.boxes[row])
+    }
+
+    /// The pictures' regions, or an error that says how to get them.
     pub fn regions(&self) -> Result<&RegionSource> {
-        self.regions.as_ref().ok_or(crate::Unusable::NeedsRegions.into())
+        self.regions.as_ref().ok_or(Unusable::NeedsRegions.into())
     }
 
-    /// These rows, then those of `other`.
+    /// These rows, followed by those of `other`. Neither may be cropped.
     pub fn joined(&self, other: &Self) -> Self {
-        let first = self.embeddings.nrows();
+        let our_count = self.embeddings.nrows();
         let regions = self.regions.clone().zip(other.regions.clone()).map(|(ours, theirs)| {
-            RegionSource::new(move |row| {
-                row.checked_sub(first).map_or_else(|| ours.get(row), |row| theirs.get(row))
+            RegionSource::new(move |row| match row.checked_sub(our_count) {
+                Some(their_row) => theirs.get(their_row),
+                None => ours.get(row),
             })
         });
-        let crops = self.crops.as_ref().zip(other.crops.as_ref()).map(|(ours, theirs)| {
-            Arc::new(Crops {
-                boxes: [&*ours.boxes, &theirs.boxes].concat(),
-                whole: ours.whole.joined(&theirs.whole),
-            })
-        });
-        Self {
-            embeddings: ndarray::concatenate![Axis(0), self.embeddings, other.embeddings].into(),
-            questions: self.questions.clone().zip(other.questions.clone()).map(|(ours, theirs)| {
-                Questions { labels: [ours.labels, theirs.labels].concat().into(), ..ours }
-            }),
-            regions,
-            crops,
-        }
+
+        let embeddings = ndarray::concatenate![Axis(0), self.embeddings, other.embeddings];
+        Self::new(embeddings, regions)
     }
 
-    /// These rows, which must ascend. They are moved and not copied, unless a clone shares them.
+    /// Keeps only these rows, which must ascend. They are moved in place, unless a clone shares them.
     pub fn keep(self, kept: &[usize]) -> Self {
         let embeddings = match self.embeddings.try_into_owned_nocopy() {
             Ok(unshared) => keep_rows(unshared, kept),
             Err(shared) => shared.select(Axis(0), kept),
         };
+
         let crops = self.crops.map(|all| {
-            Arc::new(Crops { boxes: select(&all.boxes, kept), whole: all.whole.clone().keep(kept) })
+            let whole = all.whole.clone().keep(kept);
+            Arc::new(Crops { boxes: select(&all.boxes, kept), whole })
         });
-        let questions =
-            self.questions.map(|all| Questions { labels: select(&all.labels, kept).into(), ..all });
+
         let kept = kept.to_vec();
         let regions = self.regions.map(|all| RegionSource::new(move |row| all.get(kept[row])));
-        Self { embeddings: embeddings.into(), regions, crops, questions }
+        Self { embeddings: embeddings.into(), regions, crops }
     }
 }

@@ -1,22 +1,34 @@
-//! A [`Model`] to and from its file.
+//! Writes a [`Model`] to its file, and reads it back.
 
 use std::path::Path;
 
+use explain_base::output::{OutputKind, write_file};
+use explain_base::{Error, Result, Unusable};
+use ndarray::{Array1, Array2, s};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::format::{Fault, ModelFile, damaged};
-use super::novelty::NoveltyDetector;
-use super::{
-    Abstention, Classifier, Codebook, Labels, Model, PatternExamples, Preprocessing, Projection,
-    Subject, migration,
-};
-use explain_base::output::{OutputKind, write_file};
-use crate::{Error, Result, Unusable};
+use crate::abstention::Abstention;
+use crate::classifier::Classifier;
+use crate::focus::Focus;
+use crate::format::{Fault, ModelFile, damaged};
+use crate::grounding::Subject;
+use crate::head::Head;
+use crate::methods::Codebook;
+use crate::migration;
+use crate::model::Model;
+use crate::novelty::NoveltyDetector;
+use crate::pattern_examples::PatternExamples;
+use crate::preprocessing::Preprocessing;
+use crate::projection::Projection;
+use crate::task::Task;
 
-/// The names of a model and of its patterns' examples in a run's folder.
+/// The name of the model's file in a run's folder.
 pub const MODEL_FILE: &str = "model.safetensors";
+/// The name of the file beside it that holds the example pictures of its patterns.
 pub const EXAMPLES_FILE: &str = "examples.json";
-/// Twice a model of 200,000 concepts and 1,000 classes.
+
+/// A larger file is refused. This is twice the size of a model with 200,000 concepts and 1,000
+/// classes.
 const MAX_BYTES: u64 = 4 << 30;
 
 impl Model {
@@ -25,19 +37,74 @@ impl Model {
         Self::read(path).map(|(model, _)| model)
     }
 
-    /// As [`load`](Self::load), with the patterns' examples if the model lies in its run's folder.
+    /// Opens a model as [`load`](Self::load) does. If the model lies in its run's folder, this also
+    /// returns the example pictures of its patterns.
     pub fn load_with_examples(path: &Path) -> Result<(Self, PatternExamples)> {
-        let (model, stored_inside) = Self::read(path)?;
+        let (model, examples_within) = Self::read(path)?;
+
         let folder = if path.is_dir() { path } else { &path.with_file_name("") };
-        let beside = folder.join(EXAMPLES_FILE);
-        if !(beside.is_file() && (path.is_dir() || path.ends_with(MODEL_FILE))) {
-            return Ok((model, stored_inside));
+        let examples_file = folder.join(EXAMPLES_FILE);
+        // A model that was renamed may lie beside another model's examples.
+        let is_runs_own = path.is_dir() || path.ends_with(MODEL_FILE);
+        if !is_runs_own || !examples_file.is_file() {
+            return Ok((model, examples_within));
         }
-        let examples =
-            serde_json::from_slice(&std::fs::read(&beside).map_err(Error::reading(&beside))?);
-        let damage =
-            |cause| Error::file(&beside, format!("it is damaged ({cause}); make the run again"));
-        Ok((model, examples.map_err(damage)?))
+
+        let bytes = std::fs::read(&examples_file).map_err(Error::reading(&examples_file))?;
+        let examples = serde_json::from_slice(&bytes).map_err(|cause| {
+            Error::file(&examples_file, format!("it is damaged ({cause}); make the run again"))
+        })?;
+        Ok((model, examples))
+    }
+
+    /// Reads the bytes that [`to_bytes`](Self::to_bytes) gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let parsed = Self::parse(bytes).map_err(|fault| Unusable::ModelBytes(fault.to_string()))?;
+        Ok(parsed.0)
+    }
+
+    /// Writes a `model.safetensors`, whole or not at all. It replaces no file but another model.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_file(path, OutputKind::Model, |file| file.write_all(&self.to_bytes()))
+    }
+
+    /// A hash of its file, which tells it from any other model.
+    pub fn hash(&self) -> String {
+        let hash = self.file_hash.unwrap_or_else(|| xxh3_64(&self.to_bytes()));
+        format!("{hash:016x}")
+    }
+
+    /// The contents of a `model.safetensors`.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut file = ModelFile::default();
+        file.set("dimensions", self.dimensions());
+        file.set("classes", self.classes());
+        file.set("concepts", &self.concepts);
+        file.set("l2", self.l2);
+
+        store_preprocessing(&self.preprocessing, &mut file);
+        self.codebook.store(&mut file);
+        self.store_heads(&mut file);
+        if let Some(novelty) = &self.novelty {
+            novelty.store(&mut file);
+        }
+        self.abstention.store(&mut file);
+        file.into_bytes()
+    }
+
+    /// Stores the heads side by side, as one matrix with a column for each class.
+    fn store_heads(&self, file: &mut ModelFile) {
+        let mut weights = Array2::zeros((self.concepts.len(), self.classes().len()));
+        let mut bias = Array1::zeros(self.classes().len());
+        for head in &self.heads {
+            weights.slice_mut(s![.., head.classes()]).assign(&head.classifier.weights);
+            bias.slice_mut(s![head.classes()]).assign(&head.classifier.bias);
+        }
+
+        file.put("weights", weights.view());
+        file.put("bias", bias.view());
+        let leads = Vec::from_iter(self.heads.iter().filter_map(|head| head.required_lead));
+        file.set("thresholds", leads);
     }
 
     fn read(path: &Path) -> Result<(Self, PatternExamples)> {
@@ -45,79 +112,87 @@ impl Model {
         if path.metadata().map_err(Error::reading(path))?.len() > MAX_BYTES {
             return Err(Error::file(path, damaged("it is past the limit of 4 GiB")));
         }
-        Self::parse(&std::fs::read(path).map_err(Error::reading(path))?)
-            .map_err(|fault| Error::file(path, fault))
-    }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) gave.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self::parse(bytes).map_err(|fault| Unusable::ModelBytes(fault.to_string()))?.0)
-    }
-
-    /// Writes a `model.safetensors`, whole or not at all, and over no file but another model.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        write_file(path, OutputKind::Model, |file| file.write_all(&self.to_bytes()))
-    }
-
-    /// A hash of its file, which tells it from any other model.
-    pub fn hash(&self) -> String {
-        format!("{:016x}", self.file_hash.unwrap_or_else(|| xxh3_64(&self.to_bytes())))
+        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        Self::parse(&bytes).map_err(|fault| Error::file(path, fault))
     }
 
     fn parse(bytes: &[u8]) -> Result<(Self, PatternExamples), Fault> {
         let mut file = ModelFile::parse(bytes)?;
         let examples = migration::upgrade(&mut file)?;
-        let (classes, atoms): (Vec<String>, _) = (file.get("classes")?, file.shape()?.0);
-        let thresholds: Vec<f32> = file.get::<Option<_>>("thresholds")?.unwrap_or_default();
-        if ![0, classes.len()].contains(&(2 * thresholds.len())) {
-            return Err(damaged("its labels and classes do not match"));
-        }
-        let labels = Labels::load(&file, thresholds.len())?;
+
+        let task = load_task(&file)?;
         let model = Self {
             concepts: file.get("concepts")?,
             codebook: Codebook::load(&file)?,
-            classifier: Classifier {
-                weights: file.tensor("weights", (atoms, classes.len()))?,
-                bias: file.tensor("bias", classes.len())?,
-                thresholds,
-            },
+            heads: load_heads(&file, &task)?,
             l2: file.get("l2")?,
-            preprocessing: Preprocessing {
-                encoder: file.get("encoder")?,
-                tones: file.get("tones")?,
-                small_side: file.get("small_side")?,
-                projection: Projection::load(&file)?,
-                subject: Subject::load(&file)?,
-                labels,
-            },
+            preprocessing: load_preprocessing(&file, &task)?,
             novelty: NoveltyDetector::load(&file)?,
             abstention: Abstention::load(&file)?,
             file_hash: Some(xxh3_64(bytes)),
-            classes,
+            task: task.into(),
         };
         Ok((model, examples))
     }
+}
 
-    /// The contents of a `model.safetensors`.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let (mut file, Preprocessing { encoder, tones, small_side, projection, subject, labels }) =
-            (ModelFile::default(), &self.preprocessing);
-        file.set("dimensions", self.dimensions());
-        file.set("classes", &self.classes);
-        file.set("concepts", &self.concepts);
-        self.codebook.store(&mut file);
-        file.put("weights", self.classifier.weights.view());
-        file.put("bias", self.classifier.bias.view());
-        file.set("l2", self.l2);
-        file.set("thresholds", &self.classifier.thresholds);
-        labels.iter().for_each(|labels| labels.store(&mut file));
-        file.set("encoder", encoder);
-        file.set("tones", tones);
-        file.set("small_side", small_side);
-        projection.iter().for_each(|projection| projection.store(&mut file));
-        subject.iter().for_each(|subject| subject.store(&mut file));
-        self.novelty.iter().for_each(|novelty| novelty.store(&mut file));
-        self.abstention.store(&mut file);
-        file.into_bytes()
+/// Reads the classes. A multi-label model is known by having a threshold for each label.
+fn load_task(file: &ModelFile) -> Result<Task, Fault> {
+    let classes: Vec<String> = file.get("classes")?;
+    let thresholds: Vec<f32> = file.get("thresholds")?;
+    if thresholds.is_empty() {
+        return Ok(Task::multi_class(classes));
+    }
+
+    let labels = Vec::from_iter(classes.iter().skip(1).step_by(2).cloned());
+    let task = Task::multi_label(&labels);
+    if task.classes() != classes || labels.len() != thresholds.len() {
+        return Err(damaged("its labels and classes do not match"));
+    }
+    Ok(task)
+}
+
+fn load_heads(file: &ModelFile, task: &Task) -> Result<Vec<Head>, Fault> {
+    let (atom_count, _) = file.shape()?;
+    let weights = file.tensor("weights", (atom_count, task.classes().len()))?;
+    let bias = file.tensor("bias", task.classes().len())?;
+    let leads: Vec<f32> = file.get("thresholds")?;
+
+    let head = |index: usize| {
+        let classes = task.classes_of(index);
+        let classifier = Classifier {
+            weights: weights.slice(s![.., classes.clone()]).to_owned(),
+            bias: bias.slice(s![classes.clone()]).to_owned(),
+        };
+        Head { classes, classifier, required_lead: leads.get(index).copied() }
+    };
+    Ok(task.heads().map(head).collect())
+}
+
+fn load_preprocessing(file: &ModelFile, task: &Task) -> Result<Preprocessing, Fault> {
+    Ok(Preprocessing {
+        encoder: file.get("encoder")?,
+        tones: file.get("tones")?,
+        small_side: file.get("small_side")?,
+        subject: Subject::load(file)?,
+        projection: Projection::load(file)?,
+        focus: Focus::load(file, task.heads().len())?,
+    })
+}
+
+fn store_preprocessing(preprocessing: &Preprocessing, file: &mut ModelFile) {
+    file.set("encoder", &preprocessing.encoder);
+    file.set("tones", preprocessing.tones);
+    file.set("small_side", preprocessing.small_side);
+
+    if let Some(subject) = &preprocessing.subject {
+        subject.store(file);
+    }
+    if let Some(projection) = &preprocessing.projection {
+        projection.store(file);
+    }
+    if let Some(focus) = &preprocessing.focus {
+        focus.store(file);
     }
 }

@@ -1,56 +1,42 @@
 //! What a method learns from.
 
-use std::collections::HashMap;
-
-use ndarray::Array1;
-
-use super::{Calibration, Settings, Signals};
-use crate::Progress;
+use explain_base::Progress;
 use explain_numeric::Splitter;
 
-/// Labelled pictures, and how to learn from them.
+use crate::focus::Views;
+use crate::grounding::Calibration;
+use crate::lesson::Lesson;
+use crate::settings::Settings;
+use crate::signals::Signals;
+use crate::truth::Truth;
+
+/// Preprocessed training pictures, and how to learn from them. Each list has a row per picture.
 #[derive(Clone, Copy)]
-pub struct TrainingSet<'a> {
+pub(crate) struct TrainingSet<'a> {
     pub signals: &'a Signals,
+    /// What each head sees of the signals.
+    pub views: &'a Views,
     pub names: &'a [String],
-    pub labels: &'a [usize],
-    /// Pictures of one group, such as one patient's, are never parted.
+    pub truth: &'a Truth,
+    /// The [strata](Truth::strata) of the truth.
+    pub strata: &'a [usize],
+    /// Pictures of one group, such as one patient's, always stay on the same side of a split.
     pub groups: &'a [usize],
-    pub classes: &'a [String],
     pub lessons: &'a [Lesson],
-    /// Whether codes are to hold only those concepts.
+    /// Whether codes are to hold only the taught concepts.
     pub only_taught: bool,
     /// Present when words can be looked for in the pictures' regions.
     pub calibration: Option<&'a Calibration>,
     pub settings: &'a Settings,
     pub progress: &'a Progress,
-    /// The set before a user's fixes, if there are any. What is drawn or clustered is done so on it, so that a
-    /// small fix makes a small change.
+    /// The set before the user's fixes, if there are any. Samples are drawn and clusters are found
+    /// on it, so that a small fix makes only a small change to the model.
     pub unfixed: Option<&'a TrainingSet<'a>>,
 }
 
 impl<'a> TrainingSet<'a> {
+    /// What makes stratified splits of the pictures that keep each group whole.
     pub fn splitter(&self) -> Splitter<'a> {
-        Splitter { labels: self.labels, groups: self.groups }
+        Splitter { labels: self.strata, groups: self.groups }
     }
-}
-
-/// What a user has said of one concept. It goes by the pictures' names, so that it serves any subset of them.
-#[derive(Debug, Clone, Default)]
-pub struct Lesson {
-    pub text: String,
-    /// Whether each picture that was judged has it.
-    pub answers: HashMap<String, bool>,
-    pub extra: Vec<Example>,
-    /// Otherwise, and if it has few counterexamples, all other pictures serve as those.
-    pub is_column: bool,
-}
-
-/// A picture from outside the dataset, or a part of one within it.
-#[derive(Debug, Clone)]
-pub struct Example {
-    pub embedding: Array1<f32>,
-    pub is_there: bool,
-    /// The picture that it is part of.
-    pub of: Option<String>,
 }

@@ -129,7 +129,7 @@ impl Array {
 
     /// Whether the array has several columns, as a table with a column for each label has.
     pub fn has_several_columns(&self) -> bool {
-        matches!(self.file.shape(), [_, 2..])
+        matches!(self.file.shape(), [_, (2..)])
     }
 
     /// Reads one class number for each picture. Each must be a whole number below `classes`.

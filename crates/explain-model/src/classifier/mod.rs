@@ -1,24 +1,28 @@
 //! From codes to classes: multinomial logistic regression.
+//!
+//! [`train`] is the way in. It chooses the L2 penalty on validation folds, fits the weights with
+//! one of three solvers, and calibrates the probabilities.
 
 mod dense;
 mod lbfgs;
 mod linear;
 mod linfa_solver;
+mod logit_scale;
 mod loss;
-mod per_label;
 mod preconditioner;
 mod problem;
 mod sgd;
+mod solve;
 mod sparse;
+mod training;
 mod validation;
 
 pub use self::dense::DenseRegression;
 pub use self::linear::{Classifier, argmax, probabilities};
-pub use self::per_label::train_per_label;
+pub use self::logit_scale::held_out_loss;
 pub use self::problem::{Problem, Ties};
-pub use self::validation::{
-    ENOUGH_HELD_OUT, FittedClassifier, held_out_loss, train, validation_folds,
-};
+pub use self::training::{FittedClassifier, HeldOut, train};
+pub use self::validation::{ENOUGH_HELD_OUT, validation_folds};
 
 #[cfg(test)]
 mod tests;

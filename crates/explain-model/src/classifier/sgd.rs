@@ -1,57 +1,85 @@
-//! The paper's recipe: dropout on the code, and SGD with momentum, with no penalty.
+//! The paper's way to train: dropout on the code and SGD with momentum, with no penalty.
 
 use encoder_kernels::Isa;
-use encoder_kernels::logistic::add;
-use ndarray::{Array1, Array2};
+use encoder_kernels::logistic::{Line, add};
+use explain_base::Result;
+use explain_numeric::rng;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::Problem;
-use super::loss::{LANES, loss_of_codes, masked, unpadded};
-use crate::Result;
-use crate::Code;
-use explain_numeric::rng;
+use super::loss::{LANES, loss_of_codes, masked, unpadded_solution, zero_lines};
+use super::problem::{Problem, Solution};
+use crate::code::Code;
 
-const DROPOUT: f64 = 0.5;
-const RATE: f32 = 1.0;
-const MOMENTUM: f32 = 0.9;
-const BATCH: usize = 1024;
-pub(super) const EPOCHS: usize = 1000;
+/// The hyperparameters of the paper's recipe.
+struct SgdParams {
+    /// The chance that an entry of a code is left out of a step.
+    dropout: f64,
+    learning_rate: f32,
+    momentum: f32,
+    batch_size: usize,
+    epochs: usize,
+}
 
-pub(super) fn fit(
-    problem: &Problem,
-    seed: u64,
-    after_epoch: impl Fn() -> Result<()>,
-) -> Result<(Array2<f64>, Array1<f64>)> {
-    let (mut examples, mut rng) = (problem.examples.clone(), rng(seed, "sgd"));
+const PARAMS: SgdParams =
+    SgdParams { dropout: 0.5, learning_rate: 1.0, momentum: 0.9, batch_size: 1024, epochs: 1000 };
+
+/// A smaller speed is set to zero. An unused concept's speed would otherwise fade into subnormal
+/// numbers, which are slow.
+const MIN_SPEED: f32 = 1e-30;
+
+/// Fits the problem, and reports each epoch as progress in fitting `name`.
+pub(super) fn fit(problem: &Problem, seed: u64, name: &str) -> Result<Solution> {
+    let stage = problem.progress.stage(format!("fitting {name}"), PARAMS.epochs);
+    let mut rng = rng(seed, "sgd");
+    let mut examples = problem.examples.clone();
+
+    // The point is a row of biases, and then a row of weights for each atom.
     let width = problem.classes.div_ceil(LANES);
-    // The bias, and then the weights.
-    let mut point = vec![[0.0; LANES]; (1 + problem.atoms) * width];
+    let mut point = zero_lines((1 + problem.atoms) * width);
     let mut velocity = point.clone();
-    for _ in 0..EPOCHS {
+
+    for _ in 0..PARAMS.epochs {
         examples.shuffle(&mut rng);
-        for batch in examples.chunks(BATCH) {
-            let thin = |(code, _): &(&Code, usize)| {
-                let kept = code.entries.iter().filter(|_| !rng.random_bool(DROPOUT));
-                Code { entries: kept.cloned().collect(), ..**code }
-            };
-            let thinned: Vec<Code> = batch.iter().map(thin).collect();
-            let batch: Vec<_> = thinned.iter().zip(batch.iter().map(|(_, label)| *label)).collect();
-            let (bias, weights) = point.split_at(width);
-            let (scale, bias) = ((1.0 / (1.0 - DROPOUT)) as f32, masked(bias, problem.classes));
-            let (_, gradient) = loss_of_codes(&batch, scale, weights, &bias);
-            for (speed, partial) in
-                velocity.as_flattened_mut().iter_mut().zip(gradient.as_flattened())
-            {
-                // An unused concept's speed would otherwise fade into slow subnormals.
-                *speed = if speed.abs() < 1e-30 { 0.0 } else { MOMENTUM * *speed }
-                    + partial / batch.len() as f32;
-            }
-            add(Isa::best(), &mut point, -RATE, &velocity);
+
+        for batch in examples.chunks(PARAMS.batch_size) {
+            let gradient = gradient_with_dropout(batch, &point, problem.classes, &mut rng);
+            accelerate(&mut velocity, &gradient, batch.len());
+            add(Isa::best(), &mut point, -PARAMS.learning_rate, &velocity);
         }
-        after_epoch()?;
+        stage.advance(1)?;
     }
-    let [weights, bias] = [&point[width..], &point[..width]]
-        .map(|lines| unpadded(lines, problem.classes).mapv(f64::from));
-    Ok((weights, bias.into_flat()))
+
+    let (bias, weights) = point.split_at(width);
+    Ok(unpadded_solution(weights, bias, problem.classes))
+}
+
+/// Returns the gradient of a batch's summed loss, after dropping entries of its codes at random.
+fn gradient_with_dropout(
+    batch: &[(&Code, usize)],
+    point: &[Line],
+    classes: usize,
+    rng: &mut impl Rng,
+) -> Vec<Line> {
+    let mut thinned = Vec::with_capacity(batch.len());
+    for &(code, _) in batch {
+        let kept = code.entries.iter().filter(|_| !rng.random_bool(PARAMS.dropout));
+        thinned.push(Code { entries: kept.cloned().collect(), ..*code });
+    }
+
+    let labels = batch.iter().map(|(_, label)| *label);
+    let examples: Vec<_> = thinned.iter().zip(labels).collect();
+
+    // The entries that are left grow, so that the expected logits stay the same.
+    let scale = (1.0 / (1.0 - PARAMS.dropout)) as f32;
+    let (bias, weights) = point.split_at(classes.div_ceil(LANES));
+    loss_of_codes(&examples, scale, weights, &masked(bias, classes)).gradient
+}
+
+/// Decays the velocity, and adds the batch's mean gradient to it.
+fn accelerate(velocity: &mut [Line], gradient: &[Line], batch_size: usize) {
+    for (speed, partial) in velocity.as_flattened_mut().iter_mut().zip(gradient.as_flattened()) {
+        let carried = if speed.abs() < MIN_SPEED { 0.0 } else { PARAMS.momentum * *speed };
+        *speed = carried + partial / batch_size as f32;
+    }
 }

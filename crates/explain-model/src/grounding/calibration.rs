@@ -1,117 +1,211 @@
-//! What is ordinary for one checkpoint. `scripts/calibrate.py` writes it.
+//! What ordinary pictures and words look like to one checkpoint.
+//!
+//! `scripts/calibrate.py` measures this and writes it to a file.
 
 use clip_embed::full_name;
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use explain_base::{Result, Unusable};
+use explain_numeric::unit;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use safetensors::{Dtype, SafeTensors};
 
-use explain_numeric::unit;
-use crate::{Result, Unusable};
+/// A calibration that is built into the program.
+struct Shipped {
+    /// The checkpoint's short name.
+    name: &'static str,
+    /// The checkpoint's fingerprint.
+    fingerprint: &'static str,
+    bytes: &'static [u8],
+}
 
 macro_rules! shipped {
-    ($name:literal) => {
-        include_bytes!(concat!(env!("BUNDLED"), "/data/calibrations/", $name, ".safetensors"))
+    ($name:literal, $fingerprint:literal) => {
+        Shipped {
+            name: $name,
+            fingerprint: $fingerprint,
+            bytes: include_bytes!(concat!(
+                env!("BUNDLED"),
+                "/data/calibrations/",
+                $name,
+                ".safetensors"
+            )),
+        }
     };
 }
 
-/// By the checkpoint's short name and fingerprint.
-const SHIPPED: [(&str, &str, &[u8]); 2] = [
-    ("siglip", "6da7937efbf54f7d7553e525a46a803b", shipped!("siglip")),
-    ("siglip2", "c536012be1524f047409849125b5f1a8", shipped!("siglip2")),
+const SHIPPED: [Shipped; 2] = [
+    shipped!("siglip", "6da7937efbf54f7d7553e525a46a803b"),
+    shipped!("siglip2", "c536012be1524f047409849125b5f1a8"),
 ];
-/// An encoder's unit embeddings of pictures, or of texts, have a mean at least this long, in a space at
-/// least this wide. Other rows are not judged.
-const CONE_MEAN: f32 = 0.5;
-const CONE_DIMENSIONS: usize = 256;
-/// They all have a larger cosine to that mean, and another encoder's a smaller one.
-const CONE_EDGE: f32 = 0.2;
 
-/// How many rows cannot be from the encoder whose embeddings have this `mean`.
+/// The tuned numbers of the test for embeddings from another encoder.
+///
+/// An encoder's embeddings of pictures all lie in a narrow cone round their mean, and so do its
+/// embeddings of texts. Another encoder's cones point elsewhere.
+struct ConeParams {
+    /// Unit rows with a shorter mean form no cone, so nothing is judged by it.
+    min_mean_length: f32,
+    /// Rows with fewer dimensions are not an encoder's, so they are not judged.
+    min_dimensions: usize,
+    /// A row whose cosine to the mean is below this lies outside the cone.
+    min_cosine: f32,
+    /// Rows are attributed to another encoder if its cone misses this many times fewer of them.
+    other_encoder_factor: usize,
+}
+
+const PARAMS: ConeParams = ConeParams {
+    min_mean_length: 0.5,
+    min_dimensions: 256,
+    min_cosine: 0.2,
+    other_encoder_factor: 100,
+};
+
+/// Counts the rows that cannot come from the encoder whose unit embeddings have this `mean`.
 pub fn outside_cone(mean: ArrayView1<f32>, rows: ArrayView2<f32>) -> usize {
-    let length = mean.dot(&mean).sqrt();
-    if length < CONE_MEAN || mean.len() < CONE_DIMENSIONS || mean.len() != rows.ncols() {
+    let mean_length = mean.dot(&mean).sqrt();
+    let has_no_cone = mean_length < PARAMS.min_mean_length || mean.len() < PARAMS.min_dimensions;
+    if has_no_cone || mean.len() != rows.ncols() {
         return 0;
     }
-    let is_outside =
-        |row: &ArrayView1<f32>| row.dot(&mean) < CONE_EDGE * length * row.dot(row).sqrt();
+
+    let is_outside = |row: &ArrayView1<f32>| {
+        let row_length = row.dot(row).sqrt();
+        row.dot(&mean) < PARAMS.min_cosine * mean_length * row_length
+    };
     rows.outer_iter().filter(is_outside).count()
 }
 
+/// The statistics of one checkpoint that are needed to tell whether a word is seen in a picture.
 #[derive(Debug, Clone)]
 pub struct Calibration {
-    /// Of the unit regions of ordinary photographs.
+    /// The mean of the unit region embeddings of ordinary photographs.
     pub region_mean: Array1<f32>,
-    /// Of their whole embeddings.
+    /// The mean of the embeddings of those photographs as wholes.
     pub picture_mean: Array1<f32>,
-    /// Of the general vocabulary's embeddings.
+    /// The mean of the embeddings of the general vocabulary.
     pub text_mean: Array1<f32>,
-    /// The general vocabulary, and its unit embeddings to 8 bits.
+    /// The words of the general vocabulary.
     pub words: Vec<String>,
+    /// A unit embedding for each of those words, restored from 8 bits per value.
     pub vocabulary: Array2<f32>,
-    /// A word whose evidence is above this is seen.
+    /// A word counts as seen if its evidence is above this.
     pub threshold: f32,
 }
 
 impl Calibration {
-    /// `encoder` is a fingerprint, a short name or a hub id.
+    /// Returns the built-in calibration of an encoder, if there is one. The encoder is given by its
+    /// fingerprint, its short name or its hub id.
     pub fn shipped(encoder: &str) -> Option<Self> {
-        let found = SHIPPED
-            .iter()
-            .find(|(name, print, _)| *print == encoder || full_name(name) == full_name(encoder));
-        found.and_then(|(.., bytes)| Self::parse(bytes))
+        let found = SHIPPED.iter().find(|shipped| {
+            shipped.fingerprint == encoder || full_name(shipped.name) == full_name(encoder)
+        })?;
+        Self::parse(found.bytes)
     }
 
-    /// Fails if ready embeddings of pictures or of texts are not from this `encoder`. Atoms may be
-    /// anything, so texts fail only if they are another known encoder's.
+    /// Fails if precomputed embeddings cannot be from the checkpoint of this calibration, which the
+    /// error calls `encoder`.
+    ///
+    /// A user's atoms need not be embeddings of texts at all. So `texts` are refused only if they
+    /// clearly come from another encoder that has a built-in calibration.
     pub fn check_cones(
         &self,
         pictures: Option<ArrayView2<f32>>,
         texts: Option<ArrayView2<f32>>,
         encoder: &str,
     ) -> Result<()> {
-        let both =
-            [(pictures.map(ArrayView2::reborrow), false), (texts.map(ArrayView2::reborrow), true)];
-        for (rows, are_texts) in both {
-            let Some(rows) = rows else { continue };
-            let outside = |known: &Self| {
-                let mean = if are_texts { &known.text_mean } else { &known.picture_mean };
-                outside_cone(mean.view(), rows)
-            };
-            let count @ 1.. = outside(self) else { continue };
-            let fits = |name: &&str| {
-                Self::shipped(name).is_some_and(|other| 100 * outside(&other) < count)
-            };
-            let fitting = SHIPPED.map(|(name, ..)| name).into_iter().find(fits);
-            if fitting.is_some() || !are_texts {
-                let expected = encoder.into();
-                return Err(Unusable::ForeignRows { count, expected, fitting }.into());
-            }
+        let refuse = |foreign: ForeignRows| {
+            let ForeignRows { count, fitting } = foreign;
+            Err(Unusable::ForeignRows { count, expected: encoder.into(), fitting }.into())
+        };
+
+        if let Some(rows) = pictures
+            && let Some(foreign) = self.foreign_rows(rows, |known| &known.picture_mean)
+        {
+            return refuse(foreign);
+        }
+        if let Some(rows) = texts
+            && let Some(foreign) = self.foreign_rows(rows, |known| &known.text_mean)
+            && foreign.fitting.is_some()
+        {
+            return refuse(foreign);
         }
         Ok(())
     }
 
+    /// Looks for rows outside the cone round the mean that `mean_of` picks from a calibration.
+    fn foreign_rows(
+        &self,
+        rows: ArrayView2<f32>,
+        mean_of: fn(&Self) -> &Array1<f32>,
+    ) -> Option<ForeignRows> {
+        let count = outside_cone(mean_of(self).view(), rows);
+        if count == 0 {
+            return None;
+        }
+
+        let fits = |other: Self| {
+            PARAMS.other_encoder_factor * outside_cone(mean_of(&other).view(), rows) < count
+        };
+        let fitting = SHIPPED.iter().find(|shipped| Self::parse(shipped.bytes).is_some_and(fits));
+        Some(ForeignRows { count, fitting: fitting.map(|shipped| shipped.name) })
+    }
+
+    /// Reads the bytes of a calibration's file, or returns `None` if they are not one.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let tensors = SafeTensors::deserialize(bytes).ok()?;
-        let data = |name, kind| {
-            Some(tensors.tensor(name).ok().filter(|view| view.dtype() == kind)?.data())
-        };
-        let floats = |name| {
-            let words = data(name, Dtype::F32)?.as_chunks().0.iter();
-            let values = Array1::from_iter(words.map(|&word| f32::from_le_bytes(word)));
-            (!values.is_empty() && values.iter().all(|value| value.is_finite())).then_some(values)
-        };
-        let (region_mean, picture_mean) = (floats("region_mean")?, floats("picture_mean")?);
-        let (text_mean, steps) = (floats("text_mean")?, floats("vocabulary_steps")?);
-        let words = Vec::from_iter(
-            str::from_utf8(data("words", Dtype::U8)?).ok()?.lines().map(String::from),
-        );
-        let offsets =
-            data("vocabulary", Dtype::I8)?.iter().map(|byte| f32::from(byte.cast_signed()));
-        let offsets =
-            Array2::from_shape_vec((words.len(), region_mean.len()), offsets.collect()).ok()?;
-        let fits = [&picture_mean, &text_mean].iter().all(|mean| mean.len() == region_mean.len())
-            && steps.len() == words.len();
-        let threshold = floats("threshold").filter(|_| fits)?[0];
-        let vocabulary = unit(offsets * steps.insert_axis(ndarray::Axis(1)) + &text_mean);
+
+        let region_mean = read_floats(&tensors, "region_mean")?;
+        let picture_mean = read_floats(&tensors, "picture_mean")?;
+        let text_mean = read_floats(&tensors, "text_mean")?;
+        let threshold = read_floats(&tensors, "threshold")?[0];
+        if picture_mean.len() != region_mean.len() || text_mean.len() != region_mean.len() {
+            return None;
+        }
+
+        let lines = str::from_utf8(read_bytes(&tensors, "words", Dtype::U8)?).ok()?.lines();
+        let words: Vec<String> = lines.map(String::from).collect();
+        let vocabulary = read_vocabulary(&tensors, words.len(), &text_mean)?;
+
         Some(Self { region_mean, picture_mean, text_mean, words, vocabulary, threshold })
     }
+}
+
+/// Rows that lie outside an encoder's cone.
+struct ForeignRows {
+    count: usize,
+    /// The short name of an encoder that they fit far better.
+    fitting: Option<&'static str>,
+}
+
+/// Returns a tensor's bytes, if it exists and has this type.
+fn read_bytes<'a>(tensors: &SafeTensors<'a>, name: &str, dtype: Dtype) -> Option<&'a [u8]> {
+    let view = tensors.tensor(name).ok()?;
+    (view.dtype() == dtype).then(|| view.data())
+}
+
+/// Returns a tensor's values, if there are any and all are finite.
+fn read_floats(tensors: &SafeTensors, name: &str) -> Option<Array1<f32>> {
+    let (chunks, _) = read_bytes(tensors, name, Dtype::F32)?.as_chunks();
+    let values: Array1<f32> = chunks.iter().map(|&chunk| f32::from_le_bytes(chunk)).collect();
+
+    let is_sound = !values.is_empty() && values.iter().all(|value| value.is_finite());
+    is_sound.then_some(values)
+}
+
+/// Restores the words' unit embeddings. Each is stored as its offset from `text_mean`, in signed
+/// bytes that count steps of a size of its own.
+fn read_vocabulary(
+    tensors: &SafeTensors,
+    word_count: usize,
+    text_mean: &Array1<f32>,
+) -> Option<Array2<f32>> {
+    let step_sizes = read_floats(tensors, "vocabulary_steps")?;
+    if step_sizes.len() != word_count {
+        return None;
+    }
+
+    let bytes = read_bytes(tensors, "vocabulary", Dtype::I8)?;
+    let steps = bytes.iter().map(|byte| f32::from(byte.cast_signed())).collect();
+    let steps = Array2::from_shape_vec((word_count, text_mean.len()), steps).ok()?;
+
+    Some(unit(steps * step_sizes.insert_axis(Axis(1)) + text_mean))
 }

@@ -1,95 +1,133 @@
 //! Looks for words in a picture's regions.
 
+use std::collections::BTreeMap;
+
 use clip_embed::Regions;
+use explain_base::{Progress, Result};
+use explain_numeric::{Scorer, centred, parallel, unit};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use super::Calibration;
-use explain_numeric::{Scorer, centred, parallel, unit};
-use crate::{Progress, Result};
+use super::calibration::Calibration;
 
-/// The weight of a word's likeness to ordinary regions, which centring would otherwise hide.
-const PRIOR: f32 = 2.0;
-/// The weight of the logarithm of a region's patches. A small region scores high by chance more often.
-const SIZE: f32 = 0.04;
-/// A region's best word explains away those that score more than this much lower.
-const RIVAL_MARGIN: f32 = 0.02;
+/// The tuned numbers of the detector.
+struct DetectorParams {
+    /// The weight of a word's similarity to ordinary regions, which centring would otherwise hide.
+    prior_weight: f32,
+    /// The weight of the logarithm of a region's number of patches.
+    size_weight: f32,
+    /// A region's best word explains away the words that score more than this much lower.
+    rival_margin: f32,
+}
 
-/// A word's evidence in a region `r` is `<unit(r − region_mean), direction> + prior + SIZE ln(patches)`.
+const PARAMS: DetectorParams =
+    DetectorParams { prior_weight: 2.0, size_weight: 0.04, rival_margin: 0.02 };
+
+/// Tells which of a list of words can be seen in a picture.
+///
+/// A word's evidence in a region with the embedding `r` is
+/// `<unit(r − region_mean), direction> + prior`, plus a bonus for the region's size.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Detector {
+    /// The mean region of ordinary photographs, on which regions are centred.
     pub region_mean: Array1<f32>,
-    /// A unit row per word.
+    /// Each word's centred embedding, as a unit row.
     pub directions: Array2<f32>,
+    /// For each word, a term for how much it resembles ordinary regions.
     pub priors: Array1<f32>,
+    /// A word counts as seen if its evidence is above this.
     pub threshold: f32,
 }
 
+/// A word that is seen in a picture.
 #[derive(Debug, Clone, Copy)]
 pub struct Sighting {
+    /// The word's index in the detector.
     pub word: usize,
-    /// In the best region that no other word explains better.
+    /// The word's highest evidence in any region that no other word fits clearly better.
     pub evidence: f32,
 }
 
-/// What was found in one picture.
+/// What a detector found in one picture.
 pub struct Detections {
-    /// In the order of the words.
+    /// The words that are seen, in the detector's order.
     pub sightings: Vec<Sighting>,
-    /// The regions as centred unit rows.
+    /// The picture's regions, as centred unit rows.
     pub regions: Array2<f32>,
 }
 
 impl Detector {
-    pub fn new(
-        texts: ArrayView2<f32>,
-        calibration: &Calibration,
-        threshold: Option<f64>,
-    ) -> Self {
-        let (offsets, region_mean) =
-            (&texts - &calibration.text_mean, calibration.region_mean.clone());
-        let priors = offsets.dot(&unit(region_mean.clone().insert_axis(Axis(0))).row(0)) * PRIOR;
-        let threshold = threshold.map_or(calibration.threshold, |given| given as f32);
-        Self { region_mean, directions: unit(offsets), priors, threshold }
+    /// Makes a detector for the words whose embeddings are `texts`. A `threshold` replaces the
+    /// calibration's.
+    pub fn new(texts: ArrayView2<f32>, calibration: &Calibration, threshold: Option<f64>) -> Self {
+        let centred_texts = &texts - &calibration.text_mean;
+        let ordinary_region = unit(calibration.region_mean.clone().insert_axis(Axis(0)));
+        let priors = centred_texts.dot(&ordinary_region.row(0)) * PARAMS.prior_weight;
+
+        Self {
+            region_mean: calibration.region_mean.clone(),
+            directions: unit(centred_texts),
+            priors,
+            threshold: threshold.map_or(calibration.threshold, |given| given as f32),
+        }
     }
 
-    /// The words that are seen in each of these pictures.
+    /// Returns the words that are seen in each of the pictures `rows`, whose regions are fetched by
+    /// calling `regions`.
     pub fn sightings(
         &self,
         regions: impl Fn(usize) -> Result<Regions> + Sync,
         rows: &[usize],
         progress: &Progress,
     ) -> Result<Vec<Vec<Sighting>>> {
-        let (stage, scan) = (progress.stage("looking for words", rows.len()), self.scanner());
-        let find = |&row: &usize| {
-            let sightings = scan(&regions(row)?)?.sightings;
-            stage.advance(1).map(|()| sightings)
-        };
-        parallel::try_map(rows, find)
+        let stage = progress.stage("looking for words", rows.len());
+        let scan = self.scanner();
+
+        parallel::try_map(rows, |&row| {
+            let detections = scan(&regions(row)?)?;
+            stage.advance(1)?;
+            Ok(detections.sightings)
+        })
     }
 
-    /// Packs the words once, for many pictures.
+    /// Returns a function that looks for the words in one picture. Making it packs the words for
+    /// fast products, so keep it for many pictures.
     pub fn scanner(&self) -> impl Fn(&Regions) -> Result<Detections> + Sync {
-        let (scorer, words) =
-            (Scorer::new(self.directions.view(), &self.priors.to_vec()), self.priors.len());
-        move |regions| {
-            let (atoms, signals) = (self.region_mean.len(), regions.dimensions());
-            if atoms != signals {
-                return Err(ip_omp::Error::DimensionMismatch { atoms, signals }.into());
-            }
-            let rows = centred(regions.embeddings().view(), self.region_mean.view());
-            let mut best = std::collections::BTreeMap::new();
-            for (scores, size) in scorer.scores(rows.view()).chunks(words).zip(regions.sizes()) {
-                let (bonus, peak) =
-                    (SIZE * (size as f32).ln(), scores.iter().copied().fold(f32::MIN, f32::max));
-                let bar = (peak - RIVAL_MARGIN).max(self.threshold - bonus);
-                for (word, score) in scores.iter().enumerate().filter(|(_, score)| **score > bar) {
-                    let evidence = best.entry(word).or_insert(f32::MIN);
-                    *evidence = (score + bonus).max(*evidence);
+        let scorer = Scorer::new(self.directions.view(), &self.priors.to_vec());
+        move |regions| self.scan(&scorer, regions)
+    }
+
+    fn scan(&self, scorer: &Scorer, regions: &Regions) -> Result<Detections> {
+        let atoms = self.region_mean.len();
+        let signals = regions.dimensions();
+        if atoms != signals {
+            return Err(ip_omp::Error::DimensionMismatch { atoms, signals }.into());
+        }
+
+        let rows = centred(regions.embeddings().view(), self.region_mean.view());
+        let all_scores = scorer.scores(rows.view());
+        let scores_by_region = all_scores.chunks(self.priors.len().max(1));
+
+        let mut best_evidence = BTreeMap::new();
+        for (scores, patch_count) in scores_by_region.zip(regions.sizes()) {
+            // A small region scores high by chance more often, so a large one gets a bonus.
+            let size_bonus = PARAMS.size_weight * (patch_count as f32).ln();
+            let clear_enough = self.threshold - size_bonus;
+
+            // The region's best word explains away any word that fits it clearly worse.
+            let best_score = scores.iter().copied().fold(f32::MIN, f32::max);
+            let near_the_best = best_score - PARAMS.rival_margin;
+
+            let min_score = near_the_best.max(clear_enough);
+            for (word, &score) in scores.iter().enumerate() {
+                if score > min_score {
+                    let evidence = best_evidence.entry(word).or_insert(f32::MIN);
+                    *evidence = (score + size_bonus).max(*evidence);
                 }
             }
-            let sightings =
-                best.into_iter().map(|(word, evidence)| Sighting { word, evidence }).collect();
-            Ok(Detections { sightings, regions: rows })
         }
+
+        let sightings =
+            best_evidence.into_iter().map(|(word, evidence)| Sighting { word, evidence }).collect();
+        Ok(Detections { sightings, regions: rows })
     }
 }

@@ -1,4 +1,7 @@
-//! Whether a word is in a picture, and where.
+//! Grounding: whether a word can be seen in a picture, and where.
+//!
+//! The encoder divides a picture into a square grid of patches, and merges similar patches into
+//! regions. Each region has an embedding, which can be compared with a word's.
 
 mod calibration;
 mod detector;
@@ -6,7 +9,6 @@ mod map;
 mod subject;
 
 pub use self::calibration::{Calibration, outside_cone};
-pub use self::detector::{Detector, Sighting};
-pub use self::map::{Location, Map};
-pub use self::map::{region_weights, within};
+pub use self::detector::{Detections, Detector, Sighting};
+pub use self::map::{Location, Map, region_weights, within};
 pub use self::subject::Subject;

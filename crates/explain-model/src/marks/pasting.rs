@@ -1,5 +1,9 @@
-//! Pastes a mark on pictures that lack it, and embeds them. The user's pictures are only read.
+//! Pastes a mark on pictures that lack it, and embeds the results. No file is changed.
 
+use std::sync::Arc;
+
+use explain_base::{Result, Unusable};
+use explain_numeric::{centred, parallel, rng, shrink, unit};
 use image::RgbImage;
 use image::codecs::bmp::BmpEncoder;
 use image_sets::Picture;
@@ -7,152 +11,199 @@ use ndarray::{Array1, Axis};
 use rand::seq::SliceRandom;
 
 use super::search::{RegionSet, cosines_to, mean_region};
-use super::stencil::{Stencil, WAYS};
-use crate::config::MarkLocation;
-use crate::dataset::{CachedEncoder, Examples};
-use crate::{MARK_COSINE, Projection, Signals};
-use explain_numeric::{centred, parallel, rng, shrink, unit};
-use crate::{Progress, Error, Result, Unusable};
+use super::stencil::{Stencil, WAYS, Way};
+use crate::embedder::Embedder;
+use crate::examples::Examples;
+use crate::fixes::MarkLocation;
+use crate::projection::{MARK_COSINE, Projection};
+use crate::signals::Signals;
 
-/// Each way of painting is tried on this many pictures. The first is taken that comes this near the best.
-const TRIED_HOSTS: usize = 3;
-const NEAR_ENOUGH: f32 = 0.9;
-const LARGEST_SIDE: u32 = 640;
-
-/// Whole training pictures with their regions, as they are after a `projection`.
-pub(super) struct Paster {
-    pub train: Examples,
-    pub encoder: CachedEncoder,
-    /// The usual region.
-    pub centre: Array1<f32>,
-    pub projection: Option<Projection>,
+struct PastingParams {
+    /// Each way of painting a mark is tried on this many pictures.
+    trial_hosts: usize,
+    /// The first way is taken that makes the mark this share as recognisable as the best way does.
+    good_enough: f32,
+    /// For each host that is wanted, at most this many pictures are searched for one without the
+    /// mark.
+    searched_per_host: usize,
+    /// Pictures are shrunk to this many pixels a side before they are painted.
+    max_side: u32,
 }
 
-pub(super) struct Pasted {
-    /// The centred unit region that the mark's locations share.
+const PARAMS: PastingParams =
+    PastingParams { trial_hosts: 3, good_enough: 0.9, searched_per_host: 20, max_side: 640 };
+
+/// Lifts marks from training pictures, and pastes them on others.
+pub struct Paster {
+    /// The whole training pictures with their regions, after the projection.
+    pub train: Examples,
+    /// The mean region of the training pictures.
+    pub centre: Array1<f32>,
+    pub(super) projection: Option<Projection>,
+    /// It is silent, since each call embeds only a few pictures.
+    pub(super) encoder: Arc<dyn Embedder>,
+}
+
+/// Pictures with a mark pasted on.
+pub struct Pasted {
+    /// The mark, as a centred unit region.
     pub mark: Array1<f32>,
     /// The rows of the pictures that were painted on.
     pub hosts: Vec<usize>,
+    /// The painted pictures.
     pub pictures: Vec<Picture>,
-    /// As the encoder gave them.
+    /// What the encoder made of them.
     pub signals: Signals,
-    /// Their regions after the projection.
+    /// Their regions, after the projection.
     pub regions: RegionSet,
 }
 
-fn pixels(picture: &Picture) -> Result<RgbImage> {
-    Ok(shrink(&picture.read()?.decode()?, LARGEST_SIDE, LARGEST_SIDE))
-}
-
-fn as_picture(image: RgbImage) -> Picture {
-    let mut bytes = Vec::new();
-    // A failure here leaves an unreadable picture, which is reported when it is embedded.
-    let _ = image.write_with_encoder(BmpEncoder::new(&mut bytes));
-    Picture::from_bytes("a picture with a mark pasted on", &bytes)
-}
-
-/// The whole pictures, since a mark may lie outside a box. A run that did without regions has them embedded now.
-pub(super) fn with_regions(split: &Examples, encoder: &CachedEncoder) -> Result<Examples> {
-    if split.pictures.is_empty() || !encoder.checkpoint().has_regions() {
+/// Returns the whole pictures with their regions, since a mark may lie outside a crop. If the
+/// method did without regions, they are embedded now.
+pub fn with_regions(examples: &Examples, encoder: &dyn Embedder) -> Result<Examples> {
+    if examples.pictures.is_empty() || !encoder.has_regions() {
         return Err(Unusable::NoMarks.into());
     }
-    let mut split = split.whole();
-    if split.signals.regions.is_none() {
-        split.signals.regions = encoder.signals(&split.pictures, true)?.regions;
+
+    let mut whole = examples.whole();
+    if whole.signals.regions.is_none() {
+        whole.signals.regions = encoder.embed_pictures(&whole.pictures, true)?.regions;
     }
-    Ok(split)
+    Ok(whole)
 }
 
 impl Paster {
-    pub(super) fn new(
+    /// Makes a paster that sees regions as they are after a `projection`. `train` must not have been
+    /// projected.
+    pub fn new(
         train: &Examples,
-        encoder: Option<&CachedEncoder>,
+        encoder: &dyn Embedder,
         projection: Option<&Projection>,
     ) -> Result<Self> {
-        let encoder = encoder.ok_or(Unusable::NoMarks)?.clone();
-        let train = with_regions(train, &encoder)?.projected(projection);
+        let train = with_regions(train, encoder)?.projected(projection);
         let centre = mean_region(train.signals.regions()?, train.len())?;
-        Ok(Self { train, encoder, centre, projection: projection.cloned() })
+        Ok(Self { train, centre, projection: projection.cloned(), encoder: encoder.silent() })
     }
 
-    /// The mean of the regions in these cells of these rows.
-    pub(super) fn mark_in(&self, locations: &[(usize, Vec<bool>)]) -> Result<Array1<f32>> {
+    /// Returns the centred unit mean of the regions in some cells of some training pictures. Each
+    /// location is a row, and whether each cell of that picture's grid belongs to the mark.
+    pub fn mark_in(&self, locations: &[(usize, Vec<bool>)]) -> Result<Array1<f32>> {
         let mut sum = Array1::zeros(self.centre.len());
+
         for (row, cells) in locations {
             let regions = self.train.signals.regions()?.get(*row)?;
-            let (rows, sizes) =
-                (centred(regions.embeddings().view(), self.centre.view()), regions.sizes());
-            let mut inside = vec![0.0_f32; sizes.len()];
-            for ((region, _), &is_in) in regions.patches().zip(cells) {
-                inside[region] += f32::from(is_in);
+            let embeddings = centred(regions.embeddings().view(), self.centre.view());
+            let sizes = regions.sizes();
+
+            let mut patches_inside = vec![0.0_f32; sizes.len()];
+            for ((region, _), &is_inside) in regions.patches().zip(cells) {
+                patches_inside[region] += f32::from(is_inside);
             }
-            // A region that mostly lies elsewhere is the backdrop.
-            for (region, row) in rows.outer_iter().enumerate() {
-                sum.scaled_add(inside[region].powi(3) / (sizes[region] as f32).powi(2), &row);
+
+            // A region that lies mostly outside the cells is the backdrop, so it weighs little.
+            for (region, embedding) in embeddings.outer_iter().enumerate() {
+                let weight = patches_inside[region].powi(3) / (sizes[region] as f32).powi(2);
+                sum.scaled_add(weight, &embedding);
             }
         }
         Ok(unit(sum.insert_axis(Axis(0))).remove_axis(Axis(0)))
     }
 
-    pub(super) fn lacks(&self, mark: &Array1<f32>, split: &Examples, row: usize) -> bool {
-        let regions = split.signals.regions().and_then(|source| source.get(row));
-        let cosines = regions.map(|regions| {
-            cosines_to(mark.view().insert_axis(Axis(0)), &regions, self.centre.view())
-        });
-        cosines.is_ok_and(|all| all.iter().all(|&cosine| cosine <= MARK_COSINE))
+    /// Whether a picture is known to have no region that shows the mark.
+    pub fn lacks(&self, mark: &Array1<f32>, examples: &Examples, row: usize) -> bool {
+        let Ok(regions) = examples.signals.regions().and_then(|source| source.get(row)) else {
+            return false;
+        };
+        let cosines = cosines_to(mark.view().insert_axis(Axis(0)), &regions, self.centre.view());
+        cosines.iter().all(|&cosine| cosine <= MARK_COSINE)
     }
 
-    /// Paints the mark at `locations` on at most `count` of the `rows` of `hosts`, in a seeded order.
-    pub(super) fn paste(
+    /// Lifts the mark from its `places`, and paints it on at most `count` pictures that lack it.
+    /// Those are drawn from the rows `candidates` of `hosts`, in a seeded order.
+    pub fn paste(
         &self,
-        locations: &[MarkLocation],
-        (hosts, mut rows): (&Examples, Vec<usize>),
+        places: &[MarkLocation],
+        hosts: &Examples,
+        mut candidates: Vec<usize>,
         count: usize,
-        progress: &Progress,
     ) -> Result<Pasted> {
-        let (known, centre) = (self.train.rows_by_name(), self.centre.view());
-        let locations = Vec::from_iter(
-            locations.iter().filter_map(|at| Some((*known.get(&*at.image)?, at.cells()))),
-        );
-        let donor = |(row, cells): &(usize, Vec<bool>)| {
+        let (mark, stencil) = self.lift(places)?;
+
+        candidates.shuffle(&mut rng(0, "hosts"));
+        let searched = candidates.into_iter().take(PARAMS.searched_per_host * count);
+        let rows = Vec::from_iter(searched.filter(|&row| self.lacks(&mark, hosts, row)).take(count));
+        if rows.is_empty() {
+            return Err(Unusable::MarkIsEverywhere.into());
+        }
+
+        let images = parallel::try_map(rows.iter().map(|&row| &hosts.pictures[row]), pixels)?;
+        let way = self.gentlest_way(&stencil, &mark, &images)?;
+        let pictures = paint(&stencil, way, &images);
+        let (signals, regions) = self.embed(&pictures)?;
+        Ok(Pasted { mark, hosts: rows, pictures, signals, regions })
+    }
+
+    /// Returns the mark as a region and as pixels, from those of its places that are in training
+    /// pictures.
+    fn lift(&self, places: &[MarkLocation]) -> Result<(Array1<f32>, Stencil)> {
+        let rows = self.train.rows_by_name();
+        let located = places.iter().filter_map(|it| Some((*rows.get(&*it.image)?, it.cells())));
+        let locations = Vec::from_iter(located);
+
+        let donors = parallel::map(&locations, |(row, cells)| {
             Some((pixels(&self.train.pictures[*row]).ok()?, cells.clone()))
-        };
-        let donors = Vec::from_iter(parallel::map(&locations, donor).into_iter().flatten());
+        });
+        let donors = Vec::from_iter(donors.into_iter().flatten());
         if donors.is_empty() {
             return Err(Unusable::MarkIsGone.into());
         }
-        let (mark, stencil) = (self.mark_in(&locations)?, Stencil::new(&donors));
-
-        rows.shuffle(&mut rng(0, "hosts"));
-        let lacks_mark = |&row: &usize| self.lacks(&mark, hosts, row);
-        let rows = Vec::from_iter(rows.into_iter().take(20 * count).filter(lacks_mark).take(count));
-        let images = parallel::try_map(rows.iter().map(|&row| &hosts.pictures[row]), pixels)?;
-        if images.is_empty() {
-            return Err(Unusable::MarkIsEverywhere.into());
-        }
-        let encoder = self.encoder.with_context(&progress.silent());
-        let paint = |way, count: usize| {
-            let painted = parallel::map(images.iter().take(count).enumerate(), |(turn, image)| {
-                as_picture(stencil.paint(image.clone(), way, turn))
-            });
-            let signals = encoder.signals(&painted, true)?;
-            let projected = self.projection.as_ref().map(|it| it.apply(&signals));
-            let projected = projected.as_ref().unwrap_or(&signals);
-            let regions =
-                RegionSet::read(projected.regions()?, &Vec::from_iter(0..painted.len()), centre)?;
-            Ok::<_, Error>(Pasted {
-                mark: mark.clone(),
-                hosts: rows.clone(),
-                pictures: painted,
-
-                signals,
-                regions,
-            })
-        };
-        let likeness = |way| Ok(paint(way, TRIED_HOSTS)?.regions.likeness(mark.view()));
-        let likeness: Vec<f32> = WAYS.into_iter().map(likeness).collect::<Result<_>>()?;
-        let best = likeness.iter().copied().fold(f32::MIN, f32::max);
-        let first = likeness.iter().position(|&likeness| likeness >= NEAR_ENOUGH * best);
-        paint(WAYS[first.unwrap_or(WAYS.len() - 1)], count)
+        Ok((self.mark_in(&locations)?, Stencil::new(&donors)))
     }
+
+    /// Finds the way of painting that brings along least of the donors' class, among those after
+    /// which the encoder still recognises the mark.
+    fn gentlest_way(
+        &self,
+        stencil: &Stencil,
+        mark: &Array1<f32>,
+        images: &[RgbImage],
+    ) -> Result<Way> {
+        let trial_images = &images[..PARAMS.trial_hosts.min(images.len())];
+        let mut likenesses = Vec::new();
+        for way in WAYS {
+            let (_, regions) = self.embed(&paint(stencil, way, trial_images))?;
+            likenesses.push(regions.likeness(mark.view()));
+        }
+
+        let best = likenesses.iter().copied().fold(f32::MIN, f32::max);
+        let first = likenesses.iter().position(|&likeness| likeness >= PARAMS.good_enough * best);
+        Ok(WAYS[first.unwrap_or(WAYS.len() - 1)])
+    }
+
+    /// Returns what the encoder makes of pictures, and their regions after the projection.
+    fn embed(&self, pictures: &[Picture]) -> Result<(Signals, RegionSet)> {
+        let signals = self.encoder.embed_pictures(pictures, true)?;
+        let projected = match &self.projection {
+            Some(projection) => projection.apply(&signals),
+            None => signals.clone(),
+        };
+
+        let rows = Vec::from_iter(0..pictures.len());
+        let regions = RegionSet::read(projected.regions()?, &rows, self.centre.view())?;
+        Ok((signals, regions))
+    }
+}
+
+fn pixels(picture: &Picture) -> Result<RgbImage> {
+    Ok(shrink(&picture.read()?.decode()?, PARAMS.max_side, PARAMS.max_side))
+}
+
+fn paint(stencil: &Stencil, way: Way, images: &[RgbImage]) -> Vec<Picture> {
+    parallel::map(images.iter().enumerate(), |(turn, image)| {
+        let painted = stencil.paint(image.clone(), way, turn);
+        let mut bytes = Vec::new();
+        // A failure here leaves an unreadable picture, which is reported when it is embedded.
+        let _ = painted.write_with_encoder(BmpEncoder::new(&mut bytes));
+        Picture::from_bytes("a picture with a mark pasted on", &bytes)
+    })
 }

@@ -1,149 +1,252 @@
-//! Lifts a mark from the pictures that have it, and paints it on others.
+//! Lifts a mark from pictures that have it (the donors), and paints it on others (the hosts).
 
+use explain_numeric::{parallel, quantile, steps};
 use image::imageops::{self, FilterType};
 use image::{Rgb, Rgb32FImage, RgbImage};
 
-use explain_numeric::{parallel, quantile, steps};
+/// The tuned numbers of lifting and painting a mark.
+struct StencilParams {
+    /// Donors are resized to a square with this many pixels on a side.
+    side: u32,
+    /// A picture's colours are estimated from one pixel in this many.
+    pixel_step: usize,
+    /// An overlay needs this many donors. With fewer, their own detail stays in the median.
+    min_overlay_donors: usize,
+    /// A donor's sharp detail is what is lost in a blur of its side divided by this.
+    blur_divisor: f32,
+    /// Hosts get the overlay at each of these strengths in turn.
+    overlay_strengths: [f32; 2],
+    /// A backdrop's spread is this quantile of its pixels' distances from its median colour.
+    spread_quantile: f32,
+    /// A smaller spread is raised to this many levels, so that noise does not stand out.
+    min_spread: f32,
+    /// In a cut-out, a pixel's opacity grows by this much for each spread beyond the first.
+    opacity_slope: f32,
+}
 
-/// Marks are lifted at this size.
-const SIDE: u32 = 256;
+const PARAMS: StencilParams = StencilParams {
+    side: 256,
+    pixel_step: 7,
+    min_overlay_donors: 5,
+    blur_divisor: 28.0,
+    overlay_strengths: [1.0, 1.5],
+    spread_quantile: 0.9,
+    min_spread: 12.0,
+    opacity_slope: 2.0,
+};
 
-/// From the way that brings along least of the class, to the one that always works.
+/// The level of an overlay that changes nothing. It is not zero, because resizing clips at zero.
+const NEUTRAL: f32 = 0.5;
+
+const CHANNELS: [usize; 3] = [0, 1, 2];
+
+/// A way to paint a mark on a host.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Way {
-    /// The median of the pictures' sharp detail, which is a mark that never moves, and nothing else.
+    /// Adds the median of the donors' sharp detail. That holds a mark that never moves, and nothing
+    /// else.
     Overlay,
-    /// The pictures' hue, over all of the host.
+    /// Gives the whole host a donor's hue.
     Tint,
-    /// The pixels of its cells that stand out from the rest of their picture.
+    /// Copies those pixels of a donor's marked cells that stand out from the rest of the donor.
     CutOut,
-    /// All of its cells.
+    /// Copies a donor's marked cells whole.
     Whole,
 }
 
+/// All the ways, from the one that copies least of a donor's class to the one that always works.
 pub(super) const WAYS: [Way; 4] = [Way::Overlay, Way::Tint, Way::CutOut, Way::Whole];
-/// With fewer pictures, their own detail stays in the median.
-const FEWEST_FOR_OVERLAY: usize = 5;
 
-struct Donor {
-    image: RgbImage,
-    cells: Cells,
-    /// The usual colour outside the cells, and how far most pixels there are from it.
-    backdrop: ([f32; 3], f32),
-}
-
+/// A mark that has been lifted from its donors, and can be painted in any of the [`WAYS`].
 pub(super) struct Stencil {
     donors: Vec<Donor>,
-    /// Lifted by a half, since resizing clips at zero.
+    /// The sharp detail that the donors share, as an offset from [`NEUTRAL`].
     overlay: Rgb32FImage,
 }
 
-/// A square grid, row by row.
-struct Cells(Vec<bool>);
+impl Stencil {
+    /// Lifts a mark from one or more pictures. Each comes with a square grid, row by row, that says
+    /// which of its cells show the mark.
+    pub(super) fn new(marked: &[(RgbImage, Vec<bool>)]) -> Self {
+        let donors: Vec<Donor> =
+            marked.iter().map(|(image, cells)| Donor::new(image, cells)).collect();
+        let overlay = shared_detail(&donors);
 
-impl Cells {
-    /// A mark's edge lies in the cells around those that match it.
-    fn grown(cells: &[bool]) -> Self {
-        let side = cells.len().isqrt();
-        let is_near = |a, b| steps(a, b, side) <= 1;
-        let is_in = |cell| (0..cells.len()).any(|other| cells[other] && is_near(cell, other));
-        Self((0..cells.len()).map(is_in).collect())
+        Self { donors, overlay }
     }
 
-    fn hold(&self, [x, y]: [u32; 2], (width, height): (u32, u32)) -> bool {
-        let side = self.0.len().isqrt();
-        self.0[y as usize * side / height as usize * side + x as usize * side / width as usize]
+    /// Paints the mark on `host`. Each `turn` uses the next donor, or the overlay's next strength.
+    pub(super) fn paint(&self, host: RgbImage, way: Way, turn: usize) -> RgbImage {
+        let donor = &self.donors[turn % self.donors.len()];
+
+        match way {
+            Way::Overlay => self.add_overlay(host, turn),
+            Way::Tint => tinted(host, &donor.image),
+            Way::CutOut => donor.copy_cells(host, |pixel| donor.backdrop.contrast(pixel)),
+            Way::Whole => donor.copy_cells(host, |_| 1.0),
+        }
+    }
+
+    fn add_overlay(&self, mut host: RgbImage, turn: usize) -> RgbImage {
+        let (width, height) = host.dimensions();
+        let overlay = imageops::resize(&self.overlay, width, height, FilterType::Triangle);
+
+        let strengths = PARAMS.overlay_strengths;
+        let strength = 255.0 * strengths[turn % strengths.len()];
+
+        for (level, shift) in host.iter_mut().zip(overlay.iter()) {
+            *level = (f32::from(*level) + strength * (shift - NEUTRAL)).round() as u8;
+        }
+        host
     }
 }
 
-fn distance(pixel: &Rgb<u8>, colour: [f32; 3]) -> f32 {
-    (0..3).map(|channel| (f32::from(pixel[channel]) - colour[channel]).abs()).fold(0.0, f32::max)
-}
+/// Returns the median of the donors' sharp detail, or a neutral overlay if they are too few.
+fn shared_detail(donors: &[Donor]) -> Rgb32FImage {
+    let mut overlay = Rgb32FImage::from_pixel(PARAMS.side, PARAMS.side, Rgb([NEUTRAL; 3]));
+    if donors.len() < PARAMS.min_overlay_donors {
+        return overlay;
+    }
 
-/// Each channel's share of the picture's light.
-fn hue(image: &RgbImage) -> [f32; 3] {
-    let sums = [0, 1, 2].map(|channel| {
-        image.pixels().step_by(7).map(|pixel| f32::from(pixel[channel]) + 1.0).sum::<f32>()
+    let deviation = PARAMS.side as f32 / PARAMS.blur_divisor;
+    let blurred = parallel::map(donors, |donor| imageops::fast_blur(&donor.image, deviation));
+
+    parallel::map(overlay.iter_mut().enumerate(), |(index, level)| {
+        let level_in = |image: &RgbImage| i16::from(image.as_raw()[index]);
+        let pairs = donors.iter().zip(&blurred);
+        let mut details: Vec<i16> =
+            pairs.map(|(donor, blurred)| level_in(&donor.image) - level_in(blurred)).collect();
+
+        let (_, median, _) = details.select_nth_unstable(donors.len() / 2);
+        *level = NEUTRAL + f32::from(*median) / 255.0;
     });
-    sums.map(|sum| sum / sums.iter().sum::<f32>())
+    overlay
 }
 
-/// With the hue of `model`.
+/// Gives `image` the hue of `model`. The green channel stays, which roughly keeps the brightness.
 fn tinted(mut image: RgbImage, model: &RgbImage) -> RgbImage {
-    let (to, from) = (hue(model), hue(&image));
-    let gains = [0, 1, 2].map(|channel| to[channel] / from[channel]);
+    let wanted = hue(model);
+    let current = hue(&image);
+    let gains = CHANNELS.map(|channel| wanted[channel] / current[channel]);
+    let green_gain = gains[1];
 
+    for (level, gain) in image.iter_mut().zip(gains.iter().cycle()) {
+        *level = (f32::from(*level) * gain / green_gain).round() as u8;
+    }
     image
-        .iter_mut()
-        .zip(gains.iter().cycle())
-        .for_each(|(level, gain)| *level = (f32::from(*level) * gain / gains[1]).round() as u8);
-    image
+}
+
+/// Returns each channel's share of a picture's light. No share is zero.
+fn hue(image: &RgbImage) -> [f32; 3] {
+    let sums = CHANNELS.map(|channel| {
+        let sample = image.pixels().step_by(PARAMS.pixel_step);
+        sample.map(|pixel| f32::from(pixel[channel]) + 1.0).sum::<f32>()
+    });
+
+    let total: f32 = sums.iter().sum();
+    sums.map(|sum| sum / total)
+}
+
+/// A picture that has the mark.
+struct Donor {
+    image: RgbImage,
+    cells: MarkedCells,
+    backdrop: Backdrop,
 }
 
 impl Donor {
     fn new(image: &RgbImage, cells: &[bool]) -> Self {
-        let (image, cells) =
-            (imageops::resize(image, SIDE, SIDE, FilterType::Triangle), Cells::grown(cells));
-        let sample = image.enumerate_pixels().step_by(7);
-        let outside = sample.filter(|&(x, y, _)| !cells.hold([x, y], (SIDE, SIDE)));
-        let outside = Vec::from_iter(outside.map(|(.., pixel)| pixel));
-        let usual = [0, 1, 2].map(|channel| {
-            quantile(outside.iter().map(|pixel| pixel[channel].into()).collect(), 0.5)
-        });
-        let spread =
-            quantile(outside.iter().map(|pixel| distance(pixel, usual)).collect(), 0.9).max(12.0);
-        Self { image, cells, backdrop: (usual, spread) }
-    }
-}
+        let image = imageops::resize(image, PARAMS.side, PARAMS.side, FilterType::Triangle);
+        let cells = MarkedCells::grown(cells);
+        let backdrop = Backdrop::outside(&cells, &image);
 
-impl Stencil {
-    /// From one or more pictures, each with the cells in which it has the mark.
-    pub(super) fn new(marked: &[(RgbImage, Vec<bool>)]) -> Self {
-        let donors = Vec::from_iter(marked.iter().map(|(image, cells)| Donor::new(image, cells)));
-        let smooth =
-            parallel::map(&donors, |donor| imageops::fast_blur(&donor.image, SIDE as f32 / 28.0));
-        let shared = |at: usize| {
-            let detail = |(donor, smooth): (&Donor, &RgbImage)| {
-                i16::from(donor.image.as_raw()[at]) - i16::from(smooth.as_raw()[at])
-            };
-            let mut details = Vec::from_iter(donors.iter().zip(&smooth).map(detail));
-            0.5 + f32::from(donors.len() >= FEWEST_FOR_OVERLAY)
-                * f32::from(*details.select_nth_unstable(donors.len() / 2).1)
-                / 255.0
-        };
-        let mut overlay = Rgb32FImage::new(SIDE, SIDE);
-        parallel::map(overlay.iter_mut().enumerate(), |(at, level)| *level = shared(at));
-        Self { donors, overlay }
+        Self { image, cells, backdrop }
     }
 
-    /// Each `turn` takes another donor, or another strength.
-    pub(super) fn paint(&self, mut host: RgbImage, way: Way, turn: usize) -> RgbImage {
-        let (size @ (width, height), donor) =
-            (host.dimensions(), &self.donors[turn % self.donors.len()]);
-        if let Way::Overlay = way {
-            let overlay = imageops::resize(&self.overlay, width, height, FilterType::Triangle);
-            let strength = 255.0 * [1.0, 1.5][turn % 2];
-            host.iter_mut().zip(overlay.iter()).for_each(|(level, shift)| {
-                *level = (f32::from(*level) + strength * (shift - 0.5)).round() as u8
-            });
-            return host;
-        }
-        if let Way::Tint = way {
-            return tinted(host, &donor.image);
-        }
-        let (mark, (usual, spread)) =
-            (imageops::resize(&donor.image, width, height, FilterType::CatmullRom), donor.backdrop);
-        for (x, y, pixel) in
-            host.enumerate_pixels_mut().filter(|(x, y, _)| donor.cells.hold([*x, *y], size))
-        {
-            let stands_out =
-                (2.0 * (distance(&mark[(x, y)], usual) / spread - 1.0)).clamp(0.0, 1.0);
-            let cover = if let Way::Whole = way { 1.0 } else { stands_out };
-            let blend = |under: u8, over: u8| {
-                (f32::from(under) * (1.0 - cover) + f32::from(over) * cover).round() as u8
-            };
-            pixel.0 = [0, 1, 2].map(|channel| blend(pixel[channel], mark[(x, y)][channel]));
+    /// Blends the marked cells into `host`. `opacity` says how much each of their pixels covers.
+    fn copy_cells(&self, mut host: RgbImage, opacity: impl Fn(&Rgb<u8>) -> f32) -> RgbImage {
+        let (width, height) = host.dimensions();
+        let resized = imageops::resize(&self.image, width, height, FilterType::CatmullRom);
+
+        for (x, y, under) in host.enumerate_pixels_mut() {
+            if !self.cells.contain(x, y, width, height) {
+                continue;
+            }
+
+            let over = resized.get_pixel(x, y);
+            let cover = opacity(over);
+            for channel in CHANNELS {
+                let kept = f32::from(under[channel]) * (1.0 - cover);
+                let added = f32::from(over[channel]) * cover;
+                under[channel] = (kept + added).round() as u8;
+            }
         }
         host
     }
+}
+
+/// Which cells of a square grid over a picture hold the mark, row by row.
+struct MarkedCells(Vec<bool>);
+
+impl MarkedCells {
+    /// Takes the cells that match the mark, and their neighbours, in which its edge lies.
+    fn grown(cells: &[bool]) -> Self {
+        let side = cells.len().isqrt();
+        let touches_mark = |cell: usize| {
+            (0..cells.len()).any(|other| cells[other] && steps(cell, other, side) <= 1)
+        };
+
+        Self((0..cells.len()).map(touches_mark).collect())
+    }
+
+    /// Returns whether a pixel of a picture of this size lies in a marked cell.
+    fn contain(&self, x: u32, y: u32, width: u32, height: u32) -> bool {
+        let side = self.0.len().isqrt();
+        let row = y as usize * side / height as usize;
+        let column = x as usize * side / width as usize;
+
+        self.0[row * side + column]
+    }
+}
+
+/// What a donor looks like outside its marked cells.
+struct Backdrop {
+    /// The median of each channel.
+    colour: [f32; 3],
+    /// Most pixels lie within this distance of that colour.
+    spread: f32,
+}
+
+impl Backdrop {
+    fn outside(cells: &MarkedCells, image: &RgbImage) -> Self {
+        let (width, height) = image.dimensions();
+        let pixels: Vec<&Rgb<u8>> = image
+            .enumerate_pixels()
+            .step_by(PARAMS.pixel_step)
+            .filter(|&(x, y, _)| !cells.contain(x, y, width, height))
+            .map(|(_, _, pixel)| pixel)
+            .collect();
+
+        let colour = CHANNELS.map(|channel| {
+            let levels = pixels.iter().map(|pixel| f32::from(pixel[channel])).collect();
+            quantile(levels, 0.5)
+        });
+
+        let distances = pixels.iter().map(|pixel| distance(pixel, colour)).collect();
+        let spread = quantile(distances, PARAMS.spread_quantile).max(PARAMS.min_spread);
+
+        Self { colour, spread }
+    }
+
+    /// Returns how clearly a pixel stands out from this backdrop, from 0 to 1.
+    fn contrast(&self, pixel: &Rgb<u8>) -> f32 {
+        let spreads_away = distance(pixel, self.colour) / self.spread;
+        (PARAMS.opacity_slope * (spreads_away - 1.0)).clamp(0.0, 1.0)
+    }
+}
+
+/// Returns the largest difference between a pixel and a colour in any channel.
+fn distance(pixel: &Rgb<u8>, colour: [f32; 3]) -> f32 {
+    let differences = CHANNELS.map(|channel| (f32::from(pixel[channel]) - colour[channel]).abs());
+    differences.into_iter().fold(0.0, f32::max)
 }

@@ -1,93 +1,108 @@
-//! Moves each concept toward the training images that show it. No label is used.
+//! Anchoring moves each concept's atom toward the training pictures that show it. It uses no label.
 
+use explain_numeric::{map_products, mean_row, rng, row_products, top, unit};
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::FEWEST_AVERAGED;
-use explain_numeric::{map_products, mean_row, rng, row_products, top, unit};
+use crate::signals::FEWEST_AVERAGED;
 
-/// Anchoring compares all pairs of images, so it draws this many from a larger set.
-const ANCHOR_IMAGES: usize = 20_000;
-/// Images that smooth each image, and images that anchor each concept, when there are plenty.
-const NEIGHBOURS: usize = 10;
-const MATCHES: usize = 20;
-/// Below this many training images both counts shrink in proportion.
-const PLENTY: usize = 250;
+/// The tuned numbers of anchoring.
+struct AnchorParams {
+    /// Anchoring compares all pairs of pictures, so it draws this many from a larger set.
+    max_pictures: usize,
+    /// Before it is matched with concepts, each picture is smoothed with this many neighbours.
+    neighbours: usize,
+    /// Each concept moves toward the mean of this many pictures that match it best.
+    matches: usize,
+    /// With fewer training pictures than this, `neighbours` and `matches` shrink in proportion.
+    plenty_of_pictures: usize,
+}
 
-/// What a concept has come to mean.
+const PARAMS: AnchorParams =
+    AnchorParams { max_pictures: 20_000, neighbours: 10, matches: 20, plenty_of_pictures: 250 };
+
+/// How anchoring changed what one concept means.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Anchor {
-    /// The angle between the concept's centred text and its anchored atom.
+    /// The angle between the concept's centred text embedding and its anchored atom.
     pub degrees: f32,
-    /// The rows of the images that it moved toward, best match first.
+    /// The rows of the training pictures that the atom moved toward, best match first.
     pub images: Vec<usize>,
 }
 
-/// For each query, the rows of its `count` most similar images, leaving out itself if it is one.
-fn nearest(
-    queries: ArrayView2<f32>,
-    images: ArrayView2<f32>,
-    count: usize,
-    skips_itself: bool,
-) -> Vec<Vec<usize>> {
-    map_products(queries, images, |query, products| {
-        if skips_itself {
-            products[query] = f32::NEG_INFINITY;
-        }
-        top(products, count)
-    })
-}
-
-/// The sorted rows, of this many training images, that anchoring looks at.
+/// Draws the rows that anchoring looks at from this many training pictures, in ascending order.
 pub(super) fn drawn_rows(images: usize, seed: u64) -> Vec<usize> {
-    let mut rows =
-        rand::seq::index::sample(&mut rng(seed, "anchors"), images, images.min(ANCHOR_IMAGES))
-            .into_vec();
+    let count = images.min(PARAMS.max_pictures);
+
+    let mut rows = rand::seq::index::sample(&mut rng(seed, "anchors"), images, count).into_vec();
     rows.sort_unstable();
     rows
 }
 
-pub(super) fn means(images: ArrayView2<f32>, groups: &[Vec<usize>]) -> Array2<f32> {
-    let mut means = Array2::zeros((groups.len(), images.ncols()));
-    for (mut row, group) in means.outer_iter_mut().zip(groups) {
-        row.assign(&mean_row(images.select(Axis(0), group).view()));
-    }
-    means
-}
-
-/// `unit(d + strength r³ unit(m))` for each centred atom `d`, where `m` is the mean of its best
-/// matches among the centred `images`, and `r` is `<d, m>` as a share of the best atom's.
+/// Anchors centred text embeddings to centred `images`, and returns the atoms with their anchors.
+/// Returns `None` if the strength is zero, or there are too few pictures to average.
+///
+/// A text `d` becomes `unit(d + strength r³ unit(m))`. Here `m` is the mean of its best matches,
+/// and `r` is `<d, m>` as a share of the largest such product. So a concept that the pictures do
+/// not show hardly moves.
 pub(super) fn anchor(
     texts: &Array2<f32>,
     images: ArrayView2<f32>,
     strength: f32,
 ) -> Option<(Array2<f32>, Vec<Anchor>)> {
-    let shrunk = |count: usize| count * images.nrows().min(PLENTY) / PLENTY;
-    if strength == 0.0 || shrunk(MATCHES) < FEWEST_AVERAGED {
+    let available = images.nrows().min(PARAMS.plenty_of_pictures);
+    let neighbour_count = PARAMS.neighbours * available / PARAMS.plenty_of_pictures;
+    let match_count = PARAMS.matches * available / PARAMS.plenty_of_pictures;
+    if strength == 0.0 || match_count < FEWEST_AVERAGED {
         return None;
     }
-    let smoothed =
-        unit(unit(means(images, &nearest(images, images, shrunk(NEIGHBOURS), true))) + images);
-    let matches = nearest(texts.view(), smoothed.view(), shrunk(MATCHES), false);
-    Some(pull_toward(texts, &means(images, &matches), matches, |support| {
-        strength * support.powi(3)
-    }))
+
+    let neighbours = nearest_others(images, neighbour_count);
+    let smoothed = unit(unit(means(images, &neighbours)) + images);
+
+    let matches = map_products(texts.view(), smoothed.view(), |_, row| top(row, match_count));
+    let targets = means(images, &matches);
+
+    Some(pull_toward(texts, &targets, matches, |support| strength * support.powi(3)))
 }
 
-/// Moves each atom toward its row of `targets`, which is the mean of its `matches`. `pull` says how far,
-/// from their product as a share of the largest.
+/// Returns the rows of the `count` other pictures that are most similar to each picture.
+fn nearest_others(images: ArrayView2<f32>, count: usize) -> Vec<Vec<usize>> {
+    map_products(images, images, |itself, products| {
+        products[itself] = f32::NEG_INFINITY;
+        top(products, count)
+    })
+}
+
+/// Returns the mean of each group of rows of `images`.
+pub(super) fn means(images: ArrayView2<f32>, groups: &[Vec<usize>]) -> Array2<f32> {
+    let mut means = Array2::zeros((groups.len(), images.ncols()));
+    for (mut mean, group) in means.outer_iter_mut().zip(groups) {
+        mean.assign(&mean_row(images.select(Axis(0), group).view()));
+    }
+    means
+}
+
+/// Moves each text toward its row of `targets`, which is the mean of its `matches`, and returns the
+/// atoms with their anchors.
+///
+/// A text's support is its product with its target, as a share of the largest such product. `pull`
+/// turns the support into the length of the move.
 pub(super) fn pull_toward(
     texts: &Array2<f32>,
     targets: &Array2<f32>,
     matches: Vec<Vec<usize>>,
     pull: impl Fn(f32) -> f32,
 ) -> (Array2<f32>, Vec<Anchor>) {
-    let support = row_products(texts, targets).mapv(|product| product.max(0.0));
-    let best = support.iter().fold(f32::MIN_POSITIVE, |best, &value| best.max(value));
-    let pull = support.mapv(|value| pull(value / best)).insert_axis(Axis(1));
-    let atoms = unit(unit(targets.clone()) * pull + texts);
-    let degrees =
-        row_products(&atoms, texts).mapv(|cosine| cosine.clamp(-1.0, 1.0).acos().to_degrees());
-    let anchors =
-        degrees.into_iter().zip(matches).map(|(degrees, images)| Anchor { degrees, images });
-    (atoms, anchors.collect())
+    let products = row_products(texts, targets).mapv(|product| product.max(0.0));
+    let largest = products.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+    let lengths = products.mapv(|product| pull(product / largest));
+
+    let atoms = unit(unit(targets.clone()) * lengths.insert_axis(Axis(1)) + texts);
+
+    let mut anchors = Vec::new();
+    for (cosine, images) in row_products(&atoms, texts).into_iter().zip(matches) {
+        let degrees = cosine.clamp(-1.0, 1.0).acos().to_degrees();
+        anchors.push(Anchor { degrees, images });
+    }
+    (atoms, anchors)
 }

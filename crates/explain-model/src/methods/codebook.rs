@@ -1,202 +1,115 @@
-//! The list of the methods, and a fitted one with its settings.
+//! A fitted method together with the taught concepts, which gives a picture's whole code.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use ip_omp::{Coder, Dictionary, Rule};
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use serde::{Deserialize, Serialize};
+use explain_base::Result;
+use explain_numeric::{best_of, cholesky, parallel};
+use ndarray::{Array2, ArrayView2, Axis, s};
 
-use super::method::{Advance, Learned, Method, MethodKind};
-use super::{Anchor, grounded, paper, seen};
-use crate::Result;
-use crate::code::Entry;
+use super::anchor::Anchor;
+use super::method::{Advance, CodesByHead, DropFiller, Method};
+use super::name::MethodName;
+use crate::code::{Code, Entry};
+use crate::focus::Views;
 use crate::format::{Fault, ModelFile};
+use crate::head::Head;
+use crate::settings::CodingSettings;
 use crate::taught::Taught;
-use crate::{Classifier, Code, CodingSettings, Signals, TrainingSet};
-use explain_numeric::{best_of, parallel};
+use crate::training_set::TrainingSet;
 
-/// Against a word's. With more, taught concepts carry more of a prediction, and it is less often right.
-const TAUGHT_FREEDOM: f32 = 0.85;
-const SHOWN_EXAMPLES: usize = 12;
-/// The default is the first that the data and the encoder allow.
-const METHODS: &[&MethodKind] = &[&seen::SEEN, &grounded::GROUNDED, &paper::PAPER];
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "&str")]
-pub struct MethodName(&'static MethodKind);
-
-impl MethodName {
-    pub const PAPER: Self = Self(&paper::PAPER);
-
-    pub fn all() -> impl Iterator<Item = Self> {
-        METHODS.iter().map(|kind| Self(kind))
-    }
-
-    pub fn default_for(has_regions: bool) -> Self {
-        Self::all().find(|method| has_regions || !method.needs_regions).unwrap_or(Self::PAPER)
-    }
+struct CodebookParams {
+    /// How freely a taught concept's weights can grow under the penalty, where a word's freedom is
+    /// 1. With more, taught concepts carry more of a prediction, and it is less often right.
+    taught_freedom: f32,
+    /// A taught concept is shown by this many of its clearest examples.
+    shown_examples: usize,
 }
 
-impl std::ops::Deref for MethodName {
-    type Target = MethodKind;
+const PARAMS: CodebookParams = CodebookParams { taught_freedom: 0.85, shown_examples: 12 };
 
-    fn deref(&self) -> &MethodKind {
-        self.0
-    }
-}
-
-impl From<MethodName> for &str {
-    fn from(method: MethodName) -> Self {
-        method.name
-    }
-}
-
-impl TryFrom<String> for MethodName {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        let known = Vec::from_iter(Self::all().map(|method| method.name)).join("`, `");
-        Self::all()
-            .find(|method| method.name == name)
-            .ok_or(format!("unknown variant `{name}`, expected `{known}`"))
-    }
-}
-
-/// Everything that coding needs once training is over. Its atoms are the words, then the taught concepts, then the patterns.
+/// All that coding needs once training is over.
+///
+/// It numbers the words first, then the taught concepts, then the patterns. The method knows
+/// nothing of taught concepts, so its own numbers for patterns are lower.
 #[derive(Debug, Clone)]
-pub struct Codebook {
+pub(crate) struct Codebook {
     pub name: MethodName,
     pub method: Arc<dyn Method>,
     pub settings: CodingSettings,
     pub taught: Taught,
 }
 
+/// A codebook, with what else its fit found out about the training pictures.
+#[derive(Clone)]
+pub(crate) struct FittedCodebook {
+    pub codebook: Codebook,
+    /// The training pictures that stand for each atom. It is empty if no atom has any.
+    pub anchors: Vec<Anchor>,
+    /// A text for each taught concept, and then for each pattern.
+    pub texts: Vec<String>,
+    /// The method's codes of the training pictures, if it made them while it was fitted.
+    pub method_codes: Option<CodesByHead>,
+    /// Each taught concept's evidence in each training picture, from a fit that did not see it.
+    evidence: Array2<f32>,
+}
+
+impl FittedCodebook {
+    /// Returns the codes that the heads learn from. Progress reports call the atoms `name`.
+    pub fn training_codes(&mut self, training: &TrainingSet, name: &str) -> Result<CodesByHead> {
+        let codebook = &self.codebook;
+        let method_codes = match self.method_codes.take() {
+            Some(codes) => codes,
+            None => {
+                let count = training.views.len();
+                let stage = training.progress.stage(format!("coding with {name}"), count);
+                let advance = |count| stage.advance(count);
+                codebook.method.code(training.views, codebook.settings, None, &advance)?
+            }
+        };
+
+        let taught = codebook.taught_entries(training.views, &self.evidence, false)?;
+        Ok(codebook.join_all(&taught, method_codes))
+    }
+}
+
 impl Codebook {
+    /// Fits the taught concepts and the method. `words` has a unit embedding for each word.
     pub fn fit(
         name: MethodName,
         training: &TrainingSet,
         words: ArrayView2<f32>,
-    ) -> Result<(Self, Learned)> {
+    ) -> Result<FittedCodebook> {
         let (taught, evidence) = Taught::fit(training);
-        let signals = training.signals;
-        let (method, mut learned) = (name.fit)(training, words)?;
-        let codebook = Self { name, method, settings: training.settings.coding, taught };
+        let fitted = (name.fit)(training, words)?;
+
+        let mut anchors = fitted.anchors;
         if !training.lessons.is_empty() {
-            let rest = learned.codes.take().map_or_else(
-                || {
-                    codebook
-                        .method
-                        .code(signals, codebook.settings, None, &|_| training.progress.go_on())
-                },
-                Ok,
-            )?;
-            let join = |(row, rest)| {
-                Ok(codebook.joined(
-                    codebook.taught.entries(
-                        (training.signals, row),
-                        &evidence,
-                        words.nrows(),
-                        false,
-                    )?,
-                    rest,
-                ))
-            };
-            learned.codes = Some(rest.into_iter().enumerate().map(join).collect::<Result<_>>()?);
-            learned.texts.splice(..0, training.lessons.iter().map(|lesson| lesson.text.clone()));
-            learned.anchors.resize(
-                learned.anchors.len().max(words.nrows()),
-                Anchor { degrees: 0.0, images: Vec::new() },
-            );
-            let examples =
-                training.lessons.iter().zip(evidence.columns()).map(|(lesson, evidence)| {
-                    let shown = (0..evidence.len())
-                        .filter(|&row| lesson.answers.get(&training.names[row]) == Some(&true));
-                    Anchor {
-                        degrees: 0.0,
-                        images: best_of(
-                            shown.map(|row| (evidence[row], row)).collect(),
-                            SHOWN_EXAMPLES,
-                        ),
-                    }
-                });
-            learned.anchors.splice(words.nrows()..words.nrows(), examples);
+            let unmoved = Anchor { degrees: 0.0, images: Vec::new() };
+            anchors.resize(anchors.len().max(words.nrows()), unmoved);
+            anchors.splice(words.nrows()..words.nrows(), clearest_examples(training, &evidence));
         }
-        Ok((codebook, learned))
-    }
 
-    pub fn taught_atoms(&self) -> std::ops::Range<usize> {
-        self.method.words()..self.method.words() + self.taught.quality().len()
-    }
-
-    pub fn len(&self) -> usize {
-        self.method.atoms().nrows() + self.taught_atoms().len()
-    }
-
-    /// One of the method's atoms, as the codebook numbers it.
-    fn renumbered(&self, atom: usize) -> usize {
-        atom + if atom < self.method.words() { 0 } else { self.taught_atoms().len() }
-    }
-
-    /// The method's ties, and nearly as much freedom for each taught concept, which the penalty would otherwise silence.
-    pub fn ties(&self) -> Option<Array2<f32>> {
-        let ties = self.method.ties()?;
-        let mut all = Array2::zeros((self.len(), ties.ncols() + self.taught_atoms().len()));
-        for (atom, row) in ties.outer_iter().enumerate() {
-            all.slice_mut(s![self.renumbered(atom), ..row.len()])
-                .assign(&row.mapv(|tie| tie as f32));
-        }
-        let usual = (ties.mapv(|tie| tie * tie).sum() / ties.nrows() as f64).sqrt() as f32;
-
-        self.taught_atoms()
-            .zip(ties.ncols()..)
-            .for_each(|(atom, column)| all[[atom, column]] = TAUGHT_FREEDOM * usual);
-        Some(all)
-    }
-
-    /// The `taught` entries, and then the strongest of the method's for which there is room.
-    fn joined(&self, mut taught: Vec<Entry>, mut rest: Code) -> Code {
-        taught.truncate(self.settings.sparsity);
-        let room = if self.taught.is_all() { 0 } else { self.settings.sparsity - taught.len() };
-        let kept = best_of(
-            rest.entries.iter().map(|entry| (entry.coefficient.abs(), entry.atom)).collect(),
-            room,
-        );
-        rest.entries.retain(|entry| kept.contains(&entry.atom));
-        taught.extend(
-            rest.entries
-                .drain(..)
-                .map(|entry| Entry { atom: self.renumbered(entry.atom), ..entry }),
-        );
-        let left = (-2.0 * taught.iter().map(|entry| entry.bits).sum::<f32>()).exp2();
-        Code {
-            entries: taught,
-            unexplained: if self.taught.is_all() { Some(left) } else { rest.unexplained },
-            ..rest
-        }
-    }
-
-    /// The codes that a classifier learns from. Progress reports call the atoms `name`.
-    pub fn training_codes(
-        &self,
-        training: &TrainingSet,
-        learned: &mut Learned,
-        name: &str,
-    ) -> Result<Vec<Code>> {
-        learned.codes.take().map(Ok).unwrap_or_else(|| {
-            let stage =
-                training.progress.stage(format!("coding with {name}"), training.labels.len());
-            self.code(training.signals, None, &|count| stage.advance(count))
+        let taught_texts = training.lessons.iter().map(|lesson| lesson.text.clone());
+        let settings = training.settings.coding;
+        Ok(FittedCodebook {
+            codebook: Self { name, method: fitted.method, settings, taught },
+            anchors,
+            texts: taught_texts.chain(fitted.pattern_texts).collect(),
+            method_codes: fitted.training_codes,
+            evidence,
         })
     }
 
-    pub(crate) fn load(file: &ModelFile) -> Result<Self, Fault> {
+    pub fn load(file: &ModelFile) -> Result<Self, Fault> {
         let name: MethodName = file.get("method")?;
         let taught = Taught::load(file)?;
-        let method = (name.load)(&*file.without_concepts(taught.quality().len())?)?;
+        let as_the_method_sees_it = file.without_concepts(taught.quality().len())?;
+        let method = (name.load)(&as_the_method_sees_it)?;
         Ok(Self { name, method, settings: file.get("coding")?, taught })
     }
 
-    pub(crate) fn store(&self, file: &mut ModelFile) {
+    pub fn store(&self, file: &mut ModelFile) {
         file.set("method", self.name);
         file.set("coding", self.settings);
         file.put("atoms", self.method.atoms());
@@ -204,92 +117,151 @@ impl Codebook {
         self.taught.store(file);
     }
 
+    /// The number of atoms of all kinds.
+    pub fn len(&self) -> usize {
+        self.method.atoms().nrows() + self.taught.quality().len()
+    }
+
+    pub fn taught_atoms(&self) -> Range<usize> {
+        self.method.words()..self.method.words() + self.taught.quality().len()
+    }
+
+    /// The codebook's number for one of the method's atoms.
+    fn renumbered(&self, method_atom: usize) -> usize {
+        let is_word = method_atom < self.method.words();
+        if is_word { method_atom } else { method_atom + self.taught_atoms().len() }
+    }
+
+    /// The atoms that one head's codes may hold, in ascending order.
+    pub fn atoms_of(&self, head: usize) -> Vec<usize> {
+        let patterns = self.method.patterns_of(head).map(|atom| self.renumbered(atom));
+        (0..self.taught_atoms().end).chain(patterns).collect()
+    }
+
+    /// The matrix `T` in a head's weights `W = U + T V`, which lets similar concepts share what they
+    /// learn. It has a row for each of the head's [atoms](Self::atoms_of).
+    pub fn ties(&self, head: usize) -> Option<Array2<f32>> {
+        let method_atoms = (0..self.method.words()).chain(self.method.patterns_of(head));
+        let atoms = self.method.atoms().select(Axis(0), &Vec::from_iter(method_atoms));
+        let of_method = tie_matrix(atoms.view(), self.method.tie_strength())?;
+
+        let taught_count = self.taught_atoms().len();
+        let (row_count, column_count) = of_method.dim();
+        let mut ties = Array2::zeros((row_count + taught_count, column_count + taught_count));
+        for (atom, row) in of_method.outer_iter().enumerate() {
+            let mut target = ties.slice_mut(s![self.renumbered(atom), ..column_count]);
+            target.assign(&row.mapv(|tie| tie as f32));
+        }
+
+        // Each taught concept gets a column of its own. Otherwise the penalty would hold it far
+        // more firmly than a word, and silence it.
+        let usual_length = (of_method.mapv(|tie| tie * tie).sum() / row_count as f64).sqrt() as f32;
+        for (atom, column) in self.taught_atoms().zip(column_count..) {
+            ties[[atom, column]] = PARAMS.taught_freedom * usual_length;
+        }
+        Some(ties)
+    }
+
+    /// Codes each head's view of each picture. If the `heads` are given, the codes are for people to
+    /// read: they may get maps, and lose the entries that add nothing to a prediction.
     pub fn code(
         &self,
-        pictures: &Signals,
-        classifier: Option<&Classifier>,
+        views: &Views,
+        heads: Option<&[Head]>,
         advance: Advance,
-    ) -> Result<Vec<Code>> {
-        let (evidence, first) =
-            (self.taught.evidence(pictures.embeddings.view()), self.method.words());
-        let locates = classifier.is_some() && self.name.needs_regions;
-        let taught = parallel::try_map(0..evidence.nrows(), |row| {
-            self.taught.entries((pictures, row), &evidence, first, locates)
-        })?;
-        let whole = |row: usize, rest: Code| Code {
-            label: pictures.questions.as_ref().map(|asked| asked.label(row)),
-            ..self.joined(taught[row].clone(), rest)
-        };
-        let prune = |row: usize, rest: &mut Code| {
-            let mut code = whole(row, rest.clone());
-            classifier
-                .iter()
-                .for_each(|classifier| classifier.drop_filler(&mut code, taught[row].len()));
-            rest.entries.retain(|entry| {
-                code.entries.iter().any(|kept| kept.atom == self.renumbered(entry.atom))
-            });
-        };
-        let rest =
-            self.method.code(pictures, self.settings, classifier.map(|_| &prune as _), advance)?;
-        Ok(rest.into_iter().enumerate().map(|(row, rest)| whole(row, rest)).collect())
+    ) -> Result<CodesByHead> {
+        let evidence = self.taught.evidence(views.pictures.embeddings.view());
+        let needs_maps = heads.is_some() && self.name.needs_regions;
+        let taught = self.taught_entries(views, &evidence, needs_maps)?;
+
+        let drop_filler = heads.map(|heads| {
+            let taught = &taught;
+            move |row: usize, code: &mut Code| self.drop_filler(&heads[code.head], &taught[row], code)
+        });
+        let drop_filler = drop_filler.as_ref().map(|function| function as DropFiller);
+
+        let method_codes = self.method.code(views, self.settings, drop_filler, advance)?;
+        Ok(self.join_all(&taught, method_codes))
     }
 
-    /// What is left unexplained when a `fitted` code's coefficients are `changed`. It follows from the code
-    /// only where the residual is orthogonal to all its atoms.
-    pub fn unexplained_by(&self, changed: &Code, fitted: &Code) -> Option<f32> {
-        let (atoms, is_same) = (self.method.atoms(), changed.entries == fitted.entries);
-        if !self.taught_atoms().is_empty() {
-            return fitted.unexplained.filter(|_| is_same);
-        }
-        let mut shift = Array1::<f32>::zeros(atoms.ncols());
-        for (new, old) in changed.entries.iter().zip(&fitted.entries) {
-            shift.scaled_add(new.coefficient - old.coefficient, &atoms.row(old.atom));
-        }
-        Some(fitted.unexplained? + shift.dot(&shift))
-            .filter(|_| is_same || !self.name.needs_regions)
+    /// For each picture, the taught concepts that it shows. All heads share them.
+    fn taught_entries(
+        &self,
+        views: &Views,
+        evidence: &Array2<f32>,
+        needs_maps: bool,
+    ) -> Result<Vec<Vec<Entry>>> {
+        parallel::try_map(0..views.len(), |row| {
+            self.taught.entries(&views.pictures, row, evidence, self.method.words(), needs_maps)
+        })
     }
 
-    /// The code when only its first `steps` concepts had been asked, refitted as the pursuit does.
-    pub fn code_so_far(&self, code: &Code, steps: usize) -> Result<Code> {
-        if steps >= code.entries.len() {
-            return Ok(code.clone());
+    /// Removes filler from a method's code. What is filler depends on the whole code, so this joins
+    /// it with the `taught` entries first.
+    fn drop_filler(&self, head: &Head, taught: &[Entry], method_code: &mut Code) {
+        let mut whole = self.join(taught, method_code.clone());
+        head.drop_filler(&mut whole, taught.len());
+
+        let is_kept = |atom: usize| whole.entries.iter().any(|kept| kept.atom == atom);
+        method_code.entries.retain(|entry| is_kept(self.renumbered(entry.atom)));
+    }
+
+    fn join_all(&self, taught: &[Vec<Entry>], method_codes: CodesByHead) -> CodesByHead {
+        if self.taught_atoms().is_empty() {
+            return method_codes;
         }
-        let mut entries = code.entries[..steps].to_vec();
-        if let Some(last) = entries.last().filter(|last| {
-            self.settings.rule != Rule::Mp && !self.taught_atoms().contains(&last.atom)
-        }) {
-            // Words and patterns are two pursuits, and the words stay fixed during the second.
-            let is_word = |entry: &Entry| entry.atom < self.method.words();
-            let taught =
-                code.entries.partition_point(|entry| self.taught_atoms().contains(&entry.atom));
-            let words = taught + code.entries[taught..].partition_point(is_word);
-            let (start, end) =
-                if is_word(last) { (taught, words) } else { (words, code.entries.len()) };
-            let (whole, entries, steps) =
-                (&code.entries[start..end], &mut entries[start..], steps - start);
-            // What the whole code leaves out is orthogonal to its atoms, so their sum stands in for the image.
-            let rows: Vec<usize> = whole
-                .iter()
-                .map(|entry| {
-                    entry.atom - if is_word(entry) { 0 } else { self.taught_atoms().len() }
-                })
-                .collect();
-            let atoms = self.method.as_pursued(&rows).mapv(f64::from);
-            let coefficients: Array1<f64> =
-                whole.iter().map(|entry| entry.coefficient.into()).collect();
-            let signal = coefficients.dot(&atoms).insert_axis(Axis(0));
-            let sign = self.method.sign();
-            let coder =
-                Coder::new(Dictionary::new(atoms.view())?, Rule::IpOmp.pursuit(steps, None))?;
-            let refits = coder.code_among(signal.view(), sign, |_| vec![(0..steps).collect()])?;
-            entries.iter_mut().for_each(|entry| entry.coefficient = 0.0);
-            let refit = &refits[0].code;
-            for (&step, &coefficient) in refit.atoms().iter().zip(refit.coefficients()) {
-                entries[step].coefficient = coefficient as f32;
+        let join_head = |codes: Vec<Code>| {
+            codes.into_iter().zip(taught).map(|(code, taught)| self.join(taught, code)).collect()
+        };
+        method_codes.into_iter().map(join_head).collect()
+    }
+
+    /// Makes one code of the `taught` entries, and then as many of the method's strongest as the
+    /// sparsity has room for.
+    fn join(&self, taught: &[Entry], method_code: Code) -> Code {
+        let mut entries = Vec::from_iter(taught.iter().take(self.settings.sparsity).cloned());
+
+        if self.taught.is_all() {
+            // Each bit of information halves the residual's norm.
+            let bits: f32 = entries.iter().map(|entry| entry.bits).sum();
+            return Code { entries, unexplained: Some((-2.0 * bits).exp2()), ..method_code };
+        }
+
+        let room = self.settings.sparsity - entries.len();
+        let sizes = method_code.entries.iter().map(|entry| (entry.coefficient.abs(), entry.atom));
+        let strongest = best_of(sizes.collect(), room);
+        for entry in method_code.entries {
+            if strongest.contains(&entry.atom) {
+                entries.push(Entry { atom: self.renumbered(entry.atom), ..entry });
             }
         }
-        let bits: f32 = entries.iter().map(|entry| entry.bits).sum();
-        let unexplained = (!self.name.needs_regions).then(|| (-2.0 * bits).exp2());
-        Ok(Code { entries, unexplained, ..code.clone() })
+        Code { entries, ..method_code }
     }
+}
+
+/// For each taught concept, the training pictures that were said to have it and show it best.
+fn clearest_examples(training: &TrainingSet, evidence: &Array2<f32>) -> Vec<Anchor> {
+    let mut anchors = Vec::new();
+    for (lesson, evidence) in training.lessons.iter().zip(evidence.columns()) {
+        let has_it = |&row: &usize| lesson.answers.get(&training.names[row]) == Some(&true);
+        let scored = (0..evidence.len()).filter(has_it).map(|row| (evidence[row], row));
+        let images = best_of(scored.collect(), PARAMS.shown_examples);
+        anchors.push(Anchor { degrees: 0.0, images });
+    }
+    anchors
+}
+
+/// The atoms times `strength`, or a narrower matrix that ties the weights in the same way.
+pub(super) fn tie_matrix(atoms: ArrayView2<f32>, strength: f64) -> Option<Array2<f64>> {
+    if strength <= 0.0 {
+        return None;
+    }
+    let ties = atoms.mapv(f64::from) * strength;
+    if ties.nrows() >= ties.ncols() {
+        return Some(ties);
+    }
+
+    // The fit depends on `T` only through `T Tᵀ`, so a square root of that serves as well.
+    let ridge = 1e-9 * strength * strength;
+    cholesky(&ties.dot(&ties.t()), ridge).or(Some(ties))
 }

@@ -1,18 +1,24 @@
-//! The grounded method: centred, anchored atoms, of which an image may use only those that it resembles.
+//! The grounded method. Its atoms are centred and anchored on the training pictures, and a gate lets
+//! a picture use only the atoms that it resembles.
 
 use std::sync::Arc;
 
-use ip_omp::{Coder, Dictionary, Selection, Sign};
+use explain_base::Result;
+use explain_numeric::{Scorer, centred, mean_row, parallel, select, top, unit};
+use ip_omp::{Coder, Dictionary, Sign};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::anchor::{anchor, drawn_rows};
-use super::method::{Advance, Fitted, Learned, Method, MethodKind, Prune, by_chunks};
-use crate::Result;
+use super::method::{
+    Advance, CodesByHead, DropFiller, FittedMethod, Method, MethodKind, code_embeddings,
+};
+use crate::code::Code;
+use crate::focus::Views;
 use crate::format::{Fault, ModelFile};
-use crate::{Code, CodingSettings, GroundingSettings, Signals, TrainingSet};
-use explain_numeric::{Scorer, centred, cholesky, mean_row, parallel, select, top, unit};
+use crate::settings::{CodingSettings, GroundingSettings};
+use crate::training_set::TrainingSet;
 
-/// Images that a thread takes from embedding to code at once, so that they stay in its cache.
+/// A thread takes this many pictures from embedding to code at once, so that they stay in its cache.
 const BLOCK: usize = 120;
 
 pub(super) const GROUNDED: MethodKind =
@@ -23,17 +29,21 @@ struct Grounded {
     settings: GroundingSettings,
     atoms: Array2<f32>,
     image_mean: Array1<f32>,
-    /// An image's gate scores are `gate · x + gate_bias`, for its centred unit embedding `x`.
+    /// A picture's gate scores are `gate · x + gate_bias`, where `x` is its centred unit embedding.
     gate: Array2<f32>,
     gate_bias: Array1<f32>,
 }
 
-fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
-    let (settings, train) = (training.settings.grounding, training.signals.embeddings.view());
-    let (typical_image, share) = (mean_row(train), f32::from(settings.centre));
-    let image_mean = &typical_image * share;
-    let mut centred_texts = centred(texts, (mean_row(texts) * share).view());
-    // Only a list of one concept has an atom that is the mean.
+fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<FittedMethod> {
+    let settings = training.settings.grounding;
+    let train = training.signals.embeddings.view();
+
+    let centring = f32::from(settings.centre);
+    let typical_image = mean_row(train);
+    let image_mean = &typical_image * centring;
+
+    let mut centred_texts = centred(texts, (mean_row(texts) * centring).view());
+    // Centring would leave nothing of a list that has only one concept.
     if centred_texts.outer_iter().any(|atom| atom.dot(&atom) == 0.0) {
         centred_texts.assign(&texts);
     }
@@ -42,26 +52,27 @@ fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
     let images = centred(train.select(Axis(0), &rows).view(), image_mean.view());
     let anchored = anchor(&centred_texts, images.view(), settings.anchor as f32);
     let (atoms, mut anchors) = anchored.unwrap_or_else(|| (centred_texts.clone(), Vec::new()));
-    anchors.iter_mut().for_each(|anchor| anchor.images = select(&rows, &anchor.images));
+    for anchor in &mut anchors {
+        anchor.images = select(&rows, &anchor.images);
+    }
 
-    // Centring hides what all the images have in common. This gives some of it back.
-    let gate_bias =
-        texts.dot(&unit(typical_image.insert_axis(Axis(0))).row(0)) * settings.prior as f32;
+    // Centring hides what all the pictures have in common. The gate's bias gives some of it back.
+    let typical_direction = unit(typical_image.insert_axis(Axis(0)));
+    let gate_bias = texts.dot(&typical_direction.row(0)) * settings.prior as f32;
     let gate = (centred_texts + &atoms) / 2.0;
-    Ok((
-        Arc::new(Grounded { settings, atoms, image_mean, gate, gate_bias }),
-        Learned { anchors, ..Learned::default() },
-    ))
+
+    let method = Grounded { settings, atoms, image_mean, gate, gate_bias };
+    Ok(FittedMethod::of_words(method, anchors))
 }
 
 fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
-    let shape = file.shape()?;
+    let (atom_count, width) = file.shape()?;
     Ok(Arc::new(Grounded {
         settings: file.get("grounding")?,
-        atoms: file.tensor("atoms", shape)?,
-        image_mean: file.tensor("image_mean", shape.1)?,
-        gate: file.tensor("gate", shape)?,
-        gate_bias: file.tensor("gate_bias", shape.0)?,
+        atoms: file.tensor("atoms", (atom_count, width))?,
+        image_mean: file.tensor("image_mean", width)?,
+        gate: file.tensor("gate", (atom_count, width))?,
+        gate_bias: file.tensor("gate_bias", atom_count)?,
     }))
 }
 
@@ -72,37 +83,39 @@ impl Method for Grounded {
 
     fn code(
         &self,
-        pictures: &Signals,
+        views: &Views,
         settings: CodingSettings,
-        _: Option<Prune>,
+        _: Option<DropFiller>,
         advance: Advance,
-    ) -> Result<Vec<Code>> {
+    ) -> Result<CodesByHead> {
         let coder = Coder::new(Dictionary::new(self.atoms())?, settings.pursuit())?;
-        let (atoms, width) =
-            (self.gate.nrows(), (self.settings.gate * settings.sparsity as f64) as usize);
-        let gate = (1..atoms)
-            .contains(&width)
-            .then(|| Scorer::new(self.gate.view(), &self.gate_bias.to_vec()));
-        let shortlist = |block: ArrayView2<f32>| {
-            let Some(gate) = &gate else { return vec![(0..atoms).collect(); block.nrows()] };
-            gate.scores(block).chunks(atoms).map(|row| top(row, width)).collect()
+        let atom_count = self.atoms.nrows();
+
+        // The gate lets this many atoms through. If that is none or all, there is no gate.
+        let gate_width = (self.settings.gate * settings.sparsity as f64) as usize;
+        let has_gate = (1..atom_count).contains(&gate_width);
+        let gate = has_gate.then(|| Scorer::new(self.gate.view(), &self.gate_bias.to_vec()));
+
+        let shortlists = |block: ArrayView2<f32>| match &gate {
+            Some(gate) => {
+                let scores = gate.scores(block);
+                scores.chunks(atom_count).map(|of_picture| top(of_picture, gate_width)).collect()
+            }
+            None => vec![(0..atom_count).collect(); block.nrows()],
         };
-        let code_block = |block: ArrayView2<f32>| {
+        let code_block = |block: ArrayView2<f32>| -> Result<Vec<Code>> {
             let signals = centred(block, self.image_mean.view());
-            let code = |selection: &Selection<f32>| {
-                Code::new(&selection.code, &selection.steps, selection.stop)
-            };
-            let selections = coder.code_among(signals.view(), self.sign(), shortlist)?;
-            Ok(selections.iter().map(code).collect::<Vec<_>>())
+            let selections = coder.code_among(signals.view(), self.sign(), shortlists)?;
+            Ok(selections.iter().map(|it| Code::new(&it.code, &it.steps, it.stop)).collect())
         };
-        by_chunks(pictures, advance, |chunk| {
-            // The coder sees one block at a time, so it cannot tell that the Gram matrix pays.
-            if chunk.nrows().saturating_mul(2 * settings.sparsity) >= atoms {
+
+        code_embeddings(views, advance, |chunk| {
+            // The coder sees one block at a time, so it cannot tell that the Gram matrix will pay.
+            if chunk.nrows().saturating_mul(2 * settings.sparsity) >= atom_count {
                 coder.store_gram();
             }
-            let coded: Result<_> =
-                parallel::try_map(chunk.axis_chunks_iter(Axis(0), BLOCK), code_block);
-            Ok(coded?.into_iter().flatten().collect())
+            let blocks = parallel::try_map(chunk.axis_chunks_iter(Axis(0), BLOCK), code_block)?;
+            Ok(blocks.into_iter().flatten().collect())
         })
     }
 
@@ -110,8 +123,8 @@ impl Method for Grounded {
         if self.settings.non_negative { Sign::Positive } else { Sign::Any }
     }
 
-    fn ties(&self) -> Option<Array2<f64>> {
-        ties(self.atoms(), self.settings.tie)
+    fn tie_strength(&self) -> f64 {
+        self.settings.tie
     }
 
     fn store(&self, file: &mut ModelFile) {
@@ -120,13 +133,4 @@ impl Method for Grounded {
         file.put("gate", self.gate.view());
         file.put("gate_bias", self.gate_bias.view());
     }
-}
-
-/// The atoms times `strength`, as the classifier's ties.
-pub(super) fn ties(atoms: ArrayView2<f32>, strength: f64) -> Option<Array2<f64>> {
-    let ties = (strength > 0.0).then(|| atoms.mapv(f64::from) * strength)?;
-    // The fit depends on `T` only through `T Tᵀ`, so a narrower root of that serves as well.
-    let is_wide = ties.nrows() < ties.ncols();
-    let root = is_wide.then(|| cholesky(&ties.dot(&ties.t()), 1e-9 * strength * strength));
-    root.flatten().or(Some(ties))
 }

@@ -1,49 +1,66 @@
 //! What a method must be able to do.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use explain_base::Result;
 use ip_omp::Sign;
 use ndarray::{Array2, ArrayView2, Axis};
 
-use super::Anchor;
-use crate::Result;
+use super::anchor::Anchor;
+use crate::code::Code;
+use crate::focus::Views;
 use crate::format::{Fault, ModelFile};
-use crate::{Code, CodingSettings, Signals, TrainingSet};
+use crate::settings::CodingSettings;
+use crate::training_set::TrainingSet;
 
-/// Hears how many more pictures are coded, and fails if the work is to stop.
-pub type Advance<'a> = &'a dyn Fn(usize) -> Result<()>;
+/// Each thread codes about this many pictures between two reports of progress.
+const PICTURES_PER_THREAD: usize = 1920;
 
-/// Takes idle entries out of the code of the picture in this row.
-pub type Prune<'a> = &'a (dyn Fn(usize, &mut Code) + Sync);
+/// For each head, a code for each picture.
+pub(crate) type CodesByHead = Vec<Vec<Code>>;
 
-/// What fitting gives beside the method.
-#[derive(Default)]
-pub struct Learned {
-    /// For each atom, if it has any.
+/// Is told how many more pictures are coded, and fails if the work is to stop.
+pub(crate) type Advance<'a> = &'a dyn Fn(usize) -> Result<()>;
+
+/// Removes the entries that add nothing to a prediction from the code of the picture in a row.
+pub(crate) type DropFiller<'a> = &'a (dyn Fn(usize, &mut Code) + Sync);
+
+/// What fitting a method gives.
+pub(crate) struct FittedMethod {
+    pub method: Arc<dyn Method>,
+    /// One for each atom, or none at all if no atom was moved.
     pub anchors: Vec<Anchor>,
-    /// For each atom that is not a word.
-    pub texts: Vec<String>,
-    /// The training pictures' codes, if the method must make those otherwise than a new picture's.
-    pub codes: Option<Vec<Code>>,
+    /// A text for each pattern.
+    pub pattern_texts: Vec<String>,
+    /// The training pictures' codes, if the method must make them otherwise than a new picture's.
+    pub training_codes: Option<CodesByHead>,
 }
 
-pub(super) type Fitted = (Arc<dyn Method>, Learned);
+impl FittedMethod {
+    /// The result of a method that has no patterns.
+    pub fn of_words(method: impl Method + 'static, anchors: Vec<Anchor>) -> Self {
+        Self { method: Arc::new(method), anchors, pattern_texts: Vec::new(), training_codes: None }
+    }
+}
 
 /// A method before it is fitted.
 #[derive(Debug)]
 pub struct MethodKind {
+    /// Its name in a config.
     pub name: &'static str,
-    /// As a table of results names it.
+    /// Its name in a table of results.
     pub title: &'static str,
     /// Whether it looks at the pictures' regions, and so needs a calibrated encoder.
     pub needs_regions: bool,
-    /// From a unit embedding per word.
-    pub(super) fit: fn(&TrainingSet, ArrayView2<f32>) -> Result<Fitted>,
+    /// Fits it, given a unit embedding for each word.
+    pub(super) fit: fn(&TrainingSet, ArrayView2<f32>) -> Result<FittedMethod>,
     pub(super) load: fn(&ModelFile) -> Result<Arc<dyn Method>, Fault>,
 }
 
-pub trait Method: std::fmt::Debug + Send + Sync {
-    /// A unit row for each entry that a code may hold.
+/// A fitted method.
+pub(crate) trait Method: std::fmt::Debug + Send + Sync {
+    /// A unit row for each concept that a code may hold.
     fn atoms(&self) -> ArrayView2<'_, f32>;
 
     /// How many of the atoms are words. The rest are patterns, which code what the words leave.
@@ -51,48 +68,61 @@ pub trait Method: std::fmt::Debug + Send + Sync {
         self.atoms().nrows()
     }
 
-    /// With `prune`, the codes are for explanations: a method may locate their entries, and drop idle ones.
+    /// The atoms of the patterns that one head may use. Every head may use every word.
+    fn patterns_of(&self, _head: usize) -> Range<usize> {
+        self.words()..self.words()
+    }
+
+    /// Codes each head's view of each picture. If `drop_filler` is given, the codes are for people
+    /// to read, so the method may call it, and may find where each concept is.
     fn code(
         &self,
-        pictures: &Signals,
+        views: &Views,
         settings: CodingSettings,
-        prune: Option<Prune>,
+        drop_filler: Option<DropFiller>,
         advance: Advance,
-    ) -> Result<Vec<Code>>;
+    ) -> Result<CodesByHead>;
 
-    /// These atoms, as its pursuit measures them.
+    /// These atoms, in the form in which its pursuit compares them with a picture.
     fn as_pursued(&self, atoms: &[usize]) -> Array2<f32> {
         self.atoms().select(Axis(0), atoms)
     }
 
-    /// Whether its maps need traced regions.
+    /// Whether its maps need regions that were traced back to the picture's patches.
     fn needs_traces(&self) -> bool {
         false
     }
 
-    /// The coefficients that a code may have.
+    /// The sign that a code's coefficients may have.
     fn sign(&self) -> Sign;
 
-    /// `T` in the classifier's `W = U + T V`, if like concepts are to share evidence.
-    fn ties(&self) -> Option<Array2<f64>> {
-        None
+    /// How strongly the classifier ties the weights of similar atoms together. Zero ties none.
+    fn tie_strength(&self) -> f64 {
+        0.0
     }
 
-    /// Adds what the method has learned, beside its atoms, to a model's file.
-    fn store(&self, _: &mut ModelFile) {}
+    /// Adds what it has learnt, beside its atoms, to a model's file.
+    fn store(&self, _file: &mut ModelFile) {}
 }
 
-/// Codes a chunk at a time, so that progress is heard and a stop is heeded.
-pub(super) fn by_chunks(
-    pictures: &Signals,
+/// Codes the views with a function that needs only their embeddings. It takes a chunk of pictures
+/// at a time, so that progress is reported and a request to stop is heeded.
+pub(super) fn code_embeddings(
+    views: &Views,
     advance: Advance,
-    code: impl Fn(ArrayView2<f32>) -> Result<Vec<Code>>,
-) -> Result<Vec<Code>> {
-    let mut codes = Vec::with_capacity(pictures.embeddings.nrows());
-    for chunk in pictures.embeddings.axis_chunks_iter(Axis(0), 1920 * rayon::current_num_threads())
-    {
-        codes.extend(code(chunk)?);
-        advance(chunk.nrows())?;
+    code_chunk: impl Fn(ArrayView2<f32>) -> Result<Vec<Code>>,
+) -> Result<CodesByHead> {
+    let chunk_size = PICTURES_PER_THREAD * rayon::current_num_threads();
+    let mut codes_by_head = vec![Vec::with_capacity(views.len()); views.head_count()];
+
+    for start in (0..views.len()).step_by(chunk_size) {
+        let end = views.len().min(start + chunk_size);
+        let coded = views.map_heads(|rows| code_chunk(rows.slice(ndarray::s![start..end, ..])))?;
+
+        for (head, codes) in coded.into_iter().enumerate() {
+            codes_by_head[head].extend(codes.into_iter().map(|code| Code { head, ..code }));
+        }
+        advance(end - start)?;
     }
-    Ok(codes)
+    Ok(codes_by_head)
 }

@@ -2,40 +2,53 @@
 
 use std::sync::Arc;
 
+use explain_base::Result;
+use explain_numeric::parallel;
 use ip_omp::{Coder, Dictionary, Sign};
 use ndarray::{Array2, ArrayView2};
 
-use super::method::{Advance, Method, MethodKind, Prune, by_chunks};
-use crate::Result;
-use crate::{Code, CodingSettings, Signals};
-use explain_numeric::parallel;
-
-pub(super) const PAPER: MethodKind = MethodKind {
-    name: "paper",
-    title: "the paper's method",
-    needs_regions: false,
-    fit: |_, words| Ok((Arc::new(Paper(words.to_owned())), Default::default())),
-    load: |file| Ok(Arc::new(Paper(file.tensor("atoms", file.shape()?)?))),
+use super::method::{
+    Advance, CodesByHead, DropFiller, FittedMethod, Method, MethodKind, code_embeddings,
 };
+use crate::code::Code;
+use crate::focus::Views;
+use crate::format::{Fault, ModelFile};
+use crate::settings::CodingSettings;
+use crate::training_set::TrainingSet;
+
+pub(super) const PAPER: MethodKind =
+    MethodKind { name: "paper", title: "the paper's method", needs_regions: false, fit, load };
 
 #[derive(Debug)]
-struct Paper(Array2<f32>);
+struct Paper {
+    atoms: Array2<f32>,
+}
+
+/// The paper learns nothing before its classifier.
+fn fit(_: &TrainingSet, words: ArrayView2<f32>) -> Result<FittedMethod> {
+    Ok(FittedMethod::of_words(Paper { atoms: words.to_owned() }, Vec::new()))
+}
+
+fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
+    Ok(Arc::new(Paper { atoms: file.tensor("atoms", file.shape()?)? }))
+}
 
 impl Method for Paper {
     fn atoms(&self) -> ArrayView2<'_, f32> {
-        self.0.view()
+        self.atoms.view()
     }
 
     fn code(
         &self,
-        pictures: &Signals,
+        views: &Views,
         settings: CodingSettings,
-        _: Option<Prune>,
+        _: Option<DropFiller>,
         advance: Advance,
-    ) -> Result<Vec<Code>> {
+    ) -> Result<CodesByHead> {
         let coder = Coder::new(Dictionary::new(self.atoms())?, settings.pursuit())?;
-        by_chunks(pictures, advance, |chunk| {
-            Ok(parallel::map(&coder.code(chunk)?, |path| Code::from_path(path, settings.sparsity)))
+        code_embeddings(views, advance, |chunk| {
+            let paths = coder.code(chunk)?;
+            Ok(parallel::map(&paths, |path| Code::from_path(path, settings.sparsity)))
         })
     }
 

@@ -1,4 +1,4 @@
-//! Tells a picture that is unlike the training pictures.
+//! Novelty detection: tells when a picture is unlike the training pictures.
 
 mod class_statistics;
 mod detector;

@@ -1,58 +1,85 @@
-//! The novelty score of models in formats 1 and 2, which hold training embeddings.
+//! The novelty score of models that were stored in format 1 or 2, which hold training embeddings.
+//! It is kept so that those models predict as they did.
 
+use explain_numeric::{centred, map_products, top};
 use ndarray::{Array1, Array2, ArrayView2};
 
 use crate::format::{ANY, Fault, ModelFile};
-use explain_numeric::{centred, map_products, top};
 
+/// The power on the distance to the nearest picture. Stored thresholds depend on it.
+const PICTURE_DISTANCE_POWER: f32 = 0.25;
+
+/// Scores a picture by how far it is from the nearest training picture and the nearest class.
 #[derive(Debug, Clone)]
 pub(super) struct NearestPicture {
+    /// The unit embeddings of some training pictures.
     pub references: Array2<f32>,
-    /// The mean embedding, and each class's centred unit mean.
-    classes: Option<(Array1<f32>, Array2<f32>)>,
+    /// The oldest models do not have these.
+    classes: Option<ClassMeans>,
 }
 
-/// For each query, its nearest row and their cosine.
-fn nearest(queries: ArrayView2<f32>, rows: &Array2<f32>) -> Vec<(usize, f32)> {
-    map_products(queries, rows.view(), |_, cosines| {
-        top(cosines, 1).pop().map_or((0, -1.0), |row| (row, cosines[row]))
+#[derive(Debug, Clone)]
+struct ClassMeans {
+    /// The mean of all the training embeddings.
+    centre: Array1<f32>,
+    /// Each class's centred mean, as a unit row.
+    means: Array2<f32>,
+}
+
+/// The row that is most similar to a query.
+struct Nearest {
+    row: usize,
+    cosine: f32,
+}
+
+fn nearest(queries: ArrayView2<f32>, rows: &Array2<f32>) -> Vec<Nearest> {
+    map_products(queries, rows.view(), |_, cosines| match top(cosines, 1).pop() {
+        Some(row) => Nearest { row, cosine: cosines[row] },
+        None => Nearest { row: 0, cosine: -1.0 },
     })
 }
 
 impl NearestPicture {
     pub(super) fn load(file: &ModelFile) -> Result<Self, Fault> {
-        let width = file.shape()?.1;
-        let classes = || {
-            Ok((
-                file.tensor("novelty.centre", width)?,
-                file.tensor("novelty.classes", (ANY, width))?,
-            ))
-        };
-        let classes = file.tensors.contains_key("novelty.classes").then(classes).transpose()?;
-        Ok(Self { references: file.tensor("familiar_images", (ANY, width))?, classes })
+        let (_, dimensions) = file.shape()?;
+
+        let mut classes = None;
+        if file.tensors.contains_key("novelty.classes") {
+            classes = Some(ClassMeans {
+                centre: file.tensor("novelty.centre", dimensions)?,
+                means: file.tensor("novelty.classes", (ANY, dimensions))?,
+            });
+        }
+
+        Ok(Self { references: file.tensor("familiar_images", (ANY, dimensions))?, classes })
     }
 
-    fn nearest_classes(&self, embeddings: ArrayView2<f32>) -> Option<Vec<(usize, f32)>> {
-        let (centre, means) = self.classes.as_ref()?;
-        Some(nearest(centred(embeddings, centre.view()).view(), means))
-    }
-
-    /// With no classes, it is the cosine to the nearest picture, negated.
+    /// Returns how novel each embedding is. Without class means, the score is the negated cosine to
+    /// the nearest picture.
     pub(super) fn scores(&self, embeddings: ArrayView2<f32>) -> Vec<f32> {
-        let (classes, pictures) =
-            (self.nearest_classes(embeddings), nearest(embeddings, &self.references));
-        let score = |(row, (_, cosine)): (usize, (usize, f32))| match &classes {
-            Some(classes) => (1.0 - classes[row].1) * (1.0 - cosine).max(0.0).powf(0.25),
-            None => -cosine,
+        let pictures = nearest(embeddings, &self.references);
+        let Some(classes) = self.nearest_classes(embeddings) else {
+            return pictures.iter().map(|picture| -picture.cosine).collect();
         };
-        pictures.into_iter().enumerate().map(score).collect()
+
+        let scores = classes.iter().zip(&pictures).map(|(class, picture)| {
+            let to_class = 1.0 - class.cosine;
+            let to_picture = (1.0 - picture.cosine).max(0.0);
+            to_class * to_picture.powf(PICTURE_DISTANCE_POWER)
+        });
+        scores.collect()
     }
 
-    /// The references' own were not stored.
+    /// Guesses the class of each reference from the nearest mean, since its label was not stored.
     pub(super) fn likely_labels(&self) -> Vec<usize> {
-        let classes = self.nearest_classes(self.references.view());
-        classes.map_or(vec![0; self.references.nrows()], |all| {
-            all.into_iter().map(|(class, _)| class).collect()
-        })
+        match self.nearest_classes(self.references.view()) {
+            Some(classes) => classes.iter().map(|class| class.row).collect(),
+            None => vec![0; self.references.nrows()],
+        }
+    }
+
+    fn nearest_classes(&self, embeddings: ArrayView2<f32>) -> Option<Vec<Nearest>> {
+        let classes = self.classes.as_ref()?;
+        Some(nearest(centred(embeddings, classes.centre.view()).view(), &classes.means))
     }
 }

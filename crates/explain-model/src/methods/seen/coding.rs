@@ -1,22 +1,25 @@
 //! A fitted seen method: how it codes pictures, and how it is stored.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use ip_omp::Sign;
+use clip_embed::Regions;
+use explain_base::Result;
+use explain_numeric::{centred, parallel};
+use ip_omp::{Sign, Stop};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
-use super::pursuit::Atoms;
+use super::pursuit::{Atoms, Offer};
+use crate::code::Code;
+use crate::focus::Views;
 use crate::format::{ANY, Fault, ModelFile, damaged};
-use crate::grounding::{Location, within};
-use crate::methods::grounded::ties;
-use crate::methods::method::{Advance, Method, Prune};
-use crate::{Code, CodingSettings, Detector, Signals};
-use explain_numeric::{centred, parallel};
-use crate::{Error, Result};
+use crate::grounding::{Detections, Detector, Location, Sighting, within};
+use crate::methods::method::{Advance, CodesByHead, DropFiller, Method};
+use crate::settings::CodingSettings;
 
-/// Pictures that a thread codes between two reports of progress.
-const BLOCK: usize = 24;
+/// Each thread codes this many pictures between two reports of progress.
+const PICTURES_PER_THREAD: usize = 24;
 
 #[derive(Debug)]
 pub(super) struct Seen {
@@ -26,59 +29,123 @@ pub(super) struct Seen {
     pub header: Header,
 }
 
+/// The part of the method that a model's file keeps as JSON.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Header {
+    /// A word is seen where its evidence is above this.
     pub threshold: f32,
-    /// The entries of a code that words may not take.
+    /// The number of a code's entries that words may not take.
     pub pattern_entries: usize,
+    /// The value of the setting `grounding.tie`.
     pub tie: f64,
-    /// Models of format 2 neither trace their maps nor drop idle entries.
-    #[serde(default)]
-    pub is_traced: bool,
-    /// With several labels, the one that each pattern is of.
-    #[serde(default)]
-    pub pattern_labels: Vec<usize>,
+    /// The value of the setting `seen.trace_maps`.
+    pub trace_maps: bool,
+    /// The value of the setting `seen.drop_filler`.
+    pub drop_filler: bool,
+    /// The head that each pattern belongs to, in ascending order.
+    pub pattern_heads: Vec<usize>,
+}
+
+/// One picture's regions, and the words that were found in them.
+struct Scan {
+    regions: Regions,
+    /// How much of each region comes from each patch, if the maps are traced.
+    traces: Option<Array2<f32>>,
+    found: Detections,
 }
 
 pub(super) fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
-    let (header, shape): (Header, _) = (file.get("seen")?, file.shape()?);
-    let directions = file.tensor("directions", (ANY, shape.1))?;
-    let words = directions.nrows();
-    if words > shape.0 {
-        return Err(damaged("it has more words than concepts"));
+    let header: Header = file.get("seen")?;
+    let (atom_count, width) = file.shape()?;
+
+    let directions = file.tensor("directions", (ANY, width))?;
+    let word_count = directions.nrows();
+    if word_count + header.pattern_heads.len() != atom_count || !header.pattern_heads.is_sorted() {
+        return Err(damaged("its words and patterns do not match its concepts"));
     }
-    let (region_mean, priors) =
-        (file.tensor("region_mean", shape.1)?, file.tensor("priors", words)?);
-    let detector = Detector { region_mean, directions, priors, threshold: header.threshold };
-    let atoms =
-        Atoms::new(file.tensor("atoms", shape)?, words, file.tensor("whitening", (ANY, shape.1))?);
-    Ok(Arc::new(Seen { detector, image_mean: file.tensor("image_mean", shape.1)?, atoms, header }))
+
+    let detector = Detector {
+        region_mean: file.tensor("region_mean", width)?,
+        directions,
+        priors: file.tensor("priors", word_count)?,
+        threshold: header.threshold,
+    };
+    let rows = file.tensor("atoms", (atom_count, width))?;
+    let atoms = Atoms::new(rows, word_count, file.tensor("whitening", (ANY, width))?);
+    Ok(Arc::new(Seen { detector, image_mean: file.tensor("image_mean", width)?, atoms, header }))
 }
 
-/// `code` of each row, on all threads.
-pub(super) fn for_each_picture(
-    count: usize,
+/// Codes all pictures on all threads. `code_picture` returns a code for each head.
+pub(super) fn code_each_picture(
+    views: &Views,
     advance: Advance,
-    code: impl Fn(usize) -> Result<Code> + Sync,
-) -> Result<Vec<Code>> {
-    let (chunk, mut codes) = (BLOCK * rayon::current_num_threads(), Vec::new());
-    for rows in (0..count).step_by(chunk).map(|start| start..count.min(start + chunk)) {
-        codes.extend(parallel::try_map::<_, _, Error>(rows.clone(), &code)?);
+    code_picture: impl Fn(usize) -> Result<Vec<Code>> + Sync,
+) -> Result<CodesByHead> {
+    let chunk_size = PICTURES_PER_THREAD * rayon::current_num_threads();
+    let mut codes_by_head = vec![Vec::new(); views.head_count()];
+
+    for start in (0..views.len()).step_by(chunk_size) {
+        let rows = start..views.len().min(start + chunk_size);
+        for code in parallel::try_map(rows.clone(), &code_picture)?.into_iter().flatten() {
+            codes_by_head[code.head].push(code);
+        }
         advance(rows.len())?;
     }
-    Ok(codes)
+    Ok(codes_by_head)
 }
 
 impl Seen {
-    /// Tells whether a pattern may code this row.
-    pub(super) fn patterns_for(&self, pictures: &Signals, row: usize) -> impl Fn(usize) -> bool {
-        let label = pictures.questions.as_ref().map(|asked| asked.label(row));
-        move |pattern| self.header.pattern_labels.get(pattern).is_none_or(|&of| Some(of) == label)
+    /// What one head sees of a picture, as a centred unit embedding.
+    fn signal(&self, views: &Views, row: usize, head: usize) -> Array1<f32> {
+        let view = views.of_head(head);
+        centred(view.slice(s![row..=row, ..]), self.image_mean.view()).remove_axis(Axis(0))
     }
 
-    pub(super) fn signal(&self, pictures: &Signals, row: usize) -> Array1<f32> {
-        centred(pictures.embeddings.slice(s![row..=row, ..]), self.image_mean.view())
-            .remove_axis(Axis(0))
+    /// Codes a picture for each head with the given `atoms`, which need not be its own.
+    pub fn code_with(
+        &self,
+        atoms: &Atoms,
+        views: &Views,
+        row: usize,
+        sightings: &[Sighting],
+        settings: CodingSettings,
+    ) -> Result<Vec<Code>> {
+        let code_for = |head: usize| {
+            let offer = Offer {
+                sightings,
+                word_directions: &self.detector.directions,
+                patterns: self.patterns_of(head),
+                reserved_for_patterns: self.header.pattern_entries,
+            };
+            let entries = atoms.code(self.signal(views, row, head).view(), &offer, settings)?;
+            Ok(Code { entries, unexplained: None, stop: Stop::NoAtomHelps, head })
+        };
+        (0..views.head_count()).map(code_for).collect()
+    }
+
+    /// Gives each entry of a code its map, and measures what the code leaves unexplained.
+    fn annotate(&self, code: &mut Code, views: &Views, row: usize, scan: &Scan) {
+        let regions = &scan.found.regions;
+        let head_scores = views.direction(code.head).map(|direction| regions.dot(&direction));
+        let edges = views.pictures.edges(row);
+        let mut residual = self.signal(views, row, code.head);
+
+        for entry in &mut code.entries {
+            residual.scaled_add(-entry.coefficient, &self.atoms.rows.row(entry.atom));
+
+            // A word is located by its own text, as it was when it was seen.
+            let sighting = scan.found.sightings.iter().find(|it| it.word == entry.atom);
+            let directions = sighting.map_or(&self.atoms.rows, |_| &self.detector.directions);
+            let mut scores = regions.dot(&directions.row(entry.atom));
+            if let Some(head_scores) = &head_scores {
+                scores = within(head_scores, &scores);
+            }
+
+            let found = Location::new(&scan.regions, scan.traces.as_ref(), &scores.to_vec(), edges);
+            let evidence = sighting.map(|sighting| sighting.evidence);
+            entry.location = Some(Box::new(Location { evidence, ..found }));
+        }
+        code.unexplained = Some(residual.dot(&residual));
     }
 }
 
@@ -88,51 +155,40 @@ impl Method for Seen {
     }
 
     fn words(&self) -> usize {
-        self.atoms.words
+        self.atoms.word_count
+    }
+
+    fn patterns_of(&self, head: usize) -> Range<usize> {
+        let start = self.header.pattern_heads.partition_point(|&of| of < head);
+        let end = self.header.pattern_heads.partition_point(|&of| of <= head);
+        self.words() + start..self.words() + end
     }
 
     fn code(
         &self,
-        pictures: &Signals,
+        views: &Views,
         settings: CodingSettings,
-        prune: Option<Prune>,
+        drop_filler: Option<DropFiller>,
         advance: Advance,
-    ) -> Result<Vec<Code>> {
-        let (source, scan) = (pictures.regions()?, self.detector.scanner());
-        for_each_picture(pictures.embeddings.nrows(), advance, |row| {
-            let (regions, signal) = (source.get(row)?, self.signal(pictures, row));
-            let found = scan(&regions)?;
-            let mut code = self.atoms.code(
-                (&self.detector.directions, self.header.pattern_entries),
-                self.patterns_for(pictures, row),
-                signal.view(),
-                &found.sightings,
-                settings,
-            )?;
-            let Some(prune) = prune else { return Ok(code) };
-            if self.header.is_traced {
-                prune(row, &mut code);
+    ) -> Result<CodesByHead> {
+        let source = views.pictures.regions()?;
+        let find_words = self.detector.scanner();
+
+        code_each_picture(views, advance, |row| {
+            let regions = source.get(row)?;
+            let found = find_words(&regions)?;
+            let mut codes = self.code_with(&self.atoms, views, row, &found.sightings, settings)?;
+            let Some(drop_filler) = drop_filler else { return Ok(codes) };
+
+            let traces = if self.header.trace_maps { regions.traces() } else { None };
+            let scan = Scan { regions, traces, found };
+            for code in &mut codes {
+                if self.header.drop_filler {
+                    drop_filler(row, code);
+                }
+                self.annotate(code, views, row, &scan);
             }
-            let (traces, mut residual) =
-                (regions.traces().filter(|_| self.header.is_traced), signal);
-            for entry in &mut code.entries {
-                residual.scaled_add(-entry.coefficient, &self.atoms.rows.row(entry.atom));
-                let sighting = found.sightings.iter().find(|sighting| sighting.word == entry.atom);
-                let directions = sighting.map_or(&self.atoms.rows, |_| &self.detector.directions);
-                let scores = found.regions.dot(&directions.row(entry.atom));
-                let scores = pictures
-                    .questions
-                    .iter()
-                    .fold(scores, |scores, asked| {
-                        within(&found.regions.dot(&asked.directions.row(asked.label(row))), &scores)
-                    })
-                    .to_vec();
-                let location =
-                    Location::new(&regions, traces.as_ref(), &scores, pictures.edges(row));
-                entry.location =
-                    Some(Location { evidence: sighting.map(|it| it.evidence), ..location }.into());
-            }
-            Ok(Code { unexplained: Some(residual.dot(&residual)), ..code })
+            Ok(codes)
         })
     }
 
@@ -141,15 +197,15 @@ impl Method for Seen {
     }
 
     fn needs_traces(&self) -> bool {
-        self.header.is_traced
+        self.header.trace_maps
     }
 
     fn sign(&self) -> Sign {
         Sign::Positive
     }
 
-    fn ties(&self) -> Option<Array2<f64>> {
-        ties(self.atoms(), self.header.tie)
+    fn tie_strength(&self) -> f64 {
+        self.header.tie
     }
 
     fn store(&self, file: &mut ModelFile) {

@@ -1,120 +1,234 @@
-//! Learns the seen method's atoms, and codes each training picture with atoms that have not met it.
+//! Learns the atoms of the seen method, and codes each training picture with atoms that were learnt
+//! without it.
+//!
+//! A pattern is the mean of some pictures of one class. A classifier that learnt from codes made
+//! with a picture's own mean would trust patterns more than any new picture can justify.
 
 use std::sync::Arc;
 
-use itertools::Itertools;
-use ndarray::{Array2, ArrayView2, Axis, concatenate};
-
-use super::coding::{Header, Seen, for_each_picture};
-use super::patterns::{self, Draw};
-use super::pursuit::Atoms;
-use crate::grounding::Sighting;
-use crate::methods::anchor::{means, pull_toward};
-use crate::methods::method::{Fitted, Learned};
-use crate::signals::spread;
-use crate::{Anchor, Detector, FEWEST_AVERAGED, TrainingSet};
+use explain_base::{Result, Unusable};
 use explain_numeric::{best_of, centred, mean_row, parallel, select, unit};
-use crate::{Result, Unusable};
+use itertools::Itertools;
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 
-/// The most pictures that a word is anchored on.
-const ANCHOR_MATCHES: usize = 60;
-/// An enlarged crop has more look-alikes than the photographs that the threshold was set on.
-const CROP_MARGIN: f32 = 0.02;
-/// Directions with less than about this share of the spread within classes are not shrunk.
-const WHITENING_FLOOR: f32 = 0.004;
+use super::coding::{Header, Seen, code_each_picture};
+use super::params::PARAMS;
+use super::pattern_texts::pattern_texts;
+use super::patterns::Sample;
+use super::pursuit::Atoms;
+use crate::grounding::{Calibration, Detector, Sighting};
+use crate::methods::anchor::{Anchor, means, pull_toward};
+use crate::methods::method::{CodesByHead, FittedMethod};
+use crate::signals::{FEWEST_AVERAGED, spread};
+use crate::training_set::TrainingSet;
+use crate::truth::ranks;
 
-pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitted> {
-    let TrainingSet { signals, settings, progress, .. } = *training;
-    let (seen, regions) = (&settings.seen, signals.regions()?);
+pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<FittedMethod> {
+    let source = training.signals.regions()?;
     let calibration = training.calibration.ok_or(Unusable::NeedsRegions)?;
-    let for_crops = signals.crops.as_ref().map(|_| f64::from(calibration.threshold + CROP_MARGIN));
-    let detector = Detector::new(texts, calibration, seen.threshold.or(for_crops));
-    let (Draw { rows, folds, patterns }, image_mean) =
-        (Draw::of(training), mean_row(signals.embeddings.view()));
-    let images = centred(signals.embeddings.select(Axis(0), &rows).view(), image_mean.view());
-    let sightings = detector.sightings(|row| regions.get(row), &rows, progress)?;
-    let matches =
-        clearest(&sightings[..if seen.anchor > 0.0 { rows.len() } else { 0 }], texts.nrows());
+    let detector = Detector::new(texts, calibration, threshold(training, calibration));
 
-    // A pattern is the mean of pictures of one class. A classifier that learned from codes made with
-    // their own picture's mean would trust patterns more than a new picture can.
-    let learn = |fold: Option<usize>| {
-        let is_used = |&index: &usize| fold.is_none() || folds[index] != fold;
-        let thinned = |members: &Vec<usize>| {
-            Some(members.iter().copied().filter(is_used).collect_vec())
-                .filter(|rest| !rest.is_empty())
-                .unwrap_or(members.clone())
-        };
-        let mean_of =
-            |all: &[Vec<usize>]| means(images.view(), &all.iter().map(thinned).collect_vec());
-        let pull = |support| seen.anchor as f32 * support;
-        let (words, anchors) =
-            pull_toward(&detector.directions, &mean_of(&matches), matches.clone(), pull);
-        let used = (0..rows.len()).filter(is_used).collect_vec();
-        let spread = spread(
-            images.select(Axis(0), &used).view(),
-            &select(training.labels, &select(&rows, &used)),
-        );
-        let whitening =
-            spread.scaled(|share| 1.0 - (WHITENING_FLOOR / (share + WHITENING_FLOOR)).sqrt());
-        let all: Array2<f32> =
-            concatenate![Axis(0), words, with_direction(unit(mean_of(&patterns)))];
-        (Atoms::new(all, words.nrows(), whitening), anchors)
-    };
-    let count = folds.iter().flatten().max().map_or(0, |last| last + 1);
-    let mut without = parallel::map((0..count).map(Some).chain([None]), learn);
-    let (atoms, mut anchors) = without.remove(count);
-    let pattern_rows = atoms.rows.slice(ndarray::s![atoms.words.., ..]);
-    anchors.extend(patterns::examples(&patterns, pattern_rows, images.view()));
-    anchors.iter_mut().for_each(|Anchor { images, .. }| *images = select(&rows, images));
-    let members = patterns.iter().map(|members| select(&rows, members)).collect_vec();
-    let texts = patterns::texts(pattern_rows, &members, training)?;
+    let sample = Sample::of(training);
+    let sightings = detector.sightings(|row| source.get(row), &sample.rows, training.progress)?;
+    let image_mean = training.views.mean();
+    let learner = AtomLearner::new(training, &sample, &image_mean, &detector, &sightings);
 
-    let (threshold, tie) = (detector.threshold, settings.grounding.tie);
-    let pattern_labels = members
-        .iter()
-        .filter_map(|rows| Some(signals.questions.as_ref()?.label(*rows.first()?)))
-        .collect();
-    let header =
-        Header { threshold, pattern_entries: seen.patterns, tie, is_traced: true, pattern_labels };
-    let method = Seen { detector, image_mean, atoms, header };
-    let (stage, scan) = (
-        progress.stage("coding the training pictures", training.labels.len()),
-        method.detector.scanner(),
-    );
-    let codes = for_each_picture(training.labels.len(), &|count| stage.advance(count), |row| {
-        let (fold, sightings) = match rows.binary_search(&row) {
-            Ok(index) => (folds[index], &sightings[index]),
-            Err(_) => (None, &scan(&regions.get(row)?)?.sightings),
-        };
-        let atoms = fold.map_or(&method.atoms, |fold| &without[fold].0);
-        atoms.code(
-            (&method.detector.directions, seen.patterns),
-            method.patterns_for(signals, row),
-            method.signal(signals, row).view(),
-            sightings,
-            settings.coding,
-        )
-    })?;
-    drop(scan);
-    Ok((Arc::new(method), Learned { anchors, texts, codes: Some(codes) }))
-}
+    // The last of these is learnt from the whole sample, and each other one without a fold.
+    let fold_count = sample.folds.iter().flatten().max().map_or(0, |last| last + 1);
+    let held_out_folds = (0..fold_count).map(Some).chain([None]);
+    let mut learnt = parallel::map(held_out_folds, |fold| learner.learn_without(fold));
+    let (atoms, mut anchors) = learnt.remove(fold_count);
+    let atoms_by_fold = learnt.into_iter().map(|(atoms, _)| atoms).collect_vec();
 
-/// Equal pictures have no direction from their mean, and an atom must have one.
-fn with_direction(mut rows: Array2<f32>) -> Array2<f32> {
-    let empty = rows.outer_iter_mut().filter(|row| row.iter().all(|&value| value == 0.0));
-    empty.for_each(|mut row| row[0] = 1.0);
-    rows
-}
-
-/// For each word, the pictures in which it is seen most clearly, unless they are too few to average.
-fn clearest(sightings: &[Vec<Sighting>], words: usize) -> Vec<Vec<usize>> {
-    let mut seen_in = vec![Vec::new(); words];
-    for (row, found) in sightings.iter().enumerate() {
-        found.iter().for_each(|sighting| seen_in[sighting.word].push((sighting.evidence, row)));
+    let patterns = atoms.rows.slice(s![atoms.word_count.., ..]);
+    anchors.extend(learner.pattern_examples(patterns));
+    for anchor in &mut anchors {
+        anchor.images = select(&sample.rows, &anchor.images);
     }
-    let best = |found: Vec<_>| {
-        if found.len() < FEWEST_AVERAGED { Vec::new() } else { best_of(found, ANCHOR_MATCHES) }
+
+    let members = sample.patterns.iter().map(|it| select(&sample.rows, &it.members)).collect_vec();
+    let pattern_texts = pattern_texts(patterns, &members, training, calibration)?;
+
+    let header = header(training, &detector, &sample);
+    let method = Seen { detector, image_mean, atoms, header };
+    let codes = cross_fitted_codes(&method, &atoms_by_fold, training, &sample, &sightings)?;
+    Ok(FittedMethod {
+        method: Arc::new(method),
+        anchors,
+        pattern_texts,
+        training_codes: Some(codes),
+    })
+}
+
+/// The evidence that a word needs, if it is not the calibration's own threshold.
+fn threshold(training: &TrainingSet, calibration: &Calibration) -> Option<f64> {
+    let is_cropped = training.signals.crops.is_some();
+    let for_crops = is_cropped.then(|| f64::from(calibration.threshold + PARAMS.crop_margin));
+    training.settings.seen.threshold.or(for_crops)
+}
+
+fn header(training: &TrainingSet, detector: &Detector, sample: &Sample) -> Header {
+    let settings = training.settings;
+    Header {
+        threshold: detector.threshold,
+        pattern_entries: settings.seen.patterns,
+        tie: settings.grounding.tie,
+        trace_maps: settings.seen.trace_maps,
+        drop_filler: settings.seen.drop_filler,
+        pattern_heads: sample.patterns.iter().map(|pattern| pattern.head).collect(),
+    }
+}
+
+/// Codes each training picture with the atoms that were learnt without its fold.
+fn cross_fitted_codes(
+    method: &Seen,
+    atoms_by_fold: &[Atoms],
+    training: &TrainingSet,
+    sample: &Sample,
+    sample_sightings: &[Vec<Sighting>],
+) -> Result<CodesByHead> {
+    let views = training.views;
+    let source = training.signals.regions()?;
+    let find_words = method.detector.scanner();
+    let stage = training.progress.stage("coding the training pictures", views.len());
+
+    code_each_picture(views, &|count| stage.advance(count), |row| {
+        // No atom was learnt from a picture outside the sample.
+        let (fold, sightings) = match sample.rows.binary_search(&row) {
+            Ok(index) => (sample.folds[index], &sample_sightings[index]),
+            Err(_) => (None, &find_words(&source.get(row)?)?.sightings),
+        };
+        let atoms = fold.map_or(&method.atoms, |fold| &atoms_by_fold[fold]);
+        method.code_with(atoms, views, row, sightings, training.settings.coding)
+    })
+}
+
+/// Learns atoms from the sample, or from all of it but one fold. Pictures go by their index in the
+/// sample.
+struct AtomLearner<'a> {
+    training: &'a TrainingSet<'a>,
+    sample: &'a Sample,
+    /// Each word's direction before it is anchored.
+    word_directions: &'a Array2<f32>,
+    /// For each word, the pictures that it is anchored on.
+    word_matches: Vec<Vec<usize>>,
+    /// For each head, its centred unit view of each picture.
+    images_by_head: Vec<Array2<f32>>,
+    /// The mean of those over the heads. Words are anchored on it, since all heads share them.
+    mean_images: Array2<f32>,
+}
+
+impl<'a> AtomLearner<'a> {
+    fn new(
+        training: &'a TrainingSet<'a>,
+        sample: &'a Sample,
+        image_mean: &Array1<f32>,
+        detector: &'a Detector,
+        sightings: &[Vec<Sighting>],
+    ) -> Self {
+        let images_by_head = parallel::map(training.truth.task().heads(), |head| {
+            let embeddings = training.views.of_head(head).select(Axis(0), &sample.rows);
+            centred(embeddings.view(), image_mean.view())
+        });
+
+        let mut mean_images = Array2::zeros((sample.rows.len(), image_mean.len()));
+        for images in &images_by_head {
+            mean_images += images;
+        }
+        mean_images /= images_by_head.len() as f32;
+
+        let word_directions = &detector.directions;
+        let is_anchored = training.settings.seen.anchor > 0.0;
+        let sightings = if is_anchored { sightings } else { &[] };
+        let word_matches = clearest_sightings(sightings, word_directions.nrows());
+        Self { training, sample, word_directions, word_matches, images_by_head, mean_images }
+    }
+
+    /// Returns the atoms, and how each word was anchored.
+    fn learn_without(&self, fold: Option<usize>) -> (Atoms, Vec<Anchor>) {
+        let matches = self.word_matches.iter().map(|all| self.outside(fold, all)).collect_vec();
+        let targets = means(self.mean_images.view(), &matches);
+        let strength = self.training.settings.seen.anchor as f32;
+        let (words, anchors) =
+            pull_toward(self.word_directions, &targets, self.word_matches.clone(), |support| {
+                strength * support
+            });
+
+        let rows = concatenate![Axis(0), words, self.pattern_atoms(fold)];
+        (Atoms::new(rows, words.nrows(), self.whitening(fold)), anchors)
+    }
+
+    /// Those of the `pictures` that are not in the fold, or all of them if that would leave none.
+    fn outside(&self, fold: Option<usize>, pictures: &[usize]) -> Vec<usize> {
+        let is_used = |&index: &usize| fold.is_none() || self.sample.folds[index] != fold;
+        let used = pictures.iter().copied().filter(is_used).collect_vec();
+        if used.is_empty() { pictures.to_vec() } else { used }
+    }
+
+    fn pattern_atoms(&self, fold: Option<usize>) -> Array2<f32> {
+        let mut atoms = Array2::zeros((self.sample.patterns.len(), self.mean_images.ncols()));
+        for (mut atom, pattern) in atoms.outer_iter_mut().zip(&self.sample.patterns) {
+            let members = self.outside(fold, &pattern.members);
+            let images = self.images_by_head[pattern.head].select(Axis(0), &members);
+            atom.assign(&mean_row(images.view()));
+        }
+
+        let mut atoms = unit(atoms);
+        // Pictures that are all equal have no direction from their mean, but an atom needs one.
+        for mut atom in atoms.outer_iter_mut() {
+            if atom.iter().all(|&value| value == 0.0) {
+                atom[0] = 1.0;
+            }
+        }
+        atoms
+    }
+
+    /// Measures how pictures differ within their classes, and returns the matrix that shrinks that.
+    fn whitening(&self, fold: Option<usize>) -> Array2<f32> {
+        let pictures = self.outside(fold, &(0..self.sample.rows.len()).collect_vec());
+        let heads = self.training.truth.task().heads();
+
+        // With many heads, an even selection of their views is enough.
+        let step = (heads.len() * pictures.len()).div_ceil(PARAMS.max_pictures).max(1);
+        let views = heads.cartesian_product(pictures).step_by(step).collect_vec();
+
+        let mut images = Array2::zeros((views.len(), self.mean_images.ncols()));
+        let mut classes = Vec::new();
+        for (mut image, (head, index)) in images.outer_iter_mut().zip(views) {
+            image.assign(&self.images_by_head[head].row(index));
+            classes.push(self.training.truth.class(self.sample.rows[index], head));
+        }
+
+        let floor = PARAMS.whitening_floor;
+        spread(images.view(), &ranks(&classes)).scaled(|share| 1.0 - (floor / (share + floor)).sqrt())
+    }
+
+    /// For each pattern, the members that are nearest to its atom, nearest first.
+    fn pattern_examples(&self, atoms: ArrayView2<f32>) -> Vec<Anchor> {
+        let mut examples = Vec::new();
+        for (pattern, atom) in self.sample.patterns.iter().zip(atoms.outer_iter()) {
+            let images = &self.images_by_head[pattern.head];
+            let scored = pattern.members.iter().map(|&index| (images.row(index).dot(&atom), index));
+            let nearest = best_of(scored.collect(), PARAMS.pattern_examples);
+            examples.push(Anchor { degrees: 0.0, images: nearest });
+        }
+        examples
+    }
+}
+
+/// For each word, the pictures in which it is seen most clearly, or none if they are too few to
+/// average.
+fn clearest_sightings(sightings: &[Vec<Sighting>], word_count: usize) -> Vec<Vec<usize>> {
+    let mut seen_in = vec![Vec::new(); word_count];
+    for (picture, found) in sightings.iter().enumerate() {
+        for sighting in found {
+            seen_in[sighting.word].push((sighting.evidence, picture));
+        }
+    }
+
+    let clearest = |scored: Vec<(f32, usize)>| {
+        let is_enough = scored.len() >= FEWEST_AVERAGED;
+        if is_enough { best_of(scored, PARAMS.max_anchor_pictures) } else { Vec::new() }
     };
-    seen_in.into_iter().map(best).collect()
+    seen_in.into_iter().map(clearest).collect()
 }

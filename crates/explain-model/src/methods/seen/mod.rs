@@ -1,11 +1,14 @@
-//! The seen method: first the words that are seen in a picture's regions, then unnamed patterns.
+//! The seen method. A code first takes words that are found in the picture's regions, and then
+//! unnamed patterns for what the words leave unexplained.
 
 mod coding;
 mod fit;
+mod params;
+mod pattern_texts;
 mod patterns;
 mod pursuit;
 
-pub use self::patterns::named_pattern;
+pub(crate) use self::pattern_texts::named_pattern;
 use super::method::MethodKind;
 
 pub(super) const SEEN: MethodKind = MethodKind {

@@ -1,174 +1,140 @@
-//! Unnamed atoms: the kinds of picture that each class has, each known by its examples.
+//! Finds patterns: clusters of similar pictures within a class. A pattern's atom is their mean.
 
 use std::collections::HashMap;
 
-use concept_dict::{ClassWords, ConceptList};
+use explain_numeric::{
+    Splitter, centred, fingerprint, k_means, map_products, parallel, rng, select, stratified, top,
+};
 use itertools::Itertools;
 use ndarray::{ArrayView2, Axis};
 
-use crate::methods::anchor::means;
-use crate::{Anchor, FEWEST_AVERAGED, PatternName, TrainingSet};
-use explain_numeric::{
-    Splitter, best_of, centred, fingerprint, k_means, map_products, mean_row, parallel, rng,
-    select, stratified, top,
-};
-use crate::{Result, Unusable};
+use super::params::PARAMS;
+use crate::signals::FEWEST_AVERAGED;
+use crate::training_set::TrainingSet;
 
-/// Atoms are learned from at most this many pictures.
-const PICTURES: usize = 20_000;
-const FOLDS: usize = 5;
-/// A class gets at most one pattern for this many of its groups, so that no pattern is one patient or one part.
-const GROUPS_PER_PATTERN: usize = 8;
-/// The training pictures that a pattern is known by, and the words that describe it.
-const EXAMPLES: usize = 12;
-const LIKENESSES: usize = 2;
-const NEAREST: usize = 12;
-
-/// The training pictures that atoms are learned from. The other fields are by index in `rows`.
-pub(super) struct Draw {
+/// The training pictures that atoms are learnt from.
+pub(super) struct Sample {
+    /// Their rows in the training set, in ascending order. The other fields refer to a picture by
+    /// its index in this list.
     pub rows: Vec<usize>,
+    /// Each picture's fold. A picture that could not be held out has none.
     pub folds: Vec<Option<usize>>,
-    /// Each pattern's members.
-    pub patterns: Vec<Vec<usize>>,
+    /// The patterns, in the order of their classes.
+    pub patterns: Vec<Pattern>,
 }
 
-impl Draw {
-    pub(super) fn of(training: &TrainingSet) -> Self {
+/// A cluster of one class's pictures.
+pub(super) struct Pattern {
+    pub class: usize,
+    /// The head that the class belongs to. The cluster was found in that head's view.
+    pub head: usize,
+    /// Indices in the sample, in ascending order.
+    pub members: Vec<usize>,
+}
+
+impl Sample {
+    /// Draws the sample, and clusters each class within it.
+    pub fn of(training: &TrainingSet) -> Self {
         if let Some(unfixed) = training.unfixed {
-            return Self::of(unfixed).fixed(unfixed, training);
+            return Self::of(unfixed).after_fixes(unfixed, training);
         }
-        let (seed, seen) = (training.settings.seed, &training.settings.seen);
-        let rows = stratified(training.labels, PICTURES, &mut rng(seed, "anchors"));
-        let (labels, groups) = (select(training.labels, &rows), select(training.groups, &rows));
+
+        let seed = training.settings.seed;
+        let rows = stratified(training.strata, PARAMS.max_pictures, &mut rng(seed, "anchors"));
+        let strata = select(training.strata, &rows);
+        let groups = select(training.groups, &rows);
+
+        let splitter = Splitter { labels: &strata, groups: &groups };
         let mut folds = vec![None; rows.len()];
-        let dealt =
-            Splitter { labels: &labels, groups: &groups }.deal(FOLDS, &mut rng(seed, "atoms"));
-        for (fold, held) in dealt.into_iter().enumerate() {
-            held.into_iter().for_each(|index| folds[index] = Some(fold));
+        for (fold, held) in splitter.deal(PARAMS.folds, &mut rng(seed, "atoms")).iter().enumerate() {
+            for &index in held {
+                folds[index] = Some(fold);
+            }
         }
-        let (embeddings, centre) =
-            (&training.signals.embeddings, mean_row(training.signals.embeddings.view()));
-        let cluster = |(_, members): (usize, Vec<usize>)| {
-            let images =
-                centred(embeddings.select(Axis(0), &select(&rows, &members)).view(), centre.view());
-            let most =
-                members.iter().map(|&index| groups[index]).unique().count() / GROUPS_PER_PATTERN;
-            let clusters = clusters(images.view(), most.min(seen.patterns_per_class), seed);
-            clusters.iter().map(|cluster| select(&members, cluster)).collect_vec()
-        };
-        let classes = labels.iter().copied().zip(0..).into_group_map().into_iter().sorted();
-        let patterns = parallel::map(classes.filter(|_| seen.patterns > 0), cluster).concat();
+
+        let has_patterns = training.settings.seen.patterns > 0;
+        let patterns = if has_patterns { find_patterns(training, &rows) } else { Vec::new() };
         Self { rows, folds, patterns }
     }
 
-    /// Without the pictures that are left out. One that is relabelled is in no pattern. A pattern that
-    /// is then too small to keep stands for its whole class.
-    fn fixed(self, unfixed: &TrainingSet, training: &TrainingSet) -> Self {
-        let now: HashMap<_, _> = training.names.iter().zip(0..).collect();
-        let kept = self
-            .rows
-            .iter()
-            .enumerate()
-            .filter_map(|(index, &row)| Some((index, *now.get(&unfixed.names[row])?)));
-        let (earlier, rows): (Vec<usize>, Vec<usize>) = kept.unique_by(|(_, row)| *row).unzip();
-        let update = |members: &Vec<usize>| {
-            let class = unfixed.labels[self.rows[members[0]]];
-            let of_class = (0..rows.len()).filter(|&index| training.labels[rows[index]] == class);
-            let left = of_class
-                .clone()
-                .filter(|&index| members.binary_search(&earlier[index]).is_ok())
-                .collect_vec();
-            if left.len() < FEWEST_AVERAGED { of_class.collect() } else { left }
-        };
-        let patterns = self.patterns.iter().map(update).collect();
-        Self { folds: select(&self.folds, &earlier), rows, patterns }
-    }
-}
+    /// Carries a sample of the `unfixed` pictures over to the `fixed` ones.
+    ///
+    /// A picture that is left out leaves the sample, and one that is relabelled leaves its pattern.
+    /// A pattern that is then too small to average stands for its whole class.
+    fn after_fixes(self, unfixed: &TrainingSet, fixed: &TrainingSet) -> Self {
+        let row_now: HashMap<_, _> = fixed.names.iter().zip(0..).collect();
+        let survivors = self.rows.iter().enumerate().filter_map(|(index, &row)| {
+            Some((index, *row_now.get(&unfixed.names[row])?))
+        });
+        let (earlier_indices, rows): (Vec<usize>, Vec<usize>) =
+            survivors.unique_by(|&(_, row)| row).unzip();
 
-/// The most clusters, up to `most`, of which each has enough different pictures. Their members ascend.
-fn clusters(images: ArrayView2<f32>, most: usize, seed: u64) -> Vec<Vec<usize>> {
-    let attempt = |count: usize| {
-        let centres = Some(k_means(images, count, &mut rng(seed, "patterns")))
-            .filter(|all| !all.is_empty())?;
-        let owners = map_products(images, centres.view(), |_, cosines| top(cosines, 1).pop());
-        let clusters =
-            owners.into_iter().zip(0..).into_group_map().into_values().sorted().collect_vec();
-        // One with room to spare outlasts a fix that takes a picture from it.
-        let is_large = |rows: &Vec<usize>| {
-            rows.iter().unique_by(|&&row| fingerprint(images.row(row))).count() > FEWEST_AVERAGED
-        };
-        clusters.iter().all(is_large).then_some(clusters)
-    };
-    (2..=most).rev().find_map(attempt).unwrap_or_else(|| vec![(0..images.nrows()).collect()])
-}
+        let mut patterns = Vec::new();
+        for pattern in self.patterns {
+            let of_class = rows.iter().positions(|&row| fixed.truth.has(row, pattern.class));
+            let of_class = of_class.collect_vec();
 
-/// Each pattern's members that are nearest to its atom, nearest first.
-pub(super) fn examples(
-    patterns: &[Vec<usize>],
-    atoms: ArrayView2<f32>,
-    images: ArrayView2<f32>,
-) -> Vec<Anchor> {
-    let nearest = |(members, atom): (&Vec<usize>, ndarray::ArrayView1<f32>)| {
-        let scored = members.iter().map(|&index| (images.row(index).dot(&atom), index));
-        Anchor { degrees: 0.0, images: best_of(scored.collect(), EXAMPLES) }
-    };
-    patterns.iter().zip(atoms.outer_iter()).map(nearest).collect()
-}
-
-pub fn named_pattern(number: usize, name: &str) -> String {
-    format!("{name} (a user's name for pattern {number})")
-}
-
-/// Each is described by those of its pictures' nearest general words that tell it from the others. A user's name goes to
-/// the pattern that has over half of its examples.
-pub(super) fn texts(
-    atoms: ArrayView2<f32>,
-    members: &[Vec<usize>],
-    training: &TrainingSet,
-) -> Result<Vec<String>> {
-    let calibration = training.calibration.ok_or(Unusable::NeedsRegions)?;
-    let (directions, classes) = (
-        centred(calibration.vocabulary.view(), calibration.text_mean.view()),
-        ClassWords::new(training.classes),
-    );
-    let mut cosines = atoms.dot(&directions.t());
-    for (mut column, word) in cosines.columns_mut().into_iter().zip(&calibration.words) {
-        let best =
-            top(&column.to_vec(), 2).into_iter().map(|pattern| column[pattern]).collect_vec();
-        let rival = |cosine: f32| {
-            best.get(usize::from(cosine == best[0])).map_or(0.0, |other| other.max(0.0))
-        };
-        // A class's name would explain the class by itself.
-        let is_name = classes.found_in(word).is_some();
-        column.mapv_inplace(
-            |cosine| if is_name { f32::NEG_INFINITY } else { cosine - rival(cosine) / 2.0 },
-        );
-    }
-    let usual = centred(
-        means(training.signals.embeddings.view(), members).view(),
-        calibration.picture_mean.view(),
-    );
-    let nearest = map_products(usual.view(), directions.view(), |_, cosines| top(cosines, NEAREST));
-    let describe = |(scores, number): (ndarray::ArrayView1<f32>, usize)| {
-        let telling = nearest[number - 1]
-            .iter()
-            .map(|&word| (scores[word], word))
-            .filter(|(score, _)| score.is_finite());
-        let words = select(&calibration.words, &best_of(telling.collect(), LIKENESSES));
-        format!("pattern {number} (resembles {})", words.join(" or "))
-    };
-    let mut texts = cosines.outer_iter().zip(1..).map(describe).collect_vec();
-    for PatternName { name, examples } in &training.settings.seen.names {
-        let shared = |rows: &Vec<usize>| {
-            let count = rows.iter().filter(|&&row| examples.contains(&training.names[row])).count();
-            (count, std::cmp::Reverse(rows.len()))
-        };
-        match members.iter().map(shared).zip(0..).max() {
-            Some(((count, _), index)) if 2 * count > examples.len() => {
-                texts[index] = named_pattern(index + 1, &ConceptList::new([name])?.concepts()[0]);
+            let mut members = of_class.clone();
+            members.retain(|&index| pattern.members.binary_search(&earlier_indices[index]).is_ok());
+            if members.len() < FEWEST_AVERAGED {
+                members = of_class;
             }
-            _ => training.progress.warn(&format!("no pattern has the examples of \"{name}\" any more, so that name is not used; name it again in the inspector")),
+            if !members.is_empty() {
+                patterns.push(Pattern { members, ..pattern });
+            }
+        }
+        Self { folds: select(&self.folds, &earlier_indices), rows, patterns }
+    }
+}
+
+/// Clusters the pictures of each class among these rows, as the class's head sees them.
+fn find_patterns(training: &TrainingSet, rows: &[usize]) -> Vec<Pattern> {
+    let task = training.truth.task();
+    let centre = training.views.mean();
+
+    let patterns_of = |class: usize| {
+        let indices = rows.iter().positions(|&row| training.truth.has(row, class)).collect_vec();
+        if indices.is_empty() {
+            return Vec::new();
+        }
+        let class_rows = select(rows, &indices);
+
+        let head = task.head_of(class);
+        let embeddings = training.views.of_head(head).select(Axis(0), &class_rows);
+        let images = centred(embeddings.view(), centre.view());
+
+        let group_count = class_rows.iter().map(|&row| training.groups[row]).unique().count();
+        let affordable = group_count / PARAMS.groups_per_pattern;
+        let max_clusters = affordable.min(training.settings.seen.patterns_per_class);
+
+        let clusters = clusters(images.view(), max_clusters, training.settings.seed);
+        let pattern = |cluster: &Vec<usize>| Pattern { class, head, members: select(&indices, cluster) };
+        clusters.iter().map(pattern).collect()
+    };
+    parallel::map(0..task.classes().len(), patterns_of).into_iter().flatten().collect()
+}
+
+/// Splits the pictures into as many clusters as it can, up to `max_clusters`, such that each is
+/// large enough to average. The members of each cluster ascend.
+fn clusters(images: ArrayView2<f32>, max_clusters: usize, seed: u64) -> Vec<Vec<usize>> {
+    // A cluster needs one picture to spare, so that it outlasts a fix that takes one from it.
+    let is_large = |members: &Vec<usize>| {
+        let distinct = members.iter().unique_by(|&&row| fingerprint(images.row(row)));
+        distinct.count() > FEWEST_AVERAGED
+    };
+
+    for count in (2..=max_clusters).rev() {
+        let centres = k_means(images, count, &mut rng(seed, "patterns"));
+        if centres.is_empty() {
+            continue;
+        }
+
+        let nearest = map_products(images, centres.view(), |_, cosines| top(cosines, 1).pop());
+        let by_centre = nearest.into_iter().zip(0..).into_group_map();
+        let clusters = by_centre.into_values().sorted().collect_vec();
+        if clusters.iter().all(is_large) {
+            return clusters;
         }
     }
-    Ok(texts)
+    vec![(0..images.nrows()).collect()]
 }

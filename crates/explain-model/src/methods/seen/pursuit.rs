@@ -1,106 +1,133 @@
-//! Codes one picture with its seen words, and what they leave with patterns.
+//! Codes one picture with the words that are seen in it, and what those leave with patterns.
 
-use ip_omp::{Coder, Dictionary, Selection, Sign, Stop};
+use std::ops::Range;
+
+use explain_base::Result;
+use explain_numeric::top;
+use ip_omp::{Coder, Dictionary, Sign};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
-use crate::Result;
-use crate::code::Entry;
+use super::params::PARAMS;
+use crate::code::{Code, Entry};
 use crate::grounding::Sighting;
-use crate::{Code, CodingSettings};
-use explain_numeric::top;
+use crate::settings::CodingSettings;
 
-/// The seen words that a pursuit chooses from, per entry that words may take.
-const CANDIDATES_PER_ENTRY: f32 = 1.75;
-/// The patterns that a pursuit chooses from, per entry of the code.
-const PATTERNS_PER_ENTRY: usize = 4;
-
+/// The atoms of the seen method.
 #[derive(Debug)]
 pub(super) struct Atoms {
-    /// The words' anchored atoms, then the patterns.
+    /// The words' anchored atoms, and then the patterns.
     pub rows: Array2<f32>,
-    pub words: usize,
-    /// `S`, where patterns are fitted to `x − Sᵀ S x`. That shrinks the ways in which pictures of one class
-    /// differ, such as their light, on which a short code would otherwise be spent.
+    pub word_count: usize,
+    /// The matrix `S`, where patterns are fitted to `x − Sᵀ S x`. That shrinks the ways in which
+    /// pictures of one class differ, such as their light, on which a short code would otherwise be
+    /// spent.
     pub whitening: Array2<f32>,
-    /// The rows, with the patterns whitened.
+    /// The same rows, with the patterns whitened.
     pub pursued: Array2<f32>,
 }
 
+/// What one code may be made of.
+pub(super) struct Offer<'a> {
+    /// The words that are seen in the picture.
+    pub sightings: &'a [Sighting],
+    /// Each word's direction before it was anchored.
+    pub word_directions: &'a Array2<f32>,
+    /// The atoms of the patterns that may be used.
+    pub patterns: Range<usize>,
+    /// The number of the code's entries that words may not take.
+    pub reserved_for_patterns: usize,
+}
+
 impl Atoms {
-    pub(super) fn new(rows: Array2<f32>, words: usize, whitening: Array2<f32>) -> Self {
-        let (mut pursued, patterns) = (rows.clone(), rows.slice(s![words.., ..]));
-        pursued
-            .slice_mut(s![words.., ..])
-            .assign(&(&patterns - &patterns.dot(&whitening.t()).dot(&whitening)));
-        Self { rows, words, whitening, pursued }
+    pub fn new(rows: Array2<f32>, word_count: usize, whitening: Array2<f32>) -> Self {
+        let patterns = rows.slice(s![word_count.., ..]);
+        let whitened = &patterns - &patterns.dot(&whitening.t()).dot(&whitening);
+
+        let mut pursued = rows.clone();
+        pursued.slice_mut(s![word_count.., ..]).assign(&whitened);
+        Self { rows, word_count, whitening, pursued }
+    }
+
+    /// Returns the entries of a code for `signal`, which is a centred unit embedding.
+    pub fn code(
+        &self,
+        signal: ArrayView1<f32>,
+        offer: &Offer,
+        settings: CodingSettings,
+    ) -> Result<Vec<Entry>> {
+        let word_room = settings.sparsity.saturating_sub(offer.reserved_for_patterns).max(1);
+        let words = self.promising_words(signal, offer, word_room);
+        let mut entries = self.pursue(signal, words, word_room, settings)?;
+
+        let mut residual = signal.to_owned();
+        for entry in &entries {
+            residual.scaled_add(-entry.coefficient, &self.rows.row(entry.atom));
+        }
+
+        let pattern_room = settings.sparsity - entries.len();
+        let patterns = self.resembled_patterns(signal, offer.patterns.clone(), settings.sparsity);
+        let residual = self.whitened(residual.view());
+        entries.extend(self.pursue(residual.view(), patterns, pattern_room, settings)?);
+        Ok(entries)
+    }
+
+    /// The best of the seen words, by their evidence and their likeness to the whole picture.
+    fn promising_words(&self, signal: ArrayView1<f32>, offer: &Offer, room: usize) -> Vec<usize> {
+        let promise = |sighting: &Sighting| {
+            let like_text = signal.dot(&offer.word_directions.row(sighting.word));
+            let like_atom = signal.dot(&self.rows.row(sighting.word));
+            sighting.evidence + (like_text + like_atom) / 2.0
+        };
+        let promises = Vec::from_iter(offer.sightings.iter().map(promise));
+
+        let wanted = (PARAMS.word_candidates_per_entry * room as f32) as usize;
+        let best = top(&promises, wanted.min(promises.len()));
+        best.into_iter().map(|index| offer.sightings[index].word).collect()
+    }
+
+    /// The patterns that the picture resembles most. The others could only serve to cancel words.
+    fn resembled_patterns(
+        &self,
+        signal: ArrayView1<f32>,
+        patterns: Range<usize>,
+        sparsity: usize,
+    ) -> Vec<usize> {
+        let offered = self.pursued.slice(s![patterns.clone(), ..]);
+        let likenesses = offered.dot(&self.whitened(signal)).to_vec();
+
+        let wanted = PARAMS.pattern_candidates_per_entry.saturating_mul(sparsity);
+        let best = top(&likenesses, wanted.min(likenesses.len()));
+        let resembled = best.into_iter().filter(|&index| likenesses[index] > 0.0);
+        resembled.map(|index| patterns.start + index).collect()
     }
 
     fn whitened(&self, row: ArrayView1<f32>) -> Array1<f32> {
         let mut whitened = row.to_owned();
-        self.whitening.outer_iter().for_each(|part| whitened.scaled_add(-part.dot(&row), &part));
+        for direction in self.whitening.outer_iter() {
+            whitened.scaled_add(-direction.dot(&row), &direction);
+        }
         whitened
     }
 
-    /// A non-negative pursuit of `signal` among some atoms.
+    /// Runs a non-negative pursuit of `signal` that chooses at most `sparsity` of these atoms.
     fn pursue(
         &self,
         signal: ArrayView1<f32>,
         atoms: Vec<usize>,
+        sparsity: usize,
         settings: CodingSettings,
     ) -> Result<Vec<Entry>> {
-        if atoms.is_empty() || settings.sparsity == 0 {
+        if atoms.is_empty() || sparsity == 0 {
             return Ok(Vec::new());
         }
+
         let dictionary = Dictionary::new(self.pursued.select(Axis(0), &atoms).view())?;
-        let (coder, all) = (Coder::new(dictionary, settings.pursuit())?, |_: ArrayView2<f32>| {
-            vec![(0..atoms.len()).collect()]
-        });
-        let Selection { code, steps, stop, .. } =
-            coder.code_among(signal.insert_axis(Axis(0)), Sign::Positive, all)?.remove(0);
-        let entries = Code::new(&code, &steps, stop).entries.into_iter();
-        Ok(entries.map(|entry| Entry { atom: atoms[entry.atom], ..entry }).collect())
-    }
+        let coder = Coder::new(dictionary, CodingSettings { sparsity, ..settings }.pursuit())?;
+        let all_of_them = |_: ArrayView2<f32>| vec![(0..atoms.len()).collect()];
+        let selections = coder.code_among(signal.insert_axis(Axis(0)), Sign::Positive, all_of_them)?;
 
-    /// `signal` is a centred unit embedding. `texts` has each word's direction, and `reserved` entries are kept for patterns.
-    pub(super) fn code(
-        &self,
-        (texts, reserved): (&Array2<f32>, usize),
-        is_offered: impl Fn(usize) -> bool,
-        signal: ArrayView1<f32>,
-        sightings: &[Sighting],
-        settings: CodingSettings,
-    ) -> Result<Code> {
-        // The most promising of the seen words, by their evidence and their likeness to the whole picture.
-        let sparsity = settings.sparsity.saturating_sub(reserved).max(1);
-        let promise = |&Sighting { word, evidence }: &Sighting| {
-            let [text, atom] = [texts, &self.rows].map(|rows| signal.dot(&rows.row(word)));
-            evidence + (text + atom) / 2.0
-        };
-        let count = ((CANDIDATES_PER_ENTRY * sparsity as f32) as usize).min(sightings.len());
-        let best = top(&Vec::from_iter(sightings.iter().map(promise)), count);
-        let words = best.into_iter().map(|index| sightings[index].word).collect();
-        let mut entries = self.pursue(signal, words, CodingSettings { sparsity, ..settings })?;
-        let mut rest = signal.to_owned();
-        entries
-            .iter()
-            .for_each(|entry| rest.scaled_add(-entry.coefficient, &self.rows.row(entry.atom)));
-
-        // Only patterns that the picture resembles. The others would serve to cancel its words.
-        let likeness = self.pursued.slice(s![self.words.., ..]).dot(&self.whitened(signal));
-        let likeness = Vec::from_iter(
-            likeness
-                .indexed_iter()
-                .map(|(pattern, &value)| if is_offered(pattern) { value } else { 0.0 }),
-        );
-        let count = PATTERNS_PER_ENTRY.saturating_mul(settings.sparsity).min(likeness.len());
-        let alike = top(&likeness, count).into_iter().filter(|&index| likeness[index] > 0.0);
-        let (patterns, sparsity) =
-            (alike.map(|index| self.words + index).collect(), settings.sparsity - entries.len());
-        entries.extend(self.pursue(
-            self.whitened(rest.view()).view(),
-            patterns,
-            CodingSettings { sparsity, ..settings },
-        )?);
-        Ok(Code { entries, unexplained: None, stop: Stop::NoAtomHelps, label: None })
+        let selection = &selections[0];
+        let entries = Code::new(&selection.code, &selection.steps, selection.stop).entries;
+        Ok(entries.into_iter().map(|entry| Entry { atom: atoms[entry.atom], ..entry }).collect())
     }
 }

@@ -1,0 +1,102 @@
+//! An explanation as text for a terminal: a bar for each concept, and their sum.
+
+use std::fmt;
+
+use explain_base::files::{printable, printable_lines};
+use explain_base::numbers::{chance, signed};
+use image_sets::WHOLE;
+use itertools::Itertools;
+
+use crate::explanation::{ConceptContribution, Explanation};
+
+/// The width of the longest bar, in characters.
+const LONGEST_BAR: f32 = 20.0;
+
+/// The names of a picture's ninths, row by row.
+const NINTHS: [[&str; 3]; 3] = [
+    ["top left", "top", "top right"],
+    ["left", "centre", "right"],
+    ["bottom left", "bottom", "bottom right"],
+];
+
+/// Draws each concept's contribution as a bar, to the right if it favours the prediction.
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.predictions.as_deref() {
+            Some([]) => return write!(out, "{}: none of the labels", printable(&self.image)),
+            Some(labels) => return write!(out, "{}", labels.iter().format("\n")),
+            None => {}
+        }
+
+        let mut lines = vec![headline(self)];
+        lines.extend(remarks(self).into_iter().map(|remark| format!("  {remark}")));
+        lines.extend(bars(self));
+        lines.push(format!("  {:>7} in all: the logit", signed(self.logit.into(), 2)));
+        out.write_str(&printable_lines(&lines))
+    }
+}
+
+fn headline(why: &Explanation) -> String {
+    let mut line = format!("{}: {} ({})", why.image, why.prediction, chance(why.probability.into()));
+    if let Some(label) = &why.label
+        && *label != why.prediction
+    {
+        line += &format!(", but it is {label}");
+    }
+    line
+}
+
+/// What a reader should know before they trust the bars.
+fn remarks(why: &Explanation) -> Vec<String> {
+    let mut remarks = Vec::new();
+
+    if why.edges != WHOLE {
+        let [left, top, right, bottom] = why.edges.map(|edge| 100.0 * edge);
+        remarks.push(format!(
+            "It looked from {left:.0} to {right:.0}% across, and from {top:.0} to {bottom:.0}% down."
+        ));
+    }
+    if why.unfamiliar == Some(true) {
+        remarks.push(match &why.unfamiliar_because {
+            Some(reason) => format!(
+                "It is unlike all the training images: {reason}. Its probability is untested."
+            ),
+            None => "It is unlike all the training images, so this means little.".into(),
+        });
+    }
+    if why.review == Some(true) {
+        remarks.push("Marked for review.".into());
+    }
+    if why.mostly_bias {
+        remarks.push("This is mostly the class's bias, so the picture had little say.".into());
+    }
+    remarks
+}
+
+/// A line for each concept, and one for the bias.
+fn bars(why: &Explanation) -> Vec<String> {
+    let mut rows = why.concepts.iter().map(|it| (it.contribution, caption(it))).collect_vec();
+    rows.push((why.bias, "(bias)".into()));
+
+    let values = || rows.iter().map(|&(value, _)| value);
+    let largest = values().fold(f32::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+    // A negative value has no length, so each bar is drawn on one side only.
+    let length = |value: f32| (value / largest * LONGEST_BAR).round() as usize;
+    let left_width = values().map(|value| length(-value)).max().unwrap_or(0);
+    let right_width = values().map(length).max().unwrap_or(0);
+
+    let line = |(value, caption): &(f32, String)| {
+        let against = "░".repeat(length(-value));
+        let toward = "█".repeat(length(*value));
+        let number = signed(f64::from(*value), 2);
+        format!("  {number:>7} {against:>left_width$}│{toward:<right_width$} {caption}")
+    };
+    rows.iter().map(line).collect()
+}
+
+/// A concept's text, with the ninth of the picture in which its map peaks.
+fn caption(concept: &ConceptContribution) -> String {
+    let Some([x, y]) = concept.point else { return concept.text.clone() };
+    let third = |share: f32| ((3.0 * share) as usize).min(2);
+    format!("{}, at the {}", concept.text, NINTHS[third(y)][third(x)])
+}

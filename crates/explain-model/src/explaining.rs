@@ -1,0 +1,167 @@
+//! Runs a model: from embeddings to codes, and from codes to explanations.
+
+use clip_embed::Regions;
+use explain_base::{Progress, Result, Unusable};
+use explain_numeric::{parallel, top};
+use ndarray::ArrayView2;
+
+use crate::classifier::probabilities;
+use crate::code::{Code, Entry};
+use crate::explanation::{ClassProbability, ConceptContribution, Explanation};
+use crate::head::Head;
+use crate::model::Model;
+use crate::signals::{RegionSource, Signals};
+
+/// An explanation lists this many of the likeliest classes.
+const LISTED_CLASSES: usize = 5;
+
+/// How much work goes into explanations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// They are for people, so each concept gets a map, and concepts that add nothing are dropped.
+    Full,
+    /// They are only counted, so both of those steps are skipped. The predictions are the same.
+    Bare,
+}
+
+impl Model {
+    /// Explains embeddings, one per row, and names each by its row's number.
+    ///
+    /// A model that [sees](Self::sees) needs each picture's `regions` too. A model that crops
+    /// pictures to their subject cannot take embeddings at all.
+    pub fn explain(
+        &self,
+        embeddings: ArrayView2<f32>,
+        regions: Option<Vec<Regions>>,
+        progress: &Progress,
+    ) -> Result<Vec<Explanation>> {
+        if self.preprocessing.subject.is_some() {
+            return Err(Unusable::NeedsPictures.into());
+        }
+        if let Some(regions) = &regions
+            && regions.len() != embeddings.nrows()
+        {
+            return Err(Unusable::Shape((regions.len(), self.dimensions())).into());
+        }
+
+        let mut signals = Signals::checked(embeddings, self.dimensions())?;
+        signals.regions = regions.map(|all| RegionSource::new(move |row| Ok(all[row].clone())));
+
+        let names = Vec::from_iter((0..embeddings.nrows()).map(|row| row.to_string()));
+        self.explain_signals(&signals, &names, Detail::Full, progress)
+    }
+
+    /// Explains pictures that have been through [`Preprocessing::crop`](crate::Preprocessing::crop),
+    /// and returns one explanation for each.
+    pub fn explain_signals(
+        &self,
+        cropped: &Signals,
+        names: &[String],
+        detail: Detail,
+        progress: &Progress,
+    ) -> Result<Vec<Explanation>> {
+        let signals = self.preprocessing.project(cropped.clone());
+        self.check_encoder_of(&signals)?;
+        let views = self.preprocessing.views(&signals, self.heads.len())?;
+
+        let stage = progress.stage("explaining", names.len());
+        let heads = (detail == Detail::Full).then_some(self.heads.as_slice());
+        let codes_by_head = self.codebook.code(&views, heads, &|count| stage.advance(count))?;
+
+        let pictures = self.describe_pictures(&signals, names);
+        Ok(parallel::map(pictures.into_iter().enumerate(), |(row, picture)| {
+            let codes = codes_by_head.iter().map(|codes| &codes[row]);
+            let answers = codes.map(|code| self.explain_code(code, picture.clone()));
+            Explanation::of_answers(answers.collect(), &self.task)
+        }))
+    }
+
+    /// Fails if some embeddings cannot be from the encoder that the model was trained with.
+    fn check_encoder_of(&self, signals: &Signals) -> Result<()> {
+        let Some(novelty) = &self.novelty else { return Ok(()) };
+        let count = novelty.foreign_rows(signals.embeddings.view());
+        if count == 0 {
+            return Ok(());
+        }
+
+        let expected = match &self.preprocessing.encoder {
+            Some(encoder) => encoder.config.model.clone(),
+            None => "the encoder that made the training embeddings".into(),
+        };
+        Err(Unusable::ForeignRows { count, expected, fitting: None }.into())
+    }
+
+    /// Starts an explanation for each picture, with the fields that are the same for all heads.
+    fn describe_pictures(&self, signals: &Signals, names: &[String]) -> Vec<Explanation> {
+        let embeddings = signals.embeddings.view();
+        let taught = &self.concepts[self.taught_atoms()];
+        let evidence = self.codebook.taught.evidence(embeddings);
+        let novelties = self.novelty.as_ref().map(|detector| detector.detect(embeddings));
+
+        let describe = |(row, name): (usize, &String)| {
+            let (unfamiliar, novelty) = novelties.as_ref().map(|all| all[row]).unzip();
+            Explanation {
+                image: name.clone(),
+                edges: signals.edges(row),
+                evidence: taught.iter().cloned().zip(evidence.row(row).to_vec()).collect(),
+                unfamiliar,
+                novelty: novelty.flatten(),
+                ..Explanation::default()
+            }
+        };
+        names.iter().enumerate().map(describe).collect()
+    }
+
+    /// Computes one head's answer from a code of this model. The fields that concern only the
+    /// picture are taken from `picture`.
+    pub fn explain_code(&self, code: &Code, picture: Explanation) -> Explanation {
+        let head = &self.heads[code.head];
+        let logits = head.logits(code);
+        let chances = probabilities(logits.view());
+
+        let class = head.decide(&logits);
+        let logit = logits[head.position(class)];
+        let bias = head.bias(class);
+
+        let listed = top(&logits.to_vec(), LISTED_CLASSES.min(logits.len()));
+        let likeliest = listed.into_iter().map(|position| ClassProbability {
+            class: self.classes()[head.classes().start + position].clone(),
+            probability: chances[position],
+        });
+        let concepts = code.entries.iter().map(|entry| self.contribution(entry, head, class));
+
+        Explanation {
+            prediction: self.classes()[class].clone(),
+            probability: chances[head.position(class)],
+            logit,
+            bias,
+            unexplained: code.unexplained,
+            label_index: self.task.is_multi_label().then_some(code.head),
+            // Most labels are rare, so it is no fault if the answer "no" rests on the bias.
+            mostly_bias: !self.task.is_absence(class) && 2.0 * bias > logit,
+            probabilities: likeliest.collect(),
+            concepts: concepts.collect(),
+            ..picture
+        }
+    }
+
+    /// What one entry of a code adds to the logit of `class`.
+    fn contribution(&self, entry: &Entry, head: &Head, class: usize) -> ConceptContribution {
+        let weight = head.weights_for(class)[entry.atom];
+        let location = entry.location.as_deref();
+
+        ConceptContribution {
+            text: self.concepts[entry.atom].clone(),
+            kind: self.kind_of(entry.atom),
+            atom: entry.atom,
+            pattern: self.pattern_number(entry.atom),
+            coefficient: entry.coefficient,
+            weight,
+            contribution: entry.coefficient * weight,
+            bits: entry.bits,
+            evidence: location.and_then(|location| location.evidence),
+            point: location.map(|location| location.point),
+            map: location.map(|location| location.map.clone()),
+        }
+    }
+}

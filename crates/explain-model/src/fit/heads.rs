@@ -1,0 +1,167 @@
+//! Fits a classifier for each head, and chooses the threshold of each yes-or-no head.
+
+use explain_base::{Progress, Result};
+use ip_omp::Stop;
+use itertools::Itertools;
+use ndarray::Array2;
+
+use super::clock::Clock;
+use crate::abstention::ABSTENTION;
+use crate::classifier::{self, Classifier, FittedClassifier, HeldOut, Problem, Ties};
+use crate::code::{Code, Stops};
+use crate::head::Head;
+use crate::methods::{Codebook, FittedCodebook};
+use crate::recipe::Purpose;
+use crate::training_set::TrainingSet;
+
+/// The probabilities from which a label may be given. Of those that do equally well the last is
+/// taken, so they are ordered by their nearness to a half.
+const THRESHOLDS: [f32; 6] = [0.2, 0.7, 0.3, 0.6, 0.4, 0.5];
+
+pub(super) struct FittedHeads {
+    pub heads: Vec<Head>,
+    /// The strength of the regularisation, if all heads have the same.
+    pub l2: Option<f64>,
+    /// For each head, its predictions of the training pictures that were held out.
+    pub held_out: Vec<Vec<HeldOut>>,
+}
+
+/// Codes the training pictures, and fits each head to its codes.
+pub(super) fn fit_heads(
+    fitted: &mut FittedCodebook,
+    training: &TrainingSet,
+    purpose: &Purpose,
+    clock: &mut Clock,
+) -> Result<FittedHeads> {
+    let (name, held_out_count) = match purpose {
+        Purpose::Prediction => ("the concepts", ABSTENTION.held_out_pictures),
+        Purpose::Comparison(name) => (name.as_str(), 0),
+    };
+
+    let codes_by_head = clock.time("coding", || fitted.training_codes(training, name))?;
+    if let Purpose::Prediction = purpose {
+        note_short_codes(&codes_by_head, training.progress);
+    }
+
+    let name = format!("the classifier on {name}");
+    let trainer = HeadTrainer { codebook: &fitted.codebook, training, name, held_out_count };
+    clock.time("classifier", || trainer.fit_all(codes_by_head))
+}
+
+fn note_short_codes(codes_by_head: &[Vec<Code>], progress: &Progress) {
+    let mut stops = Stops::default();
+    for code in codes_by_head.iter().flatten() {
+        // Running out of helpful concepts is an ordinary end, which `mean_concepts` already shows.
+        stops.add(if code.stop == Stop::NoAtomHelps { Stop::Sparsity } else { code.stop });
+    }
+    stops.note_early_ones(progress);
+}
+
+struct HeadTrainer<'a> {
+    codebook: &'a Codebook,
+    training: &'a TrainingSet<'a>,
+    /// What progress reports call the classifier.
+    name: String,
+    /// At least this many pictures are predicted while held out, if there are as many.
+    held_out_count: usize,
+}
+
+impl HeadTrainer<'_> {
+    fn fit_all(&self, codes_by_head: Vec<Vec<Code>>) -> Result<FittedHeads> {
+        let task = self.training.truth.task();
+
+        // A lone head reports its own steps. Several would flood the user, so they are counted.
+        let progress = self.training.progress;
+        let has_several = task.heads().len() > 1;
+        let stage = has_several.then(|| progress.stage("fitting the labels", task.heads().len()));
+        let head_progress = if has_several { &progress.silent() } else { progress };
+
+        let mut all = FittedHeads { heads: Vec::new(), l2: None, held_out: Vec::new() };
+        let mut penalties = Vec::new();
+        for (head, codes) in codes_by_head.into_iter().enumerate() {
+            let mut fitted = self.fit_classifier(head, codes, head_progress)?;
+            let classes = task.classes_of(head);
+            let is_yes_or_no = task.is_absence(classes.start);
+            let required_lead = is_yes_or_no.then(|| tune_threshold(&mut fitted.held_out));
+
+            all.heads.push(Head { classes, classifier: fitted.classifier, required_lead });
+            all.held_out.push(fitted.held_out);
+            penalties.push(fitted.l2);
+            if let Some(stage) = &stage {
+                stage.advance(1)?;
+            }
+        }
+
+        all.l2 = penalties.into_iter().all_equal_value().ok().flatten();
+        Ok(all)
+    }
+
+    /// Fits one head on its own atoms only, so that its cost does not grow with the other heads'
+    /// patterns. Their weights in this head are zero.
+    fn fit_classifier(
+        &self,
+        head: usize,
+        mut codes: Vec<Code>,
+        progress: &Progress,
+    ) -> Result<FittedClassifier> {
+        let atoms = self.codebook.atoms_of(head);
+        for entry in codes.iter_mut().flat_map(|code| &mut code.entries) {
+            entry.atom = atoms.partition_point(|&atom| atom < entry.atom);
+        }
+
+        let truth = self.training.truth;
+        let ties = self.codebook.ties(head).map(Ties::new);
+        let problem = Problem {
+            examples: codes.iter().zip(truth.answers(head).iter().copied()).collect(),
+            strata: self.training.strata,
+            groups: self.training.groups,
+            atoms: atoms.len(),
+            classes: truth.task().classes_per_head(),
+            ties: ties.as_ref(),
+            progress,
+        };
+
+        let settings = self.training.settings;
+        let wanted = self.held_out_count;
+        let fitted =
+            classifier::train(&problem, settings.classifier, settings.seed, &self.name, wanted)?;
+
+        let mut weights = Array2::zeros((self.codebook.len(), problem.classes));
+        for (&atom, row) in atoms.iter().zip(fitted.classifier.weights.outer_iter()) {
+            weights.row_mut(atom).assign(&row);
+        }
+        let classifier = Classifier { weights, bias: fitted.classifier.bias };
+        Ok(FittedClassifier { classifier, ..fitted })
+    }
+}
+
+/// Chooses the threshold with the best F1 score on the held-out pictures, and judges them again by
+/// it. It returns the threshold as the lead that the logit of "yes" needs.
+fn tune_threshold(held_out: &mut [HeldOut]) -> f32 {
+    let by_score = |&a: &f32, &b: &f32| half_f1(held_out, a).total_cmp(&half_f1(held_out, b));
+    let threshold = THRESHOLDS.into_iter().max_by(by_score).unwrap_or(0.5);
+
+    for picture in held_out {
+        picture.is_right = says_yes(picture, threshold) == has_label(picture);
+        picture.of_prediction =
+            if picture.is_right { picture.of_label } else { 1.0 - picture.of_label };
+    }
+    (threshold / (1.0 - threshold)).ln()
+}
+
+/// Half of the F1 score, which ranks thresholds in the same order.
+fn half_f1(held_out: &[HeldOut], threshold: f32) -> f32 {
+    let given = held_out.iter().filter(|picture| says_yes(picture, threshold));
+    let rightly_given = given.clone().filter(|picture| has_label(picture)).count();
+    let members = held_out.iter().filter(|picture| has_label(picture)).count();
+    rightly_given as f32 / (given.count() + members).max(1) as f32
+}
+
+fn has_label(picture: &HeldOut) -> bool {
+    picture.label == 1
+}
+
+fn says_yes(picture: &HeldOut, threshold: f32) -> bool {
+    let of_yes = if has_label(picture) { picture.of_label } else { 1.0 - picture.of_label };
+    of_yes > threshold
+}

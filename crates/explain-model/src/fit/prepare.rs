@@ -1,0 +1,200 @@
+//! The first stage of a fit. It learns the preprocessing, and applies that and the user's fixes to
+//! the training pictures.
+
+use std::sync::Arc;
+
+use concept_dict::ConceptDictionary;
+use explain_base::{Progress, Result, Unusable};
+
+use super::lessons::{check_lessons, embed_lesson};
+use super::subject_choice::{SubjectChoice, small_side};
+use crate::examples::Examples;
+use crate::fixes::Fixes;
+use crate::focus::{Focus, Views};
+use crate::lesson::Lesson;
+use crate::marks::learn_projection;
+use crate::preprocessing::Preprocessing;
+use crate::recipe::{Purpose, Recipe, Vocabulary};
+use crate::taught::ConceptQuality;
+use crate::training_set::TrainingSet;
+
+/// Training pictures that are ready to be coded.
+#[derive(Clone)]
+pub struct Prepared {
+    /// The steps that the pictures went through, which the model will repeat.
+    pub preprocessing: Preprocessing,
+    /// What the pictures were taken to be of, and why.
+    pub subject: SubjectChoice,
+    /// The fixed and cropped pictures, with any ignored marks still in them.
+    pub unprojected: Examples,
+    /// The lessons, with all their examples embedded.
+    pub lessons: Arc<[Lesson]>,
+    pub(super) fixed: Stage,
+    /// The cropped pictures before the user's fixes, if there are any fixes.
+    pub(super) unfixed: Option<Stage>,
+}
+
+/// The training pictures at one point of their preparation.
+#[derive(Clone)]
+pub(super) struct Stage {
+    pub examples: Examples,
+    pub views: Views,
+    pub strata: Vec<usize>,
+}
+
+/// Does all that a fit does before it chooses its words. An audit uses this to see the training
+/// pictures as a model saw them.
+pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<Prepared> {
+    check_lessons(recipe)?;
+    let encoder = recipe.encoder.as_deref();
+
+    // The subject and the marks are learnt before the other fixes. A small fix then moves no crop,
+    // and a picture that is left out can still show a mark.
+    let subject = SubjectChoice::new(examples, recipe)?;
+    let mut preprocessing = Preprocessing {
+        encoder: encoder.map(|encoder| encoder.description()),
+        tones: recipe.tones,
+        subject: subject.cropped().cloned(),
+        ..Preprocessing::default()
+    };
+    let cropped = preprocessing.apply(examples, encoder)?;
+
+    let marks = &recipe.fixes.ignore;
+    if !marks.is_empty() {
+        let encoder = encoder.ok_or(Unusable::NoMarks)?;
+        let projection = learn_projection(marks, &cropped, &preprocessing, encoder, progress)?;
+        preprocessing.projection = Some(projection);
+    }
+
+    let unprojected = recipe.fixes.apply(&cropped, progress)?;
+    if unprojected.is_empty() {
+        return Err(Unusable::Labels.into());
+    }
+    let projected = unprojected.projected(preprocessing.projection.as_ref());
+    preprocessing.small_side = small_side(&projected.pictures);
+
+    let (focus, views) = fit_focus(&projected, recipe)?;
+    preprocessing.focus = focus;
+
+    let mut unfixed = None;
+    if !recipe.fixes.is_empty() {
+        let views = preprocessing.views(&cropped.signals, views.head_count())?;
+        unfixed = Some(Stage::new(cropped, views));
+    }
+
+    let embed = |lesson| embed_lesson(lesson, &projected, &preprocessing, encoder);
+    let lessons = recipe.lessons.iter().map(embed).collect::<Result<_>>()?;
+    let fixed = Stage::new(projected, views);
+    Ok(Prepared { preprocessing, subject, unprojected, lessons, fixed, unfixed })
+}
+
+/// Gives each label's head a view of its own, if the labels have names and the pictures have
+/// regions. Otherwise all heads see the picture's embedding.
+fn fit_focus(train: &Examples, recipe: &Recipe) -> Result<(Option<Focus>, Views)> {
+    let task = train.truth.task();
+    let names: Option<Vec<String>> =
+        task.heads().map(|head| recipe.spoken_name(head).cloned()).collect();
+
+    if task.is_multi_label()
+        && let Some(names) = names
+        && let Some(encoder) = &recipe.encoder
+        && let Some(calibration) = &recipe.calibration
+    {
+        let texts = encoder.embed_texts(&names)?;
+        let (focus, views) = Focus::fit(texts.view(), calibration, &train.signals)?;
+        return Ok((Some(focus), views));
+    }
+    Ok((None, Views::shared(train.signals.clone(), task.heads().len())))
+}
+
+impl Stage {
+    fn new(examples: Examples, views: Views) -> Self {
+        Self { strata: examples.truth.strata(), examples, views }
+    }
+
+    /// The training set that has these pictures, and is otherwise like `other`.
+    pub fn in_place_of<'a>(&'a self, other: TrainingSet<'a>) -> TrainingSet<'a> {
+        TrainingSet {
+            signals: &self.examples.signals,
+            views: &self.views,
+            names: &self.examples.names,
+            truth: &self.examples.truth,
+            strata: &self.strata,
+            groups: &self.examples.groups,
+            ..other
+        }
+    }
+}
+
+impl Prepared {
+    /// The pictures that the model learns from: fixed, cropped, and without the ignored marks.
+    pub fn examples(&self) -> &Examples {
+        &self.fixed.examples
+    }
+
+    /// What each head sees of those pictures.
+    pub fn views(&self) -> &Views {
+        &self.fixed.views
+    }
+
+    /// The recipe of a model to compare with, which is fitted to the prepared
+    /// [`examples`](Self::examples) with exactly these words. It does not repeat the steps that
+    /// those pictures have been through. Progress reports call it `name`.
+    pub fn comparison(
+        &self,
+        recipe: &Recipe,
+        dictionary: Arc<ConceptDictionary>,
+        name: &str,
+    ) -> Recipe {
+        let mut settings = recipe.settings.clone();
+        settings.seen.subject = "whole".into();
+        settings.seen.names.clear();
+        // It chooses its own regularisation, since the one that suits the model may hobble it.
+        settings.classifier.l2 = None;
+
+        Recipe {
+            settings,
+            vocabulary: Vocabulary::exactly(dictionary),
+            lessons: self.lessons.clone(),
+            fixes: Fixes::default(),
+            may_crop: false,
+            purpose: Purpose::Comparison(name.into()),
+            ..recipe.clone()
+        }
+    }
+
+    /// Learns one lesson from these pictures. It returns how well the concept is recognised, and the
+    /// rows of the `count` pictures without an answer that it is least sure of.
+    pub fn try_lesson(
+        &self,
+        lesson: &Lesson,
+        recipe: &Recipe,
+        count: usize,
+    ) -> Result<(ConceptQuality, Vec<usize>)> {
+        let encoder = recipe.encoder.as_deref();
+        let lesson = embed_lesson(lesson, self.examples(), &self.preprocessing, encoder)?;
+        Ok(lesson.learn_alone(&self.training_set(recipe, &Progress::default()), count))
+    }
+
+    pub(super) fn training_set<'a>(
+        &'a self,
+        recipe: &'a Recipe,
+        progress: &'a Progress,
+    ) -> TrainingSet<'a> {
+        let examples = self.examples();
+        TrainingSet {
+            signals: &examples.signals,
+            views: &self.fixed.views,
+            names: &examples.names,
+            truth: &examples.truth,
+            strata: &self.fixed.strata,
+            groups: &examples.groups,
+            lessons: &self.lessons,
+            only_taught: recipe.only_taught,
+            calibration: recipe.calibration.as_deref(),
+            settings: &recipe.settings,
+            progress,
+            unfixed: None,
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The stages of a fit: preprocessing → vocabulary → codebook → heads → cautions.
+
+use std::sync::Arc;
+
+use concept_dict::ConceptDictionary;
+use explain_base::{Progress, Result};
+use explain_numeric::{Splitter, near_groups};
+
+use super::clock::Clock;
+use super::heads::{FittedHeads, fit_heads};
+use super::prepare::{Prepared, Stage, prepare};
+use super::vocabulary::choose_words;
+use crate::abstention::Abstention;
+use crate::examples::Examples;
+use crate::methods::{Anchor, Codebook, FittedCodebook};
+use crate::model::Model;
+use crate::novelty::NoveltyDetector;
+use crate::recipe::{Purpose, Recipe};
+use crate::training_set::TrainingSet;
+
+/// A model, with what its fit found out along the way.
+pub struct Fitted {
+    /// The model.
+    pub model: Model,
+    /// The training pictures as the model saw them.
+    pub prepared: Prepared,
+    /// The model's words, with their embeddings before any anchoring.
+    pub dictionary: Arc<ConceptDictionary>,
+    /// For each concept, the rows of the prepared pictures that stand for it. It is empty if no
+    /// concept has any.
+    pub anchors: Vec<Anchor>,
+    /// How long each stage took.
+    pub clock: Clock,
+}
+
+/// Learns a model from examples, as the encoder gave them.
+///
+/// Everything that depends on pictures is learnt here, and from these pictures alone: the subject,
+/// the projection that ignores marks, the vocabulary, the atoms, the classifiers and the thresholds.
+pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<Fitted> {
+    let mut clock = Clock::default();
+    let prepared = clock.time("embedding", || prepare(examples, recipe, progress))?;
+    let dictionary = clock.time("embedding", || choose_words(&prepared, recipe, progress))?;
+
+    let (model, anchors) = with_training_set(&prepared, recipe, progress, |training| {
+        let fit_codebook = || Codebook::fit(recipe.method, training, dictionary.atoms());
+        let mut codebook = clock.time("anchoring", fit_codebook)?;
+        let heads = fit_heads(&mut codebook, training, &recipe.purpose, &mut clock)?;
+
+        let model = assemble(&prepared, &dictionary, &codebook, heads, training, &recipe.purpose);
+        Ok((model, codebook.anchors))
+    })?;
+    Ok(Fitted { model, prepared, dictionary, anchors, clock })
+}
+
+/// Passes `use_model` the model that [`fit`] would give at each of these sparsities, in turn. The
+/// stages that do not depend on the sparsity run only once.
+pub fn fit_each_sparsity(
+    examples: &Examples,
+    recipe: &Recipe,
+    sparsities: &[usize],
+    progress: &Progress,
+    mut use_model: impl FnMut(usize, Model) -> Result<()>,
+) -> Result<()> {
+    let prepared = prepare(examples, recipe, progress)?;
+    let dictionary = choose_words(&prepared, recipe, progress)?;
+
+    with_training_set(&prepared, recipe, progress, |training| {
+        let mut reusable: Option<FittedCodebook> = None;
+        for &sparsity in sparsities {
+            let mut settings = recipe.settings.clone();
+            settings.coding.sparsity = sparsity;
+            let training = &TrainingSet { settings: &settings, ..*training };
+
+            let mut codebook = match &reusable {
+                Some(codebook) => codebook.clone(),
+                None => Codebook::fit(recipe.method, training, dictionary.atoms())?,
+            };
+            codebook.codebook.settings = settings.coding;
+            // A method that codes the training pictures while it is fitted must be fitted again.
+            if codebook.method_codes.is_none() {
+                reusable = Some(codebook.clone());
+            }
+
+            let purpose = &recipe.purpose;
+            let heads = fit_heads(&mut codebook, training, purpose, &mut Clock::default())?;
+            use_model(sparsity, assemble(&prepared, &dictionary, &codebook, heads, training, purpose))?;
+        }
+        Ok(())
+    })
+}
+
+/// Calls `work` with the training set of the prepared pictures, which borrows from this function.
+fn with_training_set<T>(
+    prepared: &Prepared,
+    recipe: &Recipe,
+    progress: &Progress,
+    work: impl FnOnce(&TrainingSet) -> Result<T>,
+) -> Result<T> {
+    let groups = groups_to_hold_out(&prepared.fixed, &recipe.purpose);
+    let training = TrainingSet { groups: &groups, ..prepared.training_set(recipe, progress) };
+    let Some(unfixed) = &prepared.unfixed else { return work(&training) };
+
+    let groups = groups_to_hold_out(unfixed, &recipe.purpose);
+    let unfixed = TrainingSet { groups: &groups, ..unfixed.in_place_of(training) };
+    work(&TrainingSet { unfixed: Some(&unfixed), ..training })
+}
+
+/// The groups that validation keeps whole. Near-duplicates join the declared groups, since they
+/// would flatter every probability and promise. A comparison reports none of those.
+fn groups_to_hold_out(stage: &Stage, purpose: &Purpose) -> Vec<usize> {
+    let examples = &stage.examples;
+    match purpose {
+        Purpose::Comparison(_) => examples.groups.clone(),
+        Purpose::Prediction => {
+            let declared = Splitter { labels: &stage.strata, groups: &examples.groups };
+            near_groups(examples.signals.whole().embeddings.view(), declared)
+        }
+    }
+}
+
+/// Puts the parts together, and adds what a model needs in order to be cautious about new pictures.
+fn assemble(
+    prepared: &Prepared,
+    dictionary: &ConceptDictionary,
+    codebook: &FittedCodebook,
+    heads: FittedHeads,
+    training: &TrainingSet,
+    purpose: &Purpose,
+) -> Model {
+    let task = training.truth.task();
+    let mut model = Model {
+        task: task.clone(),
+        concepts: [dictionary.concepts(), &codebook.texts].concat(),
+        preprocessing: prepared.preprocessing.clone(),
+        codebook: codebook.codebook.clone(),
+        heads: heads.heads,
+        l2: heads.l2,
+        novelty: None,
+        abstention: Abstention::default(),
+        file_hash: None,
+    };
+
+    if let Purpose::Prediction = purpose {
+        let embeddings = training.signals.embeddings.view();
+        let seed = training.settings.seed;
+        model.novelty = NoveltyDetector::fit(embeddings, training.splitter(), seed);
+        model.abstention = Abstention::fit(&heads.held_out, task, training.groups);
+    }
+    model
+}

@@ -1,0 +1,241 @@
+//! A trained model: all that a prediction needs, apart from the encoder's weights.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use concept_dict::ConceptList;
+use explain_base::{Error, Result};
+use image_sets::Picture;
+
+use crate::abstention::Abstention;
+use crate::code::Code;
+use crate::explanation::{ConceptKind, Explanation};
+use crate::head::Head;
+use crate::methods::{Codebook, MethodName, named_pattern};
+use crate::novelty::NoveltyDetector;
+use crate::preprocessing::Preprocessing;
+use crate::task::Task;
+use crate::taught::ConceptQuality;
+
+/// Concepts, a method that writes a picture as a few of them, and heads that classify the result.
+#[derive(Debug, Clone)]
+pub struct Model {
+    pub(crate) task: Arc<Task>,
+    /// A text for each atom: the words, then the taught concepts, then the patterns.
+    pub(crate) concepts: Vec<String>,
+    pub(crate) preprocessing: Preprocessing,
+    pub(crate) codebook: Codebook,
+    pub(crate) heads: Vec<Head>,
+    pub(crate) l2: Option<f64>,
+    pub(crate) novelty: Option<NoveltyDetector>,
+    pub(crate) abstention: Abstention,
+    /// The hash of the file that it was read from.
+    pub(crate) file_hash: Option<u64>,
+}
+
+impl Model {
+    /// What it predicts.
+    pub fn task(&self) -> &Arc<Task> {
+        &self.task
+    }
+
+    /// The names of its classes. With several labels, they are "not X" and "X" for each label.
+    pub fn classes(&self) -> &[String] {
+        self.task.classes()
+    }
+
+    /// The labels, if a picture may have several.
+    pub fn labels(&self) -> Option<Vec<String>> {
+        self.task.is_multi_label().then(|| self.task.names())
+    }
+
+    /// Its heads: one for all classes, or a yes-or-no head for each label.
+    pub fn heads(&self) -> &[Head] {
+        &self.heads
+    }
+
+    /// The head that decides on a class.
+    pub fn head_of(&self, class: usize) -> &Head {
+        &self.heads[self.task.head_of(class)]
+    }
+
+    /// The concepts that explanations draw on: the words, then any taught concepts and patterns.
+    pub fn concepts(&self) -> &[String] {
+        &self.concepts
+    }
+
+    /// The concepts that come from its vocabulary.
+    pub fn words(&self) -> &[String] {
+        &self.concepts[..self.codebook.method.words()]
+    }
+
+    /// The indices of the taught concepts.
+    pub fn taught_atoms(&self) -> Range<usize> {
+        self.codebook.taught_atoms()
+    }
+
+    /// How well each taught concept is recognised, in the order of
+    /// [`taught_atoms`](Self::taught_atoms).
+    pub fn concept_quality(&self) -> &[ConceptQuality] {
+        self.codebook.taught.quality()
+    }
+
+    /// The index of the first pattern. All concepts from there on are patterns.
+    pub fn first_pattern(&self) -> usize {
+        self.taught_atoms().end
+    }
+
+    /// Whether the concept at this index is a word, a taught concept or a pattern.
+    pub fn kind_of(&self, atom: usize) -> ConceptKind {
+        if atom < self.words().len() {
+            ConceptKind::Word
+        } else if atom < self.first_pattern() {
+            ConceptKind::Taught
+        } else {
+            ConceptKind::Pattern
+        }
+    }
+
+    /// The number, from 1, of the pattern at this index. A concept of another kind has none.
+    pub fn pattern_number(&self, atom: usize) -> Option<usize> {
+        Some(atom.checked_sub(self.first_pattern())? + 1)
+    }
+
+    /// The index of the pattern with this number.
+    pub fn pattern_atom(&self, number: usize) -> Result<usize> {
+        let count = self.concepts.len() - self.first_pattern();
+        if !(1..=count).contains(&number) {
+            let problem = format!("there is no pattern {number}; this model has {count}");
+            return Err(Error::Config(problem));
+        }
+        Ok(self.first_pattern() + number - 1)
+    }
+
+    /// Returns the model with a name for a pattern. Explanations mark the name as a user's.
+    pub fn with_pattern_name(&self, number: usize, name: &str) -> Result<Self> {
+        let atom = self.pattern_atom(number)?;
+        let tidied = ConceptList::new([name])?;
+
+        let mut model = Self { file_hash: None, ..self.clone() };
+        model.concepts[atom] = named_pattern(number, &tidied.concepts()[0]);
+        Ok(model)
+    }
+
+    /// The method that writes a picture as concepts.
+    pub fn method(&self) -> MethodName {
+        self.codebook.name
+    }
+
+    /// Whether it names only the words that it finds in a picture's regions. Another model's words
+    /// say what the whole picture resembles.
+    pub fn sees(&self) -> bool {
+        self.method().needs_regions
+    }
+
+    /// Whether its maps need regions that were traced back to the picture's patches.
+    pub fn needs_traces(&self) -> bool {
+        self.codebook.method.needs_traces()
+    }
+
+    /// The length of an embedding.
+    pub fn dimensions(&self) -> usize {
+        self.codebook.method.atoms().ncols()
+    }
+
+    /// The strength of the heads' L2 regularisation, if they have one and it is the same for all.
+    pub fn l2(&self) -> Option<f64> {
+        self.l2
+    }
+
+    /// The steps that a picture goes through before it is coded.
+    pub fn preprocessing(&self) -> &Preprocessing {
+        &self.preprocessing
+    }
+
+    /// Returns the pictures as this model reads them, with the range of values that its training
+    /// pictures had.
+    pub fn adapt(&self, pictures: &[Picture]) -> Vec<Picture> {
+        let tones = self.preprocessing.tones;
+        pictures.iter().map(|picture| picture.clone().with_tones(tones)).collect()
+    }
+
+    /// Whether it can tell a picture that is unlike its training pictures.
+    pub fn knows_novelty(&self) -> bool {
+        self.novelty.is_some()
+    }
+
+    /// Whether it can also rank that picture among its training pictures.
+    pub(crate) fn has_novelty_scale(&self) -> bool {
+        self.novelty.as_ref().is_some_and(NoveltyDetector::has_scale)
+    }
+
+    /// What it knows about when to ask for a review.
+    pub fn abstention(&self) -> &Abstention {
+        &self.abstention
+    }
+
+    /// The probability of each of its [classes](Self::classes), for a picture that it has explained.
+    pub fn class_probabilities(&self, why: &Explanation) -> Vec<f32> {
+        let mut probabilities = vec![0.0; self.classes().len()];
+        for answer in why.answers() {
+            // The caller may have built the explanation, so it is not trusted to fit this model.
+            let Some(head) = self.heads.get(answer.head()) else { continue };
+            let mut code = answer.code();
+            code.entries.retain(|entry| entry.atom < self.concepts.len());
+
+            for (class, probability) in head.classes().zip(head.probabilities(&code)) {
+                probabilities[class] = probability;
+            }
+        }
+        probabilities
+    }
+
+    /// The probability of each class, or of each label if there are several, for a picture that it
+    /// has explained.
+    pub fn probabilities(&self, why: &Explanation) -> Vec<f32> {
+        explain_numeric::select(&self.class_probabilities(why), &self.task.named_classes())
+    }
+
+    /// Whether a picture must be reviewed so that the share `recall` of `class` is caught.
+    pub fn might_miss(&self, class: usize, recall: f64, why: &Explanation) -> bool {
+        let answer = why.answers().get(self.task.head_of(class));
+        if answer.is_some_and(|answer| answer.prediction == self.classes()[class]) {
+            return false;
+        }
+
+        let Some(threshold) = self.abstention.recall_threshold(class, recall) else { return true };
+        why.unfamiliar == Some(true) || self.class_probabilities(why)[class] >= threshold
+    }
+
+    /// A value for each concept, for a picture that it has explained. That is the coefficient, or
+    /// the evidence for a taught concept. With several labels, it is the largest coefficient among
+    /// the labels that the picture gets.
+    pub fn code_row(&self, why: &Explanation) -> Vec<f32> {
+        let mut row = vec![0.0_f32; self.concepts.len()];
+
+        let predictions = why.predictions.as_deref().unwrap_or(std::slice::from_ref(why));
+        for concept in predictions.iter().flat_map(|prediction| &prediction.concepts) {
+            if let Some(value) = row.get_mut(concept.atom)
+                && value.abs() < concept.coefficient.abs()
+            {
+                *value = concept.coefficient;
+            }
+        }
+
+        for atom in self.taught_atoms() {
+            row[atom] = why.evidence.get(&self.concepts[atom]).copied().unwrap_or(0.0);
+        }
+        row
+    }
+
+    /// The code as it was when only its first `steps` concepts had been chosen.
+    pub fn code_so_far(&self, code: &Code, steps: usize) -> Result<Code> {
+        self.codebook.code_so_far(code, steps)
+    }
+
+    /// The share of an embedding that is left unexplained once the coefficients of the `fitted` code
+    /// are `changed`, if that follows from the codes alone.
+    pub fn unexplained_by(&self, changed: &Code, fitted: &Code) -> Option<f32> {
+        self.codebook.unexplained_by(changed, fitted)
+    }
+}
