@@ -37,7 +37,8 @@ impl fmt::Display for Explanation {
 }
 
 fn headline(why: &Explanation) -> String {
-    let mut line = format!("{}: {} ({})", why.image, why.prediction, chance(why.probability.into()));
+    let mut line =
+        format!("{}: {} ({})", why.image, why.prediction, chance(why.probability.into()));
     if let Some(label) = &why.label
         && *label != why.prediction
     {
@@ -53,7 +54,8 @@ fn remarks(why: &Explanation) -> Vec<String> {
     if why.edges != WHOLE {
         let [left, top, right, bottom] = why.edges.map(|edge| 100.0 * edge);
         remarks.push(format!(
-            "It looked from {left:.0} to {right:.0}% across, and from {top:.0} to {bottom:.0}% down."
+            "It looked from {left:.0} to {right:.0}% across, and from {top:.0} to {bottom:.0}% \
+             down."
         ));
     }
     if why.unfamiliar == Some(true) {

@@ -51,8 +51,8 @@ impl Model {
         self.explain_signals(&signals, &names, Detail::Full, progress)
     }
 
-    /// Explains pictures that have been through [`Preprocessing::crop`](crate::Preprocessing::crop),
-    /// and returns one explanation for each.
+    /// Explains pictures that have been through
+    /// [`Preprocessing::crop`](crate::Preprocessing::crop), and returns one explanation for each.
     pub fn explain_signals(
         &self,
         cropped: &Signals,

@@ -125,8 +125,8 @@ impl Focus {
         Ok(self.centre(pictures, &self.pool(pictures)?))
     }
 
-    /// For each picture, returns a unit row per head: the weighted mean of the regions that resemble
-    /// the head's label, mixed with the whole picture.
+    /// For each picture, returns a unit row per head: the weighted mean of the regions that
+    /// resemble the head's label, mixed with the whole picture.
     fn pool(&self, pictures: &Signals) -> Result<Vec<Array2<f32>>> {
         let picture_count = pictures.embeddings.nrows();
         if picture_count * self.directions.nrows() > PARAMS.max_views {

@@ -133,7 +133,8 @@ impl Head {
             self.removals_to_lose(code, class, rival, margin)
         });
         // Of equally small flips, the one that loses by most wins.
-        let (atoms, _) = flips.min_by(|a, b| a.0.len().cmp(&b.0.len()).then(a.1.total_cmp(&b.1)))?;
+        let (atoms, _) =
+            flips.min_by(|a, b| a.0.len().cmp(&b.0.len()).then(a.1.total_cmp(&b.1)))?;
 
         let mut without = code.clone();
         without.entries.retain(|entry| !atoms.contains(&entry.atom));

@@ -58,8 +58,8 @@ pub use self::examples::Examples;
 pub use self::explaining::Detail;
 pub use self::explanation::{ClassProbability, ConceptContribution, ConceptKind, Explanation};
 pub use self::fit::{
-    Clock, Fitted, Prepared, Rejection, SubjectChoice, VocabularyReview, choose_words, fit, fit_each_sparsity,
-    prepare, sample_sightings,
+    Clock, Fitted, Prepared, Rejection, SubjectChoice, VocabularyReview, choose_words, fit,
+    fit_each_sparsity, prepare, sample_sightings,
 };
 pub use self::fixes::{Fixes, IgnoredMark, MarkBox, MarkLocation};
 pub use self::focus::Views;

@@ -174,7 +174,8 @@ impl Model {
         &self.abstention
     }
 
-    /// The probability of each of its [classes](Self::classes), for a picture that it has explained.
+    /// The probability of each of its [classes](Self::classes), for a picture that it has
+    /// explained.
     pub fn class_probabilities(&self, why: &Explanation) -> Vec<f32> {
         let mut probabilities = vec![0.0; self.classes().len()];
         for answer in why.answers() {
@@ -233,8 +234,8 @@ impl Model {
         self.codebook.code_so_far(code, steps)
     }
 
-    /// The share of an embedding that is left unexplained once the coefficients of the `fitted` code
-    /// are `changed`, if that follows from the codes alone.
+    /// The share of an embedding that is left unexplained once the coefficients of the `fitted`
+    /// code are `changed`, if that follows from the codes alone.
     pub fn unexplained_by(&self, changed: &Code, fitted: &Code) -> Option<f32> {
         self.codebook.unexplained_by(changed, fitted)
     }

@@ -69,8 +69,8 @@ impl Vocabulary {
 /// What a model will be used for.
 #[derive(Clone)]
 pub enum Purpose {
-    /// It will judge new pictures, so it also learns to tell unfamiliar pictures and when to ask for
-    /// a review.
+    /// It will judge new pictures, so it also learns to tell unfamiliar pictures and when to ask
+    /// for a review.
     Prediction,
     /// Only its accuracy is wanted, as a baseline. Progress reports call it by this name.
     Comparison(String),

@@ -8,8 +8,8 @@ use explain_numeric::{Spread, accept_row, keep_rows, select};
 use image_sets::{Edges, WHOLE};
 use ndarray::{ArcArray2, ArrayView2, Axis};
 
-/// The fewest pictures that a mean in a model may be taken over, unless a class has no more. A model
-/// is handed to other people, and a mean of fewer pictures would give those pictures away.
+/// The fewest pictures that a mean in a model may be taken over, unless a class has no more. A
+/// model is handed to other people, and a mean of fewer pictures would give those pictures away.
 pub const FEWEST_AVERAGED: usize = 5;
 
 /// The most directions in which the spread within classes is measured.
@@ -69,7 +69,8 @@ impl Signals {
     /// Rows are scaled to unit length, and those that have it already keep their exact values.
     pub fn checked(rows: ArrayView2<f32>, dimensions: usize) -> Result<Self> {
         if rows.ncols() != dimensions {
-            let error = ip_omp::Error::DimensionMismatch { atoms: dimensions, signals: rows.ncols() };
+            let error =
+                ip_omp::Error::DimensionMismatch { atoms: dimensions, signals: rows.ncols() };
             return Err(error.into());
         }
 
@@ -109,7 +110,8 @@ impl Signals {
         Self::new(embeddings, regions)
     }
 
-    /// Keeps only these rows, which must ascend. They are moved in place, unless a clone shares them.
+    /// Keeps only these rows, which must ascend. They are moved in place, unless a clone shares
+    /// them.
     pub fn keep(self, kept: &[usize]) -> Self {
         let embeddings = match self.embeddings.try_into_owned_nocopy() {
             Ok(unshared) => keep_rows(unshared, kept),

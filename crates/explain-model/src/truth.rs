@@ -24,9 +24,8 @@ impl Truth {
 
     /// Makes the truth of a multi-label task. Each picture has a set of indices in `labels`.
     pub fn multi_label(labels: &[String], sets: &[Vec<usize>]) -> Self {
-        let answers_for = |label: usize| {
-            sets.iter().map(|set| usize::from(set.contains(&label))).collect()
-        };
+        let answers_for =
+            |label: usize| sets.iter().map(|set| usize::from(set.contains(&label))).collect();
         let answers = (0..labels.len()).map(answers_for).collect();
         Self { task: Task::multi_label(labels).into(), answers }
     }

@@ -1,23 +1,37 @@
-//! Test accuracy against sparsity, for every method.
+//! The sweep: test accuracy against sparsity, for every method.
 
 use std::path::PathBuf;
 
-use ip_omp::{Coder, Dictionary};
-use ndarray::ArrayView2;
+use explain_base::files::digest;
+use explain_base::output::Destination;
+use explain_base::{Result, Stage};
+use explain_model::{Detail, MethodName, Recipe, fit_each_sparsity};
+use explain_run::{ComparisonSplit, Config, Context, Inputs, Tally};
+use explain_web::plot::{Look, Plot, Point, Scale, Stroke};
+use ip_omp::Rule;
 use serde::Serialize;
 
-use super::results::Results;
-use crate::evaluation::{counted_rows, linear_probe, zero_shot};
-use crate::files::digest;
-use crate::model::{
-    Classifier, Code, Codebook, CodingSettings, MethodName, Settings, TrainingSet, fit_classifier,
-};
-use crate::numeric::{mean, parallel, random_atoms, share, wilson};
-use crate::run::Prepared;
-use crate::views::plot::{Look, Plot, Point, Scale, Stroke};
-use crate::{Config, Context, Destination, MethodScore, Result, Rule};
+use crate::results::Results;
 
-#[derive(Default, Serialize)]
+/// A method that learns patterns is fitted afresh at each sparsity, which is slow. So it is tried
+/// at each sparsity up to this one, and from there on only at multiples of `COARSE_STEP`.
+const LAST_FINE_SPARSITY: usize = 3;
+const COARSE_STEP: usize = 5;
+
+/// One line of the plot.
+struct Curve {
+    name: &'static str,
+    method: MethodName,
+    rule: Rule,
+    /// Whether random atoms replace the words.
+    is_random: bool,
+    sparsities: Vec<usize>,
+    /// The results at each of those sparsities.
+    tallies: Vec<Tally>,
+}
+
+/// One row of the table. A classifier that uses no concepts has no sparsity.
+#[derive(Serialize)]
 struct Row {
     method: &'static str,
     sparsity: Option<usize>,
@@ -26,152 +40,183 @@ struct Row {
     accuracy_high: f64,
     mean_concepts: Option<f64>,
     concept_precision: Option<f64>,
+    /// Only a multi-label task has this column.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mean_average_precision: Option<Option<f64>>,
 }
 
-impl Row {
-    fn new(method: &'static str, accuracy: f64, prepared: &Prepared) -> Self {
-        let [accuracy_low, accuracy_high] = wilson(accuracy, prepared.inputs.dataset.test.len());
-        Self { method, accuracy, accuracy_low, accuracy_high, ..Self::default() }
-    }
-}
-
-/// Sweeps the sparsity from 1 to `most`, writes the table, the plot and a page, and returns the page's path.
+/// Sweeps the sparsity from 1 to `max_sparsity`. It writes a table, a plot and a page, and returns
+/// the page's path. In a cross-validation, each point pools all the folds.
 pub fn reproduce_accuracy(
     config: &Config,
-    most: usize,
+    max_sparsity: usize,
     destination: &Destination,
     context: &Context,
 ) -> Result<PathBuf> {
-    let results = Results { destination, name: "accuracy", made_from: digest((config, most)) };
+    let made_from = digest((config, max_sparsity));
+    let results = Results { destination, name: "accuracy", made_from };
     results.check(["accuracy".into()], &config.inputs())?;
-    let (mut config, grounded) = (config.clone(), MethodName::default_for(false));
-    let method = config.coding.method.filter(|method| !method.needs_regions).unwrap_or(grounded);
-    (config.coding.method, config.classifier.l2) = (None, None);
-    let mut prepared = Prepared::new(&config, context)?;
-    // Of several folds, the sweep tests on the first.
-    let first = prepared.inputs.dataset.parts().next().map(|(_, part)| part);
-    prepared.inputs.dataset = first.unwrap_or(prepared.inputs.dataset);
-    let dataset = &mut prepared.inputs.dataset;
-    dataset.test =
-        dataset.test.subset(&counted_rows(&dataset.leaks(), config.data.official().is_some()));
-    let prepared = &prepared;
-    let (dataset, concepts) = (&prepared.inputs.dataset, prepared.inputs.dictionary.atoms());
-    let random = random_atoms(concepts.dim(), config.seed);
-    let mut curves = vec![
-        ("grounded", grounded, Rule::IpOmp, concepts),
-        ("ip-omp", MethodName::PAPER, Rule::IpOmp, concepts),
-        ("omp", MethodName::PAPER, Rule::Omp, concepts),
-        ("random dictionary", method, Rule::IpOmp, random.view()),
-    ];
-    let default = prepared.inputs.method.name;
-    if default.needs_regions {
-        curves.insert(0, (default.name, default, Rule::IpOmp, concepts));
+
+    // The sweep includes the best method that the data allows, whichever the config names.
+    let mut with_default_method = config.clone();
+    with_default_method.coding.method = None;
+    let inputs = Inputs::load(&with_default_method, context)?;
+
+    let named = config.coding.method.filter(|method| !method.needs_regions);
+    let random_method = named.unwrap_or(MethodName::default_for(false));
+    let rows = sweep(curves(inputs.recipe.method, random_method, max_sparsity), &inputs)?;
+
+    let about = format!(
+        "{}. The random dictionary is coded by the {} method.",
+        inputs.fixed.description, random_method.name
+    );
+    results.save(&about, &rows, &[plot(&rows, max_sparsity)])
+}
+
+fn curves(best_method: MethodName, random_method: MethodName, max_sparsity: usize) -> Vec<Curve> {
+    let curve = |name, method, rule| Curve::new(name, method, rule, max_sparsity);
+
+    let mut curves = Vec::new();
+    if best_method.needs_regions {
+        curves.push(curve(best_method.name, best_method, Rule::IpOmp));
     }
-    let points = curves.iter().map(|curve| sparsities(curve.1, most).count()).sum();
-    let (stage, mut rows) = (context.stage("sweeping the sparsity", points), Vec::new());
-    for (name, method, rule, atoms) in curves {
-        let coding = CodingSettings { rule, sparsity: most, tolerance: None };
-        let (mut settings, advance) =
-            (Settings { coding, ..config.settings() }, || stage.advance(1));
-        if method.needs_regions {
-            // It stands for our defaults, even in a config with the paper's recipe.
-            settings.classifier = Default::default();
+    curves.push(curve("grounded", MethodName::default_for(false), Rule::IpOmp));
+    curves.push(curve("ip-omp", MethodName::PAPER, Rule::IpOmp));
+    curves.push(curve("omp", MethodName::PAPER, Rule::Omp));
+    curves
+        .push(Curve { is_random: true, ..curve("random dictionary", random_method, Rule::IpOmp) });
+    curves
+}
+
+/// Measures each curve and the two classifiers without concepts, on every fold.
+fn sweep(mut curves: Vec<Curve>, inputs: &Inputs) -> Result<Vec<Row>> {
+    let point_count: usize = curves.iter().map(|curve| curve.sparsities.len()).sum();
+    let stage =
+        inputs.context.stage("sweeping the sparsity", point_count * inputs.dataset.part_count());
+
+    let mut probe = Tally::default();
+    let mut zero_shot = Some(Tally::default());
+    for split in ComparisonSplit::each(inputs) {
+        let split = split?;
+        for curve in &mut curves {
+            curve.add(&split, inputs, &stage)?;
         }
+        split.add_probe(&mut probe, &inputs.context)?;
+        zero_shot.take_if(|tally| !split.add_zero_shot(tally));
+    }
+
+    let is_multi_label = inputs.dataset.task().is_multi_label();
+    let mut rows = Vec::new();
+    for curve in &curves {
+        for (&sparsity, tally) in curve.sparsities.iter().zip(&curve.tallies) {
+            rows.push(Row::new(curve.name, Some(sparsity), tally, is_multi_label));
+        }
+    }
+    rows.push(Row::new("linear probe", None, &probe, is_multi_label));
+    rows.extend(zero_shot.map(|tally| Row::new("zero-shot", None, &tally, is_multi_label)));
+    Ok(rows)
+}
+
+impl Curve {
+    fn new(name: &'static str, method: MethodName, rule: Rule, max_sparsity: usize) -> Self {
+        let is_tried = |&sparsity: &usize| {
+            !method.needs_regions
+                || sparsity <= LAST_FINE_SPARSITY
+                || sparsity.is_multiple_of(COARSE_STEP)
+                || sparsity == max_sparsity
+        };
+        let sparsities = Vec::from_iter((1..=max_sparsity).filter(is_tried));
+        let tallies = sparsities.iter().map(|_| Tally::default()).collect();
+        Self { name, method, rule, is_random: false, sparsities, tallies }
+    }
+
+    /// Fits and tests a model at each sparsity, on one split.
+    fn add(&mut self, split: &ComparisonSplit, inputs: &Inputs, stage: &Stage) -> Result<()> {
+        let recipe = self.recipe(split)?;
+
+        // Only a method that looks at regions would crop the pictures in a run of its own.
+        let [train, test] = [split.train(), &split.test].map(|examples| {
+            if self.method.needs_regions { examples.clone() } else { examples.whole() }
+        });
+
         // Hundreds of short fits would drown the sweep's own progress.
-        rows.extend(sweep(prepared, (name, method, atoms), &settings, &context.silent(), advance)?);
+        let silent = &inputs.context.silent();
+        let mut tallies = self.tallies.iter_mut();
+        fit_each_sparsity(&train, &recipe, &self.sparsities, silent, |model| {
+            let trials = ComparisonSplit::trials(model, &test, Detail::Full, silent)?;
+            if let Some(tally) = tallies.next() {
+                tally.add(&trials, inputs.relevance.as_ref());
+            }
+            stage.advance(1)
+        })
     }
-    for (name, accuracy) in [
-        (
-            "linear probe",
-            linear_probe(dataset, config.seed, context).map(|hits| share(hits.into_iter())),
-        ),
-        ("zero-shot", zero_shot(dataset)),
-    ] {
-        rows.extend(accuracy.map(|accuracy| Row::new(name, accuracy, prepared)));
-    }
-    let (data, method) = (&dataset.description, method.name);
-    let about = format!("{data}. The random dictionary is coded by the {method} method.");
-    results.save(&about, &rows, &[plot(&rows, most)])
-}
 
-/// A method that learns patterns is fitted anew at each sparsity, so it visits fewer.
-fn sparsities(method: MethodName, most: usize) -> impl Iterator<Item = usize> {
-    (1..=most).filter(move |&at| !method.needs_regions || at <= 3 || at % 5 == 0 || at == most)
-}
-
-fn sweep(
-    prepared @ Prepared { inputs, relevance, .. }: &Prepared,
-    (name, method, atoms): (&'static str, MethodName, ArrayView2<f32>),
-    settings: &Settings,
-    context: &Context,
-    advance: impl Fn() -> Result<()>,
-) -> Result<Vec<Row>> {
-    let splits @ [train, test] = &[&inputs.dataset.train, &inputs.dataset.test]
-        .map(|split| if method.needs_regions { split.clone() } else { split.whole() });
-    if inputs.dataset.labels.is_some() {
-        return Err(crate::Unusable::SeveralLabels("this sweep").into());
-    }
-    let training = TrainingSet {
-        settings,
-        context,
-        lessons: &[],
-        only_taught: false,
-        ..inputs.training_set(train)
-    };
-    let fit_once = || Codebook::fit(method, &training, atoms).map(|(codebook, _)| codebook);
-    let shared = (!method.needs_regions).then(fit_once).transpose()?;
-    // One pursuit holds the code at every sparsity, unless a gate makes it depend on the sparsity.
-    let mut paths = Vec::new();
-    for split in splits.iter().filter(|_| method.name == MethodName::PAPER.name) {
-        let coder = Coder::new(Dictionary::new(atoms)?, settings.coding.pursuit())?;
-        paths.push(coder.code(split.signals.embeddings.view())?);
-    }
-    let point = |sparsity| {
-        let coding = CodingSettings { sparsity, ..settings.coding };
-        let training =
-            TrainingSet { settings: &Settings { coding, ..settings.clone() }, ..training };
-        let (codebook, learned) = match &shared {
-            Some(shared) => (Codebook { settings: coding, ..shared.clone() }, None),
-            None => Codebook::fit(method, &training, atoms)
-                .map(|(codebook, learned)| (codebook, learned.codes))?,
+    fn recipe(&self, split: &ComparisonSplit) -> Result<Recipe> {
+        let mut recipe = if self.is_random {
+            split.random_recipe(self.method)?
+        } else {
+            split.recipe(self.method, self.name)
         };
-        let codes = |split: usize, classifier: Option<&Classifier>| match paths.get(split) {
-            Some(paths) => Ok(parallel::map(paths, |path| Code::from_path(path, sparsity))),
-            None => codebook.code(&splits[split].signals, classifier, &|_| context.go_on()),
-        };
-        let learned = learned.map_or_else(|| codes(0, None), Ok)?;
-        let classifier = fit_classifier(&training, &codebook, &learned, name, 0)?.classifier;
-        let tested = codes(1, Some(&classifier))?;
-        let MethodScore { accuracy, concept_precision } =
-            MethodScore::of(&tested, &test.labels, &classifier, relevance.as_ref());
-        let mean_concepts = Some(mean(tested.iter().map(|code| code.entries.len() as f64)));
-        advance()?;
-        let row = Row::new(name, accuracy, prepared);
-        Ok(Row { sparsity: Some(sparsity), mean_concepts, concept_precision, ..row })
-    };
-    sparsities(method, settings.coding.sparsity).map(point).collect()
+
+        recipe.settings.coding.rule = self.rule;
+        recipe.settings.coding.tolerance = None;
+        if self.method.needs_regions {
+            // This curve stands for our defaults, even if the config has the paper's classifier.
+            recipe.settings.classifier = Default::default();
+        }
+        Ok(recipe)
+    }
 }
 
-fn plot(rows: &[Row], most: usize) -> Plot {
-    let (title, labels) = ("Accuracy against sparsity".into(), ["Sparsity", "Test accuracy"]);
-    let mut plot = Plot::new("accuracy".into(), title, labels, Scale::FittedShare);
+impl Row {
+    fn new(
+        method: &'static str,
+        sparsity: Option<usize>,
+        tally: &Tally,
+        is_multi_label: bool,
+    ) -> Self {
+        let [accuracy_low, accuracy_high] = tally.accuracy_interval();
+        Self {
+            method,
+            sparsity,
+            accuracy: tally.accuracy(),
+            accuracy_low,
+            accuracy_high,
+            mean_concepts: tally.mean_concepts(),
+            concept_precision: tally.concept_precision(),
+            mean_average_precision: is_multi_label.then(|| tally.mean_average_precision()),
+        }
+    }
+
+    fn point_at(&self, sparsity: usize) -> Point {
+        Point {
+            x: sparsity as f64,
+            y: self.accuracy,
+            low: self.accuracy_low,
+            high: self.accuracy_high,
+        }
+    }
+}
+
+/// Draws each method as a curve, and each classifier without concepts as a level dashed line.
+fn plot(rows: &[Row], max_sparsity: usize) -> Plot {
+    let title = "Accuracy against sparsity".into();
+    let axes = ["Sparsity", "Test accuracy"];
+    let mut plot = Plot::new("accuracy".into(), title, axes, Scale::FittedShare);
+
     for (colour, rows) in rows.chunk_by(|a, b| a.method == b.method).enumerate() {
-        let point = |row: &Row, x| Point {
-            x: x as f64,
-            y: row.accuracy,
-            low: row.accuracy_low,
-            high: row.accuracy_high,
+        let first = &rows[0];
+        let is_level = first.sparsity.is_none();
+        let points = if is_level {
+            vec![first.point_at(1), first.point_at(max_sparsity)]
+        } else {
+            rows.iter().filter_map(|row| Some(row.point_at(row.sparsity?))).collect()
         };
-        let (points, stroke) = match rows[0].sparsity {
-            Some(_) => (
-                rows.iter().filter_map(|row| Some(point(row, row.sparsity?))).collect(),
-                Stroke::Solid,
-            ),
-            None => (vec![point(&rows[0], 1), point(&rows[0], most)], Stroke::Dashed),
-        };
+
+        let stroke = if is_level { Stroke::Dashed } else { Stroke::Solid };
         let look = Look { colour: Some(colour), stroke };
         plot.add_line(points, look);
-        plot.add_key(rows[0].method.into(), look);
+        plot.add_key(first.method.into(), look);
     }
     plot
 }

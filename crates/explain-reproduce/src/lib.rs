@@ -1,4 +1,4 @@
-//! The paper's experiments, each as a table, plots and a page.
+#![doc = include_str!("../README.md")]
 
 mod accuracy;
 mod estimate;

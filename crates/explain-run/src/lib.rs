@@ -1,0 +1,35 @@
+#![doc = include_str!("../README.md")]
+
+// Each module uses only those above it.
+mod cache;
+mod context;
+
+mod config;
+mod dataset;
+mod evaluation;
+mod marks;
+
+mod audit;
+mod run;
+
+mod stages;
+mod tables;
+
+pub use self::audit::{Audit, ClassSurroundings, DoubtedLabel, Surroundings};
+pub use self::config::{Config, DataKind, TaughtConcept, parse_toml, read_toml};
+pub use self::context::{CacheUsage, Context};
+pub use self::dataset::{
+    CachedEncoder, Dataset, EmbeddedPictures, Inputs, Listing, Needs, Plan, Relevance, SkippedImage,
+};
+pub use self::evaluation::{
+    Answer, AuditSummary, Baselines, ClassMetrics, ComparisonSplit, ConceptAnchor, Contents,
+    Coverage, Disagreement, Measures, MethodScore, Metrics, Provenance, RecallCheck, Tally, Trial,
+    Trials, Versus, Warnings,
+};
+pub use self::marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
+pub use self::run::{
+    ConceptAnswers, Edits, Evaluation, PREVIEWED_PER_CLASS, Predictor, PreparedRun, REPORT_FILE,
+    Relabel, Review, Run, Targets, TrainingData, TrainingPicture, fit, review, run, thumbnail,
+};
+pub use self::stages::{code_arrays, read_texts, save_embeddings, save_regions};
+pub use self::tables::{check_codes, save_codes, save_table, write_table};

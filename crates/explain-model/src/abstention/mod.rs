@@ -149,9 +149,9 @@ impl Abstention {
     /// The lowest confidence at which at most `max_error` of the predictions are wrong, if the
     /// held-out pictures support any.
     ///
-    /// This is fixed-sequence testing (Angelopoulos et al., 2021). It starts at a threshold that was
-    /// chosen without looking at the errors, and goes down until a threshold fails. There are two
-    /// starts, and each takes half of a risk of 5%.
+    /// This is fixed-sequence testing (Angelopoulos et al., 2021). It starts at a threshold that
+    /// was chosen without looking at the errors, and goes down until a threshold fails. There are
+    /// two starts, and each takes half of a risk of 5%.
     pub fn threshold(&self, max_error: f64) -> Option<f32> {
         let is_safe = |step: &&Step| {
             let error = (step.effective_errors / step.effective_size).clamp(0.0, 1.0);
@@ -159,7 +159,8 @@ impl Abstention {
             upper_bound <= max_error
         };
         let lowest_safe_from = |start: usize| {
-            let large_enough = self.steps.iter().skip_while(|step| step.effective_size < start as f64);
+            let large_enough =
+                self.steps.iter().skip_while(|step| step.effective_size < start as f64);
             large_enough.take_while(is_safe).last().map(|step| step.threshold)
         };
 
@@ -169,8 +170,8 @@ impl Abstention {
     }
 
     /// The probability of `class` from which a picture must be reviewed, so that the share `recall`
-    /// of the class is predicted or reviewed, with a risk of 2.5%. There is none if too few pictures
-    /// of the class were held out.
+    /// of the class is predicted or reviewed, with a risk of 2.5%. There is none if too few
+    /// pictures of the class were held out.
     pub fn recall_threshold(&self, class: usize, recall: f64) -> Option<f32> {
         let misses = self.misses.get(class)?;
         let is_affordable = |&lost: &usize| {

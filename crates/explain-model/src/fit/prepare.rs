@@ -163,8 +163,8 @@ impl Prepared {
         }
     }
 
-    /// Learns one lesson from these pictures. It returns how well the concept is recognised, and the
-    /// rows of the `count` pictures without an answer that it is least sure of.
+    /// Learns one lesson from these pictures. It returns how well the concept is recognised, and
+    /// the rows of the `count` pictures without an answer that it is least sure of.
     pub fn try_lesson(
         &self,
         lesson: &Lesson,

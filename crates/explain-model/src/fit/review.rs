@@ -98,7 +98,10 @@ impl VocabularyReview {
         let class_words = ClassWords::new(class_names);
         let judge = |text: &String| {
             if let Some(name) = class_words.found_in(text) {
-                return Some(Rejection { resembles: name.into(), ..Rejection::because("class name") });
+                return Some(Rejection {
+                    resembles: name.into(),
+                    ..Rejection::because("class name")
+                });
             }
             let is_too_long = text.chars().count() > PARAMS.max_characters;
             is_too_long.then(|| Rejection::because("too long"))

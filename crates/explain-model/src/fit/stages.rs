@@ -36,7 +36,8 @@ pub struct Fitted {
 /// Learns a model from examples, as the encoder gave them.
 ///
 /// Everything that depends on pictures is learnt here, and from these pictures alone: the subject,
-/// the projection that ignores marks, the vocabulary, the atoms, the classifiers and the thresholds.
+/// the projection that ignores marks, the vocabulary, the atoms, the classifiers and the
+/// thresholds.
 pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<Fitted> {
     let mut clock = Clock::default();
     let prepared = clock.time("embedding", || prepare(examples, recipe, progress))?;
@@ -60,7 +61,7 @@ pub fn fit_each_sparsity(
     recipe: &Recipe,
     sparsities: &[usize],
     progress: &Progress,
-    mut use_model: impl FnMut(usize, Model) -> Result<()>,
+    mut use_model: impl FnMut(Model) -> Result<()>,
 ) -> Result<()> {
     let prepared = prepare(examples, recipe, progress)?;
     let dictionary = choose_words(&prepared, recipe, progress)?;
@@ -84,7 +85,7 @@ pub fn fit_each_sparsity(
 
             let purpose = &recipe.purpose;
             let heads = fit_heads(&mut codebook, training, purpose, &mut Clock::default())?;
-            use_model(sparsity, assemble(&prepared, &dictionary, &codebook, heads, training, purpose))?;
+            use_model(assemble(&prepared, &dictionary, &codebook, heads, training, purpose))?;
         }
         Ok(())
     })

@@ -21,7 +21,8 @@ struct SubjectChoiceParams {
     /// scores at least this much for them.
     min_clarity: f32,
     /// A subject is worth a crop if its box takes less than this share of the median picture. With
-    /// scenes, textures and things that fill the frame it takes over half, and a crop loses accuracy.
+    /// scenes, textures and things that fill the frame it takes over half, and a crop loses
+    /// accuracy.
     max_area: f32,
     /// If the names mean nothing, the subject is at most this many words of the general vocabulary.
     shared_words: usize,
@@ -159,7 +160,8 @@ impl<'a> Search<'a> {
         let has_names = !class_names.is_empty();
         let named = self.named(class_names)?;
 
-        let candidate = if has_names && self.median(&named, Subject::clarity) >= PARAMS.min_clarity {
+        let candidate = if has_names && self.median(&named, Subject::clarity) >= PARAMS.min_clarity
+        {
             Some((named, "from the classes' names"))
         } else {
             self.shared_by_all_classes().map(|subject| (subject, "which every class shows"))

@@ -73,8 +73,8 @@ pub fn with_regions(examples: &Examples, encoder: &dyn Embedder) -> Result<Examp
 }
 
 impl Paster {
-    /// Makes a paster that sees regions as they are after a `projection`. `train` must not have been
-    /// projected.
+    /// Makes a paster that sees regions as they are after a `projection`. `train` must not have
+    /// been projected.
     pub fn new(
         train: &Examples,
         encoder: &dyn Embedder,
@@ -131,7 +131,8 @@ impl Paster {
 
         candidates.shuffle(&mut rng(0, "hosts"));
         let searched = candidates.into_iter().take(PARAMS.searched_per_host * count);
-        let rows = Vec::from_iter(searched.filter(|&row| self.lacks(&mark, hosts, row)).take(count));
+        let rows =
+            Vec::from_iter(searched.filter(|&row| self.lacks(&mark, hosts, row)).take(count));
         if rows.is_empty() {
             return Err(Unusable::MarkIsEverywhere.into());
         }

@@ -24,7 +24,8 @@ struct RemovalParams {
     /// The encoder keeps a summary of the picture in empty patches, so a mark also changes regions
     /// far from it. At most this many such echoes of a mark are removed too.
     max_echoes: usize,
-    /// An echo must match the pasted pictures better than their originals by this much, as a cosine.
+    /// An echo must match the pasted pictures better than their originals by this much, as a
+    /// cosine.
     min_echo_gap: f32,
 }
 

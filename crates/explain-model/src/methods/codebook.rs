@@ -138,8 +138,8 @@ impl Codebook {
         (0..self.taught_atoms().end).chain(patterns).collect()
     }
 
-    /// The matrix `T` in a head's weights `W = U + T V`, which lets similar concepts share what they
-    /// learn. It has a row for each of the head's [atoms](Self::atoms_of).
+    /// The matrix `T` in a head's weights `W = U + T V`, which lets similar concepts share what
+    /// they learn. It has a row for each of the head's [atoms](Self::atoms_of).
     pub fn ties(&self, head: usize) -> Option<Array2<f32>> {
         let method_atoms = (0..self.method.words()).chain(self.method.patterns_of(head));
         let atoms = self.method.atoms().select(Axis(0), &Vec::from_iter(method_atoms));
@@ -162,8 +162,8 @@ impl Codebook {
         Some(ties)
     }
 
-    /// Codes each head's view of each picture. If the `heads` are given, the codes are for people to
-    /// read: they may get maps, and lose the entries that add nothing to a prediction.
+    /// Codes each head's view of each picture. If the `heads` are given, the codes are for people
+    /// to read: they may get maps, and lose the entries that add nothing to a prediction.
     pub fn code(
         &self,
         views: &Views,
@@ -176,7 +176,9 @@ impl Codebook {
 
         let drop_filler = heads.map(|heads| {
             let taught = &taught;
-            move |row: usize, code: &mut Code| self.drop_filler(&heads[code.head], &taught[row], code)
+            move |row: usize, code: &mut Code| {
+                self.drop_filler(&heads[code.head], &taught[row], code)
+            }
         });
         let drop_filler = drop_filler.as_ref().map(|function| function as DropFiller);
 

@@ -1,5 +1,5 @@
-//! The grounded method. Its atoms are centred and anchored on the training pictures, and a gate lets
-//! a picture use only the atoms that it resembles.
+//! The grounded method. Its atoms are centred and anchored on the training pictures, and a gate
+//! lets a picture use only the atoms that it resembles.
 
 use std::sync::Arc;
 
@@ -18,7 +18,8 @@ use crate::format::{Fault, ModelFile};
 use crate::settings::{CodingSettings, GroundingSettings};
 use crate::training_set::TrainingSet;
 
-/// A thread takes this many pictures from embedding to code at once, so that they stay in its cache.
+/// A thread takes this many pictures from embedding to code at once, so that they stay in its
+/// cache.
 const BLOCK: usize = 120;
 
 pub(super) const GROUNDED: MethodKind =

@@ -35,7 +35,12 @@ fn views_of(rows: ArrayView2<f32>) -> Views {
 }
 
 /// Fits a method that needs no labels.
-fn fit(method: &str, sparsity: usize, texts: &Array2<f32>, train: ArrayView2<f32>) -> FittedCodebook {
+fn fit(
+    method: &str,
+    sparsity: usize,
+    texts: &Array2<f32>,
+    train: ArrayView2<f32>,
+) -> FittedCodebook {
     let coding = CodingSettings { sparsity, ..Default::default() };
     let views = views_of(train);
     let training = TrainingSet {

@@ -53,8 +53,8 @@ impl Codebook {
         Ok(Code { entries, unexplained, ..code.clone() })
     }
 
-    /// The entries that were chosen in the same pursuit as this atom. Words are one pursuit. Patterns
-    /// are a second, during which the words stay fixed.
+    /// The entries that were chosen in the same pursuit as this atom. Words are one pursuit.
+    /// Patterns are a second, during which the words stay fixed.
     fn pursuit_holding(&self, atom: usize, code: &Code) -> Range<usize> {
         let is_word = |atom: usize| atom < self.method.words();
         let first_word = code.entries.partition_point(|it| self.taught_atoms().contains(&it.atom));

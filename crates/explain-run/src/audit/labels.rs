@@ -1,17 +1,17 @@
-//! Ranks the training labels by how far a classifier that never saw the picture, or its group, disagrees.
+//! Ranks the training labels by how strongly a classifier disagrees with them. That classifier
+//! never saw the picture that it judges, nor the picture's group.
 
+use explain_model::Prepared;
+use explain_numeric::{Ridge, select, top};
+use ndarray::Axis;
 use serde::Serialize;
 
-use crate::dataset::Examples;
-use explain_model::Subject;
-use explain_numeric::{Ridge, top};
-
-/// A training picture, as a classifier that never saw it would label it.
+/// A training picture's label, beside what a classifier that never saw the picture would say.
 #[derive(Debug, Clone, Serialize)]
 pub struct DoubtedLabel {
     /// The picture.
     pub image: String,
-    /// The class that it has.
+    /// The class that it is labelled with.
     pub label: String,
     /// The likeliest other class.
     pub suggested: String,
@@ -19,45 +19,38 @@ pub struct DoubtedLabel {
     pub score: f32,
 }
 
-/// Where there is a `subject`, no picture is doubted for its surroundings.
-pub(super) fn doubted_labels(
-    train: &Examples,
-    classes: &[String],
-    subject: Option<&Subject>,
-) -> Vec<DoubtedLabel> {
-    let doubt = |train: &Examples, classes: &[String], row: usize, mut scores: Vec<f32>| {
-        let of_label = std::mem::replace(&mut scores[train.labels[row]], f32::NEG_INFINITY);
-        let rival = top(&scores, 1).pop().unwrap_or(train.labels[row]);
-        let [label, suggested] = [train.labels[row], rival].map(|class| classes[class].clone());
-        DoubtedLabel {
-            image: train.names[row].clone(),
-            label,
-            suggested,
-            score: scores[rival] - of_label,
-        }
-    };
-    let judge = |train: &Examples, classes: &[String]| {
-        let rows = train.signals.embeddings.clone();
-        let rows = subject
-            .map_or(rows.clone(), |subject| subject.without_surroundings(rows.into_owned()).into());
-        let ridge = Ridge::fit(rows.view(), &train.labels, classes.len());
-        ridge.held_out((rows.view(), &train.labels, &train.groups), |row, scores| {
-            doubt(train, classes, row, scores)
-        })
-    };
-    let question = |(label, pair): (usize, &[String])| {
-        let asked = train.subset(&Vec::from_iter(
-            (0..train.len()).filter(|&row| train.labels[row] / 2 == label),
-        ));
-        judge(
-            &Examples { labels: asked.labels.iter().map(|class| class % 2).collect(), ..asked },
-            pair,
-        )
-    };
-    let mut doubts = match train.signals.questions {
-        Some(_) => classes.chunks(2).enumerate().flat_map(question).collect(),
-        None => judge(train, classes),
-    };
+/// Judges each head's label for the prepared pictures in these `rows`, likeliest mistake first.
+pub(super) fn doubted_labels(prepared: &Prepared, rows: &[usize]) -> Vec<DoubtedLabel> {
+    let heads = prepared.examples().truth.task().heads();
+    let mut doubts = Vec::from_iter(heads.flat_map(|head| doubts_of_head(prepared, rows, head)));
     doubts.sort_by(|a, b| b.score.total_cmp(&a.score));
     doubts
+}
+
+fn doubts_of_head(prepared: &Prepared, rows: &[usize], head: usize) -> Vec<DoubtedLabel> {
+    let train = prepared.examples();
+    let task = train.truth.task();
+    let classes = &task.classes()[task.classes_of(head)];
+    let labels = select(train.truth.answers(head), rows);
+    let groups = select(&train.groups, rows);
+
+    // If the subject is known, no picture is doubted just because its surroundings are unusual.
+    let mut embeddings = prepared.views().of_head(head).select(Axis(0), rows);
+    if let Some(subject) = &prepared.subject.found {
+        embeddings = subject.without_surroundings(embeddings);
+    }
+
+    let ridge = Ridge::fit(embeddings.view(), &labels, classes.len());
+    ridge.held_out((embeddings.view(), &labels, &groups), |index, mut scores| {
+        let label = labels[index];
+        let of_label = std::mem::replace(&mut scores[label], f32::NEG_INFINITY);
+        let rival = top(&scores, 1).pop().unwrap_or(label);
+
+        DoubtedLabel {
+            image: train.names[rows[index]].clone(),
+            label: classes[label].clone(),
+            suggested: classes[rival].clone(),
+            score: scores[rival] - of_label,
+        }
+    })
 }

@@ -1,10 +1,12 @@
-//! Looks for shortcuts, wrong labels and leaks. It changes nothing: a person judges each finding.
+//! Looks for shortcuts, wrong labels and data leakage. An audit changes nothing, because a person
+//! must judge each finding.
 
 mod findings;
 mod labels;
 mod surroundings;
+mod text;
 
 pub use self::findings::Audit;
-pub use self::findings::summary;
+pub(crate) use self::findings::summary;
 pub use self::labels::DoubtedLabel;
 pub use self::surroundings::{ClassSurroundings, Surroundings};

@@ -1,19 +1,40 @@
-//! Embeddings that were made elsewhere, as files that a run takes.
+//! Saves embeddings that were made elsewhere, such as on a cluster, as files that a run can take.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use explain_base::files::{printable, write_array};
+use explain_base::output::OutputFolder;
+use explain_base::{Result, Unusable};
+use explain_model::{Examples, Signals, Truth};
+use itertools::Itertools;
 use ndarray::Array2;
 
-use super::regions::open_regions;
-use super::{CachedEncoder, Examples, Listing, MethodChoice, write_regions};
-use crate::config::{DataConfig, DataKind};
-use explain_base::files::{printable, write_array};
-use explain_model::Signals;
-use explain_base::output::OutputFolder;
-use crate::{Config, Context, Result, Unusable};
+use super::cached_encoder::CachedEncoder;
+use super::groups::Columns;
+use super::listing::Listing;
+use super::method_choice::MethodChoice;
+use super::ready::NO_FOLD;
+use super::regions::{open_regions, write_regions};
+use super::splits::Dataset;
+use crate::config::{Config, DataConfig, DataKind};
+use crate::context::Context;
 
-const CONFIG: &str = "embedded.toml";
+const CONFIG_FILE: &str = "embedded.toml";
+const CLASSES_FILE: &str = "classes.txt";
+const SKIPPED_FILE: &str = "skipped.txt";
+const FOLDS_FILE: &str = "train_folds.txt";
+
+/// What follows "train" or "test" in the name of each file of a split.
+const SPLIT_FILES: [&str; 7] = [
+    ".npy",
+    "_labels.npy",
+    "_regions.npy",
+    "_pictures.txt",
+    "_images.txt",
+    "_groups.txt",
+    "_columns.csv",
+];
 
 impl Listing {
     /// Whether a run on these pictures with this encoder would use their regions.
@@ -23,90 +44,128 @@ impl Listing {
 
     /// Fails if [`export`](Self::export) could not write into `folder`.
     pub fn check_export(&self, folder: &Path) -> Result<()> {
-        let endings =
-            [".npy", "_labels.npy", "_regions.npy", "_pictures.txt", "_images.txt", "_groups.txt"];
-        let splits =
-            ["train", "test"].map(|split| endings.map(|ending| format!("{split}{ending}")));
-        let others = [CONFIG, "classes.txt", "skipped.txt"].map(String::from);
-        OutputFolder::open(folder)?
-            .check(&[splits.as_flattened(), &others].concat(), &self.config.inputs())
+        let of_splits = ["train", "test"].into_iter().cartesian_product(SPLIT_FILES);
+        let mut names = of_splits.map(|(split, ending)| format!("{split}{ending}")).collect_vec();
+        names.extend([CONFIG_FILE, CLASSES_FILE, SKIPPED_FILE, FOLDS_FILE].map(String::from));
+        OutputFolder::open(folder)?.check(&names, &self.config.inputs())
     }
 
-    /// Writes the splits as arrays into `folder`, with a config that runs on them, and returns its path.
-    /// `rows` and `unreadable` are what `encoder` would give for [`pictures`](Self::pictures). `regions`
-    /// is a `.npy` file with a row per picture, each from [`Regions::to_bytes`](clip_embed::Regions::to_bytes).
+    /// Writes the dataset as arrays into `folder`, with a config that runs on them, and returns
+    /// that config's path.
+    ///
+    /// `rows` and `unreadable` are what `encoder` would give for the [`pictures`](Self::pictures).
+    /// `regions` is a `.npy` file with a row for each picture, which comes from
+    /// [`Regions::to_bytes`](clip_embed::Regions::to_bytes).
     pub fn export(
         &self,
         encoder: &CachedEncoder,
-        (rows, regions): (Array2<f32>, Option<&Path>),
+        embedded: (Array2<f32>, Option<&Path>),
         unreadable: &[(usize, String)],
         folder: &Path,
         context: &Context,
     ) -> Result<PathBuf> {
-        let shape = (self.pictures().len(), encoder.checkpoint().dimensions());
-        if rows.dim() != shape || unreadable.iter().any(|(row, _)| *row >= shape.0) {
+        let (rows, regions) = embedded;
+        let count = self.pictures.len();
+        let shape = (count, encoder.checkpoint().dimensions());
+        if rows.dim() != shape || unreadable.iter().any(|(row, _)| *row >= count) {
             return Err(Unusable::Shape(shape).into());
         }
-        if let Some((_, problem)) = unreadable.first().filter(|_| self.config.data.strict) {
+        if self.config.data.strict
+            && let Some((_, problem)) = unreadable.first()
+        {
             return Err(Unusable::UnreadablePicture(problem.clone()).into());
         }
+
+        // An export needs no hashes, so `contents` remembers each picture's row in the listing.
         let regions = regions.map(|path| open_regions(path, shape)).transpose()?;
-        let signals = Signals::new(rows, regions);
-        // The arrays hold a plain split. A run on them pools it again, and deals folds of its own.
-        let (mut plain, count) =
-            (self.clone(), self.folds.iter().flatten().max().map(|last| last + 1));
-        let folds = plain.config.data.folds.take().or(count);
-        plain.folds = None;
-        if self.label_sets.is_some() {
-            return Err(Unusable::SeveralLabels("an export of embeddings").into());
-        }
-        let dataset = plain.assemble(signals, vec![0; shape.0], unreadable, context)?;
-        let ((ids, names), file) =
-            (dataset.classes.renamed.clone().unzip(), |name: &str| Some(name.into()));
-        let has_regions = dataset.train.signals.regions.is_some();
-        let data = DataConfig {
-            kind: Some(DataKind::Npy),
-            train: file("train.npy"),
-            train_labels: file("train_labels.npy"),
-            test: file("test.npy"),
-            test_labels: file("test_labels.npy"),
-            classes: file("classes.txt"),
-            train_regions: file("train_regions.npy").filter(|_| has_regions),
-            test_regions: file("test_regions.npy").filter(|_| has_regions),
-            train_pictures: file("train_pictures.txt"),
-            test_pictures: file("test_pictures.txt"),
-            train_groups: file("train_groups.txt").filter(|_| dataset.grouping.is_some()),
-            test_groups: file("test_groups.txt").filter(|_| dataset.grouping.is_some()),
-            names,
-            folds,
-            black: Some(dataset.tones.black).filter(|&black| black != 0.0),
-            white: dataset.tones.white,
-            ..DataConfig::default()
-        };
+        let listed_rows = (0..count as u64).collect();
+        let dataset =
+            self.assemble(Signals::new(rows, regions), listed_rows, unreadable, context)?;
+
+        let columns = self.teaching_columns();
+        let data = data_config(&dataset, !columns.is_empty());
         let config = Config { encoder: encoder.settings().clone(), data, ..self.config.clone() };
+
         let mut files = OutputFolder::open(folder)?;
-        files.add(CONFIG, |file| config.write(file))?;
-        add_split(&mut files, "train", &dataset.train)?;
-        add_split(&mut files, "test", &dataset.test)?;
-        files
-            .add("classes.txt", |file| write_lines(file, &ids.unwrap_or(dataset.classes.names)))?;
-        files.add("skipped.txt", |file| {
-            write_lines(file, dataset.skipped.iter().map(|skipped| &skipped.problem))
-        })?;
-        Ok(files.commit()?.join(CONFIG))
+        files.add(CONFIG_FILE, |file| config.write(file))?;
+        add_split(&mut files, "train", &dataset.train, &columns)?;
+        match &dataset.folds {
+            Some(folds) => files.add(FOLDS_FILE, |file| write_folds(file, &dataset, folds))?,
+            None => add_split(&mut files, "test", &dataset.test, &columns)?,
+        }
+
+        let ids = dataset.classes.renamed.as_ref().map_or(&dataset.classes.names, |(ids, _)| ids);
+        files.add(CLASSES_FILE, |file| write_lines(file, ids))?;
+        let problems = dataset.skipped.iter().map(|skipped| &skipped.problem);
+        files.add(SKIPPED_FILE, |file| write_lines(file, problems))?;
+        Ok(files.commit()?.join(CONFIG_FILE))
+    }
+
+    /// The columns that teach concepts. The others are not exported, since they may be private.
+    fn teaching_columns(&self) -> Columns {
+        let teaches = |title: &String| {
+            let prefix = format!("{title}: ");
+            self.lessons.iter().any(|it| it.text == *title || it.text.starts_with(&prefix))
+        };
+        let mut columns = self.columns.clone();
+        columns.retain(|title, _| teaches(title));
+        columns
     }
 }
 
-fn add_split(files: &mut OutputFolder, name: &str, split: &Examples) -> Result<()> {
-    let (Signals { embeddings, regions, .. }, count) = (&split.signals, split.len());
+/// The `[data]` section that reads the exported files. A cross-validation has no test split.
+fn data_config(dataset: &Dataset, has_columns: bool) -> DataConfig {
+    let is_folded = dataset.folds.is_some();
+    let has_regions = dataset.train.signals.regions.is_some();
+    // Near-copies form groups too, and embeddings alone would not find them again.
+    let has_groups = dataset.grouping.is_some() || !dataset.pooled().groups.iter().all_unique();
+
+    let train = |ending: &str, exists: bool| exists.then(|| format!("train{ending}").into());
+    let test =
+        |ending: &str, exists: bool| (exists && !is_folded).then(|| format!("test{ending}").into());
+    DataConfig {
+        kind: Some(DataKind::Npy),
+        train: train(".npy", true),
+        test: test(".npy", true),
+        train_labels: train("_labels.npy", true),
+        test_labels: test("_labels.npy", true),
+        train_regions: train("_regions.npy", has_regions),
+        test_regions: test("_regions.npy", has_regions),
+        train_pictures: train("_pictures.txt", true),
+        test_pictures: test("_pictures.txt", true),
+        train_groups: train("_groups.txt", has_groups),
+        test_groups: test("_groups.txt", has_groups),
+        train_columns: train("_columns.csv", has_columns),
+        test_columns: test("_columns.csv", has_columns),
+        train_folds: is_folded.then(|| FOLDS_FILE.into()),
+        classes: Some(CLASSES_FILE.into()),
+        names: dataset.classes.renamed.as_ref().map(|(_, file)| file.clone()),
+        black: Some(dataset.tones.black).filter(|&black| black != 0.0),
+        white: dataset.tones.white,
+        ..DataConfig::default()
+    }
+}
+
+fn add_split(
+    files: &mut OutputFolder,
+    name: &str,
+    split: &Examples,
+    columns: &Columns,
+) -> Result<()> {
+    let embeddings = &split.signals.embeddings;
     files.add(&format!("{name}.npy"), |file| {
         write_array(file, embeddings.shape(), embeddings.iter().copied())
     })?;
-    let labels = split.labels.iter().map(|&label| label as i64);
-    files.add(&format!("{name}_labels.npy"), |file| write_array(file, &[count], labels))?;
-    if let Some(regions) = regions {
-        files.add(&format!("{name}_regions.npy"), |file| write_regions(file, regions, count))?;
+    files.add(&format!("{name}_labels.npy"), |file| write_labels(file, &split.truth))?;
+
+    if let Some(regions) = &split.signals.regions {
+        let write = |file: &mut dyn Write| write_regions(file, regions, split.len());
+        files.add(&format!("{name}_regions.npy"), write)?;
     }
+    if !columns.is_empty() {
+        files.add(&format!("{name}_columns.csv"), |file| write_columns(file, columns, split))?;
+    }
+
     let mut lines = split.pictures.iter().filter_map(|picture| picture.to_line());
     files.add(&format!("{name}_pictures.txt"), |file| {
         lines.try_for_each(|line| writeln!(file, "{line}"))
@@ -117,9 +176,41 @@ fn add_split(files: &mut OutputFolder, name: &str, split: &Examples) -> Result<(
     files.add(&format!("{name}_images.txt"), |file| write_lines(file, &*split.names))
 }
 
+/// Writes a class number for each picture, or a row of 0 and 1 if it may have several labels.
+fn write_labels(file: &mut dyn Write, truth: &Truth) -> io::Result<()> {
+    let heads = truth.task().heads();
+    let mut shape = vec![truth.len()];
+    if truth.task().is_multi_label() {
+        shape.push(heads.len());
+    }
+
+    let cells = (0..truth.len()).cartesian_product(heads);
+    write_array(file, &shape, cells.map(|(row, head)| truth.answers(head)[row] as i64))
+}
+
+fn write_columns(file: &mut dyn Write, columns: &Columns, split: &Examples) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(file);
+    table.write_record(columns.keys())?;
+    for &listed_row in &split.contents {
+        table.write_record(columns.values().map(|cells| &cells[listed_row as usize]))?;
+    }
+    table.flush()
+}
+
+/// Writes the fold of each picture, given the `folds` of those that are tested.
+fn write_folds(file: &mut dyn Write, dataset: &Dataset, folds: &[usize]) -> io::Result<()> {
+    for listed_row in &dataset.train.contents {
+        match dataset.test.contents.binary_search(listed_row) {
+            Ok(test_row) => writeln!(file, "{}", folds[test_row])?,
+            Err(_) => writeln!(file, "{NO_FOLD}")?,
+        }
+    }
+    Ok(())
+}
+
 fn write_lines<'a>(
     file: &mut dyn Write,
     lines: impl IntoIterator<Item = &'a String>,
-) -> std::io::Result<()> {
+) -> io::Result<()> {
     lines.into_iter().try_for_each(|line| writeln!(file, "{}", printable(line)))
 }

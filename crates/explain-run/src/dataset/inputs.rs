@@ -1,198 +1,203 @@
-//! All that a run learns from and is judged on.
+//! All that a run starts from: its dataset, and the recipe to fit to it.
 
 use std::sync::Arc;
 
-use concept_dict::{ConceptDictionary, ConceptList};
-use ndarray::{Array2, ArrayView2, Axis};
+use explain_base::files::digest;
+use explain_base::{Error, Result};
+use explain_model::{Embedder, Examples, Purpose, Recipe, Vocabulary};
 
-use super::classes::Classes;
-use super::concepts::{self, Concepts};
-use super::{CachedEncoder, Dataset, Examples, Listing, MethodChoice, SubjectChoice, ready};
-use crate::config::{ConceptsConfig, DataKind, ListCopy};
-use explain_model::{Calibration, Settings, TrainingSet};
-use crate::{Config, Context, Error, Result};
+use super::cached_encoder::CachedEncoder;
+use super::concepts::Concepts;
+use super::lessons::configured_lessons;
+use super::listing::Listing;
+use super::method_choice::MethodChoice;
+use super::ready;
+use super::relevance::{Relevance, RelevanceFile};
+use super::splits::Dataset;
+use super::texts::{Texts, check_width, embed_texts, open_encoder};
+use crate::config::{Config, DataKind, ListCopy};
+use crate::context::Context;
 
+/// What a config describes, read and embedded.
 #[derive(Clone)]
 pub struct Inputs {
+    /// The dataset as it was loaded. A fit takes its training pictures, and applies the fixes.
     pub dataset: Dataset,
-    pub dictionary: Arc<ConceptDictionary>,
-    /// Absent when everything came embedded.
-    pub encoder: Option<CachedEncoder>,
-    pub method: MethodChoice,
-    pub subject: SubjectChoice,
-    /// Of the dataset as it was loaded.
-    pub digest: u64,
-    pub list: Option<ListCopy>,
-    /// The training pictures before the user's fixes, if there are any.
-    pub unfixed: Option<Examples>,
-    pub only_taught: bool,
-    pub settings: Settings,
+    /// The same after the user's relabellings, and without the pictures that they left out.
+    pub fixed: Dataset,
+    /// How to fit a model to it.
+    pub recipe: Recipe,
+    /// The words that are listed as relevant to each class, if the config names any.
+    pub relevance: Option<Relevance>,
+    /// Where progress is reported.
     pub context: Context,
+    /// There is none when everything came embedded.
+    pub(crate) encoder: Option<CachedEncoder>,
+    /// Why the method is not the best one, if the user named none.
+    pub(crate) fallback: Option<String>,
+    pub(crate) list: Option<ListCopy>,
+    /// A hash of the dataset as it was loaded.
+    pub(crate) digest: u64,
+    /// A hash of the data and the settings, which no fix changes.
+    pub(crate) origin: String,
+    /// Whether the split is a named benchmark's, whose leaked test pictures are counted too.
+    pub(crate) is_benchmark: bool,
+    /// The regularisation that the user asked for. The recipe may have an earlier run's choice.
+    asked_l2: Option<f64>,
+}
+
+/// The embedded pictures and texts, and what made them.
+struct Embedded {
+    dataset: Dataset,
+    texts: Texts,
+    encoder: Option<CachedEncoder>,
+    method: MethodChoice,
 }
 
 impl Inputs {
-    /// Reads and checks every file before the first slow step.
+    /// Reads and checks every file, and then embeds what is not in the cache.
     pub fn load(config: &Config, context: &Context) -> Result<Self> {
         config.check().map_err(Error::Config)?;
-        if let Some([now, then]) =
-            config.source.followed.as_ref().map(|paths| paths.each_ref().map(|path| path.display()))
-        {
+        if let Some([now, then]) = &config.source.followed {
+            let now = now.display();
+            let then = then.display();
             context.note(&format!("The run has moved, so {now} is read in place of {then}"));
         }
-        let Concepts { list, ready, copy } = Concepts::read(&config.concepts, context)?;
-        let (mut dataset, texts, encoder, method);
-        if config.data.kind == Some(DataKind::Npy) {
-            dataset = ready::read(config, context)?;
-            let (rows, has_regions) =
-                (dataset.train.signals.embeddings.view(), dataset.train.signals.regions.is_some());
-            let is_complete = config.concepts.add.is_empty()
-                && config.concepts.examples.is_none()
-                && config.fixes.ignore.is_empty()
-                && !has_regions;
-            (encoder, texts) = match ready {
-                Some(dictionary) if is_complete => {
-                    concepts::check_width(config, dictionary.atoms().ncols(), rows.ncols())?;
-                    (None, (dictionary, None))
-                }
-                ready => {
-                    let encoder = open_encoder(config, Some(rows), ready.as_ref(), context)?;
-                    let classes = dataset.class_embeddings.is_none().then_some(&dataset.classes);
-                    (Some(encoder.clone()), embed_texts(&encoder, config, &list, ready, classes)?)
-                }
-            };
-            method = MethodChoice::new(config, encoder.as_ref(), has_regions)?
-                .announce(has_regions, context);
-        } else {
-            let listing = Listing::read(config, context)?;
-            let opened = open_encoder(config, None, ready.as_ref(), context)?;
-            method = MethodChoice::new(config, Some(&opened), true)?.announce(true, context);
-            // Texts go first, so that a model that cannot read them wastes no time on pictures.
-            texts = embed_texts(&opened, config, &list, ready, Some(&listing.classes))?;
-            dataset = listing.embed(&opened, method.name.needs_regions, context)?;
-            if let Some(sets) = &listing.label_sets {
-                dataset = dataset.per_label(
-                    sets,
-                    method.calibration.as_deref().map(|known| (&opened, known)),
-                    context,
-                )?;
-            }
-            encoder = Some(opened);
-        }
-        dataset.class_embeddings =
-            dataset.class_embeddings.or(texts.1).filter(|_| dataset.labels.is_none());
-        let looks = encoder.as_ref().filter(|_| config.data.kind != Some(DataKind::Npy));
-        let (setting, names) = (&config.seen.subject, dataset.classes.spoken_names());
-        let subject = match dataset.labels {
-            Some(_) => SubjectChoice::per_label(),
-            None => SubjectChoice::new(
-                setting,
-                &dataset.train,
-                names,
-                looks,
-                method.calibration.as_deref(),
-            )?,
+
+        let relevant = config.concepts.relevant.as_deref().map(RelevanceFile::read).transpose()?;
+        let concepts = Concepts::read(&config.concepts, context)?;
+        let Embedded { mut dataset, texts, encoder, method } = match config.data.kind {
+            Some(DataKind::Npy) => load_arrays(config, &concepts, context)?,
+            _ => load_pictures(config, &concepts, context)?,
         };
-        for (split, encoder) in
-            [&mut dataset.train, &mut dataset.test].into_iter().zip(looks.iter().cycle())
-        {
-            split.signals =
-                encoder.look_again(subject.cropped(), &split.pictures, split.signals.clone())?;
-        }
-        let (digest, dictionary) = (dataset.digest(), texts.0.into());
-        let (settings, context) = (config.settings(), context.clone());
+        dataset.class_embeddings = dataset.class_embeddings.or(texts.prompts);
+
+        let vocabulary = Vocabulary {
+            dictionary: texts.dictionary.into(),
+            is_general: config.concepts.is_general(),
+            exclude: config.concepts.exclude.clone(),
+            add: config.concepts.add.clone(),
+        };
+        let words = [vocabulary.dictionary.concepts(), &vocabulary.add].concat();
+        let classes = dataset.task().classes();
+        let relevance = relevant.and_then(|file| file.matched(classes, &words, context));
+
+        let mut recipe = recipe(config, &dataset, vocabulary, &method, encoder.as_ref())?;
+        let digest = dataset.digest();
+        let origin = origin(digest, &recipe, encoder.as_ref());
+
+        // A repeated or fixed run keeps the regularisation that it chose before, so that only the
+        // fix changes the model.
+        let asked_l2 = config.classifier.l2;
+        let earlier = config.chosen.as_ref().filter(|chosen| chosen.settings == origin);
+        recipe.settings.classifier.l2 = asked_l2.or(earlier.and_then(|chosen| chosen.l2));
+
         Ok(Self {
-            only_taught: config.concepts.only_taught,
+            fixed: dataset.fixed(config)?,
             dataset,
-            dictionary,
+            recipe,
+            relevance,
+            context: context.clone(),
             encoder,
-            method,
-            subject,
+            fallback: method.fallback,
+            list: concepts.copy,
             digest,
-            list: copy,
-            unfixed: None,
-            settings,
-            context,
+            origin,
+            is_benchmark: config.data.official().is_some(),
+            asked_l2,
         })
     }
 
-    /// With the `picked` rows of the list or else all, less `concepts.exclude` and with `concepts.add`.
-    pub fn with_edits(
-        self,
-        picked: Option<Vec<usize>>,
-        edits: &ConceptsConfig,
-    ) -> Result<Self> {
-        if picked.is_none() && edits.exclude.is_empty() && edits.add.is_empty() {
-            return Ok(self);
-        }
-        let Self { dictionary, encoder, context, .. } = &self;
-        let dictionary = concepts::edit(dictionary, picked, edits, encoder.as_ref(), context)?;
-        Ok(Self { dictionary: dictionary.into(), ..self })
-    }
-
-    pub fn training_set<'a>(&'a self, train: &'a Examples) -> TrainingSet<'a> {
-        let (Examples { signals, labels, groups, names, .. }, Self { settings, context, .. }) =
-            (train, self);
-        let (classes, calibration) =
-            (&self.dataset.classes.names, self.method.calibration.as_deref());
-        TrainingSet {
-            signals,
-            names,
-            labels,
-            groups,
-            classes,
-            lessons: &self.dataset.lessons,
-            only_taught: self.only_taught,
-            calibration,
-            settings,
-            context,
-            unfixed: None,
-        }
+    /// The recipe of the fold that trains on `train`. It knows nothing that was chosen on all the
+    /// pictures.
+    pub(crate) fn fold_recipe(&self, train: &Examples) -> Recipe {
+        let mut recipe = self.recipe.for_fold(train);
+        recipe.settings.classifier.l2 = self.asked_l2;
+        recipe
     }
 }
 
-/// It must be the one that made any ready embeddings.
-fn open_encoder(
-    config: &Config,
-    pictures: Option<ArrayView2<f32>>,
-    ready: Option<&ConceptDictionary>,
-    context: &Context,
-) -> Result<CachedEncoder> {
-    let (settings, texts) = (config.settled_encoder(), ready.map(ConceptDictionary::atoms));
-    // Where the name tells, the refusal comes before a download.
-    if let Some(known) = (pictures.is_some() || texts.is_some())
-        .then(|| Calibration::shipped(&settings.model))
-        .flatten()
-    {
-        known.check_cones(pictures, texts, &settings.model)?;
-    }
-    let encoder = CachedEncoder::new(&settings, context)?;
-    let width = encoder.checkpoint().dimensions();
-    let of_texts = texts.map_or(width, |rows| rows.ncols());
-    concepts::check_width(config, of_texts, pictures.map_or(width, |rows| rows.ncols()))?;
-    encoder.check_made(pictures, texts).map(|()| encoder)
+fn load_pictures(config: &Config, concepts: &Concepts, context: &Context) -> Result<Embedded> {
+    let listing = Listing::read(config, context)?;
+    let encoder = open_encoder(config, None, concepts, context)?;
+    let method = MethodChoice::new(config, Some(&encoder), true)?.announce(true, context);
+
+    // The texts go first, so that an encoder that cannot read them wastes no time on pictures.
+    let texts = embed_texts(&encoder, config, concepts, Some(&listing.classes))?;
+    let dataset = listing.embed(&encoder, method.name.needs_regions, context)?;
+    Ok(Embedded { dataset, texts, encoder: Some(encoder), method })
 }
 
-/// The list's dictionary, and a prompt's row for each of the `classes`. One call loads the text tower once.
-fn embed_texts(
-    encoder: &CachedEncoder,
+/// Opens the encoder only if something is left to embed.
+fn load_arrays(config: &Config, concepts: &Concepts, context: &Context) -> Result<Embedded> {
+    let dataset = ready::read(config, context)?;
+    let rows = dataset.train.signals.embeddings.view();
+    let has_regions = dataset.train.signals.regions.is_some();
+
+    let needs_encoder = has_regions
+        || !config.concepts.add.is_empty()
+        || config.concepts.examples.is_some()
+        || !config.fixes.ignore.is_empty();
+
+    let (encoder, texts) = match &concepts.ready {
+        Some(dictionary) if !needs_encoder => {
+            check_width(config, dictionary.atoms().ncols(), rows.ncols())?;
+            (None, Texts { dictionary: dictionary.clone(), prompts: None })
+        }
+        _ => {
+            let encoder = open_encoder(config, Some(rows), concepts, context)?;
+            let classes = dataset.class_embeddings.is_none().then_some(&dataset.classes);
+            let texts = embed_texts(&encoder, config, concepts, classes)?;
+            (Some(encoder), texts)
+        }
+    };
+
+    let method = MethodChoice::new(config, encoder.as_ref(), has_regions)?;
+    Ok(Embedded { dataset, texts, encoder, method: method.announce(has_regions, context) })
+}
+
+fn recipe(
     config: &Config,
-    list: &ConceptList,
-    ready: Option<ConceptDictionary>,
-    classes: Option<&Classes>,
-) -> Result<(ConceptDictionary, Option<Array2<f32>>)> {
-    let is_general = config.concepts.is_general();
-    // The general vocabulary takes as long to embed as a thousand pictures, so the pinned encoders' ships.
-    let shipped = is_general.then(|| encoder.shipped_calibration()).flatten();
-    let shipped = shipped.filter(|known| known.words == list.concepts());
-    let ready =
-        ready.or_else(|| ConceptDictionary::from_rows(list, shipped?.vocabulary.view()).ok());
-    let (concepts, prompts) =
-        (if ready.is_some() { &[] } else { list.concepts() }, classes.and_then(Classes::prompts));
-    // The choice of a subject, and the review of the general vocabulary, will find these in the cache.
-    let names = classes.map(Classes::spoken_names).unwrap_or_default();
-    let rows =
-        encoder.texts(&[concepts, &names, prompts.as_deref().unwrap_or_default()].concat())?;
-    let (atoms, rest) = rows.view().split_at(Axis(0), concepts.len());
-    let dictionary = ready.map_or_else(|| ConceptDictionary::from_rows(list, atoms), Ok)?;
-    Ok((dictionary, prompts.map(|_| rest.split_at(Axis(0), names.len()).1.to_owned())))
+    dataset: &Dataset,
+    vocabulary: Vocabulary,
+    method: &MethodChoice,
+    encoder: Option<&CachedEncoder>,
+) -> Result<Recipe> {
+    // The training split goes last, so that a picture that is in both goes by its training name.
+    let splits = [&dataset.test, &dataset.train];
+    let mut lessons = dataset.lessons.to_vec();
+    lessons.extend(configured_lessons(&config.concepts, &splits, dataset.tones)?);
+
+    Ok(Recipe {
+        method: method.name,
+        calibration: method.calibration.clone(),
+        settings: config.settings(),
+        vocabulary,
+        class_words: dataset.classes.words.clone(),
+        lessons: lessons.into(),
+        only_taught: config.concepts.only_taught,
+        fixes: config.fixes.clone(),
+        encoder: encoder.map(|encoder| Arc::new(encoder.clone()) as Arc<dyn Embedder>),
+        may_crop: config.data.kind != Some(DataKind::Npy),
+        tones: dataset.tones,
+        purpose: Purpose::Prediction,
+    })
+}
+
+/// Hashes all that decides which regularisation suits the data.
+fn origin(data_digest: u64, recipe: &Recipe, encoder: Option<&CachedEncoder>) -> String {
+    // Naming a pattern or moving the calibration's file changes nothing that is learnt.
+    let mut settings = recipe.settings.clone();
+    settings.seen.names.clear();
+    settings.seen.calibration = None;
+
+    let words = recipe.vocabulary.dictionary.concepts();
+    let encoder = encoder.map(CachedEncoder::identity);
+    let untaught = digest((data_digest, words, encoder, recipe.method, settings));
+    if recipe.lessons.is_empty() {
+        return untaught;
+    }
+
+    let taught = Vec::from_iter(recipe.lessons.iter().map(|lesson| &lesson.text));
+    digest((untaught, taught, recipe.only_taught))
 }

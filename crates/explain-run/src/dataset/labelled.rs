@@ -1,37 +1,36 @@
-//! Labelled pictures to judge a trained model on.
+//! Reads labelled pictures on which a trained model is to be judged.
 
 use std::path::Path;
 
-use image_sets::{Picture, class_key};
-
-use super::classes::name_in;
+use explain_base::Result;
+use explain_base::files::read_lines;
+use explain_model::{Lesson, Model};
+use image_sets::Picture;
 use itertools::Itertools;
 
+use super::classes::name_in;
 use super::concept_columns::of_columns;
-use super::groups::{Grouping, column};
-use super::listing::{columns_of, warn_of_left_out};
+use super::groups::{Columns, Grouping, column};
+use super::listing::{columns_of, truth_of, warn_of_left_out};
 use crate::config::{DataConfig, DataKind};
-use explain_base::files::read_lines;
-use explain_model::Lesson;
-use explain_numeric::select;
-use crate::{Context, Result};
+use crate::context::Context;
 
-/// Each list has an entry per picture.
-pub struct Labelled {
+/// Pictures and what the data says of them. The labels need not be ones that the model knows.
+pub(crate) struct Labelled {
     pub pictures: Vec<Picture>,
-    /// One each, unless the data or the model has several.
+    /// The names of each picture's labels.
     pub labels: Vec<Vec<String>>,
     pub grouping: Option<Grouping>,
-    /// What its columns say of the concepts that the model was taught.
+    /// What the data's columns say of the concepts that the model was taught.
     pub lessons: Vec<Lesson>,
 }
 
 impl Labelled {
-    /// The test split if there is one, and else all. A label that is none of the model's `classes` is
-    /// looked up in the file of `names`.
+    /// Reads the test split if there is one, and otherwise all the pictures. A label that is not
+    /// one of the model's classes is looked up in the file of `names`.
     pub fn read(
         data: &DataConfig,
-        (classes, taught): (&[String], &[String]),
+        model: &Model,
         names: Option<&Path>,
         context: &Context,
     ) -> Result<Self> {
@@ -40,57 +39,62 @@ impl Labelled {
             Some(DataKind::Csv) => data.reader().table(source, None, None)?,
             _ => data.reader().labelled_folders(source)?,
         };
-        dataset.notes.iter().for_each(|note| context.note(note));
+        for note in &dataset.notes {
+            context.note(note);
+        }
 
-        let has_tests = !dataset.test.labels.is_empty();
-        if has_tests || data.test.is_some() {
+        let has_test_split = !dataset.test.labels.is_empty();
+        if has_test_split || data.test.is_some() {
             context.note("Only the test split is evaluated");
         }
         warn_of_left_out(&dataset.left_out, context);
+        let split = if has_test_split { &dataset.test } else { &dataset.train };
+
         let lines = names.map(read_lines).transpose()?.unwrap_or_default();
-        let is_known =
-            |name: &String| classes.iter().any(|class| class_key(class) == class_key(name));
-        let named = |id: &String| {
-            // Two classes of one name are told apart by their ids.
-            let spellings = name_in(id, &lines)
-                .into_iter()
-                .flat_map(|name| [format!("{name} ({id})"), name.into()]);
-            spellings.chain([id.clone()]).find(is_known).unwrap_or(id.clone())
+        let names = dataset.classes.iter().map(|id| as_the_model_says(id, &lines, model));
+        let truth = truth_of(split, &dataset, &names.collect_vec());
+        let labels_of = |row: usize| {
+            let classes = truth.named_classes(row);
+            explain_numeric::select(truth.task().classes(), &classes)
         };
-        let names = Vec::from_iter(dataset.classes.iter().map(named));
-        let split = if has_tests { dataset.test } else { dataset.train };
-        let columns = columns_of(&[(&split, &Vec::from_iter(0..split.labels.len()))]);
-        let kinds = if dataset.has_several {
-            (0..split.labels.len()).collect()
-        } else {
-            split.labels.clone()
-        };
-        let grouping = Grouping::of(data, (&split.pictures, &kinds), &columns, context)?;
-        let known = Vec::from_iter(
-            taught
-                .iter()
-                .filter_map(|text| {
-                    column(&columns, text).or_else(|| column(&columns, text.rsplit_once(": ")?.0))
-                })
-                .map(|(title, _)| title.clone())
-                .unique(),
-        );
-        let lessons = of_columns(
-            &known,
-            &columns,
-            (&split.pictures, &vec![0; split.labels.len()]),
-            &context.silent(),
-        )?;
-        let sets = if dataset.has_several {
-            split.label_sets
-        } else {
-            split.labels.iter().map(|&label| vec![label]).collect()
-        };
+
+        let columns = columns_of(&[(split, &(0..truth.len()).collect_vec())]);
+        let pictures = &split.pictures;
         Ok(Self {
-            labels: sets.iter().map(|set| select(&names, set)).collect(),
-            pictures: split.pictures,
-            grouping,
-            lessons,
+            pictures: pictures.clone(),
+            labels: (0..truth.len()).map(labels_of).collect(),
+            grouping: Grouping::of(data, pictures, &truth.combinations(), &columns, context)?,
+            lessons: answers_to_taught_concepts(model, pictures, &columns, context)?,
         })
     }
+}
+
+/// The name that the model has for the class with this id, or else the id itself.
+fn as_the_model_says(id: &str, name_lines: &[String], model: &Model) -> String {
+    let Some(name) = name_in(id, name_lines) else { return id.into() };
+
+    // Two classes of one name are told apart by their ids.
+    let spellings = [format!("{name} ({id})"), name.into()];
+    let known = spellings.into_iter().find(|text| model.task().class_named(text).is_some());
+    known.unwrap_or(id.into())
+}
+
+fn answers_to_taught_concepts(
+    model: &Model,
+    pictures: &[Picture],
+    columns: &Columns,
+    context: &Context,
+) -> Result<Vec<Lesson>> {
+    // A column of 0 and 1 teaches its title. Any other teaches "TITLE: VALUE" for each value.
+    let title_for = |text: &String| {
+        let found = column(columns, text).or_else(|| column(columns, text.rsplit_once(": ")?.0));
+        found.map(|(title, _)| title.clone())
+    };
+    let taught = &model.concepts()[model.taught_atoms()];
+    let titles = taught.iter().filter_map(title_for).unique().collect_vec();
+
+    // Nothing is learnt here, so it does not matter if a column restates the label.
+    let one_class = vec![0; pictures.len()];
+    let names = pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
+    of_columns(&titles, columns, &names, &one_class, &context.silent())
 }

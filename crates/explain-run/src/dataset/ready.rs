@@ -1,149 +1,346 @@
-//! Data that comes embedded, as `.npy` files.
+//! Data that comes embedded already, as `.npy` files.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use explain_base::files::{Array, read_lines, read_text};
+use explain_base::{Error, Result};
+use explain_model::{Examples, Lesson, Signals, Truth};
+use explain_numeric::{accept_row, fingerprint, select};
 use image_sets::Picture;
+use itertools::Itertools;
 use ndarray::Array2;
 
 use super::classes::Classes;
-use super::folds::dealt;
-use super::groups::{Grouping, numbered};
-use super::listing::limited;
+use super::concept_columns::of_columns;
+use super::folds::{dealt, numbered_folds, rows_by_fold};
+use super::groups::{Columns, Grouping, numbered};
+use super::listing::{limited, with_tones};
 use super::regions::open_regions;
-use super::{Dataset, Examples, with_tones};
-use explain_base::files::{Array, read_lines};
-use explain_model::Signals;
-use explain_numeric::{accept_row, fingerprint, select};
-use crate::{Config, Context, Error, Result};
+use super::splits::Dataset;
+use crate::config::{Config, DataConfig};
+use crate::context::Context;
 
-/// A path that `Config::check` has required.
-fn given(path: &Option<PathBuf>) -> &Path {
+/// What `data.train_folds` says of a picture that is always trained on, and never tested.
+pub(super) const NO_FOLD: &str = "none";
+
+/// The files of one split. Each has a row or a line for each embedding.
+struct SplitFiles<'a> {
+    embeddings: &'a Path,
+    labels: &'a Path,
+    regions: Option<&'a Path>,
+    pictures: Option<&'a Path>,
+    groups: Option<&'a Path>,
+    columns: Option<&'a Path>,
+    folds: Option<&'a Path>,
+    limit: Option<usize>,
+}
+
+/// One split, after its limit.
+struct ReadySplit {
+    examples: Examples,
+    /// Each picture's group, which is blank if it has none.
+    group_names: Vec<String>,
+    columns: Columns,
+    fold_names: Option<Vec<String>>,
+}
+
+/// Reads the dataset that a config of the kind `npy` names.
+pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
+    let data = &config.data;
+    let ids = read_classes(required(&data.classes))?;
+    // Prompts that come embedded need no names to be read out.
+    let classes = match data.names.as_deref() {
+        None if data.class_embeddings.is_some() => Classes::named(ids),
+        names => Classes::read(ids, names, context)?,
+    };
+
+    let files = split_files(data);
+    let truths = read_truths(&files, &classes.names)?;
+    let mut splits: Vec<ReadySplit> = Vec::new();
+    for (files, truth) in files.iter().zip(truths) {
+        let width = splits.first().map(|train| train.examples.signals.embeddings.ncols());
+        splits.push(read_split(files, truth, width, config)?);
+    }
+    number_groups(&mut splits);
+
+    let lessons = column_lessons(&splits, config, context)?;
+    let test = splits.split_off(1).pop().map(|split| split.examples);
+    let train = splits.remove(0);
+    let width = train.examples.signals.embeddings.ncols();
+    let test = test.unwrap_or_else(|| train.examples.subset(&[]));
+
+    let sizes = format!("{} training and {} test images", train.examples.len(), test.len());
+    let source = "data.train_groups".to_owned();
+    let mut dataset = Dataset {
+        description: format!("Embeddings of {sizes}"),
+        class_embeddings: read_prompts(data, classes.names.len(), width)?,
+        classes,
+        train: train.examples,
+        test,
+        folds: None,
+        is_drawn: false,
+        skipped: Vec::new(),
+        tones: data.tones().unwrap_or_default(),
+        copies: None,
+        grouping: data
+            .train_groups
+            .is_some()
+            .then_some(Grouping { source, names: train.group_names }),
+        lessons: lessons.into(),
+    };
+    dataset.check_trained(config)?;
+    dataset.drop_constant_labels(context)?;
+    with_folds(dataset, train.fold_names, config)
+}
+
+/// Cross-validates if the config asks for that. A number of folds overrules a file of folds.
+fn with_folds(dataset: Dataset, names: Option<Vec<String>>, config: &Config) -> Result<Dataset> {
+    if let Some(count) = config.data.folds {
+        let all = dataset.pooled();
+        let folds = dealt(&all, count, config.seed);
+        return dataset.folded(all, &folds);
+    }
+    let Some(names) = names else { return Ok(dataset) };
+
+    let tested_rows = names.iter().positions(|name| name != NO_FOLD).collect_vec();
+    let Some(folds) = numbered_folds(&select(&names, &tested_rows)) else {
+        let problem = "it must name from 2 to 100 folds; write each embedding's fold on a line";
+        return Err(Error::file(required(&config.data.train_folds), problem));
+    };
+    let all = dataset.train.clone();
+    dataset.folded(all, &rows_by_fold(tested_rows.into_iter().zip(folds)))
+}
+
+/// The files of the training split, and then those of the test split if there is one.
+fn split_files(data: &DataConfig) -> Vec<SplitFiles<'_>> {
+    let mut files = vec![SplitFiles {
+        embeddings: required(&data.train),
+        labels: required(&data.train_labels),
+        regions: data.train_regions.as_deref(),
+        pictures: data.train_pictures.as_deref(),
+        groups: data.train_groups.as_deref(),
+        columns: data.train_columns.as_deref(),
+        folds: data.train_folds.as_deref(),
+        limit: data.train_limit,
+    }];
+
+    if let Some(embeddings) = &data.test {
+        files.push(SplitFiles {
+            embeddings,
+            labels: required(&data.test_labels),
+            regions: data.test_regions.as_deref(),
+            pictures: data.test_pictures.as_deref(),
+            groups: data.test_groups.as_deref(),
+            columns: data.test_columns.as_deref(),
+            folds: None,
+            limit: data.test_limit,
+        });
+    }
+    files
+}
+
+/// A path that `Config::check` has made sure of.
+fn required(path: &Option<PathBuf>) -> &Path {
     path.as_deref().unwrap_or(Path::new(""))
 }
 
-/// Fails unless the file has as many things as there are others.
-fn check_count(
-    path: &Path,
-    (count, things): (usize, &str),
-    (wanted, others): (usize, &str),
-) -> Result<()> {
-    let problem =
-        || format!("it has {count} {things} for the {wanted} {others}; save one for each");
-    if count == wanted { Ok(()) } else { Err(Error::file(path, problem())) }
-}
+/// Reads each split's labels, which are class numbers or a table of 0 and 1. The task is
+/// multi-label unless every picture has exactly one class.
+fn read_truths(files: &[SplitFiles], names: &[String]) -> Result<Vec<Truth>> {
+    let mut sets_by_split: Vec<Vec<Vec<usize>>> = Vec::new();
+    for split in files {
+        let array = Array::open(split.labels)?;
+        sets_by_split.push(if array.has_several_columns() {
+            array.label_sets(names.len())?
+        } else {
+            array.labels(names.len())?.into_iter().map(|label| vec![label]).collect()
+        });
+    }
 
-pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
-    let (data, tones) = (&config.data, config.data.tones().unwrap_or_default());
-    let classes = read_classes(given(&data.classes))?;
-    let split = |[path, labels_path, regions, pictures, groups]: [&Option<PathBuf>; 5],
-                 limit,
-                 width| {
-        let (path, labels_path) = (given(path), given(labels_path));
-        let (embeddings, labels) =
-            (unit_rows(path, width)?, Array::open(labels_path)?.labels(classes.len())?);
-        let (shape, file) = (embeddings.dim(), path.file_name().unwrap_or_default().display());
-        let each_row = (shape.0, &*format!("rows of {}", path.display()));
-        check_count(labels_path, (labels.len(), "labels"), each_row)?;
-        let kept = limited(&labels, limit, config.seed);
-        let regions = regions.as_ref().map(|path| open_regions(path, shape));
-        let contents = embeddings.outer_iter().map(fingerprint).collect();
-        let signals = Signals::new(embeddings, regions.transpose()?);
-        let listed = pictures.as_deref().map(listed_pictures).transpose()?.unwrap_or_default();
-        let mut all = Examples::of_pictures(signals, labels, &with_tones(&listed, tones), contents);
-        match pictures {
-            Some(list) => check_count(list, (listed.len(), "pictures"), each_row)?,
-            None => all.names = (0..shape.0).map(|row| format!("{file}#{row}")).collect(),
+    let has_one_each = sets_by_split.iter().flatten().all(|set| set.len() == 1);
+    let truth = |sets: Vec<Vec<usize>>| {
+        if has_one_each {
+            Truth::multi_class(names.to_vec(), sets.concat())
+        } else {
+            Truth::multi_label(names, &sets)
         }
-        let names = groups.as_deref().map_or(Ok(vec![String::new(); shape.0]), read_lines)?;
-        check_count(given(groups), (names.len(), "groups"), each_row)?;
-        Ok::<_, Error>((all.keep(&kept), select(&names, &kept)))
     };
-    let files = [
-        &data.train,
-        &data.train_labels,
-        &data.train_regions,
-        &data.train_pictures,
-        &data.train_groups,
-    ];
-    let (mut train, names) = split(files, data.train_limit, None)?;
-    let width = Some(train.signals.embeddings.ncols());
-    let files =
-        [&data.test, &data.test_labels, &data.test_regions, &data.test_pictures, &data.test_groups];
-    let (mut test, tested) = split(files, data.test_limit, width)?;
-    train.groups = numbered(
-        &[&*names, &tested].concat(),
-        &[],
-        [&*train.contents, &test.contents].concat(),
-        &[&*train.labels, &test.labels].concat(),
-    );
-    test.groups = train.groups.split_off(train.len());
-    let class_rows = |path| {
-        let rows = unit_rows(path, width)?;
-        check_count(path, (rows.nrows(), "rows"), (classes.len(), "classes")).map(|()| rows)
-    };
-    let class_embeddings = data.class_embeddings.as_deref().map(class_rows).transpose()?;
-    let classes = match data.names.as_deref() {
-        None if class_embeddings.is_some() => Classes::named(classes),
-        names => Classes::read(classes, names, context)?,
-    };
-    classes.check_trained(&train.labels, config)?;
-    let description =
-        format!("Embeddings of {} training and {} test images", train.len(), test.len());
-    let (skipped, copies) = (Vec::new(), None);
-    let grouping =
-        data.train_groups.as_ref().map(|_| Grouping { source: "data.train_groups".into(), names });
-    let dataset = Dataset {
-        description,
-        classes,
-        train,
-        test,
-        class_embeddings,
-        skipped,
-        tones,
-        copies,
-        grouping,
-        folds: None,
-        is_drawn: false,
-        lessons: Default::default(),
-        labels: None,
-    };
-    let Some(count) = data.folds else { return Ok(dataset) };
-    let all = dataset.pooled();
-    dataset.folded(all.clone(), &dealt(&all, count, config.seed))
+    Ok(sets_by_split.into_iter().map(truth).collect())
 }
 
-/// A line per picture, as [`Picture::to_line`] writes it.
-pub fn listed_pictures(path: &Path) -> Result<Vec<Picture>> {
-    let picture = |(line, number): (&String, usize)| {
-        let problem = || format!("entry {number} does not name a picture; write a path a line");
-        Picture::from_line(line, &path.with_file_name(""))
-            .ok_or_else(|| Error::file(path, problem()))
+/// Reads one split. Its embeddings must have this `width`, if one is given.
+fn read_split(
+    files: &SplitFiles,
+    truth: Truth,
+    width: Option<usize>,
+    config: &Config,
+) -> Result<ReadySplit> {
+    let embeddings = unit_rows(files.embeddings, width)?;
+    let count = embeddings.nrows();
+    let rows = format!("rows of {}", files.embeddings.display());
+    let check =
+        |path: &Path, found: usize, things: &str| check_count(path, found, things, count, &rows);
+    let lines_of = |path: &Path, things: &str| -> Result<Vec<String>> {
+        let lines = read_lines(path)?;
+        check(path, lines.len(), things)?;
+        Ok(lines)
     };
-    read_lines(path)?.iter().zip(1..).map(picture).collect()
+    check(files.labels, truth.len(), "labels")?;
+
+    let regions = files.regions.map(|path| open_regions(path, embeddings.dim())).transpose()?;
+    let contents = embeddings.outer_iter().map(fingerprint).collect();
+    let kept = limited(&truth, files.limit, config.seed);
+    let mut examples =
+        Examples::of_pictures(Signals::new(embeddings, regions), truth, &[], contents);
+
+    if let Some(path) = files.pictures {
+        let pictures = with_tones(&listed_pictures(path)?, config.data.tones().unwrap_or_default());
+        check(path, pictures.len(), "pictures")?;
+        examples.names = pictures.iter().map(|picture| picture.name().to_owned()).collect();
+        examples.pictures = pictures.into();
+    } else {
+        let file = files.embeddings.file_name().unwrap_or_default().display();
+        examples.names = (0..count).map(|row| format!("{file}#{row}")).collect();
+    }
+
+    let mut columns = Columns::new();
+    if let Some(path) = files.columns {
+        for (title, cells) in read_columns(path)? {
+            check(path, cells.len(), "rows")?;
+            columns.insert(title, select(&cells, &kept));
+        }
+    }
+
+    let group_names = files.groups.map(|path| lines_of(path, "groups")).transpose()?;
+    let fold_names = files.folds.map(|path| lines_of(path, "folds")).transpose()?;
+    Ok(ReadySplit {
+        examples: examples.keep(&kept),
+        group_names: select(&group_names.unwrap_or(vec![String::new(); count]), &kept),
+        columns,
+        fold_names: fold_names.map(|names| select(&names, &kept)),
+    })
+}
+
+/// Numbers the groups over all splits together, since a group may span them.
+fn number_groups(splits: &mut [ReadySplit]) {
+    let names = splits.iter().flat_map(|split| split.group_names.clone()).collect_vec();
+    let contents = splits.iter().flat_map(|split| split.examples.contents.clone()).collect();
+    let mut groups = numbered(&names, &[], contents, &joined_truth(splits).strata()).into_iter();
+
+    for split in splits {
+        split.examples.groups = groups.by_ref().take(split.examples.len()).collect();
+    }
+}
+
+fn joined_truth(splits: &[ReadySplit]) -> Truth {
+    let first = splits[0].examples.truth.clone();
+    splits[1..].iter().fold(first, |all, split| all.joined(&split.examples.truth))
+}
+
+fn column_lessons(
+    splits: &[ReadySplit],
+    config: &Config,
+    context: &Context,
+) -> Result<Vec<Lesson>> {
+    if config.data.train_columns.is_none() {
+        return Ok(Vec::new());
+    }
+
+    let mut columns = Columns::new();
+    for title in splits.iter().flat_map(|split| split.columns.keys()).unique() {
+        let cells_in = |split: &ReadySplit| match split.columns.get(title) {
+            Some(cells) => cells.clone(),
+            None => vec![String::new(); split.examples.len()],
+        };
+        columns.insert(title.clone(), splits.iter().flat_map(cells_in).collect());
+    }
+
+    let names = splits.iter().flat_map(|split| split.examples.names.to_vec()).collect_vec();
+    let kinds = joined_truth(splits).combinations();
+    of_columns(&config.concepts.columns, &columns, &names, &kinds, context)
+}
+
+/// Reads a CSV file whose first row has the columns' titles.
+fn read_columns(path: &Path) -> Result<Columns> {
+    let unreadable = |cause: csv::Error| {
+        Error::file(path, format!("{cause}; save it as CSV, with the titles in its first row"))
+    };
+    let text = read_text(path)?;
+    let mut table = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+    let titles = table.headers().map_err(unreadable)?.clone();
+    let rows: Vec<_> = table.records().collect::<Result<_, _>>().map_err(unreadable)?;
+
+    let column = |(index, title): (usize, &str)| {
+        (title.to_owned(), rows.iter().map(|row| row[index].to_owned()).collect())
+    };
+    Ok(titles.iter().enumerate().map(column).collect())
+}
+
+fn read_prompts(
+    data: &DataConfig,
+    class_count: usize,
+    width: usize,
+) -> Result<Option<Array2<f32>>> {
+    let Some(path) = &data.class_embeddings else { return Ok(None) };
+    let rows = unit_rows(path, Some(width))?;
+    check_count(path, rows.nrows(), "rows", class_count, "classes")?;
+    Ok(Some(rows))
+}
+
+/// Fails unless the file has as many `things` as there are `others`.
+fn check_count(path: &Path, found: usize, things: &str, wanted: usize, others: &str) -> Result<()> {
+    if found == wanted {
+        return Ok(());
+    }
+    let problem = format!("it has {found} {things} for the {wanted} {others}; save one for each");
+    Err(Error::file(path, problem))
+}
+
+/// Reads a file with a line for each picture, as [`Picture::to_line`] writes it.
+pub(crate) fn listed_pictures(path: &Path) -> Result<Vec<Picture>> {
+    let folder = path.with_file_name("");
+    let mut pictures = Vec::new();
+
+    for (line, number) in read_lines(path)?.iter().zip(1..) {
+        let Some(picture) = Picture::from_line(line, &folder) else {
+            let problem = format!("entry {number} does not name a picture; write a path a line");
+            return Err(Error::file(path, problem));
+        };
+        pictures.push(picture);
+    }
+    Ok(pictures)
 }
 
 fn read_classes(path: &Path) -> Result<Vec<String>> {
-    let (classes, mut seen) = (read_lines(path)?, HashSet::new());
-    let problem = match classes.iter().find(|class| !seen.insert(*class)) {
-        Some(class) => format!("\"{class}\" is named twice; give each class a name of its own"),
-        None if classes.len() < 2 => "it names fewer than two classes; write one a line".into(),
-        None => return Ok(classes),
-    };
-    Err(Error::file(path, problem))
+    let classes = read_lines(path)?;
+    if let Some(class) = classes.iter().duplicates().next() {
+        let problem = format!("\"{class}\" is named twice; give each class a name of its own");
+        return Err(Error::file(path, problem));
+    }
+    if classes.len() < 2 {
+        return Err(Error::file(path, "it names fewer than two classes; write one a line"));
+    }
+    Ok(classes)
 }
 
+/// Reads embeddings, and scales each to unit length.
 fn unit_rows(path: &Path, width: Option<usize>) -> Result<Array2<f32>> {
     let mut rows = Array::open(path)?.rows::<f32>()?;
-    let (found, wanted) = (rows.ncols(), width.unwrap_or(rows.ncols()));
-    let unusable =
-        rows.outer_iter_mut().position(|row| !accept_row(row).is_some_and(f32::is_normal));
-    let problem = match unusable {
-        _ if found != wanted => format!(
-            "its rows have {found} dimensions, but the training rows have {wanted}; embed both with one encoder"
-        ),
-        Some(row) => format!("row {row} is zero or too large to normalise; remove or recompute it"),
-        None => return Ok(rows),
-    };
-    Err(Error::file(path, problem))
+    let found = rows.ncols();
+    if let Some(wanted) = width.filter(|&wanted| wanted != found) {
+        let problem = format!(
+            "its rows have {found} dimensions, but the training rows have {wanted}; embed both \
+             with one encoder"
+        );
+        return Err(Error::file(path, problem));
+    }
+
+    for (index, row) in rows.outer_iter_mut().enumerate() {
+        if !accept_row(row).is_some_and(f32::is_normal) {
+            let problem =
+                format!("row {index} is zero or too large to normalise; remove or recompute it");
+            return Err(Error::file(path, problem));
+        }
+    }
+    Ok(rows)
 }

@@ -1,67 +1,69 @@
-//! Which concepts are listed for which class. It serves scoring alone.
+//! Which words are listed as relevant to which class. This scores explanations, and trains nothing.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use concept_dict::{ClassConcepts, comparison_key};
-
 use explain_base::files::read_text;
-use explain_model::Code;
-use explain_numeric::share;
-use crate::{Context, Error, Result};
+use explain_base::{Error, Progress, Result};
 
-pub struct RelevanceFile<'a>(&'a Path, ClassConcepts);
+/// The lists of `concepts.relevant`, as the file spells them.
+pub(super) struct RelevanceFile {
+    path: PathBuf,
+    lists: ClassConcepts,
+}
 
-/// Pairs of a class and a concept, and the number of concepts.
-pub struct Relevance(HashSet<(usize, usize)>, usize);
+/// The words that are relevant to each class, spelt as the run spells them.
+#[derive(Clone)]
+pub struct Relevance {
+    pub(crate) words_by_class: Vec<HashSet<String>>,
+}
 
-impl<'a> RelevanceFile<'a> {
-    pub fn read(path: &'a Path) -> Result<Self> {
+impl RelevanceFile {
+    pub fn read(path: &Path) -> Result<Self> {
         let lists = ClassConcepts::parse(&read_text(path)?);
-        Ok(Self(path, lists.map_err(|cause| Error::file(path, cause))?))
+        Ok(Self { path: path.into(), lists: lists.map_err(|cause| Error::file(path, cause))? })
     }
 
-    pub fn of(
+    /// Matches the lists with a run's classes and words, and warns of entries that match neither.
+    pub fn matched(
         &self,
         classes: &[String],
-        concepts: &[String],
-        context: &Context,
+        words: &[String],
+        progress: &Progress,
     ) -> Option<Relevance> {
-        let Self(path, lists) = self;
         let class_key = |class: &str| comparison_key(&class.replace('_', " "));
-        let labels: HashMap<_, _> = classes.iter().map(|class| class_key(class)).zip(0..).collect();
-        let atoms: HashMap<_, _> =
-            concepts.iter().map(|text| comparison_key(text)).zip(0..).collect();
-        let (mut pairs, mut strangers) = (HashSet::new(), Vec::new());
-        for (class, concepts) in lists.iter() {
-            for text in concepts {
-                match (labels.get(&class_key(class)), atoms.get(&comparison_key(text))) {
-                    (Some(&label), Some(&atom)) => drop(pairs.insert((label, atom))),
-                    _ => strangers.push(format!("{class}: {text}")),
+        let class_by_key: HashMap<_, _> = classes.iter().map(|it| class_key(it)).zip(0..).collect();
+        let word_by_key: HashMap<_, _> = words.iter().map(|it| (comparison_key(it), it)).collect();
+
+        let mut words_by_class = vec![HashSet::new(); classes.len()];
+        let mut unmatched = Vec::new();
+        for (name, listed) in self.lists.iter() {
+            let class: Option<&usize> = class_by_key.get(&class_key(name));
+            for text in listed {
+                match (class, word_by_key.get(&comparison_key(text))) {
+                    (Some(&class), Some(&word)) => _ = words_by_class[class].insert(word.clone()),
+                    _ => unmatched.push(format!("{name}: {text}")),
                 }
             }
         }
-        if let Some(first) = strangers.first() {
-            let (path, count) = (path.display(), strangers.len());
-            context.warn(&format!("{path}: {count} entries match no class or no concept of this run, such as \"{first}\", and do not count"));
+
+        if let Some(first) = unmatched.first() {
+            progress.warn(&format!(
+                "{}: {} entries match no class or no concept of this run, such as \"{first}\", and \
+                 do not count",
+                self.path.display(),
+                unmatched.len()
+            ));
         }
-        (!pairs.is_empty()).then_some(Relevance(pairs, concepts.len()))
+        let has_any = words_by_class.iter().any(|words| !words.is_empty());
+        has_any.then_some(Relevance { words_by_class })
     }
 }
 
 impl Relevance {
-    /// The share of the named words that are positive and listed for their picture's class.
-    pub fn precision<'c>(&self, codes: impl Iterator<Item = (&'c Code, usize)>) -> f64 {
-        share(codes.flat_map(|(code, label)| {
-            let words = code.entries.iter().filter(|entry| entry.atom < self.1);
-            words.map(move |entry| entry.coefficient > 0.0 && self.0.contains(&(label, entry.atom)))
-        }))
-    }
-}
-
-#[cfg(test)]
-impl<const N: usize> From<[(usize, usize); N]> for Relevance {
-    fn from(pairs: [(usize, usize); N]) -> Self {
-        Self(pairs.into(), usize::MAX)
+    /// Whether a word is listed for a class.
+    pub(crate) fn lists(&self, class: usize, word: &str) -> bool {
+        self.words_by_class[class].contains(word)
     }
 }

@@ -1,196 +1,193 @@
-//! What the accuracy is compared with.
+//! The baselines: other classifiers on the same data, which put a model's accuracy in context.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use ndarray::{Array1, ArrayView2};
+use concept_dict::ConceptDictionary;
+use explain_base::{Error, Result};
+use explain_model::{Detail, MethodName, Prepared, Recipe, fit};
+use explain_numeric::{rng, stratified};
 use serde::{Deserialize, Serialize};
 
-use super::probe::{linear_hits, probe_images, probe_per_label};
-use super::{Outcome, linear_probe};
-use crate::dataset::{Dataset, Inputs, Relevance};
-use explain_model::{
-    Classifier, Code, Codebook, Lesson, MethodName, TrainingSet, argmax, fit_classifier,
-};
-use explain_numeric::{is_better, random_atoms, rng, share, stratified};
-use crate::{Error, Model, Result};
+use super::comparison::ComparisonSplit;
+use super::probe::probe_image_count;
+use super::tally::Tally;
+use super::trials::Trials;
+use crate::context::Context;
+use crate::dataset::Inputs;
 
 /// The other methods and the random dictionary learn from at most this many pictures.
-const BASELINE_IMAGES: usize = 100_000;
+const MAX_BASELINE_IMAGES: usize = 100_000;
 
-/// Other classifiers on the same data.
+/// How other classifiers do on the same data.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Baselines {
-    /// Each method that was run, one of which is the model's.
+    /// Each method that was run, by its name. One of them is the model's own.
     pub methods: BTreeMap<String, MethodScore>,
-    /// The accuracy of logistic regression on whole embeddings.
+    /// The accuracy of a linear probe, which is a logistic regression on whole embeddings.
     pub linear_probe_accuracy: Option<f64>,
-    /// With several labels, the mean average precision of such a probe for each.
+    /// With several labels, the mean average precision of a linear probe for each.
     pub linear_probe_mean_average_precision: Option<f64>,
-    /// If only taught concepts are used, the accuracy with words and patterns too.
+    /// If the model uses only taught concepts, the accuracy with words and patterns too.
     pub accuracy_with_words: Option<f64>,
-    /// Whether the probe does better than the model by more than chance.
+    /// Whether the linear probe is more accurate than the model by more than chance.
     pub trails_probe: Option<bool>,
-    /// The accuracy of picking the nearest "a photo of a CLASS".
+    /// The accuracy of picking the nearest "a photo of a CLASS", with no training.
     pub zero_shot_accuracy: Option<f64>,
-    /// The accuracy of the same method on as many random atoms.
+    /// The accuracy of the model's method when random atoms replace its words.
     pub random_dictionary_accuracy: Option<f64>,
-    /// The training pictures that the other methods and the random dictionary learned from.
+    /// The number of pictures that the other methods and the random dictionary learnt from.
     pub baseline_images: Option<usize>,
-    /// The training pictures that the linear probe learned from.
+    /// The number of pictures that the linear probe learnt from.
     pub linear_probe_images: Option<usize>,
 }
 
-/// How one method does on the same data, concepts and sparsity.
+/// How one method does with the same data, concepts and sparsity.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MethodScore {
-    /// The share of right predictions.
+    /// Its [`accuracy`](crate::Measures::accuracy).
     pub accuracy: f64,
-    /// As [`Measures::concept_precision`](crate::Measures::concept_precision).
+    /// Its [`concept_precision`](crate::Measures::concept_precision).
     pub concept_precision: Option<f64>,
+    /// Its [`mean_average_precision`](crate::Measures::mean_average_precision).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_average_precision: Option<f64>,
 }
 
 impl MethodScore {
-    pub fn of(
-        codes: &[Code],
-        labels: &[usize],
-        classifier: &Classifier,
-        relevance: Option<&Relevance>,
-    ) -> Self {
-        let labelled = || codes.iter().zip(labels.iter().copied());
-        let is_right = |(code, label)| argmax(classifier.logits(code).view()) == label;
+    pub(super) fn of(tally: &Tally) -> Self {
         Self {
-            accuracy: share(labelled().map(is_right)),
-            concept_precision: relevance.map(|lists| lists.precision(labelled())),
+            accuracy: tally.accuracy(),
+            concept_precision: tally.concept_precision(),
+            mean_average_precision: tally.mean_average_precision(),
         }
     }
+}
+
+/// The results of each classifier over all folds. One that could not be run has none.
+struct Tallies {
+    /// The model's own, in the order in which the probe met the pictures.
+    model: Tally,
+    methods: BTreeMap<&'static str, Tally>,
+    random: Tally,
+    with_words: Option<Tally>,
+    probe: Option<Tally>,
+    zero_shot: Option<Tally>,
 }
 
 impl Baselines {
-    pub(super) fn with_only(model: &Model, accuracy: f64, concept_precision: Option<f64>) -> Self {
-        let score = MethodScore { accuracy, concept_precision };
-        Self { methods: [(model.codebook.name.name.into(), score)].into(), ..Self::default() }
-    }
-
-    /// With the other methods, the random dictionary, zero-shot and the linear probe, on the `counted` rows of `outcomes`.
-    pub fn completed(
+    /// Adds the other classifiers to the score of the run's own model.
+    ///
+    /// `prepared` and `dictionary` are from that model's fit, and save repeating those stages.
+    pub(crate) fn completed(
         &self,
         inputs: &Inputs,
-        (outcomes, counted): (&[Outcome], &[usize]),
-        relevance: Option<&Relevance>,
+        prepared: &Prepared,
+        dictionary: &Arc<ConceptDictionary>,
+        trials: &Trials,
     ) -> Result<Self> {
-        if inputs.dataset.labels.is_some() {
-            let probe = probe_per_label(&inputs.dataset, inputs.settings.seed, &inputs.context)?;
-            return Ok(Self { linear_probe_mean_average_precision: Some(probe), ..self.clone() });
-        }
-        let (mut parts, mut pairs) = (Vec::new(), Vec::new());
-        let quiet = Inputs {
-            context: if inputs.dataset.folds.is_some() {
-                inputs.context.silent()
-            } else {
-                inputs.context.clone()
-            },
-            ..inputs.clone()
+        let mut tallies = Tallies {
+            model: Tally::default(),
+            methods: BTreeMap::new(),
+            random: Tally::default(),
+            with_words: inputs.recipe.only_taught.then(Tally::default),
+            probe: Some(Tally::default()),
+            zero_shot: Some(Tally::default()),
         };
-        for (rows, mut dataset) in inputs.dataset.parts() {
-            let kept = Vec::from_iter(
-                (0..rows.len()).filter(|&at| counted.binary_search(&rows[at]).is_ok()),
-            );
-            dataset.test = dataset.test.subset(&kept);
-            let probe = linear_probe(&dataset, inputs.settings.seed, &quiet.context);
-            let ours = kept.iter().map(|&at| &outcomes[rows[at]]);
-            pairs.extend(
-                ours.zip(probe.into_iter().flatten())
-                    .map(|(ours, probe)| (ours.group, [probe, ours.is_right()])),
-            );
-            parts.push((
-                kept.len() as f64 / counted.len() as f64,
-                self.of_part(&quiet, &dataset, relevance)?,
-            ));
-        }
-        let pooled = |figure: &dyn Fn(&Self) -> Option<f64>| {
-            parts.iter().map(|(weight, part)| Some(weight * figure(part)?)).sum::<Option<f64>>()
-        };
-        let method = |name: &String| {
-            let accuracy = pooled(&|part| Some(part.methods[name].accuracy)).unwrap_or_default();
-            (
-                name.clone(),
-                MethodScore {
-                    accuracy,
-                    concept_precision: pooled(&|part| part.methods[name].concept_precision),
-                },
-            )
-        };
-        let has_probe = pairs.len() == counted.len();
-        Ok(Self {
-            methods: parts[0].1.methods.keys().map(method).chain(self.methods.clone()).collect(),
-            linear_probe_accuracy: has_probe
-                .then(|| share(pairs.iter().map(|(_, [probe, _])| *probe))),
-            trails_probe: has_probe.then(|| is_better(pairs.iter().copied())),
-            linear_probe_mean_average_precision: None,
-            accuracy_with_words: pooled(&|part| part.accuracy_with_words),
-            zero_shot_accuracy: pooled(&|part| part.zero_shot_accuracy),
-            random_dictionary_accuracy: pooled(&|part| part.random_dictionary_accuracy),
-            baseline_images: Some(inputs.dataset.train.len().min(BASELINE_IMAGES)),
-            linear_probe_images: Some(probe_images(&inputs.dataset)),
-        })
-    }
 
-    /// The other methods, the random dictionary and zero-shot, on one fold.
-    fn of_part(
-        &self,
-        inputs: &Inputs,
-        dataset: &Dataset,
-        relevance: Option<&Relevance>,
-    ) -> Result<Self> {
-        let (Dataset { train, test, .. }, context) = (dataset, &inputs.context);
-        let (mut settings, atoms) = (inputs.settings.clone(), inputs.dictionary.atoms());
-        // A baseline chooses its own penalty, so that one that suits the model does not hobble it.
-        (settings.classifier.l2, settings.seen.names) = (None, Vec::new());
-        let rows = stratified(&train.labels, BASELINE_IMAGES, &mut rng(settings.seed, "baselines"));
-        let train = train.subset(&rows);
-        let score = |method, atoms: ArrayView2<f32>, name: &str, lessons: &[Lesson]| {
-            let training = TrainingSet {
-                settings: &settings,
-                lessons,
-                only_taught: false,
-                ..inputs.training_set(&train)
-            };
-            let (codebook, mut learned) = Codebook::fit(method, &training, atoms)?;
-            let learned = codebook.training_codes(&training, &mut learned, name)?;
-            let tested = codebook.code(&test.signals, None, &|_| context.go_on())?;
-            let classifier = fit_classifier(&training, &codebook, &learned, name, 0)?.classifier;
-            Ok::<_, Error>(MethodScore::of(&tested, &test.labels, &classifier, relevance))
-        };
-        let mut methods = BTreeMap::new();
-        // A run has regions only for its own method.
-        for method in MethodName::all()
-            .filter(|method| !method.needs_regions && !self.methods.contains_key(method.name))
-        {
-            let name = format!("the {} method", method.name);
-            methods.insert(method.name.into(), score(method, atoms, &name, &[])?);
+        if inputs.dataset.folds.is_some() {
+            for split in ComparisonSplit::each(inputs) {
+                tallies.add(&split?, inputs, trials, &inputs.context.silent())?;
+            }
+        } else {
+            for part in inputs.dataset.parts() {
+                let recipe = inputs.recipe.clone();
+                let split = ComparisonSplit::new(
+                    inputs,
+                    &part,
+                    recipe,
+                    prepared.clone(),
+                    dictionary.clone(),
+                );
+                tallies.add(&split?, inputs, trials, &inputs.context)?;
+            }
         }
-        let random = random_atoms(atoms.dim(), settings.seed);
-        let random = score(inputs.method.name, random.view(), "random atoms", &[])?;
-        let with_words = inputs
-            .only_taught
-            .then(|| score(inputs.method.name, atoms, "all concepts", &dataset.lessons))
-            .transpose()?;
+
+        let mut methods = self.methods.clone();
+        for (&name, tally) in &tallies.methods {
+            methods.insert(name.into(), MethodScore::of(tally));
+        }
+
+        let probe = tallies.probe.as_ref();
+        let train = &inputs.fixed.train;
         Ok(Self {
             methods,
-
-            accuracy_with_words: with_words.map(|score| score.accuracy),
-            zero_shot_accuracy: zero_shot(dataset),
-            random_dictionary_accuracy: Some(random.accuracy),
-            ..Self::default()
+            linear_probe_accuracy: probe.map(Tally::accuracy),
+            linear_probe_mean_average_precision: probe.and_then(Tally::mean_average_precision),
+            trails_probe: probe.map(|probe| probe.beats(&tallies.model)),
+            accuracy_with_words: tallies.with_words.as_ref().map(Tally::accuracy),
+            zero_shot_accuracy: tallies.zero_shot.as_ref().map(Tally::accuracy),
+            random_dictionary_accuracy: Some(tallies.random.accuracy()),
+            baseline_images: Some(train.len().min(MAX_BASELINE_IMAGES)),
+            linear_probe_images: Some(probe_image_count(train)),
         })
     }
 }
 
-/// Picks the class whose prompt is nearest.
-pub fn zero_shot(dataset: &Dataset) -> Option<f64> {
-    let prompts = dataset.class_embeddings.as_ref()?;
-    Some(share(
-        linear_hits(&dataset.test, prompts.t(), &Array1::zeros(prompts.nrows())).into_iter(),
-    ))
+impl Tallies {
+    /// Fits and tests every baseline on one split.
+    fn add(
+        &mut self,
+        split: &ComparisonSplit,
+        inputs: &Inputs,
+        trials: &Trials,
+        context: &Context,
+    ) -> Result<()> {
+        self.model.add(split.test_rows.iter().map(|&row| &trials.all()[row]), None);
+        self.add_probe(split, context)?;
+        self.zero_shot.take_if(|tally| !split.add_zero_shot(tally));
+
+        let mut rng = rng(inputs.recipe.settings.seed, "baselines");
+        let rows = stratified(&split.train().truth.strata(), MAX_BASELINE_IMAGES, &mut rng);
+        let train = split.train().subset(&rows);
+        let add_to = |tally: &mut Tally, recipe: Recipe| -> Result<()> {
+            let model = fit(&train, &recipe, context)?.model;
+            let trials = ComparisonSplit::trials(model, &split.test, Detail::Bare, context)?;
+            tally.add(&trials, inputs.relevance.as_ref());
+            Ok(())
+        };
+
+        // A run has regions only if its own method needs them, so the other methods must need none.
+        let own_method = inputs.recipe.method;
+        for method in MethodName::all().filter(|it| !it.needs_regions && it.name != own_method.name)
+        {
+            let recipe = split.recipe(method, &format!("the {} method", method.name));
+            let untaught = Recipe { lessons: Arc::default(), only_taught: false, ..recipe };
+            add_to(self.methods.entry(method.name).or_default(), untaught)?;
+        }
+
+        add_to(&mut self.random, split.random_recipe(own_method)?)?;
+        if let Some(tally) = &mut self.with_words {
+            add_to(
+                tally,
+                Recipe { only_taught: false, ..split.recipe(own_method, "all concepts") },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// A probe that fails is left out with a warning, since it is not worth losing the run for.
+    fn add_probe(&mut self, split: &ComparisonSplit, context: &Context) -> Result<()> {
+        let Some(tally) = &mut self.probe else { return Ok(()) };
+        match split.add_probe(tally, context) {
+            Err(Error::Stopped) => return Err(Error::Stopped),
+            Err(error) => {
+                context.warn(&format!("the linear probe is left out: {error}"));
+                self.probe = None;
+            }
+            Ok(()) => {}
+        }
+        Ok(())
+    }
 }

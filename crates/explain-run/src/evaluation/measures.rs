@@ -2,48 +2,54 @@
 
 use std::cmp::Reverse;
 
+use explain_model::{ConceptContribution, ConceptKind, ConceptQuality, Model};
+use explain_numeric::{best_of, is_better, mean, rng, share};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use super::coverage::{RecallCheck, coverages, usual_recall_checks};
-use super::outcome::{self, counted};
-use super::per_class::{named_share, share_of};
-use super::{Baselines, ClassMetrics, Coverage, Outcome, Versus, per_class};
+use super::baselines::{Baselines, MethodScore};
+use super::coverage::{Coverage, RecallCheck, coverages, usual_recall_checks};
+use super::per_class::{ClassMetrics, named_share, per_class, share_of_kinds};
+use super::tally::Tally;
+use super::trial::{Answer, Trial, accuracy};
+use super::trials::Trials;
+use super::versus::Versus;
 use crate::dataset::Relevance;
 
-use explain_numeric::{best_of, is_better, mean, rng, select, share, share_interval};
-use crate::{ConceptContribution, ConceptKind, ConceptQuality, Config, Model};
-
+/// The calibration error sorts predictions into this many bins by their probability.
 const CONFIDENCE_BINS: usize = 15;
 
-/// All are measured on the test pictures. Shares run from 0 to 1.
+/// What was measured on the test pictures. Shares run from 0 to 1.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Measures {
-    /// The share of right predictions.
+    /// The share of pictures that are predicted rightly. With several labels, a picture is right
+    /// only if all its labels are.
     pub accuracy: f64,
-    /// Its 95% interval.
+    /// The 95% confidence interval of the accuracy.
     pub accuracy_interval: [f64; 2],
-    /// The accuracy of always answering the test pictures' commonest class.
+    /// The accuracy of always giving the answer that is commonest among the test pictures.
     pub majority_accuracy: Option<f64>,
-    /// That class.
+    /// That answer: a class, or a combination of labels.
     pub majority_class: Option<String>,
     /// Whether the model does better than that by more than chance.
     pub beats_majority: Option<bool>,
-    /// The test pictures with a copy or a group among the training pictures. Only a named benchmark counts them.
+    /// The number of test pictures that have a copy or a group among the training pictures. The
+    /// other measures leave them out, except on a named benchmark.
     pub leaked_images: usize,
-    /// The accuracy with them, if there are any.
+    /// The accuracy with the leaked pictures, if there are any.
     pub accuracy_with_leaks: Option<f64>,
-    /// The accuracy without them, if there are any and some are left.
+    /// The accuracy without them, if there are any and some pictures are left.
     pub accuracy_without_leaks: Option<f64>,
-    /// The accuracy when near pictures are kept on one side, if the pictures seem to come in groups that were not declared.
+    /// The accuracy when near-duplicates are kept on one side of the split. It is measured if the
+    /// pictures seem to come in groups that were not declared.
     pub accuracy_apart: Option<f64>,
-    /// The groups among the test pictures that count, if any has several.
+    /// The number of groups among the counted test pictures, if any group has several.
     pub test_groups: Option<usize>,
-    /// The mean of the classes' own accuracies. A run has none if a class has no test picture.
+    /// The mean of the classes' recalls. A run has none if a class has no test picture.
     pub balanced_accuracy: Option<f64>,
-    /// The mean length of a code.
+    /// The mean number of concepts in an explanation.
     pub mean_concepts: f64,
     /// The share of all named words that are positive and listed for the picture's true class.
     pub concept_precision: Option<f64>,
@@ -51,25 +57,26 @@ pub struct Measures {
     pub top_deletion: f64,
     /// The share of predictions that change when a random one of their concepts is removed.
     pub random_deletion: f64,
-    /// The mean gap between confidence and accuracy, over 15 bins of confidence.
+    /// The expected calibration error: the mean gap between confidence and accuracy, over 15 bins.
     pub calibration_error: f64,
     /// The mean share of an embedding's squared norm that its code leaves out.
     pub unexplained: f64,
     /// The share of pictures that are unlike the training pictures.
     pub unfamiliar: Option<f64>,
-    /// The words' share of all contributions to the predicted classes. Only the seen method has it.
+    /// The share of all contributions to the predicted classes that comes from words and taught
+    /// concepts, and not from patterns. Only the seen method has it.
     pub named_share: Option<f64>,
     /// The share of pictures that get at least one word. Only the seen method has it.
     pub with_a_word: Option<f64>,
-    /// The share of predictions whose logit is mostly bias.
+    /// The share of predictions whose logit is mostly the class's bias.
     pub mostly_bias: f64,
-    /// Each class's own measures, by label.
+    /// Each class's own measures, in the model's order.
     pub classes: Vec<ClassMetrics>,
-    /// With several labels, the mean of their average precisions. The accuracies are then of yes-or-no answers.
+    /// With several labels, the mean of their average precisions.
     pub mean_average_precision: Option<f64>,
     /// How well each taught concept is recognised.
     pub concept_quality: Vec<ConceptQuality>,
-    /// The taught concepts' share of all contributions to the predicted classes.
+    /// The share of all contributions to the predicted classes that comes from taught concepts.
     pub taught_share: Option<f64>,
     /// The accuracy once an expert has corrected 0, 1, 2 and more taught concepts of each picture.
     pub corrected_accuracy: Vec<f64>,
@@ -80,153 +87,150 @@ pub struct Measures {
     /// What the accuracy is compared with.
     #[serde(flatten)]
     pub baselines: Baselines,
-    /// How another model does.
+    /// How another model does on the same pictures.
     pub versus: Option<Versus>,
 }
 
 impl Measures {
-    /// All that needs only the model's own predictions.
-    pub fn of(
-        all: &[Outcome],
+    /// Measures all that follows from the model's own trials.
+    pub(crate) fn of(
+        trials: &Trials,
         model: &Model,
         relevance: Option<&Relevance>,
-        config: &Config,
+        seed: u64,
     ) -> Self {
-        let (seed, outcomes) = (config.seed, &select(all, &counted(all, config)));
-        let (leaked, clean): (Vec<_>, Vec<_>) = all.iter().partition(|outcome| outcome.why.leaked);
-        let sizes = outcomes.iter().map(|outcome| outcome.label).counts();
-        let majority = sizes
-            .into_iter()
-            .map(|(label, size)| (size, Reverse(label)))
-            .max()
-            .map_or(0, |(_, label)| label.0);
-        // With several labels, that answer is no to each.
-        let (has_several, quality) = (model.labels().is_some(), model.codebook.taught.quality());
-        let is_majority = |outcome: &Outcome| {
-            if has_several { outcome.label.is_multiple_of(2) } else { outcome.label == majority }
-        };
-        let against_majority = outcomes
-            .iter()
-            .map(|outcome| (outcome.group, [outcome.is_right(), is_majority(outcome)]));
-        let groups = outcomes.iter().unique_by(|outcome| outcome.group).count();
-        let (whys, mut rng) =
-            (|| outcomes.iter().map(|outcome| &outcome.why), rng(seed, "deletion"));
-        let (accuracy, classes) = (outcome::accuracy(outcomes), per_class(outcomes, model));
-        let codes =
-            Vec::from_iter(outcomes.iter().map(|outcome| (outcome.why.code(), outcome.label)));
-        let without_top = |outcome: &Outcome| {
-            let sizes = Vec::from_iter(outcome.why.concepts.iter().map(|it| (it.contribution, it)));
-            changes_without(outcome, best_of(sizes, 1).pop())
-        };
-        let without_any =
-            |outcome: &Outcome| changes_without(outcome, outcome.why.concepts.choose(&mut rng));
-        let has_word = whys()
-            .map(|why| why.concepts.iter().any(|concept| concept.kind != ConceptKind::Pattern));
-        let concept_precision = relevance
-            .map(|lists| lists.precision(codes.iter().map(|(code, label)| (code, *label))));
-        Self {
-            accuracy,
-            accuracy_interval: share_interval(
-                outcomes.iter().map(|outcome| (outcome.group, outcome.is_right())),
-            ),
-            majority_accuracy: Some(share(outcomes.iter().map(is_majority))),
-            majority_class: Some(if has_several {
-                "no".into()
-            } else {
-                model.classes[majority].clone()
-            }),
-            beats_majority: Some(is_better(against_majority)),
-            leaked_images: leaked.len(),
-            accuracy_with_leaks: (!leaked.is_empty()).then(|| outcome::accuracy(all)),
-            accuracy_without_leaks: (!leaked.is_empty() && !clean.is_empty())
-                .then(|| outcome::accuracy(clean)),
-            accuracy_apart: None,
-            mean_average_precision: has_several.then(|| {
-                mean(classes.iter().skip(1).step_by(2).filter_map(|class| class.average_precision))
-            }),
-            concept_quality: quality.into(),
-            taught_share: (!quality.is_empty())
-                .then(|| share_of(outcomes.iter(), &[ConceptKind::Taught])),
-            corrected_accuracy: Vec::new(),
-            test_groups: (groups * model.rows_per_picture() < outcomes.len()).then_some(groups),
-            balanced_accuracy: classes
-                .iter()
-                .map(|class| class.recall)
-                .collect::<Option<Vec<_>>>()
-                .map(|all| mean(all.into_iter())),
-            min_recall: usual_recall_checks(outcomes, model),
-            mean_concepts: mean(whys().map(|why| why.concepts.len() as f64)),
-            concept_precision,
-            top_deletion: share(outcomes.iter().map(without_top)),
-            random_deletion: share(outcomes.iter().map(without_any)),
-            calibration_error: calibration_error(outcomes),
-            unexplained: mean(whys().filter_map(|why| why.unexplained).map(f64::from)),
-            unfamiliar: model
-                .novelty
-                .as_ref()
-                .map(|_| share(whys().map(|why| why.unfamiliar == Some(true)))),
-            named_share: model.sees().then(|| named_share(outcomes.iter())),
-            with_a_word: model.sees().then(|| share(has_word)),
-            mostly_bias: share(whys().map(|why| why.mostly_bias)),
-            classes,
-            holding_back: coverages(outcomes, &model.abstention),
-            baselines: Baselines::with_only(model, accuracy, concept_precision),
-            versus: None,
+        let counted = trials.counted();
+        let mut measures = Self::default();
+
+        measures.measure_accuracy(trials, model, relevance);
+        measures.measure_classes(&counted, model);
+        measures.measure_explanations(&counted, model, seed);
+        measures.measure_caution(&counted, model);
+        measures
+    }
+
+    /// Fills in the accuracy, and the figures that it should be read beside.
+    pub(crate) fn measure_accuracy(
+        &mut self,
+        trials: &Trials,
+        model: &Model,
+        relevance: Option<&Relevance>,
+    ) {
+        let counted = trials.counted();
+        let mut tally = Tally::default();
+        tally.add(counted.iter().copied(), relevance);
+
+        self.accuracy = tally.accuracy();
+        self.accuracy_interval = tally.accuracy_interval();
+        self.mean_average_precision = tally.mean_average_precision();
+        self.concept_precision = tally.concept_precision();
+        self.mean_concepts = tally.mean_concepts().unwrap_or_default();
+        self.baselines.methods.insert(model.method().name.into(), MethodScore::of(&tally));
+
+        let group_count = counted.iter().unique_by(|trial| trial.group).count();
+        self.test_groups = (group_count < counted.len()).then_some(group_count);
+
+        self.compare_with_majority(&counted, model);
+        self.count_leaks(trials.all());
+    }
+
+    fn compare_with_majority(&mut self, trials: &[&Trial], model: &Model) {
+        let counts = trials.iter().map(|trial| &trial.truth).counts();
+        let commonest = counts.into_iter().max_by_key(|&(truth, count)| (count, Reverse(truth)));
+        let Some((majority, _)) = commonest else { return };
+
+        let is_majority = |trial: &Trial| trial.truth == *majority;
+        let pairs =
+            trials.iter().map(|trial| (trial.group, [trial.is_right(), is_majority(trial)]));
+        self.majority_accuracy = Some(share(trials.iter().map(|trial| is_majority(trial))));
+        self.majority_class = Some(model.task().describe(majority.iter().copied()));
+        self.beats_majority = Some(is_better(pairs));
+    }
+
+    fn count_leaks(&mut self, all: &[Trial]) {
+        let clean = all.iter().filter(|trial| !trial.why.leaked).collect_vec();
+        self.leaked_images = all.len() - clean.len();
+
+        if self.leaked_images > 0 {
+            self.accuracy_with_leaks = Some(accuracy(all));
+            self.accuracy_without_leaks = (!clean.is_empty()).then(|| accuracy(clean));
+        }
+    }
+
+    fn measure_classes(&mut self, trials: &[&Trial], model: &Model) {
+        self.classes = per_class(trials, model);
+
+        let recalls: Option<Vec<f64>> = self.classes.iter().map(|class| class.recall).collect();
+        self.balanced_accuracy = recalls.map(|recalls| mean(recalls.into_iter()));
+    }
+
+    fn measure_explanations(&mut self, trials: &[&Trial], model: &Model, seed: u64) {
+        let answers = || trials.iter().flat_map(|trial| trial.answers());
+        let telling = || answers().filter(|answer| !answer.is_plain_no());
+
+        self.unexplained = mean(answers().filter_map(|it| it.why.unexplained).map(f64::from));
+        self.mostly_bias = share(telling().map(|answer| answer.why.mostly_bias));
+
+        let mut rng = rng(seed, "deletion");
+        let without_random = |it: Answer| changes_without(it, it.why.concepts.choose(&mut rng));
+        self.random_deletion = share(telling().map(without_random));
+        self.top_deletion = share(telling().map(|it| changes_without(it, strongest_concept(it))));
+
+        if model.sees() {
+            self.named_share = Some(named_share(answers()));
+            self.with_a_word = Some(share(trials.iter().map(|trial| has_a_word(trial))));
+        }
+
+        self.concept_quality = model.concept_quality().to_vec();
+        if !self.concept_quality.is_empty() {
+            self.taught_share = Some(share_of_kinds(answers(), &[ConceptKind::Taught]));
+        }
+    }
+
+    fn measure_caution(&mut self, trials: &[&Trial], model: &Model) {
+        self.calibration_error = calibration_error(trials.iter().flat_map(|trial| trial.answers()));
+        self.holding_back = coverages(trials, model);
+        self.min_recall = usual_recall_checks(trials, model);
+
+        if model.knows_novelty() {
+            let flags = trials.iter().map(|trial| trial.why.unfamiliar == Some(true));
+            self.unfamiliar = Some(share(flags));
         }
     }
 }
 
-fn changes_without(
-    Outcome { why, prediction, model, .. }: &Outcome,
-    concept: Option<&ConceptContribution>,
-) -> bool {
-    concept.is_some_and(|concept| {
-        let mut logits = model.classifier.logits(&why.code());
-        logits.scaled_add(-concept.coefficient, &model.classifier.weights.row(concept.atom));
-        model.classifier.decide(&logits) != *prediction
-    })
+fn has_a_word(trial: &Trial) -> bool {
+    let mut concepts = trial.answers().flat_map(|answer| &answer.why.concepts);
+    concepts.any(|concept| concept.kind != ConceptKind::Pattern)
 }
 
-fn calibration_error(outcomes: &[Outcome]) -> f64 {
+fn strongest_concept(answer: Answer<'_>) -> Option<&ConceptContribution> {
+    let scored = answer.why.concepts.iter().map(|concept| (concept.contribution, concept));
+    best_of(scored.collect(), 1).pop()
+}
+
+/// Whether the prediction changes when one of its concepts is removed.
+fn changes_without(answer: Answer, concept: Option<&ConceptContribution>) -> bool {
+    let Some(concept) = concept else { return false };
+    let head = answer.head();
+
+    let mut logits = head.logits(&answer.why.code());
+    logits.scaled_add(-concept.coefficient, &head.weights_of(concept.atom));
+    head.decide(&logits) != answer.prediction
+}
+
+fn calibration_error<'a>(answers: impl Iterator<Item = Answer<'a>>) -> f64 {
     let mut gaps = [0.0; CONFIDENCE_BINS];
-    for outcome in outcomes {
-        let bin = (outcome.why.probability * CONFIDENCE_BINS as f32) as usize;
-        gaps[bin.min(CONFIDENCE_BINS - 1)] +=
-            f64::from(outcome.why.probability) - f64::from(outcome.is_right());
+    let mut count = 0.0;
+
+    for answer in answers {
+        let probability = answer.why.probability;
+        let bin = ((probability * CONFIDENCE_BINS as f32) as usize).min(CONFIDENCE_BINS - 1);
+        gaps[bin] += f64::from(probability) - f64::from(answer.is_right());
+        count += 1.0;
     }
-    gaps.map(f64::abs).iter().sum::<f64>() / outcomes.len() as f64
+    gaps.map(f64::abs).iter().sum::<f64>() / count
 }
 
 #[cfg(test)]
-mod tests {
-    use ndarray::array;
-
-    use super::*;
-    use explain_model::{Classifier, Code};
-
-    #[test]
-    fn measures_equal_a_worked_example() {
-        let weights = array![[1.0, -1.0], [-1.0, 1.0], [0.5, -0.5]];
-        let model: std::sync::Arc<_> =
-            Model::of(Classifier { weights, bias: array![0.0, 0.0], thresholds: Vec::new() })
-                .into();
-        let examples = [
-            (Code::of(&[(1, 1.0), (0, 2.0)]), 0),
-            (Code::of(&[(0, 0.5), (2, 1.0)]), 0),
-            (Code::of(&[(1, -0.5), (2, 1.0)]), 0),
-            (Code::of(&[(0, 1.0)]), 1),
-        ];
-        let outcomes = examples.map(|(code, label)| {
-            Outcome::new(Model::explain_code(&model, &code, Default::default()), label, &model)
-        });
-        let found =
-            Measures::of(&outcomes, &model, Some(&[(0, 0), (0, 1)].into()), &Config::default());
-        assert_eq!(
-            (found.accuracy, found.balanced_accuracy, found.mean_concepts),
-            (0.75, Some(0.5), 1.75)
-        );
-        assert_eq!((found.concept_precision, found.top_deletion), (Some(3.0 / 7.0), 0.25));
-        // Every picture has the logits 1 and -1.
-        assert!((found.calibration_error - (1.0 / (1.0 + (-2.0_f64).exp()) - 0.75)).abs() < 1e-6);
-    }
-}
+mod tests;

@@ -1,32 +1,33 @@
-//! Measures, baselines, warnings, and the review of a concept list.
+//! Testing a model gives a list of trials. Every measure here is a function of that list.
 
 mod baselines;
-mod concept_review;
+mod comparison;
 mod contents;
 mod corrections;
 mod coverage;
 mod measures;
 mod metrics;
-pub mod naming;
-mod outcome;
+pub(crate) mod naming;
 mod per_class;
 mod probe;
-mod sightings;
+mod tally;
+mod trial;
+mod trials;
 mod versus;
-pub mod warnings;
+pub(crate) mod warnings;
 
-pub use self::baselines::zero_shot;
 pub use self::baselines::{Baselines, MethodScore};
-pub use self::concept_review::Review;
-
+pub use self::comparison::ComparisonSplit;
 pub use self::contents::Contents;
-pub use self::corrections::corrections;
+pub(crate) use self::corrections::corrected_accuracies;
 pub use self::coverage::{Coverage, RecallCheck};
 pub use self::measures::Measures;
 pub use self::metrics::{AuditSummary, ConceptAnchor, Metrics, Provenance};
-pub use self::outcome::{Outcome, accuracy, counted, counted_rows};
 pub use self::per_class::ClassMetrics;
-pub use self::per_class::per_class;
-pub use self::probe::linear_probe;
+pub(crate) use self::per_class::per_class;
+pub use self::tally::Tally;
+pub use self::trial::{Answer, Trial};
+pub(crate) use self::trial::{accuracy, test};
+pub use self::trials::Trials;
 pub use self::versus::{Disagreement, Versus};
 pub use self::warnings::Warnings;

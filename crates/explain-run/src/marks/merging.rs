@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use explain_numeric::{quantile, share, steps};
 
-use super::candidates::LocatedMark;
 use super::findings::{FoundMark, MarkSighting};
+use super::locating::LocatedMark;
 
 /// The thresholds by which two candidates are taken for parts of one mark.
 struct PartParams {

@@ -1,17 +1,16 @@
-//! Marks: things that many pictures of one class share and others lack, such as a stamp or a frame.
-//! Here they are found, pasted on other pictures to see their effect, and removed.
+//! Audits a run for marks: things that many pictures of one class share and the others lack, such
+//! as a watermark or a frame. A mark is pasted on other pictures to see whether the model relies on
+//! it.
 
 mod candidates;
 mod findings;
 mod leaning;
+mod locating;
 mod merging;
 mod own_thing;
-mod pasting;
-mod removal;
-mod search;
-mod stencil;
+mod params;
 
-pub use self::candidates::{FEWEST_PICTURES, strongly_marked_classes};
 pub use self::findings::{FoundMark, IgnoredMarkCheck, MarkSighting};
-pub use self::leaning::MarkAudit;
-pub use self::removal::learn_projection;
+pub(crate) use self::leaning::MarkAudit;
+pub(crate) use self::own_thing::strongly_marked_classes;
+pub(crate) use self::params::MARKS;

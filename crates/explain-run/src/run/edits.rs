@@ -1,14 +1,15 @@
 //! What a user can change about a run, and the config that comes of it.
 
 use concept_dict::comparison_key;
+use explain_base::{Error, Result};
+use explain_model::{MarkBox, PatternName};
 use serde::{Deserialize, Serialize};
 
-use super::Run;
-use super::record::LOST;
-use explain_model::PatternName;
-use crate::{Config, Error, MarkBox, Result, TaughtConcept};
+use super::record::{LOST, Run};
+use crate::config::{Config, TaughtConcept};
 
-/// Changes to a run. They name things by text, so that they mean the same whatever is renumbered.
+/// Changes to a run. They name things by text, so they keep their meaning when things are
+/// renumbered.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Edits {
@@ -16,19 +17,19 @@ pub struct Edits {
     pub exclude: Vec<String>,
     /// Concepts to add.
     pub add: Vec<String>,
-    /// Each is a pattern's number, a colon, and a name for it.
+    /// Names for patterns. Each is a pattern's number, a colon, and the name.
     pub names: Vec<String>,
-    /// The ids of marks that the run's audit found.
+    /// The ids of marks to ignore, which the run's audit found.
     pub ignore: Vec<String>,
-    /// Marks that it missed.
+    /// Boxes round marks to ignore, which the audit missed.
     pub boxes: Vec<MarkBox>,
     /// Training pictures to give another class.
     pub relabel: Vec<Relabel>,
     /// Training pictures to leave out.
     pub leave_out: Vec<String>,
-    /// Concepts to teach. Each replaces any that was taught so under its name.
+    /// Concepts to teach. Each replaces any that was taught in this way under the same name.
     pub teach: Vec<TaughtConcept>,
-    /// Fixes of the run to take back, each as the run words it.
+    /// Earlier fixes to take back, each in the words of [`Run::fixes`].
     pub undo: Vec<String>,
 }
 
@@ -38,72 +39,94 @@ pub struct Edits {
 pub struct Relabel {
     /// A training picture.
     pub image: String,
-    /// Its class.
+    /// Its class. With several labels, "dog" gives that label, and "not dog" takes it away.
     pub label: String,
 }
 
 impl Edits {
     /// Whether the training pictures are needed to make sense of them.
     pub(super) fn concern_pictures(&self) -> bool {
-        !(self.ignore.is_empty()
-            && self.boxes.is_empty()
-            && self.relabel.is_empty()
-            && self.leave_out.is_empty())
+        let about_marks = !self.ignore.is_empty() || !self.boxes.is_empty();
+        about_marks || !self.relabel.is_empty() || !self.leave_out.is_empty()
     }
 
-    /// The run's config with the edits to its concepts and patterns.
-    pub(super) fn on_concepts(&self, run: &Run) -> Result<Config> {
-        let (mut config, model) = (run.config.clone(), &run.model);
-        let undone = config
-            .take_fixes(|fix| self.undo.iter().any(|asked| asked.trim_end_matches(LOST) == fix));
-        if let Some(fix) = self
-            .undo
-            .iter()
-            .find(|fix| !undone.iter().any(|undone| undone == fix.trim_end_matches(LOST)))
-        {
-            return Err(Error::Config(format!(
-                "this run has no fix \"{fix}\" to undo; remove that edit"
-            )));
-        }
-        let is_among = |text: &str, texts: &[String]| {
-            texts.iter().any(|other| comparison_key(other) == comparison_key(text))
-        };
-        if let Some(text) = self.exclude.iter().find(|text| !is_among(text, model.words())) {
-            return Err(Error::Config(format!(
-                "\"{text}\" is not one of this run's concepts, so it cannot be banned; check its spelling"
-            )));
-        }
-        if let Some(text) = self.add.iter().find(|text| is_among(text, model.words())) {
-            return Err(Error::Config(format!("\"{text}\" is one of this run's concepts already")));
-        }
-        if self.add.iter().any(|text| text.trim().is_empty()) {
-            return Err(Error::Config("a blank concept cannot be added".into()));
-        }
-        // The list is read again, so that a user who has changed it is told and not ignored.
-        config.concepts.copy.take_if(|copy| copy.of.exists());
-        config.concepts.exclude.retain(|text| !is_among(text, &self.add));
-        config.concepts.exclude.extend_from_slice(&self.exclude);
-        config.concepts.add.extend_from_slice(&self.add);
-        config.concepts.taught.retain(|earlier| {
-            self.teach.iter().all(|new| comparison_key(&new.text) != comparison_key(&earlier.text))
-        });
-        config.concepts.taught.extend_from_slice(&self.teach);
+    /// The run's config, with those of the edits that need no pictures.
+    pub(super) fn apply_to_concepts(&self, run: &Run) -> Result<Config> {
+        let mut config = run.config.clone();
+        config.source.is_overridden = true;
+        self.undo_in(&mut config)?;
+        self.check_words(run.model.words())?;
+
+        // The list is read again, so that a user who has changed it is told, and is not ignored.
+        let concepts = &mut config.concepts;
+        concepts.copy.take_if(|copy| copy.of.exists());
+
+        concepts.exclude.retain(|text| !is_among(text, &self.add));
+        concepts.exclude.extend_from_slice(&self.exclude);
+        concepts.add.extend_from_slice(&self.add);
+
+        let retaught = Vec::from_iter(self.teach.iter().map(|concept| concept.text.clone()));
+        concepts.taught.retain(|earlier| !is_among(&earlier.text, &retaught));
+        concepts.taught.extend_from_slice(&self.teach);
+
         for line in &self.names {
             let named = pattern_name(line, run)?;
             config.seen.names.retain(|earlier| earlier.examples != named.examples);
             config.seen.names.push(named);
         }
-        config.source.is_overridden = true;
         Ok(config)
+    }
+
+    fn undo_in(&self, config: &mut Config) -> Result<()> {
+        let asked = Vec::from_iter(self.undo.iter().map(|fix| fix.trim_end_matches(LOST)));
+        let undone = config.take_fixes(|fix| asked.contains(&fix.as_str()));
+
+        match asked.iter().find(|&asked| !undone.iter().any(|fix| fix == asked)) {
+            Some(fix) => Err(Error::Config(format!(
+                "this run has no fix \"{fix}\" to undo; remove that edit"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Fails unless each banned word is among the model's `words`, and no added one is.
+    fn check_words(&self, words: &[String]) -> Result<()> {
+        if let Some(text) = self.exclude.iter().find(|text| !is_among(text, words)) {
+            return Err(Error::Config(format!(
+                "\"{text}\" is not one of this run's concepts, so it cannot be banned; check its \
+                 spelling"
+            )));
+        }
+        if let Some(text) = self.add.iter().find(|text| is_among(text, words)) {
+            return Err(Error::Config(format!("\"{text}\" is one of this run's concepts already")));
+        }
+        if self.add.iter().any(|text| text.trim().is_empty()) {
+            return Err(Error::Config("a blank concept cannot be added".into()));
+        }
+        Ok(())
     }
 }
 
-fn pattern_name(line: &str, Run { model, metrics, .. }: &Run) -> Result<PatternName> {
-    let parts = line.split_once(':');
-    let parts = parts.and_then(|(number, name)| Some((number.trim().parse().ok()?, name.trim())));
-    let unclear = format!("\"{line}\" names no pattern; write its number, a colon, and the name");
-    let unclear = || Error::Config(unclear.clone());
-    let (number, name) = parts.filter(|(_, name)| !name.is_empty()).ok_or_else(unclear)?;
-    let anchor = metrics.provenance.anchors.get(model.pattern_atom(number)?).ok_or_else(unclear)?;
-    Ok(PatternName { name: name.into(), examples: anchor.images.clone() })
+fn is_among(text: &str, texts: &[String]) -> bool {
+    let key = comparison_key(text);
+    texts.iter().any(|other| comparison_key(other) == key)
+}
+
+/// Reads "NUMBER: NAME", and ties the name to that pattern's example pictures.
+fn pattern_name(line: &str, run: &Run) -> Result<PatternName> {
+    let unclear = || {
+        Error::Config(format!(
+            "\"{line}\" names no pattern; write its number, a colon, and the name"
+        ))
+    };
+
+    let (number, name) = line.split_once(':').ok_or_else(unclear)?;
+    let number = number.trim().parse().map_err(|_| unclear())?;
+    if name.trim().is_empty() {
+        return Err(unclear());
+    }
+
+    let atom = run.model.pattern_atom(number)?;
+    let anchor = run.metrics.provenance.anchors.get(atom).ok_or_else(unclear)?;
+    Ok(PatternName { name: name.trim().into(), examples: anchor.images.clone() })
 }

@@ -1,251 +1,307 @@
-//! Judges a trained model on labelled pictures, with no training pictures at hand.
+//! Judges a trained model on labelled pictures, with none of its training pictures at hand.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use image_sets::{Picture, class_key};
-use itertools::{Either, Itertools, izip};
-
-use super::folder::{read_metrics, read_training};
-use super::record::by_name;
-use super::{Predictor, Run};
-use crate::config::{DataKind, METRICS_FILE};
-use crate::dataset::{Labelled, numbered};
-use crate::evaluation::warnings::naming_some;
-use crate::evaluation::{Contents, Outcome, RecallCheck, corrections, counted};
-use explain_base::files::some_of;
-use explain_model::MODEL_FILE;
+use explain_base::files::{naming_some, some_of};
+use explain_base::output::Destination;
+use explain_base::{Error, Result, Unusable};
+use explain_model::{Cautions, Explanation, MODEL_FILE, Model, PatternExamples, Truth};
 use explain_numeric::{mean, parallel, select};
-use crate::{
-    Cautions, Config, Context, Destination, Disagreement, Error, Explanation, Measures, Metrics,
-    Model, PatternExamples, Provenance, Result, SkippedImage, Unusable, Versus, Warnings,
+use image_sets::{Picture, class_key};
+use itertools::Itertools;
+
+use super::folder::read_metrics;
+use super::opening::TrainedModel;
+use super::predictor::Predictor;
+use super::record::{Run, by_name};
+use super::versus::compare;
+use crate::config::{Config, DataKind, METRICS_FILE};
+use crate::context::Context;
+use crate::dataset::{Labelled, SkippedImage, numbered};
+use crate::evaluation::{
+    Contents, Measures, Metrics, Provenance, RecallCheck, Trial, Trials, Versus, Warnings,
+    corrected_accuracies,
 };
 
-/// A model that is ready to be judged.
+/// A model that is ready to be judged. If it came without its run, the other fields have their
+/// defaults.
 pub struct Evaluation {
     predictor: Predictor,
-    /// These three are its run's, or the defaults for a model that comes alone.
     config: Config,
     examples: PatternExamples,
+    /// What the model's run was made from.
     training: Provenance,
     context: Context,
+}
+
+/// The pictures that a model could judge. Each list has an entry for each.
+struct Judged {
+    pictures: Vec<Picture>,
+    /// A hash of each picture's file.
+    contents: Vec<u64>,
+    truth: Truth,
+    explanations: Vec<Explanation>,
+    /// The name of each picture's group. It is empty if the data declares none.
+    group_names: Vec<String>,
 }
 
 impl Evaluation {
     /// Opens a run's folder or a model's file. `encoder` is as in [`Predictor::new`].
     pub fn new(model: &Path, encoder: Option<&str>, context: &Context) -> Result<Self> {
-        let home = if model.ends_with(MODEL_FILE) { &model.with_file_name(".") } else { model };
-        let (config, model, examples, metrics) = if home.join(METRICS_FILE).exists() {
-            read_training(home)?
+        let folder = if model.ends_with(MODEL_FILE) { &model.with_file_name(".") } else { model };
+        let trained = if folder.join(METRICS_FILE).exists() {
+            TrainedModel::read(folder)?
         } else {
-            (Config::default(), Model::load(model)?, PatternExamples::default(), Metrics::default())
+            TrainedModel::alone(Model::load(model)?)
         };
-        let (predictor, training) = (Predictor::new(model, encoder, context)?, metrics.provenance);
-        Ok(Self { predictor, config, examples, training, context: context.clone() })
+
+        Ok(Self {
+            predictor: Predictor::new(trained.model, encoder, context)?,
+            config: trained.config,
+            examples: trained.examples,
+            training: trained.metrics.provenance,
+            context: context.clone(),
+        })
     }
 
-    /// As [`Predictor::with_cautions`].
+    /// Makes it mark pictures for review, as [`Predictor::with_cautions`] does.
     pub fn with_cautions(self, cautions: Cautions) -> Result<Self> {
         Ok(Self { predictor: self.predictor.with_cautions(cautions)?, ..self })
     }
 
-    /// Fails if a result could not be saved in `folder`, or would replace a run that trained a model.
+    /// Fails if a result could not be saved in `folder`, or would replace a run that trained a
+    /// model.
     pub fn check_destination(folder: &Path) -> Result<()> {
-        let path = folder.join(MODEL_FILE);
-        let is_evaluation = |metrics: Metrics| metrics.provenance.is_evaluation;
-        if path.exists() && !read_metrics(folder).is_ok_and(is_evaluation) {
-            return Err(Error::would_replace(path, "which is not an evaluation's copy"));
+        let model_file = folder.join(MODEL_FILE);
+        let is_evaluation = read_metrics(folder).is_ok_and(|it| it.provenance.is_evaluation);
+        if model_file.exists() && !is_evaluation {
+            return Err(Error::would_replace(model_file, "which is not an evaluation's copy"));
         }
         Run::check_destination(&Destination::Named(folder.into()), &Config::default())
     }
 
-    /// Judges it on what `--images` takes, or on the test split if that has one. `overrides` set keys of
-    /// `[data]`, as in [`Config::load`].
+    /// Judges the model on a folder or table such as `--images` takes, or on its test split if it
+    /// has one. `overrides` set keys of `[data]`, as in [`Config::load`]. An `other` model is
+    /// judged on the same pictures.
     pub fn judge(&self, images: &Path, overrides: &[String], other: Option<&Self>) -> Result<Run> {
-        let (model, context) = (&self.predictor.model, &self.context);
-        let data = Config::for_images(images, overrides, context)?.data;
-        let names = data.names.as_deref().or(self
-            .config
-            .data
-            .names
-            .as_deref()
-            .filter(|file| file.is_file()));
-        let Labelled { pictures, labels, grouping, lessons } = Labelled::read(
-            &data,
-            (&model.classes, &model.concepts[model.codebook.taught_atoms()]),
-            names,
-            context,
-        )?;
-        let (known, mut warnings, mut judged) =
-            (labels_by_key(model), Warnings::default(), Vec::new());
-        for (row, names) in labels.into_iter().enumerate() {
-            let (found, unknown): (Vec<usize>, Vec<_>) = names.into_iter().partition_map(|name| {
-                known
-                    .get(&class_key(&name))
-                    .map_or(Either::Right(name), |&class| Either::Left(class))
-            });
-            match model.labels() {
-                Some(all) => judged.push((
-                    row,
-                    (0..all.len())
-                        .map(|label| 2 * label + usize::from(found.contains(&(2 * label + 1))))
-                        .collect(),
-                )),
-                None if found.len() + unknown.len() != 1 => {
-                    return Err(Unusable::SeveralLabels("this model").into());
-                }
-                None => judged.extend((!found.is_empty()).then_some((row, found))),
-            }
-            unknown
-                .into_iter()
-                .for_each(|name| *warnings.unknown_labels.entry(name).or_default() += 1);
+        let model = self.predictor.model();
+        let data = Config::for_images(images, overrides, &self.context)?.data;
+        let runs_names = self.config.data.names.as_deref().filter(|file| file.is_file());
+        let names = data.names.as_deref().or(runs_names);
+        let labelled = Labelled::read(&data, model, names, &self.context)?;
+
+        let mut warnings = Warnings::default();
+        let judged = self.explain(&labelled, &mut warnings)?;
+        if judged.pictures.is_empty() {
+            return Err(nothing_to_judge(images, model, &warnings));
         }
-        let (rows, labels): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
-        let (pictures, mut outcomes, mut shown, mut groups) =
-            (select(&pictures, &rows), Vec::new(), Vec::new(), Vec::new());
-        let results = self.predictor.explain(&pictures)?;
-        for (result, picture, label, row) in izip!(results, pictures, labels, rows) {
-            match result {
-                Ok(why) => {
-                    for (why, label) in decisions(why).into_iter().zip(label) {
-                        outcomes.push(Outcome::new(why, label, model));
-                        shown.push(picture.clone());
-                        groups.extend(grouping.as_ref().map(|given| given.names[row].clone()));
-                    }
-                }
-                Err(error) => {
-                    context.warn(&format!("skipped: {error}"));
-                    let (image, problem) = (picture.name().into(), error.to_string());
-                    warnings.skipped.push(SkippedImage { image, problem });
-                }
-            }
-        }
-        if shown.is_empty() {
-            let classes = some_of(&model.classes);
-            let found = some_of(&Vec::from_iter(warnings.unknown_labels.into_keys()));
-            let problem = format!(
-                "it has no readable picture of the model's classes ({classes}), and its other labels are: {found}; rename them, or give --names"
-            );
-            return Err(Error::file(images, problem));
+        self.warn(&judged, other, &mut warnings);
+
+        let trials = self.trials(&judged, &warnings);
+        let mut measures = self.measure(&trials, &labelled);
+        if let Some(other) = other {
+            measures.versus = Some(other.versus(model, &trials, &judged.pictures)?);
         }
 
-        warnings.trained_on = self.trained_on(&shown);
-        let (trained, hashes): (HashSet<_>, _) =
-            (warnings.trained_on.iter().flatten().collect(), self.hashes(&shown));
-        let knows_group = self.training.contents.as_ref().map(Contents::knows_group);
-        let numbers = numbered(
-            &groups,
-            &[],
-            hashes.clone(),
-            &Vec::from_iter(outcomes.iter().map(|outcome| outcome.label)),
-        );
-        for (row, outcome) in outcomes.iter_mut().enumerate() {
-            let is_known =
-                groups.get(row).zip(knows_group.as_ref()).is_some_and(|(name, knows)| knows(name));
-            (outcome.group, outcome.why.leaked) =
-                (numbers[row], is_known || trained.contains(&outcome.why.image));
-        }
-        let models = [Some(("the model", self)), other.map(|other| ("the other model", other))];
-        let flattering = |(who, model): (&str, &Self)| {
-            let Some(seen) = model.trained_on(&shown) else {
-                return Some(format!(
-                    "whether {who} was trained on these pictures was not checked: only a run on pictures can tell; give the run's folder"
-                ));
-            };
-            let trained = format!("{who} was trained on {} of these pictures", seen.len());
-            naming_some(&format!("{trained}, which flatters its accuracy; leave them out:"), seen)
-        };
-        let apart = "the model does not know these labels, so their pictures are counted apart:";
-        let unknown =
-            warnings.unknown_labels.iter().map(|(label, count)| format!("{label} ({count})"));
-        let flattered = models.into_iter().flatten().filter_map(flattering);
-        warnings.messages = flattered.chain(naming_some(apart, unknown)).collect();
-        warnings.messages.iter().for_each(|warning| context.warn(warning));
-        let versus = other.map(|other| other.versus(model, &outcomes, &shown)).transpose()?;
-        let config = Config { data, source: Default::default(), ..self.config.clone() };
-        let mut measures = Measures {
-            versus,
-            corrected_accuracy: corrections(
-                &select(&outcomes, &counted(&outcomes, &config)),
-                &lessons,
-            ),
-            ..Measures::of(&outcomes, model, None, &config)
-        };
-        // The user chose which classes to judge.
-        measures.balanced_accuracy =
-            Some(mean(measures.classes.iter().filter_map(|class| class.recall)));
-        let (asked, counted) =
-            (&self.predictor.cautions.min_recall, select(&outcomes, &counted(&outcomes, &config)));
-        let check = |(name, recall): &(String, f64)| {
-            Some(RecallCheck::of(&counted, model, (model.label_of(name)?, *recall)))
-        };
-        measures.min_recall = asked.iter().filter_map(check).collect();
+        let count = judged.pictures.len();
         let provenance = Provenance {
             is_evaluation: true,
             train_images: self.training.train_images,
-            test_images: outcomes.len() / model.rows_per_picture(),
+            test_images: count,
             model_hash: Some(model.hash()),
             subject: self.training.subject.clone(),
-            contents: Some(Contents::of_tests(&hashes)),
-            grouped_by: grouping.map(|given| given.source),
+            contents: Some(Contents::of_tests(&judged.contents)),
+            grouped_by: labelled.grouping.map(|given| given.source),
             ..Provenance::default()
         };
-        let (count, source) = (provenance.test_images, images.display());
         Ok(Run {
-            description: format!("An evaluation on {count} pictures from {source}"),
-            config,
-            folds: Vec::new(),
+            description: format!("An evaluation on {count} pictures from {}", images.display()),
+            config: Config { data, source: Default::default(), ..self.config.clone() },
             model: model.clone(),
             examples: self.examples.clone(),
             metrics: Metrics { measures, warnings, audit: None, provenance },
-            pictures: by_name(model.adapt(&shown)),
+            trials,
             training: None,
-            outcomes,
+            pictures: by_name(model.adapt(&judged.pictures)),
+            folds: Vec::new(),
         })
     }
 
+    /// Explains each picture that has a class of the model's and can be read. The others are noted
+    /// in `warnings`.
+    fn explain(&self, labelled: &Labelled, warnings: &mut Warnings) -> Result<Judged> {
+        let (rows, truth) = known_truth(self.predictor.model(), &labelled.labels, warnings)?;
+        let pictures = select(&labelled.pictures, &rows);
+
+        let mut readable = Vec::new();
+        let mut explanations = Vec::new();
+        for (index, result) in self.predictor.explain(&pictures)?.into_iter().enumerate() {
+            match result {
+                Ok(why) => {
+                    readable.push(index);
+                    explanations.push(why);
+                }
+                Err(error) => {
+                    self.context.warn(&format!("skipped: {error}"));
+                    let image = pictures[index].name().into();
+                    warnings.skipped.push(SkippedImage { image, problem: error.to_string() });
+                }
+            }
+        }
+
+        let pictures = select(&pictures, &readable);
+        let group_names = match &labelled.grouping {
+            Some(given) => select(&given.names, &select(&rows, &readable)),
+            None => Vec::new(),
+        };
+        Ok(Judged {
+            contents: self.hashes(&pictures),
+            pictures,
+            truth: truth.select(&readable),
+            explanations,
+            group_names,
+        })
+    }
+
+    /// Warns of pictures that a model was trained on, and of labels that this one does not know.
+    fn warn(&self, judged: &Judged, other: Option<&Self>, warnings: &mut Warnings) {
+        warnings.trained_on = self.trained_on(&judged.pictures, &judged.contents);
+        warnings.messages.extend(training_warning("the model", warnings.trained_on.clone()));
+
+        if let Some(other) = other {
+            let trained_on = other.trained_on(&judged.pictures, &other.hashes(&judged.pictures));
+            warnings.messages.extend(training_warning("the other model", trained_on));
+        }
+
+        let unknown = warnings.unknown_labels.iter();
+        warnings.messages.extend(naming_some(
+            "the model does not know these labels, so their pictures are counted apart:",
+            unknown.map(|(label, count)| format!("{label} ({count})")),
+        ));
+
+        for message in &warnings.messages {
+            self.context.warn(message);
+        }
+    }
+
+    /// A picture has leaked if the model was trained on its file, or on a group of the same name.
+    fn trials(&self, judged: &Judged, warnings: &Warnings) -> Trials {
+        let trained_on: HashSet<_> = warnings.trained_on.iter().flatten().collect();
+        let knows_group = self.training.contents.clone().unwrap_or_default().knows_group();
+        let strata = judged.truth.strata();
+        let groups = numbered(&judged.group_names, &[], judged.contents.clone(), &strata);
+
+        let mut trials = Vec::new();
+        for (row, why) in judged.explanations.iter().enumerate() {
+            let has_known_group = judged.group_names.get(row).is_some_and(|name| knows_group(name));
+            let is_leaked = has_known_group || trained_on.contains(&why.image);
+
+            let mut why = why.clone();
+            why.edit(|part| part.leaked = is_leaked);
+            let model = self.predictor.model();
+            trials.push(Trial::new(why, judged.truth.classes(row), groups[row], model));
+        }
+        Trials::new(trials, false)
+    }
+
+    fn measure(&self, trials: &Trials, labelled: &Labelled) -> Measures {
+        let model = self.predictor.model();
+        let counted = trials.counted();
+        let mut measures = Measures::of(trials, model, None, self.config.seed);
+        measures.corrected_accuracy = corrected_accuracies(&counted, &labelled.lessons);
+
+        // The user chose which classes to judge, so it is no fault if one has no picture.
+        let recalls = measures.classes.iter().filter_map(|class| class.recall);
+        measures.balanced_accuracy = Some(mean(recalls));
+
+        measures.min_recall.clear();
+        for (name, recall) in &self.predictor.cautions().min_recall {
+            if let Some(class) = model.task().class_named(name) {
+                measures.min_recall.push(RecallCheck::of(&counted, model, class, *recall));
+            }
+        }
+        measures
+    }
+
+    /// Judges this model as the rival of `model`, on the `pictures` of that model's counted trials.
+    fn versus(&self, model: &Model, trials: &Trials, pictures: &[Picture]) -> Result<Versus> {
+        let pictures = select(pictures, trials.counted_rows());
+        let explanations: Vec<_> = self.predictor.explain(&pictures)?.into_iter().try_collect()?;
+        Ok(compare(model, &trials.counted(), self.predictor.model(), &explanations))
+    }
+
+    /// Hashes each picture as the model's run did.
     fn hashes(&self, pictures: &[Picture]) -> Vec<u64> {
-        parallel::map(self.predictor.model.adapt(pictures), |picture| {
+        parallel::map(self.predictor.model().adapt(pictures), |picture| {
             picture.read().map_or(0, |content| content.hash() as u64)
         })
     }
 
-    /// The pictures whose files its run was trained on, if it knows those.
-    fn trained_on(&self, pictures: &[Picture]) -> Option<Vec<String>> {
-        let has_files =
-            self.config.data.kind != Some(DataKind::Npy) && !self.training.is_evaluation;
-        let files = self.training.contents.as_ref().filter(|_| has_files)?.training();
-        let seen =
-            pictures.iter().zip(self.hashes(pictures)).filter(|(_, hash)| files.contains(hash));
-        Some(seen.map(|(picture, _)| picture.name().to_owned()).dedup().collect())
-    }
-
-    /// This model as the other one, beside `model` and its `outcomes`.
-    fn versus(&self, model: &Model, outcomes: &[Outcome], pictures: &[Picture]) -> Result<Versus> {
-        if model.labels().or(self.predictor.model.labels()).is_some() {
-            return Err(Unusable::SeveralLabels("--versus").into());
+    /// The names of the pictures whose files the model was trained on, if its run knows those.
+    fn trained_on(&self, pictures: &[Picture], hashes: &[u64]) -> Option<Vec<String>> {
+        if self.config.data.kind == Some(DataKind::Npy) || self.training.is_evaluation {
+            return None;
         }
-        let (ours, theirs) = (labels_by_key(&self.predictor.model), labels_by_key(model));
-        let explanations: Vec<Explanation> =
-            self.predictor.explain(pictures)?.into_iter().collect::<Result<_, _>>()?;
-        let pair = |(why, outcome): (Explanation, &Outcome)| {
-            let [label, prediction] =
-                [outcome.label, outcome.prediction].map(|class| model.classes[class].clone());
-            let other = theirs
-                .get(&class_key(&why.prediction))
-                .map_or(why.prediction, |&class| model.classes[class].clone());
-            Disagreement { image: why.image, label, prediction, other }
-        };
-        let pairs = explanations.into_iter().zip(outcomes).map(pair);
-        let pairs = pairs.filter(|pair| ours.contains_key(&class_key(&pair.label)));
-        Ok(Versus::new(self.predictor.model.hash(), pairs.collect()))
+        let trained = self.training.contents.as_ref()?.training();
+
+        let seen = pictures.iter().zip(hashes).filter(|(_, hash)| trained.contains(hash));
+        Some(seen.map(|(picture, _)| picture.name().to_owned()).collect())
     }
 }
 
-fn decisions(why: Explanation) -> Vec<Explanation> {
-    if why.decisions.is_empty() { vec![why] } else { why.decisions }
+/// Puts each picture's `labels` in the model's terms. It returns the rows of the pictures that can
+/// be judged with their truth, and counts the labels that the model does not know in `warnings`.
+fn known_truth(
+    model: &Model,
+    labels: &[Vec<String>],
+    warnings: &mut Warnings,
+) -> Result<(Vec<usize>, Truth)> {
+    let names = model.task().names();
+    let index_by_key: HashMap<_, usize> = names.iter().map(|it| class_key(it)).zip(0..).collect();
+
+    let mut sets = Vec::new();
+    for of_picture in labels {
+        let mut set = Vec::new();
+        for label in of_picture {
+            match index_by_key.get(&class_key(label)) {
+                Some(&index) => set.push(index),
+                None => *warnings.unknown_labels.entry(label.clone()).or_default() += 1,
+            }
+        }
+        sets.push(set);
+    }
+
+    if model.task().is_multi_label() {
+        return Ok(((0..sets.len()).collect(), Truth::multi_label(&names, &sets)));
+    }
+    if labels.iter().any(|of_picture| of_picture.len() != 1) {
+        return Err(Unusable::SeveralLabels.into());
+    }
+    let rows = sets.iter().positions(|set| !set.is_empty()).collect();
+    Ok((rows, Truth::multi_class(names, sets.concat())))
 }
 
-fn labels_by_key(model: &Model) -> HashMap<String, usize> {
-    model.classes.iter().map(|class| class_key(class)).zip(0..).collect()
+fn training_warning(who: &str, trained_on: Option<Vec<String>>) -> Option<String> {
+    let Some(pictures) = trained_on else {
+        return Some(format!(
+            "whether {who} was trained on these pictures was not checked: only a run on pictures \
+             can tell; give the run's folder"
+        ));
+    };
+    let problem = format!(
+        "{who} was trained on {} of these pictures, which flatters its accuracy; leave them out:",
+        pictures.len()
+    );
+    naming_some(&problem, pictures)
+}
+
+fn nothing_to_judge(images: &Path, model: &Model, warnings: &Warnings) -> Error {
+    let classes = some_of(&model.task().names());
+    let others = some_of(&warnings.unknown_labels.keys().cloned().collect_vec());
+    let problem = format!(
+        "it has no readable picture of the model's classes ({classes}), and its other labels are: \
+         {others}; rename them, or give --names"
+    );
+    Error::file(images, problem)
 }

@@ -1,14 +1,24 @@
-//! Auditing a run, and making it again with edits. The run itself stays as it is.
+//! Audits a run, and makes it again with edits. The run itself stays as it is.
 
 use std::collections::HashSet;
 use std::path::Path;
 
 use concept_dict::comparison_key;
-
-use super::{Edits, Prepared, Relabel, Run};
 use explain_base::files::some_of;
-use explain_model::{Clock, FEWEST_AVERAGED};
-use crate::{Audit, Config, Context, Destination, Error, FoundMark, MarkBox, Result, Unusable};
+use explain_base::output::Destination;
+use explain_base::{Error, Result, Unusable};
+use explain_model::{Clock, Examples, FEWEST_AVERAGED, Fixes, MarkBox};
+use image_sets::Edges;
+use itertools::Itertools;
+
+use super::edits::{Edits, Relabel};
+use super::prepared::PreparedRun;
+use super::record::Run;
+use crate::audit::Audit;
+use crate::config::Config;
+use crate::context::Context;
+use crate::dataset::Inputs;
+use crate::marks::FoundMark;
 
 impl Run {
     /// Looks for shortcuts, wrong labels and near-copies in its pictures.
@@ -16,12 +26,24 @@ impl Run {
         self.audit_of(&self.prepared(context)?)
     }
 
-    pub fn audit_of(&self, prepared: &Prepared) -> Result<Audit> {
-        Audit::new(&self.mark_audit(prepared), &self.config.fixes.ignore)
+    /// Does the same with pictures that are [prepared](Self::prepared) already.
+    pub fn audit_of(&self, prepared: &PreparedRun) -> Result<Audit> {
+        Audit::new(&self.mark_audit(prepared))
     }
 
-    /// The run again, with these edits on top of its earlier fixes. It first checks that the result
-    /// could be saved at `destination`.
+    /// Finds the mark within a box on the training picture in this row, and measures how much the
+    /// model leans on it.
+    pub fn mark_in_box(
+        &self,
+        prepared: &PreparedRun,
+        row: usize,
+        edges: Edges,
+    ) -> Result<FoundMark> {
+        self.mark_audit(prepared).in_box(row, edges)
+    }
+
+    /// Makes the run again, with these edits on top of its earlier fixes. It first checks that the
+    /// result could be saved at `destination`.
     pub fn fix(&self, edits: &Edits, destination: &Destination, context: &Context) -> Result<Self> {
         let config = self.edited(edits, context)?;
         Self::check_destination(destination, &config)?;
@@ -29,111 +51,164 @@ impl Run {
         run.with_baselines(&prepared)
     }
 
-    fn check_trained_here(&self) -> Result<()> {
-        let problem = "this is an evaluation, which has no training pictures; open the run that trained the model";
-        let is_evaluation = self.metrics.provenance.is_evaluation;
-        if is_evaluation { Err(Error::Config(problem.into())) } else { Ok(()) }
-    }
+    /// Loads its pictures again, mostly from the cache. It fails if they have changed.
+    pub fn prepared(&self, context: &Context) -> Result<PreparedRun> {
+        self.check_has_training_pictures()?;
 
-    /// Its pictures, from the cache.
-    pub fn prepared(&self, context: &Context) -> Result<Prepared> {
-        self.check_trained_here()?;
-        let mut prepared = Prepared::pictures(&self.config, &context.only_progress(true))?;
+        // The run has given its notes and warnings already, so only progress is reported again.
+        let mut prepared = PreparedRun::new(&self.config, &context.only_progress(true))?;
         prepared.inputs.context = context.clone();
-        self.check_unchanged(&prepared, &self.config).map(|()| prepared)
+        self.check_unchanged(&prepared.inputs, &self.config)?;
+        Ok(prepared)
     }
 
-    /// A wrong edit is an [`Error::Config`].
+    /// Its config with these edits. A wrong edit is an [`Error::Config`].
     pub fn edited(&self, edits: &Edits, context: &Context) -> Result<Config> {
-        self.check_trained_here()?;
-        let mut config = edits.on_concepts(self)?;
+        self.check_has_training_pictures()?;
+        let mut config = edits.apply_to_concepts(self)?;
         if !edits.concern_pictures() {
             return Ok(config);
         }
-        let (prepared, fixes) = (self.prepared(context)?, &mut config.fixes);
-        let (marks, train) = (self.mark_audit(&prepared), &prepared.inputs.dataset.train);
-        let rows = train.rows_by_name();
-        let find = |image: &str| {
-            let whole = || rows.get(Path::new(image).canonicalize().ok()?.to_str()?);
-            let problem = format!(
-                "{image} is not one of this run's training pictures; name it as the audit does"
-            );
-            rows.get(image).or_else(whole).copied().ok_or(Error::Config(problem))
-        };
-        for Relabel { image, label } in &edits.relabel {
-            if !self.model.classes.contains(label) {
-                return Err(Error::Config(format!(
-                    "\"{label}\" is not one of this run's classes; check its spelling"
-                )));
-            }
-            let classes = fixes.relabel.entry(train.names[find(image)?].clone()).or_default();
-            let question = |class: &str| {
-                self.model.labels().and(self.model.label_of(class)).map(|class| class / 2)
-            };
-            let others = classes.lines().filter(|earlier| question(earlier) != question(label));
-            *classes = Vec::from_iter(others.chain([label.as_str()])).join("\n");
+
+        let prepared = self.prepared(context)?;
+        let train = &prepared.dataset().train;
+        for relabel in &edits.relabel {
+            add_relabelling(&mut config.fixes, relabel, train)?;
         }
         for image in &edits.leave_out {
-            fixes.leave_out.push(train.names[find(image)?].clone());
+            config.fixes.leave_out.push(train.names[training_row(image, train)?].clone());
         }
-        let (found, mut ignored) =
-            (if edits.ignore.is_empty() { Vec::new() } else { marks.find()? }, Vec::new());
-        for id in &edits.ignore {
-            let unknown =
-                format!("this run's audit has no mark {id}; explain audit lists their ids");
-            ignored.push(
-                found.iter().find(|mark| mark.id == *id).ok_or(Error::Config(unknown))?.clone(),
-            );
-        }
-        for MarkBox { image, edges: edges @ [left, top, right, bottom] } in &edits.boxes {
-            if left >= right || top >= bottom || *right.max(bottom) > 100 {
-                return Err(Error::Config(format!(
-                    "the box on {image} is empty or outside it; give left, top, right and bottom from 0 to 100"
-                )));
-            }
-            ignored.push(marks.in_box(find(image)?, edges.map(|edge| f32::from(edge) / 100.0))?);
-        }
-        let size = |class: &String| {
-            train.labels.iter().filter(|&&label| self.model.classes[label] == *class).count()
-        };
-        if let Some(mark) =
-            ignored.iter().find(|mark| mark.images.len() < FEWEST_AVERAGED.min(size(&mark.class)))
-        {
-            return Err(Error::Config(format!(
-                "too few pictures show that mark for the model to ignore it without keeping a trace of them; leave them out: {}",
-                some_of(&mark.images)
-            )));
-        }
-        let mut ids = HashSet::new();
-        fixes
-            .ignore
-            .extend(ignored.iter().filter(|mark| ids.insert(&mark.id)).map(FoundMark::to_ignore));
+
+        let marks = self.marks_to_ignore(edits, &prepared)?;
+        let distinct = marks.iter().unique_by(|mark| &mark.id);
+        config.fixes.ignore.extend(distinct.map(FoundMark::to_ignore));
         Ok(config)
     }
 
-    /// With no baselines yet. It fails if more has changed than the `edits` that `config` holds.
+    /// Trains with an [`edited`](Self::edited) config, without baselines. It fails if more has
+    /// changed since this run than those `edits`.
     pub fn refit(
         &self,
         config: Config,
         edits: &Edits,
         context: &Context,
-    ) -> Result<(Self, Prepared)> {
-        let prepared = Prepared::new(&config, context)?;
-        self.check_unchanged(&prepared, &config)?;
-        let keys = |texts: &[String]| {
-            texts.iter().map(|text| comparison_key(text)).collect::<HashSet<_>>()
-        };
-        let expected = &(&keys(self.model.words()) - &keys(&edits.exclude)) | &keys(&edits.add);
-        // Other pictures or other regions pick other words from the general vocabulary.
-        if !config.concepts.is_general()
-            && edits.undo.is_empty()
-            && keys(prepared.inputs.dictionary.concepts()) != expected
-        {
-            return Err(Unusable::Changed("the concept list has changed".into()).into());
-        }
-        let mut run =
-            Self::train(config, &prepared, Clock::default())?.with_mark_checks(&prepared)?;
+    ) -> Result<(Self, PreparedRun)> {
+        let inputs = Inputs::load(&config, context)?;
+        self.check_unchanged(&inputs, &config)?;
+        self.check_list_unchanged(&inputs, edits)?;
+
+        let (mut run, prepared) = Self::train(config, inputs, Clock::default())?;
         run.metrics.provenance.fixes_were_given = false;
         Ok((run, prepared))
     }
+
+    fn check_has_training_pictures(&self) -> Result<()> {
+        if self.metrics.provenance.is_evaluation {
+            let problem = "this is an evaluation, which has no training pictures";
+            return Err(Error::Config(format!("{problem}; open the run that trained the model")));
+        }
+        Ok(())
+    }
+
+    /// Fails if the new run's words would differ from this one's by more than the `edits`.
+    fn check_list_unchanged(&self, inputs: &Inputs, edits: &Edits) -> Result<()> {
+        // A fix may rightly pick other general words, and undoing one may bring words back.
+        let vocabulary = &inputs.recipe.vocabulary;
+        if vocabulary.is_general || !edits.undo.is_empty() {
+            return Ok(());
+        }
+
+        let expected = &(&keys(self.model.words()) - &keys(&edits.exclude)) | &keys(&edits.add);
+        let listed = &keys(vocabulary.dictionary.concepts()) | &keys(&vocabulary.add);
+        if &listed - &keys(&vocabulary.exclude) != expected {
+            return Err(Unusable::Changed("the concept list has changed".into()).into());
+        }
+        Ok(())
+    }
+
+    /// Finds the marks that the edits name by an id or by a box.
+    fn marks_to_ignore(&self, edits: &Edits, prepared: &PreparedRun) -> Result<Vec<FoundMark>> {
+        let audit = self.mark_audit(prepared);
+        let train = &prepared.dataset().train;
+        let mut marks = Vec::new();
+
+        let found = if edits.ignore.is_empty() { Vec::new() } else { audit.find()? };
+        for id in &edits.ignore {
+            let Some(mark) = found.iter().find(|mark| mark.id == *id) else {
+                let problem = format!("this run's audit has no mark {id}");
+                return Err(Error::Config(format!("{problem}; explain audit lists their ids")));
+            };
+            marks.push(mark.clone());
+        }
+
+        for drawn in &edits.boxes {
+            check_box(drawn)?;
+            marks.push(audit.in_box(training_row(&drawn.image, train)?, drawn.fractions())?);
+        }
+
+        for mark in &marks {
+            check_common_enough(mark, train)?;
+        }
+        Ok(marks)
+    }
+}
+
+fn keys(texts: &[String]) -> HashSet<String> {
+    texts.iter().map(|text| comparison_key(text)).collect()
+}
+
+/// Finds a training picture by its name in the run, or by any path to its file.
+fn training_row(image: &str, train: &Examples) -> Result<usize> {
+    let row_named = |name: &str| train.names.iter().rposition(|known| known == name);
+    let by_full_path = || row_named(Path::new(image).canonicalize().ok()?.to_str()?);
+
+    row_named(image).or_else(by_full_path).ok_or_else(|| {
+        Error::Config(format!(
+            "{image} is not one of this run's training pictures; name it as the audit does"
+        ))
+    })
+}
+
+/// Records a picture's new class, in place of any earlier fix of the same head's answer.
+fn add_relabelling(fixes: &mut Fixes, relabel: &Relabel, train: &Examples) -> Result<()> {
+    let task = train.truth.task();
+    let label = &relabel.label;
+    if !task.classes().contains(label) {
+        let problem = format!("\"{label}\" is not one of this run's classes; check its spelling");
+        return Err(Error::Config(problem));
+    }
+
+    let name = &train.names[training_row(&relabel.image, train)?];
+    let lines = fixes.relabel.entry(name.clone()).or_default();
+    let head_of = |class: &str| task.class_named(class).map(|class| task.head_of(class));
+    let of_other_heads = lines.lines().filter(|earlier| head_of(earlier) != head_of(label));
+    let joined = of_other_heads.chain([label.as_str()]).join("\n");
+    *lines = joined;
+    Ok(())
+}
+
+fn check_box(drawn: &MarkBox) -> Result<()> {
+    let [left, top, right, bottom] = drawn.edges;
+    if left < right && top < bottom && right <= 100 && bottom <= 100 {
+        return Ok(());
+    }
+    Err(Error::Config(format!(
+        "the box on {} is empty or outside it; give left, top, right and bottom from 0 to 100",
+        drawn.image
+    )))
+}
+
+/// A model stores the mean region of each mark that it ignores, and a mean of very few pictures
+/// would give those away.
+fn check_common_enough(mark: &FoundMark, train: &Examples) -> Result<()> {
+    let class = train.truth.task().class_named(&mark.class);
+    let class_size = class.map_or(0, |class| train.truth.rows_of(class).len());
+    if mark.images.len() >= FEWEST_AVERAGED.min(class_size) {
+        return Ok(());
+    }
+    Err(Error::Config(format!(
+        "too few pictures show that mark for the model to ignore it without keeping a trace of \
+         them; leave them out: {}",
+        some_of(&mark.images)
+    )))
 }

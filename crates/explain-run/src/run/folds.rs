@@ -1,105 +1,125 @@
-//! Tests by cross-validation: of every picture when the user asks, and of near pictures kept apart.
+//! Tests by cross-validation. A user can ask for that, and a run does it by itself to measure what
+//! undeclared groups are worth.
 
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use explain_base::Result;
+use explain_model::{Detail, ENOUGH_HELD_OUT, Examples, Fitted, Model, PatternExamples, fit};
+use explain_numeric::{MOST_NEAR_ROWS, Splitter, near_groups, share};
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::Prepared;
 use super::thumbnail::pattern_examples;
-use crate::dataset::{Dataset, Examples, dealt};
-use crate::evaluation::{Outcome, accuracy};
-use explain_model::{Clock, ENOUGH_HELD_OUT, TrainingSet};
-use explain_numeric::{Splitter, near_groups, share};
-use crate::{Config, Model, PatternExamples, Result};
+use crate::dataset::{Dataset, Inputs, dealt};
+use crate::evaluation::{Trial, accuracy, test};
 
-const FOLDS: usize = 5;
-/// Groups are suspected when this share of the test pictures is near a training picture.
-const MANY: f64 = 0.3;
+struct UndeclaredGroupParams {
+    /// Groups are suspected once this share of the test pictures has a near-duplicate on the other
+    /// side of the split.
+    min_share_near: f64,
+    /// The pictures are then dealt into this many folds that keep near-duplicates together.
+    folds: usize,
+    /// Only as many of those folds are run as it takes to test this many pictures.
+    enough_tested: usize,
+}
 
-/// The model that explained one fold's pictures.
+const PARAMS: UndeclaredGroupParams =
+    UndeclaredGroupParams { min_share_near: 0.3, folds: 5, enough_tested: 2 * ENOUGH_HELD_OUT };
+
+/// The model that explained one fold's test pictures.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct FoldModel {
-    #[serde(serialize_with = "to_text", deserialize_with = "from_text")]
+pub(super) struct FoldModel {
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
     pub model: Arc<Model>,
     pub examples: PatternExamples,
 }
 
-fn to_text<S: Serializer>(model: &Arc<Model>, out: S) -> Result<S::Ok, S::Error> {
+fn to_base64<S: Serializer>(model: &Arc<Model>, out: S) -> Result<S::Ok, S::Error> {
     out.serialize_str(&STANDARD.encode(model.to_bytes()))
 }
 
-fn from_text<'de, D: Deserializer<'de>>(text: D) -> Result<Arc<Model>, D::Error> {
+fn from_base64<'de, D: Deserializer<'de>>(text: D) -> Result<Arc<Model>, D::Error> {
     let bytes = STANDARD.decode(String::deserialize(text)?).map_err(de::Error::custom)?;
     Model::from_bytes(&bytes).map(Arc::new).map_err(de::Error::custom)
 }
 
-/// Each fold's model, and an outcome per test picture. `dataset` still has any marks that are ignored.
-pub(super) fn cross_validate(
-    dataset: &Dataset,
-    prepared: &Prepared,
-    config: &Config,
-) -> Result<(Vec<FoldModel>, Vec<Outcome>)> {
-    let Prepared { inputs, preprocessing, .. } = prepared;
-    // What the run chose on all the pictures, or its user named, is not for a fold to know.
-    let (mut settings, context) = (config.settings(), &inputs.context.silent());
-    settings.seen.names.clear();
-    let stage = inputs.context.stage("cross-validating", dataset.test.len());
-    let (mut models, mut outcomes) = (Vec::new(), Vec::new());
-    for (rows, Dataset { train, test, .. }) in dataset.parts() {
-        let train = train.projected(preprocessing.projection.as_ref());
-        let training = TrainingSet { settings: &settings, context, ..inputs.training_set(&train) };
-        let (model, anchors) = Model::train(
-            inputs.method.name,
-            &training,
-            &inputs.dictionary,
-            preprocessing.clone(),
-            &mut Clock::default(),
-        )?;
-        let model = Arc::new(model);
-        let mut tested = Outcome::of_split(&test, &model, context)?;
-        tested.iter_mut().for_each(|outcome| outcome.why.fold = Some(models.len()));
-        stage.advance(rows.len())?;
-        outcomes.extend(rows.into_iter().zip(tested));
-        models.push(FoldModel {
-            examples: pattern_examples(&anchors, model.words().len(), &train.crops()),
-            model,
-        });
-    }
-    Ok((
-        models,
-        outcomes.into_iter().sorted_by_key(|(row, _)| *row).map(|(_, outcome)| outcome).collect(),
-    ))
+/// Draws the example pictures of a fitted model's taught concepts and patterns.
+pub(super) fn examples_of(fitted: &Fitted) -> PatternExamples {
+    let crops = fitted.prepared.examples().crops();
+    pattern_examples(&fitted.anchors, fitted.model.words().len(), &crops)
 }
 
-/// The accuracy when near pictures stay together, if many test pictures have such a one in training.
-pub(super) fn accuracy_apart(prepared: &Prepared, config: &Config) -> Result<Option<f64>> {
-    let dataset = &prepared.unprojected;
-    if config.data.official().is_some()
-        || dataset.labels.is_some()
-        || dataset.train.len() > explain_numeric::MOST_NEAR_ROWS
-    {
+/// Fits a model to each fold's training pictures, and tests it on the fold's test pictures. It
+/// returns the models, and a trial for each of the dataset's test pictures, in order.
+pub(super) fn cross_validate(
+    dataset: &Dataset,
+    inputs: &Inputs,
+    run_model: &Model,
+) -> Result<(Vec<FoldModel>, Vec<Trial>)> {
+    let stage = inputs.context.stage("cross-validating", dataset.test.len());
+    let silent = &inputs.context.silent();
+    let mut models = Vec::new();
+    let mut trials = Vec::new();
+
+    for (fold, part) in dataset.parts().enumerate() {
+        let recipe = inputs.fold_recipe(&part.train);
+        let fitted = fit(&part.train, &recipe, silent)?;
+        let examples = examples_of(&fitted);
+        let model = Arc::new(fitted.model);
+
+        let run_atoms = Trial::match_concepts(&model, run_model);
+        let tested = test(&model, &part.test, recipe.encoder.as_deref(), Detail::Full, silent)?;
+        for (&row, mut trial) in part.test_rows.iter().zip(tested) {
+            trial.why.edit(|why| why.fold = Some(fold));
+            trial.run_atoms = Some(run_atoms.clone());
+            trials.push((row, trial));
+        }
+
+        models.push(FoldModel { model, examples });
+        stage.advance(part.test_rows.len())?;
+    }
+
+    trials.sort_by_key(|(row, _)| *row);
+    Ok((models, trials.into_iter().map(|(_, trial)| trial).collect()))
+}
+
+/// The accuracy when near-duplicates stay on one side of each split. It is measured only if many
+/// test pictures have a near-duplicate among the training pictures.
+pub(super) fn accuracy_apart(inputs: &Inputs, run_model: &Model) -> Result<Option<f64>> {
+    let dataset = &inputs.fixed;
+    if inputs.is_benchmark || dataset.train.len() > MOST_NEAR_ROWS {
         return Ok(None);
     }
-    let all = dataset.folds.as_ref().map_or_else(|| dataset.pooled(), |_| dataset.test.clone());
-    let sides = dataset.folds.clone().unwrap_or_else(|| {
-        (0..all.len()).map(|row| usize::from(row >= dataset.train.len())).collect()
-    });
-    let groups = near_groups(
-        all.signals.whole().embeddings.view(),
-        Splitter { labels: &all.labels, groups: &all.groups },
-    );
-    let (homes, first_test) =
-        (groups.iter().zip(&sides).into_group_map(), all.len() - dataset.test.len());
-    let counted = dataset.leaks().into_iter().positions(|is_leaked| !is_leaked);
-    if share(counted.map(|row| !homes[&groups[first_test + row]].iter().all_equal())) < MANY {
+
+    // Either way, the test pictures come last.
+    let all = if dataset.folds.is_some() { dataset.test.clone() } else { dataset.pooled() };
+    let declared = Splitter { labels: &all.truth.strata(), groups: &all.groups };
+    let groups = near_groups(all.signals.embeddings.view(), declared);
+    if share_with_near_duplicate(dataset, &groups) < PARAMS.min_share_near {
         return Ok(None);
     }
+
     let all = Examples { groups, ..all };
-    let mut folds = dealt(&all, FOLDS, config.seed);
-    folds.truncate((ENOUGH_HELD_OUT * FOLDS * 2).div_ceil(all.len()));
-    let Ok(apart) = dataset.clone().folded(all, &folds) else { return Ok(None) };
-    Ok(Some(accuracy(&cross_validate(&apart, prepared, config)?.1)))
+    let mut folds = dealt(&all, PARAMS.folds, inputs.recipe.settings.seed);
+    folds.truncate((PARAMS.enough_tested * PARAMS.folds).div_ceil(all.len()));
+    let Ok(kept_apart) = dataset.clone().folded(all, &folds) else { return Ok(None) };
+
+    let (_, trials) = cross_validate(&kept_apart, inputs, run_model)?;
+    Ok(Some(accuracy(&trials)))
+}
+
+/// Among the test pictures that are not known to have leaked, the share whose group of
+/// near-duplicates reaches into another split or fold. `groups` ends with the test pictures'.
+fn share_with_near_duplicate(dataset: &Dataset, groups: &[usize]) -> f64 {
+    let first_test = groups.len() - dataset.test.len();
+    let sides = match &dataset.folds {
+        Some(folds) => folds.clone(),
+        None => (0..groups.len()).map(|row| usize::from(row >= first_test)).collect(),
+    };
+    let sides_by_group = groups.iter().zip(sides).into_group_map();
+
+    let counted = dataset.leaks().into_iter().positions(|is_leaked| !is_leaked);
+    share(counted.map(|row| !sides_by_group[&groups[first_test + row]].iter().all_equal()))
 }

@@ -1,24 +1,29 @@
-//! Training on embeddings or pictures that a program holds, with no run around them.
+//! Fits a model to embeddings or pictures that a program holds, with no run around it.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use concept_dict::ConceptDictionary;
+use explain_base::{Error, Result, Unusable};
+use explain_model::{
+    Embedder, Examples, Lesson, Model, PatternExamples, Purpose, Recipe, Signals, Truth, Vocabulary,
+};
+use explain_numeric::fingerprint;
 use image_sets::Picture;
+use itertools::Itertools;
 use ndarray::ArrayView2;
 
-use super::thumbnail::pattern_examples;
+use super::folds::examples_of;
+use crate::config::Config;
+use crate::context::Context;
 use crate::dataset::{
-    Examples, MethodChoice, SubjectChoice, numbered, settle_tones, small_side, spoken_names,
+    CachedEncoder, MethodChoice, Needs, configured_lessons, numbered, settle_tones, spoken_names,
     with_tones,
 };
-use explain_model::{Clock, Labels, Preprocessing, Signals, TrainingSet, classes_of_labels};
-use explain_numeric::fingerprint;
-use crate::{CachedEncoder, Config, Context, Error, Model, PatternExamples, Result, Unusable};
 
 /// What a model learns from.
 #[derive(Clone, Copy)]
 pub enum TrainingData<'a> {
-    /// A row per picture, and the encoder that made them if the model is to know it.
+    /// A row for each picture, and the encoder that made the rows if the model is to know it.
     Embeddings(ArrayView2<'a, f32>, Option<&'a CachedEncoder>),
     /// The pictures themselves, which allow the seen method.
     Pictures(&'a [Picture], &'a CachedEncoder),
@@ -27,121 +32,163 @@ pub enum TrainingData<'a> {
 /// What is known of each picture.
 #[derive(Clone, Copy, Default)]
 pub struct Targets<'a> {
-    /// The classes' names, or the labels'.
+    /// The names of the classes, or of the labels if a picture may have several.
     pub classes: &'a [String],
-    /// Each picture's index in `classes`, unless it has `label_sets`.
+    /// Each picture's index in `classes`. It is not read if there are `label_sets`.
     pub labels: &'a [usize],
-    /// Its indices, if a picture may have several labels.
+    /// Each picture's indices in `classes`, if a picture may have several labels.
     pub label_sets: &'a [Vec<usize>],
-    /// A number for its group, if it has one.
+    /// A number for each picture's group, such as its patient. It is empty if there are no groups.
     pub groups: &'a [usize],
+    /// The concepts to teach.
+    pub concepts: &'a [ConceptAnswers],
 }
 
-impl Model {
-    /// Of `config`, only `seed`, `data.black`, `data.white` and the
-    /// sections `coding`, `seen`, `grounding` and `classifier` count.
-    pub fn fit(
-        data: TrainingData,
-        Targets { classes, labels, label_sets, groups }: Targets,
-        dictionary: &ConceptDictionary,
-        config: &Config,
-        context: &Context,
-    ) -> Result<(Self, PatternExamples)> {
-        config.check_method().map_err(Error::Config)?;
-        let (rows, pictures, encoder) = match data {
-            TrainingData::Embeddings(rows, encoder) => (Some(rows), &[][..], encoder),
-            TrainingData::Pictures(pictures, encoder) => (None, pictures, Some(encoder)),
-        };
-        let (has_several, zeros) = (!label_sets.is_empty(), vec![0; label_sets.len()]);
-        let has_each_class =
-            BTreeSet::from_iter(labels.iter().chain(label_sets.iter().flatten()).copied())
-                .into_iter()
-                .eq(0..classes.len());
-        let labels = if has_several { &zeros } else { labels };
-        if labels.len() != rows.map_or(pictures.len(), |rows| rows.nrows())
-            || !has_each_class
-            || ![0, labels.len()].contains(&groups.len())
-        {
+/// A concept to teach, and which pictures show it.
+#[derive(Debug, Clone, Default)]
+pub struct ConceptAnswers {
+    /// The concept's name.
+    pub text: String,
+    /// For each picture, whether it shows the concept, if that is known.
+    pub answers: Vec<Option<bool>>,
+}
+
+/// Fits a model as a run would, and also returns example pictures of its patterns.
+///
+/// The words are exactly those of `dictionary`. Of `config`, this reads `seed`, `data.black`,
+/// `data.white`, the keys of `[concepts]` that teach, and the sections `[coding]`, `[seen]`,
+/// `[grounding]`, `[classifier]` and `[fixes]`. Those name a picture by its path, or as `#ROW` if
+/// it has no file.
+pub fn fit(
+    data: TrainingData,
+    targets: Targets,
+    dictionary: &ConceptDictionary,
+    config: &Config,
+    context: &Context,
+) -> Result<(Model, PatternExamples)> {
+    config.check_method().map_err(Error::Config)?;
+    let (rows, pictures, encoder) = match data {
+        TrainingData::Embeddings(rows, encoder) => (Some(rows), &[][..], encoder),
+        TrainingData::Pictures(pictures, encoder) => (None, pictures, Some(encoder)),
+    };
+    let truth = targets.truth(rows.map_or(pictures.len(), |rows| rows.nrows()))?;
+    if let Some(encoder) = encoder {
+        encoder.check_made(rows, Some(dictionary.atoms()))?;
+    }
+
+    let has_pictures = rows.is_none();
+    let method = MethodChoice::new(config, encoder, has_pictures)?.announce(has_pictures, context);
+    let tones = settle_tones(&config.data, pictures, context);
+    let pictures = with_tones(pictures, tones);
+
+    let width = dictionary.atoms().ncols();
+    let (signals, contents) = embed(data, &pictures, method.name.needs_regions, width)?;
+    let examples = examples(signals, truth, &pictures, contents, targets.groups);
+
+    let mut lessons = targets.concepts.iter().map(|it| it.lesson(&examples.names)).collect_vec();
+    lessons.extend(configured_lessons(&config.concepts, &[&examples], tones)?);
+
+    let recipe = Recipe {
+        method: method.name,
+        calibration: method.calibration,
+        settings: config.settings(),
+        vocabulary: Vocabulary::exactly(dictionary.clone().into()),
+        class_words: spoken_names(targets.classes).into_iter().zip(0..).collect(),
+        lessons: lessons.into(),
+        only_taught: config.concepts.only_taught,
+        fixes: config.fixes.clone(),
+        encoder: encoder.map(|encoder| Arc::new(encoder.clone()) as Arc<dyn Embedder>),
+        may_crop: has_pictures,
+        tones,
+        purpose: Purpose::Prediction,
+    };
+
+    let fitted = explain_model::fit(&examples, &recipe, context)?;
+    let pattern_examples = examples_of(&fitted);
+    Ok((fitted.model, pattern_examples))
+}
+
+impl Targets<'_> {
+    /// Checks that the targets describe `count` pictures, and returns their truth.
+    fn truth(&self, count: usize) -> Result<Truth> {
+        let is_multi_label = !self.label_sets.is_empty();
+        let used = if is_multi_label { &self.label_sets.concat() } else { self.labels };
+        let labelled_count = if is_multi_label { self.label_sets.len() } else { self.labels.len() };
+
+        let has_each_picture = labelled_count == count
+            && (self.groups.is_empty() || self.groups.len() == count)
+            && self.concepts.iter().all(|concept| concept.answers.len() == count);
+        // A label that no picture has is simply never given, but a class needs a picture.
+        let has_each_class = is_multi_label || used.iter().unique().count() == self.classes.len();
+        let are_in_range = used.iter().all(|&label| label < self.classes.len());
+        if !(has_each_picture && has_each_class && are_in_range) {
             return Err(Unusable::Labels.into());
-        } else if classes.len() + usize::from(has_several) < 2 {
+        }
+
+        let truth = if is_multi_label {
+            Truth::multi_label(self.classes, self.label_sets)
+        } else {
+            Truth::multi_class(self.classes.to_vec(), self.labels.to_vec())
+        };
+        if truth.task().classes().len() < 2 {
             return Err(Unusable::TooFewClasses("the data".into()).into());
         }
-        encoder
-            .iter()
-            .try_for_each(|encoder| encoder.check_made(rows, Some(dictionary.atoms())))?;
-        let method =
-            MethodChoice::new(config, encoder, rows.is_none())?.announce(rows.is_none(), context);
-        let (tones, width) =
-            (settle_tones(&config.data, pictures, context), dictionary.atoms().ncols());
-        let pictures = with_tones(pictures, tones);
-        let signals = match data {
-            TrainingData::Embeddings(rows, _) => Signals::checked(rows, width)?,
-            TrainingData::Pictures(_, encoder) => {
-                let Signals { embeddings, regions, .. } =
-                    encoder.signals(&pictures, method.name.needs_regions)?;
-                Signals { regions, ..Signals::checked(embeddings.view(), width)? }
-            }
-        };
-        let mut train = Examples::of_pictures(signals, labels.into(), &pictures, Vec::new());
-        let (embeddings, names) =
-            (train.signals.embeddings.view(), Vec::from_iter(groups.iter().map(usize::to_string)));
-        train.groups =
-            numbered(&names, &[], embeddings.outer_iter().map(fingerprint).collect(), labels);
-        let (looks, calibration) =
-            (encoder.filter(|_| rows.is_none()), method.calibration.as_deref());
-        let choose = || {
-            SubjectChoice::new(
-                &config.seen.subject,
-                &train,
-                spoken_names(classes),
-                looks,
-                calibration,
-            )
-        };
-        let subject =
-            (!has_several).then(choose).transpose()?.and_then(|choice| choice.cropped().cloned());
-        if let Some(encoder) = looks {
-            train.signals = encoder.look_again(subject.as_ref(), &pictures, train.signals)?;
-        }
-        // Pictures in memory may share a name.
-        let file = |row: usize| {
-            pictures.get(row).and_then(|picture| picture.path().and(Some(picture.name().into())))
-        };
-        train.names = (0..labels.len()).map(|row| file(row).unwrap_or(format!("#{row}"))).collect();
-        let several = has_several
-            .then(|| Labels::named(classes, &train, looks.zip(calibration)))
-            .transpose()?;
-        let classes = &if has_several { classes_of_labels(classes) } else { classes.into() };
-        if let Some(several) = &several {
-            train = train.per_label(several, |row, label| label_sets[row].contains(&label))?;
-        }
-        let (Examples { signals, names, labels, groups, .. }, settings) =
-            (&train, &config.settings());
-        let training = TrainingSet {
-            signals,
-            names,
-            labels,
-            groups,
-            classes,
-            lessons: &[],
-            only_taught: false,
-            calibration,
-            settings,
-            context,
-            unfixed: None,
-        };
-        let (encoder, small_side) = (encoder.map(CachedEncoder::for_model), small_side(&pictures));
-        let preprocessing = Preprocessing {
-            encoder,
-            tones,
-            small_side,
-            projection: None,
-            subject,
-            labels: several,
-        };
-        let (model, anchors) =
-            Self::train(method.name, &training, dictionary, preprocessing, &mut Clock::default())?;
-        let examples = pattern_examples(&anchors, model.words().len(), &train.crops());
-        Ok((model, examples))
+        Ok(truth)
     }
+}
+
+impl ConceptAnswers {
+    fn lesson(&self, names: &[String]) -> Lesson {
+        let answers = names.iter().zip(&self.answers);
+        Lesson {
+            text: self.text.split_whitespace().join(" "),
+            answers: answers
+                .filter_map(|(name, answer)| Some((name.clone(), (*answer)?)))
+                .collect(),
+            is_column: true,
+            ..Lesson::default()
+        }
+    }
+}
+
+/// Returns the signals of the data, and a hash of each picture's file or embedding.
+fn embed(
+    data: TrainingData,
+    pictures: &[Picture],
+    with_regions: bool,
+    width: usize,
+) -> Result<(Signals, Vec<u64>)> {
+    match data {
+        TrainingData::Embeddings(rows, _) => {
+            let signals = Signals::checked(rows, width)?;
+            let contents = signals.embeddings.outer_iter().map(fingerprint).collect();
+            Ok((signals, contents))
+        }
+        TrainingData::Pictures(_, encoder) => {
+            let needs = Needs { strict: true, regions: with_regions, ..Needs::default() };
+            let embedded = encoder.embed(pictures, needs)?;
+            let checked = Signals::checked(embedded.signals.embeddings.view(), width)?;
+            Ok((Signals { regions: embedded.signals.regions, ..checked }, embedded.contents))
+        }
+    }
+}
+
+fn examples(
+    signals: Signals,
+    truth: Truth,
+    pictures: &[Picture],
+    contents: Vec<u64>,
+    given_groups: &[usize],
+) -> Examples {
+    let group_names = given_groups.iter().map(usize::to_string).collect_vec();
+    let prints = signals.embeddings.outer_iter().map(fingerprint).collect();
+    let groups = numbered(&group_names, &[], prints, &truth.strata());
+
+    // Pictures that are only in memory may share a name, so they go by their row.
+    let name = |row: usize| match pictures.get(row) {
+        Some(picture) if picture.path().is_some() => picture.name().to_owned(),
+        _ => format!("#{row}"),
+    };
+    let names = (0..truth.len()).map(name).collect();
+    Examples { signals, truth, groups, names, pictures: pictures.into(), contents }
 }

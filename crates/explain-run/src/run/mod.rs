@@ -1,4 +1,4 @@
-//! The pipeline, and the one [`Run`]: made, saved, opened, fixed and evaluated.
+//! A [`Run`], and how one is made, saved, opened, fixed and evaluated.
 
 mod changes;
 mod edits;
@@ -8,19 +8,22 @@ mod folder;
 mod folds;
 mod from_memory;
 mod migration;
+mod opening;
 mod pipeline;
 mod predictor;
 mod prepared;
 mod record;
+mod review;
+mod saving;
 pub mod thumbnail;
+mod versus;
 
 pub use self::edits::{Edits, Relabel};
 pub use self::evaluation::Evaluation;
 pub use self::folder::REPORT_FILE;
-pub use self::from_memory::{Targets, TrainingData};
-pub use self::pipeline::PREVIEWED;
-pub use self::pipeline::run;
+pub use self::from_memory::{ConceptAnswers, Targets, TrainingData, fit};
+pub use self::pipeline::{PREVIEWED_PER_CLASS, run};
 pub use self::predictor::Predictor;
-pub use self::prepared::Prepared;
-pub use self::prepared::review;
-pub use self::record::Run;
+pub use self::prepared::PreparedRun;
+pub use self::record::{Run, TrainingPicture};
+pub use self::review::{Review, review};

@@ -1,163 +1,236 @@
-//! The whole run: dataset → embeddings → model → measures.
+//! The whole run: dataset → embeddings → model → trials → measures.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use itertools::{Itertools, chain};
-
-use super::folds::{accuracy_apart, cross_validate};
-use super::record::by_name;
-use super::thumbnail::pattern_examples;
-use super::{Prepared, Run};
-use crate::config::Chosen;
-use crate::dataset::{Dataset, Inputs};
-use crate::evaluation::{Contents, Outcome, corrections, counted, naming, warnings};
-use crate::marks::IgnoredMarkCheck;
-use explain_model::{Anchor, Clock, TrainingSet};
+use explain_base::Result;
+use explain_model::{Anchor, Clock, Detail, Examples, Fitted, Model, choose_words, fit};
 use explain_numeric::select;
-use crate::{
-    ConceptAnchor, Config, Context, Measures, Metrics, Model, Provenance, Result, Warnings, audit,
+use image_sets::Picture;
+use itertools::Itertools;
+
+use super::folds::{FoldModel, accuracy_apart, cross_validate, examples_of};
+use super::prepared::PreparedRun;
+use super::record::{Run, TrainingPicture, by_name};
+use crate::audit;
+use crate::config::{Chosen, Config};
+use crate::context::Context;
+use crate::dataset::Inputs;
+use crate::evaluation::naming::WordFinder;
+use crate::evaluation::{
+    ConceptAnchor, Contents, Measures, Metrics, Provenance, Trials, Warnings, corrected_accuracies,
+    test, warnings,
 };
+use crate::marks::IgnoredMarkCheck;
 
-/// The training pictures of each class that a report opens with.
-pub const PREVIEWED: usize = 5;
+/// A report opens with this many training pictures of each class.
+pub const PREVIEWED_PER_CLASS: usize = 5;
 
-/// Trains and judges the model that `config` describes.
+/// Trains and tests the model that `config` describes.
 pub fn run(config: Config, context: &Context) -> Result<Run> {
     let mut clock = Clock::default();
-    let prepared = clock.time("embedding", || Prepared::new(&config, context))?;
-    Run::train(config, &prepared, clock)?.with_mark_checks(&prepared)?.with_baselines(&prepared)
+    let inputs = clock.time("embedding", || Inputs::load(&config, context))?;
+    let (run, prepared) = Run::train(config, inputs, clock)?;
+    run.with_baselines(&prepared)
+}
+
+/// The results of testing a model.
+struct Tested {
+    trials: Trials,
+    /// In a cross-validation, the models that gave the trials.
+    folds: Vec<FoldModel>,
 }
 
 impl Run {
-    /// Trains a model, and measures it on the test pictures.
-    pub(super) fn train(config: Config, prepared: &Prepared, mut clock: Clock) -> Result<Self> {
-        let Prepared { inputs, unprojected, preprocessing, relevance, .. } = prepared;
-        let Inputs { dataset: dataset @ Dataset { train, test, .. }, context, .. } = inputs;
-        let unfixed = inputs.unfixed.as_ref().map(|all| inputs.training_set(all));
-        let (method, training) = (
-            inputs.method.name,
-            &TrainingSet { unfixed: unfixed.as_ref(), ..inputs.training_set(train) },
-        );
-        let (model, anchors) =
-            Model::train(method, training, &inputs.dictionary, preprocessing.clone(), &mut clock)?;
+    /// Fits, tests, measures and records. The run has no baselines yet.
+    pub(super) fn train(
+        config: Config,
+        inputs: Inputs,
+        mut clock: Clock,
+    ) -> Result<(Self, PreparedRun)> {
+        let fitted = fit(&inputs.dataset.train, &inputs.recipe, &inputs.context)?;
+        clock.add(&fitted.clock);
+        let model = Arc::new(fitted.model.clone());
 
-        let model = Arc::new(model);
-        let (folds, mut outcomes) = clock.time("coding", || match dataset.folds {
-            Some(_) => cross_validate(unprojected, prepared, &config),
-            None => {
-                Outcome::of_split(&unprojected.test, &model, context).map(|all| (Vec::new(), all))
-            }
-        })?;
-        outcomes
-            .iter_mut()
-            .zip(dataset.leaks())
-            .for_each(|(outcome, is_leaked)| outcome.why.leaked = is_leaked);
-        let accuracy_apart = accuracy_apart(prepared, &config)?;
-        let measures = Measures {
-            accuracy_apart,
-            corrected_accuracy: corrections(
-                &select(&outcomes, &counted(&outcomes, &config)),
-                &Vec::from_iter(dataset.lessons.iter().filter(|lesson| lesson.is_column).cloned()),
-            ),
-            ..Measures::of(&outcomes, &model, relevance.as_ref(), &config)
-        };
-        let (advice, suggested_words) = naming::advice(measures.named_share, inputs)?;
-        let messages = chain!(
-            warnings::of_measures(&measures),
-            warnings::of_dataset(dataset),
-            advice,
-            naming::never_seen(&config.concepts.add, inputs)?
-        );
-        let messages = messages.inspect(|message| context.warn(message)).collect();
-        let skipped = dataset.skipped.clone();
-        let warnings = Warnings { messages, suggested_words, skipped, ..Default::default() };
+        let tested = clock.time("coding", || test_all(&model, &inputs))?;
+        let measures = measure(&tested.trials, &model, &inputs)?;
+        let warnings = warn(&measures, &fitted, &inputs)?;
 
-        let named = |(Anchor { degrees, images }, text): (&Anchor, &String)| ConceptAnchor {
-            text: text.clone(),
-            degrees: *degrees,
-            images: select(&train.names, images),
-        };
-        let rows_each = model.rows_per_picture();
-        let provenance = Provenance {
-            train_images: train.len() / rows_each,
-            test_images: test.len() / rows_each,
-            folds: dataset.folds.as_ref().map(|_| folds.len()),
-            grouped_by: dataset.grouping.as_ref().map(|given| given.source.clone()),
-            drew_split: dataset.is_drawn,
-            seconds: clock.0,
-            model_hash: Some(model.hash()),
-            fallback: inputs.method.fallback.clone(),
-            subject: Some(inputs.subject.clone()),
-            fixes_were_given: true,
-            contents: Some(Contents::of(inputs)),
-            split_settings: Some(config.split_settings()),
-            anchors: anchors.iter().zip(&model.concepts).map(named).collect(),
-            ..Default::default()
-        };
-        let shown = anchors.iter().flat_map(|anchor| &anchor.images);
-        let classes = (0..train.len()).into_group_map_by(|&row| train.labels[row]);
-        let shown = shown
-            .chain(classes.values().flat_map(|rows| rows.iter().take(PREVIEWED)))
-            .filter_map(|&row| train.pictures.get(row));
-        Ok(Self {
-            description: dataset.description.clone(),
-            config: with_choices(config, &model, prepared),
+        let provenance = provenance(&config, &fitted, &tested, &inputs, clock);
+        let mut run = Self {
+            description: inputs.fixed.description.clone(),
+            config: with_choices(config, &model, &inputs),
+            examples: examples_of(&fitted),
             metrics: Metrics { measures, warnings, audit: None, provenance },
-            examples: pattern_examples(&anchors, model.words().len(), &train.crops()),
-            pictures: by_name(shown.chain(&*test.pictures).cloned()),
-            training: Some(
-                (0..train.len())
-                    .map(|row| {
-                        (train.names[row].clone(), train.labels[row], train.signals.edges(row))
-                    })
-                    .collect(),
-            ),
+            training: Some(training_pictures(fitted.prepared.examples())),
+            pictures: pictures_to_show(&fitted, &inputs),
             model,
-            folds,
-            outcomes,
-        })
+            trials: tested.trials,
+            folds: tested.folds,
+        };
+
+        let dictionary = Some(fitted.dictionary);
+        let prepared = PreparedRun { inputs, prepared: fitted.prepared, dictionary };
+        run.warn_of_ignored_marks(&prepared)?;
+        Ok((run, prepared))
     }
 
     /// Warns of each ignored mark that the model still leans on.
-    pub(super) fn with_mark_checks(mut self, prepared: &Prepared) -> Result<Self> {
-        let checks = self.mark_audit(prepared).check(&self.config.fixes.ignore)?;
+    fn warn_of_ignored_marks(&mut self, prepared: &PreparedRun) -> Result<()> {
+        let checks = self.mark_audit(prepared).check_ignored()?;
         for warning in checks.iter().filter_map(IgnoredMarkCheck::warning) {
             prepared.inputs.context.warn(&warning);
             self.metrics.warnings.messages.push(warning);
         }
-        Ok(self)
+        Ok(())
     }
 
-    /// Adds the baselines and a quick audit, if the config asks for them.
-    pub fn with_baselines(mut self, prepared: &Prepared) -> Result<Self> {
-        let (Prepared { inputs, relevance, .. }, mut clock) = (prepared, Clock::default());
-        let Metrics { measures: Measures { baselines, .. }, audit, provenance, .. } =
-            &mut self.metrics;
-        if self.config.report.baselines {
-            *baselines = clock.time("baselines", || {
-                baselines.completed(
-                    inputs,
-                    (&self.outcomes, &counted(&self.outcomes, &self.config)),
-                    relevance.as_ref(),
-                )
-            })?;
-            *audit = Some(clock.time("baselines", || audit::summary(inputs))?);
-            provenance.seconds.extend(clock.0);
+    /// Adds the baselines and a quick audit, unless the config turns them off.
+    pub fn with_baselines(mut self, run: &PreparedRun) -> Result<Self> {
+        if !self.config.report.baselines {
+            return Ok(self);
         }
+
+        let PreparedRun { inputs, prepared, .. } = run;
+        let dictionary = match &run.dictionary {
+            Some(dictionary) => dictionary.clone(),
+            None => choose_words(prepared, &inputs.recipe, &inputs.context)?,
+        };
+
+        let mut clock = Clock::default();
+        let own = &self.metrics.measures.baselines;
+        let compare = || own.completed(inputs, prepared, &dictionary, &self.trials);
+        self.metrics.measures.baselines = clock.time("baselines", compare)?;
+        self.metrics.audit = Some(clock.time("baselines", || audit::summary(inputs, prepared))?);
+        self.metrics.provenance.seconds.extend(clock.seconds);
         Ok(self)
     }
 }
 
-/// The config as it is saved: the user's keys as they were, and beside them what the run found and chose.
-fn with_choices(mut config: Config, model: &Model, prepared: &Prepared) -> Config {
-    let encoder = model.preprocessing.encoder.as_ref().map(|identity| &identity.config);
-    config.concepts.copy = prepared.inputs.list.clone();
+/// Gives a trial for each test picture: from the model itself, or from the model of its fold.
+fn test_all(model: &Arc<Model>, inputs: &Inputs) -> Result<Tested> {
+    let dataset = &inputs.dataset;
+    let (folds, mut trials) = if dataset.folds.is_some() {
+        cross_validate(dataset, inputs, model)?
+    } else {
+        let encoder = inputs.recipe.encoder.as_deref();
+        (Vec::new(), test(model, &dataset.test, encoder, Detail::Full, &inputs.context)?)
+    };
+
+    for (trial, is_leaked) in trials.iter_mut().zip(inputs.fixed.leaks()) {
+        trial.why.edit(|why| why.leaked = is_leaked);
+    }
+    Ok(Tested { trials: Trials::new(trials, inputs.is_benchmark), folds })
+}
+
+fn measure(trials: &Trials, model: &Model, inputs: &Inputs) -> Result<Measures> {
+    let seed = inputs.recipe.settings.seed;
+    Ok(Measures {
+        accuracy_apart: accuracy_apart(inputs, model)?,
+        corrected_accuracy: corrected_accuracies(&trials.counted(), &inputs.dataset.lessons),
+        ..Measures::of(trials, model, inputs.relevance.as_ref(), seed)
+    })
+}
+
+/// Collects the run's warnings, and passes each on to the user.
+fn warn(measures: &Measures, fitted: &Fitted, inputs: &Inputs) -> Result<Warnings> {
+    let mut found = Warnings { skipped: inputs.dataset.skipped.clone(), ..Warnings::default() };
+    found.messages.extend(warnings::of_measures(measures));
+    found.messages.extend(warnings::of_dataset(&inputs.fixed));
+
+    if let (Some(calibration), Some(share)) = (&inputs.recipe.calibration, measures.named_share) {
+        let finder = WordFinder {
+            train: fitted.prepared.examples(),
+            dictionary: &fitted.dictionary,
+            recipe: &inputs.recipe,
+            calibration,
+            progress: &inputs.context,
+        };
+        if let Some(advice) = finder.advice(share)? {
+            found.messages.push(advice.warning);
+            found.suggested_words = advice.suggested_words;
+        }
+        found.messages.extend(finder.added_words_never_seen()?);
+    }
+
+    for message in &found.messages {
+        inputs.context.warn(message);
+    }
+    Ok(found)
+}
+
+fn provenance(
+    config: &Config,
+    fitted: &Fitted,
+    tested: &Tested,
+    inputs: &Inputs,
+    clock: Clock,
+) -> Provenance {
+    let dataset = &inputs.fixed;
+    let named = |(anchor, text): (&Anchor, &String)| ConceptAnchor {
+        text: text.clone(),
+        degrees: anchor.degrees,
+        images: select(&dataset.train.names, &anchor.images),
+    };
+
+    Provenance {
+        train_images: dataset.train.len(),
+        test_images: dataset.test.len(),
+        folds: dataset.folds.is_some().then_some(tested.folds.len()),
+        grouped_by: dataset.grouping.as_ref().map(|given| given.source.clone()),
+        drew_split: dataset.is_drawn,
+        seconds: clock.seconds,
+        model_hash: Some(fitted.model.hash()),
+        fallback: inputs.fallback.clone(),
+        subject: Some(fitted.prepared.subject.clone()),
+        fixes_were_given: true,
+        contents: Some(Contents::of(inputs)),
+        split_settings: Some(config.split_settings()),
+        anchors: fitted.anchors.iter().zip(fitted.model.concepts()).map(named).collect(),
+        ..Provenance::default()
+    }
+}
+
+fn training_pictures(train: &Examples) -> Vec<TrainingPicture> {
+    let record = |row: usize| TrainingPicture {
+        name: train.names[row].clone(),
+        classes: train.truth.classes(row),
+        edges: train.signals.edges(row),
+    };
+    (0..train.len()).map(record).collect()
+}
+
+/// The pictures that a report may show: the concepts' examples, the first of each class, and all
+/// the test pictures.
+fn pictures_to_show(fitted: &Fitted, inputs: &Inputs) -> HashMap<String, Picture> {
+    let train = &inputs.fixed.train;
+    let mut rows = fitted.anchors.iter().flat_map(|anchor| anchor.images.clone()).collect_vec();
+
+    let mut shown_counts = vec![0; train.truth.task().classes().len()];
+    for row in 0..train.len() {
+        for class in train.truth.named_classes(row) {
+            shown_counts[class] += 1;
+            if shown_counts[class] <= PREVIEWED_PER_CLASS {
+                rows.push(row);
+            }
+        }
+    }
+
+    let shown = rows.into_iter().filter_map(|row| train.pictures.get(row));
+    by_name(shown.chain(&*inputs.fixed.test.pictures).cloned())
+}
+
+/// The config as it is saved. The user's keys stay as they were, and what the run found and chose
+/// goes beside them.
+fn with_choices(mut config: Config, model: &Model, inputs: &Inputs) -> Config {
+    let encoder = model.preprocessing().encoder.as_ref().map(|identity| &identity.config);
+    config.concepts.copy = inputs.list.clone();
     config.chosen = Some(Chosen {
         model: encoder.map(|settled| settled.model.clone()).unwrap_or_default(),
         revision: encoder.and_then(|settled| settled.revision.clone()),
         precision: encoder.map(|settled| settled.precision),
-        l2: model.l2,
-        settings: prepared.origin.clone(),
+        l2: model.l2(),
+        settings: inputs.origin.clone(),
     });
     config
 }

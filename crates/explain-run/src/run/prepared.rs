@@ -1,76 +1,49 @@
-//! A run's inputs with its fixes applied, ready to train on.
+//! A run's pictures, as its model saw them.
 
-use crate::dataset::{Dataset, Inputs, Relevance, RelevanceFile, small_side};
-use explain_base::files::digest;
-use crate::marks::learn_projection;
-use explain_model::Preprocessing;
-use crate::{CachedEncoder, Config, Context, Result, Review};
+use std::sync::Arc;
 
-pub struct Prepared {
-    /// With the marks that the user ignores taken out.
-    pub inputs: Inputs,
-    /// Their dataset with those marks still in it.
-    pub unprojected: Dataset,
-    pub preprocessing: Preprocessing,
-    pub relevance: Option<Relevance>,
-    /// A hash of the data and the settings, which no fix changes.
-    pub origin: String,
+use concept_dict::ConceptDictionary;
+use explain_base::Result;
+use explain_model::{ConceptQuality, Prepared, prepare};
+
+use crate::config::{Config, TaughtConcept};
+use crate::context::Context;
+use crate::dataset::{Dataset, Inputs, lesson_of};
+
+/// What an audit, a fix and the baselines need beside the run itself. A run's folder does not hold
+/// it, so it is made again from the cache when a run is opened.
+pub struct PreparedRun {
+    pub(super) inputs: Inputs,
+    pub(super) prepared: Prepared,
+    /// The model's words with their embeddings, if the model was fitted just now.
+    pub(super) dictionary: Option<Arc<ConceptDictionary>>,
 }
 
-impl Prepared {
-    /// With the concept list as it was given.
-    pub fn pictures(config: &Config, context: &Context) -> Result<Self> {
-        let mut inputs = Inputs::load(config, context)?;
-        inputs.teach(&config.concepts)?;
-        // First, since a picture that shows a mark may be left out next.
-        let projection = learn_projection(&inputs, &config.fixes.ignore)?;
-        let mut settings = config.settings();
-        (settings.seen.names, settings.seen.calibration) = Default::default();
-        let encoder = inputs.encoder.as_ref().map(|encoder| encoder.identity());
-        let (words, method) = (inputs.dictionary.concepts(), inputs.method.name);
-        let origin = digest((inputs.digest, words, encoder, method, settings));
-        // What is taught changes the codes, and so the penalty that suits them.
-        let taught = Vec::from_iter(inputs.dataset.lessons.iter().map(|lesson| &lesson.text));
-        let origin =
-            if taught.is_empty() { origin } else { digest((origin, taught, inputs.only_taught)) };
-        let earlier = config.chosen.as_ref().filter(|chosen| chosen.settings == origin);
-        let mut settings = inputs.settings;
-        settings.classifier.l2 = settings.classifier.l2.or(earlier.and_then(|chosen| chosen.l2));
-        let unfixed = (config.fixes != Default::default() && inputs.dataset.labels.is_none())
-            .then(|| inputs.dataset.train.clone());
-        let unprojected = inputs.dataset.relabelled(config, context)?;
-        let inputs = Inputs {
-            dataset: unprojected.projected(projection.as_ref()),
-            settings,
-            unfixed,
-            ..inputs
-        };
-        let preprocessing = Preprocessing {
-            encoder: inputs.encoder.as_ref().map(CachedEncoder::for_model),
-            tones: unprojected.tones,
-            small_side: small_side(&unprojected.train.pictures),
-            projection,
-            subject: inputs.subject.cropped().cloned(),
-            labels: unprojected.labels.clone(),
-        };
-        Ok(Self { inputs, unprojected, preprocessing, relevance: None, origin })
+impl PreparedRun {
+    /// Loads and prepares a config's pictures, and trains nothing.
+    pub(super) fn new(config: &Config, context: &Context) -> Result<Self> {
+        let inputs = Inputs::load(config, context)?;
+        let prepared = prepare(&inputs.dataset.train, &inputs.recipe, context)?;
+        Ok(Self { inputs, prepared, dictionary: None })
     }
 
-    /// With the config's edits to the list. With no list, the pictures pick from the general vocabulary.
-    pub fn new(config: &Config, context: &Context) -> Result<Self> {
-        let lists = config.concepts.relevant.as_deref().map(RelevanceFile::read).transpose()?;
-        let prepared = Self::pictures(config, context)?;
-        let pick = || Review::of(&prepared.inputs, config)?.picked(context);
-        let picked = config.concepts.is_general().then(pick).transpose()?;
-        let inputs = prepared.inputs.with_edits(picked, &config.concepts)?;
-        let relevance = lists.and_then(|lists| {
-            lists.of(&inputs.dataset.classes.names, inputs.dictionary.concepts(), context)
-        });
-        Ok(Self { inputs, relevance, ..prepared })
+    /// The run's pictures and their classes, after its fixes.
+    pub fn dataset(&self) -> &Dataset {
+        &self.inputs.fixed
     }
-}
 
-/// Judges the concept list that `config` names, or else the general vocabulary, against its pictures.
-pub fn review(config: &Config, context: &Context) -> Result<Review> {
-    Review::of(&Prepared::pictures(config, context)?.inputs, config)
+    /// The box that the model saw of the training picture in this row.
+    pub fn training_box(&self, row: usize) -> image_sets::Edges {
+        self.prepared.examples().signals.edges(row)
+    }
+
+    /// Learns one concept from the training pictures. It returns how well the concept is
+    /// recognised, and the rows of the `count` pictures without an answer that it is least sure of.
+    pub fn try_teaching(
+        &self,
+        concept: &TaughtConcept,
+        count: usize,
+    ) -> Result<(ConceptQuality, Vec<usize>)> {
+        self.prepared.try_lesson(&lesson_of(concept), &self.inputs.recipe, count)
+    }
 }

@@ -1,20 +1,20 @@
-//! A finished run, whether it was just made or read from its folder.
+//! A finished run, whether it was just made or was read from its folder.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use explain_model::{Explanation, Model, PatternExamples};
 use image_sets::{Edges, Picture, WHOLE};
-
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
-use super::Prepared;
 use super::folds::FoldModel;
-use crate::evaluation::{Outcome, counted};
+use super::prepared::PreparedRun;
+use crate::config::Config;
+use crate::evaluation::{Metrics, Trials};
 use crate::marks::MarkAudit;
-use explain_numeric::select;
-use crate::{Config, Explanation, Metrics, Model, PatternExamples};
 
-/// What follows the sentence of a name that no pattern has.
+/// What follows the sentence about a pattern's name, when no pattern has that name any more.
 pub(super) const LOST: &str = " (lost: no pattern has its examples any more)";
 
 /// A model, what it made of the test pictures, and the config that repeats it.
@@ -22,17 +22,66 @@ pub(super) const LOST: &str = " (lost: no pattern has its examples any more)";
 pub struct Run {
     /// What the data is, in a sentence.
     pub description: String,
+    /// The config, with what the run chose for itself.
     pub config: Config,
+    /// The model that was trained on all the training pictures.
     pub model: Arc<Model>,
+    /// The example pictures of that model's patterns.
     pub examples: PatternExamples,
-    /// The models that explained the test pictures, if that was not `model`.
-    pub folds: Vec<FoldModel>,
+    /// What was measured.
     pub metrics: Metrics,
-    pub outcomes: Vec<Outcome>,
-    /// Each training picture's name, label and box, if the run has kept them.
-    pub training: Option<Vec<(String, usize, Edges)>>,
-    /// The test pictures, and the training pictures that the views show.
+    /// What was made of each test picture.
+    pub trials: Trials,
+    /// The training pictures. Runs of the first two releases did not record them.
+    pub training: Option<Vec<TrainingPicture>>,
+    /// The test pictures, and those training pictures that the report shows, by name.
     pub pictures: HashMap<String, Picture>,
+    /// In a cross-validation, the models that explained the test pictures.
+    pub(super) folds: Vec<FoldModel>,
+}
+
+/// What a run records of a picture that it trained on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "StoredPicture", into = "StoredPicture")]
+pub struct TrainingPicture {
+    /// The picture's name.
+    pub name: String,
+    /// Its class in each head.
+    pub classes: Vec<usize>,
+    /// The box that the model saw of it.
+    pub edges: Edges,
+}
+
+/// An entry of `training.json`.
+#[derive(Serialize, Deserialize)]
+struct StoredPicture(String, StoredClasses, Edges);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredClasses {
+    OneHead(usize),
+    SeveralHeads(Vec<usize>),
+}
+
+impl From<StoredPicture> for TrainingPicture {
+    fn from(stored: StoredPicture) -> Self {
+        let StoredPicture(name, classes, edges) = stored;
+        let classes = match classes {
+            StoredClasses::OneHead(class) => vec![class],
+            StoredClasses::SeveralHeads(classes) => classes,
+        };
+        Self { name, classes, edges }
+    }
+}
+
+impl From<TrainingPicture> for StoredPicture {
+    fn from(picture: TrainingPicture) -> Self {
+        let classes = match picture.classes[..] {
+            [class] => StoredClasses::OneHead(class),
+            _ => StoredClasses::SeveralHeads(picture.classes),
+        };
+        Self(picture.name, classes, picture.edges)
+    }
 }
 
 pub(super) fn by_name(pictures: impl IntoIterator<Item = Picture>) -> HashMap<String, Picture> {
@@ -52,63 +101,58 @@ impl Run {
 
     /// The explanation of the test picture at `index`.
     pub fn explanation(&self, index: usize) -> Option<Explanation> {
-        Some(self.outcomes.get(index)?.why.clone())
+        Some(self.trials.all().get(index)?.why.clone())
     }
 
-    /// A sentence for each of its fixes.
+    /// A sentence for each thing that a user has changed about this run.
     pub fn fixes(&self) -> Vec<String> {
-        let patterns = &self.model.concepts[self.model.first_pattern()..];
-        let is_kept = |name: &str| {
-            patterns.iter().any(|text| {
-                text.starts_with(&format!("{} (a user", name.split_whitespace().join(" ")))
-            })
+        let patterns = &self.model.concepts()[self.model.first_pattern()..];
+        let is_in_use = |name: &str| {
+            let start = format!("{} (a user", name.split_whitespace().join(" "));
+            patterns.iter().any(|text| text.starts_with(&start))
         };
-        let lost = self
-            .config
-            .seen
-            .names
-            .iter()
-            .filter(|pattern| !is_kept(&pattern.name))
-            .map(|pattern| format!("Names a pattern “{}”", pattern.name))
-            .collect_vec();
-        self.config
-            .fixes_in_words()
-            .into_iter()
-            .map(|fix| if lost.contains(&fix) { fix + LOST } else { fix })
-            .collect()
+
+        let unused = self.config.seen.names.iter().filter(|pattern| !is_in_use(&pattern.name));
+        let lost =
+            unused.map(|pattern| format!("Names a pattern “{}”", pattern.name)).collect_vec();
+
+        let sentences = self.config.fixes_in_words().into_iter();
+        sentences.map(|fix| if lost.contains(&fix) { fix + LOST } else { fix }).collect()
     }
 
-    /// The outcomes that its measures are of.
-    pub fn counted(&self) -> Vec<Outcome> {
-        select(&self.outcomes, &counted(&self.outcomes, &self.config))
-    }
-
-    /// The model that gave one of this run's explanations, and its patterns' examples.
+    /// The model that gave one of this run's explanations, and the examples of its patterns.
     pub fn source_of(&self, why: &Explanation) -> (&Model, &PatternExamples) {
-        why.fold
-            .and_then(|fold| self.folds.get(fold))
-            .map_or((&self.model, &self.examples), |fold| (&fold.model, &fold.examples))
+        match why.fold.and_then(|fold| self.folds.get(fold)) {
+            Some(fold) => (&fold.model, &fold.examples),
+            None => (&self.model, &self.examples),
+        }
     }
 
-    /// The box of each training picture, by its name.
+    /// Returns a function from a training picture's name to the box that the model saw of it.
     pub fn training_boxes(&self) -> impl Fn(&str) -> Edges + Sync {
-        let boxes = HashMap::<_, _>::from_iter(
-            self.training.iter().flatten().map(|(name, _, edges)| (name.as_str(), *edges)),
-        );
+        let pictures = self.training.iter().flatten();
+        let boxes: HashMap<_, _> = pictures.map(|it| (it.name.as_str(), it.edges)).collect();
         move |name| boxes.get(name).copied().unwrap_or(WHOLE)
     }
 
-    /// Per concept, the test pictures whose codes hold it.
+    /// For each of the model's concepts, the number of test pictures whose explanation holds it.
     pub fn uses(&self) -> Vec<usize> {
-        let mut uses = vec![0; self.model.concepts.len()];
-        let concepts = self.outcomes.iter().flat_map(Outcome::shared_concepts);
-        concepts.for_each(|concept| uses[concept.atom] += 1);
+        let mut uses = vec![0; self.model.concepts().len()];
+        for trial in self.trials.all() {
+            let concepts = trial.answers().flat_map(|answer| answer.shared_concepts());
+            for atom in concepts.map(|(atom, _)| atom).sorted().dedup() {
+                uses[atom] += 1;
+            }
+        }
         uses
     }
 
-    pub fn mark_audit<'a>(&'a self, prepared: &'a Prepared) -> MarkAudit<'a> {
-        let Prepared { inputs, unprojected, .. } = prepared;
-        let predictions = self.outcomes.iter().map(|outcome| outcome.prediction).collect();
-        MarkAudit { inputs, unprojected, model: &self.model, predictions, context: &inputs.context }
+    pub(super) fn mark_audit<'a>(&'a self, run: &'a PreparedRun) -> MarkAudit<'a> {
+        MarkAudit {
+            inputs: &run.inputs,
+            prepared: &run.prepared,
+            model: &self.model,
+            trials: self.trials.all(),
+        }
     }
 }

@@ -200,7 +200,8 @@ impl<'a> AtomLearner<'a> {
         }
 
         let floor = PARAMS.whitening_floor;
-        spread(images.view(), &ranks(&classes)).scaled(|share| 1.0 - (floor / (share + floor)).sqrt())
+        spread(images.view(), &ranks(&classes))
+            .scaled(|share| 1.0 - (floor / (share + floor)).sqrt())
     }
 
     /// For each pattern, the members that are nearest to its atom, nearest first.

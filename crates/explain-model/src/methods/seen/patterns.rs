@@ -46,7 +46,8 @@ impl Sample {
 
         let splitter = Splitter { labels: &strata, groups: &groups };
         let mut folds = vec![None; rows.len()];
-        for (fold, held) in splitter.deal(PARAMS.folds, &mut rng(seed, "atoms")).iter().enumerate() {
+        for (fold, held) in splitter.deal(PARAMS.folds, &mut rng(seed, "atoms")).iter().enumerate()
+        {
             for &index in held {
                 folds[index] = Some(fold);
             }
@@ -63,9 +64,11 @@ impl Sample {
     /// A pattern that is then too small to average stands for its whole class.
     fn after_fixes(self, unfixed: &TrainingSet, fixed: &TrainingSet) -> Self {
         let row_now: HashMap<_, _> = fixed.names.iter().zip(0..).collect();
-        let survivors = self.rows.iter().enumerate().filter_map(|(index, &row)| {
-            Some((index, *row_now.get(&unfixed.names[row])?))
-        });
+        let survivors = self
+            .rows
+            .iter()
+            .enumerate()
+            .filter_map(|(index, &row)| Some((index, *row_now.get(&unfixed.names[row])?)));
         let (earlier_indices, rows): (Vec<usize>, Vec<usize>) =
             survivors.unique_by(|&(_, row)| row).unzip();
 
@@ -108,7 +111,8 @@ fn find_patterns(training: &TrainingSet, rows: &[usize]) -> Vec<Pattern> {
         let max_clusters = affordable.min(training.settings.seen.patterns_per_class);
 
         let clusters = clusters(images.view(), max_clusters, training.settings.seed);
-        let pattern = |cluster: &Vec<usize>| Pattern { class, head, members: select(&indices, cluster) };
+        let pattern =
+            |cluster: &Vec<usize>| Pattern { class, head, members: select(&indices, cluster) };
         clusters.iter().map(pattern).collect()
     };
     parallel::map(0..task.classes().len(), patterns_of).into_iter().flatten().collect()

@@ -124,7 +124,8 @@ impl Atoms {
         let dictionary = Dictionary::new(self.pursued.select(Axis(0), &atoms).view())?;
         let coder = Coder::new(dictionary, CodingSettings { sparsity, ..settings }.pursuit())?;
         let all_of_them = |_: ArrayView2<f32>| vec![(0..atoms.len()).collect()];
-        let selections = coder.code_among(signal.insert_axis(Axis(0)), Sign::Positive, all_of_them)?;
+        let selections =
+            coder.code_among(signal.insert_axis(Axis(0)), Sign::Positive, all_of_them)?;
 
         let selection = &selections[0];
         let entries = Code::new(&selection.code, &selection.steps, selection.stop).entries;

@@ -1,0 +1,189 @@
+//! Turns a listing and its embeddings into a dataset. It drops the unreadable pictures, finds the
+//! groups, and splits the rest.
+
+use std::collections::HashSet;
+
+use explain_base::{Result, Unusable};
+use explain_model::{Examples, Signals};
+use explain_numeric::{Fold, fingerprint, select};
+use itertools::Itertools;
+
+use super::cached_encoder::CachedEncoder;
+use super::copies::find_copies;
+use super::folds::{dealt, rows_by_fold};
+use super::groups::{Grouping, numbered};
+use super::listing::Listing;
+use super::picture_embedding::Needs;
+use super::splits::{Dataset, SkippedImage};
+use crate::context::Context;
+
+/// A named benchmark with more pictures than this is searched only for exact copies.
+const MAX_SEARCHED_PICTURES: usize = 100_000;
+/// The user is warned of this many unreadable pictures. `metrics.json` lists them all.
+const MAX_WARNINGS: usize = 50;
+
+/// How the readable pictures are to be tested.
+enum Division {
+    Split(Fold),
+    /// The rows that each fold of a cross-validation holds out.
+    Folds(Vec<Vec<usize>>),
+}
+
+impl Listing {
+    /// Embeds the pictures, with their `regions` if those are wanted, and assembles the dataset.
+    pub(super) fn embed(
+        &self,
+        encoder: &CachedEncoder,
+        regions: bool,
+        context: &Context,
+    ) -> Result<Dataset> {
+        let needs = Needs {
+            strict: self.config.data.strict,
+            regions,
+            untraced: false,
+            sketches: self.may_hold_copies(),
+        };
+        let embedded = encoder.embed(&self.pictures, needs)?;
+
+        let problems = embedded.unreadable.iter().map(|(row, error)| (*row, error.to_string()));
+        self.assemble(embedded.signals, embedded.contents, &problems.collect_vec(), context)
+    }
+
+    fn may_hold_copies(&self) -> bool {
+        self.config.data.official().is_none() || self.pictures.len() <= MAX_SEARCHED_PICTURES
+    }
+
+    /// Makes the dataset from a row for each listed picture. `unreadable` has the index of each
+    /// picture that could not be read, with the reason.
+    pub(super) fn assemble(
+        &self,
+        signals: Signals,
+        contents: Vec<u64>,
+        unreadable: &[(usize, String)],
+        context: &Context,
+    ) -> Result<Dataset> {
+        let readable = self.readable_rows(unreadable, context)?;
+        let listed = Examples::of_pictures(signals, self.truth.clone(), &self.pictures, contents);
+        let mut all = listed.keep(&readable);
+
+        let embeddings = all.signals.embeddings.view();
+        let search = || find_copies(embeddings, &all.pictures, context);
+        let copies = self.may_hold_copies().then(search).transpose()?;
+
+        let group_names = match &self.grouping {
+            Some(given) => select(&given.names, &readable),
+            None => Vec::new(),
+        };
+        let prints = embeddings.outer_iter().map(fingerprint).collect();
+        let copied_rows = copies.as_deref().unwrap_or_default();
+        all.groups = numbered(&group_names, copied_rows, prints, &all.truth.strata());
+
+        let division = self.divide(&all, &readable);
+        let (train_rows, test_rows) = match &division {
+            Division::Split(split) => (split.rest.clone(), split.held.clone()),
+            Division::Folds(_) => ((0..all.len()).collect(), Vec::new()),
+        };
+
+        let mut dataset = Dataset {
+            description: self.describe(train_rows.len(), test_rows.len()),
+            classes: self.classes.clone(),
+            copies: copies.map(|sets| sets.iter().map(|rows| select(&all.names, rows)).collect()),
+            test: all.subset(&test_rows),
+            train: all.keep(&train_rows),
+            folds: None,
+            is_drawn: self.first_test.is_none() && matches!(division, Division::Split(_)),
+            class_embeddings: None,
+            tones: self.tones,
+            skipped: unreadable.iter().map(|(row, problem)| self.skipped(*row, problem)).collect(),
+            grouping: self.grouping.as_ref().map(|given| Grouping {
+                source: given.source.clone(),
+                names: select(&group_names, &train_rows),
+            }),
+            lessons: self.lessons.clone(),
+        };
+
+        dataset.check_trained(&self.config)?;
+        dataset.drop_constant_labels(context)?;
+        match division {
+            Division::Split(_) if dataset.test.is_empty() => Err(Unusable::NothingToTest.into()),
+            Division::Split(_) => Ok(dataset),
+            Division::Folds(folds) => {
+                let all = dataset.train.clone();
+                dataset.folded(all, &folds)
+            }
+        }
+    }
+
+    /// Warns of the unreadable pictures, and returns the indices of the others.
+    fn readable_rows(
+        &self,
+        unreadable: &[(usize, String)],
+        context: &Context,
+    ) -> Result<Vec<usize>> {
+        for (_, problem) in unreadable.iter().take(MAX_WARNINGS) {
+            context.warn(&format!("skipped: {problem}"));
+        }
+
+        let lost: HashSet<_> = unreadable.iter().map(|(row, _)| *row).collect();
+        let readable = (0..self.pictures.len()).filter(|row| !lost.contains(row)).collect_vec();
+        if readable.is_empty()
+            && let Some((_, problem)) = unreadable.first()
+        {
+            let problem = format!("no picture can be read: {problem}");
+            return Err(Unusable::UnreadablePicture(problem).into());
+        }
+        Ok(readable)
+    }
+
+    fn skipped(&self, row: usize, problem: &str) -> SkippedImage {
+        SkippedImage { image: self.pictures[row].name().into(), problem: problem.into() }
+    }
+
+    /// Uses the first of these that applies: the data's own split, the split of the saved run that
+    /// is being repeated, the data's folds, dealt folds, and a drawn split.
+    fn divide(&self, all: &Examples, readable: &[usize]) -> Division {
+        if let Some(first_test) = self.first_test {
+            let test_rows = readable.iter().positions(|&row| row >= first_test).collect();
+            return Division::Split(Fold::holding(test_rows, all.len()));
+        }
+        if let Some(test_rows) = self.recorded_test_rows(all) {
+            return Division::Split(Fold::holding(test_rows, all.len()));
+        }
+        if let Some(folds) = &self.folds {
+            return Division::Folds(rows_by_fold(select(folds, readable).into_iter().enumerate()));
+        }
+        if let Some(count) = self.config.data.folds {
+            return Division::Folds(dealt(all, count, self.config.seed));
+        }
+
+        let unreadable_count = self.pictures.len() - readable.len();
+        let total = self.listed_count - unreadable_count;
+        Division::Split(self.draw_test_split(&all.truth.strata(), &all.groups, total))
+    }
+
+    /// The test pictures of the run that saved this config, if they are all still there. A run thus
+    /// keeps its split, whichever release drew it.
+    fn recorded_test_rows(&self, all: &Examples) -> Option<Vec<usize>> {
+        let mut missing = self.config.recorded_split(all.len())?;
+        let rows = (0..all.len()).filter(|&row| missing.remove(&all.names[row])).collect();
+        missing.is_empty().then_some(rows)
+    }
+
+    fn describe(&self, train: usize, test: usize) -> String {
+        let Some(official) = self.config.data.official() else {
+            let classes = Dataset::count_classes(self.truth.task());
+            let held_out = if self.first_test.is_none() { "held-out " } else { "" };
+            return format!("{classes}, with {train} training and {test} {held_out}test images");
+        };
+
+        let name = official.name();
+        let [all_train, all_test] = official.sizes();
+        if [train, test] == [all_train, all_test] {
+            return format!("{name}: {train} training and {test} test images");
+        }
+        format!(
+            "A sample of {name}: {train} of its {all_train} training images and {test} of its \
+             {all_test} test images"
+        )
+    }
+}

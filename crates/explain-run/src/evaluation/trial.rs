@@ -1,0 +1,158 @@
+//! A trial: what a model made of one picture whose true classes are known.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use explain_base::{Progress, Result};
+use explain_model::{
+    ConceptContribution, ConceptKind, Detail, Embedder, Examples, Explanation, Head, Model,
+};
+use explain_numeric::share;
+
+/// One test picture, its truth, and a model's explanation of it.
+#[derive(Clone)]
+pub struct Trial {
+    /// The explanation, which also names the picture.
+    pub why: Explanation,
+    /// The true class in each head.
+    pub truth: Vec<usize>,
+    /// The predicted class in each head.
+    pub predicted: Vec<usize>,
+    /// A number that it shares with the test pictures that may fail along with it. A run's folder
+    /// does not keep these, so in a run that was opened every picture has its own.
+    pub group: usize,
+    /// The model that explained it. In a cross-validation, that is its fold's model.
+    pub model: Arc<Model>,
+    /// For a fold's model, the index that each of its concepts has in the run's own model.
+    pub(crate) run_atoms: Option<RunAtoms>,
+}
+
+/// For each concept of a fold's model, its index in the run's own model, if it is there too.
+pub(crate) type RunAtoms = Arc<[Option<usize>]>;
+
+/// What one head answered in a trial.
+#[derive(Clone, Copy)]
+pub struct Answer<'a> {
+    /// The trial that it is part of.
+    pub trial: &'a Trial,
+    /// This head's explanation.
+    pub why: &'a Explanation,
+    /// The true class.
+    pub label: usize,
+    /// The predicted class.
+    pub prediction: usize,
+}
+
+/// Tests a model on examples as the encoder gave them. The `encoder` is needed if the model crops.
+pub(crate) fn test(
+    model: &Arc<Model>,
+    examples: &Examples,
+    encoder: Option<&dyn Embedder>,
+    detail: Detail,
+    progress: &Progress,
+) -> Result<Vec<Trial>> {
+    let cropped =
+        model.preprocessing().crop(&examples.pictures, examples.signals.clone(), encoder)?;
+    let explanations = model.explain_signals(&cropped, &examples.names, detail, progress)?;
+
+    let trial = |(row, why): (usize, Explanation)| {
+        Trial::new(why, examples.truth.classes(row), examples.groups[row], model)
+    };
+    Ok(explanations.into_iter().enumerate().map(trial).collect())
+}
+
+/// The share of trials in which every head is right.
+pub(crate) fn accuracy<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> f64 {
+    share(trials.into_iter().map(Trial::is_right))
+}
+
+impl Trial {
+    /// `why` must be `model`'s explanation, and `truth` must have a class for each of its heads.
+    pub(crate) fn new(
+        mut why: Explanation,
+        truth: Vec<usize>,
+        group: usize,
+        model: &Arc<Model>,
+    ) -> Self {
+        let classes = model.classes();
+        why.edit(|part| part.label = Some(classes[truth[part.head()]].clone()));
+
+        let class_of = |(answer, head): (&Explanation, &Head)| {
+            let found = head.classes().find(|&class| classes[class] == answer.prediction);
+            found.unwrap_or(head.classes().start)
+        };
+        let predicted = why.answers().iter().zip(model.heads()).map(class_of).collect();
+        Self { why, truth, predicted, group, model: model.clone(), run_atoms: None }
+    }
+
+    /// Matches the concepts of a fold's model with those of the run's own. Words and taught
+    /// concepts go by their text. Each model finds its own patterns, so those match nothing.
+    pub(crate) fn match_concepts(fold_model: &Model, run_model: &Model) -> RunAtoms {
+        fn key(model: &Model, atom: usize) -> (bool, &str) {
+            (model.kind_of(atom) == ConceptKind::Taught, &model.concepts()[atom])
+        }
+
+        let named = 0..run_model.first_pattern();
+        let in_run: HashMap<_, _> = named.map(|atom| (key(run_model, atom), atom)).collect();
+        let matched = |atom: usize| {
+            let is_named = atom < fold_model.first_pattern();
+            if is_named { in_run.get(&key(fold_model, atom)).copied() } else { None }
+        };
+        (0..fold_model.concepts().len()).map(matched).collect()
+    }
+
+    /// Whether every head is right.
+    pub fn is_right(&self) -> bool {
+        self.truth == self.predicted
+    }
+
+    /// What one head answered.
+    pub fn answer(&self, head: usize) -> Answer<'_> {
+        let why = &self.why.answers()[head];
+        Answer { trial: self, why, label: self.truth[head], prediction: self.predicted[head] }
+    }
+
+    /// What each head answered.
+    pub fn answers(&self) -> impl Iterator<Item = Answer<'_>> + Clone {
+        (0..self.truth.len()).map(|head| self.answer(head))
+    }
+
+    /// The answer of the head that decides on this class.
+    pub fn answer_about(&self, class: usize) -> Answer<'_> {
+        self.answer(self.model.task().head_of(class))
+    }
+}
+
+impl<'a> Answer<'a> {
+    /// Whether the predicted class is the true one.
+    pub fn is_right(&self) -> bool {
+        self.label == self.prediction
+    }
+
+    /// Whether it rightly says that a label is absent. Most answers of a multi-label model do, and
+    /// they would drown the ones that a reader cares about.
+    pub fn is_plain_no(&self) -> bool {
+        self.is_right() && self.trial.model.task().is_absence(self.label)
+    }
+
+    /// The head that gave it.
+    pub fn head(&self) -> &'a Head {
+        self.trial.model.head_of(self.prediction)
+    }
+
+    /// Those of its concepts that the run's own model has too, each with its index in that model.
+    pub fn shared_concepts(
+        &self,
+    ) -> impl Iterator<Item = (usize, &'a ConceptContribution)> + use<'a> {
+        let run_atoms = self.trial.run_atoms.as_deref();
+        self.why.concepts.iter().filter_map(move |concept| match run_atoms {
+            Some(atoms) => Some((atoms[concept.atom]?, concept)),
+            None => Some((concept.atom, concept)),
+        })
+    }
+
+    /// The part that a concept has in it. `atom` is an index in the run's own model.
+    pub fn concept(&self, atom: usize) -> Option<&'a ConceptContribution> {
+        self.shared_concepts().find(|(index, _)| *index == atom).map(|(_, concept)| concept)
+    }
+}
