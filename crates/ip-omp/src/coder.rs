@@ -10,7 +10,8 @@ use crate::kernel::padded;
 use crate::norm::normalise;
 use crate::params::BLOCKING;
 use crate::search::{Search, max_directions};
-use crate::select::{Query, Selector};
+use crate::select::Selector;
+use crate::shortlist::Query;
 use crate::{Dictionary, Error, Path, Pursuit, Real, Selection, Sign};
 
 /// A dictionary with checked settings, for coding many batches of signals.

@@ -8,18 +8,8 @@ use ndarray::{Array2, Axis};
 use crate::dot::dot;
 use crate::gram::PackedAtoms;
 use crate::params::BLOCKING;
-use crate::shortlist::ShortlistSearch;
+use crate::shortlist::{Query, ShortlistSearch};
 use crate::{Dictionary, Pursuit, Real, Selection, Sign};
-
-/// A signal to code, with the atoms that it may use.
-pub(crate) struct Query<'a, T> {
-    /// This is the signal scaled to unit norm.
-    pub unit: &'a [T],
-    /// This is the norm that the signal had.
-    pub norm: T,
-    /// These are the dictionary rows of the candidate atoms.
-    pub shortlist: &'a [usize],
-}
 
 /// Everything that the queries of one batch share.
 pub(crate) struct Selector<'a, T: Real> {

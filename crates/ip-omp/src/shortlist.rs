@@ -3,8 +3,17 @@
 use std::hint::select_unpredictable;
 
 use crate::params::{BLOCKING, TOLERANCES, span_guard};
-use crate::select::Query;
 use crate::{Dictionary, Pursuit, Real, Rule, SparseCode, Step, Stop};
+
+/// A signal to code, with the atoms that it may use.
+pub(crate) struct Query<'a, T> {
+    /// This is the signal scaled to unit norm.
+    pub unit: &'a [T],
+    /// This is the norm that the signal had.
+    pub norm: T,
+    /// These are the dictionary rows of the candidate atoms.
+    pub shortlist: &'a [usize],
+}
 
 /// The signs that a code's coefficients may have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

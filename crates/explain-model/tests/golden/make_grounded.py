@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import nnls
 
-SPARSITY, GATE, ANCHOR, PRIOR = 4, 1.5, 3.0, 0.6
+SPARSITY = 4
+GATE = 1.5
+ANCHOR = 3.0
+PRIOR = 0.6
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ mod formats;
 mod orientation;
 mod profile;
 mod rare_tiff;
+mod size_limit;
 mod tiff_tags;
 mod tones;
 
@@ -18,13 +19,10 @@ use image::{
 
 pub(crate) use self::formats::{SIGNATURE_BYTES, is_picture, may_exceed_8_bits};
 use self::formats::{format_of, is_avif, is_dicom, is_heic, jpeg_is_complete};
+use self::size_limit::{MAX_PIXELS, check_size};
 pub(crate) use self::tones::measure_levels;
 use crate::Tones;
 
-/// This is above the 200 megapixels of the largest phone cameras.
-const MAX_PIXELS: u64 = 250_000_000;
-/// This is JPEG's own limit. Resizing needs memory for a whole side, however thin the picture is.
-const MAX_SIDE: u32 = 65_535;
 pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 const CONVERT: &str = "convert it to PNG or JPEG";
 
@@ -109,18 +107,6 @@ fn open_decoder(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, 
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits);
     reader.into_decoder()
-}
-
-fn check_size(width: u32, height: u32) -> Result<(), String> {
-    let pixels = u64::from(width) * u64::from(height);
-    if (1..=MAX_PIXELS).contains(&pixels) && width.max(height) <= MAX_SIDE {
-        return Ok(());
-    }
-
-    Err(format!(
-        "{width} × {height} is outside the limit of 1 to {MAX_PIXELS} pixels, \
-         and {MAX_SIDE} a side; resize it"
-    ))
 }
 
 /// Decodes a HEIC file. Its decoder applies the file's rotation and crop by itself.

@@ -11,7 +11,7 @@ use tiff::ColorType;
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::{ByteOrder, Tag};
 
-use super::{MAX_PIXELS, check_size};
+use super::size_limit::{MAX_PIXELS, check_size};
 
 // These are values of the tag `PhotometricInterpretation`.
 const GREY: u16 = 1;
