@@ -28,6 +28,7 @@ impl PreparedRun {
     }
 
     /// The run's pictures and their classes, after its fixes.
+    #[expect(clippy::misnamed_getters, reason = "a caller must never see the unfixed dataset")]
     pub fn dataset(&self) -> &Dataset {
         &self.inputs.fixed
     }

@@ -33,7 +33,7 @@ pub(crate) fn decode(bytes: &[u8], tones: Tones) -> Result<RgbImage, String> {
     }
 
     let image = match format_of(bytes) {
-        Some(ImageFormat::Tiff) => tiff_tags::decode(bytes)?,
+        Some(ImageFormat::Tiff) => tiff_tags::decode(bytes, decode_upright)?,
         _ => decode_upright(bytes)?,
     };
     let mut image = tones::to_rgb8(image, tones)?;

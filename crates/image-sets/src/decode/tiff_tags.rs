@@ -7,8 +7,6 @@ use image::DynamicImage;
 use tiff::decoder::Decoder;
 use tiff::tags::Tag;
 
-use super::decode_upright;
-
 /// Counting stops at this many pages, so that a huge stack is refused quickly.
 const MAX_COUNTED_PAGES: usize = 1000;
 
@@ -25,7 +23,11 @@ const MIN_ALPHA: f32 = 1e-6;
 type TagReader<'a> = Decoder<Cursor<&'a [u8]>>;
 
 /// Decodes a TIFF as its tags describe it, and refuses one that has several pages.
-pub(super) fn decode(bytes: &[u8]) -> Result<DynamicImage, String> {
+/// `decode_upright` decodes the pixels, without regard to those tags.
+pub(super) fn decode(
+    bytes: &[u8],
+    decode_upright: fn(&[u8]) -> Result<DynamicImage, String>,
+) -> Result<DynamicImage, String> {
     let Ok(mut tags) = Decoder::new(Cursor::new(bytes)) else { return decode_upright(bytes) };
 
     // The first page's tags are read before counting moves the reader on to later pages.
