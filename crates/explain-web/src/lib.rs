@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+// Each module uses only those above it.
+mod views;
+
+#[cfg(feature = "inspector")]
+mod http;
+
+#[cfg(feature = "inspector")]
+mod inspector;
+#[cfg(feature = "inspector")]
+mod service;
+
+#[cfg(feature = "inspector")]
+pub use self::inspector::Inspector;
+#[cfg(feature = "inspector")]
+pub use self::service::{Service, ServiceOptions};
+pub use self::views::verdict::verdict;
+pub use self::views::{
+    Contender, Figures, Preview, contenders, fill, plot, save_run, to_svg, verdict,
+};

@@ -1,4 +1,4 @@
-//! The routes that give pictures and figures.
+//! Serves pictures, and explanations as files to download.
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -8,69 +8,94 @@ use minijinja::context;
 use super::request::Request;
 use super::state::{InspectorState, PICTURE_SIDE, TILE_SIDE};
 use super::thumbnails::{Drawing, Fault};
-use super::{audit, image};
-use crate::views::{Painter, fill};
-use crate::web::{Refusal, Reply, json, typed};
+use super::what_if::Asked;
+use crate::http::{Refusal, Reply, json, with_media_type};
+use crate::views::painter::Painter;
+use crate::views::{fill, to_svg};
 
-/// A picture that is not the run's gives way to a sign that says so.
+const SVG: &str = "image/svg+xml";
+
+/// Serves a test picture or an upload, or its explanation as JSON, SVG or PNG.
+pub(super) fn of_image(state: &InspectorState, request: &Request) -> Reply<Response> {
+    let asked = Asked::find(state, request)?;
+
+    match request.text("file") {
+        Some("explanation.json") => Ok(json(&asked.edited_answer(request)?)),
+        Some("explanation.svg") => Ok(with_media_type(SVG, figure(state, &asked, request)?)),
+        Some("explanation.png") => {
+            let svg = figure(state, &asked, request)?;
+            let painter = state.painter.get_or_init(|| Painter::new(&state.context));
+            Ok(with_media_type("image/png", painter.png(&svg).map_err(Refusal::internal)?))
+        }
+        _ => {
+            let case = &asked.case;
+            let side = side_asked_for(request)?;
+            picture_or_sign(state.draw(case.picture.as_ref(), case.file_hash, case.why.edges, side))
+        }
+    }
+}
+
+/// Serves one of the training pictures that a concept was anchored to.
+pub(super) fn of_anchor(state: &InspectorState, request: &Request) -> Reply<Response> {
+    let run = &state.run;
+    let anchors = &run.metrics.provenance.anchors;
+
+    let names = &anchors[request.required_index("concept", anchors.len())?].images;
+    let name = &names[request.required_index("anchor", names.len())?];
+
+    let box_of = run.training_boxes();
+    picture_or_sign(state.draw(run.pictures.get(name), None, box_of(name), TILE_SIDE))
+}
+
+/// Serves a picture by its number in the dataset. The audit also asks for test pictures this way.
+pub(super) fn of_training_picture(state: &InspectorState, request: &Request) -> Reply<Response> {
+    let side = side_asked_for(request)?;
+    let prepared = state.prepared()?;
+    let dataset = prepared.dataset();
+
+    let picture_count = dataset.train.len() + dataset.test.len();
+    let number = request.value("number")?.filter(|&number: &usize| number < picture_count);
+    let number = number.ok_or_else(|| Refusal::not_found("picture"))?;
+    let (split, row) = dataset.numbered(number);
+
+    let edges = if number < dataset.train.len() {
+        prepared.training_box(row)
+    } else {
+        state.run.trials.all().get(row).map_or(WHOLE, |trial| trial.why.edges)
+    };
+    let file_hash = split.contents.get(row).copied();
+
+    picture_or_sign(state.draw(split.pictures.get(row), file_hash, edges, side))
+}
+
+fn side_asked_for(request: &Request) -> Reply<u32> {
+    match request.text("file") {
+        Some("tile") => Ok(TILE_SIDE),
+        Some("picture") => Ok(PICTURE_SIDE),
+        _ => Err(Refusal::not_found("file")),
+    }
+}
+
+/// Draws an explanation as SVG. The figure has no picture if the file is gone or has changed.
+fn figure(state: &InspectorState, asked: &Asked, request: &Request) -> Reply<String> {
+    let why = asked.edited_answer(request)?;
+    let (_, examples) = state.run.source_of(&why);
+
+    // The figure outlines the box by itself.
+    let case = &asked.case;
+    let drawing = state.draw(case.picture.as_ref(), case.file_hash, WHOLE, PICTURE_SIDE).ok();
+    let picture = drawing.map(|drawing| Picture::from_bytes(&why.image, &drawing.bytes));
+
+    Ok(to_svg(&why, picture.as_ref(), examples))
+}
+
+/// Responds with a picture, or with a small sign that says why the picture cannot be shown.
 fn picture_or_sign(drawing: Result<Drawing, Fault>) -> Reply<Response> {
     match drawing {
-        Ok(Drawing { kind, bytes, .. }) => Ok(typed(kind, bytes)),
+        Ok(drawing) => Ok(with_media_type(drawing.media_type, drawing.bytes)),
         Err(fault) => {
-            let sign = fill("inspector/sign.svg", context! { fault }).map_err(Refusal::failure)?;
-            Ok((StatusCode::NOT_FOUND, typed("image/svg+xml", sign)).into_response())
+            let sign = fill("inspector/sign.svg", context! { fault }).map_err(Refusal::internal)?;
+            Ok((StatusCode::NOT_FOUND, with_media_type(SVG, sign)).into_response())
         }
     }
-}
-
-pub(super) fn of_image(state: &InspectorState, request: &Request) -> Reply<Response> {
-    let case = image::case(state, request)?;
-    let draw = |edges, side| state.draw(case.picture.as_ref(), case.content, edges, side);
-    let (model, examples) = state.run.source_of(&case.why);
-    let why = || image::as_asked(&case.why, model, request);
-    let picture = || {
-        draw(WHOLE, PICTURE_SIDE)
-            .ok()
-            .map(|drawing| Picture::from_bytes(&case.why.image, &drawing.bytes))
-    };
-    let svg = || why().map(|why| why.to_svg(picture().as_ref(), examples));
-    match request.text("file").unwrap_or_default() {
-        "tile" => picture_or_sign(draw(case.why.edges, TILE_SIDE)),
-        "picture" => picture_or_sign(draw(case.why.edges, PICTURE_SIDE)),
-        "explanation.json" => Ok(json(&why()?)),
-        "explanation.svg" => Ok(typed("image/svg+xml", svg()?)),
-        "explanation.png" => {
-            let painter = state.painter.get_or_init(|| Painter::new(&state.context));
-            Ok(typed("image/png", painter.png(&svg()?).map_err(Refusal::failure)?))
-        }
-        _ => Err(Refusal::missing("file")),
-    }
-}
-
-pub(super) fn of_anchor(state: &InspectorState, request: &Request) -> Reply<Response> {
-    let anchors = &state.run.metrics.provenance.anchors;
-    let names = &anchors[request.required_index("concept", anchors)?].images;
-    let name = &names[request.required_index("anchor", names)?];
-    picture_or_sign(state.draw(
-        state.run.pictures.get(name),
-        None,
-        state.run.training_boxes()(name),
-        TILE_SIDE,
-    ))
-}
-
-pub(super) fn of_training(state: &InspectorState, request: &Request) -> Reply<Response> {
-    let side = match request.text("file") {
-        Some("tile") => TILE_SIDE,
-        Some("picture") => PICTURE_SIDE,
-        _ => return Err(Refusal::missing("file")),
-    };
-    let prepared = audit::prepared(state)?;
-    let (split, row) = audit::picture_at(&prepared.inputs.dataset, request)?;
-    picture_or_sign(state.draw(
-        split.pictures.get(row),
-        split.contents.get(row).copied(),
-        split.signals.edges(row),
-        side,
-    ))
 }

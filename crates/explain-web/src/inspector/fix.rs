@@ -1,123 +1,212 @@
-//! The run again, with edits. A draft goes by its edits, so what is saved is what was shown.
+//! Trains the run again with a user's edits, and saves the result as a new run.
+//!
+//! A result that is not saved yet is a draft. Its id is a hash of its edits, so the draft that is
+//! saved is always the one that was shown.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use axum::http::StatusCode;
+use explain_base::files::{digest, shell_word};
+use explain_base::output::Destination;
+use explain_run::{Edits, Run, Trial};
+use itertools::Itertools;
 use minijinja::{Value, context};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::lists::tile;
 use super::request::Request;
-use super::state::{Draft, InspectorState, on_own_threads};
-use super::thumbnails::locked;
-use crate::files::digest;
-use crate::web::{Refusal, Reply};
-use crate::{Destination, Edits, Run, shell_word};
+use super::state::{Draft, InspectorState};
+use super::sync::{locked, on_own_threads};
+use super::tiles::{Listed, tiles};
+use crate::http::{Refusal, Reply};
+use crate::views::save_run;
 
+/// At most this many corrected pictures are shown, and as many broken ones.
 const SHOWN_CHANGES: usize = 200;
-/// Each holds all the embeddings. One that is gone is made again when it is saved.
-const KEPT_DRAFTS: usize = 3;
 
-#[derive(Deserialize)]
-struct Saving {
+/// The body of a request to save. Without `edits`, the latest draft is saved.
+#[derive(Default, Deserialize)]
+struct SaveRequest {
     edits: Option<Edits>,
 }
 
-fn take_turn(state: &InspectorState) -> Reply<MutexGuard<'_, Option<PathBuf>>> {
-    let problem = "another refit or save is running; try again when it ends";
-    state.refitting.try_lock().map_err(|_| Refusal(StatusCode::CONFLICT, problem.into()))
+/// The measures of a draft that the page compares with the run's.
+#[derive(Serialize)]
+struct Scores {
+    accuracy: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mean_average_precision: Option<f64>,
 }
 
-fn kept_draft(state: &InspectorState, is_wanted: impl Fn(&Draft) -> bool) -> Option<Arc<Draft>> {
-    locked(&state.drafts).iter().find(|draft| is_wanted(draft)).cloned()
+/// Shows the Fix page, with the draft that the request names, or else with the latest one.
+pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let draft = match request.text("draft") {
+        Some(id) => state.drafts.get(id),
+        None => state.drafts.newest(),
+    };
+    page_values(state, request, draft.as_deref())
+}
+
+/// Makes a draft from the edits in the request's body.
+pub(super) fn refit(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let edits: Edits = request.json()?;
+
+    // A page that was reloaded sends its edits again. It then waits for the refit that it began.
+    let draft = if request.text("again").is_some() {
+        let _turn = locked(&state.refitting);
+        kept_or_new_draft(state, edits)?
+    } else {
+        let _turn = take_turn(state)?;
+        new_draft(state, edits)?
+    };
+    page_values(state, request, Some(&draft))
+}
+
+/// Computes a draft's baselines, and saves it beside the run.
+pub(super) fn save(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let asked = if request.body.is_empty() { SaveRequest::default() } else { request.json()? };
+    let mut last_folder = take_turn(state)?;
+
+    let draft = match asked.edits {
+        Some(edits) => kept_or_new_draft(state, edits)?,
+        None => {
+            let nothing = || Refusal::bad_request("there is nothing to save; refit first");
+            state.drafts.newest().ok_or_else(nothing)?
+        }
+    };
+
+    let destination = destination_for(state, &draft, last_folder.clone());
+    let folder = on_own_threads(|| {
+        let run = draft.run.clone().with_baselines(&draft.prepared)?;
+        save_run(&run, &destination)
+    })?;
+
+    // Any draft that was saved in the same folder has just been replaced.
+    for (_, other) in state.drafts.entries() {
+        locked(&other.folder).take_if(|saved| *saved == folder);
+    }
+    *locked(&draft.folder) = Some(folder.clone());
+    *last_folder = Some(folder);
+
+    page_values(state, request, Some(&draft))
+}
+
+/// Refuses the request if another refit or save is running.
+fn take_turn(state: &InspectorState) -> Reply<MutexGuard<'_, Option<PathBuf>>> {
+    match state.refitting.try_lock() {
+        Ok(turn) => Ok(turn),
+        Err(TryLockError::Poisoned(after_a_panic)) => Ok(after_a_panic.into_inner()),
+        Err(TryLockError::WouldBlock) => {
+            let problem = "another refit or save is running; try again when it ends";
+            Err(Refusal::new(StatusCode::CONFLICT, problem))
+        }
+    }
+}
+
+fn kept_or_new_draft(state: &InspectorState, edits: Edits) -> Reply<Arc<Draft>> {
+    match state.drafts.get(&digest(&edits)) {
+        Some(draft) => Ok(draft),
+        None => new_draft(state, edits),
+    }
 }
 
 fn new_draft(state: &InspectorState, edits: Edits) -> Reply<Arc<Draft>> {
-    let config = on_own_threads(|| state.run.edited(&edits, &state.context))?;
-    let (run, prepared) = on_own_threads(|| state.run.refit(config, &edits, &state.context))?;
-    let draft =
-        Arc::new(Draft { id: digest(&edits), edits, run, prepared, folder: Default::default() });
-    let mut drafts = locked(&state.drafts);
-    drafts.retain(|earlier| earlier.id != draft.id);
-    drafts.push_front(draft.clone());
-    drafts.truncate(KEPT_DRAFTS);
+    let (run, prepared) = on_own_threads(|| {
+        let config = state.run.edited(&edits, &state.context)?;
+        state.run.refit(config, &edits, &state.context)
+    })?;
+
+    let id = digest(&edits);
+    let draft = Arc::new(Draft { id: id.clone(), edits, run, prepared, folder: Mutex::default() });
+    state.drafts.insert(id, draft.clone());
     Ok(draft)
 }
 
-pub(super) fn refit(state: &InspectorState, request: &Request) -> Reply<Value> {
-    let edits = serde_json::from_slice(&request.body).map_err(Refusal::wrong)?;
-    // A page that was reloaded waits for the refit that it began.
-    let is_again = request.text("again").is_some();
-    let _turn = if is_again { locked(&state.refitting) } else { take_turn(state)? };
-    let kept = kept_draft(state, |draft| is_again && draft.edits == edits);
-    show(state, request, Some(kept.map_or_else(|| new_draft(state, edits), Ok)?))
+/// A later save replaces the earlier one, unless that would lose a fix or a file that was edited.
+fn destination_for(state: &InspectorState, draft: &Draft, last: Option<PathBuf>) -> Destination {
+    if let Some(same_folder) = last.map(Destination::Named)
+        && Run::check_destination(&same_folder, &draft.run.config).is_ok()
+    {
+        return same_folder;
+    }
+    Destination::Numbered(state.folder.with_file_name(format!("{}-fixed", state.name())))
 }
 
-/// With no edits in the request, it saves the latest refit.
-pub(super) fn save(state: &InspectorState, request: &Request) -> Reply<Value> {
-    let body = if request.body.is_empty() { b"{}" } else { &*request.body };
-    let Saving { edits } = serde_json::from_slice(body).map_err(Refusal::wrong)?;
-    let mut last_saved = take_turn(state)?;
-    let kept = kept_draft(state, |draft| edits.as_ref().is_none_or(|edits| *edits == draft.edits));
-    let draft = match (kept, edits) {
-        (Some(draft), _) => draft,
-        (None, Some(edits)) => new_draft(state, edits)?,
-        (None, None) => return Err(Refusal::wrong("there is nothing to save; refit first")),
+/// A concept's page links here with `ban` or `name`, so that the form starts out with that concept.
+fn page_values(state: &InspectorState, request: &Request, draft: Option<&Draft>) -> Reply<Value> {
+    let model = &state.run.model;
+
+    let to_ban = request.index("ban", model.words().len())?;
+    let to_name = request.index("name", model.concepts().len())?;
+    let pattern_number = to_name.and_then(|atom| model.pattern_number(atom));
+
+    Ok(context! {
+        earlier => state.run.fixes(),
+        concepts => model.words(),
+        ban => to_ban.map(|atom| &model.words()[atom]),
+        name => pattern_number.map(|number| format!("{number}: ")),
+        is_asked => request.text("draft").is_some(),
+        draft => draft.map(|draft| draft_values(&state.run, draft)),
+    })
+}
+
+/// Describes how a draft differs from the run.
+fn draft_values(run: &Run, draft: &Draft) -> Value {
+    let edits = &draft.edits;
+    let metrics = &draft.run.metrics;
+    let folder = locked(&draft.folder).clone();
+
+    let scores = Scores {
+        accuracy: metrics.measures.accuracy,
+        mean_average_precision: metrics.measures.mean_average_precision,
     };
-    let beside =
-        Destination::Numbered(state.folder.with_file_name(format!("{}-fixed", state.name())));
-    // A later save goes to the same folder, unless that would lose a fix or an edited file.
-    let same = last_saved
-        .clone()
-        .map(Destination::Named)
-        .filter(|same| Run::check_destination(same, &draft.run.config).is_ok());
-    let folder = on_own_threads(|| {
-        draft.run.clone().with_baselines(&draft.prepared)?.save_to(&same.unwrap_or(beside))
-    })?;
-    locked(&state.drafts)
-        .iter()
-        .for_each(|other| _ = locked(&other.folder).take_if(|saved| *saved == folder));
-    *locked(&draft.folder) = Some(folder.clone());
-    *last_saved = Some(folder);
-    show(state, request, Some(draft))
+    let (corrected, broken): (Vec<_>, Vec<_>) =
+        changed_pictures(run, &draft.run).into_iter().partition(Listed::is_right);
+
+    context! {
+        id => draft.id,
+        edits => serde_json::json!(edits).to_string(),
+        exclude => edits.exclude,
+        add => edits.add,
+        names => edits.names,
+        undone => edits.undo,
+
+        fixes => only_new(&draft.run.fixes(), &run.fixes()),
+        warnings => only_new(&metrics.warnings.messages, &run.metrics.warnings.messages),
+        corrected => counted_tiles(&corrected),
+        broken => counted_tiles(&broken),
+
+        saved => folder.as_ref().map(|folder| folder.display().to_string()),
+        command => folder.as_ref().map(|folder| format!("explain serve {}", shell_word(folder))),
+        ..Value::from_serialize(scores)
+    }
 }
 
-pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
-    let draft = kept_draft(state, |draft| request.text("draft").is_none_or(|id| id == draft.id));
-    show(state, request, draft)
-}
+/// Lists the test pictures that only one of two runs gets right. Each has its index in the old run,
+/// and its trial in the new one.
+fn changed_pictures<'a>(old_run: &Run, new_run: &'a Run) -> Vec<Listed<'a>> {
+    let new_trials = new_run.trials.all();
+    let by_name: HashMap<&String, &Trial> =
+        new_trials.iter().map(|trial| (&trial.why.image, trial)).collect();
 
-fn show(
-    InspectorState { run, .. }: &InspectorState,
-    request: &Request,
-    draft: Option<Arc<Draft>>,
-) -> Reply<Value> {
-    let earlier = run.fixes();
-    let draft = draft.map(|draft| {
-        let changes = |is_right_now: bool| {
-            let pairs = run.outcomes.iter().zip(&draft.run.outcomes).enumerate();
-            let changed = pairs.filter(|(_, (old, new))| {
-                new.is_right() == is_right_now && old.is_right() != is_right_now
-            });
-            let tiles =
-                changed.clone().take(SHOWN_CHANGES).map(|(id, (_, new))| tile(id, new, None));
-            context! { count => changed.count(), images => tiles.collect::<Vec<_>>() }
-        };
-        let (fixes, folder) = (draft.run.fixes(), locked(&draft.folder).clone());
- context! { undone => draft.edits.undo, exclude => draft.edits.exclude, add => draft.edits.add, names => draft.edits.names,
-            id => draft.id, edits => serde_json::json!(draft.edits).to_string(),
-            fixes => Vec::from_iter(fixes.into_iter().filter(|fix| !earlier.contains(fix))),
-            warnings => Vec::from_iter(draft.run.metrics.warnings.messages.iter().filter(|warning| !run.metrics.warnings.messages.contains(warning))),
-            accuracy => draft.run.metrics.measures.accuracy, corrected => changes(true), broken => changes(false),
-            saved => folder.as_ref().map(|folder| folder.display().to_string()),
-            command => folder.as_ref().map(|folder| format!("explain serve {}", shell_word(folder))),
+    let mut changed = Vec::new();
+    for (index, old) in old_run.trials.all().iter().enumerate() {
+        // In a cross-validation, leaving a picture out shifts the indices of those after it.
+        let in_place = new_trials.get(index).filter(|new| new.why.image == old.why.image);
+        let Some(new) = in_place.or(by_name.get(&old.why.image).copied()) else { continue };
+
+        if new.is_right() != old.is_right() {
+            changed.push(Listed { index, trial: new, head: None });
         }
-    });
-    let ban = request.index("ban", run.model.words())?.map(|atom| &run.model.concepts[atom]);
-    let unnamed =
-        request.index("name", &run.model.concepts)?.and_then(|atom| run.model.pattern_number(atom));
-    Ok(
-        context! { draft, ban, earlier, name => unnamed.map(|number| format!("{number}: ")), is_asked => request.text("draft").is_some(), concepts => run.model.words() },
-    )
+    }
+    changed
+}
+
+fn counted_tiles(pictures: &[Listed]) -> Value {
+    context! { count => pictures.len(), images => tiles(pictures, SHOWN_CHANGES, None) }
+}
+
+fn only_new(sentences: &[String], earlier: &[String]) -> Vec<String> {
+    sentences.iter().filter(|sentence| !earlier.contains(sentence)).cloned().collect_vec()
 }

@@ -1,142 +1,184 @@
-//! One picture: why it got its class, and what it would get otherwise.
+//! The page of one picture: why it got its class, and what it would get after a change.
 
+use std::collections::BTreeMap;
+
+use explain_model::{ConceptContribution, Explanation, Head, Model};
+use explain_run::Run;
+use itertools::Itertools;
 use minijinja::{Value, context};
+use serde::Serialize;
 
+use super::case::ImageId;
 use super::request::Request;
-use super::state::{Case, InspectorState, PICTURE_SIDE};
-use super::thumbnails::locked;
-use super::uploads::looked_again;
-use crate::model::probabilities;
-use crate::views::{overlay_of_all, sentence, strongest};
-use crate::web::{Refusal, Reply};
-use crate::{ConceptContribution, Explanation, Model};
+use super::state::{InspectorState, PICTURE_SIDE};
+use super::thumbnails::Fault;
+use super::what_if::{Asked, MAX_COEFFICIENT};
+use crate::http::Reply;
+use crate::views::maps::overlay_of_all;
+use crate::views::sentence::sentence;
+use crate::views::strengths::{Strength, strongest};
 
 const LISTED_CLASSES: usize = 5;
 const OVERLAY_SIDE: usize = 320;
-/// Far above any coefficient of a unit embedding, and far below an overflow.
-const MAX_COEFFICIENT: f32 = 1000.0;
 
-/// As the request's `box` and `cover` make it.
-pub(super) fn case(state: &InspectorState, request: &Request) -> Reply<Case> {
-    looked_again(state, untouched(state, request)?, request)
-}
-
-/// With several labels, the id and the answer of each question about this picture. An upload's ids end in `-LABEL`.
-fn other_answers(state: &InspectorState, request: &Request) -> Reply<Vec<Value>> {
-    let (Case { why, .. }, id) =
-        (untouched(state, request)?, request.text("image").unwrap_or_default());
-    let Some(label) = why.label_index else { return Ok(Vec::new()) };
-    let answer = |other: usize| {
-        let upload = id.split('-').next().unwrap_or(id);
-        let id = id.parse::<usize>().map_or(format!("{upload}-{other}"), |row| {
-            (row.saturating_sub(label) + other).to_string()
-        });
-        let why = untouched(
-            state,
-            &Request { values: [("image".into(), id.clone())].into(), body: Default::default() },
-        )?
-        .why;
-        let is_yes = why.prediction == state.run.model.classes[2 * other + 1];
-        Ok(
-            context! { id, is_yes, is_shown => other == label, prediction => why.prediction, probability => why.probability },
-        )
-    };
-    (0..state.run.model.rows_per_picture()).map(answer).collect()
-}
-
-fn untouched(
-    InspectorState { run, uploads, .. }: &InspectorState,
-    request: &Request,
-) -> Reply<Case> {
-    if let Some(id) = request.text("image").filter(|id| id.starts_with('u')) {
-        let (id, label) =
-            id.split_once('-').map_or((id, None), |(id, label)| (id, label.parse().ok()));
-        let found =
-            locked(&uploads.kept).iter().find(|(kept, _)| kept == id).map(|(_, case)| case.clone());
-        return found
-            .map(|case| case.about(label))
-            .ok_or_else(|| Refusal::missing("upload any more; drop the picture again"));
-    }
-    let index = request.required_index("image", &run.outcomes)?;
-    let (why, contents) =
-        (run.outcomes[index].why.clone(), run.metrics.provenance.contents.as_ref());
-    let picture = run.pictures.get(&why.image).cloned();
-    Ok(Case { picture, content: contents.and_then(|all| all.test(index)), why })
-}
-
-/// The explanation at the request's `step`, with the coefficients that its `set` gives.
-pub(super) fn as_asked(why: &Explanation, model: &Model, request: &Request) -> Reply<Explanation> {
-    let whole = why.code();
-    let fitted =
-        model.codebook.code_so_far(&whole, request.value("step")?.unwrap_or(usize::MAX))?;
-    let mut code = fitted.clone();
-    for change in request.text("set").into_iter().flat_map(|changes| changes.split(',')) {
-        let parts = change.split_once(':');
-        let parsed =
-            parts.and_then(|(atom, value)| Some((atom.parse().ok()?, value.parse().ok()?)));
-        let is_sound = |&(atom, value): &(usize, f32)| {
-            value.abs() <= MAX_COEFFICIENT && whole.entries.iter().any(|entry| entry.atom == atom)
-        };
-        let problem = format!(
-            "cannot set \"{change}\"; write one of this image's concept ids, a colon, and a number within ±{MAX_COEFFICIENT}"
-        );
-        let (atom, value) = parsed.filter(is_sound).ok_or(Refusal::wrong(problem))?;
-        let entries = code.entries.iter_mut().filter(|entry| entry.atom == atom);
-        entries.for_each(|entry| entry.coefficient = value);
-    }
-    code.unexplained = model.codebook.unexplained_by(&code, &fitted);
-    Ok(model.explain_code(
-        &code,
-        Explanation { what_if: why.what_if || code.entries != whole.entries, ..why.clone() },
-    ))
+/// A fold's model numbers its concepts in its own way, and the concepts' pages are of the run's
+/// model. So an explanation from a fold comes with a translation.
+#[derive(Serialize)]
+struct Translation {
+    /// This maps a concept's id in the explanation to its id in the run, if the run has it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_concepts: Option<BTreeMap<usize, usize>>,
 }
 
 pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
-    let Case { why: whole, picture, content } = case(state, request)?;
-    let (model, examples) = state.run.source_of(&whole);
-    let (explanation, classifier) = (as_asked(&whole, model, request)?, &model.classifier);
-    let index_of =
-        |name: Option<&String>| model.classes.iter().position(|class| Some(class) == name);
-    let logits = classifier.logits(&explanation.code());
-    let (class, chances) = (classifier.decide(&logits), probabilities(logits.view()));
-    let likely = strongest(
-        chances
-            .into_iter()
-            .enumerate()
-            .filter(|(class, _)| whole.label_index.is_none_or(|label| label == class / 2)),
-        &model.classes,
-        LISTED_CLASSES,
-    );
-    let rivals = [request.index("versus", &model.classes)?, index_of(whole.label.as_ref())];
-    let mut rivals = rivals.into_iter().flatten().chain(likely.iter().map(|class| class.id));
-    let rival = rivals.find(|&rival| rival != class).unwrap_or(class);
-    // Why one class and not another: the parts of the gap between their logits.
-    let lead = |part: &ConceptContribution| {
-        (part.atom, classifier.lead(part.atom, part.coefficient, [class, rival]))
-    };
-    let concepts = strongest(explanation.concepts.iter().map(lead), &model.concepts, usize::MAX);
-    let bias = classifier.bias[class] - classifier.bias[rival];
-    let versus =
-        context! { class => rival, bias, concepts, margin => logits[class] - logits[rival] };
-    let step = |part: &ConceptContribution| context! { id => part.atom, text => part.text, bits => part.bits };
-    let flip = classifier
-        .smallest_flip(&explanation.code())
-        .map(|(concepts, prediction)| context! { concepts, prediction });
-    let mut waterfall = vec![explanation.bias];
-    for concept in &explanation.concepts {
-        waterfall.push(waterfall[waterfall.len() - 1] + concept.contribution);
-    }
-    let examples = std::collections::BTreeMap::from_iter(
-        whole.concepts.iter().map(|part| (part.atom, examples.of(part.atom))),
-    );
+    let asked = Asked::find(state, request)?;
+    let model = asked.model;
+    let head = &model.heads()[asked.head];
+
+    // `whole` has all the concepts that the model chose, and `explanation` has the user's changes.
+    let whole = asked.answer();
+    let explanation = asked.edited_answer(request)?;
+    let code = explanation.code();
+
+    let prediction = head.decide(&head.logits(&code));
+    let original = &asked.original.why.answers()[asked.head].prediction;
+    let chances = head.classes().zip(head.probabilities(&code));
+    let likeliest = strongest(chances, model.classes(), LISTED_CLASSES);
+    let rival = choose_rival(&asked, request, prediction, &likeliest)?;
+
+    let flip = head.smallest_flip(&code);
+    let (_, all_examples) = state.run.source_of(whole);
+    let examples: BTreeMap<_, _> =
+        whole.concepts.iter().map(|part| (part.atom, all_examples.of(part.atom))).collect();
+
     Ok(context! {
-        sentence => sentence(&explanation), pushes => overlay_of_all(&explanation, OVERLAY_SIDE),
+        id => request.text("image"),
+        set => request.text("set"),
         look => context! { box => request.text("box"), cover => request.text("cover") },
-        explanation, waterfall, whole, versus, examples,
-        id => request.text("image"), set => request.text("set"),
-        fault => picture.and_then(|picture| state.draw(Some(&picture), content, whole.edges, PICTURE_SIDE).err()),
-        words => model.first_pattern(), answers => other_answers(state, request)?, largest_coefficient => MAX_COEFFICIENT,
-        prediction => class, original => index_of(Some(&untouched(state, request)?.why.prediction)),
-        probabilities => likely, steps => Vec::from_iter(whole.concepts.iter().map(step)), smallest_flip => flip,
+        fault => fault(state, &asked),
+
+        prediction,
+        original => class_named(model, head, original),
+        sentence => sentence(&explanation),
+        probabilities => likeliest,
+        answers => all_answers(&asked, &explanation),
+
+        steps => whole.concepts.iter().map(step).collect_vec(),
+        waterfall => running_totals(&explanation),
+        versus => versus(model, &explanation, prediction, rival),
+        smallest_flip => flip.map(|it| context! { concepts => it.atoms, prediction => it.class }),
+        pushes => overlay_of_all(&explanation, OVERLAY_SIDE),
+
+        words => model.first_pattern(),
+        largest_coefficient => MAX_COEFFICIENT,
+        examples,
+        whole,
+        explanation,
+        ..Value::from_serialize(translation(&state.run, &asked))
     })
+}
+
+/// Finds one of a head's classes by its exact name.
+fn class_named(model: &Model, head: &Head, name: &str) -> Option<usize> {
+    head.classes().find(|&class| model.classes()[class] == name)
+}
+
+/// Says why the picture cannot be shown beside its explanation, if that is so.
+fn fault(state: &InspectorState, asked: &Asked) -> Option<Fault> {
+    let case = &asked.case;
+    let picture = case.picture.as_ref()?;
+
+    state.draw(Some(picture), case.file_hash, case.why.edges, PICTURE_SIDE).err()
+}
+
+/// Chooses the class to compare the prediction with. That is the first of these which differs from
+/// the prediction: the request's `versus`, the true class, and the likeliest classes.
+fn choose_rival(
+    asked: &Asked,
+    request: &Request,
+    prediction: usize,
+    likeliest: &[Strength],
+) -> Reply<usize> {
+    let model = asked.model;
+    let head = model.head_of(prediction);
+
+    let mut candidates = Vec::new();
+    candidates.extend(request.index("versus", model.classes().len())?);
+    candidates.extend(asked.answer().label.as_ref().and_then(|it| class_named(model, head, it)));
+    candidates.extend(likeliest.iter().map(|class| class.id));
+
+    let is_rival = |class: &usize| *class != prediction && head.classes().contains(class);
+    Ok(candidates.into_iter().find(is_rival).unwrap_or(prediction))
+}
+
+/// Splits the lead of one class's logit over a rival's into the parts of the concepts and the bias.
+fn versus(model: &Model, why: &Explanation, class: usize, rival: usize) -> Value {
+    let head = model.head_of(class);
+    let logits = head.logits(&why.code());
+
+    let lead_of = |part: &ConceptContribution| head.lead(part.atom, part.coefficient, class, rival);
+    let leads = why.concepts.iter().map(|part| (part.atom, lead_of(part)));
+
+    context! {
+        class => rival,
+        concepts => strongest(leads, model.concepts(), usize::MAX),
+        bias => head.bias(class) - head.bias(rival),
+        margin => logits[head.position(class)] - logits[head.position(rival)],
+    }
+}
+
+/// Describes the step in which the model chose a concept.
+fn step(concept: &ConceptContribution) -> Value {
+    context! { id => concept.atom, text => concept.text, bits => concept.bits }
+}
+
+/// Returns the bias, and then the logit after each concept has been added to it.
+fn running_totals(why: &Explanation) -> Vec<f32> {
+    let mut total = why.bias;
+    let mut totals = vec![total];
+
+    for concept in &why.concepts {
+        total += concept.contribution;
+        totals.push(total);
+    }
+    totals
+}
+
+/// Lists a multi-label model's answer for each label, with the id of that answer's page. `shown` is
+/// the answer on this page, with the user's changes.
+fn all_answers(asked: &Asked, shown: &Explanation) -> Vec<Value> {
+    let model = asked.model;
+    if !model.task().is_multi_label() {
+        return Vec::new();
+    }
+
+    let mut answers = Vec::new();
+    for (head, answer) in asked.case.why.answers().iter().enumerate() {
+        let is_shown = head == asked.head;
+        let answer = if is_shown { shown } else { answer };
+        let class = class_named(model, &model.heads()[head], &answer.prediction);
+
+        answers.push(context! {
+            id => ImageId { head: Some(head), ..asked.id }.to_string(),
+            prediction => answer.prediction,
+            probability => answer.probability,
+            is_yes => class.is_some_and(|class| !model.task().is_absence(class)),
+            is_wrong => answer.label.as_ref().is_some_and(|label| *label != answer.prediction),
+            is_shown,
+        });
+    }
+    answers
+}
+
+fn translation(run: &Run, asked: &Asked) -> Translation {
+    let answer = asked.answer();
+    let (Some(index), Some(_)) = (asked.case.trial, answer.fold) else {
+        return Translation { run_concepts: None };
+    };
+
+    let trial = &run.trials.all()[index];
+    let atoms = answer.concepts.iter().map(|concept| concept.atom);
+    let pairs = atoms.filter_map(|atom| Some((atom, trial.run_atom(atom)?)));
+
+    Translation { run_concepts: Some(pairs.collect()) }
 }

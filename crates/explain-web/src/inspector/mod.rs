@@ -1,17 +1,35 @@
-//! The inspector: a run's explanations, served to a browser on the same computer.
+//! The inspector serves a run's explanations to a browser on the same computer.
 
+// Each group of modules uses only those above it.
+
+// What all requests share.
 mod access;
+mod case;
+mod request;
+mod state;
+mod sync;
+mod thumbnails;
+
+// The parts that several views are made of.
+mod cards;
+mod overview;
+mod tiles;
+mod uploads;
+mod what_if;
+
+// The views.
 mod audit;
+mod classes;
+mod concepts;
 mod files;
 mod fix;
 mod image;
-mod lists;
-mod request;
+mod images;
+mod teach;
+mod training;
+
+// The server.
 mod routes;
 mod server;
-mod state;
-mod teach;
-mod thumbnails;
-mod uploads;
 
 pub use self::server::Inspector;

@@ -15,7 +15,7 @@ use axum::routing::{MethodFilter, MethodRouter, get, on};
 use minijinja::{Value, context};
 
 use super::access::{Credentials, require_token};
-use super::overview::Overview;
+use super::overview::{overview, overview_for_pages};
 use super::request::Request;
 use super::state::InspectorState;
 use super::{audit, classes, concepts, files, fix, image, images, teach, training, uploads};
@@ -135,7 +135,8 @@ where
                               request: HttpRequest| {
         // An upload waits for its turn before its body is read, which bounds the memory.
         let is_upload = request.uri().path() == UPLOAD_PATH;
-        let turn = if is_upload { state.upload_turn.clone().acquire_owned().await.ok() } else { None };
+        let turn =
+            if is_upload { state.upload_turn.clone().acquire_owned().await.ok() } else { None };
 
         values.extend(path_values);
         let max_mib = if is_upload { MAX_UPLOAD_MIB } else { MAX_EDITS_MIB };
@@ -168,13 +169,9 @@ async fn receive(
     Ok(Request { values, body: body? })
 }
 
-fn overview(state: &InspectorState) -> Value {
-    Value::from_serialize(Overview::of(state))
-}
-
 /// Fills a page's template with a view's values, and with the run's overview as `run`.
 fn render(state: &InspectorState, template: &str, view: Value) -> Response {
-    let values = context! { run => overview(state), template, ..view };
+    let values = context! { run => overview_for_pages(state), template, ..view };
     let page = fill(&format!("inspector/{template}.html"), values);
 
     page.map(Html).map_err(Refusal::internal).into_response()

@@ -1,127 +1,149 @@
-//! What the requests share. All of it goes by a name that cannot come to mean something else.
+//! The state that all requests share.
+//!
+//! Everything in it has an id that cannot come to mean something else, even after a restart. So an
+//! old page or a bookmark never shows the wrong picture.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use explain_base::files::digest;
+use explain_base::{Error, Result};
+use explain_run::{Audit, Context, DataKind, Edits, Predictor, PreparedRun, Run};
 use image_sets::{Edges, Picture};
+use itertools::Itertools;
 use tokio::sync::Semaphore;
 
+use super::case::Case;
+use super::sync::{OnDemand, Recent, on_own_threads};
 use super::thumbnails::{Drawing, Fault, ThumbnailCache};
-use crate::config::DataKind;
-use crate::files::digest;
-use crate::run::Prepared;
-use crate::views::Painter;
-use crate::web::{Refusal, Reply};
-use crate::{Audit, Context, Edits, Error, Explanation, Predictor, Result, Run};
+use crate::http::Reply;
+use crate::views::painter::Painter;
 
+/// A picture is drawn at this size in a list, and at this size on its own page.
 pub(super) const TILE_SIDE: u32 = 240;
 pub(super) const PICTURE_SIDE: u32 = 640;
 
+const KEPT_UPLOADS: usize = 200;
+const KEPT_WHAT_IFS: usize = 8;
+/// A draft is large, because it holds all the embeddings. One that was dropped can be made again.
+const KEPT_DRAFTS: usize = 3;
+
 pub(super) struct InspectorState {
-    /// Tells this run from another that is served on the same port later.
+    /// This tells the run from another that is served on the same port later.
     pub id: String,
     pub folder: PathBuf,
     pub run: Run,
-    pub thumbnails: ThumbnailCache,
-    pub uploads: Uploads,
-    /// The last few refits, newest first.
-    pub drafts: Mutex<VecDeque<Arc<Draft>>>,
-    /// Held during a refit or a save. It has the folder of the last save.
-    pub refitting: Mutex<Option<PathBuf>>,
-    /// Each is made when it is first asked for.
-    pub prepared: Mutex<Option<Arc<Prepared>>>,
-    pub audit: Mutex<Option<Arc<Audit>>>,
-    pub painter: OnceLock<Painter>,
     pub context: Context,
+    pub thumbnails: ThumbnailCache,
+    pub painter: OnceLock<Painter>,
+
+    /// This names the encoder for new pictures, if it is not where the model says.
+    pub encoder: Option<String>,
+    /// The predictor is loaded for the first new picture. It stays locked while it explains one.
+    pub predictor: Mutex<Option<Predictor>>,
+    /// One upload is received at a time, so that many large ones wait and are not refused.
+    pub upload_turn: Arc<Semaphore>,
+    /// The user's own pictures are kept only in memory.
+    pub uploads: Recent<Case>,
+    /// These pictures were explained again, with another box or with a part painted over.
+    pub what_ifs: Recent<Case>,
+
+    pub drafts: Recent<Draft>,
+    /// This is locked during a refit or a save. It holds the folder of the last save.
+    pub refitting: Mutex<Option<PathBuf>>,
+
+    prepared: OnDemand<PreparedRun>,
+    audit: OnDemand<Audit>,
+}
+
+/// The run as it would be with some edits.
+pub(super) struct Draft {
+    /// This is a hash of the edits.
+    pub id: String,
+    pub edits: Edits,
+    pub run: Run,
+    pub prepared: PreparedRun,
+    /// This is where the draft is saved, once it is.
+    pub folder: Mutex<Option<PathBuf>>,
 }
 
 impl InspectorState {
     pub(super) fn open(folder: &Path, encoder: Option<&str>, context: &Context) -> Result<Self> {
         let run = Run::open(folder, context)?;
-        let names = Vec::from_iter(run.outcomes.iter().map(|outcome| &outcome.why.image));
-        // The run's config has followed an encoder's folder that moved with it.
-        let followed =
-            run.model.preprocessing.encoder.as_ref().and(run.config.encoder.folder(Path::new("")));
-        let encoder =
-            encoder.map(String::from).or(followed.map(|folder| folder.display().to_string()));
-        let (predictor, kept, what_ifs) = Default::default();
+        let test_names = run.trials.all().iter().map(|trial| &trial.why.image).collect_vec();
+
         Ok(Self {
-            id: digest((run.model.hash(), names, &run.metrics.provenance.contents)),
+            id: digest((run.model.hash(), test_names, &run.metrics.provenance.contents)),
             folder: folder.canonicalize().map_err(Error::reading(folder))?,
+            encoder: encoder.map(String::from).or_else(|| encoder_folder(&run)),
             run,
-            thumbnails: ThumbnailCache::default(),
-            uploads: Uploads { encoder, turn: Semaphore::new(1).into(), predictor, kept, what_ifs },
-            drafts: Mutex::default(),
-            refitting: Mutex::default(),
-            prepared: Mutex::default(),
-            audit: Mutex::default(),
-            painter: OnceLock::new(),
             context: context.clone(),
+            thumbnails: ThumbnailCache::default(),
+            painter: OnceLock::new(),
+            predictor: Mutex::default(),
+            upload_turn: Arc::new(Semaphore::new(1)),
+            uploads: Recent::new(KEPT_UPLOADS),
+            what_ifs: Recent::new(KEPT_WHAT_IFS),
+            drafts: Recent::new(KEPT_DRAFTS),
+            refitting: Mutex::default(),
+            prepared: OnDemand::new(),
+            audit: OnDemand::new(),
         })
     }
 
+    /// Returns the name of the run's folder.
     pub(super) fn name(&self) -> String {
         self.folder.file_name().unwrap_or_default().display().to_string()
     }
 
-    /// A picture is always decoded and drawn again, so no file's bytes are ever passed on.
+    /// Returns the run's dataset as the model saw it. The first call loads it from the cache.
+    pub(super) fn prepared(&self) -> Reply<Arc<PreparedRun>> {
+        self.prepared.get_or_make(|| on_own_threads(|| self.run.prepared(&self.context)))
+    }
+
+    /// Returns the run's audit. The first call makes it.
+    pub(super) fn audit(&self) -> Reply<Arc<Audit>> {
+        let prepared = self.prepared()?;
+        self.audit.get_or_make(|| on_own_threads(|| self.run.audit_of(&prepared)))
+    }
+
+    /// Says whether the run was made from ready-made embeddings, and not from pictures.
+    pub(super) fn is_from_embeddings(&self) -> bool {
+        self.run.config.data.kind == Some(DataKind::Npy)
+    }
+
+    /// Draws a picture with its box, unless its file no longer has the hash that the run recorded.
+    ///
+    /// A picture is always decoded and drawn again, so no file's own bytes reach the browser.
     pub(super) fn draw(
         &self,
         picture: Option<&Picture>,
-        content: Option<u64>,
+        file_hash: Option<u64>,
         edges: Edges,
         side: u32,
     ) -> Result<Drawing, Fault> {
-        // A run on ready embeddings noted those, and not its pictures.
-        let content = content.filter(|_| self.run.config.data.kind != Some(DataKind::Npy));
-        self.thumbnails.draw(picture.ok_or(Fault::Missing)?, content, edges, side)
+        // Such a run recorded the hashes of its embeddings, and not those of its pictures.
+        let file_hash = if self.is_from_embeddings() { None } else { file_hash };
+
+        self.thumbnails.draw(picture.ok_or(Fault::Missing)?, file_hash, edges, side)
+    }
+
+    /// Returns the sentences of the run's fixes that name this picture or concept.
+    pub(super) fn fixes_about(&self, subject: &str) -> Vec<String> {
+        let as_concept = format!("“{subject}”");
+        let as_picture = format!("Labels {subject} as ");
+
+        let mut fixes = self.run.fixes();
+        fixes.retain(|fix| fix.contains(&as_concept) || fix.contains(&as_picture));
+        fixes
     }
 }
 
-/// A test image or an upload.
-#[derive(Clone)]
-pub(super) struct Case {
-    pub why: Explanation,
-    pub picture: Option<Picture>,
-    /// The hash that its picture had.
-    pub content: Option<u64>,
-}
+/// Returns the folder of the run's encoder, if it is a local one. The config is asked and not the
+/// model, because the config follows a folder that has moved along with the run.
+fn encoder_folder(run: &Run) -> Option<String> {
+    run.model.preprocessing().encoder.as_ref()?;
 
-impl Case {
-    /// With several labels, its answer for this one, or else for its likeliest.
-    pub(super) fn about(self, label: Option<usize>) -> Self {
-        let answer =
-            label.or(self.why.label_index).and_then(|label| self.why.decisions.get(label)).cloned();
-        Self { why: answer.unwrap_or(self.why), ..self }
-    }
-}
-
-/// The user's own pictures, which are kept only in memory.
-pub(super) struct Uploads {
-    pub encoder: Option<String>,
-
-    /// Taken before a body is read, so that many large ones wait and are not refused.
-    pub turn: Arc<Semaphore>,
-    /// Loaded at the first upload.
-    pub predictor: Mutex<Option<Predictor>>,
-    /// By id, newest first.
-    pub kept: Mutex<VecDeque<(String, Case)>>,
-    pub what_ifs: Mutex<VecDeque<(String, Case)>>,
-}
-
-/// A refit, and where it is saved once it is.
-pub(super) struct Draft {
-    /// A hash of its edits.
-    pub id: String,
-    pub edits: Edits,
-    pub run: Run,
-    pub prepared: Prepared,
-    pub folder: Mutex<Option<PathBuf>>,
-}
-
-/// Does slow work on threads of its own, so that no page queues behind it.
-pub(super) fn on_own_threads<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Reply<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
-    Ok(pool.map_err(Refusal::failure)?.install(work)?)
+    let folder = run.config.encoder.folder(Path::new(""))?;
+    Some(folder.display().to_string())
 }

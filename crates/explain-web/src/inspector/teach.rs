@@ -1,29 +1,34 @@
-//! Teaching a concept by example. The browser keeps the answers, and asks what to judge next.
+//! Lets a user teach a concept by example. The browser keeps the user's answers, and asks the
+//! server which pictures to show next.
 
+use explain_run::TaughtConcept;
+use itertools::Itertools;
 use minijinja::{Value, context};
 
-use super::audit::{card, prepared, training};
+use super::cards::Card;
 use super::request::Request;
-use super::state::{InspectorState, on_own_threads};
-use crate::web::{Refusal, Reply};
+use super::state::InspectorState;
+use super::sync::on_own_threads;
+use super::training;
+use crate::http::Reply;
 
-const ASKED_PICTURES: usize = 8;
+/// The user is asked about this many pictures before the concept is learned again.
+const QUESTIONS_PER_ROUND: usize = 8;
 
+/// Lists the training pictures, from which the user picks the first examples.
 pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
-    Ok(
-        context! { taught_json => serde_json::json!(state.run.config.concepts.taught).to_string(), ..training(state, request)? },
-    )
+    let pictures = training::list(state, request)?;
+    Ok(context! { taught_json => training::taught_json(state), ..pictures })
 }
 
-/// How well the concept in the request is learned so far, and the pictures that it is least sure of.
+/// Learns the concept in the request's body. It returns how well that went, and the pictures that
+/// it is least sure of.
 pub(super) fn progress(state: &InspectorState, request: &Request) -> Reply<Value> {
-    let (concept, prepared) =
-        (serde_json::from_slice(&request.body).map_err(Refusal::wrong)?, prepared(state)?);
-    let (inputs, dataset) = (&prepared.inputs, &prepared.inputs.dataset);
-    let (quality, rows) = on_own_threads(|| {
-        Ok(inputs.lesson(&concept)?.progress(&inputs.training_set(&dataset.train), ASKED_PICTURES))
-    })?;
-    Ok(
-        context! { quality, unsure => Vec::from_iter(rows.into_iter().map(|row| card(dataset, row))) },
-    )
+    let concept: TaughtConcept = request.json()?;
+    let prepared = state.prepared()?;
+
+    let (quality, rows) = on_own_threads(|| prepared.try_teaching(&concept, QUESTIONS_PER_ROUND))?;
+    let unsure = rows.into_iter().map(|row| Card::new(prepared.dataset(), row)).collect_vec();
+
+    Ok(context! { quality, unsure })
 }

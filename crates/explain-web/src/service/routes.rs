@@ -21,7 +21,8 @@ use crate::http::{
     Refusal, Reply, Token, add_security_headers, drain, json, read_body, require_local_origin,
     with_media_type,
 };
-use crate::views::{fill, sentence};
+use crate::views::fill;
+use crate::views::sentence::sentence;
 
 const MAX_UPLOAD_MIB: usize = 32;
 const PICTURE_SIDE: u32 = 320;
@@ -155,7 +156,8 @@ fn answer(predictor: &Predictor, picture: Picture, wants_html: bool) -> Reply<Re
 /// Renders a card for each class that the model gives the picture, for the service's own page.
 fn cards(why: &Explanation, picture: &Picture) -> std::io::Result<String> {
     let card = |why: &Explanation| context! { why, sentence => sentence(why) };
-    let answers: Vec<_> = predictions_of(why).iter().map(card).collect();
+    let predictions = why.predictions.as_deref().unwrap_or(std::slice::from_ref(why));
+    let answers: Vec<_> = predictions.iter().map(card).collect();
     let picture = thumbnail::data_url(picture, why.edges, PICTURE_SIDE);
 
     fill("service/answer.html", context! { answers, picture, name => why.image })

@@ -1,40 +1,61 @@
-//! The report's section on what anchoring made of each concept.
+//! Prepares the report's section on anchoring, which moves each word toward the training pictures
+//! that match it best.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use explain_numeric::parallel;
+use explain_run::{ConceptAnchor, Run, thumbnail};
 use image_sets::WHOLE;
+use itertools::Itertools;
 use minijinja::{Value, context};
 
-use crate::Run;
-use crate::numeric::parallel;
-use crate::run::thumbnail;
+const MAX_WORDS: usize = 240;
+const PICTURES_PER_WORD: usize = 5;
+const PICTURE_SIDE: u32 = 80;
 
-const LISTED_CONCEPTS: usize = 240;
-const IMAGES_PER_CONCEPT: usize = 5;
-
-/// The pictures go by number, since many concepts share one.
+/// Lists the anchored words, if there are any, with the pictures that each word moved toward.
+///
+/// Many words share a picture. So each picture is drawn once, and the words refer to it by number.
 pub(super) fn section(run: &Run) -> Option<Value> {
-    let (anchors, uses, mut numbers) =
-        (&run.metrics.provenance.anchors, run.uses(), HashMap::new());
-    let mut atoms = Vec::from_iter(0..anchors.len().min(run.model.words().len()));
-    atoms.retain(|&atom| !anchors[atom].images.is_empty());
-    atoms.sort_by_key(|&atom| Reverse(uses[atom]));
-    let mut concepts = Vec::new();
-    for anchor in atoms.into_iter().take(LISTED_CONCEPTS).map(|atom| &anchors[atom]) {
-        let images = Vec::from_iter(anchor.images.iter().take(IMAGES_PER_CONCEPT).map(|name| {
-            let next = numbers.len();
-            (*numbers.entry(name).or_insert(next), name)
-        }));
-        concepts.push(context! { text => anchor.text, degrees => anchor.degrees, images });
+    let mut numbers: HashMap<&str, usize> = HashMap::new();
+    let mut words = Vec::new();
+
+    for anchor in most_used_anchors(run) {
+        let mut images = Vec::new();
+        for name in anchor.images.iter().take(PICTURES_PER_WORD) {
+            let next_number = numbers.len();
+            let number = *numbers.entry(name).or_insert(next_number);
+            images.push(context! { number, name });
+        }
+        words.push(context! { text => anchor.text, degrees => anchor.degrees, images });
     }
-    let boxes = run.training_boxes();
-    let draw = |(name, number): (&String, usize)| {
-        Some((
-            number,
-            thumbnail::data_url(&run.pictures.get(name)?.cropped(boxes(name)), WHOLE, 80)?,
-        ))
-    };
-    let pictures = BTreeMap::from_iter(parallel::map(numbers, draw).into_iter().flatten());
-    (!concepts.is_empty()).then(|| context! { concepts, pictures })
+
+    if words.is_empty() {
+        return None;
+    }
+    Some(context! { words, pictures => draw_all(run, numbers) })
+}
+
+/// Returns the anchors of those words that have any pictures, with the most used word first.
+fn most_used_anchors(run: &Run) -> Vec<&ConceptAnchor> {
+    let uses = run.uses();
+    let of_words = run.metrics.provenance.anchors.iter().take(run.model.words().len());
+
+    let mut anchors = of_words.zip(uses).collect_vec();
+    anchors.retain(|(anchor, _)| !anchor.images.is_empty());
+    anchors.sort_by_key(|&(_, uses)| Reverse(uses));
+
+    anchors.into_iter().take(MAX_WORDS).map(|(anchor, _)| anchor).collect()
+}
+
+/// Draws the named training pictures as the model saw them, and returns each under its number.
+fn draw_all(run: &Run, numbers: HashMap<&str, usize>) -> BTreeMap<usize, String> {
+    let box_of = run.training_boxes();
+
+    let drawn = parallel::map(numbers, |(name, number)| {
+        let picture = run.pictures.get(name)?.cropped(box_of(name));
+        Some((number, thumbnail::data_url(&picture, WHOLE, PICTURE_SIDE)?))
+    });
+    drawn.into_iter().flatten().collect()
 }

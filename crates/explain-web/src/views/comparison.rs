@@ -1,47 +1,99 @@
-//! The table of a model beside its baselines.
+//! Builds the table that sets a model beside its baselines.
 
+use explain_model::MethodName;
+use explain_run::{Measures, Run};
 use serde::Serialize;
 
-use crate::Run;
-use crate::model::MethodName;
-
-#[derive(Serialize)]
-pub(super) struct Contender {
+/// One row of the table: the run's model, or a baseline.
+#[derive(Debug, Clone, Serialize)]
+pub struct Contender {
+    /// A short name, in lower case.
     pub name: String,
+    /// A sentence or two on what this classifier is.
     pub about: &'static str,
+    /// The share of test pictures that it gets right. With several labels, a picture is right only
+    /// if all its labels are.
     pub accuracy: f64,
+    /// With several labels, its mean average precision, if that was measured.
+    pub mean_average_precision: Option<f64>,
+    /// Its [concept precision](Measures::concept_precision), if that was measured.
     pub precision: Option<f64>,
 }
 
-/// The model first, then each baseline that could be computed.
-pub(super) fn contenders(Run { model, metrics, .. }: &Run) -> Vec<Contender> {
-    let (measures, baselines, method) =
-        (&metrics.measures, &metrics.measures.baselines, model.codebook.name);
-    let mut lines = Vec::new();
-    let mut add = |name: &str, about, accuracy: Option<f64>, precision| {
-        let name = name.into();
-        lines.extend(accuracy.map(|accuracy| Contender { name, about, accuracy, precision }));
-    };
-    let (name, about) =
-        (format!("{} (this model)", method.title), "Predicts from the concepts alone.");
-    add(&name, about, Some(measures.accuracy), measures.concept_precision);
-    for other in MethodName::all().filter(|other| other.name != method.name) {
-        let Some(score) = baselines.methods.get(other.name) else { continue };
-        let about = "The same concepts and sparsity, coded another way.";
-        add(other.title, about, Some(score.accuracy), score.concept_precision);
+impl Contender {
+    fn new(name: impl Into<String>, about: &'static str, accuracy: f64) -> Self {
+        Self { name: name.into(), about, accuracy, mean_average_precision: None, precision: None }
     }
-    let about = "Uses the whole embedding, and cannot say why.";
-    add("linear probe", about, baselines.linear_probe_accuracy, None);
-    let about = "Picks the nearest class name, with no training.";
-    add("zero-shot", about, baselines.zero_shot_accuracy, None);
-    let about = "Always gives the commonest class. A model must beat this to be of any use.";
-    add(
-        &format!("always “{}”", measures.majority_class.as_deref().unwrap_or_default()),
-        about,
-        measures.majority_accuracy,
-        None,
-    );
-    let about = "The same method on meaningless words. When it comes close, accuracy says little about the words.";
-    add("random dictionary", about, baselines.random_dictionary_accuracy, None);
-    lines
+}
+
+/// Lists the run's model first, and then each baseline that could be computed.
+pub fn contenders(run: &Run) -> Vec<Contender> {
+    let measures = &run.metrics.measures;
+    let own_method = run.model.method();
+
+    let mut rows = vec![own_model(measures, own_method)];
+    for method in MethodName::all().filter(|method| method.name != own_method.name) {
+        rows.extend(other_method(measures, method));
+    }
+
+    rows.extend(linear_probe(measures));
+    rows.extend(zero_shot(measures));
+    rows.extend(majority(measures));
+    rows.extend(random_dictionary(measures));
+    rows
+}
+
+fn own_model(measures: &Measures, method: MethodName) -> Contender {
+    Contender {
+        name: format!("{} (this model)", method.title),
+        about: "This model predicts from each picture's concepts alone.",
+        accuracy: measures.accuracy,
+        mean_average_precision: measures.mean_average_precision,
+        precision: measures.concept_precision,
+    }
+}
+
+fn other_method(measures: &Measures, method: MethodName) -> Option<Contender> {
+    let score = measures.baselines.methods.get(method.name)?;
+
+    Some(Contender {
+        name: method.title.into(),
+        about: "This method has the same list of words, but another way to pick a picture's \
+                concepts from them.",
+        accuracy: score.accuracy,
+        mean_average_precision: score.mean_average_precision,
+        precision: score.concept_precision,
+    })
+}
+
+fn linear_probe(measures: &Measures) -> Option<Contender> {
+    let baselines = &measures.baselines;
+    let about = "This is a logistic regression on the picture's whole embedding, so it cannot \
+                 explain its predictions.";
+
+    Some(Contender {
+        mean_average_precision: baselines.linear_probe_mean_average_precision,
+        ..Contender::new("linear probe", about, baselines.linear_probe_accuracy?)
+    })
+}
+
+fn zero_shot(measures: &Measures) -> Option<Contender> {
+    let about = "This picks the class whose name best matches the picture, with no training.";
+    Some(Contender::new("zero-shot", about, measures.baselines.zero_shot_accuracy?))
+}
+
+fn majority(measures: &Measures) -> Option<Contender> {
+    let name = format!("always “{}”", measures.majority_class.as_deref().unwrap_or_default());
+    let about = "This gives every picture the most common answer. A model must beat it to be of \
+                 any use.";
+
+    Some(Contender::new(name, about, measures.majority_accuracy?))
+}
+
+fn random_dictionary(measures: &Measures) -> Option<Contender> {
+    let about = "This is the model's own method with random vectors in place of the words. If it \
+                 is nearly as accurate, then accuracy does not show that the words are meaningful.";
+    let accuracy = measures.baselines.random_dictionary_accuracy?;
+
+    Some(Contender::new("random dictionary", about, accuracy))
 }

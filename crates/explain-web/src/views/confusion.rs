@@ -1,36 +1,63 @@
-//! Which classes are taken for which.
+//! Counts which classes the model takes for which.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use explain_model::Task;
+use explain_run::Trial;
 use serde::Serialize;
 
-use crate::evaluation::Outcome;
+/// A matrix of more classes than this would not fit on a page.
+const MAX_MATRIX_CLASSES: usize = 25;
+const MAX_LISTED_MISTAKES: usize = 20;
 
-const MATRIX_CLASSES: usize = 25;
-const LISTED_PAIRS: usize = 20;
+/// The number of answers for each pair of a true class and a predicted class.
+type Counts = BTreeMap<(usize, usize), usize>;
 
+/// A confusion matrix, and a list of its largest mistakes for when the matrix is not drawn.
 #[derive(Serialize)]
 pub(crate) struct Confusion {
-    /// A row per true class, unless there are too many to draw.
+    /// The matrix has a row for each true class, and a column for each predicted class.
     matrix: Option<Vec<Vec<usize>>>,
-    /// The commonest mistakes, as the true class, the predicted class and the count.
+    /// Each of the commonest mistakes has its true class, its predicted class and its count.
     pairs: Vec<(usize, usize, usize)>,
 }
 
 impl Confusion {
-    pub(crate) fn of(outcomes: &[Outcome], classes: usize) -> Self {
-        let mut counts = BTreeMap::new();
-        for outcome in outcomes {
-            *counts.entry((outcome.label, outcome.prediction)).or_default() += 1;
+    pub(crate) fn of(trials: &[&Trial], task: &Task) -> Self {
+        let mut counts = Counts::new();
+        for answer in trials.iter().flat_map(|trial| trial.answers()) {
+            *counts.entry((answer.label, answer.prediction)).or_default() += 1;
         }
-        let count = |cell| counts.get(&cell).copied().unwrap_or(0);
-        let row = |label| (0..classes).map(|prediction| count((label, prediction))).collect();
-        let mistakes = counts.iter().filter(|((label, prediction), _)| label != prediction);
-        let mut pairs: Vec<_> =
-            mistakes.map(|(&(label, prediction), &count)| (label, prediction, count)).collect();
-        pairs.sort_by_key(|&(_, _, count)| Reverse(count));
-        pairs.truncate(LISTED_PAIRS);
-        Self { matrix: (classes <= MATRIX_CLASSES).then(|| (0..classes).map(row).collect()), pairs }
+
+        // Classes of different heads are never confused, so their matrix would be nearly empty.
+        let class_count = task.classes().len();
+        let is_drawn = task.heads().len() == 1 && class_count <= MAX_MATRIX_CLASSES;
+
+        Self {
+            matrix: is_drawn.then(|| matrix(&counts, class_count)),
+            pairs: commonest_mistakes(&counts),
+        }
     }
+}
+
+fn matrix(counts: &Counts, class_count: usize) -> Vec<Vec<usize>> {
+    let mut matrix = vec![vec![0; class_count]; class_count];
+    for (&(label, prediction), &count) in counts {
+        matrix[label][prediction] = count;
+    }
+    matrix
+}
+
+fn commonest_mistakes(counts: &Counts) -> Vec<(usize, usize, usize)> {
+    let mut mistakes = Vec::new();
+    for (&(label, prediction), &count) in counts {
+        if label != prediction {
+            mistakes.push((label, prediction, count));
+        }
+    }
+
+    mistakes.sort_by_key(|&(_, _, count)| Reverse(count));
+    mistakes.truncate(MAX_LISTED_MISTAKES);
+    mistakes
 }

@@ -46,7 +46,9 @@ pub fn to_svg(why: &Explanation, picture: Option<&Picture>, examples: &PatternEx
         name: printable(file_name(&why.image)),
         prediction: printable(&why.prediction),
         texts: concepts().map(|concept| printable(&concept.text)).collect(),
-        examples: concepts().map(|concept| Value::from_serialize(examples.of(concept.atom))).collect(),
+        examples: concepts()
+            .map(|concept| Value::from_serialize(examples.of(concept.atom)))
+            .collect(),
         remarks: remarks(why),
         has_maps: picture.is_some() && concepts().any(|concept| concept.map.is_some()),
         picture,

@@ -1,29 +1,26 @@
-//! Explanations and measures as people read them.
+//! Presents explanations and measures to people, as sentences, pages and figures.
 
 mod anchors;
-mod audit;
 mod comparison;
-mod confusion;
+pub(crate) mod confusion;
 mod coverage;
 mod figure;
-mod maps;
-pub(crate) mod plot;
+mod figure_folder;
+mod heads;
+pub(crate) mod maps;
+pub(crate) mod painter;
+pub mod plot;
 mod preview;
 mod report;
-mod sentence;
-mod strengths;
-mod table;
+pub(crate) mod sentence;
+pub(crate) mod strengths;
 mod templates;
-mod terminal;
-mod verdict;
+pub(crate) mod turns;
+pub mod verdict;
 
-pub(crate) use self::confusion::Confusion;
-pub use self::figure::Figures;
-pub(crate) use self::figure::Painter;
-pub(crate) use self::maps::overlay_of_all;
+pub use self::comparison::{Contender, contenders};
+pub use self::figure::to_svg;
+pub use self::figure_folder::Figures;
 pub use self::preview::Preview;
-pub(crate) use self::report::take_turns;
-pub(crate) use self::sentence::sentence;
-pub(crate) use self::strengths::{carriers, strongest, strongest_over};
-pub use self::table::{check_codes, save_codes, save_table, write_table};
-pub(crate) use self::templates::fill;
+pub use self::report::save_run;
+pub use self::templates::fill;

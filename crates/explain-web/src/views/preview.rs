@@ -1,25 +1,37 @@
-//! A few pictures of each class as the encoder gets them, with the counts per class and split.
+//! Shows how a dataset is read: the size of each class in each split, and a few of its pictures.
 
 use std::fmt;
 use std::path::PathBuf;
 
-use image_sets::{Picture, WHOLE};
-use itertools::Itertools;
+use explain_base::Result;
+use explain_base::files::printable;
+use explain_base::output::Destination;
+use explain_model::Task;
+use explain_numeric::parallel;
+use explain_run::{Context, Listing, PREVIEWED_PER_CLASS, Run, thumbnail};
+use image_sets::{Edges, Picture, WHOLE};
 use minijinja::context;
 use serde::Serialize;
 
-use super::fill;
-use crate::numeric::parallel;
-use crate::run::{PREVIEWED, thumbnail};
-use crate::{Context, Destination, Listing, Result, Run, printable};
+use super::templates::fill;
 
-const MOST_CLASSES: usize = 40;
 const FILE: &str = "preview.html";
+const MAX_SHOWN_CLASSES: usize = 40;
+const PICTURE_SIDE: u32 = 112;
 
-/// How a dataset is read.
+/// A summary of a dataset, by which a user can check that it is read as they meant.
+///
+/// Its `Display` is a table of the counts, and [`save`](Self::save) writes a page with pictures.
 #[derive(Serialize)]
 pub struct Preview {
+    /// With several labels, these are the labels, and a picture is in each label that it has.
     classes: Vec<ClassPreview>,
+    is_multi_label: bool,
+    /// These totals count each picture once. In a cross-validation, all count as training pictures.
+    train: usize,
+    test: usize,
+    /// Only this many classes, from the first, have pictures.
+    shown_classes: usize,
 }
 
 #[derive(Serialize)]
@@ -27,102 +39,138 @@ struct ClassPreview {
     name: String,
     train: usize,
     test: usize,
+    /// Each picture is a `data:` address.
     pictures: Vec<String>,
 }
 
+/// One picture of the dataset.
+struct Row {
+    /// This has the picture's true class in each head.
+    classes: Vec<usize>,
+    is_trained: bool,
+    /// A run keeps only those training pictures that it shows.
+    picture: Option<Picture>,
+}
+
+/// A function that is told why a picture cannot be read.
+type Warn<'a> = &'a (dyn Fn(&str) + Sync);
+
 impl Preview {
-    /// Warns of each shown picture that cannot be read.
+    /// Previews data that has not been embedded. It warns if a picture to show cannot be read.
     pub fn of(listing: &Listing, context: &Context) -> Self {
-        let (names, planned) = listing.planned();
-        let rows = planned.into_iter().zip(listing.pictures());
-        Self::new(
-            names,
-            rows.flat_map(|((labels, is_trained), picture)| {
-                labels.into_iter().map(move |label| (label, is_trained, Some(picture.clone())))
-            }),
-            &|problem| context.warn(problem),
-        )
+        let plan = listing.plan();
+
+        let mut rows = Vec::new();
+        for (row, picture) in listing.pictures().iter().enumerate() {
+            rows.push(Row {
+                classes: plan.truth.classes(row),
+                is_trained: plan.is_trained[row],
+                picture: Some(picture.clone()),
+            });
+        }
+        Self::new(plan.truth.task(), &rows, &|problem| context.warn(problem))
     }
 
-    pub(super) fn of_run(Run { model, training, outcomes, pictures, .. }: &Run) -> Self {
-        let trained =
-            training.iter().flatten().map(|(name, label, edges)| (*label, true, (name, *edges)));
-        let tested = outcomes
-            .iter()
-            .map(|outcome| (outcome.label, false, (&outcome.why.image, outcome.why.edges)));
-        let rows = trained.chain(tested).map(|(label, is_trained, (name, edges))| {
-            (label, is_trained, pictures.get(name).map(|picture| picture.cropped(edges)))
+    /// Previews a run's data. The pictures are cropped as the model saw them.
+    pub(super) fn of_run(run: &Run) -> Self {
+        let cropped = |name: &str, edges: Edges| Some(run.pictures.get(name)?.cropped(edges));
+        let mut rows = Vec::new();
+
+        for trained in run.training.iter().flatten() {
+            let picture = cropped(&trained.name, trained.edges);
+            rows.push(Row { classes: trained.classes.clone(), is_trained: true, picture });
+        }
+
+        // In a cross-validation, the test pictures are the training pictures again.
+        if run.metrics.provenance.folds.is_none() {
+            for trial in run.trials.all() {
+                let picture = cropped(&trial.why.image, trial.why.edges);
+                rows.push(Row { classes: trial.truth.clone(), is_trained: false, picture });
+            }
+        }
+
+        // The run has warned of its unreadable pictures already.
+        Self::new(run.model.task(), &rows, &|_| {})
+    }
+
+    fn new(task: &Task, rows: &[Row], warn: Warn) -> Self {
+        let mut members = vec![Vec::new(); task.classes().len()];
+        for row in rows {
+            for &class in &row.classes {
+                members[class].push(row);
+            }
+        }
+
+        let listed = task.named_classes().into_iter().enumerate();
+        let classes = parallel::map(listed, |(position, class)| {
+            let shown_count = if position < MAX_SHOWN_CLASSES { PREVIEWED_PER_CLASS } else { 0 };
+            ClassPreview::new(&task.classes()[class], &members[class], shown_count, warn)
         });
-        match model.labels() {
-            Some(labels) => Self::new(
-                &labels,
-                rows.filter(|row| row.0 % 2 == 1)
-                    .map(|(class, is_trained, picture)| (class / 2, is_trained, picture)),
-                &|_| {},
-            ),
-            None => Self::new(&model.classes, rows, &|_| {}),
+
+        let train = rows.iter().filter(|row| row.is_trained).count();
+        Self {
+            classes,
+            is_multi_label: task.is_multi_label(),
+            train,
+            test: rows.len() - train,
+            shown_classes: MAX_SHOWN_CLASSES,
         }
     }
 
-    /// From each picture's label, and whether it is trained on.
-    fn new(
-        names: &[String],
-        rows: impl Iterator<Item = (usize, bool, Option<Picture>)>,
-        warn: &(dyn Fn(&str) + Sync),
-    ) -> Self {
-        let members = rows.into_group_map_by(|(label, ..)| *label);
-        let draw = |picture: &Picture| {
-            let explain = || {
-                picture
-                    .read()
-                    .and_then(|content| content.decode())
-                    .map_err(|cause| warn(&cause.to_string()))
-                    .ok()
-                    .and(None)
-            };
-            thumbnail::data_url(picture, WHOLE, 112).or_else(explain)
-        };
-        let class = |(label, name): (usize, &String)| {
-            let members = members.get(&label).into_iter().flatten();
-            let (train, test) =
-                members.clone().partition::<Vec<_>, _>(|(_, is_trained, _)| *is_trained);
-            let shown = members
-                .filter_map(|(.., picture)| picture.as_ref())
-                .take(if label < MOST_CLASSES { PREVIEWED } else { 0 });
-            ClassPreview {
-                name: name.clone(),
-                train: train.len(),
-                test: test.len(),
-                pictures: shown.filter_map(draw).collect(),
-            }
-        };
-        Self { classes: parallel::map(names.iter().enumerate(), class) }
-    }
-
-    /// Writes it as a page, and returns that page's path.
+    /// Writes the preview as a page, and returns that page's path.
     pub fn save(&self, destination: &Destination) -> Result<PathBuf> {
         let mut folder = destination.open(FILE)?;
+
         folder.add(FILE, |file| {
-            file.write_all(fill(FILE, context! { preview => self })?.as_bytes())
+            let page = fill(FILE, context! { preview => self })?;
+            file.write_all(page.as_bytes())
         })?;
         Ok(folder.commit()?.join(FILE))
     }
 }
 
+impl ClassPreview {
+    fn new(name: &str, members: &[&Row], shown_count: usize, warn: Warn) -> Self {
+        let train = members.iter().filter(|row| row.is_trained).count();
+        let shown = members.iter().filter_map(|row| row.picture.as_ref()).take(shown_count);
+
+        Self {
+            name: name.into(),
+            train,
+            test: members.len() - train,
+            pictures: shown.filter_map(|picture| draw(picture, warn)).collect(),
+        }
+    }
+}
+
+fn draw(picture: &Picture, warn: Warn) -> Option<String> {
+    let drawn = thumbnail::data_url(picture, WHOLE, PICTURE_SIDE);
+
+    // A thumbnail does not say why it failed, so the picture is read again to find the cause.
+    if drawn.is_none()
+        && let Err(cause) = picture.read().and_then(|content| content.decode())
+    {
+        warn(&cause.to_string());
+    }
+    drawn
+}
+
 impl fmt::Display for Preview {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (train, test) = self
-            .classes
-            .iter()
-            .fold((0, 0), |(train, test), class| (train + class.train, test + class.test));
-        let split = if test == 0 {
+        let Self { classes, train, test, .. } = self;
+
+        let noun = if self.is_multi_label { "labels" } else { "classes" };
+        let split = if *test == 0 {
             format!("{train} pictures in folds")
         } else {
             format!("{train} training and {test} test pictures")
         };
-        writeln!(out, "{} classes, with {split}\n\n  train   test", self.classes.len())?;
-        self.classes.iter().try_for_each(|class| {
-            writeln!(out, "{:>7}{:>7}  {}", class.train, class.test, printable(&class.name))
-        })
+        writeln!(out, "{} {noun}, with {split}", classes.len())?;
+
+        writeln!(out, "\n  train   test")?;
+        for class in classes {
+            writeln!(out, "{:>7}{:>7}  {}", class.train, class.test, printable(&class.name))?;
+        }
+        Ok(())
     }
 }

@@ -1,102 +1,175 @@
-//! `report.html`. Each section has a limit, so that its size does not follow the data's.
+//! Writes a run's report. Each section has a limit, so that the file's size does not grow with the
+//! data's.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use explain_base::Result;
+use explain_base::output::Destination;
+use explain_model::Explanation;
+use explain_numeric::parallel;
+use explain_run::{Run, thumbnail};
+use itertools::Itertools;
 use minijinja::{Value, context};
 
 use super::comparison::contenders;
-use super::{Confusion, anchors, carriers, coverage, fill, sentence, verdict};
-use crate::evaluation::Outcome;
-use crate::numeric::parallel;
-use crate::run::{REPORT_FILE, thumbnail};
-use crate::{Destination, Explanation, Result, Run};
+use super::confusion::Confusion;
+use super::preview::Preview;
+use super::sentence::sentence;
+use super::strengths::main_contributors;
+use super::templates::fill;
+use super::turns::take_turns;
+use super::verdict::verdict;
+use super::{anchors, coverage};
 
-const LISTED_CLASSES: usize = 200;
-const LISTED_PATTERNS: usize = 60;
-const CONCEPTS_PER_CLASS: usize = 6;
-const STRIP: usize = 16;
-const GALLERY_RIGHT: usize = 10;
-const GALLERY_WRONG: usize = 8;
-
-impl Run {
-    /// Writes the run's files and its report into `folder`, and returns the report's path. No file of an
-    /// earlier run is replaced until all the new ones are on disk.
-    pub fn save(&self, folder: &Path) -> Result<PathBuf> {
-        Ok(self.save_to(&Destination::Named(folder.into()))?.join(REPORT_FILE))
-    }
-
-    /// As [`save`](Self::save), but returns the folder.
-    pub fn save_to(&self, destination: &Destination) -> Result<PathBuf> {
-        self.write(destination, |file| file.write_all(report(self)?.as_bytes()))
-    }
+/// How much each section shows. The sides of pictures are in pixels.
+struct ReportParams {
+    /// At most this many classes get a row in the table, and a card of their concepts.
+    max_classes: usize,
+    concepts_per_class: usize,
+    max_patterns: usize,
+    /// This many test pictures show what the model crops to.
+    cropped_pictures: usize,
+    cropped_picture_side: u32,
+    /// This many right predictions are explained in full, and this many wrong ones.
+    right_predictions: usize,
+    wrong_predictions: usize,
+    explained_picture_side: u32,
+    /// A copy of an explained picture lies under each of its maps, so the copy is small.
+    backdrop_side: u32,
 }
 
-fn report(
-    run @ Run { description, config, model, metrics, examples, .. }: &Run,
-) -> io::Result<String> {
-    let counted = &run.counted();
-    let (uses, words) = (run.uses(), model.words().len());
-    let mut patterns = Vec::from_iter(model.first_pattern()..uses.len());
-    patterns.sort_by_key(|&atom| std::cmp::Reverse(uses[atom]));
-    patterns.truncate(LISTED_PATTERNS);
-    let patterns = patterns.iter().map(|&atom| (&model.concepts[atom], examples.of(atom)));
-    let classes = metrics.measures.classes.iter().take(LISTED_CLASSES).enumerate();
-    let classes =
-        classes.filter(|(class, _)| model.preprocessing.labels.is_none() || class % 2 == 1);
-    let cards = classes.map(|(label, class)| (class, carriers(run, label, CONCEPTS_PER_CLASS)));
+const PARAMS: ReportParams = ReportParams {
+    max_classes: 200,
+    concepts_per_class: 6,
+    max_patterns: 60,
+    cropped_pictures: 16,
+    cropped_picture_side: 200,
+    right_predictions: 10,
+    wrong_predictions: 8,
+    explained_picture_side: 320,
+    backdrop_side: 112,
+};
+
+/// Writes a run's files and its report, and returns their folder.
+///
+/// No file of an earlier run is replaced until all the new ones are on disk.
+pub fn save_run(run: &Run, destination: &Destination) -> Result<PathBuf> {
+    run.write(destination, |file| file.write_all(report(run)?.as_bytes()))
+}
+
+fn report(run: &Run) -> io::Result<String> {
+    let model = &run.model;
+    let task = model.task();
+    let counted = run.trials.counted();
+
     let values = context! {
-               description, config, metrics, examples,
-               version => env!("CARGO_PKG_VERSION"),
-               encoder => model.preprocessing.encoder, method => model.codebook.name, l2 => model.l2,
-               sees => model.sees(), concept_count => words, classes => model.classes, has_several => model.labels().is_some(),
-               verdict => verdict::verdict(metrics),
-               contenders => contenders(run),
-               coverage => coverage::plot(counted)?,
-               confusion => Confusion::of(counted, model.classes.len()),
-               preview => super::Preview::of_run(run),
-    cards => Vec::from_iter(cards),
-               patterns => Vec::from_iter(patterns),
-               anchors => anchors::section(run),
-               subject => subject_strip(run),
-       right => gallery(run, true, GALLERY_RIGHT),
-               wrong => gallery(run, false, GALLERY_WRONG),
-               fixes => run.fixes(),
-           };
+        description => run.description,
+        config => run.config,
+        metrics => run.metrics,
+        fixes => run.fixes(),
+        version => env!("CARGO_PKG_VERSION"),
+
+        encoder => model.preprocessing().encoder,
+        method => model.method().name,
+        l2 => model.l2(),
+        sees => model.sees(),
+        word_count => model.words().len(),
+        classes => model.classes(),
+        is_multi_label => task.is_multi_label(),
+
+        verdict => verdict(&run.metrics),
+        preview => Preview::of_run(run),
+        subject => cropped_pictures(run),
+        tested_count => counted.len(),
+        contenders => contenders(run),
+        baselines_are_sampled => baselines_are_sampled(run),
+        confusion => Confusion::of(&counted, task),
+        coverage => coverage::plot(&counted)?,
+
+        cards => class_cards(run),
+        has_more_classes => task.named_classes().len() > PARAMS.max_classes,
+        patterns => pattern_cards(run),
+        anchors => anchors::section(run),
+        right => gallery(run, true, PARAMS.right_predictions),
+        wrong => gallery(run, false, PARAMS.wrong_predictions),
+    };
     fill("report.html", values)
 }
 
-/// Orders test pictures so that each class shows its first, then each its second, and so on.
-pub(crate) fn take_turns(images: &mut [usize], outcomes: &[Outcome]) {
-    let mut turns = HashMap::new();
-    images.sort_by_cached_key(|&image| {
-        *turns.entry(outcomes[image].label).and_modify(|turn| *turn += 1).or_insert(0)
-    });
+/// Says whether the baselines learned from fewer pictures than the model did.
+fn baselines_are_sampled(run: &Run) -> bool {
+    let learned_from = run.metrics.measures.baselines.baseline_images;
+    learned_from.is_some_and(|count| count < run.metrics.provenance.train_images)
 }
 
-/// A few test pictures with their boxes, if they are cropped.
-fn subject_strip(Run { outcomes, pictures, model, .. }: &Run) -> Vec<String> {
-    let mut turns =
-        Vec::from_iter((0..outcomes.len()).filter(|_| model.preprocessing.subject.is_some()));
-    take_turns(&mut turns, outcomes);
-    let draw = |why: &Explanation| thumbnail::data_url(pictures.get(&why.image)?, why.edges, 200);
-    parallel::map(turns.iter().take(STRIP).map(|&index| &outcomes[index].why), draw)
-        .into_iter()
-        .flatten()
-        .collect()
+/// Gives each class, or each label, its measures and its strongest concepts.
+fn class_cards(run: &Run) -> Vec<Value> {
+    let card = |class: usize| {
+        context! {
+            measures => run.metrics.measures.classes[class],
+            threshold => run.model.head_of(class).threshold(),
+            concepts => main_contributors(run, class, PARAMS.concepts_per_class),
+        }
+    };
+
+    let classes = run.model.task().named_classes();
+    classes.into_iter().take(PARAMS.max_classes).map(card).collect()
 }
 
-/// The first test pictures of each class in turn, so that nothing is picked for its looks.
-fn gallery(run @ Run { outcomes, .. }: &Run, right: bool, limit: usize) -> Vec<Value> {
-    let mut turns =
-        Vec::from_iter((0..outcomes.len()).filter(|&index| {
-            outcomes[index].is_right() == right && !outcomes[index].is_plain_no()
-        }));
-    take_turns(&mut turns, outcomes);
-    parallel::map(turns.iter().take(limit).map(|&index| &outcomes[index].why), |why| {
-        let drawn = |side| thumbnail::data_url(run.pictures.get(&why.image)?, why.edges, side);
-        // A smaller copy lies under each map.
-        context! { why, examples => run.source_of(why).1, sentence => sentence(why), picture => drawn(320), backdrop => run.model.sees().then(|| drawn(112)).flatten() }
-    })
+/// Lists the patterns that the test pictures use most, with the example pictures of each.
+fn pattern_cards(run: &Run) -> Vec<Value> {
+    let texts = run.model.concepts();
+    let uses = run.uses();
+
+    let mut atoms = (run.model.first_pattern()..texts.len()).collect_vec();
+    atoms.sort_by_key(|&atom| Reverse(uses[atom]));
+    atoms.truncate(PARAMS.max_patterns);
+
+    let card = |atom: usize| context! { text => texts[atom], examples => run.examples.of(atom) };
+    atoms.into_iter().map(card).collect()
+}
+
+/// Draws a few test pictures with their boxes, if the model crops pictures to their subject.
+fn cropped_pictures(run: &Run) -> Vec<String> {
+    if run.model.preprocessing().subject.is_none() {
+        return Vec::new();
+    }
+
+    let mut trials = run.trials.all().iter().collect_vec();
+    take_turns(&mut trials, |trial| trial.truth.clone());
+    trials.truncate(PARAMS.cropped_pictures);
+
+    let drawn = parallel::map(trials, |trial| draw(run, &trial.why, PARAMS.cropped_picture_side));
+    drawn.into_iter().flatten().collect()
+}
+
+/// Explains some right answers, or some wrong ones. They are the first of each class, so that none
+/// is picked for its looks.
+fn gallery(run: &Run, is_right: bool, count: usize) -> Vec<Value> {
+    let mut answers = run.trials.answers().collect_vec();
+    answers.retain(|answer| answer.is_right() == is_right && !answer.is_plain_no());
+    take_turns(&mut answers, |answer| answer.label);
+    answers.truncate(count);
+
+    parallel::map(answers, |answer| gallery_entry(run, answer.why))
+}
+
+fn gallery_entry(run: &Run, why: &Explanation) -> Value {
+    let (_, examples) = run.source_of(why);
+    let backdrop = if run.model.sees() { draw(run, why, PARAMS.backdrop_side) } else { None };
+
+    context! {
+        why,
+        examples,
+        backdrop,
+        sentence => sentence(why),
+        picture => draw(run, why, PARAMS.explained_picture_side),
+    }
+}
+
+/// Draws an explanation's picture with its box, as a `data:` address.
+fn draw(run: &Run, why: &Explanation, side: u32) -> Option<String> {
+    thumbnail::data_url(run.pictures.get(&why.image)?, why.edges, side)
 }

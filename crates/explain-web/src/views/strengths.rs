@@ -1,50 +1,60 @@
-//! Concepts or classes ranked by a number.
+//! Ranks concepts or classes by a number, for a list with a bar for each.
 
 use std::collections::BTreeMap;
 
+use explain_model::ConceptContribution;
+use explain_numeric::best_of;
+use explain_run::{Answer, Run};
 use serde::Serialize;
 
-use crate::evaluation::Outcome;
-use crate::numeric::best_of;
-use crate::{ConceptContribution, Run};
-
-/// A concept or a class, with a number to draw as a bar.
+/// A concept or a class, with the number that its bar shows.
 #[derive(Serialize)]
 pub(crate) struct Strength<'a> {
+    /// This is its index among the concepts or the classes.
     pub id: usize,
     pub text: &'a str,
     pub value: f32,
 }
 
-/// The `count` largest of `values`, each named by its index in `texts`.
+/// Returns the `count` largest values, largest first. Each value comes with its index in `texts`.
 pub(crate) fn strongest(
     values: impl IntoIterator<Item = (usize, f32)>,
     texts: &[String],
     count: usize,
 ) -> Vec<Strength<'_>> {
-    let named = |(id, value)| (value, Strength { id, text: &texts[id], value });
-    best_of(values.into_iter().map(named).collect(), count)
+    let mut scored = Vec::new();
+    for (id, value) in values {
+        scored.push((value, Strength { id, text: &texts[id], value }));
+    }
+    best_of(scored, count)
 }
 
-/// The concepts with the largest mean `effect` over the outcomes that `is_wanted` picks.
-pub(crate) fn strongest_over(
-    run: &Run,
-    is_wanted: impl Fn(&Outcome) -> bool,
-    effect: impl Fn(&Outcome, &ConceptContribution) -> f32,
+/// Returns the run's concepts that have the largest mean `effect` over some answers. A concept
+/// counts as 0 in an answer that lacks it.
+pub(crate) fn strongest_on_average<'a>(
+    run: &'a Run,
+    answers: impl Iterator<Item = Answer<'a>>,
+    effect: impl Fn(Answer, &ConceptContribution) -> f32,
     count: usize,
-) -> Vec<Strength<'_>> {
-    let (mut sums, mut images) = (BTreeMap::<usize, f32>::new(), 0.0);
-    for outcome in run.outcomes.iter().filter(|outcome| is_wanted(outcome)) {
-        images += 1.0;
-        for concept in outcome.shared_concepts() {
-            *sums.entry(concept.atom).or_default() += effect(outcome, concept);
+) -> Vec<Strength<'a>> {
+    let mut sums = BTreeMap::<usize, f32>::new();
+    let mut answer_count = 0.0;
+
+    for answer in answers {
+        answer_count += 1.0;
+        for (atom, concept) in answer.shared_concepts() {
+            *sums.entry(atom).or_default() += effect(answer, concept);
         }
     }
-    strongest(sums.into_iter().map(|(atom, sum)| (atom, sum / images)), &run.model.concepts, count)
+
+    let means = sums.into_iter().map(|(atom, sum)| (atom, sum / answer_count));
+    strongest(means, run.model.concepts(), count)
 }
 
-/// The concepts that contribute most, on average, where `class` is predicted.
-pub(crate) fn carriers(run: &Run, class: usize, count: usize) -> Vec<Strength<'_>> {
-    let is_predicted = |outcome: &Outcome| outcome.prediction == class;
-    strongest_over(run, is_predicted, |_, concept| concept.contribution, count)
+/// Returns the concepts that contribute most, on average, where the model predicts `class`.
+pub(crate) fn main_contributors(run: &Run, class: usize, count: usize) -> Vec<Strength<'_>> {
+    let answers = run.trials.all().iter().map(|trial| trial.answer_about(class));
+    let predicting = answers.filter(|answer| answer.prediction == class);
+
+    strongest_on_average(run, predicting, |_, concept| concept.contribution, count)
 }

@@ -7,6 +7,8 @@ use explain_base::numbers::percent;
 use explain_run::{AuditSummary, ClassMetrics, Metrics, Versus};
 use itertools::Itertools;
 
+use super::heads::{is_multi_label, named_classes, tested_count};
+
 /// The thresholds that decide which findings are mentioned, and how strongly.
 struct VerdictParams {
     /// With fewer test pictures than this, the accuracy's interval is wide enough that
@@ -119,13 +121,35 @@ fn found_groups(metrics: &Metrics) -> Option<String> {
 fn labels(metrics: &Metrics) -> Option<String> {
     let own = percent(metrics.measures.mean_average_precision?);
     let mut text = format!(
-        "This is a multi-label model, and its mean average precision over the labels is {own}."
+        "This is a multi-label model, and its mean average precision over the labels is {own}. \
+         That figure is 100% if, for each label, every picture with the label gets a higher \
+         probability than every picture without it."
     );
 
     if let Some(probe) = metrics.measures.baselines.linear_probe_mean_average_precision {
         text += &format!(" A linear probe on the whole embedding reaches {}.", percent(probe));
     }
     Some(text)
+}
+
+/// Gives a multi-label model's accuracy by single answers, which is far above that by pictures.
+fn each_label(metrics: &Metrics) -> Option<String> {
+    if !is_multi_label(metrics) {
+        return None;
+    }
+
+    let mut right_answers = 0.0;
+    let mut all_answers = 0.0;
+    for class in &metrics.measures.classes {
+        right_answers += class.recall.unwrap_or(0.0) * class.support as f64;
+        all_answers += class.support as f64;
+    }
+
+    Some(format!(
+        "The model answers yes or no for each label, and {} of those single answers are right. The \
+         accuracy is stricter, because one wrong label makes the whole picture count as wrong.",
+        percent(right_answers / all_answers)
+    ))
 }
 
 fn accuracy(metrics: &Metrics) -> String {
@@ -220,7 +244,11 @@ fn baselines(metrics: &Metrics) -> Option<String> {
     let mut sentences = Vec::new();
 
     if let Some(probe) = baselines.linear_probe_accuracy {
-        let standing = standing(probe, own);
+        let standing = if is_multi_label(metrics) {
+            format!("gets every label right on {} of the pictures", percent(probe))
+        } else {
+            standing(probe, own)
+        };
         sentences.push(format!("A linear probe, which cannot explain itself, {standing}."));
     }
     if baselines.trails_probe == Some(true) {
@@ -322,7 +350,8 @@ fn corrected(metrics: &Metrics) -> Option<String> {
         return None;
     }
 
-    let steps = accuracies.iter().take(PARAMS.max_correction_steps).copied().map(percent).join(", ");
+    let steps =
+        accuracies.iter().take(PARAMS.max_correction_steps).copied().map(percent).join(", ");
     Some(format!(
         "A person could correct the taught concepts that the model is least sure of in each \
          picture. With 0, 1, 2 and more concepts corrected, the accuracy would be {steps}."
@@ -334,11 +363,15 @@ pub fn balanced(metrics: &Metrics) -> String {
     let untested = metrics.measures.classes.iter().filter(|class| class.support == 0);
     let untested: Vec<_> = untested.map(|class| class.name.clone()).collect();
 
+    let subject = if is_multi_label(metrics) {
+        "The balanced accuracy of the single answers, which gives equal weight to the pictures \
+         with a label and to those without it,"
+    } else {
+        "The balanced accuracy, which counts every class equally,"
+    };
+
     match metrics.measures.balanced_accuracy {
-        Some(balanced) if untested.is_empty() => format!(
-            "The balanced accuracy, which counts every class equally, is {}.",
-            percent(balanced)
-        ),
+        Some(balanced) if untested.is_empty() => format!("{subject} is {}.", percent(balanced)),
         _ => format!(
             "These classes have no test picture, so no figure says anything about them: {}.",
             some_of(&untested)
@@ -348,25 +381,35 @@ pub fn balanced(metrics: &Metrics) -> String {
 
 /// Names the class with the lowest recall, or all the classes that tie for it.
 fn weakest(metrics: &Metrics) -> Option<String> {
-    let classes = &metrics.measures.classes;
+    let classes = named_classes(metrics);
     let lowest = classes.iter().filter_map(|class| class.recall).reduce(f64::min)?;
     if lowest >= 1.0 {
         return None;
     }
 
     let recall = percent(lowest);
-    let weakest: Vec<_> = classes.iter().filter(|class| class.recall == Some(lowest)).collect();
+    let weakest: Vec<_> =
+        classes.into_iter().filter(|class| class.recall == Some(lowest)).collect();
 
     if let [ClassMetrics { name, support, recall_interval, .. }] = weakest[..] {
         let [low, high] = (*recall_interval)?.map(percent);
-        return Some(format!(
-            "The weakest class is “{name}”: the model is right on {recall} of that class's \
-             {support} test pictures (95% interval: {low} to {high})."
-        ));
+        let finding = if is_multi_label(metrics) {
+            format!(
+                "The weakest label is “{name}”: the model finds it in {recall} of the {support} \
+                 test pictures that have it"
+            )
+        } else {
+            format!(
+                "The weakest class is “{name}”: the model is right on {recall} of that class's \
+                 {support} test pictures"
+            )
+        };
+        return Some(format!("{finding} (95% interval: {low} to {high})."));
     }
 
     let names: Vec<_> = weakest.iter().map(|class| format!("“{}”", class.name)).collect();
-    Some(format!("The weakest classes are {}, each with a recall of {recall}.", some_of(&names)))
+    let noun = if is_multi_label(metrics) { "labels" } else { "classes" };
+    Some(format!("The weakest {noun} are {}, each with a recall of {recall}.", some_of(&names)))
 }
 
 /// Gives the gist of the audit of the training data.
@@ -410,8 +453,4 @@ fn shortcuts(found: &AuditSummary) -> String {
 
 fn paragraph(sentences: Vec<String>) -> Option<String> {
     (!sentences.is_empty()).then(|| sentences.join(" "))
-}
-
-fn is_multi_label(metrics: &Metrics) -> bool {
-    metrics.measures.mean_average_precision.is_some()
 }

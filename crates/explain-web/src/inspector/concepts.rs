@@ -1,0 +1,75 @@
+//! The list of the concepts, and the page of one concept.
+
+use std::cmp::Reverse;
+
+use concept_dict::search_among;
+use explain_model::Model;
+use itertools::Itertools;
+use minijinja::{Value, context};
+
+use super::request::Request;
+use super::state::InspectorState;
+use super::tiles::{all_pictures, tiles, with_concept};
+use crate::http::Reply;
+use crate::views::strengths::{Strength, strongest};
+
+const SHOWN_PICTURES: usize = 16;
+
+/// The text of a pattern that a user has named is that name, followed by this and more.
+const AFTER_A_USERS_NAME: &str = " (a user";
+
+/// Lists the concepts that match the request's `search`, with the most used one first.
+pub(super) fn list(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let model = &state.run.model;
+    let uses = state.run.uses();
+    let search = request.text("search").unwrap_or_default();
+
+    let mut atoms = search_among(model.concepts(), search);
+    atoms.sort_by_key(|&atom| Reverse(uses[atom]));
+
+    let row = |atom: usize| {
+        context! {
+            id => atom,
+            text => model.concepts()[atom],
+            images => uses[atom],
+            favours => weights_by_class(model, atom, 1).first().map(|class| class.id),
+        }
+    };
+    Ok(context! { search, concepts => atoms.into_iter().map(row).collect_vec() })
+}
+
+pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
+    let run = &state.run;
+    let model = &run.model;
+    let atom = request.required_index("concept", model.concepts().len())?;
+
+    let text = &model.concepts()[atom];
+    let name = text.split(AFTER_A_USERS_NAME).next().unwrap_or_default();
+    let pattern_number = model.pattern_number(atom);
+    let taught_index = atom.checked_sub(model.taught_atoms().start);
+
+    let pictures = with_concept(all_pictures(run, None), atom);
+
+    Ok(context! {
+        id => atom,
+        text,
+        pattern => pattern_number.is_some(),
+        number => pattern_number,
+        quality => taught_index.and_then(|index| model.concept_quality().get(index)),
+        fixes => state.fixes_about(name),
+
+        count => pictures.len(),
+        images => tiles(&pictures, SHOWN_PICTURES, Some(atom)),
+        thumbnails => run.examples.of(atom),
+        anchor => run.metrics.provenance.anchors.get(atom),
+        weights => weights_by_class(model, atom, usize::MAX),
+    })
+}
+
+/// Returns the `count` classes, or labels, for which a concept has the largest weights.
+fn weights_by_class(model: &Model, atom: usize, count: usize) -> Vec<Strength<'_>> {
+    let weight_for = |class: usize| (class, model.head_of(class).weights_for(class)[atom]);
+    let weights = model.task().named_classes().into_iter().map(weight_for);
+
+    strongest(weights, model.classes(), count)
+}
