@@ -101,6 +101,14 @@ impl Trial {
         (0..fold_model.concepts().len()).map(matched).collect()
     }
 
+    /// The index that one of its model's concepts has in the run's own model, if it is there too.
+    pub fn run_atom(&self, atom: usize) -> Option<usize> {
+        match &self.run_atoms {
+            Some(atoms) => atoms[atom],
+            None => Some(atom),
+        }
+    }
+
     /// Whether every head is right.
     pub fn is_right(&self) -> bool {
         self.truth == self.predicted
@@ -144,11 +152,11 @@ impl<'a> Answer<'a> {
     pub fn shared_concepts(
         &self,
     ) -> impl Iterator<Item = (usize, &'a ConceptContribution)> + use<'a> {
-        let run_atoms = self.trial.run_atoms.as_deref();
-        self.why.concepts.iter().filter_map(move |concept| match run_atoms {
-            Some(atoms) => Some((atoms[concept.atom]?, concept)),
-            None => Some((concept.atom, concept)),
-        })
+        let trial = self.trial;
+        self.why
+            .concepts
+            .iter()
+            .filter_map(|concept| Some((trial.run_atom(concept.atom)?, concept)))
     }
 
     /// The part that a concept has in it. `atom` is an index in the run's own model.

@@ -3,6 +3,8 @@
 use explain_model::{IgnoredMark, MarkLocation};
 use serde::Serialize;
 
+use super::params::MARKS;
+
 /// The most example locations that a config keeps, from which an ignored mark is found again.
 const MAX_SAVED_LOCATIONS: usize = 24;
 
@@ -49,6 +51,9 @@ pub struct MarkSighting {
 }
 
 impl FoundMark {
+    /// Any pasted patch can reach this [`leaning`](Self::leaning) by chance.
+    pub const HARMLESS_LEANING: f64 = MARKS.max_chance_leaning;
+
     /// Returns the entry of `fixes.ignore` that makes a model ignore this mark.
     pub fn to_ignore(&self) -> IgnoredMark {
         let mut places = Vec::new();
