@@ -1,64 +1,33 @@
 #![doc = include_str!("../README.md")]
-// Some of the lower layers serve only the inspector.
-#![cfg_attr(not(feature = "inspector"), allow(dead_code, unused_imports))]
 
-// Each group of modules uses only those above it.
-mod error;
-
-mod cache;
-mod files;
-mod numeric;
-
-mod context;
-mod output;
-
-mod model;
-
-mod config;
-
-mod dataset;
-
-mod evaluation;
-mod marks;
-
-mod audit;
+// Each module uses only those above it.
+mod summary;
 
 mod run;
 
-mod views;
+mod evaluation;
 
-#[cfg(feature = "inspector")]
-mod inspector;
-mod reproduce;
-#[cfg(feature = "inspector")]
-mod service;
-mod stages;
-#[cfg(feature = "inspector")]
-mod web;
-
-pub use audit::{Audit, ClassSurroundings, DoubtedLabel, Surroundings};
 pub use clip_embed::{Backend, Hub, Precision, Regions};
-pub use config::{Config, MarkBox, TaughtConcept};
-pub use context::{CacheUsage, Context, Event, Unit};
-pub use dataset::{CachedEncoder, EmbeddedPictures, Listing, Needs, SkippedImage, SubjectChoice};
-pub use error::{Error, Result, Unusable};
-pub use evaluation::{
-    AuditSummary, Baselines, ClassMetrics, ConceptAnchor, Coverage, Disagreement, Measures,
-    MethodScore, Metrics, Provenance, RecallCheck, Review, Versus, Warnings,
-};
-pub use files::{printable, shell_word};
-#[cfg(feature = "inspector")]
-pub use inspector::Inspector;
-pub use ip_omp::Rule;
-pub use marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
-pub use model::{
+pub use explain_base::files::{printable, shell_word};
+pub use explain_base::output::{Destination, OutputKind, check_output};
+pub use explain_base::{Error, Event, Result, Unit, Unusable};
+pub use explain_model::{
     Cautions, ClassProbability, ConceptContribution, ConceptKind, ConceptQuality, EncoderConfig,
-    Explanation, Model, PatternExamples,
+    Explanation, MarkBox, Model, PatternExamples, SubjectChoice, Task,
 };
-pub use output::{Destination, OutputKind, check_output};
-pub use reproduce::{RecoveryConfig, reproduce_accuracy, reproduce_recovery};
-pub use run::{Edits, Evaluation, Predictor, Relabel, Run, Targets, TrainingData, review, run};
+pub use explain_reproduce::{RecoveryConfig, reproduce_accuracy, reproduce_recovery};
+pub use explain_run::{
+    Audit, AuditSummary, Baselines, CacheUsage, CachedEncoder, ClassMetrics, ClassSurroundings,
+    ConceptAnchor, ConceptAnswers, Config, Context, Coverage, Disagreement, DoubtedLabel, Edits,
+    EmbeddedPictures, FoundMark, IgnoredMarkCheck, Listing, MarkSighting, Measures, MethodScore,
+    Metrics, Needs, Predictor, Provenance, RecallCheck, Relabel, Review, SkippedImage,
+    Surroundings, Targets, TaughtConcept, TrainingData, Versus, Warnings, check_codes, code_arrays,
+    fit, read_texts, review, save_codes, save_embeddings, save_regions, save_table, write_table,
+};
+pub use explain_web::{Figures, Preview, to_svg};
 #[cfg(feature = "inspector")]
-pub use service::{Service, ServiceOptions};
-pub use stages::{code_arrays, read_texts, save_embeddings, save_regions};
-pub use views::{Figures, Preview, check_codes, save_codes, save_table, write_table};
+pub use explain_web::{Inspector, Service, ServiceOptions};
+pub use ip_omp::Rule;
+
+pub use self::evaluation::Evaluation;
+pub use self::run::{Run, run};

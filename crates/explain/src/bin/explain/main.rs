@@ -1,87 +1,71 @@
 //! The `explain` command.
 
-mod arguments;
-mod audit;
-mod commands;
-mod evaluate;
-mod predict;
-mod progress;
-mod serve;
+// Each group of modules uses only those above it.
+mod failure;
+mod terminal;
 
+mod options;
+mod progress;
+
+mod commands;
+
+mod arguments;
+
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::Parser;
-use clip_embed::Error::CandlePrecision;
-use explain::{Context, Error};
+use explain::Context;
 
-use crate::arguments::{Arguments, Command, RunArguments};
-use crate::commands::Failure;
+use crate::arguments::{Arguments, Command};
+use crate::commands::run::RunArguments;
+use crate::failure::Failure;
+use crate::progress::ProgressDisplay;
 
-/// The optimiser makes dozens of large vectors a step. The system's allocator maps each one afresh.
+/// Training allocates dozens of large vectors in each step. The system's allocator asks the kernel
+/// for each one afresh, and this one reuses them.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     match execute(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(Failure::Output(cause)) if cause.kind() == std::io::ErrorKind::BrokenPipe => {
-            ExitCode::SUCCESS
-        }
+        // A reader such as `head` has seen enough, which is not a failure.
+        Err(Failure::Output(cause)) if cause.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(failure) => {
-            progress::say(&format!("error: {}", described(&failure)));
-            ExitCode::from(match failure {
-                Failure::Library(Error::Config(_) | Error::Encoder(CandlePrecision)) => 2,
-                _ => 1,
-            })
+            terminal::say(&format!("error: {}", failure.message()));
+            failure.exit_code()
         }
     }
 }
 
-/// Where options would settle it, it ends with this command and those options.
-fn described(failure: &Failure) -> String {
-    let Failure::Library(Error::Images(image_sets::Error::Unclear { path, problem, options })) =
-        failure
-    else {
-        return failure.to_string();
-    };
-    let (mut words, mut command) = (std::env::args_os().skip(1), String::from("explain"));
-    while let Some(word) = words.next() {
-        if word != "--exclude"
-            && word != "--set"
-            && options.split(' ').any(|option| option.starts_with("--") && word == option)
-        {
-            words.next();
-        } else {
-            command += &format!(" {}", explain::shell_word(word.as_ref()).replacen("./-", "-", 1));
-        }
+fn execute(arguments: Arguments) -> Result<(), Failure> {
+    if arguments.command.is_some() && arguments.run != RunArguments::default() {
+        return Err(Failure::usage("put the options after the command's name"));
     }
-    format!("{}: {problem}, as in: {command} {options}", path.display())
+
+    start_threads(arguments.threads)?;
+    let context = context(arguments.yes);
+
+    let command = arguments.command.unwrap_or(Command::Run(arguments.run));
+    command.execute(&context)
 }
 
-fn execute(Arguments { command, run, threads, yes }: Arguments) -> Result<(), Failure> {
-    if command.is_some() && run != RunArguments::default() {
-        return Err(Error::Config("put the options after the command's name".into()).into());
-    }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
-    let refuse =
-        |cause| Error::Config(format!("cannot start the threads: {cause}; lower --threads"));
-    pool.build_global().map_err(refuse)?;
-    let display = progress::Display::default();
-    let context = Context::from_variables(std::env::var_os)
+fn start_threads(count: Option<NonZeroUsize>) -> Result<(), Failure> {
+    // Rayon takes 0 to mean a thread for each core.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, usize::from));
+
+    pool.build_global().map_err(|cause| {
+        Failure::usage(format!("cannot start the threads: {cause}; lower --threads"))
+    })
+}
+
+/// Connects the library to the environment's variables and to the terminal.
+fn context(answers_yes: bool) -> Context {
+    let display = ProgressDisplay::default();
+
+    Context::from_variables(std::env::var_os)
         .on_event(move |event| display.show(event))
-        .on_question(move |question| yes || progress::ask(question));
-    match command.unwrap_or(Command::Run(run)) {
-        Command::Run(arguments) => commands::run(&arguments, &context),
-        Command::Predict(arguments) => predict::predict(arguments, &context),
-        Command::Audit(arguments) => audit::audit(&arguments, &context),
-        Command::Fix(arguments) => audit::fix(arguments, &context),
-        Command::Concepts(arguments) => commands::concepts(&arguments, &context),
-        Command::Cache { action } => commands::cache(action, &context),
-        Command::Evaluate(arguments) => evaluate::evaluate(&arguments, &context),
-        Command::Serve(arguments) => serve::serve(arguments, &context),
-        Command::Completions { shell } => commands::completions(shell),
-        Command::Embed(arguments) => commands::embed(&arguments, &context),
-        Command::Reproduce(experiment) => commands::reproduce(&experiment, &context),
-        Command::Code(arguments) => commands::code(&arguments, &context),
-    }
+        .on_question(move |question| answers_yes || terminal::ask(question))
 }

@@ -1,0 +1,125 @@
+//! The summary of a run that trained a model.
+
+use explain_base::numbers::percent;
+use explain_model::{ConceptQuality, Explanation};
+use explain_run::{Metrics, Run};
+use explain_web::{contenders, verdict};
+
+use super::layout::{self, NOT_MEASURED, Section, Table, percent_or_dash};
+
+/// The most taught concepts that are listed. The report lists them all.
+const MAX_LISTED_CONCEPTS: usize = 20;
+
+/// Gives the accuracy beside the baselines', says how far to trust it, and shows one explanation.
+pub(super) fn summary(run: &Run) -> String {
+    let metrics = &run.metrics;
+
+    let mut opening = vec![format!("{}.", run.description)];
+    opening.extend(verdict::near(metrics));
+
+    let mut accuracy = verdict::trust(metrics);
+    accuracy.push(verdict::balanced(metrics));
+
+    let mut text = layout::join(&[
+        opening,
+        comparison(run),
+        accuracy,
+        about_explanations(run),
+        taught_concepts(&metrics.measures.concept_quality),
+        changes_to_the_data(run),
+    ]);
+
+    if let Some(why) = example(run) {
+        text += &format!("\n\nThis is why the model gave its answer for one test picture:\n{why}");
+    }
+    text
+}
+
+/// The table of the model and its baselines.
+fn comparison(run: &Run) -> Section {
+    let rows = contenders(run);
+    let mut table = Table::new("classifier", rows.iter().map(|row| row.name.clone()));
+
+    if run.model.task().is_multi_label() {
+        let figures = rows.iter().map(|row| percent_or_dash(row.mean_average_precision));
+        table.add_column("mean average precision", figures);
+        table.add_column("every label right", rows.iter().map(|row| percent(row.accuracy)));
+    } else {
+        table.add_column("accuracy", rows.iter().map(|row| percent(row.accuracy)));
+    }
+
+    let has_concept_precision = rows.iter().any(|row| row.precision.is_some());
+    if has_concept_precision {
+        let figures = rows.iter().map(|row| percent_or_dash(row.precision));
+        table.add_column("concept precision", figures);
+    }
+
+    let mut lines = table.lines();
+    lines.push(String::new());
+    lines.push("The other rows are baselines to compare with. The report describes each.".into());
+    if has_concept_precision {
+        lines.push(
+            "Concept precision is the share of the explanations' words that are listed for the \
+             true class."
+                .into(),
+        );
+    }
+    lines
+}
+
+/// Says what the model looks at, and what its explanations are made of.
+fn about_explanations(run: &Run) -> Section {
+    let metrics = &run.metrics;
+    let mean_concepts = metrics.measures.mean_concepts;
+
+    let mut lines = Vec::from_iter(verdict::subject(metrics));
+    lines.push(format!("An explanation has {mean_concepts:.1} concepts on average."));
+    lines.push(verdict::words(metrics));
+    lines
+}
+
+/// The table of how well each concept that the user taught is recognised.
+fn taught_concepts(all: &[ConceptQuality]) -> Section {
+    if all.is_empty() {
+        return Section::new();
+    }
+
+    let listed = &all[..all.len().min(MAX_LISTED_CONCEPTS)];
+    let mut table = Table::new("taught concept", listed.iter().map(name_and_use));
+    table.add_column("AUROC", listed.iter().map(auroc));
+    table.add_column("precision", listed.iter().map(|it| percent_or_dash(it.precision)));
+    table.add_column("recall", listed.iter().map(|it| percent_or_dash(it.recall)));
+
+    let mut lines = table.lines();
+    if listed.len() < all.len() {
+        lines.push(format!("  The report lists all {} taught concepts.", all.len()));
+    }
+    lines
+}
+
+fn name_and_use(concept: &ConceptQuality) -> String {
+    if concept.used { concept.text.clone() } else { format!("{} (not used)", concept.text) }
+}
+
+fn auroc(concept: &ConceptQuality) -> String {
+    concept.auroc.map_or(NOT_MEASURED.into(), |area| format!("{area:.2}"))
+}
+
+/// Lists the user's fixes, and counts the pictures that could not be read.
+fn changes_to_the_data(run: &Run) -> Section {
+    let mut lines: Section = run.fixes().iter().map(|fix| format!("Fix: {fix}")).collect();
+    lines.extend(skipped(&run.metrics));
+    lines
+}
+
+fn skipped(metrics: &Metrics) -> Option<String> {
+    let count = metrics.warnings.skipped.len();
+    (count > 0).then(|| format!("Skipped as unreadable: {count}. metrics.json lists those files."))
+}
+
+/// Picks the explanation to show, which is the first right answer that names a class or a label.
+fn example(run: &Run) -> Option<&Explanation> {
+    let typical = run.trials.answers().find(|answer| answer.is_right() && !answer.is_plain_no());
+    let answer = typical.or_else(|| run.trials.answers().next())?;
+    Some(answer.why)
+}
