@@ -69,14 +69,16 @@ fn recall_check(check: &RecallCheck) -> String {
     let RecallCheck { class, min_recall, .. } = check;
 
     let cost = format!(
-        "For a recall of {min_recall} of {class}, {} of all the pictures are marked for review.",
+        "--min-recall {class}={min_recall} marks {} of all the pictures for review.",
         percent(check.marked)
     );
     let result = match check.caught.map(percent) {
         Some(caught) => {
-            format!("Of the pictures of {class}, {caught} are predicted as {class} or marked.")
+            format!(
+                "Of the “{class}” pictures, {caught} are predicted as that class or are marked."
+            )
         }
-        None => format!("There is no picture of {class} to measure the recall on."),
+        None => format!("There is no “{class}” picture to measure the recall on."),
     };
     format!("{cost} {result}")
 }

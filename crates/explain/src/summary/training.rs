@@ -10,6 +10,10 @@ use super::layout::{self, NOT_MEASURED, Section, Table, percent_or_dash};
 /// The most taught concepts that are listed. The report lists them all.
 const MAX_LISTED_CONCEPTS: usize = 20;
 
+/// What stands above the explanation that ends the summary.
+const EXAMPLE_CAPTION: &str = "Here is the explanation of one test picture. Each bar is a \
+                               concept's contribution to the prediction.";
+
 /// Gives the accuracy beside the baselines', says how far to trust it, and shows one explanation.
 pub(super) fn summary(run: &Run) -> String {
     let metrics = &run.metrics;
@@ -30,7 +34,7 @@ pub(super) fn summary(run: &Run) -> String {
     ]);
 
     if let Some(why) = example(run) {
-        text += &format!("\n\nThis is why the model gave its answer for one test picture:\n{why}");
+        text += &format!("\n\n{EXAMPLE_CAPTION}\n{why}");
     }
     text
 }
@@ -56,11 +60,11 @@ fn comparison(run: &Run) -> Section {
 
     let mut lines = table.lines();
     lines.push(String::new());
-    lines.push("The other rows are baselines to compare with. The report describes each.".into());
+    lines.push("Each row after the first is a baseline, which the report describes.".into());
     if has_concept_precision {
         lines.push(
-            "Concept precision is the share of the explanations' words that are listed for the \
-             true class."
+            "Concept precision is the share of the explanations' words that your list expects in \
+             the picture's true class."
                 .into(),
         );
     }

@@ -52,7 +52,8 @@ pub enum Command {
     /// Classify new pictures with a trained model, and explain each prediction
     ///
     /// An explanation has a bar for each concept, which shows how much that concept speaks
-    /// for the predicted class or against it. The bars add up to the class's logit.
+    /// for the predicted class or against it. With the class's bias, the bars add up to the
+    /// logit, which is the score from which the class's probability is computed.
     #[command(verbatim_doc_comment)]
     Predict(predict::PredictArguments),
 

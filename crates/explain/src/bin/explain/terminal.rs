@@ -37,6 +37,11 @@ pub fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy())
 }
 
+/// Writes the number of rows in a table or an array, as in "1 row" or "2 rows".
+pub fn row_count(count: usize) -> String {
+    if count == 1 { "1 row".into() } else { format!("{count} rows") }
+}
+
 /// Says what was written to `output`.
 pub fn announce_output(output: &Path, contents: &str) -> Result<(), Failure> {
     let line = format!("{}: {contents}", shown(output));

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use crate::failure::Failure;
 use crate::options::heading::{INPUT, OUTPUT};
 use crate::options::pictures_at;
-use crate::terminal::{announce_output, say};
+use crate::terminal::{announce_output, row_count, say};
 
 const ENCODER: &str = "Encoder";
 const DEEP_PICTURES: &str = "Pictures of more than 8 bits";
@@ -51,7 +51,7 @@ pub struct EmbedArguments {
     #[arg(value_parser = by_config_name::<Precision>)]
     precision: Precision,
 
-    /// What runs the encoder: auto, or candle for candle-transformers
+    /// What runs the encoder: auto, or the library candle
     #[arg(long, default_value = "auto", value_name = "B", help_heading = ENCODER)]
     #[arg(value_parser = by_config_name::<Backend>)]
     backend: Backend,
@@ -91,7 +91,9 @@ pub fn embed(arguments: &EmbedArguments, context: &Context) -> Result<(), Failur
     };
 
     explain::save_embeddings(rows.view(), &arguments.out)?;
-    announce_output(&arguments.out, &format!("{} rows of {} values", rows.nrows(), rows.ncols()))
+
+    let contents = format!("{} of {} values", row_count(rows.nrows()), rows.ncols());
+    announce_output(&arguments.out, &contents)
 }
 
 impl EmbedArguments {

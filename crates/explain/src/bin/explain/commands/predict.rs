@@ -12,7 +12,7 @@ use image_sets::Picture;
 use crate::failure::Failure;
 use crate::options::heading::{CAUTION, INPUT, OUTPUT};
 use crate::options::{ModelEncoder, pictures_at};
-use crate::terminal::{announce_output, say};
+use crate::terminal::{announce_output, row_count, say};
 
 /// The arguments of `explain predict`.
 #[derive(Args)]
@@ -162,7 +162,7 @@ impl PredictArguments {
 
     /// Saves the tables of `--codes` and `--csv`.
     fn save_tables(&self, model: &Model, explanations: &[Explanation]) -> Result<(), Failure> {
-        let contents = format!("{} rows", explanations.len());
+        let contents = row_count(explanations.len());
 
         if let Some(file) = &self.codes {
             explain::save_codes(model, explanations, file)?;

@@ -27,7 +27,7 @@ pub enum Experiment {
 /// The arguments of `explain reproduce recovery`.
 #[derive(Args)]
 pub struct RecoveryArguments {
-    /// The grid of problems, laid out as in configs/recovery.toml [default: the paper's]
+    /// The problems to simulate, as in configs/recovery.toml [default: the paper's]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -35,7 +35,7 @@ pub struct RecoveryArguments {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
-    /// Run at most 25 trials at each point of the grid
+    /// Run at most 25 trials of each problem
     #[arg(long)]
     quick: bool,
 
