@@ -5,10 +5,10 @@ import os
 import numpy as np
 import pytest
 from PIL import Image
-from run_files import Run
+from run_files import Run, seen_options
 
 from support.browser import admit, chromium, inspector
-from support.common import ROOT, TINY_ENCODER, explain, sample_concepts, sample_split, save_images
+from support.common import TINY_ENCODER, explain, sample_concepts, sample_split, save_images
 
 # The names hold markup and quotes, so that a page which fails to escape them fails its test.
 CLASSES = ["<img src=x onerror=alert(1)>", "=bird & 'co'", 'cat "tom"']
@@ -97,14 +97,8 @@ def small_run(run, tmp_path):
     """
     home = tmp_path / "my work"
     write_tinted_noise(home / "set")
-    (home / "concepts.txt").write_text(
-        "a bottle cap\nfur\na long ridge of jagged snowy peaks\nglass\nwheels\nsand"
-    )
 
-    calibration = ROOT / "crates/explain/tests/frozen/v2/calibration.safetensors"
-    settings = [f"--set=seen.calibration={calibration}", "--set=seen.threshold=0.1"]
-    data = ["--images", home / "set", "--concepts", home / "concepts.txt"]
-    explain(*data, "--encoder", TINY_ENCODER, *settings, "--out", home / "run")
+    explain("--images", home / "set", *seen_options(home), "--out", home / "run")
     return Run(home / "run")
 
 

@@ -1,11 +1,21 @@
-"""Reads a run's files, from which the tests compute what a page should show."""
+"""Sets runs up, and reads their files, from which the tests compute what a page should show."""
 
 import json
 import tomllib
 
 from safetensors import safe_open
 
-from support.common import read_explanations, read_metrics
+from support.common import ROOT, TINY_ENCODER, read_explanations, read_metrics
+
+
+def seen_options(home):
+    """Write six words to `concepts.txt`, and return the options of a `seen` run that uses them."""
+    words = ["a bottle cap", "fur", "a long ridge of jagged snowy peaks", "glass", "wheels", "sand"]
+    (home / "concepts.txt").write_text("\n".join(words))
+
+    calibration = ROOT / "crates/explain/tests/frozen/v2/calibration.safetensors"
+    settings = [f"--set=seen.calibration={calibration}", "--set=seen.threshold=0.1"]
+    return ["--concepts", home / "concepts.txt", "--encoder", TINY_ENCODER, *settings]
 
 
 class Run:

@@ -1,7 +1,7 @@
 //! Finds the picture that a request names, and applies the user's what-if changes to it.
 //!
-//! The request's `box` and `cover` change the picture, which must then be embedded again. Its `step`
-//! and `set` change only the concepts of one answer.
+//! The request's `box` and `cover` change the picture, which must then be embedded again. Its
+//! `step` and `set` change only the concepts of one answer.
 
 use std::sync::Arc;
 
@@ -67,7 +67,7 @@ impl<'a> Asked<'a> {
         &self.case.why.answers()[self.head]
     }
 
-    /// Returns the answer as it was at the request's `step`, with the coefficients that `set` gives.
+    /// Returns the answer as it was at the request's `step`, with the coefficients of its `set`.
     pub(super) fn edited_answer(&self, request: &Request) -> Reply<Explanation> {
         let answer = self.answer();
         let full_code = answer.code();
