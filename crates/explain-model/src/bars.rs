@@ -31,7 +31,7 @@ impl fmt::Display for Explanation {
         let mut lines = vec![headline(self)];
         lines.extend(remarks(self).into_iter().map(|remark| format!("  {remark}")));
         lines.extend(bars(self));
-        lines.push(format!("  {:>7} in all: the logit", signed(self.logit.into(), 2)));
+        lines.push(format!("  {:>7} total (the logit)", signed(self.logit.into(), 2)));
         out.write_str(&printable_lines(&lines))
     }
 }
@@ -54,16 +54,17 @@ fn remarks(why: &Explanation) -> Vec<String> {
     if why.edges != WHOLE {
         let [left, top, right, bottom] = why.edges.map(|edge| 100.0 * edge);
         remarks.push(format!(
-            "It looked from {left:.0} to {right:.0}% across, and from {top:.0} to {bottom:.0}% \
-             down."
+            "The picture was cropped to {left:.0}–{right:.0}% of its width and \
+             {top:.0}–{bottom:.0}% of its height."
         ));
     }
     if why.unfamiliar == Some(true) {
         remarks.push(match &why.unfamiliar_because {
             Some(reason) => format!(
-                "It is unlike all the training images: {reason}. Its probability is untested."
+                "The picture is unlike all the training images: {reason}. Its probability is \
+                 untested."
             ),
-            None => "It is unlike all the training images, so this means little.".into(),
+            None => "The picture is unlike all the training images, so expect errors.".into(),
         });
     }
     if why.review == Some(true) {

@@ -12,16 +12,16 @@ use crate::model::Model;
 #[derive(Debug, Clone, Default)]
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 pub struct Cautions {
-    /// Mark unsure pictures for review, so that at most this share of the others is wrong
+    /// Mark unsure pictures for review, to keep the others' error rate below RATE
     #[cfg_attr(feature = "clap", arg(long, value_name = "RATE"))]
     pub max_error: Option<f64>,
-    /// Mark pictures that might be CLASS, so that at least the share R of it is predicted or marked
+    /// Mark pictures for review, so that the recall of CLASS is at least R
     #[cfg_attr(feature = "clap", arg(long, value_name = "CLASS=R", value_parser = class_and_share))]
     pub min_recall: Vec<(String, f64)>,
     /// The share of ordinary pictures to flag as unfamiliar [default: 0.01]
     #[cfg_attr(feature = "clap", arg(long, value_name = "RATE"))]
     pub false_alarms: Option<f64>,
-    /// Give every class's probability, and not only the five likeliest
+    /// Give the probability of every class, and not only the top five
     #[cfg_attr(feature = "clap", arg(long))]
     pub all_classes: bool,
 }

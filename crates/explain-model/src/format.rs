@@ -60,8 +60,8 @@ impl ModelFile {
         let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
 
         // A checksum that is present is always checked, since the version may be what is damaged.
-        let needs_checksum =
-            version >= FIRST_VERSION_WITH_CHECKSUM || tensors.tensor(CHECKSUM).is_ok();
+        let needs_checksum = (FIRST_VERSION_WITH_CHECKSUM..=VERSION).contains(&version)
+            || tensors.tensor(CHECKSUM).is_ok();
         if needs_checksum && !ends_with_checksum(bytes) {
             return Err(damaged("its checksum is wrong"));
         }

@@ -135,7 +135,7 @@ impl Curve {
         let recipe = self.recipe(split)?;
 
         // Only a method that looks at regions would crop the pictures in a run of its own.
-        let [train, test] = [split.train(), &split.test].map(|examples| {
+        let [train, test] = [&split.train(), &split.test].map(|examples| {
             if self.method.needs_regions { examples.clone() } else { examples.whole() }
         });
 

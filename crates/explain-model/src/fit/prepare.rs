@@ -1,10 +1,11 @@
 //! The first stage of a fit. It learns the preprocessing, and applies that and the user's fixes to
 //! the training pictures.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use concept_dict::ConceptDictionary;
 use explain_base::{Progress, Result, Unusable};
+use explain_numeric::{Splitter, near_groups};
 
 use super::lessons::{check_lessons, embed_lesson};
 use super::subject_choice::{SubjectChoice, small_side};
@@ -40,6 +41,7 @@ pub(super) struct Stage {
     pub examples: Examples,
     pub views: Views,
     pub strata: Vec<usize>,
+    joined_groups: OnceLock<Vec<usize>>,
 }
 
 /// Does all that a fit does before it chooses its words. An audit uses this to see the training
@@ -109,7 +111,16 @@ fn fit_focus(train: &Examples, recipe: &Recipe) -> Result<(Option<Focus>, Views)
 
 impl Stage {
     fn new(examples: Examples, views: Views) -> Self {
-        Self { strata: examples.truth.strata(), examples, views }
+        Self { strata: examples.truth.strata(), examples, views, joined_groups: OnceLock::new() }
+    }
+
+    /// The groups that validation keeps whole. Near-duplicates join the declared groups, since they
+    /// would flatter every probability and promise.
+    pub fn joined_groups(&self) -> &[usize] {
+        self.joined_groups.get_or_init(|| {
+            let declared = Splitter { labels: &self.strata, groups: &self.examples.groups };
+            near_groups(self.examples.signals.whole().embeddings.view(), declared)
+        })
     }
 
     /// The training set that has these pictures, and is otherwise like `other`.
@@ -137,9 +148,15 @@ impl Prepared {
         &self.fixed.views
     }
 
+    /// The examples of a model to compare with. They are the prepared ones, with near-duplicates
+    /// grouped already, so that each comparison need not search for those again.
+    pub fn comparison_examples(&self) -> Examples {
+        Examples { groups: self.fixed.joined_groups().to_vec(), ..self.examples().clone() }
+    }
+
     /// The recipe of a model to compare with, which is fitted to the prepared
-    /// [`examples`](Self::examples) with exactly these words. It does not repeat the steps that
-    /// those pictures have been through. Progress reports call it `name`.
+    /// [examples](Self::comparison_examples) with exactly these words. It does not repeat the steps
+    /// that those pictures have been through. Progress reports call it `name`.
     pub fn comparison(
         &self,
         recipe: &Recipe,

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use concept_dict::ConceptDictionary;
 use explain_base::{Progress, Result};
-use explain_numeric::{Splitter, near_groups};
 
 use super::clock::Clock;
 use super::heads::{FittedHeads, fit_heads};
@@ -99,24 +98,19 @@ fn with_training_set<T>(
     work: impl FnOnce(&TrainingSet) -> Result<T>,
 ) -> Result<T> {
     let groups = groups_to_hold_out(&prepared.fixed, &recipe.purpose);
-    let training = TrainingSet { groups: &groups, ..prepared.training_set(recipe, progress) };
+    let training = TrainingSet { groups, ..prepared.training_set(recipe, progress) };
     let Some(unfixed) = &prepared.unfixed else { return work(&training) };
 
     let groups = groups_to_hold_out(unfixed, &recipe.purpose);
-    let unfixed = TrainingSet { groups: &groups, ..unfixed.in_place_of(training) };
+    let unfixed = TrainingSet { groups, ..unfixed.in_place_of(training) };
     work(&TrainingSet { unfixed: Some(&unfixed), ..training })
 }
 
-/// The groups that validation keeps whole. Near-duplicates join the declared groups, since they
-/// would flatter every probability and promise. A comparison reports none of those.
-fn groups_to_hold_out(stage: &Stage, purpose: &Purpose) -> Vec<usize> {
-    let examples = &stage.examples;
+/// The groups that validation keeps whole. A comparison's examples have been grouped already.
+fn groups_to_hold_out<'a>(stage: &'a Stage, purpose: &Purpose) -> &'a [usize] {
     match purpose {
-        Purpose::Comparison(_) => examples.groups.clone(),
-        Purpose::Prediction => {
-            let declared = Splitter { labels: &stage.strata, groups: &examples.groups };
-            near_groups(examples.signals.whole().embeddings.view(), declared)
-        }
+        Purpose::Prediction => stage.joined_groups(),
+        Purpose::Comparison(_) => &stage.examples.groups,
     }
 }
 

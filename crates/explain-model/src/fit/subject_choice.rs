@@ -99,7 +99,7 @@ impl SubjectChoice {
         }
         // Labels are usually of different things in one picture, which no single crop would hold.
         if train.truth.task().is_multi_label() {
-            let reason = "Each label is judged by the regions that look like it.".into();
+            let reason = "For each label, the model looks mostly at the regions of the picture that resemble that label.".into();
             return Ok(Self { reason, ..Self::default() });
         }
         if small_side(&train.pictures).is_some() {

@@ -34,7 +34,7 @@ pub fn choose_words(
         return Err(Unusable::NoConceptMatches.into());
     }
     progress.note(&format!(
-        "picked the {} concepts that the training images show, of the general vocabulary's \
+        "picked the {} concepts that the training pictures show, from a general vocabulary of \
          {word_count}",
         picked.len()
     ));

@@ -3,7 +3,6 @@
 //! Configs are stored in runs and hashed, so the names and the order of their fields are part of
 //! the run folder's format.
 
-use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -18,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::chosen::Chosen;
 use super::concepts::ConceptsConfig;
 use super::data::DataConfig;
-use super::saved_run::SavedRun;
+use super::saved_run::{RecordedSplit, SavedRun};
 
 /// Everything that decides a run. Each field is a key or a section of the TOML file.
 ///
@@ -100,20 +99,14 @@ impl Config {
         digest((self.seed, train_limit, test_limit, group, group_pattern, folds))
     }
 
-    /// Returns the names of the test pictures of the run that this config is from, so that a repeat
-    /// tests on the same ones.
-    ///
-    /// `pictures` is the number of pictures that the data has now. There is no answer if that
-    /// number has changed, or if a setting has that decides the split.
-    pub fn recorded_split(&self, pictures: usize) -> Option<HashSet<String>> {
+    /// Returns which pictures the saved run that this config is from used, and for what. There is
+    /// no answer if a setting that decides the split has changed since.
+    pub fn recorded_split(&self) -> Option<RecordedSplit> {
         let run = self.source.run.as_ref()?;
         if run.split_settings != Some(self.split_settings()) {
             return None;
         }
-
-        // The run did not count the pictures that its fixes left out.
-        let fewest = pictures.saturating_sub(self.fixes.leave_out.len());
-        run.test_pictures(fewest..=pictures)
+        run.split(&self.fixes.leave_out)
     }
 
     /// Writes the config as TOML. A password in the concept list's address is left out, because a

@@ -20,4 +20,6 @@ pub use self::concepts::{ConceptsConfig, ListCopy, TaughtConcept};
 pub use self::data::{DataConfig, DataKind};
 pub use self::keys::Config;
 pub use self::parsing::{parse_toml, read_toml};
-pub use self::saved_run::{CONFIG_FILE, EXPLANATIONS_FILE, LIST_COPY_FILE, METRICS_FILE, SavedRun};
+pub use self::saved_run::{
+    CONFIG_FILE, EXPLANATIONS_FILE, LIST_COPY_FILE, METRICS_FILE, SavedRun, TRAINING_FILE,
+};

@@ -1,13 +1,13 @@
 //! What a config learns from the run folder that it lies in: whether the run has been moved, and
 //! which pictures it tested on.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::BufReader;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 /// The file in a run's folder that holds its config.
 pub const CONFIG_FILE: &str = "config.toml";
@@ -15,6 +15,8 @@ pub const CONFIG_FILE: &str = "config.toml";
 pub const METRICS_FILE: &str = "metrics.json";
 /// The file in a run's folder that holds a line for each test picture.
 pub const EXPLANATIONS_FILE: &str = "explanations.jsonl";
+/// The file in a run's folder that holds each training picture's name, classes and box.
+pub const TRAINING_FILE: &str = "training.json";
 /// The file that holds the copy of the concept list, for a run that left its config as it was.
 pub const LIST_COPY_FILE: &str = "explain-list.toml";
 
@@ -35,10 +37,49 @@ pub struct SavedRun {
     test_images: usize,
 }
 
-/// The one field that is needed from a line of `explanations.jsonl`.
+/// The fields that are needed from a line of `explanations.jsonl`.
 #[derive(Deserialize)]
 struct TestPicture {
     image: String,
+    fold: Option<usize>,
+}
+
+/// Which pictures a saved run used, and for what. They go by the names that they have today.
+pub struct RecordedSplit {
+    /// The test pictures, each with its fold if the run was a cross-validation.
+    pub tested: HashMap<String, Option<usize>>,
+    /// The training pictures. Runs of the first two releases did not record them.
+    pub trained: Option<HashSet<String>>,
+    /// The pictures that its fixes left out.
+    pub left_out: Vec<String>,
+    train_count: usize,
+}
+
+impl RecordedSplit {
+    /// The rows of the test pictures among `names`, if the run had one split of as many pictures.
+    pub fn test_rows(&self, names: &[String]) -> Option<Vec<usize>> {
+        let has_folds = self.tested.values().any(Option::is_some);
+        if has_folds || !self.had(names.len().checked_sub(self.tested.len())?) {
+            return None;
+        }
+
+        let mut missing: HashSet<_> = self.tested.keys().collect();
+        let rows = (0..names.len()).filter(|&row| missing.remove(&names[row])).collect();
+        missing.is_empty().then_some(rows)
+    }
+
+    /// The fold of each of `names`, if the run was a cross-validation of as many pictures.
+    pub fn folds_of(&self, names: &[String]) -> Option<Vec<Option<usize>>> {
+        let folds =
+            Vec::from_iter(names.iter().map(|name| self.tested.get(name).copied().flatten()));
+        let has_every_test = folds.iter().flatten().count() == self.tested.len();
+        (has_every_test && self.had(names.len())).then_some(folds)
+    }
+
+    /// Whether the run had this many training pictures. It did not count those that it left out.
+    fn had(&self, count: usize) -> bool {
+        (count.saturating_sub(self.left_out.len())..=count).contains(&self.train_count)
+    }
 }
 
 impl SavedRun {
@@ -93,21 +134,35 @@ impl SavedRun {
         *name = self.follow(Path::new(name)).display().to_string();
     }
 
-    /// Returns today's names of the test pictures, if the run's total of pictures is within `total`
-    /// and every name can be read.
-    pub(super) fn test_pictures(&self, total: RangeInclusive<usize>) -> Option<HashSet<String>> {
-        if !total.contains(&self.train_images.saturating_add(self.test_images)) {
-            return None;
-        }
-
+    /// Reads which pictures the run used, unless its test pictures cannot all be read.
+    pub(super) fn split(&self, left_out: &[String]) -> Option<RecordedSplit> {
         let file = File::open(self.folder.join(EXPLANATIONS_FILE)).ok()?;
         let lines = serde_json::Deserializer::from_reader(BufReader::new(file));
 
-        let mut names = HashSet::new();
+        let mut tested = HashMap::new();
         for mut picture in lines.into_iter::<TestPicture>().map_while(Result::ok) {
             self.rename(&mut picture.image);
-            names.insert(picture.image);
+            tested.insert(picture.image, picture.fold);
         }
-        (names.len() == self.test_images).then_some(names)
+        if tested.len() != self.test_images {
+            return None;
+        }
+
+        let trained = self.training_pictures();
+        let left_out = left_out.to_vec();
+        Some(RecordedSplit { tested, trained, left_out, train_count: self.train_images })
+    }
+
+    fn training_pictures(&self) -> Option<HashSet<String>> {
+        let file = File::open(self.folder.join(TRAINING_FILE)).ok()?;
+        let entries: Vec<(String, IgnoredAny, IgnoredAny)> =
+            serde_json::from_reader(BufReader::new(file)).ok()?;
+
+        let mut names = HashSet::new();
+        for (mut name, _, _) in entries {
+            self.rename(&mut name);
+            names.insert(name);
+        }
+        Some(names)
     }
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::cached_encoder::CachedEncoder;
 use super::copies::find_copies;
-use super::folds::{dealt, rows_by_fold};
+use super::folds::{asked_folds, rows_by_fold};
 use super::groups::{Grouping, numbered};
 use super::listing::Listing;
 use super::picture_embedding::Needs;
@@ -146,27 +146,21 @@ impl Listing {
             let test_rows = readable.iter().positions(|&row| row >= first_test).collect();
             return Division::Split(Fold::holding(test_rows, all.len()));
         }
-        if let Some(test_rows) = self.recorded_test_rows(all) {
+        if let Some(recorded) = self.config.recorded_split()
+            && let Some(test_rows) = recorded.test_rows(&all.names)
+        {
             return Division::Split(Fold::holding(test_rows, all.len()));
         }
         if let Some(folds) = &self.folds {
             return Division::Folds(rows_by_fold(select(folds, readable).into_iter().enumerate()));
         }
         if let Some(count) = self.config.data.folds {
-            return Division::Folds(dealt(all, count, self.config.seed));
+            return Division::Folds(asked_folds(all, count, &self.config));
         }
 
         let unreadable_count = self.pictures.len() - readable.len();
         let total = self.listed_count - unreadable_count;
         Division::Split(self.draw_test_split(&all.truth.strata(), &all.groups, total))
-    }
-
-    /// The test pictures of the run that saved this config, if they are all still there. A run thus
-    /// keeps its split, whichever release drew it.
-    fn recorded_test_rows(&self, all: &Examples) -> Option<Vec<usize>> {
-        let mut missing = self.config.recorded_split(all.len())?;
-        let rows = (0..all.len()).filter(|&row| missing.remove(&all.names[row])).collect();
-        missing.is_empty().then_some(rows)
     }
 
     fn describe(&self, train: usize, test: usize) -> String {

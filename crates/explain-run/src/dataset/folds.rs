@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::groups::{Columns, column};
 use super::splits::Dataset;
+use crate::config::Config;
 
 /// A column that names more folds than this is not taken for one of folds.
 const MAX_FOLDS: usize = 100;
@@ -52,6 +53,18 @@ pub(super) fn rows_by_fold(folds: impl IntoIterator<Item = (usize, usize)>) -> V
 pub(crate) fn dealt(all: &Examples, count: usize, seed: u64) -> Vec<Vec<usize>> {
     let splitter = Splitter { labels: &all.truth.strata(), groups: &all.groups };
     splitter.deal(count, &mut rng(seed, "folds"))
+}
+
+/// The rows of each of `count` folds. A saved run that is being repeated keeps the folds that it
+/// had.
+pub(super) fn asked_folds(all: &Examples, count: usize, config: &Config) -> Vec<Vec<usize>> {
+    if let Some(recorded) = config.recorded_split()
+        && let Some(folds) = recorded.folds_of(&all.names)
+    {
+        let held_out = folds.into_iter().enumerate().filter_map(|(row, fold)| Some((row, fold?)));
+        return rows_by_fold(held_out);
+    }
+    dealt(all, count, config.seed)
 }
 
 impl Dataset {

@@ -12,7 +12,7 @@ use ndarray::Array2;
 
 use super::classes::Classes;
 use super::concept_columns::of_columns;
-use super::folds::{dealt, numbered_folds, rows_by_fold};
+use super::folds::{asked_folds, numbered_folds, rows_by_fold};
 use super::groups::{Columns, Grouping, numbered};
 use super::listing::{limited, with_tones};
 use super::regions::open_regions;
@@ -97,7 +97,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
 fn with_folds(dataset: Dataset, names: Option<Vec<String>>, config: &Config) -> Result<Dataset> {
     if let Some(count) = config.data.folds {
         let all = dataset.pooled();
-        let folds = dealt(&all, count, config.seed);
+        let folds = asked_folds(&all, count, config);
         return dataset.folded(all, &folds);
     }
     let Some(names) = names else { return Ok(dataset) };

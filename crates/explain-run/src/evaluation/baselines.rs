@@ -149,8 +149,8 @@ impl Tallies {
         self.zero_shot.take_if(|tally| !split.add_zero_shot(tally));
 
         let mut rng = rng(inputs.recipe.settings.seed, "baselines");
-        let rows = stratified(&split.train().truth.strata(), MAX_BASELINE_IMAGES, &mut rng);
-        let train = split.train().subset(&rows);
+        let train = split.train();
+        let train = train.subset(&stratified(&train.truth.strata(), MAX_BASELINE_IMAGES, &mut rng));
         let add_to = |tally: &mut Tally, recipe: Recipe| -> Result<()> {
             let model = fit(&train, &recipe, context)?.model;
             let trials = ComparisonSplit::trials(model, &split.test, Detail::Bare, context)?;

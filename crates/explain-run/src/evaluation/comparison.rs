@@ -72,8 +72,8 @@ impl ComparisonSplit {
     }
 
     /// The training pictures.
-    pub fn train(&self) -> &Examples {
-        self.prepared.examples()
+    pub fn train(&self) -> Examples {
+        self.prepared.comparison_examples()
     }
 
     /// The recipe for fitting a method to [`train`](Self::train), with the run's words and taught
@@ -110,7 +110,7 @@ impl ComparisonSplit {
         // With several heads, each probe's progress would flood the user.
         let context = if task.heads().len() > 1 { &context.silent() } else { context };
 
-        let probe = |head| probe_logits(self.train(), &self.test, head, seed, context);
+        let probe = |head| probe_logits(self.prepared.examples(), &self.test, head, seed, context);
         let logits_by_head: Vec<_> = task.heads().map(probe).collect::<Result<_>>()?;
         self.add_logits(tally, &logits_by_head);
         Ok(())

@@ -51,8 +51,8 @@ pub(crate) fn of_dataset(dataset: &Dataset) -> Vec<String> {
 
     let tested = dataset.test.names.iter().zip(dataset.leaks());
     let leaked = naming_some(
-        "some test images are also training images, or near-copies of them, or of a group that is \
-         trained on; remove them from one side:",
+        "some test images are also training images, or are near-copies of them, or share a group \
+         with them; keep each picture and each group in only one split:",
         tested.filter(|(_, is_leaked)| *is_leaked).map(|(name, _)| name.clone()),
     );
 

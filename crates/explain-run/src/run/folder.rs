@@ -7,7 +7,7 @@ use explain_base::{Error, Result};
 use explain_model::{EXAMPLES_FILE, MODEL_FILE, Model};
 use serde::de::DeserializeOwned;
 
-use crate::config::{EXPLANATIONS_FILE, METRICS_FILE};
+use crate::config::{EXPLANATIONS_FILE, METRICS_FILE, TRAINING_FILE};
 use crate::evaluation::Metrics;
 
 /// The version of the folder's format, which `metrics.json` records. Earlier formats record none.
@@ -19,8 +19,6 @@ pub const REPORT_FILE: &str = "report.html";
 pub(super) const DECISIONS_FILE: &str = "decisions.jsonl";
 /// In a cross-validation, this has each fold's model.
 pub(super) const FOLDS_FILE: &str = "folds.json";
-/// This has each training picture's name, classes and box.
-pub(super) const TRAINING_FILE: &str = "training.json";
 
 /// The files that must be as the run wrote them. The config is not among them, since a user may
 /// edit it. Nor is the report, which only people read.

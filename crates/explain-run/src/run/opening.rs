@@ -12,13 +12,12 @@ use image_sets::Picture;
 use itertools::Itertools;
 
 use super::folder::{
-    DECISIONS_FILE, FOLDS_FILE, RESULT_FILES, TRAINING_FILE, answers_file, damaged, read_json,
-    read_metrics,
+    DECISIONS_FILE, FOLDS_FILE, RESULT_FILES, answers_file, damaged, read_json, read_metrics,
 };
 use super::folds::FoldModel;
 use super::migration::{self, AtomNumbering};
 use super::record::{Run, TrainingPicture, by_name};
-use crate::config::{CONFIG_FILE, Config, DataKind, METRICS_FILE, SavedRun};
+use crate::config::{CONFIG_FILE, Config, DataKind, METRICS_FILE, SavedRun, TRAINING_FILE};
 use crate::context::Context;
 use crate::dataset::{listed_pictures, open_dataset, with_tones};
 use crate::evaluation::{Metrics, Trial, Trials};

@@ -9,12 +9,13 @@ use explain_base::{Error, Result};
 use explain_model::{EXAMPLES_FILE, Explanation, MODEL_FILE};
 
 use super::folder::{
-    DECISIONS_FILE, FOLDS_FILE, FORMAT_VERSION, REPORT_FILE, RESULT_FILES, TRAINING_FILE,
-    read_metrics,
+    DECISIONS_FILE, FOLDS_FILE, FORMAT_VERSION, REPORT_FILE, RESULT_FILES, read_metrics,
 };
 use super::migration;
 use super::record::Run;
-use crate::config::{CONFIG_FILE, Config, EXPLANATIONS_FILE, LIST_COPY_FILE, METRICS_FILE};
+use crate::config::{
+    CONFIG_FILE, Config, EXPLANATIONS_FILE, LIST_COPY_FILE, METRICS_FILE, TRAINING_FILE,
+};
 use crate::evaluation::Metrics;
 
 impl Run {

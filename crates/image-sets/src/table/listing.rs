@@ -138,7 +138,7 @@ fn note_columns(columns: &Columns, table: &Path, notes: &mut Vec<String>) {
     }
     if let Labels::Column { separators: Some(separators), .. } = &columns.labels {
         notes.push(format!(
-            "In {table}, \"{separators}\" parts a picture's labels; \
+            "In {table}, \"{separators}\" separates a picture's labels; \
              --label-separator none makes each cell one class"
         ));
     }
