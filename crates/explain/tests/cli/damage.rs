@@ -70,7 +70,7 @@ fn audit_of_embeddings_says_what_it_did_not_check() {
     sandbox.run("--config arrays.toml --out run");
 
     let audit = sandbox.run("audit run").stdout;
-    assert_contains_all(&audit, &["a mark: not checked", "near-copies: not checked"]);
+    assert_contains_all(&audit, &["watermarks or frames: not checked", "near-copies: not checked"]);
     assert_contains(&sandbox.text("run/report.html"), "Not checked for copies");
 
     sandbox.run("--config arrays.toml --out quick --set report.baselines=false");

@@ -39,7 +39,7 @@ fn lone_model_is_judged_with_unknown_labels_apart_and_training_pictures_warned_o
     let server = Server::start(&sandbox, "judged");
     assert_eq!(server.get("/api/run").json()["images"], 10);
     server.assert_serves(&["/", "/images/0", "/images/0/tile", "/classes/0", "/concepts/0"]);
-    assert_contains(&sandbox.text("judged/report.html"), "It is right on 100.0% of 10");
+    assert_contains(&sandbox.text("judged/report.html"), "The model is right on 100.0% of 10");
 
     sandbox.refuses(2, "audit judged", &["an evaluation"]);
     sandbox.refuses(1, "evaluate --model run new --out run", &["would replace"]);
@@ -100,7 +100,7 @@ fn near_certainty_is_not_printed_as_certainty() {
     {
         explanation.probability = probability;
         assert_contains(&explanation.to_string(), shown);
-        assert_contains(&explanation.to_svg(None, &Default::default()), shown);
+        assert_contains(&explain::to_svg(&explanation, None, &Default::default()), shown);
     }
 }
 

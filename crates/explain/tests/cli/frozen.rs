@@ -12,7 +12,7 @@ use crate::support::{
 };
 
 /// The formats that have the seen method. Each has the folders `NAME`, `NAME-run` and `NAME-runs`.
-const SEEN_VERSIONS: [&str; 2] = ["v2", "v3"];
+const SEEN_VERSIONS: [&str; 3] = ["v2", "v3", "v4"];
 
 /// Checks that two explanations have the same prediction, the same concepts and the same logit.
 #[track_caller]

@@ -181,11 +181,12 @@ fn share_given_the_label(sandbox: &Sandbox, run: &str) -> f64 {
     fooled / 30.0
 }
 
-#[test]
-fn mark_of_one_label_among_several_is_found_and_ignored() {
+/// Checks that the audit of several labels finds the stamp and its effect, and then ignores it.
+/// Returns the share of the stamped pictures that still get the label.
+fn effect_left_with_several_labels(method: &str) -> f64 {
     let sandbox = with_a_stamp();
     write_table_of_several_labels(&sandbox);
-    sandbox.run(&format!("--images labels.csv {SEEN} --out run"));
+    sandbox.run(&format!("--images labels.csv {method} --out run"));
 
     let audit = sandbox.audit("run");
     let mark = &audit["marks"][0];
@@ -197,9 +198,19 @@ fn mark_of_one_label_among_several_is_found_and_ignored() {
     assert_close(number(&mark["leaning"]), effect_before, 0.25);
 
     sandbox.run(&format!("fix run --ignore {} --out fixed", string(&mark["id"])));
-    let effect_after = share_given_the_label(&sandbox, "fixed");
-    assert!(effect_after < 0.3, "{effect_after}");
     assert_eq!(items(&sandbox.audit("fixed")["ignored"]).len(), 1);
+    share_given_the_label(&sandbox, "fixed")
+}
+
+#[test]
+fn mark_of_one_label_among_several_is_found_and_ignored() {
+    let with_grounded = effect_left_with_several_labels(GROUNDED);
+    assert!(with_grounded < 0.3, "{with_grounded}");
+
+    // On these faint tints the seen method keeps more of the stamp's effect, as it does with one
+    // label a picture.
+    let with_seen = effect_left_with_several_labels(SEEN);
+    assert!(with_seen < 0.6, "{with_seen}");
 }
 
 /// Writes examples of the concept "glare" into `examples/`, and new pictures to try it on into

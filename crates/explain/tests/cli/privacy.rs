@@ -115,7 +115,7 @@ fn older_model_is_served_without_its_thumbnails_and_saved_again_without_its_embe
 
 /// Turns a route such as `/images/{id}/{file}` into a path that it matches, such as `/images/0/0`.
 fn path_matching(route: &str) -> String {
-    let segments = route.split('/').map(|part| if part.starts_with('{') { "0" } else { part });
+    let segments = route.split('/').map(|part| if part.contains('{') { "0" } else { part });
     segments.collect::<Vec<_>>().join("/")
 }
 

@@ -50,7 +50,10 @@ fn assert_well_formed(explanation: &Value) {
 fn calibrated_encoder_names_seen_words_then_patterns_and_everything_adds_up() {
     let sandbox = Sandbox::calibrated();
     let summary = sandbox.run(&format!("--images photos {SEEN} --out run")).stdout;
-    assert_contains_all(&summary, &["seen method (this model)", "Words that are seen carry"]);
+    assert_contains_all(
+        &summary,
+        &["seen method (this model)", "Words that are seen in the pictures make up"],
+    );
 
     let explanations = sandbox.explanations("run");
     for explanation in &explanations {
@@ -90,7 +93,7 @@ fn seen_run_repeats_with_no_cache_and_on_another_number_of_threads() {
 fn seen_model_refuses_whole_embeddings_and_names_the_ways_out() {
     let sandbox = Sandbox::calibrated().with_seen_run();
     let call = format!("--images photos {SEEN} --set coding.method=grounded --out grounded");
-    assert_contains(&sandbox.run(&call).stdout, "resemblances");
+    assert_contains(&sandbox.run(&call).stdout, "need not be in the picture");
 
     sandbox.run("embed --encoder tiny --images photos/red --out x.npy");
     let rows = sandbox.rows("x.npy");
