@@ -44,9 +44,9 @@ impl Explanations {
 fn given_labels(explanation: &Explanation, labels: &[String]) -> Vec<bool> {
     let mut given = Vec::new();
 
-    // A decision predicts either its label, such as "dog", or the opposite, "not dog".
-    for (decision, label) in explanation.decisions.iter().zip(labels) {
-        given.push(decision.prediction == *label);
+    // An answer is either its label, such as "dog", or the opposite, "not dog".
+    for (answer, label) in explanation.answers().iter().zip(labels) {
+        given.push(answer.prediction == *label);
     }
 
     given

@@ -180,5 +180,5 @@ pub fn draw(explanation: &str, source: Option<Source>, model: Option<&Model>) ->
     let no_examples = PatternExamples::default();
     let examples = model.map_or(&no_examples, |model| &model.examples);
 
-    Ok(explanation.to_svg(picture.as_ref(), examples))
+    Ok(explain::to_svg(&explanation, picture.as_ref(), examples))
 }

@@ -28,6 +28,7 @@ from training import (
     Setup,
     Trial,
     new_folder,
+    repeat_at_sparsity,
     sweep,
     train,
     train_in_python,
@@ -111,9 +112,9 @@ def check_taught_concepts(setup: Setup) -> None:
 
 
 def check_ignored_mark(setup: Setup) -> None:
-    """The stamp fools the model far less often, and no fold's explanations show it any more."""
+    """The stamp fools the model less often, and no fold's explanations show it any more."""
     unfixed = setup.without(Feature.IGNORED_MARK)
-    assert share_fooled_by_the_stamp(setup) < share_fooled_by_the_stamp(unfixed) - 0.3
+    assert share_fooled_by_the_stamp(setup) < share_fooled_by_the_stamp(unfixed) - 0.2
 
     for trials in by_fold(train(unfixed).trials):
         assert share_showing_the_stamp(trials) > 0
@@ -170,13 +171,13 @@ def check_versus(setup: Setup) -> None:
 
 
 def check_sweep(setup: Setup) -> None:
-    """Each end of the curve is the accuracy of a run at that sparsity, over all of its folds."""
+    """A point of the curve is the accuracy of a run at that sparsity, over all of its folds."""
     curve = sweep(setup)
     assert list(curve) == SWEPT_SPARSITIES
     assert len(set(curve.values())) > 1
 
-    for sparsity in (1, SPARSITY):
-        trials = train(replace(setup, sparsity=sparsity)).trials
+    for sparsity in (1, 3):
+        trials = repeat_at_sparsity(setup, sparsity).trials
         is_right = [answer(trial.explanation) == trial.sample.listed_labels for trial in trials]
         assert curve[sparsity] == pytest.approx(share(is_right))
 

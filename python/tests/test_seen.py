@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from explain import ConceptClassifier, Encoder
 from harness import TINY_CALIBRATION, TINY_ENCODER, predict
@@ -87,6 +86,7 @@ def test_folders_of_examples_teach_a_concept(
     assert is_warm == [colour == "red" for colour in colours(unseen)]
 
 
+@pytest.mark.filterwarnings("error:the fix for")
 @pytest.mark.parametrize("form", ["absolute paths", "relative paths", "PIL images"])
 def test_fixes_find_their_pictures_however_those_are_given(
     photos: Path, training: list[Path], form: str, monkeypatch: pytest.MonkeyPatch
@@ -98,13 +98,16 @@ def test_fixes_find_their_pictures_however_those_are_given(
         "PIL images": [Image.open(path) for path in training],
     }[form]
 
-    # The first three pictures are blue, and the last one is left out.
-    wrong_colours = ["red"] * 3 + colours(training)[3:]
-    fixes = {"relabel": dict.fromkeys(training[:3], "blue"), "leave_out": training[-1:]}
-    fixed = classifier().set_params(fixes=fixes).fit(pictures, wrong_colours)
-    right = classifier().fit(training[:-1], colours(training[:-1]))
+    # Seven of the ten blue pictures are listed as red.
+    blue_pictures = training[:7]
+    wrong_colours = ["red"] * 7 + colours(training)[7:]
+    unfixed = classifier().fit(pictures, wrong_colours)
+    assert "blue" not in unfixed.predict(blue_pictures)
 
-    np.testing.assert_allclose(fixed.transform(training), right.transform(training), atol=1e-5)
+    # The fit warns of a fix whose picture it cannot find, and here that is an error.
+    fixes = {"relabel": dict.fromkeys(blue_pictures, "blue"), "leave_out": training[-1:]}
+    fixed = classifier().set_params(fixes=fixes).fit(pictures, wrong_colours)
+    assert fixed.predict(blue_pictures).tolist() == ["blue"] * 7
 
 
 def test_run_without_fixes_is_refused_as_fixes(run: Path, training: list[Path]) -> None:

@@ -49,6 +49,8 @@ class Palette:
 
 
 PLAIN = Palette(tint=8, cast=2, stamp_colour=(0, 0, 255), stamp_width_in_patches=2)
+# Getting all of several labels right is harder than getting one class right.
+VIVID = replace(PLAIN, tint=20, cast=3)
 # A crop to the square magnifies the stamp, so this one is smaller, and the tint is stronger.
 ON_A_BACKDROP = Palette(tint=16, cast=4, stamp_colour=(255, 0, 0), stamp_width_in_patches=1)
 
@@ -68,7 +70,10 @@ class Recipe:
 
     @property
     def palette(self) -> Palette:
-        return ON_A_BACKDROP if self.backdrop else PLAIN
+        if self.backdrop:
+            return ON_A_BACKDROP
+        # A stamp fools a model only if the tint is faint.
+        return VIVID if self.several_labels and not self.stamp else PLAIN
 
 
 @dataclass(frozen=True)

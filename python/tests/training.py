@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sklearn
-from explain import ConceptClassifier, Encoder
+from explain import ConceptClassifier, Encoder, _native
 from harness import CONCEPTS_FILE, SEEN_OPTIONS, TINY_CALIBRATION, TINY_ENCODER, command, json_lines
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_validate
 from tinted import LABELS, STAMPED_LABEL, Dataset, Recipe, Sample, make_dataset
@@ -132,12 +132,25 @@ def _train_by_command(setup: Setup) -> Trained:
     else:
         command("--images", setup.dataset.table, *_run_options(setup), "--out", out)
 
+    return _read_run(setup, out)
+
+
+def repeat_at_sparsity(setup: Setup, sparsity: int) -> Trained:
+    """Repeat the command's run from its config, with only the sparsity changed."""
+    config = train(setup.without(Feature.PYTHON)).model / "config.toml"
+    out = new_folder() / "run"
+
+    command("--config", config, "--set", f"coding.sparsity={sparsity}", "--out", out)
+    return _read_run(setup, out)
+
+
+def _read_run(setup: Setup, run: Path) -> Trained:
     samples = {str(sample.path): sample for sample in setup.dataset.samples}
     trials = [
         Trial(samples[explanation["image"]], explanation.get("fold", 0), explanation)
-        for explanation in json_lines((out / "explanations.jsonl").read_text())
+        for explanation in json_lines((run / "explanations.jsonl").read_text())
     ]
-    return Trained(out, sorted(trials, key=lambda trial: trial.sample.path))
+    return Trained(run, sorted(trials, key=lambda trial: trial.sample.path))
 
 
 def _run_options(setup: Setup) -> list[object]:
@@ -267,7 +280,10 @@ def _classifier(setup: Setup) -> ConceptClassifier:
     if setup.uses(Feature.SUBJECT):
         classifier.set_params(subject=SUBJECT_WORDS)
     if setup.uses(Feature.IGNORED_MARK) or setup.uses(Feature.RELABELLING):
-        classifier.set_params(fixes=train(setup.without(Feature.PYTHON)).model)
+        # `explain fix` keeps the regularisation that the unfixed run chose, and so must this.
+        fixed_run = train(setup.without(Feature.PYTHON)).model
+        config = json.loads(_native.read_config(fixed_run / "config.toml"))
+        classifier.set_params(fixes=fixed_run, l2=config["chosen"]["l2"])
 
     return classifier
 
