@@ -127,7 +127,7 @@ def test_box_shows_its_matches_survives_back_and_its_effect_tops_the_audit(small
         touch(devtools, "touchStart", [{"x": x + 1, "y": y + 1}])
         touch(devtools, "touchMove", [{"x": x + width / 2, "y": y + height / 4}])
         touch(devtools, "touchEnd", [])
-        expect(page.locator("#match h2")).to_contain_text("100% of bluish", timeout=SLOW)
+        expect(page.locator("#match h2")).to_contain_text("100% of the bluish", timeout=SLOW)
 
         page.get_by_role("button", name="Ignore this mark").click()
         page.wait_for_url("**/fix")

@@ -204,7 +204,7 @@ def test_whole_audit_works_from_the_keyboard(small_run, tab):
     with inspector(small_run.folder) as address:
         page = tab(address)
         activate_by_keyboard(page, "Audit")
-        expect(page.locator("#marks h3").first).to_contain_text("100% of bluish", timeout=SLOW)
+        expect(page.locator("#marks h3").first).to_contain_text("100% of the bluish", timeout=SLOW)
 
         activate_by_keyboard(page, "Ignore this mark")
         expect(page.locator("#pending li")).to_have_count(1)

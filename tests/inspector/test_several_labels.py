@@ -156,7 +156,7 @@ def test_each_label_of_a_training_picture_can_be_changed(folder, tab):
 def test_box_round_a_stamp_finds_its_label_and_the_saved_run_ignores_it(folder, tab):
     with inspector(folder) as address:
         page = tab(f"{address}/training/3?box=0,0,50,25")
-        expect(page.locator("#match h2")).to_contain_text("100% of bottom", timeout=SLOW)
+        expect(page.locator("#match h2")).to_contain_text("100% of the bottom", timeout=SLOW)
 
         page.get_by_role("button", name="Ignore this mark").click()
         refit(page)

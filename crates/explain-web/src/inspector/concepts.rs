@@ -32,7 +32,7 @@ pub(super) fn list(state: &InspectorState, request: &Request) -> Reply<Value> {
             id => atom,
             text => model.concepts()[atom],
             images => uses[atom],
-            favours => weights_by_class(model, atom, 1).first().map(|class| class.id),
+            favours => favoured_class(model, atom),
         }
     };
     Ok(context! { search, concepts => atoms.into_iter().map(row).collect_vec() })
@@ -62,14 +62,19 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         images => tiles(&pictures, SHOWN_PICTURES, Some(atom)),
         thumbnails => run.examples.of(atom),
         anchor => run.metrics.provenance.anchors.get(atom),
-        weights => weights_by_class(model, atom, usize::MAX),
+        weights => weights_by_class(model, atom, model.task().named_classes()),
     })
 }
 
-/// Returns the `count` classes, or labels, for which a concept has the largest weights.
-fn weights_by_class(model: &Model, atom: usize, count: usize) -> Vec<Strength<'_>> {
-    let weight_for = |class: usize| (class, model.head_of(class).weights_for(class)[atom]);
-    let weights = model.task().named_classes().into_iter().map(weight_for);
+/// Returns the class for which a concept has its largest weight. That may be a class such as "not
+/// dog", because some concepts count only against a label.
+fn favoured_class(model: &Model, atom: usize) -> Option<usize> {
+    let all_classes = (0..model.classes().len()).collect();
+    weights_by_class(model, atom, all_classes).first().map(|class| class.id)
+}
 
-    strongest(weights, model.classes(), count)
+/// Returns a concept's weight for each of these classes, largest first.
+fn weights_by_class(model: &Model, atom: usize, classes: Vec<usize>) -> Vec<Strength<'_>> {
+    let weight_for = |class: usize| (class, model.head_of(class).weights_for(class)[atom]);
+    strongest(classes.into_iter().map(weight_for), model.classes(), usize::MAX)
 }

@@ -40,6 +40,7 @@ pub(super) fn overview_for_pages(state: &InspectorState) -> Value {
 
     context! {
         is_multi_label => task.is_multi_label(),
+        labels => state.run.model.labels(),
         named_classes => task.named_classes(),
         heads,
         heads_json => serde_json::json!(names_by_head.collect_vec()).to_string(),

@@ -46,7 +46,7 @@ pub fn contenders(run: &Run) -> Vec<Contender> {
 fn own_model(measures: &Measures, method: MethodName) -> Contender {
     Contender {
         name: format!("{} (this model)", method.title),
-        about: "This model predicts from each picture's concepts alone.",
+        about: about_method(method),
         accuracy: measures.accuracy,
         mean_average_precision: measures.mean_average_precision,
         precision: measures.concept_precision,
@@ -58,12 +58,25 @@ fn other_method(measures: &Measures, method: MethodName) -> Option<Contender> {
 
     Some(Contender {
         name: method.title.into(),
-        about: "This method has the same list of words, but another way to pick a picture's \
-                concepts from them.",
+        about: about_method(method),
         accuracy: score.accuracy,
         mean_average_precision: score.mean_average_precision,
         precision: score.concept_precision,
     })
+}
+
+/// Says how a method picks a picture's concepts.
+pub(super) fn about_method(method: MethodName) -> &'static str {
+    if method.needs_regions {
+        "This method predicts from the words that it detects in some region of the picture, and \
+         from unnamed patterns."
+    } else if method.name == MethodName::PAPER.name {
+        "This is the published method CLIP-IP-OMP. It predicts from the few words whose text \
+         embeddings best add up to the picture's embedding."
+    } else {
+        "This method predicts from the words that the whole picture resembles, after it has moved \
+         each word's embedding toward the training pictures that match the word."
+    }
 }
 
 fn linear_probe(measures: &Measures) -> Option<Contender> {
@@ -78,21 +91,23 @@ fn linear_probe(measures: &Measures) -> Option<Contender> {
 }
 
 fn zero_shot(measures: &Measures) -> Option<Contender> {
-    let about = "This picks the class whose name best matches the picture, with no training.";
+    let about = "This baseline picks the class whose name best matches the picture, with no \
+                 training.";
     Some(Contender::new("zero-shot", about, measures.baselines.zero_shot_accuracy?))
 }
 
 fn majority(measures: &Measures) -> Option<Contender> {
     let name = format!("always “{}”", measures.majority_class.as_deref().unwrap_or_default());
-    let about = "This gives every picture the most common answer. A model must beat it to be of \
-                 any use.";
+    let about = "This baseline gives every picture the most common answer. A model is of no use \
+                 unless it does better.";
 
     Some(Contender::new(name, about, measures.majority_accuracy?))
 }
 
 fn random_dictionary(measures: &Measures) -> Option<Contender> {
-    let about = "This is the model's own method with random vectors in place of the words. If it \
-                 is nearly as accurate, then accuracy does not show that the words are meaningful.";
+    let about = "This is the model's own method with random vectors in place of the words. If this \
+                 baseline is nearly as accurate as the model, then a high accuracy is no proof \
+                 that the model's words are meaningful.";
     let accuracy = measures.baselines.random_dictionary_accuracy?;
 
     Some(Contender::new("random dictionary", about, accuracy))

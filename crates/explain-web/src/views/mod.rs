@@ -6,7 +6,6 @@ pub(crate) mod confusion;
 mod coverage;
 mod figure;
 mod figure_folder;
-mod heads;
 pub(crate) mod maps;
 pub(crate) mod painter;
 pub mod plot;

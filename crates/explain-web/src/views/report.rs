@@ -13,7 +13,7 @@ use explain_run::{Run, thumbnail};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
-use super::comparison::contenders;
+use super::comparison::{about_method, contenders};
 use super::confusion::Confusion;
 use super::preview::Preview;
 use super::sentence::sentence;
@@ -73,6 +73,7 @@ fn report(run: &Run) -> io::Result<String> {
 
         encoder => model.preprocessing().encoder,
         method => model.method().name,
+        about_method => about_method(model.method()),
         l2 => model.l2(),
         sees => model.sees(),
         word_count => model.words().len(),
@@ -121,7 +122,14 @@ fn class_cards(run: &Run) -> Vec<Value> {
 /// Lists the patterns that the test pictures use most, with the example pictures of each.
 fn pattern_cards(run: &Run) -> Vec<Value> {
     let texts = run.model.concepts();
-    let uses = run.uses();
+
+    // Most answers of a multi-label model are a plain no, and their patterns would come first.
+    let mut uses = vec![0_usize; texts.len()];
+    for answer in run.trials.answers().filter(|answer| !answer.is_plain_no()) {
+        for (atom, _) in answer.shared_concepts() {
+            uses[atom] += 1;
+        }
+    }
 
     let mut atoms = (run.model.first_pattern()..texts.len()).collect_vec();
     atoms.sort_by_key(|&atom| Reverse(uses[atom]));

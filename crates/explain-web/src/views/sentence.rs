@@ -39,11 +39,19 @@ pub(crate) fn sentence(why: &Explanation) -> String {
         _ => "No concept counts much against this answer.".into(),
     };
 
+    // A reader would take an answer that is less likely than its opposite for a mistake.
+    let note = if why.label_index.is_some() && why.probability < 0.5 {
+        " Each label has its own threshold, which is why the model gives this answer although it \
+         is less than 50% sure."
+    } else {
+        ""
+    };
+
     let prediction = &why.prediction;
     let confidence = chance(why.probability.into());
     format!(
-        "The model says {prediction}, and is {confidence} sure, mostly because of {cause}. \
-         {objection}"
+        "The model says “{prediction}”, and is {confidence} sure, mostly because of {cause}. \
+         {objection}{note}"
     )
 }
 

@@ -1,0 +1,74 @@
+//! Says where the model looks, and what kinds of concept its explanations are made of.
+
+use explain_base::numbers::percent;
+use explain_run::Metrics;
+use itertools::Itertools;
+
+use super::params::PARAMS;
+
+/// Says what the pictures were cropped to and why, if the model's method can crop them.
+pub fn subject(metrics: &Metrics) -> Option<String> {
+    let subject = metrics.provenance.subject.as_ref()?;
+    let locates_words = metrics.measures.named_share.is_some();
+
+    locates_words.then(|| subject.reason.clone())
+}
+
+/// Says how much of the explanations is in words, and whether those words are really seen.
+pub fn words(metrics: &Metrics) -> String {
+    let measures = &metrics.measures;
+
+    if let Some((named_share, with_a_word)) = measures.named_share.zip(measures.with_a_word) {
+        return format!(
+            "Words that are seen in the pictures make up {:.0}% of the contributions to the \
+             predictions, and unnamed patterns make up the rest. {:.0}% of the test pictures have \
+             at least one word in their explanation.",
+            100.0 * named_share,
+            100.0 * with_a_word
+        );
+    }
+
+    let mut text = "The words in an explanation are what the picture resembles, so the things \
+                    that they name need not be in the picture."
+        .to_owned();
+    if let Some(cause) = &metrics.provenance.fallback {
+        text += &format!(" No method was named, and {cause}.");
+    }
+    text
+}
+
+/// Says how much the model uses the concepts that the user taught it by example.
+pub(super) fn taught(metrics: &Metrics) -> Option<String> {
+    let measures = &metrics.measures;
+    let share = 100.0 * measures.taught_share?;
+    let total = measures.concept_quality.len();
+    let used = measures.concept_quality.iter().filter(|concept| concept.used).count();
+
+    let mut text = format!(
+        "The model uses {used} of the {total} concepts that were taught by example, and those \
+         make up {share:.0}% of the contributions to its predictions."
+    );
+    if let Some(with_words) = measures.baselines.accuracy_with_words {
+        text += &format!(
+            " With words and patterns too, the accuracy would be {} instead of {}.",
+            percent(with_words),
+            percent(measures.accuracy)
+        );
+    }
+    Some(text)
+}
+
+/// Says what a person would gain by correcting the model's judgement of the taught concepts.
+pub(super) fn corrected(metrics: &Metrics) -> Option<String> {
+    let accuracies = &metrics.measures.corrected_accuracy;
+    if accuracies.is_empty() {
+        return None;
+    }
+
+    let steps =
+        accuracies.iter().take(PARAMS.max_correction_steps).copied().map(percent).join(", ");
+    Some(format!(
+        "A person could correct the taught concepts that the model is least sure of in each \
+         picture. With 0, 1, 2 and more concepts corrected, the accuracy would be {steps}."
+    ))
+}

@@ -1,0 +1,65 @@
+//! Sums a run up in plain sentences, for the top of its report and for the terminal.
+//!
+//! Each function writes about one finding. One that returns `None` has nothing to say of the run.
+
+mod accuracy;
+mod audit;
+mod comparisons;
+mod concepts;
+mod heads;
+mod leakage;
+mod params;
+
+use explain_run::Metrics;
+
+pub use self::accuracy::balanced;
+use self::accuracy::{accuracy, each_label, labels, weakest};
+use self::audit::audit;
+use self::comparisons::{baselines, majority, versus};
+use self::concepts::{corrected, taught};
+pub use self::concepts::{subject, words};
+pub use self::leakage::near;
+use self::leakage::{leaks, testing};
+
+/// Returns a paragraph for each finding, most important first.
+pub fn verdict(metrics: &Metrics) -> Vec<String> {
+    let paragraphs = [
+        near(metrics),
+        labels(metrics),
+        Some(accuracy(metrics)),
+        each_label(metrics),
+        majority(metrics),
+        leaks(metrics),
+        testing(metrics),
+        baselines(metrics),
+        versus(metrics),
+        subject(metrics),
+        Some(words(metrics)),
+        taught(metrics),
+        corrected(metrics),
+        Some(balanced(metrics)),
+        weakest(metrics),
+        audit(metrics),
+    ];
+    paragraphs.into_iter().flatten().collect()
+}
+
+/// Returns the paragraphs that say how far the accuracy can be trusted. They are meant to follow a
+/// table of the baselines, so they mention those only if the model trails the linear probe.
+pub fn trust(metrics: &Metrics) -> Vec<String> {
+    let trails_probe = metrics.measures.baselines.trails_probe == Some(true);
+    let baselines = if trails_probe { baselines(metrics) } else { None };
+
+    let paragraphs = [
+        labels(metrics),
+        Some(accuracy(metrics)),
+        each_label(metrics),
+        majority(metrics),
+        baselines,
+        leaks(metrics),
+        testing(metrics),
+        taught(metrics),
+        corrected(metrics),
+    ];
+    paragraphs.into_iter().flatten().collect()
+}
