@@ -170,10 +170,10 @@ fn write_table_of_several_labels(sandbox: &Sandbox) {
     sandbox.write_lines("labels.csv", lines);
 }
 
-/// Returns the share of the other classes' stamped pictures that get `bluish` among their labels.
-fn share_given_the_label(sandbox: &Sandbox, run: &str) -> f64 {
+/// Returns the share of the other classes' pictures in `folder` that get the label `bluish`.
+fn share_given_the_label(sandbox: &Sandbox, run: &str, folder: &str) -> f64 {
     let mut fooled = 0.0;
-    for explanation in sandbox.predict_all(run, "stamped/greenish stamped/reddish") {
+    for explanation in sandbox.predict_all(run, &format!("{folder}/greenish {folder}/reddish")) {
         if strings(&explanation["predictions"], "prediction").contains(&"bluish") {
             fooled += 1.0;
         }
@@ -181,9 +181,15 @@ fn share_given_the_label(sandbox: &Sandbox, run: &str) -> f64 {
     fooled / 30.0
 }
 
-/// Checks that the audit of several labels finds the stamp and its effect, and then ignores it.
-/// Returns the share of the stamped pictures that still get the label.
-fn effect_left_with_several_labels(method: &str) -> f64 {
+/// Returns how much the stamp raises that share. The tints are so faint that some pictures get the
+/// label wrongly without any stamp.
+fn effect_of_the_stamp(sandbox: &Sandbox, run: &str) -> f64 {
+    share_given_the_label(sandbox, run, "stamped") - share_given_the_label(sandbox, run, "set/test")
+}
+
+/// Trains `run` on several labels, and checks that the audit finds the stamp and its effect. Then
+/// trains `fixed`, which ignores the stamp.
+fn with_several_labels_and_an_ignored_stamp(method: &str) -> Sandbox {
     let sandbox = with_a_stamp();
     write_table_of_several_labels(&sandbox);
     sandbox.run(&format!("--images labels.csv {method} --out run"));
@@ -193,24 +199,33 @@ fn effect_left_with_several_labels(method: &str) -> f64 {
     assert_eq!(mark["class"], "bluish", "{audit}");
     assert_eq!(mark["share_in_class"], 1.0);
 
-    let effect_before = share_given_the_label(&sandbox, "run");
-    assert!(effect_before > 0.7, "{effect_before}");
-    assert_close(number(&mark["leaning"]), effect_before, 0.25);
+    let effect = effect_of_the_stamp(&sandbox, "run");
+    assert!(effect > 0.7, "{effect}");
+    assert_close(number(&mark["leaning"]), effect, 0.25);
 
     sandbox.run(&format!("fix run --ignore {} --out fixed", string(&mark["id"])));
     assert_eq!(items(&sandbox.audit("fixed")["ignored"]).len(), 1);
-    share_given_the_label(&sandbox, "fixed")
+    sandbox
 }
 
 #[test]
-fn mark_of_one_label_among_several_is_found_and_ignored() {
-    let with_grounded = effect_left_with_several_labels(GROUNDED);
-    assert!(with_grounded < 0.3, "{with_grounded}");
+fn mark_of_one_label_among_several_is_found_and_removed_by_the_grounded_method() {
+    let sandbox = with_several_labels_and_an_ignored_stamp(GROUNDED);
 
-    // On these faint tints the seen method keeps more of the stamp's effect, as it does with one
-    // label a picture.
-    let with_seen = effect_left_with_several_labels(SEEN);
-    assert!(with_seen < 0.6, "{with_seen}");
+    let effect = effect_of_the_stamp(&sandbox, "fixed");
+    assert!(effect < 0.15, "{effect}");
+}
+
+#[test]
+fn mark_of_one_label_among_several_is_found_and_weakened_by_default_and_any_rest_is_reported() {
+    let sandbox = with_several_labels_and_an_ignored_stamp(SEEN);
+
+    // With the tiny encoder, a label that is judged by its regions keeps part of the effect.
+    let effect = effect_of_the_stamp(&sandbox, "fixed");
+    assert!(effect < 0.6, "{effect}");
+
+    let is_reported = sandbox.audit("fixed")["ignored"][0]["still_leans"] == true;
+    assert!(effect < 0.15 || is_reported, "an effect of {effect} is not reported");
 }
 
 /// Writes examples of the concept "glare" into `examples/`, and new pictures to try it on into
