@@ -84,6 +84,8 @@ def _read_label_table(y: ArrayLike, label_names: Sequence[str] | None) -> Target
 
     if not np.isin(table, (0, 1)).all() or len(names) != label_count:
         raise ValueError("several labels need a column of 0 and 1, and one name, for each")
+    if len(set(names.tolist())) < label_count:
+        raise ValueError("two labels have the same name; give each a name of its own")
 
     return Targets(names, label_sets=[np.flatnonzero(row).tolist() for row in table])
 
@@ -104,6 +106,9 @@ def _column_names(table: Any) -> list[Any]:
 
 
 def _read_concept_column(text: str, column: Any, picture_count: int) -> ConceptColumn:
+    if not any(character.isalnum() for character in text):
+        raise ValueError(f'the concept column "{text}" needs a name that explanations can show')
+
     wrong_values = ValueError(
         f'the concept column "{text}" may hold only 1, 0, and NaN or None where it is not known'
     )

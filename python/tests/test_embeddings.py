@@ -92,6 +92,22 @@ def test_labels_keep_the_order_of_their_columns_through_a_file(tmp_path: Path) -
     assert loaded.score(LABELLED_ROWS, labels) > 0.9
 
 
+def test_label_that_no_picture_has_or_that_all_have_keeps_its_column() -> None:
+    # This happens to a rare label in some folds of a cross-validation.
+    y = np.column_stack([LABEL_TABLE[:, 0], np.zeros(200, int), np.ones(200, int)])
+    model = ConceptClassifier(TEXTS, ATOMS).fit(LABELLED_ROWS, y)
+
+    np.testing.assert_array_equal(model.predict(LABELLED_ROWS), y)
+
+
+@pytest.mark.parametrize(
+    ("names", "words"), [(["x", "y"], "one name, for each"), (["x", "y", "x"], "same name")]
+)
+def test_wrong_label_names_say_why(names: list[str], words: str) -> None:
+    with pytest.raises(ValueError, match=words):
+        ConceptClassifier(TEXTS, ATOMS).fit(LABELLED_ROWS, LABEL_TABLE, label_names=names)
+
+
 @pytest.mark.parametrize(
     "columns",
     [
@@ -141,6 +157,7 @@ def test_only_taught_predicts_from_nothing_else() -> None:
         ({"rust": IS_RUSTY[:10]}, ValueError, "10 values for 90 pictures"),
         ({"rust": 2 * IS_RUSTY}, ValueError, "only 1, 0"),
         ({"rust": ["some"] * 90}, ValueError, "only 1, 0"),
+        ({"": IS_RUSTY}, ValueError, "needs a name"),
         (IS_RUSTY, TypeError, "a name for each column"),
     ],
 )
