@@ -134,13 +134,10 @@ impl Curve {
     fn add(&mut self, split: &ComparisonSplit, inputs: &Inputs, stage: &Stage) -> Result<()> {
         let recipe = self.recipe(split)?;
 
-        // Only a method that looks at regions would crop the pictures in a run of its own.
-        let [train, test] = [&split.train(), &split.test].map(|examples| {
-            if self.method.needs_regions { examples.clone() } else { examples.whole() }
-        });
-
         // Hundreds of short fits would drown the sweep's own progress.
         let silent = &inputs.context.silent();
+        let (train, test) = split.sides(&recipe, silent)?;
+
         let mut tallies = self.tallies.iter_mut();
         fit_each_sparsity(&train, &recipe, &self.sparsities, silent, |model| {
             let trials = ComparisonSplit::trials(model, &test, Detail::Full, silent)?;

@@ -86,7 +86,11 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
 
     let embed = |lesson| embed_lesson(lesson, &projected, &preprocessing, encoder);
     let lessons = recipe.lessons.iter().map(embed).collect::<Result<_>>()?;
-    let fixed = Stage::new(projected, views);
+    let mut fixed = Stage::new(projected, views);
+    if let Purpose::Comparison(_) = recipe.purpose {
+        // A comparison's examples have their near-duplicates grouped already.
+        fixed.joined_groups = fixed.examples.groups.clone().into();
+    }
     Ok(Prepared { preprocessing, subject, unprojected, lessons, fixed, unfixed })
 }
 
@@ -152,6 +156,14 @@ impl Prepared {
     /// grouped already, so that each comparison need not search for those again.
     pub fn comparison_examples(&self) -> Examples {
         Examples { groups: self.fixed.joined_groups().to_vec(), ..self.examples().clone() }
+    }
+
+    /// A copy for fitting a model that will be given pictures which are cropped and projected
+    /// already, as the test pictures of a comparison are.
+    pub fn for_preprocessed_pictures(&self) -> Self {
+        let preprocessing =
+            Preprocessing { subject: None, projection: None, ..self.preprocessing.clone() };
+        Self { preprocessing, ..self.clone() }
     }
 
     /// The recipe of a model to compare with, which is fitted to the prepared

@@ -7,7 +7,7 @@ use explain_base::{Progress, Result};
 
 use super::clock::Clock;
 use super::heads::{FittedHeads, fit_heads};
-use super::prepare::{Prepared, Stage, prepare};
+use super::prepare::{Prepared, prepare};
 use super::vocabulary::choose_words;
 use crate::abstention::Abstention;
 use crate::examples::Examples;
@@ -56,16 +56,15 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
 /// Passes `use_model` the model that [`fit`] would give at each of these sparsities, in turn. The
 /// stages that do not depend on the sparsity run only once.
 pub fn fit_each_sparsity(
-    examples: &Examples,
+    prepared: &Prepared,
     recipe: &Recipe,
     sparsities: &[usize],
     progress: &Progress,
     mut use_model: impl FnMut(Model) -> Result<()>,
 ) -> Result<()> {
-    let prepared = prepare(examples, recipe, progress)?;
-    let dictionary = choose_words(&prepared, recipe, progress)?;
+    let dictionary = choose_words(prepared, recipe, progress)?;
 
-    with_training_set(&prepared, recipe, progress, |training| {
+    with_training_set(prepared, recipe, progress, |training| {
         let mut reusable: Option<FittedCodebook> = None;
         for &sparsity in sparsities {
             let mut settings = recipe.settings.clone();
@@ -84,7 +83,7 @@ pub fn fit_each_sparsity(
 
             let purpose = &recipe.purpose;
             let heads = fit_heads(&mut codebook, training, purpose, &mut Clock::default())?;
-            use_model(assemble(&prepared, &dictionary, &codebook, heads, training, purpose))?;
+            use_model(assemble(prepared, &dictionary, &codebook, heads, training, purpose))?;
         }
         Ok(())
     })
@@ -97,21 +96,13 @@ fn with_training_set<T>(
     progress: &Progress,
     work: impl FnOnce(&TrainingSet) -> Result<T>,
 ) -> Result<T> {
-    let groups = groups_to_hold_out(&prepared.fixed, &recipe.purpose);
+    let groups = prepared.fixed.joined_groups();
     let training = TrainingSet { groups, ..prepared.training_set(recipe, progress) };
     let Some(unfixed) = &prepared.unfixed else { return work(&training) };
 
-    let groups = groups_to_hold_out(unfixed, &recipe.purpose);
+    let groups = unfixed.joined_groups();
     let unfixed = TrainingSet { groups, ..unfixed.in_place_of(training) };
     work(&TrainingSet { unfixed: Some(&unfixed), ..training })
-}
-
-/// The groups that validation keeps whole. A comparison's examples have been grouped already.
-fn groups_to_hold_out<'a>(stage: &'a Stage, purpose: &Purpose) -> &'a [usize] {
-    match purpose {
-        Purpose::Prediction => stage.joined_groups(),
-        Purpose::Comparison(_) => &stage.examples.groups,
-    }
 }
 
 /// Puts the parts together, and adds what a model needs in order to be cautious about new pictures.

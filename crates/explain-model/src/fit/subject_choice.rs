@@ -99,8 +99,9 @@ impl SubjectChoice {
         }
         // Labels are usually of different things in one picture, which no single crop would hold.
         if train.truth.task().is_multi_label() {
-            let reason = "For each label, the model looks mostly at the regions of the picture that resemble that label.".into();
-            return Ok(Self { reason, ..Self::default() });
+            let reason = "For each label, the model looks mostly at the regions of the picture \
+                          that resemble that label.";
+            return Ok(Self { reason: reason.into(), ..Self::default() });
         }
         if small_side(&train.pictures).is_some() {
             return Ok(Self::whole("the pictures are too small to crop"));

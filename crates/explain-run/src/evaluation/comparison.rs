@@ -76,6 +76,16 @@ impl ComparisonSplit {
         self.prepared.comparison_examples()
     }
 
+    /// The training and test pictures as a run with this `recipe` would see them.
+    pub fn sides(&self, recipe: &Recipe, progress: &Progress) -> Result<(Prepared, Examples)> {
+        if recipe.method.needs_regions {
+            return Ok((self.prepared.for_preprocessed_pictures(), self.test.clone()));
+        }
+
+        // Only a method that looks at regions would crop the pictures.
+        Ok((prepare(&self.train().whole(), recipe, progress)?, self.test.whole()))
+    }
+
     /// The recipe for fitting a method to [`train`](Self::train), with the run's words and taught
     /// concepts. Progress reports call it `name`.
     pub fn recipe(&self, method: MethodName, name: &str) -> Recipe {
