@@ -73,6 +73,20 @@ def test_address_sets_a_cookie_and_edits_survive_a_new_token(small_run, browser)
     page.close()
 
 
+def test_text_that_is_typed_before_the_scripts_have_loaded_is_kept(page):
+    page.goto("/fix")
+    page.fill("[name=exclude]", "fur")
+
+    held = []
+    page.route("**/refit.js", lambda route: held.append(route))
+    with page.expect_request("**/refit.js"):
+        page.goto("/fix", wait_until="commit")
+
+    page.fill("[name=exclude]", "glass")
+    held[0].continue_()
+    expect(page.locator("[name=exclude]")).to_have_value("fur\nglass")
+
+
 def test_bans_add_up_and_typed_lines_stay_and_are_never_dropped_by_a_save(small_run, tab):
     with inspector(small_run.folder) as address:
         page = tab(address)

@@ -29,6 +29,17 @@ function draw() {
   find("#result")?.classList.toggle("stale", !isResultCurrent());
 }
 
+// The user can type before this script has loaded, and `draw` would overwrite that text.
+function keepEarlyTyping() {
+  const typedByKind = {};
+  for (const kind of TYPED_KINDS) {
+    const typed = form.elements[kind]?.value;
+    if (typed) typedByKind[kind] = [...storedList(kind), typed].join("\n");
+  }
+
+  if (Object.keys(typedByKind).length) store(typedByKind);
+}
+
 // Posts a slow request with its button disabled, and shows the draft that comes back.
 async function requestDraft({ button, message, address, body }) {
   showStatus(message);
@@ -131,6 +142,7 @@ if (form) {
   on("click", "#save", save);
   document.addEventListener("redrawn", draw);
 
+  keepEarlyTyping();
   draw();
   applyEditFromLink();
   resume().catch((error) => showStatus(error.message));

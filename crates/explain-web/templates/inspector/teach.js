@@ -114,6 +114,8 @@ on("submit", "#shows", (form, event) => {
 });
 
 if (find("#teach")) {
+  // The user may have typed a name before this script loaded.
+  if (typedConcept()) store({ teaching: find("#concept").value });
   find("#concept").value = stored("teaching");
 
   // The open questions were about the concept that was named before.
