@@ -18,7 +18,7 @@ pub struct Cautions {
     /// Mark pictures for review, so that the recall of CLASS is at least R
     #[cfg_attr(feature = "clap", arg(long, value_name = "CLASS=R", value_parser = class_and_share))]
     pub min_recall: Vec<(String, f64)>,
-    /// The share of ordinary pictures to flag as unfamiliar [default: 0.01]
+    /// The share of ordinary pictures to flag as unfamiliar, on average [default: 0.01]
     #[cfg_attr(feature = "clap", arg(long, value_name = "RATE"))]
     pub false_alarms: Option<f64>,
     /// Give the probability of every class, and not only the top five
@@ -40,9 +40,8 @@ impl Cautions {
     pub fn check(&self, model: &Model, progress: &Progress) -> Result<()> {
         self.check_rates()?;
 
-        if self.false_alarms.is_some() && !model.has_novelty_scale() {
-            let problem = "this model keeps no scores for novelty, which --false-alarms needs";
-            return Err(Error::Config(format!("{problem}; train it again")));
+        if let Some(rate) = self.false_alarms {
+            check_false_alarms(rate, model, progress)?;
         }
         if let Some(max_error) = self.max_error {
             check_max_error(max_error, model, progress)?;
@@ -128,12 +127,57 @@ fn check_max_error(max_error: f64, model: &Model, progress: &Progress) -> Result
     }
 
     let fewest = Abstention::fewest_for(max_error);
-    let which = if held_out < fewest { "" } else { " that were both sure and right" };
+    let cause = if held_out < fewest {
+        format!(
+            "there are too few pictures to support an error of {max_error}: that takes {fewest} \
+             with no mistake, and {held_out} were held out, counting a group as one"
+        )
+    } else {
+        format!(
+            "the held-out training pictures do not support an error of {max_error}: even among \
+             those that the model was surest of, too many were wrong"
+        )
+    };
     progress.warn(&format!(
-        "there are too few pictures{which} to support an error of {max_error}: that takes {fewest} \
-         with no mistake, and {held_out} were held out, counting a group as one. So every picture \
-         is marked for review; allow more error, or train on more pictures"
+        "{cause}. So every picture is marked for review; allow more error, or train on more \
+         pictures{}",
+        about_fixes(model)
     ));
+    Ok(())
+}
+
+/// Explains why the user's fixes have not made a promise easier to keep, if there were any.
+fn about_fixes(model: &Model) -> String {
+    let count = model.abstention().changed_pictures();
+    if count == 0 {
+        return String::new();
+    }
+    format!(
+        ". Your fixes relabelled or left out {count} pictures, and those still count as mistakes \
+         wherever the model disagrees with their old or new labels. If a person has checked each \
+         of them, write the true labels into the dataset itself, and train on that with no fixes"
+    )
+}
+
+/// The flag's threshold lies among the scores of the held-out pictures, so it takes enough of
+/// those.
+fn check_false_alarms(rate: f64, model: &Model, progress: &Progress) -> Result<()> {
+    let Some(scored) = model.novelty_scale_size() else {
+        let problem = "this model keeps no scores for novelty, which --false-alarms needs";
+        return Err(Error::Config(format!("{problem}; train it again")));
+    };
+
+    // The pictures of one group have like scores, so a group counts as one here too.
+    let in_groups = model.abstention().pictures();
+    let independent = if in_groups > 0 { scored.min(in_groups) } else { scored };
+    let fewest = (1.0 / rate).ceil() as usize;
+    if independent < fewest {
+        progress.warn(&format!(
+            "there are too few pictures to keep false alarms at {rate}: that takes {fewest}, and \
+             {independent} were held out, counting a group as one. So more ordinary pictures than \
+             that may be flagged as unfamiliar; allow more false alarms, or train on more pictures"
+        ));
+    }
     Ok(())
 }
 
@@ -154,6 +198,11 @@ fn check_recall(name: &str, recall: f64, model: &Model, progress: &Progress) -> 
             "there are too few pictures of {name} to promise a recall of {recall}: that takes \
              {fewest}, and there were {held_out}, counting a group as one. So every picture that \
              is taken for another class is marked for review; ask for less, or train on more"
+        ));
+    } else if model.abstention().changed_pictures() > 0 {
+        progress.note(&format!(
+            "To keep the recall of {name}, more pictures may be marked than you expect{}",
+            about_fixes(model)
         ));
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use explain_numeric::select;
+use explain_numeric::{fingerprint, parallel, select};
 use image_sets::Picture;
 
 use crate::projection::Projection;
@@ -57,7 +57,7 @@ impl Examples {
         self.names.iter().map(String::as_str).zip(0..).collect()
     }
 
-    /// Keeps only these rows, which must ascend.
+    /// Keeps only these rows, in this order. No row may be named twice.
     pub fn keep(self, rows: &[usize]) -> Self {
         Self {
             signals: self.signals.keep(rows),
@@ -72,6 +72,22 @@ impl Examples {
     /// Returns a copy of these rows, which must ascend.
     pub fn subset(&self, rows: &[usize]) -> Self {
         if rows.len() == self.len() { self.clone() } else { self.clone().keep(rows) }
+    }
+
+    /// The rows in an order that depends only on the pictures' embeddings and classes.
+    ///
+    /// A fit takes its examples in this order before it makes any random choice. The same pictures
+    /// thus give the same model, whatever their files are called and however they were listed.
+    pub fn canonical_order(&self) -> Vec<usize> {
+        let embeddings = &self.signals.whole().embeddings;
+        let prints = parallel::map(embeddings.outer_iter(), fingerprint);
+        self.truth.rows_ordered_by(&prints)
+    }
+
+    /// The same examples in their [canonical order](Self::canonical_order).
+    pub fn in_canonical_order(self) -> Self {
+        let order = self.canonical_order();
+        if order.is_sorted() { self } else { self.keep(&order) }
     }
 
     /// These rows, followed by those of `other`. Neither may be cropped.

@@ -133,6 +133,8 @@ impl Model {
         Explanation {
             prediction: self.classes()[class].clone(),
             probability: chances[head.position(class)],
+            threshold: head.classes().find_map(|class| self.threshold_of(class)),
+            overrules_likelier: logits.iter().any(|&other| other > logit),
             logit,
             bias,
             unexplained: code.unexplained,

@@ -20,6 +20,13 @@ pub struct Explanation {
     pub prediction: String,
     /// The predicted class's probability, calibrated on held-out training images.
     pub probability: f32,
+    /// With several labels, the probability of the label above which a picture is given it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f32>,
+    /// Whether another class is likelier than the predicted one. That can happen if the classes are
+    /// balanced, or if a label's threshold is not a half.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overrules_likelier: bool,
     /// The predicted class's logit: the bias plus all contributions.
     pub logit: f32,
     /// The predicted class's bias, against the average class.

@@ -22,8 +22,9 @@ const FILLER: FillerParams = FillerParams { max_contribution: 0.05, max_probabil
 pub struct Head {
     pub(crate) classes: Range<usize>,
     pub(crate) classifier: Classifier,
-    /// For a yes-or-no head, how far the logit of "yes" must exceed that of "no".
-    pub(crate) required_lead: Option<f32>,
+    /// What is subtracted from each class's logit before the largest wins. That sets a yes-or-no
+    /// head's threshold, or makes classes of different sizes count equally. The first is zero.
+    pub(crate) handicaps: Array1<f32>,
 }
 
 /// The fewest concepts whose removal changes a prediction.
@@ -71,18 +72,9 @@ impl Head {
         probabilities(self.logits(code).view())
     }
 
-    /// The probability above which a yes-or-no head answers "yes".
-    pub fn threshold(&self) -> Option<f32> {
-        self.required_lead.map(|lead| 1.0 / (1.0 + (-lead).exp()))
-    }
-
-    /// The logits less what each class must lead by, so that the largest wins.
+    /// The logits less their handicaps, so that the largest wins.
     fn scores(&self, logits: &Array1<f32>) -> Array1<f32> {
-        let mut scores = logits.clone();
-        if let Some(lead) = self.required_lead {
-            scores[1] -= lead;
-        }
-        scores
+        logits - &self.handicaps
     }
 
     /// The class that these logits predict.

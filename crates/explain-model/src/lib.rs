@@ -3,6 +3,7 @@
 // Each group of modules uses only those above it.
 
 // What a fit is given.
+mod anonymity;
 mod encoder;
 mod format;
 mod settings;
@@ -47,6 +48,7 @@ mod recipe;
 mod storage;
 
 pub use self::abstention::Abstention;
+pub use self::anonymity::FEWEST_AVERAGED;
 pub use self::cautions::Cautions;
 pub use self::classifier::{
     DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities, validation_folds,
@@ -58,8 +60,8 @@ pub use self::examples::Examples;
 pub use self::explaining::Detail;
 pub use self::explanation::{ClassProbability, ConceptContribution, ConceptKind, Explanation};
 pub use self::fit::{
-    Clock, Fitted, Prepared, Rejection, SubjectChoice, VocabularyReview, choose_words, fit,
-    fit_each_sparsity, prepare, sample_sightings,
+    Clock, Fitted, Prepared, Rejection, SubjectChoice, VocabularyReview, balancing_handicaps,
+    choose_words, fit, fit_each_sparsity, prepare, sample_sightings,
 };
 pub use self::fixes::{Fixes, IgnoredMark, MarkBox, MarkLocation};
 pub use self::focus::Views;
@@ -77,7 +79,7 @@ pub use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,
 };
-pub use self::signals::{Crops, FEWEST_AVERAGED, RegionSource, Signals};
+pub use self::signals::{Crops, RegionSource, Signals};
 pub use self::storage::{EXAMPLES_FILE, MODEL_FILE};
 pub use self::task::Task;
 pub use self::taught::ConceptQuality;

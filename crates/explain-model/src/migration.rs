@@ -131,7 +131,18 @@ fn from_3_to_4(file: &mut ModelFile) -> Result<(), Fault> {
         // whole pictures follows from those counts.
         file.set("abstention", json!([]));
     }
-    file.set("thresholds", thresholds);
+    file.set("multi_label", !thresholds.is_empty());
+    file.set("changed_pictures", 0);
+
+    // A threshold was the lead that a label's "yes" needed over its "no".
+    let classes: Vec<String> = file.get("classes")?;
+    let mut handicaps = Vec::from_iter(thresholds.iter().flat_map(|&lead| [0.0, lead]));
+    if thresholds.is_empty() {
+        handicaps = vec![0.0; classes.len()];
+    } else if handicaps.len() != classes.len() {
+        return Err(damaged("its labels and classes do not match"));
+    }
+    file.put("handicaps", ndarray::aview1(&handicaps));
 
     let Some(seen) = file.get::<Option<Version3Seen>>("seen")? else { return Ok(()) };
     let (_, width) = file.shape()?;

@@ -59,6 +59,15 @@ impl Model {
         &self.heads[self.task.head_of(class)]
     }
 
+    /// For one of several labels, the probability above which a picture is given it.
+    pub fn threshold_of(&self, class: usize) -> Option<f32> {
+        if !self.task.is_multi_label() || self.task.is_absence(class) {
+            return None;
+        }
+        let required_lead = self.head_of(class).handicaps[1];
+        Some(1.0 / (1.0 + (-required_lead).exp()))
+    }
+
     /// The concepts that explanations draw on: the words, then any taught concepts and patterns.
     pub fn concepts(&self) -> &[String] {
         &self.concepts
@@ -164,9 +173,9 @@ impl Model {
         self.novelty.is_some()
     }
 
-    /// Whether it can also rank that picture among its training pictures.
-    pub(crate) fn has_novelty_scale(&self) -> bool {
-        self.novelty.as_ref().is_some_and(NoveltyDetector::has_scale)
+    /// The number of training pictures among which it can rank that picture, if it can.
+    pub(crate) fn novelty_scale_size(&self) -> Option<usize> {
+        self.novelty.as_ref()?.scale_size()
     }
 
     /// What it knows about when to ask for a review.

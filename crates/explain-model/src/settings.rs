@@ -157,4 +157,8 @@ pub struct ClassifierSettings {
     pub solver: Solver,
     /// The strength of the L2 penalty. If it is not given, it is chosen on validation folds.
     pub l2: Option<f64>,
+    /// Whether every class counts equally, however few pictures it has. Otherwise every picture
+    /// counts equally, which gives the best accuracy, but neglects the rare classes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub balance: bool,
 }

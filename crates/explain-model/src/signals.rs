@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use clip_embed::Regions;
 use explain_base::{Result, Unusable};
-use explain_numeric::{Spread, accept_row, keep_rows, select};
+use explain_numeric::{Spread, accept_row, keep_rows, permute_rows, select};
 use image_sets::{Edges, WHOLE};
 use ndarray::{ArcArray2, ArrayView2, Axis};
 
-/// The fewest pictures that a mean in a model may be taken over, unless a class has no more. A
-/// model is handed to other people, and a mean of fewer pictures would give those pictures away.
-pub const FEWEST_AVERAGED: usize = 5;
+use crate::anonymity::FEWEST_AVERAGED;
 
 /// The most directions in which the spread within classes is measured.
 const MAX_SPREAD_DIRECTIONS: usize = 64;
@@ -110,11 +108,13 @@ impl Signals {
         Self::new(embeddings, regions)
     }
 
-    /// Keeps only these rows, which must ascend. They are moved in place, unless a clone shares
-    /// them.
+    /// Keeps only these rows, in this order. No row may be named twice.
     pub fn keep(self, kept: &[usize]) -> Self {
         let embeddings = match self.embeddings.try_into_owned_nocopy() {
-            Ok(unshared) => keep_rows(unshared, kept),
+            // Rows that no clone shares are moved in place, since a copy could take gigabytes.
+            Ok(unshared) if kept.is_sorted() => keep_rows(unshared, kept),
+            Ok(unshared) if kept.len() == unshared.nrows() => permute_rows(unshared, kept),
+            Ok(unshared) => unshared.select(Axis(0), kept),
             Err(shared) => shared.select(Axis(0), kept),
         };
 

@@ -96,15 +96,17 @@ impl Model {
     fn store_heads(&self, file: &mut ModelFile) {
         let mut weights = Array2::zeros((self.concepts.len(), self.classes().len()));
         let mut bias = Array1::zeros(self.classes().len());
+        let mut handicaps = bias.clone();
         for head in &self.heads {
+            handicaps.slice_mut(s![head.classes()]).assign(&head.handicaps);
             weights.slice_mut(s![.., head.classes()]).assign(&head.classifier.weights);
             bias.slice_mut(s![head.classes()]).assign(&head.classifier.bias);
         }
 
         file.put("weights", weights.view());
         file.put("bias", bias.view());
-        let leads = Vec::from_iter(self.heads.iter().filter_map(|head| head.required_lead));
-        file.set("thresholds", leads);
+        file.put("handicaps", handicaps.view());
+        file.set("multi_label", self.task.is_multi_label());
     }
 
     fn read(path: &Path) -> Result<(Self, PatternExamples)> {
@@ -137,27 +139,25 @@ impl Model {
     }
 }
 
-/// Reads the classes. A multi-label model is known by having a threshold for each label.
 fn load_task(file: &ModelFile) -> Result<Task, Fault> {
     let classes: Vec<String> = file.get("classes")?;
-    let thresholds: Vec<f32> = file.get("thresholds")?;
-    if thresholds.is_empty() {
+    let is_multi_label: bool = file.get("multi_label")?;
+    if !is_multi_label {
         return Ok(Task::multi_class(classes));
     }
 
-    let labels = Vec::from_iter(classes.iter().skip(1).step_by(2).cloned());
-    let task = Task::multi_label(&labels);
-    if task.classes() != classes || labels.len() != thresholds.len() {
+    // The names of the absences follow from the labels.
+    if !classes.len().is_multiple_of(2) {
         return Err(damaged("its labels and classes do not match"));
     }
-    Ok(task)
+    Ok(Task::multi_label(&Vec::from_iter(classes.into_iter().skip(1).step_by(2))))
 }
 
 fn load_heads(file: &ModelFile, task: &Task) -> Result<Vec<Head>, Fault> {
     let (atom_count, _) = file.shape()?;
     let weights = file.tensor("weights", (atom_count, task.classes().len()))?;
     let bias = file.tensor("bias", task.classes().len())?;
-    let leads: Vec<f32> = file.get("thresholds")?;
+    let handicaps = file.tensor("handicaps", task.classes().len())?;
 
     let head = |index: usize| {
         let classes = task.classes_of(index);
@@ -165,7 +165,7 @@ fn load_heads(file: &ModelFile, task: &Task) -> Result<Vec<Head>, Fault> {
             weights: weights.slice(s![.., classes.clone()]).to_owned(),
             bias: bias.slice(s![classes.clone()]).to_owned(),
         };
-        Head { classes, classifier, required_lead: leads.get(index).copied() }
+        Head { handicaps: handicaps.slice(s![classes.clone()]).to_owned(), classes, classifier }
     };
     Ok(task.heads().map(head).collect())
 }

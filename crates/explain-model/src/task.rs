@@ -3,6 +3,7 @@
 //! A head is one classifier, which picks one of its own classes. A multi-class task has a single
 //! head. A multi-label task has a head for each label, whose two classes are "not X" and "X".
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use image_sets::class_key;
@@ -22,8 +23,18 @@ impl Task {
 
     /// Makes the task in which a picture may have any number of `labels`, including none.
     pub fn multi_label(labels: &[String]) -> Self {
-        let classes = labels.iter().flat_map(|label| [format!("not {label}"), label.clone()]);
-        Self { classes: classes.collect(), is_multi_label: true }
+        let mut taken: HashSet<String> = labels.iter().map(|label| class_key(label)).collect();
+        let mut classes = Vec::new();
+
+        for label in labels {
+            // If "not red" is a label too, the absence of "red" needs another name.
+            let mut absence = format!("not {label}");
+            while !taken.insert(class_key(&absence)) {
+                absence = format!("not labelled {}", &absence["not ".len()..]);
+            }
+            classes.extend([absence, label.clone()]);
+        }
+        Self { classes, is_multi_label: true }
     }
 
     /// Whether a picture may have several labels. File formats and wording depend on this.

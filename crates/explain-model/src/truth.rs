@@ -112,6 +112,14 @@ impl Truth {
         ranks(&Vec::from_iter((0..self.len()).map(|row| self.classes(row))))
     }
 
+    /// Sorts the rows by a hash of each picture. Equal pictures are sorted by their classes.
+    pub fn rows_ordered_by(&self, hashes: &[u64]) -> Vec<usize> {
+        let by_classes = |a: usize, b: usize| self.classes(a).cmp(&self.classes(b));
+        let mut rows = Vec::from_iter(0..self.len());
+        rows.sort_by(|&a, &b| hashes[a].cmp(&hashes[b]).then_with(|| by_classes(a, b)));
+        rows
+    }
+
     /// The truth of these rows, in this order.
     pub fn select(&self, rows: &[usize]) -> Self {
         let answers = self.answers.iter().map(|answers| select(answers, rows)).collect();

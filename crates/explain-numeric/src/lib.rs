@@ -28,10 +28,15 @@ pub use self::packed::Packed;
 pub use self::products::{Scorer, map_products, row_products};
 pub use self::ranking::Ranking;
 pub use self::ridge::Ridge;
-pub use self::rows::{accept_row, centred, fingerprint, keep_rows, mean_row, project_out, unit};
+pub use self::rows::{
+    accept_row, centred, fingerprint, keep_rows, mean_row, permute_rows, project_out, unit,
+};
 pub use self::sampling::{random_atoms, rng, select, shuffled_classes, stratified};
 pub use self::shrink::shrink;
-pub use self::significance::{Z, is_better, mcnemar, share_interval, wilson, wilson_of};
+pub use self::significance::{
+    FEWEST_GROUPS_TO_COMPARE, SIGNIFICANCE_LEVEL, TestDesign, Z, effective_groups, wilson,
+    wilson_of,
+};
 pub use self::splitter::{Fold, Splitter};
 pub use self::spread::Spread;
 pub use self::statistics::{mean, quantile, share};

@@ -70,6 +70,27 @@ pub fn keep_rows(mut rows: Array2<f32>, kept: &[usize]) -> Array2<f32> {
     rows.slice_move(s![..kept.len(), ..])
 }
 
+/// Rearranges the rows so that row `i` becomes the former row `order[i]`. `order` must hold each
+/// index once. The rows are swapped in place, because a copy could take gigabytes.
+pub fn permute_rows(mut rows: Array2<f32>, order: &[usize]) -> Array2<f32> {
+    let mut is_placed = vec![false; order.len()];
+
+    for start in 0..order.len() {
+        // Each swap puts one row of a cycle in its place, and carries the cycle's first row on.
+        let mut to = start;
+        while !is_placed[to] {
+            is_placed[to] = true;
+            let from = order[to];
+            if from != start {
+                let (target, source) = rows.multi_slice_mut((s![to, ..], s![from, ..]));
+                ndarray::Zip::from(target).and(source).for_each(std::mem::swap);
+            }
+            to = from;
+        }
+    }
+    rows
+}
+
 /// Hashes an embedding, in order to find duplicate pictures. Equal pixels give equal embeddings,
 /// whatever their file's name or format.
 pub fn fingerprint(embedding: ArrayView1<f32>) -> u64 {

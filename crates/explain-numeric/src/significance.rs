@@ -1,35 +1,33 @@
 //! Confidence intervals, and tests of whether a difference could be due to chance.
+//!
+//! Test pictures are rarely independent. Those of one group tend to fail together, and the models
+//! of a cross-validation share most of their training pictures. Everything here allows for both.
 
-use itertools::Itertools;
-use rand::seq::IndexedRandom;
-use rand_chacha::ChaCha8Rng;
-
-use crate::{mean, rng};
+use std::collections::BTreeMap;
 
 /// A 95% normal interval reaches this many standard errors to each side of its estimate.
 pub const Z: f64 = 1.959_963_984_540_054;
 
-/// A variance that is no larger than this is zero, apart from rounding error.
-const ZERO_VARIANCE: f64 = 1e-12;
+/// A difference is significant if its p-value is below this.
+pub const SIGNIFICANCE_LEVEL: f64 = 0.05;
 
-/// The settings of the bootstrap over groups.
-struct BootstrapParams {
-    /// All resamples together draw about this many groups, which bounds the time on a large set.
-    total_draws: usize,
-    /// Fewer resamples than this would give too noisy a variance.
-    min_resamples: usize,
-    /// More resamples than this would hardly change the variance.
-    max_resamples: usize,
-    /// Student's t quantile is about `Z * (1 + student_term / degrees_of_freedom)`.
-    student_term: f64,
+/// With fewer groups than this, no difference can be significant. Even if one classifier wins in
+/// each of five groups, two equal classifiers would be as lopsided one time in sixteen.
+pub const FEWEST_GROUPS_TO_COMPARE: usize = 6;
+
+struct SignificanceParams {
+    /// A few groups cannot show how alike the pictures of a group are, since a rare bad group may
+    /// not be among them. So the estimate is pulled toward the worst case, in which a group's
+    /// pictures all fail together, as strongly as if this many more groups had shown that. In
+    /// simulations with 4 to 200 groups, 8 covers 92 to 100%, where 2 covers as little as 84%.
+    worst_case_groups: f64,
+    /// The exact test is used while the groups' differences add up to at most this. Beyond that it
+    /// is slow, and the normal approximation is as good.
+    max_exact_total: usize,
 }
 
-const BOOTSTRAP: BootstrapParams = BootstrapParams {
-    total_draws: 2_000_000,
-    min_resamples: 100,
-    max_resamples: 2000,
-    student_term: 1.4,
-};
+const PARAMS: SignificanceParams =
+    SignificanceParams { worst_case_groups: 8.0, max_exact_total: 4000 };
 
 /// Returns the 95% Wilson interval for a proportion, `share`, that was seen in `count` trials.
 pub fn wilson(share: f64, count: usize) -> [f64; 2] {
@@ -51,127 +49,142 @@ pub fn wilson_of(share: f64, count: f64) -> [f64; 2] {
     [low.clamp(0.0, share), high.clamp(share, 1.0)]
 }
 
-/// Returns the 95% interval for the proportion of hits, given each trial's group and outcome.
-///
-/// Trials of one group are not independent. If any group repeats, a bootstrap over the groups gives
-/// the effective sample size for the Wilson interval (Korn and Graubard, 1998).
-pub fn share_interval(hits: impl Iterator<Item = (usize, bool)> + Clone) -> [f64; 2] {
-    let values = hits.map(|(group, hit)| (group, f64::from(hit)));
-    let share = mean(values.clone().map(|(_, hit)| hit));
-    let count = values.clone().count();
-
-    if values.clone().map(|(group, _)| group).all_unique() {
-        return wilson(share, count);
-    }
-
-    let groups = group_totals(values);
-    let variance = bootstrap_variance(&groups);
-    let effective_count = if variance > ZERO_VARIANCE {
-        (share * (1.0 - share) / variance).min(count as f64)
-    } else {
-        // All resamples agree, as when every trial is a hit, so each group counts as one trial.
-        groups.len() as f64
-    };
-    wilson_of(share, effective_count)
+/// The number of equally large groups that would be as informative as these (Kish, 1965). `groups`
+/// has each picture's group.
+pub fn effective_groups(groups: impl Iterator<Item = usize>) -> f64 {
+    kish_size(&group_totals(groups.map(|group| (group, 0))))
 }
 
-/// Tests whether the first of two classifiers is significantly more accurate than the second.
-/// Each item is a picture's group, and whether each classifier got that picture right.
-pub fn is_better(pairs: impl Iterator<Item = (usize, [bool; 2])> + Clone) -> bool {
-    let gaps = pairs.map(|(group, [first, second])| (group, f64::from(first) - f64::from(second)));
-
-    let groups = group_totals(gaps.clone());
-    let standard_error = bootstrap_variance(&groups).sqrt();
-    let mean_gap = mean(gaps.map(|(_, gap)| gap));
-    groups.len() > 2 && mean_gap > Z * standard_error
+/// How test results came about.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct TestDesign {
+    /// The number of folds, if the results are pooled from a cross-validation.
+    pub folds: Option<usize>,
 }
 
-/// Returns the two-sided p-value of the exact McNemar test. Of two classifiers, only the first is
-/// right on `a` pictures, and only the second on `b`.
-pub fn mcnemar(a: usize, b: usize) -> f64 {
-    let tosses = (a + b) as f64;
+impl TestDesign {
+    /// Returns the 95% interval for the proportion of hits, given each trial's group and outcome.
+    ///
+    /// It is Wilson's interval for the number of independent trials that these are worth (Korn and
+    /// Graubard, 1998). With no groups and no folds, that is their number.
+    pub fn interval(self, hits: impl Iterator<Item = (usize, bool)>) -> [f64; 2] {
+        let groups = group_totals(hits.map(|(group, is_hit)| (group, i64::from(is_hit))));
+        let count: f64 = groups.iter().map(|group| group.size).sum();
+        if count == 0.0 {
+            return [0.0, 1.0];
+        }
 
-    // The binomial terms are kept as logarithms, because the first ones underflow.
-    let mut log_term = -tosses * std::f64::consts::LN_2;
-    let mut tail = 0.0;
-    for heads in (0..=a.min(b)).map(|heads| heads as f64) {
-        tail += log_term.exp();
-        log_term += ((tosses - heads) / (heads + 1.0)).ln();
+        let share = groups.iter().map(|group| group.sum as f64).sum::<f64>() / count;
+        let inflation = design_effect(&groups, share, count) * self.fold_inflation();
+        wilson_of(share, count / inflation)
     }
-    f64::min(1.0, 2.0 * tail)
+
+    /// Returns the two-sided p-value for the difference between two classifiers' accuracies. Each
+    /// item is a picture's group, and whether each classifier got that picture right.
+    ///
+    /// If the two were equally good, each group would be as likely to favour either. The p-value is
+    /// the share of all ways to swap the classifiers, group by group, that give as large a
+    /// difference. With no groups and no folds, this is McNemar's exact test.
+    pub fn p_value(self, pairs: impl Iterator<Item = (usize, [bool; 2])>) -> f64 {
+        self.p_value_of(&differences(pairs))
+    }
+
+    /// Whether the first classifier is more accurate than the second by more than chance. There is
+    /// no answer if there are too few groups to tell.
+    pub fn is_better(self, pairs: impl Iterator<Item = (usize, [bool; 2])>) -> Option<bool> {
+        let differences = differences(pairs);
+        if differences.len() < FEWEST_GROUPS_TO_COMPARE {
+            return None;
+        }
+        let is_ahead = differences.iter().sum::<i64>() > 0;
+        Some(is_ahead && self.p_value_of(&differences) < SIGNIFICANCE_LEVEL)
+    }
+
+    fn p_value_of(self, differences: &[i64]) -> f64 {
+        let observed = differences.iter().sum::<i64>().abs() as f64 / self.fold_inflation().sqrt();
+        let sizes = differences.iter().map(|difference| difference.unsigned_abs() as usize);
+        let sizes = Vec::from_iter(sizes.filter(|&size| size > 0));
+
+        if sizes.iter().sum::<usize>() <= PARAMS.max_exact_total {
+            return exact_tail(&sizes, observed);
+        }
+        let variance: f64 = sizes.iter().map(|&size| (size as f64).powi(2)).sum();
+        libm::erfc(observed / (2.0 * variance).sqrt())
+    }
+
+    /// How much a cross-validation's variance exceeds that of as many independent trials. This is
+    /// the correction of Nadeau and Bengio (2003).
+    fn fold_inflation(self) -> f64 {
+        match self.folds {
+            Some(folds @ 2..) => 1.0 + folds as f64 / (folds - 1) as f64,
+            _ => 1.0,
+        }
+    }
 }
 
 /// The sum and the number of one group's values.
+#[derive(Default)]
 struct GroupTotal {
-    sum: f64,
+    sum: i64,
     size: f64,
 }
 
-/// Totals `(group, value)` pairs by group, in ascending order of the groups.
-fn group_totals(values: impl Iterator<Item = (usize, f64)>) -> Vec<GroupTotal> {
-    let groups = values.into_group_map().into_iter().sorted_by_key(|(group, _)| *group);
-    groups
-        .map(|(_, values)| GroupTotal { sum: values.iter().sum(), size: values.len() as f64 })
-        .collect()
-}
-
-/// Estimates the variance of the overall mean by resampling whole groups.
-///
-/// With few groups the bootstrap is too confident. The variance therefore gets Bessel's correction,
-/// and is raised so that a normal interval is about as wide as one from Student's t.
-fn bootstrap_variance(groups: &[GroupTotal]) -> f64 {
-    let affordable = BOOTSTRAP.total_draws / groups.len().max(1);
-    let resamples = affordable.clamp(BOOTSTRAP.min_resamples, BOOTSTRAP.max_resamples);
-
-    let mut rng = rng(0, "bootstrap");
-    let means = (0..resamples).map(|_| resampled_mean(groups, &mut rng)).collect_vec();
-    let centre = mean(means.iter().copied());
-    let variance = mean(means.iter().map(|value| (value - centre).powi(2)));
-
-    let degrees_of_freedom = groups.len().saturating_sub(1).max(1) as f64;
-    let bessel = 1.0 + 1.0 / degrees_of_freedom;
-    let student = 1.0 + BOOTSTRAP.student_term / degrees_of_freedom;
-    variance * bessel * student.powi(2)
-}
-
-/// Draws as many groups as there are, with replacement, and returns the mean of their values.
-fn resampled_mean(groups: &[GroupTotal], rng: &mut ChaCha8Rng) -> f64 {
-    let mut sum = 0.0;
-    let mut size = 0.0;
-    for group in (0..groups.len()).filter_map(|_| groups.choose(rng)) {
-        sum += group.sum;
-        size += group.size;
+fn group_totals(values: impl Iterator<Item = (usize, i64)>) -> Vec<GroupTotal> {
+    let mut totals = BTreeMap::<usize, GroupTotal>::new();
+    for (group, value) in values {
+        let total = totals.entry(group).or_default();
+        total.sum += value;
+        total.size += 1.0;
     }
-    sum / size
+    totals.into_values().collect()
+}
+
+fn kish_size(groups: &[GroupTotal]) -> f64 {
+    let count: f64 = groups.iter().map(|group| group.size).sum();
+    let squares: f64 = groups.iter().map(|group| group.size.powi(2)).sum();
+    if squares > 0.0 { count * count / squares } else { 0.0 }
+}
+
+/// How many times larger the groups make the variance of a `share` of `count` trials.
+fn design_effect(groups: &[GroupTotal], share: f64, count: f64) -> f64 {
+    let worst_case = count / kish_size(groups);
+    let independent_variance = count * share * (1.0 - share);
+    if groups.len() < 2 || independent_variance == 0.0 {
+        return worst_case;
+    }
+
+    let squares = groups.iter().map(|group| (group.sum as f64 - share * group.size).powi(2));
+    let variance = squares.sum::<f64>() * groups.len() as f64 / (groups.len() - 1) as f64;
+    let observed = (variance / independent_variance).clamp(1.0, worst_case.max(1.0));
+
+    let degrees_of_freedom = kish_size(groups) - 1.0;
+    let weight = degrees_of_freedom / (degrees_of_freedom + PARAMS.worst_case_groups);
+    worst_case + weight * (observed - worst_case)
+}
+
+/// For each group, how many more of its pictures the first classifier gets right than the second.
+fn differences(pairs: impl Iterator<Item = (usize, [bool; 2])>) -> Vec<i64> {
+    let gaps = pairs.map(|(group, [first, second])| (group, i64::from(first) - i64::from(second)));
+    group_totals(gaps).into_iter().map(|group| group.sum).collect()
+}
+
+/// The chance that the `sizes`, each with a random sign, add up to at least `observed` either way.
+fn exact_tail(sizes: &[usize], observed: f64) -> f64 {
+    let total: usize = sizes.iter().sum();
+
+    // `chances[sum]` is the chance that the sizes with a positive sign so far add up to `sum`.
+    let mut chances = vec![0.0; total + 1];
+    chances[0] = 1.0;
+    for &size in sizes {
+        for sum in (0..=total).rev() {
+            let with_it = if sum >= size { chances[sum - size] } else { 0.0 };
+            chances[sum] = (chances[sum] + with_it) / 2.0;
+        }
+    }
+
+    let is_as_large = |sum: usize| (2 * sum).abs_diff(total) as f64 >= observed;
+    (0..=total).filter(|&sum| is_as_large(sum)).map(|sum| chances[sum]).sum::<f64>().min(1.0)
 }
 
 #[cfg(test)]
-mod tests {
-    use rand::Rng;
-
-    use super::*;
-
-    #[test]
-    fn interval_covers_the_share_on_new_groups_where_one_that_counts_pictures_does_not() {
-        const TRUE_SHARE: f64 = 0.695;
-        let covers = |[low, high]: [f64; 2]| usize::from((low..high).contains(&TRUE_SHARE));
-
-        let mut rng = rng(0, "test");
-        let mut covered_by_groups = 0;
-        let mut covered_by_pictures = 0;
-        for _ in 0..100 {
-            let mut hits = Vec::new();
-            for group in 0..20 {
-                let chance = if rng.random_bool(0.7) { 0.95 } else { 0.1 };
-                hits.extend((0..rng.random_range(2..16)).map(|_| (group, rng.random_bool(chance))));
-            }
-
-            let share = mean(hits.iter().map(|&(_, hit)| hit.into()));
-            covered_by_groups += covers(share_interval(hits.iter().copied()));
-            covered_by_pictures += covers(wilson(share, hits.len()));
-        }
-
-        assert!(covered_by_groups >= 90, "{covered_by_groups}");
-        assert!(covered_by_pictures < 75, "{covered_by_pictures}");
-    }
-}
+mod tests;

@@ -90,12 +90,13 @@ fn curves(best_method: MethodName, random_method: MethodName, max_sparsity: usiz
 
 /// Measures each curve and the two classifiers without concepts, on every fold.
 fn sweep(mut curves: Vec<Curve>, inputs: &Inputs) -> Result<Vec<Row>> {
+    let design = inputs.dataset.design();
     let point_count: usize = curves.iter().map(|curve| curve.sparsities.len()).sum();
     let stage =
-        inputs.context.stage("sweeping the sparsity", point_count * inputs.dataset.part_count());
+        inputs.context.stage("sweeping the sparsity", point_count * design.folds.unwrap_or(1));
 
-    let mut probe = Tally::default();
-    let mut zero_shot = Some(Tally::default());
+    let mut probe = Tally::new(design);
+    let mut zero_shot = Some(Tally::new(design));
     for split in ComparisonSplit::each(inputs) {
         let split = split?;
         for curve in &mut curves {
@@ -126,8 +127,7 @@ impl Curve {
                 || sparsity == max_sparsity
         };
         let sparsities = Vec::from_iter((1..=max_sparsity).filter(is_tried));
-        let tallies = sparsities.iter().map(|_| Tally::default()).collect();
-        Self { name, method, rule, is_random: false, sparsities, tallies }
+        Self { name, method, rule, is_random: false, sparsities, tallies: Vec::new() }
     }
 
     /// Fits and tests a model at each sparsity, on one split.
@@ -138,6 +138,7 @@ impl Curve {
         let silent = &inputs.context.silent();
         let (train, test) = split.sides(&recipe, silent)?;
 
+        self.tallies.resize_with(self.sparsities.len(), || Tally::new(inputs.dataset.design()));
         let mut tallies = self.tallies.iter_mut();
         fit_each_sparsity(&train, &recipe, &self.sparsities, silent, |model| {
             let trials = ComparisonSplit::trials(model, &test, Detail::Full, silent)?;

@@ -19,7 +19,8 @@ pub use self::audit::{Audit, ClassSurroundings, DoubtedLabel, Surroundings};
 pub use self::config::{Config, DataKind, TaughtConcept, parse_toml, read_toml};
 pub use self::context::{CacheUsage, Context};
 pub use self::dataset::{
-    CachedEncoder, Dataset, EmbeddedPictures, Inputs, Listing, Needs, Plan, Relevance, SkippedImage,
+    CachedEncoder, Dataset, EmbeddedPictures, Inputs, Listing, Needs, Plan, Relevance,
+    SkippedImage, group_key,
 };
 pub use self::evaluation::{
     Answer, AuditSummary, Baselines, ClassMetrics, ComparisonSplit, ConceptAnchor, Contents,

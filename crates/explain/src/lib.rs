@@ -22,7 +22,8 @@ pub use explain_run::{
     EmbeddedPictures, FoundMark, IgnoredMarkCheck, Listing, MarkSighting, Measures, MethodScore,
     Metrics, Needs, Predictor, Provenance, RecallCheck, Relabel, Review, SkippedImage,
     Surroundings, Targets, TaughtConcept, TrainingData, Versus, Warnings, check_codes, code_arrays,
-    fit, read_texts, review, save_codes, save_embeddings, save_regions, save_table, write_table,
+    fit, group_key, read_texts, review, save_codes, save_embeddings, save_regions, save_table,
+    write_table,
 };
 pub use explain_web::{Figures, Preview, to_svg};
 #[cfg(feature = "inspector")]

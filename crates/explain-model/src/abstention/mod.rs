@@ -5,16 +5,14 @@
 //! were held out. The pictures of one group may all fail together, so a group is worth about one
 //! picture.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use explain_numeric::{Z, wilson_of};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::classifier::HeldOut;
 use crate::explanation::Explanation;
 use crate::format::{Fault, ModelFile};
-use crate::task::Task;
 
 pub(crate) struct AbstentionParams {
     /// This many training pictures are held out to measure the promises on, if there are as many.
@@ -33,6 +31,7 @@ pub struct Abstention {
     steps: Vec<Step>,
     /// One for each class. A model from before recall could be promised has none.
     misses: Vec<Misses>,
+    changed_count: usize,
 }
 
 /// The held-out pictures that were predicted with at least some confidence.
@@ -102,35 +101,59 @@ impl EffectiveSize {
     }
 }
 
+/// How a model did on training pictures that were held out.
+pub(crate) struct HeldOutResults {
+    pub pictures: Vec<JudgedPicture>,
+    /// For each class, its own pictures.
+    pub members: Vec<Vec<Member>>,
+    /// The number of training pictures that the user's fixes relabelled or left out.
+    pub changed_count: usize,
+}
+
 /// A held-out picture, as all heads together judged it.
-struct JudgedPicture {
-    group: usize,
+pub(crate) struct JudgedPicture {
+    pub group: usize,
     /// The product of the probabilities of the heads' answers.
-    confidence: f32,
+    pub confidence: f32,
     /// Whether every head was right.
-    is_right: bool,
+    pub is_right: bool,
+}
+
+/// A held-out picture of one class.
+#[derive(Clone)]
+pub(crate) struct Member {
+    pub group: usize,
+    /// If it was not predicted as its class, the probability that it gave that class.
+    pub missed_with: Option<f32>,
 }
 
 impl Abstention {
-    /// Learns from each head's held-out predictions. `groups` has each training picture's group.
-    pub(crate) fn fit(by_head: &[Vec<HeldOut>], task: &Task, groups: &[usize]) -> Self {
-        let mut misses = Vec::new();
-        for held_out in by_head {
-            let by_label = held_out.iter().into_group_map_by(|picture| picture.label);
-            for label in 0..task.classes_per_head() {
-                misses.push(Misses::of(by_label.get(&label).map_or(&[], Vec::as_slice), groups));
-            }
+    pub(crate) fn fit(results: HeldOutResults) -> Self {
+        Self {
+            steps: steps(results.pictures),
+            misses: results.members.iter().map(|members| Misses::of(members)).collect(),
+            changed_count: results.changed_count,
         }
-        Self { steps: steps(judged_pictures(by_head, groups)), misses }
     }
 
     pub(crate) fn load(file: &ModelFile) -> Result<Self, Fault> {
-        Ok(Self { steps: file.get("abstention")?, misses: file.get("misses")? })
+        Ok(Self {
+            steps: file.get("abstention")?,
+            misses: file.get("misses")?,
+            changed_count: file.get("changed_pictures")?,
+        })
     }
 
     pub(crate) fn store(&self, file: &mut ModelFile) {
         file.set("abstention", &self.steps);
         file.set("misses", &self.misses);
+        file.set("changed_pictures", self.changed_count);
+    }
+
+    /// The number of training pictures that the user relabelled or left out. Those can count only
+    /// against a promise.
+    pub fn changed_pictures(&self) -> usize {
+        self.changed_count
     }
 
     /// The number of independent pictures that all the held-out ones are worth.
@@ -200,32 +223,19 @@ impl Abstention {
 }
 
 impl Misses {
-    fn of(members: &[&HeldOut], groups: &[usize]) -> Self {
+    fn of(members: &[Member]) -> Self {
         let mut size = EffectiveSize::default();
-        for picture in members {
-            size.add(groups[picture.row]);
+        for member in members {
+            size.add(member.group);
         }
 
-        let missed = members.iter().filter(|picture| !picture.is_right);
-        let probabilities = missed.map(|picture| picture.of_label).sorted_by(f32::total_cmp);
+        let missed = members.iter().filter_map(|member| member.missed_with);
         Self {
             pictures: members.len(),
             effective_size: size.value(),
-            probabilities: probabilities.collect(),
+            probabilities: missed.sorted_by(f32::total_cmp).collect(),
         }
     }
-}
-
-/// Joins the heads' verdicts on each picture. All heads hold out the same pictures.
-fn judged_pictures(by_head: &[Vec<HeldOut>], groups: &[usize]) -> Vec<JudgedPicture> {
-    let mut pictures = BTreeMap::new();
-    for answer in by_head.iter().flatten() {
-        let unjudged = JudgedPicture { group: groups[answer.row], confidence: 1.0, is_right: true };
-        let picture = pictures.entry(answer.row).or_insert(unjudged);
-        picture.confidence *= answer.of_prediction;
-        picture.is_right &= answer.is_right;
-    }
-    pictures.into_values().collect()
 }
 
 /// Makes a step for each distinct confidence, and thins them out evenly. The lowest always stays.

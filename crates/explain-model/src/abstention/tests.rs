@@ -1,25 +1,16 @@
 use super::*;
 
-/// One head's verdicts on `count` groups of one class, surest first. Each group has `repeats`
-/// equal pictures.
-fn verdicts(count: usize, repeats: usize, is_right: impl Fn(usize) -> bool) -> Vec<HeldOut> {
-    let verdict = |row: usize| {
-        let rank = row / repeats;
-        HeldOut {
-            row,
-            label: 0,
-            is_right: is_right(rank),
-            of_prediction: 1.0 - rank as f32 / 1024.0,
-            of_label: rank as f32 / 2048.0,
-        }
-    };
-    (0..count * repeats).map(verdict).collect()
-}
-
+/// The results on `count` groups of one class, surest first. Each group has `repeats` equal
+/// pictures.
 fn held_out(count: usize, repeats: usize, is_right: impl Fn(usize) -> bool) -> Abstention {
-    let groups = Vec::from_iter((0..count * repeats).map(|row| row / repeats));
-    let task = Task::multi_class(vec!["only".into()]);
-    Abstention::fit(&[verdicts(count, repeats, is_right)], &task, &groups)
+    let mut pictures = Vec::new();
+    let mut members = Vec::new();
+    for group in (0..count * repeats).map(|row| row / repeats) {
+        let is_right = is_right(group);
+        pictures.push(JudgedPicture { group, confidence: 1.0 - group as f32 / 1024.0, is_right });
+        members.push(Member { group, missed_with: (!is_right).then(|| group as f32 / 2048.0) });
+    }
+    Abstention::fit(HeldOutResults { pictures, members: vec![members], changed_count: 0 })
 }
 
 #[test]
@@ -48,17 +39,4 @@ fn recall_threshold_lets_through_only_the_misses_that_the_promise_has_room_for()
 
     assert_eq!(abstention.recall_threshold(0, 0.9), Some(4.0 / 2048.0));
     assert_eq!(abstention.recall_threshold(0, 0.99), None);
-}
-
-#[test]
-fn picture_is_wrong_if_any_of_its_labels_is() {
-    // Each of ten heads is wrong on another 2% of the pictures, so 20% of the pictures are wrong.
-    let labels = Vec::from_iter((0..10).map(|label| label.to_string()));
-    let by_head = Vec::from_iter((0..10).map(|head| verdicts(1000, 1, |rank| rank % 50 != head)));
-    let groups = Vec::from_iter(0..1000);
-    let abstention = Abstention::fit(&by_head, &Task::multi_label(&labels), &groups);
-
-    assert_eq!(abstention.pictures(), 1000);
-    assert_eq!(abstention.threshold(0.1), None);
-    assert!(abstention.threshold(0.3).is_some());
 }

@@ -26,6 +26,14 @@ impl Ties {
     }
 }
 
+/// The code of a picture that was left out of the training set.
+pub struct Bystander<'a> {
+    pub code: &'a Code,
+    /// An example of the same group, if there is one. Only the fold that holds that example out may
+    /// predict this code.
+    pub group_mate: Option<usize>,
+}
+
 /// Labelled codes to learn from.
 #[derive(Clone)]
 pub struct Problem<'a> {
@@ -36,6 +44,8 @@ pub struct Problem<'a> {
     /// Each example's stratum, which validation folds keep in proportion. The heads of one model
     /// share their strata, so that they all hold out the same pictures.
     pub strata: &'a [usize],
+    /// Codes that are never learnt from, but are predicted along with the held-out examples.
+    pub bystanders: &'a [Bystander<'a>],
     /// The number of atoms that a code can use.
     pub atoms: usize,
     /// The number of classes.

@@ -50,6 +50,7 @@ impl Data {
 
     fn problem(&self) -> Problem<'_> {
         Problem {
+            bystanders: &[],
             examples: self.codes.iter().zip(self.labels.iter().copied()).collect(),
             groups: &self.groups,
             strata: &self.labels,

@@ -2,8 +2,9 @@
 
 use explain_base::Result;
 use explain_numeric::{Fold, Splitter, parallel};
+use ndarray::Array1;
 
-use super::linear::{Classifier, argmax, probabilities};
+use super::linear::Classifier;
 use super::logit_scale::best_logit_scale;
 use super::problem::Problem;
 use super::sgd;
@@ -41,16 +42,10 @@ pub struct FittedClassifier {
 /// The prediction for a training example by a classifier that never saw the example's group.
 #[derive(Debug, Clone, PartialEq)]
 pub struct HeldOut {
-    /// The example's index in the problem.
+    /// The example's index in the problem. The bystanders are numbered after the examples.
     pub row: usize,
-    /// The example's true class.
-    pub label: usize,
-    /// Whether the most probable class is the true one.
-    pub is_right: bool,
-    /// The calibrated probability of the most probable class.
-    pub of_prediction: f32,
-    /// The calibrated probability of the true class.
-    pub of_label: f32,
+    /// The calibrated logits.
+    pub logits: Array1<f32>,
 }
 
 /// Trains a classifier, which progress reports call `name`.
@@ -90,7 +85,7 @@ pub fn train(
     })?;
 
     let logit_scale = best_logit_scale(&held_out_logits(&fits[..deciding_folds])) as f32;
-    let held_out = held_out_predictions(&folds, &fits, logit_scale);
+    let held_out = held_out_predictions(problem, &folds, &fits, logit_scale);
 
     let mut first = fits.swap_remove(0);
     let mut classifier = if problem.examples.len() <= PARAMS.max_refit_pictures {
@@ -132,22 +127,33 @@ fn train_without_validation(
     Ok(FittedClassifier { classifier, l2: Some(l2), held_out: Vec::new() })
 }
 
-/// Turns each fold's held-out logits into calibrated predictions.
-fn held_out_predictions(folds: &[Fold], fits: &[FoldFit], logit_scale: f32) -> Vec<HeldOut> {
+/// Turns each fold's held-out logits into calibrated predictions, and predicts its bystanders.
+fn held_out_predictions(
+    problem: &Problem,
+    folds: &[Fold],
+    fits: &[FoldFit],
+    logit_scale: f32,
+) -> Vec<HeldOut> {
+    let example_count = problem.examples.len();
+    let held_count: usize = folds.iter().map(|fold| fold.held.len()).sum();
+    // If the folds hold out only some of the examples, they get the same share of the bystanders.
+    let turn_count = (folds.len() * example_count / held_count.max(1)).max(1);
+
     let mut predictions = Vec::new();
+    for (turn, (fold, fit)) in folds.iter().zip(fits).enumerate() {
+        for (&row, (logits, _)) in fold.held.iter().zip(&fit.held_out) {
+            predictions.push(HeldOut { row, logits: logits * logit_scale });
+        }
 
-    for (fold, fit) in folds.iter().zip(fits) {
-        for (&row, (logits, label)) in fold.held.iter().zip(&fit.held_out) {
-            let probabilities = probabilities((logits * logit_scale).view());
-            let predicted = argmax(probabilities.view());
-
-            predictions.push(HeldOut {
-                row,
-                label: *label,
-                is_right: predicted == *label,
-                of_prediction: probabilities[predicted],
-                of_label: probabilities[*label],
-            });
+        for (index, bystander) in problem.bystanders.iter().enumerate() {
+            let is_its_turn = match bystander.group_mate {
+                Some(mate) => fold.held.binary_search(&mate).is_ok(),
+                None => index % turn_count == turn,
+            };
+            if is_its_turn {
+                let logits = fit.classifier.logits(bystander.code) * logit_scale;
+                predictions.push(HeldOut { row: example_count + index, logits });
+            }
         }
     }
     predictions

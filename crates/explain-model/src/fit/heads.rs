@@ -3,11 +3,15 @@
 use explain_base::{Progress, Result};
 use ip_omp::Stop;
 use itertools::Itertools;
-use ndarray::Array2;
+use ndarray::{Array1, Array2, array};
 
 use super::clock::Clock;
+use super::prepare::LeftOut;
+use super::rare_class::balancing_handicaps;
 use crate::abstention::ABSTENTION;
-use crate::classifier::{self, Classifier, FittedClassifier, HeldOut, Problem, Ties};
+use crate::classifier::{
+    self, Bystander, Classifier, FittedClassifier, HeldOut, Problem, Ties, probabilities,
+};
 use crate::code::{Code, Stops};
 use crate::head::Head;
 use crate::methods::{Codebook, FittedCodebook};
@@ -30,6 +34,7 @@ pub(super) struct FittedHeads {
 pub(super) fn fit_heads(
     fitted: &mut FittedCodebook,
     training: &TrainingSet,
+    left_out: &LeftOut,
     purpose: &Purpose,
     clock: &mut Clock,
 ) -> Result<FittedHeads> {
@@ -44,8 +49,12 @@ pub(super) fn fit_heads(
     }
 
     let name = format!("the classifier on {name}");
-    let trainer = HeadTrainer { codebook: &fitted.codebook, training, name, held_out_count };
-    clock.time("classifier", || trainer.fit_all(codes_by_head))
+    let codebook = &fitted.codebook;
+    let left_out_codes = codebook.code(&left_out.views, None, &|_| training.progress.go_on())?;
+
+    let group_mates = &left_out.group_mates;
+    let trainer = HeadTrainer { codebook, training, group_mates, name, held_out_count };
+    clock.time("classifier", || trainer.fit_all(codes_by_head, left_out_codes))
 }
 
 fn note_short_codes(codes_by_head: &[Vec<Code>], progress: &Progress) {
@@ -60,6 +69,8 @@ fn note_short_codes(codes_by_head: &[Vec<Code>], progress: &Progress) {
 struct HeadTrainer<'a> {
     codebook: &'a Codebook,
     training: &'a TrainingSet<'a>,
+    /// For each picture that was left out, a training picture of its group, if there is one.
+    group_mates: &'a [Option<usize>],
     /// What progress reports call the classifier.
     name: String,
     /// At least this many pictures are predicted while held out, if there are as many.
@@ -67,7 +78,11 @@ struct HeadTrainer<'a> {
 }
 
 impl HeadTrainer<'_> {
-    fn fit_all(&self, codes_by_head: Vec<Vec<Code>>) -> Result<FittedHeads> {
+    fn fit_all(
+        &self,
+        codes_by_head: Vec<Vec<Code>>,
+        left_out_codes: Vec<Vec<Code>>,
+    ) -> Result<FittedHeads> {
         let task = self.training.truth.task();
 
         // A lone head reports its own steps. Several would flood the user, so they are counted.
@@ -78,13 +93,20 @@ impl HeadTrainer<'_> {
 
         let mut all = FittedHeads { heads: Vec::new(), l2: None, held_out: Vec::new() };
         let mut penalties = Vec::new();
-        for (head, codes) in codes_by_head.into_iter().enumerate() {
-            let mut fitted = self.fit_classifier(head, codes, head_progress)?;
+        let class_sizes = self.training.truth.class_sizes();
+        for (head, (codes, left_out)) in codes_by_head.into_iter().zip(left_out_codes).enumerate() {
+            let fitted = self.fit_classifier(head, codes, left_out, head_progress)?;
             let classes = task.classes_of(head);
-            let is_yes_or_no = task.is_absence(classes.start);
-            let required_lead = is_yes_or_no.then(|| tune_threshold(&mut fitted.held_out));
 
-            all.heads.push(Head { classes, classifier: fitted.classifier, required_lead });
+            let handicaps = if self.training.settings.classifier.balance {
+                balancing_handicaps(&class_sizes[classes.clone()])
+            } else if task.is_absence(classes.start) {
+                array![0.0, best_lead(&fitted.held_out, self.training.truth.answers(head))]
+            } else {
+                Array1::zeros(classes.len())
+            };
+
+            all.heads.push(Head { classes, classifier: fitted.classifier, handicaps });
             all.held_out.push(fitted.held_out);
             penalties.push(fitted.l2);
             if let Some(stage) = &stage {
@@ -102,12 +124,17 @@ impl HeadTrainer<'_> {
         &self,
         head: usize,
         mut codes: Vec<Code>,
+        mut left_out_codes: Vec<Code>,
         progress: &Progress,
     ) -> Result<FittedClassifier> {
         let atoms = self.codebook.atoms_of(head);
-        for entry in codes.iter_mut().flat_map(|code| &mut code.entries) {
+        for entry in codes.iter_mut().chain(&mut left_out_codes).flat_map(|code| &mut code.entries)
+        {
             entry.atom = atoms.partition_point(|&atom| atom < entry.atom);
         }
+
+        let bystanders = left_out_codes.iter().zip(self.group_mates);
+        let bystanders = bystanders.map(|(code, &group_mate)| Bystander { code, group_mate });
 
         let truth = self.training.truth;
         let ties = self.codebook.ties(head).map(Ties::new);
@@ -115,6 +142,7 @@ impl HeadTrainer<'_> {
             examples: codes.iter().zip(truth.answers(head).iter().copied()).collect(),
             strata: self.training.strata,
             groups: self.training.groups,
+            bystanders: &bystanders.collect_vec(),
             atoms: atoms.len(),
             classes: truth.task().classes_per_head(),
             ties: ties.as_ref(),
@@ -135,33 +163,24 @@ impl HeadTrainer<'_> {
     }
 }
 
-/// Chooses the threshold with the best F1 score on the held-out pictures, and judges them again by
-/// it. It returns the threshold as the lead that the logit of "yes" needs.
-fn tune_threshold(held_out: &mut [HeldOut]) -> f32 {
-    let by_score = |&a: &f32, &b: &f32| half_f1(held_out, a).total_cmp(&half_f1(held_out, b));
-    let threshold = THRESHOLDS.into_iter().max_by(by_score).unwrap_or(0.5);
+/// Chooses the threshold with the best F1 score on the held-out training pictures, whose `answers`
+/// are 1 for "yes". It returns the threshold as the lead that the logit of "yes" needs.
+fn best_lead(held_out: &[HeldOut], answers: &[usize]) -> f32 {
+    let scored = held_out.iter().filter_map(|picture| {
+        let has_label = *answers.get(picture.row)? == 1;
+        Some((probabilities(picture.logits.view())[1], has_label))
+    });
+    let scored = scored.collect_vec();
 
-    for picture in held_out {
-        picture.is_right = says_yes(picture, threshold) == has_label(picture);
-        picture.of_prediction =
-            if picture.is_right { picture.of_label } else { 1.0 - picture.of_label };
-    }
+    let by_score = |&a: &f32, &b: &f32| f1_score(&scored, a).total_cmp(&f1_score(&scored, b));
+    let threshold = THRESHOLDS.into_iter().max_by(by_score).unwrap_or(0.5);
     (threshold / (1.0 - threshold)).ln()
 }
 
-/// Half of the F1 score, which ranks thresholds in the same order.
-fn half_f1(held_out: &[HeldOut], threshold: f32) -> f32 {
-    let given = held_out.iter().filter(|picture| says_yes(picture, threshold));
-    let rightly_given = given.clone().filter(|picture| has_label(picture)).count();
-    let members = held_out.iter().filter(|picture| has_label(picture)).count();
-    rightly_given as f32 / (given.count() + members).max(1) as f32
-}
-
-fn has_label(picture: &HeldOut) -> bool {
-    picture.label == 1
-}
-
-fn says_yes(picture: &HeldOut, threshold: f32) -> bool {
-    let of_yes = if has_label(picture) { picture.of_label } else { 1.0 - picture.of_label };
-    of_yes > threshold
+/// `scored` has each picture's probability of the label, and whether it has the label.
+fn f1_score(scored: &[(f32, bool)], threshold: f32) -> f32 {
+    let given = scored.iter().filter(|(probability, _)| *probability > threshold);
+    let rightly_given = given.clone().filter(|(_, has_label)| *has_label).count();
+    let members = scored.iter().filter(|(_, has_label)| *has_label).count();
+    2.0 * rightly_given as f32 / (given.count() + members).max(1) as f32
 }

@@ -2,7 +2,7 @@
 
 use concept_dict::comparison_key;
 use explain_base::{Error, Result};
-use explain_numeric::{mean_row, middle_of, unit};
+use explain_numeric::{fingerprint, mean_row, middle_of, unit};
 use image_sets::{Edges, Picture};
 use itertools::Itertools;
 use ndarray::{Array1, Axis};
@@ -70,6 +70,8 @@ fn embed_pictures(
     for (embedding, &(_, is_there)) in signals.embeddings.outer_iter().zip(judged) {
         examples.push(Example { embedding: embedding.to_owned(), is_there, of: None });
     }
+    // The order of their files must not matter.
+    examples.sort_by_key(|example| (fingerprint(example.embedding.view()), example.is_there));
     Ok(examples)
 }
 

@@ -4,6 +4,8 @@ mod clock;
 mod heads;
 mod lessons;
 mod prepare;
+mod promises;
+mod rare_class;
 mod review;
 mod sightings;
 mod stages;
@@ -12,6 +14,7 @@ mod vocabulary;
 
 pub use self::clock::Clock;
 pub use self::prepare::{Prepared, prepare};
+pub use self::rare_class::balancing_handicaps;
 pub use self::review::{Rejection, VocabularyReview};
 pub use self::sightings::sample_sightings;
 pub use self::stages::{Fitted, fit, fit_each_sparsity};

@@ -1,6 +1,7 @@
 //! The first stage of a fit. It learns the preprocessing, and applies that and the user's fixes to
 //! the training pictures.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use concept_dict::ConceptDictionary;
@@ -18,6 +19,7 @@ use crate::preprocessing::Preprocessing;
 use crate::recipe::{Purpose, Recipe, Vocabulary};
 use crate::taught::ConceptQuality;
 use crate::training_set::TrainingSet;
+use crate::truth::Truth;
 
 /// Training pictures that are ready to be coded.
 #[derive(Clone)]
@@ -33,6 +35,19 @@ pub struct Prepared {
     pub(super) fixed: Stage,
     /// The cropped pictures before the user's fixes, if there are any fixes.
     pub(super) unfixed: Option<Stage>,
+    /// The classes that the fixed pictures had before any relabelling.
+    pub(super) original_truth: Truth,
+    pub(super) left_out: LeftOut,
+}
+
+/// The pictures that the user's fixes leave out, with their original classes. They are preprocessed
+/// like the others, since a model's promises are still checked against them.
+#[derive(Clone)]
+pub(super) struct LeftOut {
+    pub examples: Examples,
+    pub views: Views,
+    /// For each, the row of a fixed picture of the same group, if there is one.
+    pub group_mates: Vec<Option<usize>>,
 }
 
 /// The training pictures at one point of their preparation.
@@ -49,6 +64,12 @@ pub(super) struct Stage {
 pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<Prepared> {
     check_lessons(recipe)?;
     let encoder = recipe.encoder.as_deref();
+
+    // A comparison's examples were put in order before their embeddings were preprocessed.
+    let examples = match recipe.purpose {
+        Purpose::Prediction => &examples.clone().in_canonical_order(),
+        Purpose::Comparison(_) => examples,
+    };
 
     // The subject and the marks are learnt before the other fixes. A small fix then moves no crop,
     // and a picture that is left out can still show a mark.
@@ -78,6 +99,12 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
     let (focus, views) = fit_focus(&projected, recipe)?;
     preprocessing.focus = focus;
 
+    let kept_rows = recipe.fixes.kept_rows(&cropped);
+    let original_truth = cropped.truth.select(&kept_rows);
+    let other_rows = (0..cropped.len()).filter(|row| kept_rows.binary_search(row).is_err());
+    let left_out = cropped.subset(&Vec::from_iter(other_rows));
+    let left_out = LeftOut::new(&left_out, &projected, &preprocessing)?;
+
     let mut unfixed = None;
     if !recipe.fixes.is_empty() {
         let views = preprocessing.views(&cropped.signals, views.head_count())?;
@@ -91,7 +118,16 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
         // A comparison's examples have their near-duplicates grouped already.
         fixed.joined_groups = fixed.examples.groups.clone().into();
     }
-    Ok(Prepared { preprocessing, subject, unprojected, lessons, fixed, unfixed })
+    Ok(Prepared {
+        preprocessing,
+        subject,
+        unprojected,
+        lessons,
+        fixed,
+        unfixed,
+        original_truth,
+        left_out,
+    })
 }
 
 /// Gives each label's head a view of its own, if the labels have names and the pictures have
@@ -111,6 +147,20 @@ fn fit_focus(train: &Examples, recipe: &Recipe) -> Result<(Option<Focus>, Views)
         return Ok((Some(focus), views));
     }
     Ok((None, Views::shared(train.signals.clone(), task.heads().len())))
+}
+
+impl LeftOut {
+    fn new(cropped: &Examples, kept: &Examples, preprocessing: &Preprocessing) -> Result<Self> {
+        let examples = cropped.projected(preprocessing.projection.as_ref());
+        let views = preprocessing.views(&examples.signals, kept.truth.task().heads().len())?;
+
+        let mut row_by_group: HashMap<_, _> = examples.groups.iter().map(|it| (it, None)).collect();
+        for (row, group) in kept.groups.iter().enumerate() {
+            row_by_group.entry(group).and_modify(|mate| *mate = Some(row));
+        }
+        let group_mates = examples.groups.iter().map(|group| row_by_group[group]).collect();
+        Ok(Self { examples, views, group_mates })
+    }
 }
 
 impl Stage {
@@ -145,6 +195,13 @@ impl Prepared {
     /// The pictures that the model learns from: fixed, cropped, and without the ignored marks.
     pub fn examples(&self) -> &Examples {
         &self.fixed.examples
+    }
+
+    /// The number of pictures that the fixes relabelled or left out.
+    pub(super) fn changed_count(&self) -> usize {
+        let truth = &self.examples().truth;
+        let is_relabelled = |&row: &usize| truth.classes(row) != self.original_truth.classes(row);
+        (0..truth.len()).filter(is_relabelled).count() + self.left_out.examples.len()
     }
 
     /// What each head sees of those pictures.

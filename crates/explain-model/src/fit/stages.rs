@@ -8,8 +8,11 @@ use explain_base::{Progress, Result};
 use super::clock::Clock;
 use super::heads::{FittedHeads, fit_heads};
 use super::prepare::{Prepared, prepare};
+use super::promises::held_out_results;
+use super::rare_class::rare_class_warning;
 use super::vocabulary::choose_words;
 use crate::abstention::Abstention;
+use crate::anonymity::{FEWEST_AVERAGED, has_enough_pictures};
 use crate::examples::Examples;
 use crate::methods::{Anchor, Codebook, FittedCodebook};
 use crate::model::Model;
@@ -28,6 +31,8 @@ pub struct Fitted {
     /// For each concept, the rows of the prepared pictures that stand for it. It is empty if no
     /// concept has any.
     pub anchors: Vec<Anchor>,
+    /// What the user should be told about this model. The fit has not reported these.
+    pub warnings: Vec<String>,
     /// How long each stage took.
     pub clock: Clock,
 }
@@ -42,15 +47,17 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
     let prepared = clock.time("embedding", || prepare(examples, recipe, progress))?;
     let dictionary = clock.time("embedding", || choose_words(&prepared, recipe, progress))?;
 
-    let (model, anchors) = with_training_set(&prepared, recipe, progress, |training| {
+    let (model, anchors, warnings) = with_training_set(&prepared, recipe, progress, |training| {
         let fit_codebook = || Codebook::fit(recipe.method, training, dictionary.atoms());
         let mut codebook = clock.time("anchoring", fit_codebook)?;
-        let heads = fit_heads(&mut codebook, training, &recipe.purpose, &mut clock)?;
+        let heads =
+            fit_heads(&mut codebook, training, &prepared.left_out, &recipe.purpose, &mut clock)?;
 
+        let warnings = warnings(&heads, training);
         let model = assemble(&prepared, &dictionary, &codebook, heads, training, &recipe.purpose);
-        Ok((model, codebook.anchors))
+        Ok((model, codebook.anchors, warnings))
     })?;
-    Ok(Fitted { model, prepared, dictionary, anchors, clock })
+    Ok(Fitted { model, prepared, dictionary, anchors, warnings, clock })
 }
 
 /// Passes `use_model` the model that [`fit`] would give at each of these sparsities, in turn. The
@@ -82,7 +89,13 @@ pub fn fit_each_sparsity(
             }
 
             let purpose = &recipe.purpose;
-            let heads = fit_heads(&mut codebook, training, purpose, &mut Clock::default())?;
+            let heads = fit_heads(
+                &mut codebook,
+                training,
+                &prepared.left_out,
+                purpose,
+                &mut Clock::default(),
+            )?;
             use_model(assemble(prepared, &dictionary, &codebook, heads, training, purpose))?;
         }
         Ok(())
@@ -105,6 +118,22 @@ fn with_training_set<T>(
     work(&TrainingSet { unfixed: Some(&unfixed), ..training })
 }
 
+fn warnings(heads: &FittedHeads, training: &TrainingSet) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !training.settings.classifier.balance {
+        let of_head = |held_out: &Vec<_>| rare_class_warning(held_out, training.truth);
+        warnings.extend(heads.held_out.iter().filter_map(of_head));
+    }
+
+    if !has_enough_pictures(training.signals.embeddings.view()) {
+        warnings.push(format!(
+            "there are fewer than {FEWEST_AVERAGED} different training pictures, so the model \
+             holds enough of each to recognise it; train on more before you hand it to anyone"
+        ));
+    }
+    warnings
+}
+
 /// Puts the parts together, and adds what a model needs in order to be cautious about new pictures.
 fn assemble(
     prepared: &Prepared,
@@ -120,7 +149,7 @@ fn assemble(
         concepts: [dictionary.concepts(), &codebook.texts].concat(),
         preprocessing: prepared.preprocessing.clone(),
         codebook: codebook.codebook.clone(),
-        heads: heads.heads,
+        heads: heads.heads.clone(),
         l2: heads.l2,
         novelty: None,
         abstention: Abstention::default(),
@@ -131,7 +160,11 @@ fn assemble(
         let embeddings = training.signals.embeddings.view();
         let seed = training.settings.seed;
         model.novelty = NoveltyDetector::fit(embeddings, training.splitter(), seed);
-        model.abstention = Abstention::fit(&heads.held_out, task, training.groups);
+        if let Some(novelty) = &mut model.novelty {
+            let left_out = prepared.left_out.examples.signals.embeddings.view();
+            novelty.count_as_ordinary(left_out, embeddings.nrows());
+        }
+        model.abstention = Abstention::fit(held_out_results(&heads, prepared, training.groups));
     }
     model
 }

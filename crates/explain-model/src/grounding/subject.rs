@@ -8,8 +8,8 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate};
 
 use super::calibration::Calibration;
 use super::map::heat;
+use crate::anonymity::FEWEST_AVERAGED;
 use crate::format::{ANY, Fault, ModelFile};
-use crate::signals::FEWEST_AVERAGED;
 
 /// The tuned numbers of finding a subject.
 struct SubjectParams {

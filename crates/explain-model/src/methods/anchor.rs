@@ -3,7 +3,7 @@
 use explain_numeric::{map_products, mean_row, rng, row_products, top, unit};
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::signals::FEWEST_AVERAGED;
+use crate::anonymity::{FEWEST_AVERAGED, rows_to_average};
 
 /// The tuned numbers of anchoring.
 struct AnchorParams {
@@ -60,7 +60,8 @@ pub(super) fn anchor(
     let smoothed = unit(unit(means(images, &neighbours)) + images);
 
     let matches = map_products(texts.view(), smoothed.view(), |_, row| top(row, match_count));
-    let targets = means(images, &matches);
+    let averaged = Vec::from_iter(matches.iter().map(|rows| rows_to_average(images, rows)));
+    let targets = means(images, &averaged);
 
     Some(pull_toward(texts, &targets, matches, |support| strength * support.powi(3)))
 }

@@ -2,8 +2,10 @@
 //! neighbours, it needs no training picture's own embedding in the model.
 
 use explain_numeric::{centred, map_products, mean_row, row_products};
+use itertools::Itertools;
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 
+use crate::anonymity::rows_to_average;
 use crate::format::{ANY, Fault, ModelFile};
 use crate::signals::spread;
 
@@ -34,10 +36,19 @@ pub(super) struct ClassStatistics {
 impl ClassStatistics {
     pub(super) fn fit(embeddings: ArrayView2<f32>, labels: &[usize]) -> Self {
         let centre = mean_row(embeddings);
-        let spread = spread(centred(embeddings, centre.view()).view(), labels);
+        let images = centred(embeddings, centre.view());
+        let spread = spread(images.view(), labels);
         let discounts = spread.scaled(|share| share / (share + PARAMS.shrinkage));
 
-        Self { centre, means: spread.means, discounts }
+        // The mean of a tiny class would give its pictures away.
+        let mut means = spread.means;
+        for (class, members) in labels.iter().copied().zip(0..).into_group_map() {
+            let averaged = rows_to_average(images.view(), &members);
+            if averaged != members {
+                means.row_mut(class).assign(&mean_row(images.select(Axis(0), &averaged).view()));
+            }
+        }
+        Self { centre, means, discounts }
     }
 
     /// Returns how novel each embedding is.

@@ -67,9 +67,32 @@ impl NoveltyDetector {
         Some(Self { score: Score::Statistics(statistics), held_out })
     }
 
+    /// Adds pictures that were left out of the `training_count` that it learnt from to its scale.
+    ///
+    /// Users leave out the odd pictures. A scale without those would flag more ordinary new
+    /// pictures than it promises to.
+    pub fn count_as_ordinary(&mut self, embeddings: ArrayView2<f32>, training_count: usize) {
+        let Score::Statistics(statistics) = &self.score else { return };
+        if embeddings.nrows() == 0 {
+            return;
+        }
+
+        // The scale holds only a sample of a large set, so it gets the same share of these.
+        let step = (training_count / self.held_out.len()).max(1);
+        let mut scores = statistics.scores(embeddings.slice(ndarray::s![..;step, ..]));
+        scores.extend(&self.held_out);
+        scores.sort_by(f32::total_cmp);
+        self.held_out = Array1::from(scores);
+    }
+
     /// Returns whether the detector can say how novel a picture is, and not only flag it.
     pub fn has_scale(&self) -> bool {
         self.held_out.len() > 1
+    }
+
+    /// Returns the number of held-out pictures on its scale, if it has one.
+    pub fn scale_size(&self) -> Option<usize> {
+        self.has_scale().then_some(self.held_out.len())
     }
 
     /// Counts the unit rows that cannot be pictures embedded by the model's encoder.

@@ -8,8 +8,8 @@ use ndarray::{Array1, Array2, ArrayView2};
 use super::params::PARAMS;
 use super::quality::ConceptQuality;
 use super::sample::Sample;
+use crate::anonymity::FEWEST_AVERAGED;
 use crate::lesson::Lesson;
-use crate::signals::FEWEST_AVERAGED;
 use crate::training_set::TrainingSet;
 
 /// A concept whose evidence in a picture is `logistic(<embedding, direction> + offset)`.

@@ -6,8 +6,8 @@ use explain_numeric::{rng, select, stratified};
 use ndarray::{Array2, Axis};
 
 use super::params::PARAMS;
+use crate::anonymity::FEWEST_AVERAGED;
 use crate::lesson::Lesson;
-use crate::signals::FEWEST_AVERAGED;
 use crate::training_set::TrainingSet;
 
 /// The examples of one concept: first some training pictures, and then the lesson's extra examples.

@@ -12,8 +12,9 @@ use super::cached_encoder::CachedEncoder;
 use super::copies::find_copies;
 use super::folds::{asked_folds, rows_by_fold};
 use super::groups::{Grouping, numbered};
-use super::listing::Listing;
+use super::listing::{Listing, held_out_count};
 use super::picture_embedding::Needs;
+use super::sampling::Population;
 use super::splits::{Dataset, SkippedImage};
 use crate::context::Context;
 
@@ -139,28 +140,29 @@ impl Listing {
         SkippedImage { image: self.pictures[row].name().into(), problem: problem.into() }
     }
 
-    /// Uses the first of these that applies: the data's own split, the split of the saved run that
-    /// is being repeated, the data's folds, dealt folds, and a drawn split.
+    /// Uses the first of these that applies: the data's own split, the folds that the user asked
+    /// for, the data's own folds, the split of the saved run that is being repeated, and a drawn
+    /// split.
     fn divide(&self, all: &Examples, readable: &[usize]) -> Division {
         if let Some(first_test) = self.first_test {
             let test_rows = readable.iter().positions(|&row| row >= first_test).collect();
             return Division::Split(Fold::holding(test_rows, all.len()));
+        }
+        if let Some(count) = self.config.data.folds {
+            return Division::Folds(asked_folds(all, count, &self.config));
+        }
+        if let Some(folds) = &self.folds {
+            return Division::Folds(rows_by_fold(readable.iter().map(|&row| Some(folds[row]))));
         }
         if let Some(recorded) = self.config.recorded_split()
             && let Some(test_rows) = recorded.test_rows(&all.names)
         {
             return Division::Split(Fold::holding(test_rows, all.len()));
         }
-        if let Some(folds) = &self.folds {
-            return Division::Folds(rows_by_fold(select(folds, readable).into_iter().enumerate()));
-        }
-        if let Some(count) = self.config.data.folds {
-            return Division::Folds(asked_folds(all, count, &self.config));
-        }
 
         let unreadable_count = self.pictures.len() - readable.len();
-        let total = self.listed_count - unreadable_count;
-        Division::Split(self.draw_test_split(&all.truth.strata(), &all.groups, total))
+        let test_count = held_out_count(self.listed_count - unreadable_count, &self.config);
+        Division::Split(Population::of(all).draw_test_split(test_count, self.config.seed))
     }
 
     fn describe(&self, train: usize, test: usize) -> String {

@@ -1,5 +1,6 @@
 //! Saves embeddings that were made elsewhere, such as on a cluster, as files that a run can take.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,11 +13,11 @@ use ndarray::Array2;
 
 use super::cached_encoder::CachedEncoder;
 use super::groups::Columns;
-use super::listing::Listing;
+use super::listing::{Listing, content_hashes};
 use super::method_choice::MethodChoice;
 use super::ready::NO_FOLD;
 use super::regions::{open_regions, write_regions};
-use super::splits::Dataset;
+use super::splits::{Dataset, Folds};
 use crate::config::{Config, DataConfig, DataKind};
 use crate::context::Context;
 
@@ -35,6 +36,12 @@ const SPLIT_FILES: [&str; 7] = [
     "_groups.txt",
     "_columns.csv",
 ];
+
+/// The columns that teach concepts, and each picture's row in them.
+struct TeachingColumns<'a> {
+    cells: Columns,
+    row_by_name: HashMap<&'a str, usize>,
+}
 
 impl Listing {
     /// Whether a run on these pictures with this encoder would use their regions.
@@ -76,21 +83,19 @@ impl Listing {
             return Err(Unusable::UnreadablePicture(problem.clone()).into());
         }
 
-        // An export needs no hashes, so `contents` remembers each picture's row in the listing.
         let regions = regions.map(|path| open_regions(path, shape)).transpose()?;
-        let listed_rows = (0..count as u64).collect();
-        let dataset =
-            self.assemble(Signals::new(rows, regions), listed_rows, unreadable, context)?;
+        let contents = content_hashes(&self.pictures, context)?;
+        let dataset = self.assemble(Signals::new(rows, regions), contents, unreadable, context)?;
 
         let columns = self.teaching_columns();
-        let data = data_config(&dataset, !columns.is_empty());
+        let data = data_config(&dataset, !columns.cells.is_empty());
         let config = Config { encoder: encoder.settings().clone(), data, ..self.config.clone() };
 
         let mut files = OutputFolder::open(folder)?;
         files.add(CONFIG_FILE, |file| config.write(file))?;
         add_split(&mut files, "train", &dataset.train, &columns)?;
         match &dataset.folds {
-            Some(folds) => files.add(FOLDS_FILE, |file| write_folds(file, &dataset, folds))?,
+            Some(folds) => files.add(FOLDS_FILE, |file| write_folds(file, folds))?,
             None => add_split(&mut files, "test", &dataset.test, &columns)?,
         }
 
@@ -102,14 +107,16 @@ impl Listing {
     }
 
     /// The columns that teach concepts. The others are not exported, since they may be private.
-    fn teaching_columns(&self) -> Columns {
+    fn teaching_columns(&self) -> TeachingColumns<'_> {
         let teaches = |title: &String| {
             let prefix = format!("{title}: ");
             self.lessons.iter().any(|it| it.text == *title || it.text.starts_with(&prefix))
         };
-        let mut columns = self.columns.clone();
-        columns.retain(|title, _| teaches(title));
-        columns
+        let mut cells = self.columns.clone();
+        cells.retain(|title, _| teaches(title));
+
+        let row_by_name = self.pictures.iter().map(|picture| picture.name()).zip(0..).collect();
+        TeachingColumns { cells, row_by_name }
     }
 }
 
@@ -150,7 +157,7 @@ fn add_split(
     files: &mut OutputFolder,
     name: &str,
     split: &Examples,
-    columns: &Columns,
+    columns: &TeachingColumns,
 ) -> Result<()> {
     let embeddings = &split.signals.embeddings;
     files.add(&format!("{name}.npy"), |file| {
@@ -162,7 +169,7 @@ fn add_split(
         let write = |file: &mut dyn Write| write_regions(file, regions, split.len());
         files.add(&format!("{name}_regions.npy"), write)?;
     }
-    if !columns.is_empty() {
+    if !columns.cells.is_empty() {
         files.add(&format!("{name}_columns.csv"), |file| write_columns(file, columns, split))?;
     }
 
@@ -188,21 +195,25 @@ fn write_labels(file: &mut dyn Write, truth: &Truth) -> io::Result<()> {
     write_array(file, &shape, cells.map(|(row, head)| truth.answers(head)[row] as i64))
 }
 
-fn write_columns(file: &mut dyn Write, columns: &Columns, split: &Examples) -> io::Result<()> {
+fn write_columns(
+    file: &mut dyn Write,
+    columns: &TeachingColumns,
+    split: &Examples,
+) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(file);
-    table.write_record(columns.keys())?;
-    for &listed_row in &split.contents {
-        table.write_record(columns.values().map(|cells| &cells[listed_row as usize]))?;
+    table.write_record(columns.cells.keys())?;
+    for name in split.names.iter() {
+        let row = columns.row_by_name[name.as_str()];
+        table.write_record(columns.cells.values().map(|cells| &cells[row]))?;
     }
     table.flush()
 }
 
-/// Writes the fold of each picture, given the `folds` of those that are tested.
-fn write_folds(file: &mut dyn Write, dataset: &Dataset, folds: &[usize]) -> io::Result<()> {
-    for listed_row in &dataset.train.contents {
-        match dataset.test.contents.binary_search(listed_row) {
-            Ok(test_row) => writeln!(file, "{}", folds[test_row])?,
-            Err(_) => writeln!(file, "{NO_FOLD}")?,
+fn write_folds(file: &mut dyn Write, folds: &Folds) -> io::Result<()> {
+    for fold in &folds.of_train {
+        match fold {
+            Some(fold) => writeln!(file, "{fold}")?,
+            None => writeln!(file, "{NO_FOLD}")?,
         }
     }
     Ok(())

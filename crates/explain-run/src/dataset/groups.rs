@@ -221,6 +221,11 @@ pub(crate) fn no_such_column(key: &str, title: &str, columns: &Columns) -> Error
     ))
 }
 
+/// The form in which two names of groups are compared.
+pub fn group_key(name: &str) -> String {
+    name.trim().to_lowercase()
+}
+
 /// Returns a group number for each picture, such that related pictures have the same number.
 ///
 /// Two pictures are related if they have the same non-empty group in `names`, are in one set of

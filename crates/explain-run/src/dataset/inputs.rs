@@ -1,10 +1,11 @@
 //! All that a run starts from: its dataset, and the recipe to fit to it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use explain_base::files::digest;
 use explain_base::{Error, Result};
 use explain_model::{Embedder, Examples, Purpose, Recipe, Vocabulary};
+use explain_numeric::{Splitter, near_groups};
 
 use super::cached_encoder::CachedEncoder;
 use super::concepts::Concepts;
@@ -44,6 +45,7 @@ pub struct Inputs {
     pub(crate) is_benchmark: bool,
     /// The regularisation that the user asked for. The recipe may have an earlier run's choice.
     asked_l2: Option<f64>,
+    trial_groups: OnceLock<Vec<usize>>,
 }
 
 /// The embedded pictures and texts, and what made them.
@@ -92,6 +94,10 @@ impl Inputs {
         let earlier = config.chosen.as_ref().filter(|chosen| chosen.settings == origin);
         recipe.settings.classifier.l2 = asked_l2.or(earlier.and_then(|chosen| chosen.l2));
 
+        // A fit puts its pictures in this order anyway. Doing it here lets both share their rows.
+        let order = dataset.train.canonical_order();
+        let dataset = dataset.with_training_rows(&order);
+
         Ok(Self {
             fixed: dataset.fixed(config)?,
             dataset,
@@ -105,7 +111,13 @@ impl Inputs {
             origin,
             is_benchmark: config.data.official().is_some(),
             asked_l2,
+            trial_groups: OnceLock::new(),
         })
+    }
+
+    /// Each test picture's group, as far as its errors may go together with those of others.
+    pub(crate) fn trial_groups(&self) -> &[usize] {
+        self.trial_groups.get_or_init(|| with_near_duplicates(&self.dataset.test))
     }
 
     /// The recipe of the fold that trains on `train`. It knows nothing that was chosen on all the
@@ -115,6 +127,12 @@ impl Inputs {
         recipe.settings.classifier.l2 = self.asked_l2;
         recipe
     }
+}
+
+/// The pictures' groups, joined wherever two pictures are near-duplicates.
+pub(crate) fn with_near_duplicates(examples: &Examples) -> Vec<usize> {
+    let declared = Splitter { labels: &examples.truth.strata(), groups: &examples.groups };
+    near_groups(examples.signals.embeddings.view(), declared)
 }
 
 fn load_pictures(config: &Config, concepts: &Concepts, context: &Context) -> Result<Embedded> {

@@ -1,10 +1,11 @@
 //! Reads labelled pictures on which a trained model is to be judged.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use explain_base::Result;
 use explain_base::files::read_lines;
-use explain_model::{Lesson, Model};
+use explain_base::{Error, Result};
+use explain_model::{Lesson, Model, Signals, Truth};
 use image_sets::Picture;
 use itertools::Itertools;
 
@@ -12,12 +13,17 @@ use super::classes::name_in;
 use super::concept_columns::of_columns;
 use super::groups::{Columns, Grouping, column};
 use super::listing::{columns_of, truth_of, warn_of_left_out};
-use crate::config::{DataConfig, DataKind};
+use super::ready::read_test_split;
+use crate::config::{Config, DataConfig, DataKind};
 use crate::context::Context;
 
 /// Pictures and what the data says of them. The labels need not be ones that the model knows.
 pub(crate) struct Labelled {
+    pub names: Vec<String>,
+    /// This is empty for ready embeddings that came without their pictures.
     pub pictures: Vec<Picture>,
+    /// The embeddings, if the data came embedded.
+    pub ready: Option<Signals>,
     /// The names of each picture's labels.
     pub labels: Vec<Vec<String>>,
     pub grouping: Option<Grouping>,
@@ -29,11 +35,49 @@ impl Labelled {
     /// Reads the test split if there is one, and otherwise all the pictures. A label that is not
     /// one of the model's classes is looked up in the file of `names`.
     pub fn read(
-        data: &DataConfig,
+        config: &Config,
         model: &Model,
         names: Option<&Path>,
         context: &Context,
     ) -> Result<Self> {
+        let name_lines = names.map(read_lines).transpose()?.unwrap_or_default();
+        let mut labelled = match config.data.kind {
+            Some(DataKind::Npy) => Self::of_arrays(config, model, context)?,
+            Some(DataKind::Csv | DataKind::Folder) => {
+                Self::of_pictures(&config.data, model, context)?
+            }
+            _ => {
+                let problem = "only a folder, a table or ready embeddings can be evaluated on";
+                return Err(Error::Config(format!("{problem}; name one of those in [data]")));
+            }
+        };
+
+        let ids = labelled.labels.iter().flatten().unique();
+        let name_by_id: HashMap<_, _> =
+            ids.map(|id| (id.clone(), as_the_model_says(id, &name_lines, model))).collect();
+        for label in labelled.labels.iter_mut().flatten() {
+            *label = name_by_id[label].clone();
+        }
+        Ok(labelled)
+    }
+
+    fn of_arrays(config: &Config, model: &Model, context: &Context) -> Result<Self> {
+        let split = read_test_split(config)?;
+        let examples = split.examples;
+        let source = "the file of groups".to_owned();
+        let has_groups = config.data.train_groups.is_some();
+
+        Ok(Self {
+            labels: label_names(&examples.truth),
+            grouping: has_groups.then_some(Grouping { source, names: split.group_names }),
+            lessons: answers_to_taught_concepts(model, &examples.names, &split.columns, context)?,
+            names: examples.names.to_vec(),
+            pictures: examples.pictures.to_vec(),
+            ready: Some(examples.signals),
+        })
+    }
+
+    fn of_pictures(data: &DataConfig, model: &Model, context: &Context) -> Result<Self> {
         let source = data.test.as_deref().or(data.train.as_deref()).unwrap_or(Path::new(""));
         let dataset = match data.kind {
             Some(DataKind::Csv) => data.reader().table(source, None, None)?,
@@ -50,23 +94,25 @@ impl Labelled {
         warn_of_left_out(&dataset.left_out, context);
         let split = if has_test_split { &dataset.test } else { &dataset.train };
 
-        let lines = names.map(read_lines).transpose()?.unwrap_or_default();
-        let names = dataset.classes.iter().map(|id| as_the_model_says(id, &lines, model));
-        let truth = truth_of(split, &dataset, &names.collect_vec());
-        let labels_of = |row: usize| {
-            let classes = truth.named_classes(row);
-            explain_numeric::select(truth.task().classes(), &classes)
-        };
-
+        let truth = truth_of(split, &dataset, &dataset.classes);
         let columns = columns_of(&[(split, &(0..truth.len()).collect_vec())]);
         let pictures = &split.pictures;
+        let names = pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
+
         Ok(Self {
-            pictures: pictures.clone(),
-            labels: (0..truth.len()).map(labels_of).collect(),
+            labels: label_names(&truth),
             grouping: Grouping::of(data, pictures, &truth.combinations(), &columns, context)?,
-            lessons: answers_to_taught_concepts(model, pictures, &columns, context)?,
+            lessons: answers_to_taught_concepts(model, &names, &columns, context)?,
+            names,
+            pictures: pictures.clone(),
+            ready: None,
         })
     }
+}
+
+fn label_names(truth: &Truth) -> Vec<Vec<String>> {
+    let of_row = |row| explain_numeric::select(truth.task().classes(), &truth.named_classes(row));
+    (0..truth.len()).map(of_row).collect()
 }
 
 /// The name that the model has for the class with this id, or else the id itself.
@@ -81,7 +127,7 @@ fn as_the_model_says(id: &str, name_lines: &[String], model: &Model) -> String {
 
 fn answers_to_taught_concepts(
     model: &Model,
-    pictures: &[Picture],
+    names: &[String],
     columns: &Columns,
     context: &Context,
 ) -> Result<Vec<Lesson>> {
@@ -94,7 +140,6 @@ fn answers_to_taught_concepts(
     let titles = taught.iter().filter_map(title_for).unique().collect_vec();
 
     // Nothing is learnt here, so it does not matter if a column restates the label.
-    let one_class = vec![0; pictures.len()];
-    let names = pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
-    of_columns(&titles, columns, &names, &one_class, &context.silent())
+    let one_class = vec![0; names.len()];
+    of_columns(&titles, columns, names, &one_class, &context.silent())
 }

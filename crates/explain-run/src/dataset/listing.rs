@@ -6,14 +6,15 @@ use std::sync::Arc;
 use explain_base::files::some_of;
 use explain_base::{Error, Progress, Result, Unusable};
 use explain_model::{EncoderConfig, Lesson, Truth};
-use explain_numeric::{Fold, Splitter, rng, select, stratified};
+use explain_numeric::{parallel, select};
 use image_sets::{Picture, Split, Tones};
 use itertools::Itertools;
 
 use super::classes::Classes;
 use super::concept_columns::of_columns;
-use super::folds::given_folds;
+use super::folds::{check_groups_are_whole, given_folds};
 use super::groups::{Columns, Grouping, numbered};
+use super::sampling::{Limiter, Population};
 use crate::config::{Config, DataConfig, DataKind};
 use crate::context::Context;
 
@@ -72,7 +73,7 @@ impl Listing {
 
         let truths =
             [&found.train, &found.test].map(|split| truth_of(split, &found, &classes.names));
-        let [train_rows, test_rows] = limited_rows(&truths, config);
+        let [train_rows, test_rows] = limited_rows(&found, &truths, config, context)?;
         let splits = [(&found.train, train_rows.as_slice()), (&found.test, test_rows.as_slice())];
         let pictures = splits.map(|(split, rows)| select(&split.pictures, rows)).concat();
         let truth = truths[0].select(&train_rows).joined(&truths[1].select(&test_rows));
@@ -80,7 +81,8 @@ impl Listing {
 
         // Asking for folds pools the splits.
         let first_test = (has_test_split && data.folds.is_none()).then_some(train_rows.len());
-        let folds = if first_test.is_none() { given_folds(&columns) } else { None };
+        let folds =
+            if first_test.is_none() { given_folds(&columns, config, context) } else { None };
         let trainable = ..first_test.unwrap_or(pictures.len());
         if !found.has_several {
             classes.check_trained(&truth.answers(0)[trainable], config)?;
@@ -94,6 +96,10 @@ impl Listing {
         }
 
         let grouping = Grouping::of(data, &pictures, &kinds, &columns, context)?;
+        if let (Some(folds), Some(grouping)) = (&folds, &grouping) {
+            check_groups_are_whole(&folds.iter().copied().map(Some).collect_vec(), grouping)?;
+        }
+
         let tones = settle_tones(data, &pictures[trainable], context);
         Ok(Self {
             config: config.clone(),
@@ -121,7 +127,7 @@ impl Listing {
     }
 
     /// Splits the pictures as far as can be done without embedding them.
-    pub fn plan(&self) -> Plan {
+    pub fn plan(&self, progress: &Progress) -> Result<Plan> {
         let count = self.pictures.len();
         let is_folded = self.folds.is_some() || self.config.data.folds.is_some();
 
@@ -130,10 +136,12 @@ impl Listing {
             None if is_folded => Vec::new(),
             None => {
                 let names = self.grouping.as_ref().map_or(&[][..], |given| &given.names);
-                let strata = self.truth.strata();
-                let all_different = (0..count as u64).collect();
-                let groups = numbered(names, &[], all_different, &strata);
-                self.draw_test_split(&strata, &groups, self.listed_count).held
+                let contents = content_hashes(&self.pictures, progress)?;
+                let groups = numbered(names, &[], contents.clone(), &self.truth.strata());
+
+                let all = Population { truth: &self.truth, groups: &groups, contents: &contents };
+                let test_count = held_out_count(self.listed_count, &self.config);
+                all.draw_test_split(test_count, self.config.seed).held
             }
         };
 
@@ -141,20 +149,17 @@ impl Listing {
         for row in test_rows {
             is_trained[row] = false;
         }
-        Plan { truth: self.truth.clone(), is_trained }
+        Ok(Plan { truth: self.truth.clone(), is_trained })
     }
+}
 
-    /// Holds out the usual share of `total` pictures, and keeps each group on one side. If no group
-    /// can be spared, groups are ignored, and the test pictures are later found to have leaked.
-    pub(super) fn draw_test_split(&self, strata: &[usize], groups: &[usize], total: usize) -> Fold {
-        let count = held_out_count(total, &self.config);
-        let draw = |groups: &[usize]| {
-            Splitter { labels: strata, groups }.hold_out(count, &mut rng(self.config.seed, "split"))
-        };
-
-        let split = draw(groups);
-        if split.held.is_empty() { draw(&(0..strata.len()).collect_vec()) } else { split }
-    }
+/// Hashes each picture's file. One that cannot be read gets a number that is only its own.
+pub(super) fn content_hashes(pictures: &[Picture], progress: &Progress) -> Result<Vec<u64>> {
+    let stage = progress.stage("reading images", pictures.len());
+    parallel::try_map(pictures.iter().zip(0..), |(picture, row)| {
+        stage.advance(1)?;
+        Ok(picture.read().map_or(row, |content| content.hash() as u64))
+    })
 }
 
 /// Lists the pictures and labels of the config's dataset, and downloads it first if need be.
@@ -183,21 +188,31 @@ pub(super) fn truth_of(split: &Split, dataset: &image_sets::Dataset, names: &[St
 }
 
 /// The rows of the training split and of the test split that the config's limits keep.
-fn limited_rows([train, test]: &[Truth; 2], config: &Config) -> [Vec<usize>; 2] {
+fn limited_rows(
+    dataset: &image_sets::Dataset,
+    truths: &[Truth; 2],
+    config: &Config,
+    progress: &Progress,
+) -> Result<[Vec<usize>; 2]> {
+    let [train, test] = truths;
+    let all_pictures = dataset.train.pictures.iter().chain(&dataset.test.pictures);
+    let limiter = Limiter::new(config, all_pictures.map(Picture::name));
+    let limited = |split: &Split, truth: &Truth, limit: Option<usize>| {
+        let names = split.pictures.iter().map(Picture::name).collect_vec();
+        limiter.kept_rows(truth, &names, limit, || content_hashes(&split.pictures, progress))
+    };
+
     // Test pictures that are yet to be drawn from the training split do not count toward its limit.
     let will_draw = test.is_empty() && config.data.folds.is_none();
     let spare = if will_draw { held_out_count(train.len(), config) } else { 0 };
     let train_limit = config.data.train_limit.map(|limit| limit.saturating_add(spare));
 
-    [limited(train, train_limit, config.seed), limited(test, config.data.test_limit, config.seed)]
+    let train_rows = limited(&dataset.train, train, train_limit)?;
+    Ok([train_rows, limited(&dataset.test, test, config.data.test_limit)?])
 }
 
-/// The rows of a stratified sample of at most `limit` pictures.
-pub(super) fn limited(truth: &Truth, limit: Option<usize>, seed: u64) -> Vec<usize> {
-    stratified(&truth.strata(), limit.unwrap_or(usize::MAX), &mut rng(seed, "limit"))
-}
-
-fn held_out_count(pictures: usize, config: &Config) -> usize {
+/// How many of this many pictures are held out for testing, if the data has no test split.
+pub(super) fn held_out_count(pictures: usize, config: &Config) -> usize {
     (pictures / HELD_OUT_ONE_IN).clamp(1, config.data.test_limit.unwrap_or(usize::MAX))
 }
 

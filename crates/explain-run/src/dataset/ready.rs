@@ -12,10 +12,11 @@ use ndarray::Array2;
 
 use super::classes::Classes;
 use super::concept_columns::of_columns;
-use super::folds::{asked_folds, numbered_folds, rows_by_fold};
+use super::folds::{asked_folds, check_groups_are_whole, numbered_folds, rows_by_fold};
 use super::groups::{Columns, Grouping, numbered};
-use super::listing::{limited, with_tones};
+use super::listing::with_tones;
 use super::regions::open_regions;
+use super::sampling::Limiter;
 use super::splits::Dataset;
 use crate::config::{Config, DataConfig};
 use crate::context::Context;
@@ -35,13 +36,33 @@ struct SplitFiles<'a> {
     limit: Option<usize>,
 }
 
-/// One split, after its limit.
-struct ReadySplit {
-    examples: Examples,
+/// One split. Each list has an entry for each picture.
+pub(super) struct ReadySplit {
+    pub examples: Examples,
     /// Each picture's group, which is blank if it has none.
-    group_names: Vec<String>,
-    columns: Columns,
+    pub group_names: Vec<String>,
+    pub columns: Columns,
     fold_names: Option<Vec<String>>,
+}
+
+impl ReadySplit {
+    fn keep(self, rows: &[usize]) -> Self {
+        let columns = self.columns.into_iter().map(|(title, cells)| (title, select(&cells, rows)));
+        Self {
+            examples: self.examples.keep(rows),
+            group_names: select(&self.group_names, rows),
+            columns: columns.collect(),
+            fold_names: self.fold_names.map(|names| select(&names, rows)),
+        }
+    }
+}
+
+/// Reads only the test split of a config of the kind `npy`, or all its pictures if it has none.
+pub(super) fn read_test_split(config: &Config) -> Result<ReadySplit> {
+    let ids = read_classes(required(&config.data.classes))?;
+    let files = split_files(&config.data);
+    let last = &files[files.len() - 1..];
+    read_split(&last[0], read_truths(last, &ids)?.remove(0), None, config)
 }
 
 /// Reads the dataset that a config of the kind `npy` names.
@@ -61,6 +82,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
         let width = splits.first().map(|train| train.examples.signals.embeddings.ncols());
         splits.push(read_split(files, truth, width, config)?);
     }
+    let mut splits = apply_limits(splits, &files, config)?;
     number_groups(&mut splits);
 
     let lessons = column_lessons(&splits, config, context)?;
@@ -107,8 +129,35 @@ fn with_folds(dataset: Dataset, names: Option<Vec<String>>, config: &Config) -> 
         let problem = "it must name from 2 to 100 folds; write each embedding's fold on a line";
         return Err(Error::file(required(&config.data.train_folds), problem));
     };
+
+    let mut fold_of_each = vec![None; names.len()];
+    for (row, fold) in tested_rows.into_iter().zip(folds) {
+        fold_of_each[row] = Some(fold);
+    }
+    if let Some(grouping) = &dataset.grouping {
+        check_groups_are_whole(&fold_of_each, grouping)?;
+    }
+
     let all = dataset.train.clone();
-    dataset.folded(all, &rows_by_fold(tested_rows.into_iter().zip(folds)))
+    dataset.folded(all, &rows_by_fold(fold_of_each))
+}
+
+fn apply_limits(
+    splits: Vec<ReadySplit>,
+    files: &[SplitFiles],
+    config: &Config,
+) -> Result<Vec<ReadySplit>> {
+    let names = splits.iter().flat_map(|split| split.examples.names.iter());
+    let limiter = Limiter::new(config, names.map(String::as_str));
+
+    let mut limited = Vec::new();
+    for (split, files) in splits.into_iter().zip(files) {
+        let examples = &split.examples;
+        let contents = || Ok(examples.contents.clone());
+        let rows = limiter.kept_rows(&examples.truth, &examples.names, files.limit, contents)?;
+        limited.push(split.keep(&rows));
+    }
+    Ok(limited)
 }
 
 /// The files of the training split, and then those of the test split if there is one.
@@ -189,7 +238,6 @@ fn read_split(
 
     let regions = files.regions.map(|path| open_regions(path, embeddings.dim())).transpose()?;
     let contents = embeddings.outer_iter().map(fingerprint).collect();
-    let kept = limited(&truth, files.limit, config.seed);
     let mut examples =
         Examples::of_pictures(Signals::new(embeddings, regions), truth, &[], contents);
 
@@ -207,17 +255,17 @@ fn read_split(
     if let Some(path) = files.columns {
         for (title, cells) in read_columns(path)? {
             check(path, cells.len(), "rows")?;
-            columns.insert(title, select(&cells, &kept));
+            columns.insert(title, cells);
         }
     }
 
     let group_names = files.groups.map(|path| lines_of(path, "groups")).transpose()?;
     let fold_names = files.folds.map(|path| lines_of(path, "folds")).transpose()?;
     Ok(ReadySplit {
-        examples: examples.keep(&kept),
-        group_names: select(&group_names.unwrap_or(vec![String::new(); count]), &kept),
+        examples,
+        group_names: group_names.unwrap_or(vec![String::new(); count]),
         columns,
-        fold_names: fold_names.map(|names| select(&names, &kept)),
+        fold_names,
     })
 }
 

@@ -26,8 +26,8 @@ pub struct Dataset {
     pub train: Examples,
     /// The pictures to test on. In a cross-validation, these are the training pictures again.
     pub test: Examples,
-    /// The fold that holds out each test picture, if this is a cross-validation.
-    pub folds: Option<Vec<usize>>,
+    /// Present if this is a cross-validation.
+    pub(crate) folds: Option<Folds>,
     /// Whether this program drew the test pictures, because the data named none.
     pub is_drawn: bool,
     pub(crate) classes: Classes,
@@ -41,6 +41,16 @@ pub struct Dataset {
     pub(crate) grouping: Option<Grouping>,
     /// The concepts that the data's columns teach.
     pub(crate) lessons: Arc<[Lesson]>,
+}
+
+/// Which fold of a cross-validation holds out each picture.
+#[derive(Clone)]
+pub(crate) struct Folds {
+    pub count: usize,
+    /// By training picture. A picture that could not be held out has no fold.
+    pub of_train: Vec<Option<usize>>,
+    /// By test picture.
+    pub of_test: Vec<usize>,
 }
 
 /// A picture that was left out of a run.
@@ -118,8 +128,8 @@ impl Dataset {
     pub(super) fn fixed(&self, config: &Config) -> Result<Self> {
         let truth = config.fixes.relabelled(&self.train)?;
         let kept = config.fixes.kept_rows(&self.train);
-        let train = Examples { truth, ..self.train.clone() }.subset(&kept);
-        let mut fixed = Self { train, ..self.clone() };
+        let train = Examples { truth, ..self.train.clone() };
+        let mut fixed = Self { train, ..self.clone() }.with_training_rows(&kept);
 
         let left_out_count = self.train.len() - kept.len();
         if left_out_count > 0 {
@@ -137,6 +147,18 @@ impl Dataset {
 
         fixed.check_trained(config)?;
         Ok(fixed)
+    }
+
+    /// Keeps only these training pictures, in this order.
+    pub(super) fn with_training_rows(mut self, rows: &[usize]) -> Self {
+        if rows.iter().copied().eq(0..self.train.len()) {
+            return self;
+        }
+        if let Some(folds) = &mut self.folds {
+            folds.of_train = select(&folds.of_train, rows);
+        }
+        self.train = self.train.keep(rows);
+        self
     }
 
     /// Every picture once.

@@ -31,12 +31,15 @@ pub struct Baselines {
     pub linear_probe_mean_average_precision: Option<f64>,
     /// If the model uses only taught concepts, the accuracy with words and patterns too.
     pub accuracy_with_words: Option<f64>,
-    /// Whether the linear probe is more accurate than the model by more than chance.
+    /// Whether the linear probe is more accurate than the model by more than chance. It is unknown
+    /// if there are too few test pictures or groups to tell.
     pub trails_probe: Option<bool>,
     /// The accuracy of picking the nearest "a photo of a CLASS", with no training.
     pub zero_shot_accuracy: Option<f64>,
     /// The accuracy of the model's method when random atoms replace its words.
     pub random_dictionary_accuracy: Option<f64>,
+    /// With several labels, the mean average precision of that.
+    pub random_dictionary_mean_average_precision: Option<f64>,
     /// The number of pictures that the other methods and the random dictionary learnt from.
     pub baseline_images: Option<usize>,
     /// The number of pictures that the linear probe learnt from.
@@ -87,13 +90,14 @@ impl Baselines {
         dictionary: &Arc<ConceptDictionary>,
         trials: &Trials,
     ) -> Result<Self> {
+        let new_tally = || Tally::new(inputs.dataset.design());
         let mut tallies = Tallies {
-            model: Tally::default(),
+            model: new_tally(),
             methods: BTreeMap::new(),
-            random: Tally::default(),
-            with_words: inputs.recipe.only_taught.then(Tally::default),
-            probe: Some(Tally::default()),
-            zero_shot: Some(Tally::default()),
+            random: new_tally(),
+            with_words: inputs.recipe.only_taught.then(new_tally),
+            probe: Some(new_tally()),
+            zero_shot: Some(new_tally()),
         };
 
         if inputs.dataset.folds.is_some() {
@@ -125,10 +129,11 @@ impl Baselines {
             methods,
             linear_probe_accuracy: probe.map(Tally::accuracy),
             linear_probe_mean_average_precision: probe.and_then(Tally::mean_average_precision),
-            trails_probe: probe.map(|probe| probe.beats(&tallies.model)),
+            trails_probe: probe.and_then(|probe| probe.beats(&tallies.model)),
             accuracy_with_words: tallies.with_words.as_ref().map(Tally::accuracy),
             zero_shot_accuracy: tallies.zero_shot.as_ref().map(Tally::accuracy),
             random_dictionary_accuracy: Some(tallies.random.accuracy()),
+            random_dictionary_mean_average_precision: tallies.random.mean_average_precision(),
             baseline_images: Some(train.len().min(MAX_BASELINE_IMAGES)),
             linear_probe_images: Some(probe_image_count(train)),
         })
@@ -164,7 +169,8 @@ impl Tallies {
         {
             let recipe = split.recipe(method, &format!("the {} method", method.name));
             let untaught = Recipe { lessons: Arc::default(), only_taught: false, ..recipe };
-            add_to(self.methods.entry(method.name).or_default(), untaught)?;
+            let new_tally = || Tally::new(inputs.dataset.design());
+            add_to(self.methods.entry(method.name).or_insert_with(new_tally), untaught)?;
         }
 
         add_to(&mut self.random, split.random_recipe(own_method)?)?;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use concept_dict::{ConceptDictionary, ConceptList};
 use explain_base::{Progress, Result};
 use explain_model::{
-    Detail, Examples, MethodName, Model, Prepared, Recipe, argmax, choose_words, prepare,
+    Detail, Examples, MethodName, Model, Prepared, Recipe, argmax, balancing_handicaps,
+    choose_words, prepare,
 };
 use explain_numeric::random_atoms;
 use itertools::Itertools;
@@ -60,7 +61,7 @@ impl ComparisonSplit {
         let kept = part.test_rows.iter().positions(is_counted).collect_vec();
 
         let preprocessing = &prepared.preprocessing;
-        let test = preprocessing.apply(&part.test.subset(&kept), recipe.encoder.as_deref())?;
+        let mut test = preprocessing.apply(&part.test.subset(&kept), recipe.encoder.as_deref())?;
 
         // The nearest prompt gives only one class. And prompts were not made for embeddings that
         // have had marks taken out, so zero-shot would lose unfairly there.
@@ -68,6 +69,7 @@ impl ComparisonSplit {
         let prompts = if is_fair { inputs.dataset.class_embeddings.clone() } else { None };
 
         let test_rows = explain_numeric::select(&part.test_rows, &kept);
+        test.groups = explain_numeric::select(inputs.trial_groups(), &test_rows);
         Ok(Self { test, test_rows, prepared, dictionary, recipe, prompts })
     }
 
@@ -120,8 +122,17 @@ impl ComparisonSplit {
         // With several heads, each probe's progress would flood the user.
         let context = if task.heads().len() > 1 { &context.silent() } else { context };
 
-        let probe = |head| probe_logits(self.prepared.examples(), &self.test, head, seed, context);
-        let logits_by_head: Vec<_> = task.heads().map(probe).collect::<Result<_>>()?;
+        let train = self.prepared.examples();
+        let class_sizes = train.truth.class_sizes();
+        let mut logits_by_head = Vec::new();
+        for head in task.heads() {
+            let mut logits = probe_logits(train, &self.test, head, seed, context)?;
+            // A balanced model gives up accuracy on purpose, so its rival must do the same.
+            if self.recipe.settings.classifier.balance {
+                logits -= &balancing_handicaps(&class_sizes[task.classes_of(head)]);
+            }
+            logits_by_head.push(logits);
+        }
         self.add_logits(tally, &logits_by_head);
         Ok(())
     }

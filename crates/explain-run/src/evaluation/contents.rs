@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::dataset::Inputs;
+use crate::dataset::{Inputs, group_key};
 
 /// The number of hexadecimal digits in a hash.
 const DIGITS: usize = 16;
@@ -29,7 +29,8 @@ impl Contents {
     pub(crate) fn of(inputs: &Inputs) -> Self {
         let dataset = &inputs.fixed;
         let names = dataset.grouping.iter().flat_map(|given| &given.names);
-        let groups = names.filter(|name| !name.is_empty()).map(|name| xxh3_64(name.as_bytes()));
+        let keys = names.map(|name| group_key(name)).filter(|key| !key.is_empty());
+        let groups = keys.map(|key| xxh3_64(key.as_bytes()));
 
         Self {
             all: digits([inputs.digest]),
@@ -72,7 +73,10 @@ impl Contents {
     /// Returns a function that tells whether a group of some name was trained on.
     pub(crate) fn knows_group(&self) -> impl Fn(&str) -> bool + use<> {
         let known: HashSet<u64> = hashes(&self.groups).collect();
-        move |name| known.contains(&xxh3_64(name.as_bytes()))
+        // The third release hashed each name as it was typed.
+        move |name| {
+            [name, &group_key(name)].iter().any(|it| known.contains(&xxh3_64(it.as_bytes())))
+        }
     }
 }
 

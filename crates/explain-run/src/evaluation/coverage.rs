@@ -66,7 +66,7 @@ pub(super) fn usual_recall_checks(trials: &[&Trial], model: &Model) -> Vec<Recal
 }
 
 impl Coverage {
-    fn of(trials: &[&Trial], model: &Model, max_error: f64) -> Self {
+    pub(crate) fn of(trials: &[&Trial], model: &Model, max_error: f64) -> Self {
         // Each fold's model has a threshold of its own.
         let mut threshold_by_fold = HashMap::new();
         let mut mistakes = Vec::new();

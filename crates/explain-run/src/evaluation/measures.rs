@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use explain_model::{ConceptContribution, ConceptKind, ConceptQuality, Model};
-use explain_numeric::{best_of, is_better, mean, rng, share};
+use explain_numeric::{TestDesign, best_of, effective_groups, mean, rng, share};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,8 @@ pub struct Measures {
     pub majority_accuracy: Option<f64>,
     /// That answer: a class, or a combination of labels.
     pub majority_class: Option<String>,
-    /// Whether the model does better than that by more than chance.
+    /// Whether the model does better than that by more than chance. It is unknown if there are too
+    /// few test pictures or groups to tell.
     pub beats_majority: Option<bool>,
     /// The number of test pictures that have a copy or a group among the training pictures. The
     /// other measures leave them out, except on a named benchmark.
@@ -47,6 +48,9 @@ pub struct Measures {
     pub accuracy_apart: Option<f64>,
     /// The number of groups among the counted test pictures, if any group has several.
     pub test_groups: Option<usize>,
+    /// The number of equally large groups that would be as informative as those. It is smaller if
+    /// a few groups hold most of the pictures.
+    pub effective_test_groups: Option<f64>,
     /// The mean of the classes' recalls. A run has none if a class has no test picture.
     pub balanced_accuracy: Option<f64>,
     /// The mean number of concepts in an explanation.
@@ -82,6 +86,11 @@ pub struct Measures {
     pub corrected_accuracy: Vec<f64>,
     /// What `predict --max-error` would do, at a few rates.
     pub holding_back: Vec<Coverage>,
+    /// In an evaluation with `--max-error`, what that rate does.
+    pub max_error: Option<Coverage>,
+    /// In an evaluation with `--false-alarms`, the rate that was asked for. The share of pictures
+    /// that are flagged at that rate is `unfamiliar`.
+    pub false_alarms: Option<f64>,
     /// What `predict --min-recall` would do.
     pub min_recall: Vec<RecallCheck>,
     /// What the accuracy is compared with.
@@ -103,7 +112,7 @@ impl Measures {
         let mut measures = Self::default();
 
         measures.measure_accuracy(trials, model, relevance);
-        measures.measure_classes(&counted, model);
+        measures.measure_classes(trials, model);
         measures.measure_explanations(&counted, model, seed);
         measures.measure_caution(&counted, model);
         measures
@@ -117,7 +126,7 @@ impl Measures {
         relevance: Option<&Relevance>,
     ) {
         let counted = trials.counted();
-        let mut tally = Tally::default();
+        let mut tally = Tally::new(trials.design());
         tally.add(counted.iter().copied(), relevance);
 
         self.accuracy = tally.accuracy();
@@ -128,13 +137,16 @@ impl Measures {
         self.baselines.methods.insert(model.method().name.into(), MethodScore::of(&tally));
 
         let group_count = counted.iter().unique_by(|trial| trial.group).count();
-        self.test_groups = (group_count < counted.len()).then_some(group_count);
+        if group_count < counted.len() {
+            self.test_groups = Some(group_count);
+            self.effective_test_groups = Some(effective_groups(counted.iter().map(|it| it.group)));
+        }
 
-        self.compare_with_majority(&counted, model);
+        self.compare_with_majority(&counted, trials.design(), model);
         self.count_leaks(trials.all());
     }
 
-    fn compare_with_majority(&mut self, trials: &[&Trial], model: &Model) {
+    fn compare_with_majority(&mut self, trials: &[&Trial], design: TestDesign, model: &Model) {
         let counts = trials.iter().map(|trial| &trial.truth).counts();
         let commonest = counts.into_iter().max_by_key(|&(truth, count)| (count, Reverse(truth)));
         let Some((majority, _)) = commonest else { return };
@@ -144,7 +156,7 @@ impl Measures {
             trials.iter().map(|trial| (trial.group, [trial.is_right(), is_majority(trial)]));
         self.majority_accuracy = Some(share(trials.iter().map(|trial| is_majority(trial))));
         self.majority_class = Some(model.task().describe(majority.iter().copied()));
-        self.beats_majority = Some(is_better(pairs));
+        self.beats_majority = design.is_better(pairs);
     }
 
     fn count_leaks(&mut self, all: &[Trial]) {
@@ -157,7 +169,7 @@ impl Measures {
         }
     }
 
-    fn measure_classes(&mut self, trials: &[&Trial], model: &Model) {
+    fn measure_classes(&mut self, trials: &Trials, model: &Model) {
         self.classes = per_class(trials, model);
 
         let recalls: Option<Vec<f64>> = self.classes.iter().map(|class| class.recall).collect();

@@ -1,10 +1,11 @@
 //! Each class's own measures.
 
 use explain_model::{ConceptKind, Model};
-use explain_numeric::{Ranking, parallel, share_interval};
+use explain_numeric::{Ranking, TestDesign, parallel};
 use serde::{Deserialize, Serialize};
 
-use super::trial::{Answer, Trial};
+use super::trial::Answer;
+use super::trials::Trials;
 
 /// If there are more pictures times classes than this, the rankings are of a sample of the
 /// pictures.
@@ -64,7 +65,9 @@ pub(super) fn share_of_kinds<'a>(
 }
 
 /// Measures each of the model's classes.
-pub(crate) fn per_class(trials: &[&Trial], model: &Model) -> Vec<ClassMetrics> {
+pub(crate) fn per_class(trials: &Trials, model: &Model) -> Vec<ClassMetrics> {
+    let design = trials.design();
+    let trials = trials.counted();
     let class_count = model.classes().len();
     let mut members = vec![Vec::new(); class_count];
     let mut predicted_counts = vec![0; class_count];
@@ -82,7 +85,7 @@ pub(crate) fn per_class(trials: &[&Trial], model: &Model) -> Vec<ClassMetrics> {
         let scored = ranked.iter().map(|(trial, probabilities)| {
             (probabilities[class], trial.answer_about(class).label == class)
         });
-        measure(class, &members[class], predicted_counts[class], Ranking::of(scored), model)
+        measure(class, &members[class], predicted_counts[class], Ranking::of(scored), design, model)
     })
 }
 
@@ -92,13 +95,13 @@ fn measure(
     members: &[Answer],
     predicted_count: usize,
     ranking: Option<Ranking>,
+    design: TestDesign,
     model: &Model,
 ) -> ClassMetrics {
     let ratio = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
     let support = members.len();
     let right = members.iter().filter(|answer| answer.is_right()).count();
     let hits = members.iter().map(|answer| (answer.trial.group, answer.is_right()));
-    let is_absence = model.task().is_absence(class);
 
     ClassMetrics {
         name: model.classes()[class].clone(),
@@ -106,11 +109,11 @@ fn measure(
         precision: ratio(right, predicted_count),
         recall: ratio(right, support),
         f1: ratio(2 * right, support + predicted_count),
-        recall_interval: (support > 0).then(|| share_interval(hits)),
+        recall_interval: (support > 0).then(|| design.interval(hits)),
         auroc: ranking.as_ref().map(|ranking| ranking.auroc),
         average_precision: ranking.as_ref().map(|ranking| ranking.average_precision),
         precisions: ranking.map(|ranking| ranking.precisions).unwrap_or_default(),
         named_share: (model.sees() && support > 0).then(|| named_share(members.iter().copied())),
-        threshold: if is_absence { None } else { model.head_of(class).threshold() },
+        threshold: model.threshold_of(class),
     }
 }

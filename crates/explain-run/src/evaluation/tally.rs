@@ -2,7 +2,7 @@
 //! trials of a long sweep need not all be kept.
 
 use explain_model::{ConceptKind, Task};
-use explain_numeric::{Ranking, is_better, mean, share, share_interval};
+use explain_numeric::{Ranking, TestDesign, mean, share};
 
 use super::trial::Trial;
 use crate::dataset::Relevance;
@@ -10,6 +10,7 @@ use crate::dataset::Relevance;
 /// What is remembered of some trials.
 #[derive(Default)]
 pub struct Tally {
+    design: TestDesign,
     /// Each picture's group, and whether every head was right about it.
     hits: Vec<(usize, bool)>,
     /// For each of several labels, each picture's score and whether it has the label.
@@ -22,6 +23,11 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Starts a tally of trials that come about in this way.
+    pub fn new(design: TestDesign) -> Self {
+        Self { design, ..Self::default() }
+    }
+
     /// Counts these trials too.
     pub fn add<'a>(
         &mut self,
@@ -71,9 +77,9 @@ impl Tally {
         share(self.hits.iter().map(|&(_, is_right)| is_right))
     }
 
-    /// The 95% confidence interval of the accuracy, which allows for groups.
+    /// The 95% confidence interval of the accuracy, which allows for groups and folds.
     pub fn accuracy_interval(&self) -> [f64; 2] {
-        share_interval(self.hits.iter().copied())
+        self.design.interval(self.hits.iter().copied())
     }
 
     /// The mean of the labels' average precisions, if there are several labels.
@@ -96,8 +102,8 @@ impl Tally {
 
     /// Whether it is more accurate than `other` by more than chance. Both must have counted the
     /// same pictures, in the same order.
-    pub(super) fn beats(&self, other: &Self) -> bool {
+    pub(super) fn beats(&self, other: &Self) -> Option<bool> {
         let pairs = self.hits.iter().zip(&other.hits);
-        is_better(pairs.map(|(&(group, ours), &(_, theirs))| (group, [ours, theirs])))
+        self.design.is_better(pairs.map(|(&(group, ours), &(_, theirs))| (group, [ours, theirs])))
     }
 }

@@ -1,5 +1,7 @@
 //! All the trials of a run. This is the one place where leaked test pictures are set aside.
 
+use explain_numeric::TestDesign;
+
 use super::trial::{Answer, Trial};
 
 /// A trial for each test picture, and which of them the measures count.
@@ -28,6 +30,12 @@ impl Trials {
     /// A trial for each test picture, whether or not it has leaked.
     pub fn all(&self) -> &[Trial] {
         &self.all
+    }
+
+    /// How they came about, which decides how far a figure from them can be trusted.
+    pub fn design(&self) -> TestDesign {
+        let last_fold = self.all.iter().filter_map(|trial| trial.why.fold).max();
+        TestDesign { folds: last_fold.map(|last| last + 1) }
     }
 
     /// The rows of the trials that the measures are of, in ascending order.

@@ -18,10 +18,16 @@ struct WarningParams {
     failing_recall: f64,
     /// A run warns if more than this share of its predictions are mostly bias.
     max_mostly_bias: f64,
+    /// A run warns if its test pictures are worth fewer groups than this.
+    min_test_groups: f64,
 }
 
-const PARAMS: WarningParams =
-    WarningParams { min_class_size: 5, failing_recall: 0.25, max_mostly_bias: 0.2 };
+const PARAMS: WarningParams = WarningParams {
+    min_class_size: 5,
+    failing_recall: 0.25,
+    max_mostly_bias: 0.2,
+    min_test_groups: 10.0,
+};
 
 /// What makes a run's measures misleading or incomplete.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -82,8 +88,33 @@ fn disputed_pictures(train: &Examples) -> Vec<String> {
 
 /// The warnings that follow from the results.
 pub(crate) fn of_measures(measures: &Measures) -> Vec<String> {
-    let checks = [undeclared_groups, unused_lessons, untested_classes, failing_classes, much_bias];
+    let checks = [
+        few_groups,
+        undeclared_groups,
+        unused_lessons,
+        untested_classes,
+        failing_classes,
+        much_bias,
+    ];
     checks.into_iter().filter_map(|check| check(measures)).collect()
+}
+
+fn few_groups(measures: &Measures) -> Option<String> {
+    if measures.effective_test_groups? >= PARAMS.min_test_groups {
+        return None;
+    }
+
+    let count = measures.test_groups?;
+    let source = if count as f64 >= PARAMS.min_test_groups {
+        format!("mostly from a few of their {count} groups")
+    } else {
+        format!("from only {count} groups")
+    };
+    Some(format!(
+        "the test pictures come {source}, which is too few to tell how the model does on new \
+         groups, so the intervals are wide; test on more groups, as a cross-validation with \
+         --folds 5 does, or collect more"
+    ))
 }
 
 fn undeclared_groups(measures: &Measures) -> Option<String> {

@@ -6,28 +6,28 @@ use std::path::Path;
 use explain_base::files::{naming_some, some_of};
 use explain_base::output::Destination;
 use explain_base::{Error, Result, Unusable};
-use explain_model::{Cautions, Explanation, MODEL_FILE, Model, PatternExamples, Truth};
-use explain_numeric::{mean, parallel, select};
-use image_sets::{Picture, class_key};
+use explain_model::{Cautions, Examples, Explanation, MODEL_FILE, Model, PatternExamples, Truth};
+use explain_numeric::{mean, select};
+use image_sets::class_key;
 use itertools::Itertools;
 
 use super::folder::read_metrics;
+use super::judged::Judge;
 use super::opening::TrainedModel;
-use super::predictor::Predictor;
 use super::record::{Run, by_name};
 use super::versus::compare;
 use crate::config::{Config, DataKind, METRICS_FILE};
 use crate::context::Context;
-use crate::dataset::{Labelled, SkippedImage, numbered};
+use crate::dataset::{Labelled, SkippedImage, numbered, with_near_duplicates};
 use crate::evaluation::{
-    Contents, Measures, Metrics, Provenance, RecallCheck, Trial, Trials, Versus, Warnings,
+    Contents, Coverage, Measures, Metrics, Provenance, RecallCheck, Trial, Trials, Warnings,
     corrected_accuracies,
 };
 
-/// A model that is ready to be judged. If it came without its run, the other fields have their
-/// defaults.
+/// A model that is ready to be judged. If it came without its run, the fields about that run have
+/// their defaults.
 pub struct Evaluation {
-    predictor: Predictor,
+    judge: Judge,
     config: Config,
     examples: PatternExamples,
     /// What the model's run was made from.
@@ -36,18 +36,18 @@ pub struct Evaluation {
 }
 
 /// The pictures that a model could judge. Each list has an entry for each.
-struct Judged {
-    pictures: Vec<Picture>,
-    /// A hash of each picture's file.
-    contents: Vec<u64>,
-    truth: Truth,
-    explanations: Vec<Explanation>,
+struct TestSet {
+    examples: Examples,
+    /// Their rows in the labelled data.
+    rows: Vec<usize>,
     /// The name of each picture's group. It is empty if the data declares none.
     group_names: Vec<String>,
+    explanations: Vec<Explanation>,
 }
 
 impl Evaluation {
-    /// Opens a run's folder or a model's file. `encoder` is as in [`Predictor::new`].
+    /// Opens a run's folder or a model's file. `encoder` is as in
+    /// [`Predictor::new`](crate::Predictor::new).
     pub fn new(model: &Path, encoder: Option<&str>, context: &Context) -> Result<Self> {
         let folder = if model.ends_with(MODEL_FILE) { &model.with_file_name(".") } else { model };
         let trained = if folder.join(METRICS_FILE).exists() {
@@ -57,7 +57,7 @@ impl Evaluation {
         };
 
         Ok(Self {
-            predictor: Predictor::new(trained.model, encoder, context)?,
+            judge: Judge::new(trained.model, encoder, context)?,
             config: trained.config,
             examples: trained.examples,
             training: trained.metrics.provenance,
@@ -65,9 +65,15 @@ impl Evaluation {
         })
     }
 
-    /// Makes it mark pictures for review, as [`Predictor::with_cautions`] does.
+    /// Whether it has an encoder. Without one it can be judged only on ready embeddings.
+    pub fn has_encoder(&self) -> bool {
+        self.judge.has_encoder()
+    }
+
+    /// Makes it mark pictures for review, as
+    /// [`Predictor::with_cautions`](crate::Predictor::with_cautions) does.
     pub fn with_cautions(self, cautions: Cautions) -> Result<Self> {
-        Ok(Self { predictor: self.predictor.with_cautions(cautions)?, ..self })
+        Ok(Self { judge: self.judge.with_cautions(cautions)?, ..self })
     }
 
     /// Fails if a result could not be saved in `folder`, or would replace a run that trained a
@@ -81,99 +87,121 @@ impl Evaluation {
         Run::check_destination(&Destination::Named(folder.into()), &Config::default())
     }
 
-    /// Judges the model on a folder or table such as `--images` takes, or on its test split if it
-    /// has one. `overrides` set keys of `[data]`, as in [`Config::load`]. An `other` model is
-    /// judged on the same pictures.
+    /// Judges the model on labelled data, or on its test split if it has one.
+    ///
+    /// `images` is a folder or a table such as `--images` takes, or a `.toml` config whose `[data]`
+    /// names one of those or ready embeddings. `overrides` set keys of `[data]`, as in
+    /// [`Config::load`]. An `other` model is judged on the same pictures.
     pub fn judge(&self, images: &Path, overrides: &[String], other: Option<&Self>) -> Result<Run> {
-        let model = self.predictor.model();
-        let data = Config::for_images(images, overrides, &self.context)?.data;
+        let model = &self.judge.model;
+        let given = self.data_config(images, overrides)?;
         let runs_names = self.config.data.names.as_deref().filter(|file| file.is_file());
-        let names = data.names.as_deref().or(runs_names);
-        let labelled = Labelled::read(&data, model, names, &self.context)?;
+        let names = given.data.names.as_deref().or(runs_names);
+        let labelled = Labelled::read(&given, model, names, &self.context)?;
 
         let mut warnings = Warnings::default();
-        let judged = self.explain(&labelled, &mut warnings)?;
-        if judged.pictures.is_empty() {
+        let tested = self.test_set(&labelled, &mut warnings)?;
+        let examples = &tested.examples;
+        if examples.is_empty() {
             return Err(nothing_to_judge(images, model, &warnings));
         }
-        self.warn(&judged, other, &mut warnings);
+        warnings.trained_on = self.trained_on(&labelled, &examples.names, &examples.contents);
+        warnings.messages.extend(training_warning("the model", warnings.trained_on.clone()));
 
-        let trials = self.trials(&judged, &warnings);
+        let trials = self.trials(&tested, &warnings);
         let mut measures = self.measure(&trials, &labelled);
         if let Some(other) = other {
-            measures.versus = Some(other.versus(model, &trials, &judged.pictures)?);
+            let theirs = other.judge_as_rival(&labelled, &tested, &mut warnings)?;
+            measures.versus = Some(compare(model, &trials, &other.judge.model, &theirs));
         }
+        self.finish_warnings(&mut warnings);
 
-        let count = judged.pictures.len();
+        let count = examples.len();
         let provenance = Provenance {
             is_evaluation: true,
             train_images: self.training.train_images,
             test_images: count,
             model_hash: Some(model.hash()),
             subject: self.training.subject.clone(),
-            contents: Some(Contents::of_tests(&judged.contents)),
+            contents: Some(Contents::of_tests(&examples.contents)),
             grouped_by: labelled.grouping.map(|given| given.source),
             ..Provenance::default()
         };
         Ok(Run {
             description: format!("An evaluation on {count} pictures from {}", images.display()),
-            config: Config { data, source: Default::default(), ..self.config.clone() },
+            config: Config { data: given.data, source: Default::default(), ..self.config.clone() },
             model: model.clone(),
             examples: self.examples.clone(),
             metrics: Metrics { measures, warnings, audit: None, provenance },
             trials,
             training: None,
-            pictures: by_name(model.adapt(&judged.pictures)),
+            pictures: by_name(model.adapt(&examples.pictures)),
             folds: Vec::new(),
         })
     }
 
-    /// Explains each picture that has a class of the model's and can be read. The others are noted
-    /// in `warnings`.
-    fn explain(&self, labelled: &Labelled, warnings: &mut Warnings) -> Result<Judged> {
-        let (rows, truth) = known_truth(self.predictor.model(), &labelled.labels, warnings)?;
-        let pictures = select(&labelled.pictures, &rows);
-
-        let mut readable = Vec::new();
-        let mut explanations = Vec::new();
-        for (index, result) in self.predictor.explain(&pictures)?.into_iter().enumerate() {
-            match result {
-                Ok(why) => {
-                    readable.push(index);
-                    explanations.push(why);
-                }
-                Err(error) => {
-                    self.context.warn(&format!("skipped: {error}"));
-                    let image = pictures[index].name().into();
-                    warnings.skipped.push(SkippedImage { image, problem: error.to_string() });
-                }
-            }
+    fn data_config(&self, path: &Path, overrides: &[String]) -> Result<Config> {
+        if path.extension().is_some_and(|ending| ending == "toml") {
+            return Config::load(path, overrides);
         }
-
-        let pictures = select(&pictures, &readable);
-        let group_names = match &labelled.grouping {
-            Some(given) => select(&given.names, &select(&rows, &readable)),
-            None => Vec::new(),
-        };
-        Ok(Judged {
-            contents: self.hashes(&pictures),
-            pictures,
-            truth: truth.select(&readable),
-            explanations,
-            group_names,
-        })
+        Config::for_images(path, overrides, &self.context)
     }
 
-    /// Warns of pictures that a model was trained on, and of labels that this one does not know.
-    fn warn(&self, judged: &Judged, other: Option<&Self>, warnings: &mut Warnings) {
-        warnings.trained_on = self.trained_on(&judged.pictures, &judged.contents);
-        warnings.messages.extend(training_warning("the model", warnings.trained_on.clone()));
+    /// Explains each picture that has a class of the model's and can be read. The others are noted
+    /// in `warnings`.
+    fn test_set(&self, labelled: &Labelled, warnings: &mut Warnings) -> Result<TestSet> {
+        let (known_rows, truth) = known_truth(&self.judge.model, &labelled.labels, warnings)?;
+        let judged = self.judge.judge(labelled, &known_rows)?;
 
-        if let Some(other) = other {
-            let trained_on = other.trained_on(&judged.pictures, &other.hashes(&judged.pictures));
-            warnings.messages.extend(training_warning("the other model", trained_on));
+        for (index, error) in &judged.unreadable {
+            self.context.warn(&format!("skipped: {error}"));
+            let image = labelled.names[known_rows[*index]].clone();
+            warnings.skipped.push(SkippedImage { image, problem: error.to_string() });
         }
 
+        let rows = select(&known_rows, &judged.readable);
+        let truth = truth.select(&judged.readable);
+        let group_names = match &labelled.grouping {
+            Some(given) => select(&given.names, &rows),
+            None => Vec::new(),
+        };
+
+        let examples = Examples {
+            signals: judged.signals,
+            groups: numbered(&group_names, &[], judged.contents.clone(), &truth.strata()),
+            truth,
+            names: select(&labelled.names, &rows).into(),
+            pictures: rows.iter().filter_map(|&row| labelled.pictures.get(row).cloned()).collect(),
+            contents: judged.contents,
+        };
+        Ok(TestSet { examples, rows, group_names, explanations: judged.explanations })
+    }
+
+    /// Judges this model on the pictures that another was `tested` on. It fails unless it can read
+    /// them all. Each explanation says whether its picture has leaked into this model's training.
+    fn judge_as_rival(
+        &self,
+        labelled: &Labelled,
+        tested: &TestSet,
+        warnings: &mut Warnings,
+    ) -> Result<Vec<Explanation>> {
+        let mut judged = self.judge.judge(labelled, &tested.rows)?;
+        if let Some((_, error)) = judged.unreadable.pop() {
+            return Err(error);
+        }
+
+        let trained_on = self.trained_on(labelled, &tested.examples.names, &judged.contents);
+        let leaks = self.leaks(tested, trained_on.as_deref());
+        for (why, is_leaked) in judged.explanations.iter_mut().zip(leaks) {
+            why.leaked = is_leaked;
+        }
+
+        warnings.messages.extend(training_warning("the other model", trained_on));
+        Ok(judged.explanations)
+    }
+
+    /// Adds the warning about unknown labels, and passes all the warnings on to the user.
+    fn finish_warnings(&self, warnings: &mut Warnings) {
         let unknown = warnings.unknown_labels.iter();
         warnings.messages.extend(naming_some(
             "the model does not know these labels, so their pictures are counted apart:",
@@ -185,28 +213,34 @@ impl Evaluation {
         }
     }
 
-    /// A picture has leaked if the model was trained on its file, or on a group of the same name.
-    fn trials(&self, judged: &Judged, warnings: &Warnings) -> Trials {
-        let trained_on: HashSet<_> = warnings.trained_on.iter().flatten().collect();
-        let knows_group = self.training.contents.clone().unwrap_or_default().knows_group();
-        let strata = judged.truth.strata();
-        let groups = numbered(&judged.group_names, &[], judged.contents.clone(), &strata);
+    fn trials(&self, tested: &TestSet, warnings: &Warnings) -> Trials {
+        let leaks = self.leaks(tested, warnings.trained_on.as_deref());
+        let groups = with_near_duplicates(&tested.examples);
 
         let mut trials = Vec::new();
-        for (row, why) in judged.explanations.iter().enumerate() {
-            let has_known_group = judged.group_names.get(row).is_some_and(|name| knows_group(name));
-            let is_leaked = has_known_group || trained_on.contains(&why.image);
-
+        for (row, why) in tested.explanations.iter().enumerate() {
             let mut why = why.clone();
-            why.edit(|part| part.leaked = is_leaked);
-            let model = self.predictor.model();
-            trials.push(Trial::new(why, judged.truth.classes(row), groups[row], model));
+            why.edit(|part| part.leaked = leaks[row]);
+            let truth = tested.examples.truth.classes(row);
+            trials.push(Trial::new(why, truth, groups[row], &self.judge.model));
         }
         Trials::new(trials, false)
     }
 
+    /// For each picture, whether the model was trained on its file, or on a group of the same name.
+    fn leaks(&self, tested: &TestSet, trained_on: Option<&[String]>) -> Vec<bool> {
+        let trained_on: HashSet<_> = trained_on.into_iter().flatten().collect();
+        let knows_group = self.training.contents.clone().unwrap_or_default().knows_group();
+
+        let has_leaked = |(row, name): (usize, &String)| {
+            trained_on.contains(name)
+                || tested.group_names.get(row).is_some_and(|it| knows_group(it))
+        };
+        tested.examples.names.iter().enumerate().map(has_leaked).collect()
+    }
+
     fn measure(&self, trials: &Trials, labelled: &Labelled) -> Measures {
-        let model = self.predictor.model();
+        let model = &self.judge.model;
         let counted = trials.counted();
         let mut measures = Measures::of(trials, model, None, self.config.seed);
         measures.corrected_accuracy = corrected_accuracies(&counted, &labelled.lessons);
@@ -215,8 +249,11 @@ impl Evaluation {
         let recalls = measures.classes.iter().filter_map(|class| class.recall);
         measures.balanced_accuracy = Some(mean(recalls));
 
+        let cautions = &self.judge.cautions;
+        measures.max_error = cautions.max_error.map(|rate| Coverage::of(&counted, model, rate));
+        measures.false_alarms = cautions.false_alarms;
         measures.min_recall.clear();
-        for (name, recall) in &self.predictor.cautions().min_recall {
+        for (name, recall) in &cautions.min_recall {
             if let Some(class) = model.task().class_named(name) {
                 measures.min_recall.push(RecallCheck::of(&counted, model, class, *recall));
             }
@@ -224,29 +261,18 @@ impl Evaluation {
         measures
     }
 
-    /// Judges this model as the rival of `model`, on the `pictures` of that model's counted trials.
-    fn versus(&self, model: &Model, trials: &Trials, pictures: &[Picture]) -> Result<Versus> {
-        let pictures = select(pictures, trials.counted_rows());
-        let explanations: Vec<_> = self.predictor.explain(&pictures)?.into_iter().try_collect()?;
-        Ok(compare(model, &trials.counted(), self.predictor.model(), &explanations))
-    }
-
-    /// Hashes each picture as the model's run did.
-    fn hashes(&self, pictures: &[Picture]) -> Vec<u64> {
-        parallel::map(self.predictor.model().adapt(pictures), |picture| {
-            picture.read().map_or(0, |content| content.hash() as u64)
-        })
-    }
-
-    /// The names of the pictures whose files the model was trained on, if its run knows those.
-    fn trained_on(&self, pictures: &[Picture], hashes: &[u64]) -> Option<Vec<String>> {
-        if self.config.data.kind == Some(DataKind::Npy) || self.training.is_evaluation {
+    /// Those of the `names` whose `hashes` the model was trained on, if its run can tell. A run on
+    /// pictures hashes their files, and a run on embeddings hashes those, so neither knows the
+    /// other.
+    fn trained_on(&self, data: &Labelled, names: &[String], hashes: &[u64]) -> Option<Vec<String>> {
+        let was_embedded = self.config.data.kind == Some(DataKind::Npy);
+        if was_embedded != data.ready.is_some() || self.training.is_evaluation {
             return None;
         }
         let trained = self.training.contents.as_ref()?.training();
 
-        let seen = pictures.iter().zip(hashes).filter(|(_, hash)| trained.contains(hash));
-        Some(seen.map(|(picture, _)| picture.name().to_owned()).collect())
+        let seen = names.iter().zip(hashes).filter(|(_, hash)| trained.contains(hash));
+        Some(seen.map(|(name, _)| name.clone()).collect())
     }
 }
 
@@ -285,8 +311,8 @@ fn known_truth(
 fn training_warning(who: &str, trained_on: Option<Vec<String>>) -> Option<String> {
     let Some(pictures) = trained_on else {
         return Some(format!(
-            "whether {who} was trained on these pictures was not checked: only a run on pictures \
-             can tell; give the run's folder"
+            "whether {who} was trained on these pictures was not checked: only a run on the same \
+             kind of data can tell; give the run's folder"
         ));
     };
     let problem = format!(

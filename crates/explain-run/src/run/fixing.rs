@@ -147,7 +147,7 @@ impl Run {
         }
 
         for mark in &marks {
-            check_common_enough(mark, train)?;
+            check_common_enough(mark)?;
         }
         Ok(marks)
     }
@@ -200,10 +200,8 @@ fn check_box(drawn: &MarkBox) -> Result<()> {
 
 /// A model stores the mean region of each mark that it ignores, and a mean of very few pictures
 /// would give those away.
-fn check_common_enough(mark: &FoundMark, train: &Examples) -> Result<()> {
-    let class = train.truth.task().class_named(&mark.class);
-    let class_size = class.map_or(0, |class| train.truth.rows_of(class).len());
-    if mark.images.len() >= FEWEST_AVERAGED.min(class_size) {
+fn check_common_enough(mark: &FoundMark) -> Result<()> {
+    if mark.images.len() >= FEWEST_AVERAGED {
         return Ok(());
     }
     Err(Error::Config(format!(

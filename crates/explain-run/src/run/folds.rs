@@ -7,12 +7,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use explain_base::Result;
 use explain_model::{Detail, ENOUGH_HELD_OUT, Examples, Fitted, Model, PatternExamples, fit};
-use explain_numeric::{MOST_NEAR_ROWS, Splitter, near_groups, share};
+use explain_numeric::{MOST_NEAR_ROWS, share};
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::thumbnail::pattern_examples;
-use crate::dataset::{Dataset, Inputs, dealt};
+use crate::dataset::{Dataset, Inputs, dealt, with_near_duplicates};
 use crate::evaluation::{Trial, accuracy, test};
 
 struct UndeclaredGroupParams {
@@ -88,15 +88,15 @@ pub(super) fn cross_validate(
 /// The accuracy when near-duplicates stay on one side of each split. It is measured only if many
 /// test pictures have a near-duplicate among the training pictures.
 pub(super) fn accuracy_apart(inputs: &Inputs, run_model: &Model) -> Result<Option<f64>> {
-    let dataset = &inputs.fixed;
+    // Each fold applies the fixes to its training pictures. Its test pictures stay as they were.
+    let dataset = &inputs.dataset;
     if inputs.is_benchmark || dataset.train.len() > MOST_NEAR_ROWS {
         return Ok(None);
     }
 
     // Either way, the test pictures come last.
     let all = if dataset.folds.is_some() { dataset.test.clone() } else { dataset.pooled() };
-    let declared = Splitter { labels: &all.truth.strata(), groups: &all.groups };
-    let groups = near_groups(all.signals.embeddings.view(), declared);
+    let groups = with_near_duplicates(&all);
     if share_with_near_duplicate(dataset, &groups) < PARAMS.min_share_near {
         return Ok(None);
     }
@@ -115,7 +115,7 @@ pub(super) fn accuracy_apart(inputs: &Inputs, run_model: &Model) -> Result<Optio
 fn share_with_near_duplicate(dataset: &Dataset, groups: &[usize]) -> f64 {
     let first_test = groups.len() - dataset.test.len();
     let sides = match &dataset.folds {
-        Some(folds) => folds.clone(),
+        Some(folds) => folds.of_test.clone(),
         None => (0..groups.len()).map(|row| usize::from(row >= first_test)).collect(),
     };
     let sides_by_group = groups.iter().zip(sides).into_group_map();

@@ -104,6 +104,9 @@ pub fn fit(
     };
 
     let fitted = explain_model::fit(&examples, &recipe, context)?;
+    for warning in &fitted.warnings {
+        context.warn(warning);
+    }
     let pattern_examples = examples_of(&fitted);
     Ok((fitted.model, pattern_examples))
 }

@@ -29,9 +29,9 @@ pub(super) fn upgrade(run: &mut Run) {
 fn add_class_measures(run: &mut Run) {
     let measures = &mut run.metrics.measures;
     if measures.classes.len() != run.model.classes().len() {
-        let trials = run.trials.counted();
-        measures.accuracy_interval = wilson(measures.accuracy.clamp(0.0, 1.0), trials.len());
-        measures.classes = per_class(&trials, &run.model);
+        let count = run.trials.counted_rows().len();
+        measures.accuracy_interval = wilson(measures.accuracy.clamp(0.0, 1.0), count);
+        measures.classes = per_class(&run.trials, &run.model);
     }
 }
 
@@ -68,9 +68,7 @@ fn count_accuracy_by_picture(run: &mut Run) {
     }
 
     for (class, of_class) in measures.classes.iter_mut().enumerate() {
-        if !run.model.task().is_absence(class) {
-            of_class.threshold = run.model.head_of(class).threshold();
-        }
+        of_class.threshold = run.model.threshold_of(class);
     }
 }
 

@@ -7,6 +7,7 @@ mod fixing;
 mod folder;
 mod folds;
 mod from_memory;
+mod judged;
 mod migration;
 mod opening;
 mod pipeline;

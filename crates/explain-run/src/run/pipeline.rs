@@ -7,7 +7,7 @@ use explain_base::Result;
 use explain_model::{Anchor, Clock, Detail, Examples, Fitted, Model, choose_words, fit};
 use explain_numeric::select;
 use image_sets::Picture;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::folds::{FoldModel, accuracy_apart, cross_validate, examples_of};
 use super::prepared::PreparedRun;
@@ -117,7 +117,10 @@ fn test_all(model: &Arc<Model>, inputs: &Inputs) -> Result<Tested> {
         (Vec::new(), test(model, &dataset.test, encoder, Detail::Full, &inputs.context)?)
     };
 
-    for (trial, is_leaked) in trials.iter_mut().zip(inputs.fixed.leaks()) {
+    for (trial, is_leaked, &group) in
+        izip!(&mut trials, inputs.fixed.leaks(), inputs.trial_groups())
+    {
+        trial.group = group;
         trial.why.edit(|why| why.leaked = is_leaked);
     }
     Ok(Tested { trials: Trials::new(trials, inputs.is_benchmark), folds })
@@ -136,6 +139,7 @@ fn measure(trials: &Trials, model: &Model, inputs: &Inputs) -> Result<Measures> 
 fn warn(measures: &Measures, fitted: &Fitted, inputs: &Inputs) -> Result<Warnings> {
     let mut found = Warnings { skipped: inputs.dataset.skipped.clone(), ..Warnings::default() };
     found.messages.extend(warnings::of_measures(measures));
+    found.messages.extend(fitted.warnings.iter().cloned());
     found.messages.extend(warnings::of_dataset(&inputs.fixed));
 
     if let (Some(calibration), Some(share)) = (&inputs.recipe.calibration, measures.named_share) {

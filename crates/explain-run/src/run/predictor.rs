@@ -9,7 +9,7 @@ use image_sets::{Edges, Picture};
 use itertools::Itertools;
 
 use crate::context::Context;
-use crate::dataset::{CachedEncoder, Needs};
+use crate::dataset::{CachedEncoder, EmbeddedPictures, Needs};
 
 /// A model, together with the encoder that it was trained with.
 pub struct Predictor {
@@ -28,11 +28,13 @@ fn encoder_config(model: &Model, name: Option<&str>) -> Result<EncoderConfig> {
             Ok(EncoderConfig { model: name.into(), revision: None, ..stored.unwrap_or_default() })
         }
         (None, Some(stored)) => Ok(stored),
-        (None, None) => {
-            let problem = "this model was trained on ready embeddings";
-            Err(Error::Config(format!("{problem}; name the encoder that made them with --encoder")))
-        }
+        (None, None) => Err(unknown_encoder()),
     }
+}
+
+pub(super) fn unknown_encoder() -> Error {
+    let problem = "this model was trained on ready embeddings";
+    Error::Config(format!("{problem}; name the encoder that made them with --encoder"))
 }
 
 impl Predictor {
@@ -117,25 +119,39 @@ impl Predictor {
     /// For each picture in order, its explanation, or the reason why it could not be read.
     pub fn explain(&self, pictures: &[Picture]) -> Result<Vec<Result<Explanation>>> {
         let pictures = self.model.adapt(pictures);
-        let embedded = self.encoder.embed(&pictures, self.needs())?;
+        let embedded = self.embed(&pictures)?;
         let rows = embedded.readable();
-        let readable = select(&pictures, &rows);
-
         let whole = embedded.signals.keep(&rows);
-        let cropped = self.model.preprocessing().crop(&readable, whole, Some(&self.encoder))?;
-        let names = readable.iter().map(|picture| picture.name().to_owned()).collect_vec();
         let explanations =
-            self.model.explain_signals(&cropped, &names, Detail::Full, &self.context)?;
+            self.explain_embedded(&select(&pictures, &rows), whole, &self.cautions)?;
 
-        let mut results = Vec::new();
-        for (row, why) in rows.into_iter().zip(explanations) {
-            results.push((row, Ok(self.cautioned(why, &pictures[row]))));
-        }
+        let mut results = Vec::from_iter(rows.into_iter().zip(explanations.into_iter().map(Ok)));
         for (row, error) in embedded.unreadable {
             results.push((row, Err(error.into())));
         }
         results.sort_by_key(|(row, _)| *row);
         Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// Embeds pictures that the model has [adapted](Model::adapt).
+    pub(super) fn embed(&self, pictures: &[Picture]) -> Result<EmbeddedPictures> {
+        self.encoder.embed(pictures, self.needs())
+    }
+
+    /// Explains readable pictures, given what [`embed`](Self::embed) made of them.
+    pub(super) fn explain_embedded(
+        &self,
+        pictures: &[Picture],
+        whole: Signals,
+        cautions: &Cautions,
+    ) -> Result<Vec<Explanation>> {
+        let cropped = self.model.preprocessing().crop(pictures, whole, Some(&self.encoder))?;
+        let names = pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
+        let explanations =
+            self.model.explain_signals(&cropped, &names, Detail::Full, &self.context)?;
+
+        let finish = |(why, picture)| self.with_reason(cautions.apply(&self.model, why), picture);
+        Ok(explanations.into_iter().zip(pictures).map(finish).collect())
     }
 
     /// What the model would say of this box of a picture, in place of the box that it would choose.
@@ -166,10 +182,8 @@ impl Predictor {
         }
     }
 
-    /// Applies the cautions, and says why the picture is unfamiliar if its size explains that.
-    fn cautioned(&self, why: Explanation, picture: &Picture) -> Explanation {
-        let mut why = self.cautions.apply(&self.model, why);
-
+    /// Says why the picture is unfamiliar, if it is and its size explains that.
+    fn with_reason(&self, mut why: Explanation, picture: &Picture) -> Explanation {
         if why.unfamiliar == Some(true)
             && let Some(side) = self.model.preprocessing().small_side
             && let Ok(image) = picture.read().and_then(|content| content.decode())

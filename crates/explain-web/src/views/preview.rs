@@ -57,8 +57,8 @@ type Warn<'a> = &'a (dyn Fn(&str) + Sync);
 
 impl Preview {
     /// Previews data that has not been embedded. It warns if a picture to show cannot be read.
-    pub fn of(listing: &Listing, context: &Context) -> Self {
-        let plan = listing.plan();
+    pub fn of(listing: &Listing, context: &Context) -> Result<Self> {
+        let plan = listing.plan(context)?;
 
         let mut rows = Vec::new();
         for (row, picture) in listing.pictures().iter().enumerate() {
@@ -68,7 +68,7 @@ impl Preview {
                 picture: Some(picture.clone()),
             });
         }
-        Self::new(plan.truth.task(), &rows, &|problem| context.warn(problem))
+        Ok(Self::new(plan.truth.task(), &rows, &|problem| context.warn(problem)))
     }
 
     /// Previews a run's data. The pictures are cropped as the model saw them.

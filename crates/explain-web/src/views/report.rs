@@ -110,7 +110,7 @@ fn class_cards(run: &Run) -> Vec<Value> {
     let card = |class: usize| {
         context! {
             measures => run.metrics.measures.classes[class],
-            threshold => run.model.head_of(class).threshold(),
+            threshold => run.model.threshold_of(class),
             concepts => main_contributors(run, class, PARAMS.concepts_per_class),
         }
     };

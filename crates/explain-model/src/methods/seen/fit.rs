@@ -16,10 +16,11 @@ use super::params::PARAMS;
 use super::pattern_texts::pattern_texts;
 use super::patterns::Sample;
 use super::pursuit::Atoms;
+use crate::anonymity::{FEWEST_AVERAGED, distinct_rows, rows_to_average};
 use crate::grounding::{Calibration, Detector, Sighting};
 use crate::methods::anchor::{Anchor, means, pull_toward};
 use crate::methods::method::{CodesByHead, FittedMethod};
-use crate::signals::{FEWEST_AVERAGED, spread};
+use crate::signals::spread;
 use crate::training_set::TrainingSet;
 use crate::truth::ranks;
 
@@ -112,6 +113,8 @@ struct AtomLearner<'a> {
     word_directions: &'a Array2<f32>,
     /// For each word, the pictures that it is anchored on.
     word_matches: Vec<Vec<usize>>,
+    /// For each pattern, the pictures whose mean is its atom.
+    pattern_pictures: Vec<Vec<usize>>,
     /// For each head, its centred unit view of each picture.
     images_by_head: Vec<Array2<f32>>,
     /// The mean of those over the heads. Words are anchored on it, since all heads share them.
@@ -140,8 +143,20 @@ impl<'a> AtomLearner<'a> {
         let word_directions = &detector.directions;
         let is_anchored = training.settings.seen.anchor > 0.0;
         let sightings = if is_anchored { sightings } else { &[] };
-        let word_matches = clearest_sightings(sightings, word_directions.nrows());
-        Self { training, sample, word_directions, word_matches, images_by_head, mean_images }
+        let word_matches = clearest_sightings(sightings, word_directions.nrows(), &mean_images);
+
+        let pattern_pictures = parallel::map(&sample.patterns, |pattern| {
+            rows_to_average(images_by_head[pattern.head].view(), &pattern.members)
+        });
+        Self {
+            training,
+            sample,
+            word_directions,
+            word_matches,
+            pattern_pictures,
+            images_by_head,
+            mean_images,
+        }
     }
 
     /// Returns the atoms, and how each word was anchored.
@@ -167,10 +182,10 @@ impl<'a> AtomLearner<'a> {
 
     fn pattern_atoms(&self, fold: Option<usize>) -> Array2<f32> {
         let mut atoms = Array2::zeros((self.sample.patterns.len(), self.mean_images.ncols()));
-        for (mut atom, pattern) in atoms.outer_iter_mut().zip(&self.sample.patterns) {
-            let members = self.outside(fold, &pattern.members);
-            let images = self.images_by_head[pattern.head].select(Axis(0), &members);
-            atom.assign(&mean_row(images.view()));
+        for (index, pattern) in self.sample.patterns.iter().enumerate() {
+            let pictures = self.outside(fold, &self.pattern_pictures[index]);
+            let images = self.images_by_head[pattern.head].select(Axis(0), &pictures);
+            atoms.row_mut(index).assign(&mean_row(images.view()));
         }
 
         let mut atoms = unit(atoms);
@@ -219,10 +234,14 @@ impl<'a> AtomLearner<'a> {
 
 /// For each word, the pictures in which it is seen most clearly, or none if they are too few to
 /// average.
-fn clearest_sightings(sightings: &[Vec<Sighting>], word_count: usize) -> Vec<Vec<usize>> {
+fn clearest_sightings(
+    sightings: &[Vec<Sighting>],
+    word_count: usize,
+    images: &Array2<f32>,
+) -> Vec<Vec<usize>> {
     let mut seen_in = vec![Vec::new(); word_count];
-    for (picture, found) in sightings.iter().enumerate() {
-        for sighting in found {
+    for picture in distinct_rows(images.view(), 0..sightings.len()) {
+        for sighting in &sightings[picture] {
             seen_in[sighting.word].push((sighting.evidence, picture));
         }
     }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use ndarray::{ArrayView2, Axis};
 
 use super::params::PARAMS;
-use crate::signals::FEWEST_AVERAGED;
+use crate::anonymity::FEWEST_AVERAGED;
 use crate::training_set::TrainingSet;
 
 /// The training pictures that atoms are learnt from.

@@ -17,6 +17,7 @@ pub struct EvaluateArguments {
     /// Labelled pictures: a folder, a table or an archive
     ///
     /// If the pictures are divided into splits, only the test split is used.
+    /// For ready embeddings, give a config file whose [data] section names them.
     #[arg(value_name = "PATH", verbatim_doc_comment)]
     path: PathBuf,
 
@@ -83,7 +84,10 @@ fn open_other(
     encoder: Option<&str>,
     context: &Context,
 ) -> explain::Result<Evaluation> {
-    Evaluation::new(model, None, context).or_else(|_| Evaluation::new(model, encoder, context))
+    match Evaluation::new(model, None, context) {
+        Ok(with_its_own) if with_its_own.has_encoder() => Ok(with_its_own),
+        _ => Evaluation::new(model, encoder, context),
+    }
 }
 
 /// Prints the metrics, and keeps everything else off standard output.

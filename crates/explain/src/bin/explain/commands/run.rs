@@ -55,6 +55,13 @@ pub struct RunArguments {
     #[arg(long, value_name = "N", help_heading = SPLITTING, verbatim_doc_comment)]
     pub folds: Option<usize>,
 
+    /// Let every class count equally, however few pictures it has
+    ///
+    /// The model then finds more of a rare class, and is wrong more often about the common ones.
+    /// Its probabilities stay calibrated, so it may predict a class that is not the likeliest.
+    #[arg(long, help_heading = "Training", verbatim_doc_comment)]
+    pub balance: bool,
+
     /// A file of the words that explanations may use, one on each line
     ///
     /// By default, the run uses the config's list. If there is none, it picks words from a
@@ -122,7 +129,7 @@ fn dry_run(arguments: &RunArguments, context: &Context) -> Result<(), Failure> {
     let config = arguments.config(context)?;
     let listing = Listing::read(&config, context)?;
 
-    let preview = Preview::of(&listing, context);
+    let preview = Preview::of(&listing, context)?;
     let page = preview.save(&arguments.destination("-preview"))?;
 
     print(format!("{preview}\nPictures: {}", shown(&page)))
@@ -173,6 +180,7 @@ impl RunArguments {
         own.set_list("concepts.columns", &self.concept_columns);
         own.set_path("concepts.examples", self.concept_examples.as_deref());
         own.set_flag("concepts.only_taught", self.only_taught);
+        own.set_flag("classifier.balance", self.balance);
         own.set("encoder.model", self.encoder.as_deref());
         own.set("seen.subject", self.subject.as_deref());
 
