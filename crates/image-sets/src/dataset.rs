@@ -18,7 +18,8 @@ pub struct Split {
     /// only zeros. It is empty in any other dataset.
     pub label_sets: Vec<Vec<usize>>,
     /// The pictures' metadata, by title: a table's other columns, or the `subfolder` and the `fold`
-    /// that each picture lies in. A column is cut off after its last cell that is not empty.
+    /// that each picture lies in. A column is cut off after its last cell that is not empty. A cell
+    /// may hold a mark such as `NA`, which [`is_missing`](crate::is_missing) recognises.
     pub columns: BTreeMap<String, Vec<String>>,
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use crate::Picture;
+use crate::sample::sample_by_content;
 
 /// The thresholds by which a file is judged to be a mask.
 struct MaskParams {
@@ -63,7 +64,6 @@ impl<'a> FileGroup<'a> {
 }
 
 /// A file that may be a mask, and the picture of the same name that it would belong to.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate<'a> {
     file: &'a Path,
     twin: &'a Path,
@@ -80,8 +80,6 @@ pub(crate) fn find_masks<'a>(files: impl Iterator<Item = &'a Path>) -> HashSet<P
     for namesakes in files_by_name.values() {
         candidates.extend(namesakes.iter().filter_map(|file| pair_with_twin(file, namesakes)));
     }
-    // Sorting makes the same files be inspected on every run.
-    candidates.sort();
 
     let groups = candidates.into_iter().into_group_map_by(|found| FileGroup::of(found.file));
     let masks = groups.into_values().filter(|group| are_masks(group)).flatten();
@@ -102,9 +100,11 @@ fn pair_with_twin<'a>(file: &'a Path, namesakes: &[&'a Path]) -> Option<Candidat
     Some(Candidate { file, twin })
 }
 
-/// Returns whether a group's first files all have few colours, while their twins do not all.
+/// Returns whether a sample of a group's files all have few colours, while their twins do not all.
 fn are_masks(group: &[Candidate]) -> bool {
-    let inspected = &group[..group.len().min(PARAMS.inspected_files)];
+    let files = group.iter().map(|candidate| Picture::file(candidate.file)).collect_vec();
+    let sample = sample_by_content(&files, PARAMS.inspected_files, |_| true);
+    let inspected = sample.into_iter().map(|index| &group[index]).collect_vec();
 
     inspected.iter().all(|candidate| has_few_colours(candidate.file))
         && !inspected.iter().all(|candidate| has_few_colours(candidate.twin))

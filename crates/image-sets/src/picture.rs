@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,8 +12,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use crate::Error;
 use crate::decode::{
-    MAX_FILE_BYTES, decode, decode_upright, has_overlooked_orientation, may_differ_if_literal,
-    may_exceed_8_bits, measure_levels,
+    MAX_FILE_BYTES, decode, decode_upright, has_overlooked_orientation, is_jpeg, may_be_deep,
+    may_differ_if_literal, may_exceed_8_bits, measure_levels,
 };
 use crate::tones::{Levels, Tones};
 use crate::view::{Edges, View, WHOLE};
@@ -21,9 +21,6 @@ use crate::view::{Edges, View, WHOLE};
 /// A CIFAR record holds a square picture with this many pixels a side.
 const RECORD_SIDE: usize = 32;
 pub(crate) const RECORD_PIXEL_BYTES: usize = 3 * RECORD_SIDE * RECORD_SIDE;
-
-/// This many bytes from the start of a file show whether it can have more than 8 bits a channel.
-const DEPTH_HEADER_BYTES: usize = 32;
 
 /// A named picture: a file of its own, a record in a CIFAR batch, or a file's bytes in memory.
 ///
@@ -97,18 +94,26 @@ impl Picture {
         Self { view: changes_pixels.then(|| view.into()), ..self.clone() }
     }
 
+    /// Returns the size of the picture's own file in bytes, if it has one, without opening it.
+    pub(crate) fn file_size(&self) -> Option<u64> {
+        match &self.source {
+            Source::File(path) => path.metadata().ok().map(|file| file.len()),
+            Source::Memory(bytes) => Some(bytes.len() as u64),
+            Source::Record(..) => None,
+        }
+    }
+
+    /// Returns whether the picture may have more than 8 bits a channel. It reads only the header.
+    pub(crate) fn may_be_deep(&self) -> bool {
+        match &self.source {
+            Source::File(path) => File::open(path).map(BufReader::new).is_ok_and(may_be_deep),
+            Source::Memory(bytes) => may_be_deep(Cursor::new(bytes)),
+            Source::Record(..) => false,
+        }
+    }
+
     /// Measures the range of the values, if the picture is readable and has more than 8 bits.
     pub(crate) fn levels(&self) -> Option<Levels> {
-        // Most files have 8 bits, which their first bytes show without the rest being read.
-        let may_exceed = match &self.source {
-            Source::File(path) => may_exceed_8_bits(&read_depth_header(path).ok()?),
-            Source::Memory(bytes) => may_exceed_8_bits(bytes),
-            Source::Record(..) => false,
-        };
-        if !may_exceed {
-            return None;
-        }
-
         let content = self.read().ok()?;
         measure_levels(&decode_upright(&content.bytes).ok()?)
     }
@@ -182,12 +187,6 @@ impl Picture {
     }
 }
 
-fn read_depth_header(path: &Path) -> io::Result<[u8; DEPTH_HEADER_BYTES]> {
-    let mut header = [0; DEPTH_HEADER_BYTES];
-    File::open(path)?.read_exact(&mut header)?;
-    Ok(header)
-}
-
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     if file.metadata()?.len() > MAX_FILE_BYTES {
@@ -210,6 +209,18 @@ fn read_record(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
 }
 
 impl Content<'_> {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Returns whether the picture is a JPEG file.
+    ///
+    /// Earlier releases embedded a JPEG that had lost data in its middle. So a cached embedding of
+    /// one does not show that it can be [decoded](Self::decode).
+    pub fn is_jpeg(&self) -> bool {
+        !self.picture.is_record() && is_jpeg(&self.bytes)
+    }
+
     /// Returns a hash of the bytes and of the settings that affect how they are decoded.
     ///
     /// It does not depend on the picture's name, so it can be the key of a cached embedding.

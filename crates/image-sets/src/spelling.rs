@@ -1,10 +1,21 @@
-//! Decides when two spellings name the same class.
+//! Decides when two spellings name the same class, and when a cell names nothing.
 
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
 /// The byte-order mark and the zero-width space are often pasted into names unnoticed.
 const INVISIBLE: [char; 2] = ['\u{feff}', '\u{200b}'];
+
+/// Spreadsheets, R, pandas and databases write these for a missing value.
+const MISSING_VALUES: [&str; 14] = [
+    "", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "NA", "N/A", "n/a", "<NA>", "NaN", "nan",
+    "NULL", "null",
+];
+
+/// Returns whether a table's cell is empty, or holds what a program writes for a missing value.
+pub fn is_missing(cell: &str) -> bool {
+    MISSING_VALUES.contains(&cell)
+}
 
 /// Returns a key that is equal for two names of one class, whatever their case, spacing or Unicode
 /// form.

@@ -10,7 +10,7 @@ const PLACEHOLDERS: [&str; 7] =
 
 /// Returns the distinct names among `classes` that stand for a missing label.
 pub(crate) fn placeholder_classes<'a>(classes: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let classes = classes.unique().collect_vec();
+    let classes = classes.unique().sorted().collect_vec();
 
     // By scikit-learn's convention, -1 marks an unlabelled example. But it is a real class in a
     // binary problem, or on a scale that goes below -1.
@@ -18,15 +18,23 @@ pub(crate) fn placeholder_classes<'a>(classes: impl Iterator<Item = &'a String>)
         |class: &&String| class.parse::<f64>().ok().is_none_or(|number| number >= -1.0);
     let minus_one_is_placeholder = classes.len() > 2 && classes.iter().all(stays_above_minus_one);
 
-    classes
-        .into_iter()
-        .filter(|class| {
-            let key = class_key(class);
-            let word = key.replace(['_', ' ', '-'], "");
-            PLACEHOLDERS.contains(&word.as_str()) || (minus_one_is_placeholder && key == "-1")
-        })
-        .cloned()
-        .collect()
+    // A question mark is a real class among other punctuation marks, as in a set of characters.
+    let is_punctuation = |class: &&&String| !class.contains(char::is_alphanumeric);
+    let question_mark_is_placeholder = classes.iter().filter(is_punctuation).count() == 1;
+
+    let mut placeholders = Vec::new();
+    for class in classes {
+        let key = class_key(class);
+        let is_placeholder = match key.as_str() {
+            "-1" => minus_one_is_placeholder,
+            "?" => question_mark_is_placeholder,
+            _ => PLACEHOLDERS.contains(&key.replace(['_', ' ', '-'], "").as_str()),
+        };
+        if is_placeholder {
+            placeholders.push(class.clone());
+        }
+    }
+    placeholders
 }
 
 /// Tells the user that `count` pictures were left out for having one of the `placeholders`.

@@ -1,11 +1,12 @@
 //! Chooses the values of black and white for a set of pictures of more than 8 bits a channel.
 
 use crate::Picture;
+use crate::sample::sample_by_content;
 use crate::tones::{Levels, Tones};
 
 /// The thresholds by which a set's range of values is chosen.
 struct RangeParams {
-    /// At most this many pictures are decoded, evenly spaced through the set.
+    /// At most this many pictures are decoded.
     sampled_pictures: usize,
     /// A value may exceed a standard white by this much, since resizing makes floats overshoot.
     overshoot: f32,
@@ -28,14 +29,15 @@ const PARAMS: RangeParams = RangeParams {
 const STANDARD_WHITES: [f32; 6] = [1.0, 255.0, 1023.0, 4095.0, 16_383.0, 65_535.0];
 
 impl Tones {
-    /// Chooses one range for all these pictures, from a sample of them.
+    /// Chooses one range for all these pictures, from a sample of them that depends neither on
+    /// their names nor on their order.
     ///
     /// It is a standard range, such as 0 to 4,095, if the values fill enough of one. Otherwise it
     /// is the range that the values actually take.
     pub fn usual(pictures: &[Picture]) -> Self {
-        let stride = pictures.len().div_ceil(PARAMS.sampled_pictures).max(1);
-        let sample = pictures.iter().step_by(stride);
-        let Some(levels) = sample.filter_map(Picture::levels).reduce(Levels::union) else {
+        let sample = sample_by_content(pictures, PARAMS.sampled_pictures, Picture::may_be_deep);
+        let sampled_levels = sample.into_iter().filter_map(|index| pictures[index].levels());
+        let Some(levels) = sampled_levels.reduce(Levels::union) else {
             return Self::default();
         };
 

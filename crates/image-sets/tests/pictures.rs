@@ -81,6 +81,19 @@ fn one_range_is_settled_for_all_deep_pictures_and_enters_their_hash() {
 }
 
 #[test]
+fn range_of_a_large_set_does_not_depend_on_its_order() {
+    // The set is too large to be decoded whole, and only one picture needs more than 10 bits.
+    let mut pictures: Vec<Picture> = (500..1000).map(sixteen_bit).collect();
+    pictures.push(sixteen_bit(4000));
+    let tones = Tones::usual(&pictures);
+
+    for _ in 0..4 {
+        pictures.rotate_right(1);
+        assert_eq!(Tones::usual(&pictures), tones);
+    }
+}
+
+#[test]
 fn only_a_picture_that_the_first_release_left_sideways_has_a_new_hash() {
     let literal = Tones { is_literal: true, ..Tones::default() };
 

@@ -1,31 +1,18 @@
 //! Turns a table's columns, such as "has stripes" or "colour", into lessons that teach concepts.
 
+mod column;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
 use explain_base::files::some_of;
 use explain_base::{Error, Progress, Result};
 use explain_model::Lesson;
 use itertools::Itertools;
 
+use self::column::ConceptColumn;
 use super::groups::{Columns, column, no_such_column};
-
-/// The thresholds by which a column is refused.
-struct ConceptColumnParams {
-    /// Each value becomes a concept. A column with more values holds something else, such as ids.
-    max_values: usize,
-    /// A column restates the label if this percentage of its cells have their class's usual value.
-    restating_percent: usize,
-    /// That is only judged with more cells per class than this, since fewer agree by chance.
-    few_cells_per_class: usize,
-    /// Nor is it judged if this percentage of all cells are equal, since a nearly constant column
-    /// agrees with any label.
-    constant_percent: usize,
-}
-
-const PARAMS: ConceptColumnParams = ConceptColumnParams {
-    max_values: 16,
-    restating_percent: 99,
-    few_cells_per_class: 2,
-    constant_percent: 98,
-};
 
 /// Returns the lessons that the columns with these `titles` teach.
 ///
@@ -39,142 +26,107 @@ pub(crate) fn of_columns(
     classes: &[usize],
     progress: &Progress,
 ) -> Result<Vec<Lesson>> {
-    let yes_or_no_titles = yes_or_no_columns(columns);
-    if titles.is_empty() && !yes_or_no_titles.is_empty() {
-        progress.note(&format!(
-            "These columns could teach concepts: {}. Name them with --concept-columns, or use \
-             --concept-columns all",
-            some_of(&yes_or_no_titles)
-        ));
+    if titles.is_empty() {
+        offer_columns(columns, progress);
+        return Ok(Vec::new());
     }
 
-    let wants_all = titles == ["all"] && !yes_or_no_titles.is_empty();
-    let titles = if wants_all { &yes_or_no_titles[..] } else { titles };
+    let chosen = match titles {
+        [only] if only == "all" && !columns.is_empty() => yes_or_no_columns(columns, progress)?,
+        _ => named_columns(titles, columns)?,
+    };
 
     let mut lessons = Vec::new();
-    for asked in titles {
-        let Some((title, cells)) = column(columns, asked) else {
-            return Err(no_such_column("concepts.columns", asked, columns));
-        };
-
-        let column = ConceptColumn::new(title, cells);
+    for column in &chosen {
         column.check(classes)?;
         lessons.extend(column.lessons(names));
     }
+    note_choices(&chosen, progress);
     Ok(lessons)
 }
 
-/// Returns the titles of the columns that hold only yes-or-no values, and are not constant.
-fn yes_or_no_columns(columns: &Columns) -> Vec<String> {
-    let mut titles = Vec::new();
-    for (title, cells) in columns {
-        if is_yes_or_no(cells) && !cells.iter().all_equal() {
-            titles.push(title.clone());
-        }
-    }
-    titles
+fn read_all(columns: &Columns) -> impl Iterator<Item = ConceptColumn<'_>> {
+    columns.iter().map(|(title, cells)| ConceptColumn::new(title, cells))
 }
 
-fn is_yes_or_no(cells: &[String]) -> bool {
-    cells.iter().all(|cell| cell.is_empty() || parse_yes_or_no(cell).is_some())
-}
+/// Tells a user who named no column which ones could teach concepts.
+fn offer_columns(columns: &Columns, progress: &Progress) {
+    let offered = read_all(columns).filter(ConceptColumn::has_yes_and_no);
+    let titles = offered.map(|column| column.title.to_owned()).collect_vec();
 
-fn parse_yes_or_no(cell: &str) -> Option<bool> {
-    match cell.to_lowercase().as_str() {
-        "1" | "1.0" | "yes" | "true" | "y" => Some(true),
-        "0" | "0.0" | "no" | "false" | "n" => Some(false),
-        _ => None,
+    if !titles.is_empty() {
+        progress.note(&format!(
+            "These columns could teach concepts: {}. Name them with --concept-columns, or use \
+             --concept-columns all",
+            some_of(&titles)
+        ));
     }
 }
 
-/// A column that the user has named to teach concepts.
-struct ConceptColumn<'a> {
-    title: &'a str,
-    cells: &'a [String],
-    /// The rows whose cells are not empty. An empty cell means that nobody judged the picture.
-    filled_rows: Vec<usize>,
-    /// The distinct values, in lower case and sorted.
-    values: Vec<String>,
+fn named_columns<'a>(titles: &[String], columns: &'a Columns) -> Result<Vec<ConceptColumn<'a>>> {
+    let mut found = Vec::new();
+    for asked in titles {
+        let column = column(columns, asked);
+        found.push(column.ok_or_else(|| no_such_column("concepts.columns", asked, columns))?);
+    }
+
+    let distinct = found.into_iter().unique_by(|(title, _)| *title);
+    Ok(distinct.map(|(title, cells)| ConceptColumn::new(title, cells)).collect())
 }
 
-impl<'a> ConceptColumn<'a> {
-    fn new(title: &'a str, cells: &'a [String]) -> Self {
-        let filled_rows: Vec<usize> = cells.iter().positions(|cell| !cell.is_empty()).collect();
-        let values = filled_rows.iter().map(|&row| cells[row].to_lowercase());
-        let values = values.unique().sorted().collect();
-
-        Self { title, cells, filled_rows, values }
+/// Returns the columns that `all` stands for, and tells the user of the others.
+fn yes_or_no_columns<'a>(
+    columns: &'a Columns,
+    progress: &Progress,
+) -> Result<Vec<ConceptColumn<'a>>> {
+    let mut chosen = Vec::new();
+    let mut left_out = Vec::new();
+    for column in read_all(columns) {
+        column.check_clarity()?;
+        if column.has_yes_and_no() {
+            chosen.push(column);
+        } else {
+            left_out.push(column);
+        }
     }
 
-    /// Fails if the column cannot teach useful concepts.
-    fn check(&self, classes: &[usize]) -> Result<()> {
-        if self.values.len() > PARAMS.max_values {
-            return Err(self.refusal(&format!(
-                "has {} values, and a concept's column may have {}",
-                self.values.len(),
-                PARAMS.max_values
-            )));
+    // A message names only a few, so those that are likeliest to be meant as concepts come first.
+    left_out.sort_by_key(ConceptColumn::value_count);
+    let describe = |column: &ConceptColumn| format!("{} ({})", column.title, column.list_values());
+    let left_out = left_out.iter().map(describe).collect_vec();
+
+    if chosen.is_empty() {
+        return Err(Error::Config(format!(
+            "concepts.columns is \"all\", but none of the data's other columns holds just yes and \
+             no: {}; name a column to teach a concept for each of its values",
+            some_of(&left_out)
+        )));
+    }
+    if !left_out.is_empty() {
+        progress.note(&format!(
+            "--concept-columns all leaves out the columns that do not hold just yes and no: {}. \
+             Name a column to teach a concept for each of its values",
+            some_of(&left_out)
+        ));
+    }
+    Ok(chosen)
+}
+
+/// Tells the user how values such as `-1` were read. Columns that were read alike share a note.
+fn note_choices(columns: &[ConceptColumn], progress: &Progress) {
+    let mut titles_by_choices = BTreeMap::<String, Vec<String>>::new();
+    for column in columns {
+        if let Some(choices) = column.describe_choices() {
+            titles_by_choices.entry(choices).or_default().push(column.title.to_owned());
         }
-        if self.restates_the_label(classes) {
-            return Err(
-                self.refusal("only restates the label, so it would explain a class by itself")
-            );
-        }
-        Ok(())
     }
 
-    fn refusal(&self, problem: &str) -> Error {
-        let title = self.title;
-        Error::Config(format!("the column \"{title}\" {problem}; leave it out of concepts.columns"))
-    }
-
-    /// Returns whether a picture's class nearly always decides its cell.
-    fn restates_the_label(&self, classes: &[usize]) -> bool {
-        let rows_by_class = self.filled_rows.iter().copied().into_group_map_by(|&row| classes[row]);
-        let class_count = rows_by_class.len();
-        let filled = self.filled_rows.len();
-
-        let can_be_judged = self.values.len() > 1
-            && class_count > 1
-            && filled > PARAMS.few_cells_per_class * class_count
-            && !self.is_nearly_constant();
-        if !can_be_judged {
-            return false;
-        }
-
-        let mut with_usual_value = 0;
-        for rows in rows_by_class.values() {
-            let counts = rows.iter().counts_by(|&row| self.cells[row].to_lowercase());
-            with_usual_value += counts.into_values().max().unwrap_or(0);
-        }
-        100 * with_usual_value >= PARAMS.restating_percent * filled
-    }
-
-    fn is_nearly_constant(&self) -> bool {
-        let commonest = self.cells.iter().counts().into_values().max().unwrap_or(0);
-        100 * commonest >= PARAMS.constant_percent * self.cells.len()
-    }
-
-    /// Returns the column's lessons. `names` are the pictures of its rows.
-    fn lessons(&self, names: &[String]) -> Vec<Lesson> {
-        if is_yes_or_no(self.cells) {
-            let is_yes = |cell: &str| parse_yes_or_no(cell) == Some(true);
-            return vec![self.lesson(self.title.to_owned(), names, is_yes)];
-        }
-
-        let mut lessons = Vec::new();
-        for value in &self.values {
-            let text = format!("{}: {value}", self.title);
-            lessons.push(self.lesson(text, names, |cell| cell.to_lowercase() == *value));
-        }
-        lessons
-    }
-
-    /// Makes the lesson of the concept `text`. A picture shows it if `is_there` accepts its cell.
-    fn lesson(&self, text: String, names: &[String], is_there: impl Fn(&str) -> bool) -> Lesson {
-        let rows = self.filled_rows.iter();
-        let answers = rows.map(|&row| (names[row].clone(), is_there(&self.cells[row]))).collect();
-
-        Lesson { text, answers, is_column: true, ..Lesson::default() }
+    for (choices, titles) in titles_by_choices {
+        let noun = if titles.len() == 1 { "column" } else { "columns" };
+        progress.note(&format!(
+            "In the {noun} {}, {choices}. If that is wrong, write 1 for yes, 0 for no and ? for \
+             not known",
+            some_of(&titles)
+        ));
     }
 }

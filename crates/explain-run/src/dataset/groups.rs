@@ -3,6 +3,8 @@
 //! A group must stay on one side of every split. Otherwise its training pictures leak information
 //! about its test pictures, and the measured accuracy is too high.
 
+mod names;
+
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -13,6 +15,8 @@ use fancy_regex::Regex;
 use image_sets::Picture;
 use itertools::Itertools;
 
+pub use self::names::group_key;
+pub(super) use self::names::note_joined_spellings;
 use crate::config::DataConfig;
 
 /// The data's columns other than pictures and labels, by title. Each has a cell for every picture.
@@ -56,7 +60,8 @@ const PARAMS: GroupingParams = GroupingParams {
 pub struct Grouping {
     /// Where the groups come from, in words for a message, such as "the column patient".
     pub source: String,
-    /// The name of each picture's group. A picture with an empty name is in no group.
+    /// The name of each picture's group, as it was typed. Names are compared by [`group_key`], and
+    /// a picture whose key is empty is in no group.
     pub names: Vec<String>,
 }
 
@@ -69,18 +74,20 @@ impl Grouping {
         columns: &Columns,
         progress: &Progress,
     ) -> Result<Option<Self>> {
-        if let Some(pattern) = &data.group_pattern {
-            return Ok(Some(Self::by_pattern(pattern, pictures)?));
-        }
-
-        match data.group.as_deref() {
-            None => Ok(Self::guess(columns, labels, progress)),
-            Some("none") => Ok(None),
-            Some(asked) => match column(columns, asked) {
-                Some((title, cells)) => Ok(Some(Self::by_column(title, cells))),
-                None => Err(no_such_column("data.group", asked, columns)),
+        let grouping = match (&data.group_pattern, data.group.as_deref()) {
+            (Some(pattern), _) => Some(Self::by_pattern(pattern, pictures)?),
+            (None, None) => Self::guess(columns, labels, progress),
+            (None, Some("none")) => None,
+            (None, Some(asked)) => match column(columns, asked) {
+                Some((title, cells)) => Some(Self::by_column(title, cells)),
+                None => return Err(no_such_column("data.group", asked, columns)),
             },
+        };
+
+        if let Some(grouping) = &grouping {
+            note_joined_spellings(&grouping.names, progress);
         }
+        Ok(grouping)
     }
 
     fn by_column(title: &str, cells: &[String]) -> Self {
@@ -162,7 +169,8 @@ fn capture_group(regex: &Regex, path: &Path, root: &Path) -> Option<String> {
 
 /// Returns the number of groups in a column, or `None` if it does not look like a column of groups.
 fn count_likely_groups(title: &str, cells: &[String], labels: &[usize]) -> Option<usize> {
-    let filled = cells.iter().zip(labels).filter(|(cell, _)| !cell.is_empty());
+    let keys = cells.iter().map(|cell| group_key(cell));
+    let filled = keys.zip(labels).filter(|(key, _)| !key.is_empty());
     let labels_by_group = filled.into_group_map();
     let group_count = labels_by_group.len();
 
@@ -221,16 +229,11 @@ pub(crate) fn no_such_column(key: &str, title: &str, columns: &Columns) -> Error
     ))
 }
 
-/// The form in which two names of groups are compared.
-pub fn group_key(name: &str) -> String {
-    name.trim().to_lowercase()
-}
-
 /// Returns a group number for each picture, such that related pictures have the same number.
 ///
-/// Two pictures are related if they have the same non-empty group in `names`, are in one set of
-/// near-`copies`, or have equal `fingerprints`. Pictures that are related to a third are related to
-/// each other.
+/// Two pictures are related if their `names` have the same non-empty [`group_key`], if they are in
+/// one set of near-`copies`, or if they have equal `fingerprints`. Pictures that are related to a
+/// third are related to each other.
 pub fn numbered(
     names: &[String],
     copies: &[Vec<usize>],
@@ -239,10 +242,11 @@ pub fn numbered(
 ) -> Vec<usize> {
     let mut groups = DisjointSet::with_len(labels.len());
 
-    let mut first_with_name = HashMap::new();
+    let mut first_with_key = HashMap::new();
     for (row, name) in names.iter().enumerate() {
-        if !name.is_empty() {
-            groups.join(row, *first_with_name.entry(name).or_insert(row));
+        let key = group_key(name);
+        if !key.is_empty() {
+            groups.join(row, *first_with_key.entry(key).or_insert(row));
         }
     }
 
@@ -253,7 +257,11 @@ pub fn numbered(
 
     let class_sizes = labels.iter().counts();
     for rows in copies {
-        let half_the_class = class_sizes[&labels[rows[0]]] / 2;
+        // The set's class is its commonest one, and the larger of two that are equally common.
+        let counts = rows.iter().counts_by(|&row| labels[row]);
+        let ranked = counts.iter().map(|(label, count)| (count, class_sizes[label]));
+        let half_the_class = ranked.max().map_or(0, |(_, class_size)| class_size / 2);
+
         let is_fixed_camera = rows.len() > PARAMS.max_copies && rows.len() > half_the_class;
         if !is_fixed_camera {
             for &row in rows {
@@ -263,4 +271,52 @@ pub fn numbered(
     }
 
     (0..labels.len()).map(|row| groups.root_of(row)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use explain_base::Event;
+
+    use super::*;
+
+    #[test]
+    fn spellings_of_a_group_get_one_number_and_missing_names_get_their_own() {
+        let names = ["P1", "p 01", "1", "1.0", "NA", "NA", ""].map(String::from);
+        let groups = numbered(&names, &[], (0..7).collect(), &[0; 7]);
+
+        assert_eq!(groups[0], groups[1]);
+        assert_eq!(groups[2], groups[3]);
+        assert_eq!(groups.iter().unique().count(), 5);
+    }
+
+    #[test]
+    fn column_whose_repeats_are_all_spelt_differently_is_guessed_and_the_user_is_told() {
+        let cells = (0..10).flat_map(|number| [format!("S{number}"), format!("s0{number}")]);
+        let columns = Columns::from([("source".to_owned(), cells.collect())]);
+        let labels = (0..20).map(|row| row / 10).collect_vec();
+
+        let notes = Arc::new(Mutex::new(String::new()));
+        let heard = notes.clone();
+        let progress = Progress::default().on_event(move |event| {
+            if let Event::Note(note) = event {
+                heard.lock().unwrap().push_str(note);
+            }
+        });
+        let grouping = Grouping::of(&DataConfig::default(), &[], &labels, &columns, &progress);
+
+        assert_eq!(grouping.unwrap().unwrap().source, "the column source");
+        assert!(notes.lock().unwrap().contains(r#""S0" = "s00", "S1" = "s01""#));
+    }
+
+    #[test]
+    fn order_of_copies_in_two_classes_does_not_decide_whether_they_are_a_group() {
+        let labels = [vec![0; 12], vec![1; 100]].concat();
+        let group_count = |copies: Vec<usize>| {
+            numbered(&[], &[copies], (0..112).collect(), &labels).into_iter().unique().count()
+        };
+
+        assert_eq!(group_count((2..13).collect()), group_count((2..13).rev().collect()));
+    }
 }

@@ -21,6 +21,10 @@ pub(super) fn format_of(bytes: &[u8]) -> Option<ImageFormat> {
     guessed.or(is_big_tiff.then_some(ImageFormat::Tiff))
 }
 
+pub(crate) fn is_jpeg(bytes: &[u8]) -> bool {
+    format_of(bytes) == Some(ImageFormat::Jpeg)
+}
+
 pub(super) fn is_dicom(bytes: &[u8]) -> bool {
     bytes.get(DICOM_PREAMBLE..SIGNATURE_BYTES) == Some(b"DICM")
 }

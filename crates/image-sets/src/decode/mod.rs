@@ -3,6 +3,7 @@
 //! An error here is a phrase for the user, which gives the cause and then the fix.
 
 mod formats;
+mod jpeg;
 mod orientation;
 mod profile;
 mod rare_tiff;
@@ -11,13 +12,13 @@ mod tiff_tags;
 mod tones;
 
 use std::fmt::Display;
-use std::io::Cursor;
+use std::io::{BufRead, Cursor, Seek};
 
 use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage, RgbaImage,
 };
 
-pub(crate) use self::formats::{SIGNATURE_BYTES, is_picture, may_exceed_8_bits};
+pub(crate) use self::formats::{SIGNATURE_BYTES, is_jpeg, is_picture, may_exceed_8_bits};
 use self::formats::{format_of, is_avif, is_dicom, is_heic, jpeg_is_complete};
 use self::size_limit::{MAX_PIXELS, check_size};
 pub(crate) use self::tones::measure_levels;
@@ -72,9 +73,29 @@ pub(crate) fn decode_upright(bytes: &[u8]) -> Result<DynamicImage, String> {
     check_size(width, height)?;
 
     let orientation = orientation::find(&mut decoder, bytes);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(describe_error)?;
+    let checked = match format {
+        ImageFormat::Jpeg => jpeg::decode_strictly(bytes, decoder.color_type())?,
+        _ => None,
+    };
+    let mut image = match checked {
+        Some(image) => image,
+        None => DynamicImage::from_decoder(decoder).map_err(describe_error)?,
+    };
     image.apply_orientation(orientation);
     Ok(image)
+}
+
+/// Returns whether a file has more than 8 bits a channel, or may have. It reads only the header.
+pub(crate) fn may_be_deep(mut file: impl BufRead + Seek) -> bool {
+    let Ok(start) = file.fill_buf() else { return false };
+    if !may_exceed_8_bits(start) {
+        return false;
+    }
+    let Some(format) = format_of(start) else { return false };
+
+    // A rare kind of TIFF has a decoder of its own, and shows its depth only when it is decoded.
+    let Ok(header) = ImageReader::with_format(file, format).into_decoder() else { return true };
+    header.color_type().bytes_per_pixel() > header.color_type().channel_count()
 }
 
 /// Returns whether [`Tones::is_literal`] can change the pixels that this file decodes to.

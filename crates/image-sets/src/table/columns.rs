@@ -1,5 +1,6 @@
 //! Identifies which columns of a table hold the paths, the labels and the splits.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,8 +10,10 @@ use itertools::Itertools;
 use super::params::PARAMS;
 use super::records::distinct_cells;
 use super::separators::label_separators;
-use crate::Reader;
+use super::splits::{SplitColumn, SplitKind};
 use crate::walk::has_picture_extension;
+use crate::yes_no::plain_answer;
+use crate::{Reader, YesNo};
 
 // Each list holds titles in the form that `title_key` gives, with the likeliest title first.
 const PATH_TITLES: &[&str] = &[
@@ -55,57 +58,6 @@ const SPLIT_TITLES: &[&str] = &[
 const BOX_TITLES: &[&str] = &["xmin", "x1", "x", "bbox", "xcenter"];
 const PLURAL_LABEL_TITLES: &[&str] = &["labels", "tags"];
 
-/// The split to which a table assigns a row.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum SplitKind {
-    Train,
-    Validation,
-    Test,
-}
-
-impl SplitKind {
-    /// Returns the split that a word such as `val` names.
-    pub(super) fn named(name: &str) -> Option<Self> {
-        match name.to_lowercase().as_str() {
-            "train" | "training" => Some(Self::Train),
-            "val" | "valid" | "validation" => Some(Self::Validation),
-            "test" | "testing" => Some(Self::Test),
-            _ => None,
-        }
-    }
-}
-
-/// The column that assigns each row to a split.
-pub(super) struct SplitColumn {
-    pub index: usize,
-    /// Under a title such as `is_valid`, this is the split that a true value stands for.
-    flagged: Option<SplitKind>,
-}
-
-impl SplitColumn {
-    fn new(index: usize, title: &str) -> Self {
-        let flagged = if title.contains("train") {
-            Some(SplitKind::Train)
-        } else if title.contains("val") {
-            Some(SplitKind::Validation)
-        } else {
-            title.contains("test").then_some(SplitKind::Test)
-        };
-        Self { index, flagged }
-    }
-
-    /// Reads a cell that holds either the name of a split or a true or false value.
-    pub(super) fn parse(&self, cell: &str) -> Option<SplitKind> {
-        if let Some(split) = SplitKind::named(cell) {
-            return Some(split);
-        }
-
-        let flagged = self.flagged?;
-        let other = if flagged == SplitKind::Train { SplitKind::Test } else { SplitKind::Train };
-        Some(if parse_flag(cell)? { flagged } else { other })
-    }
-}
-
 /// A column, with its title as the table spells it.
 pub(super) struct NamedColumn {
     pub index: usize,
@@ -116,15 +68,15 @@ pub(super) struct NamedColumn {
 pub(super) enum Labels {
     /// One column holds the names. A cell may have several if there are `separators`.
     Column { index: usize, separators: Option<String> },
-    /// Each class has a column of 0 and 1, whose title is the class's name.
-    Flags(Vec<NamedColumn>),
+    /// Each class has a column of yes and no, such as 1 and 0, whose title is the class's name.
+    Flags { columns: Vec<NamedColumn>, reading: YesNo },
 }
 
 impl Labels {
     fn uses_column(&self, column: usize) -> bool {
         match self {
             Self::Column { index, .. } => *index == column,
-            Self::Flags(classes) => classes.iter().any(|class| class.index == column),
+            Self::Flags { columns, .. } => columns.iter().any(|class| class.index == column),
         }
     }
 }
@@ -162,14 +114,16 @@ impl Columns {
     /// A table without titles has a path, then a label, and then perhaps a split.
     fn untitled(records: &[StringRecord], reader: &Reader) -> Self {
         let first = &records[0];
-        let has_split = first.get(2).is_some_and(|cell| !cell.is_empty());
+        let has_split =
+            records.iter().any(|record| record.get(2).and_then(SplitKind::named).is_some())
+                || first.get(2).is_some_and(|cell| !cell.is_empty());
         let separators = label_separators(records, 1, false, reader);
 
         Self {
             path: 0,
             labels: Labels::Column { index: 1, separators },
-            split: has_split.then_some(SplitColumn { index: 2, flagged: None }),
-            count: first.len(),
+            split: has_split.then(|| SplitColumn::new(2, "split")),
+            count: if has_split { first.len().max(3) } else { first.len() },
             others: Vec::new(),
             has_titles: false,
             has_boxes: false,
@@ -211,7 +165,7 @@ impl TitledTable<'_> {
         let labels = match label_columns[..] {
             [] => self.guess_labels(&others)?,
             [only] => self.labels_in(only),
-            _ => Labels::Flags(self.with_titles(&label_columns)),
+            _ => self.flags_in(&label_columns)?,
         };
         others.retain(|&column| !labels.uses_column(column));
 
@@ -233,7 +187,12 @@ impl TitledTable<'_> {
         known.any(|title| self.keys.iter().filter(|key| key == title).count() > 1)
     }
 
+    /// Finds a column by its title. The very same title is preferred, since `A-` is not `A`.
     fn position(&self, title: &str) -> Option<usize> {
+        if let Some(exact) = self.titles.iter().position(|own| own == title) {
+            return Some(exact);
+        }
+
         let wanted = title_key(title);
         self.keys.iter().position(|key| *key == wanted)
     }
@@ -263,9 +222,6 @@ impl TitledTable<'_> {
 
     /// Finds the labels among the `unused` columns, for a table in which no title names them.
     fn guess_labels(&self, unused: &[usize]) -> Option<Labels> {
-        let holds_flags =
-            |&column: &usize| self.all_cells(column, |cell| parse_flag(cell).is_some());
-
         match *unused {
             [] => None,
             [only] => {
@@ -273,13 +229,33 @@ impl TitledTable<'_> {
                 let values_repeat = PARAMS.min_rows_per_class * class_count <= self.body.len();
                 values_repeat.then(|| self.labels_in(only))
             }
-            _ => unused.iter().all(holds_flags).then(|| Labels::Flags(self.with_titles(unused))),
+            _ if unused.iter().all(|&column| self.holds_flags(column)) => self.flags_in(unused),
+            _ => None,
         }
+    }
+
+    /// Returns whether a column has some answers of yes or no, and no other kind of value.
+    fn holds_flags(&self, column: usize) -> bool {
+        let reading = YesNo::of(distinct_cells(self.body, column));
+        reading.is_ok_and(|reading| reading.has_answer(true) || reading.has_answer(false))
+    }
+
+    /// Describes labels that have a column each. One person wrote them all, so they are read alike.
+    fn flags_in(&self, columns: &[usize]) -> Option<Labels> {
+        let mut cells = HashSet::new();
+        for record in self.body {
+            cells.extend(columns.iter().map(|&column| record.get(column).unwrap_or_default()));
+        }
+
+        // If the cells cannot all be read, the first one that is not plain is refused with its row.
+        let plain_cells = cells.iter().copied().filter(|cell| plain_answer(cell).is_some());
+        let reading = YesNo::of(cells.iter().copied()).or_else(|_| YesNo::of(plain_cells)).ok()?;
+        Some(Labels::Flags { columns: self.with_titles(columns), reading })
     }
 
     fn describe_guess(&self, labels: &Labels) -> String {
         match labels {
-            Labels::Flags(_) => "a picture's label is the column in which it has a 1".into(),
+            Labels::Flags { .. } => "a picture's label is the column in which it has a 1".into(),
             Labels::Column { index, .. } => {
                 format!("the column \"{}\" is taken as the label", &self.titles[*index])
             }
@@ -323,13 +299,4 @@ pub(super) fn may_start_table(record: &StringRecord, reader: &Reader) -> bool {
 /// Returns whether a record has a picture's file name in its first cell, and more cells after it.
 pub(super) fn starts_with_picture(record: &StringRecord) -> bool {
     record.len() >= 2 && has_picture_extension(Path::new(&record[0]))
-}
-
-/// Reads a true or false value in any of its usual spellings.
-pub(super) fn parse_flag(cell: &str) -> Option<bool> {
-    match cell.to_lowercase().as_str() {
-        "0" | "0.0" | "false" | "no" => Some(false),
-        "1" | "1.0" | "true" | "yes" => Some(true),
-        _ => None,
-    }
 }

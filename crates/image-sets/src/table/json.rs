@@ -1,5 +1,6 @@
 //! Reads JSON as a table: JSON Lines, an array such as Label Studio exports, or COCO annotations.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use csv::StringRecord;
@@ -21,8 +22,10 @@ pub(super) fn json_records(text: &str) -> Result<Vec<StringRecord>, String> {
     let objects = parse_objects(text)?;
     let rows = objects.iter().map(flatten).collect_vec();
 
-    let keys = rows.iter().flat_map(BTreeMap::keys);
-    let titles: StringRecord = keys.unique().take(MAX_COLUMNS).collect();
+    // The commonest keys come first, so that the order of the objects does not matter.
+    let counts = rows.iter().flat_map(BTreeMap::keys).counts();
+    let keys = counts.keys().sorted_by_key(|&key| (Reverse(counts[key]), key));
+    let titles: StringRecord = keys.take(MAX_COLUMNS).collect();
 
     let mut records = vec![titles.clone()];
     records.extend((0..).zip(&rows).map(|(index, fields)| to_record(fields, &titles, index)));

@@ -1,18 +1,20 @@
 //! Reads one table file into a checked list of rows, each with the path of its picture.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::Path;
 
 use csv::StringRecord;
 use itertools::Itertools;
 
-use super::columns::{Columns, Labels, SplitKind, may_start_table, starts_with_picture};
+use super::columns::{Columns, Labels, may_start_table, starts_with_picture};
+use super::merging::merge_repeated;
 use super::params::PARAMS;
 use super::paths::locate_pictures;
 use super::records::candidate_parses;
 use super::rows::Row;
+use super::splits::SplitKind;
 use crate::unlabelled::{placeholder_classes, unlabelled_note};
-use crate::{Error, Reader, read_text};
+use crate::{Error, Reader, class_key, read_text};
 
 /// A table whose columns of pictures and of labels have been identified.
 struct Table {
@@ -42,6 +44,7 @@ impl Reader {
 
         let mut rows = self.parse_rows(&table, path)?;
         note_columns(&table.columns, path, notes);
+        note_flags(&table.columns.labels, &rows, path, notes);
 
         remove_unlabelled(&mut rows, notes);
         locate_pictures(&mut rows, path, root, self, notes)?;
@@ -99,7 +102,7 @@ impl Reader {
         }
 
         // A row of zeros is fine in a multi-label table, but is a mistake in a one-hot table.
-        let is_one_hot = matches!(table.columns.labels, Labels::Flags(_))
+        let is_one_hot = matches!(table.columns.labels, Labels::Flags { .. })
             && self.label_columns.len() < 2
             && rows.iter().all(|row| row.labels.len() < 2);
         if is_one_hot && let Some(index) = rows.iter().position(|row| row.labels.is_empty()) {
@@ -144,6 +147,24 @@ fn note_columns(columns: &Columns, table: &Path, notes: &mut Vec<String>) {
     }
 }
 
+/// Tells the user how columns of labels were read if that was a choice, and which have no picture.
+fn note_flags(labels: &Labels, rows: &[Row], table: &Path, notes: &mut Vec<String>) {
+    let Labels::Flags { columns, reading } = labels else { return };
+    let table = table.display();
+
+    if let Some(choices) = reading.describe_choices() {
+        notes.push(format!("In the columns of labels of {table}, {choices}"));
+    }
+
+    let spellings = rows.iter().flat_map(|row| &row.labels).unique();
+    let used: HashSet<String> = spellings.map(|label| class_key(label)).collect();
+    let titles = columns.iter().map(|column| &column.title);
+    let unused = titles.filter(|title| !used.contains(&class_key(title))).join(", ");
+    if !unused.is_empty() {
+        notes.push(format!("No picture of {table} has these labels: {unused}"));
+    }
+}
+
 /// Removes the rows whose label, such as "unlabelled", only says that they have none.
 fn remove_unlabelled(rows: &mut Vec<Row>, notes: &mut Vec<String>) {
     let placeholders = placeholder_classes(rows.iter().flat_map(|row| &row.labels));
@@ -151,41 +172,4 @@ fn remove_unlabelled(rows: &mut Vec<Row>, notes: &mut Vec<String>) {
 
     let removed = rows.extract_if(.., is_unlabelled).count();
     notes.extend(unlabelled_note(removed, &placeholders));
-}
-
-/// Merges the rows that list the same picture in the same split.
-///
-/// A table of bounding boxes has a row for each object, so a picture gets the labels of all its
-/// rows. In any other table, rows with different labels stay apart, since one of them is a mistake.
-fn merge_repeated(
-    rows: Vec<Row>,
-    has_boxes: bool,
-    table: &Path,
-    notes: &mut Vec<String>,
-) -> Vec<Row> {
-    let row_count = rows.len();
-    let mut merged: Vec<Row> = Vec::new();
-    let mut index_by_key = HashMap::new();
-
-    for row in rows {
-        let labels_to_match = (!has_boxes).then(|| row.labels.clone());
-        let key = (row.file.clone(), row.split, labels_to_match);
-        let index = *index_by_key.entry(key).or_insert(merged.len());
-
-        match merged.get_mut(index) {
-            Some(first) => {
-                first.labels = first.labels.iter().chain(&row.labels).unique().cloned().collect();
-            }
-            None => merged.push(row),
-        }
-    }
-
-    if merged.len() < row_count {
-        notes.push(format!(
-            "The {row_count} rows of {} are of {} pictures, and each counts once",
-            table.display(),
-            merged.len()
-        ));
-    }
-    merged
 }

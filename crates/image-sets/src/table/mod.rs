@@ -7,19 +7,21 @@ mod columns;
 mod index;
 mod json;
 mod listing;
+mod merging;
 mod params;
 mod paths;
 mod records;
 mod rows;
 mod separators;
+mod splits;
 mod suggestion;
 
 use std::path::Path;
 
 use itertools::Itertools;
 
-use self::columns::SplitKind;
 use self::rows::Row;
+use self::splits::SplitKind;
 use crate::dataset::{classes_of, labels_by_key};
 use crate::spelling::class_key;
 use crate::{Dataset, Error, Picture, Reader};
@@ -55,10 +57,12 @@ impl Reader {
         let mut classes = classes_of(rows.iter().flat_map(|row| &row.labels), train)?;
 
         if let Some(test) = test {
-            let test_rows = self.read_rows(test, root, &mut notes)?;
+            let mut test_rows = self.read_rows(test, root, &mut notes)?;
             let test_classes = classes_of(test_rows.iter().flat_map(|row| &row.labels), test)?;
 
             add_new_classes(&mut classes, test_classes);
+            add_missing_columns(&mut test_rows, &rows);
+            add_missing_columns(&mut rows, &test_rows);
             rows.extend(test_rows.into_iter().map(|row| Row { split: SplitKind::Test, ..row }));
         }
 
@@ -72,6 +76,21 @@ fn add_new_classes(classes: &mut Vec<String>, others: Vec<String>) {
     let known = labels_by_key(classes);
     classes.extend(others.into_iter().filter(|class| !known.contains_key(&class_key(class))));
     classes.sort();
+}
+
+/// Gives `rows` an `NA` in each column that only the `other_table` has. A blank would not do, since
+/// it means no in a column of `x` and blanks.
+fn add_missing_columns(rows: &mut [Row], other_table: &[Row]) {
+    let Some(other_row) = other_table.first() else { return };
+
+    for (title, _) in &other_row.other_cells {
+        let has_title = |row: &Row| row.other_cells.iter().any(|(own, _)| own == title);
+        if !rows.first().is_some_and(has_title) {
+            for row in rows.iter_mut() {
+                row.other_cells.push((title.clone(), "NA".into()));
+            }
+        }
+    }
 }
 
 /// Returns which rows form the test split, and notes what becomes of any validation rows.

@@ -9,8 +9,6 @@ pub(super) struct TableParams {
     pub min_rows_per_class: usize,
     /// An error suggests columns from this many rows, which bounds the time that it takes.
     pub suggestion_rows: usize,
-    /// About this many paths are tried as written. If they all exist, no folder is searched.
-    pub sampled_paths: usize,
     /// If a name occurs in several folders, one that holds more than this percentage of the
     /// table's pictures is preferred. It is below 100 because a few pictures may be missing.
     pub main_folder_percent: usize,
@@ -20,6 +18,5 @@ pub(super) const PARAMS: TableParams = TableParams {
     title_search_rows: 10,
     min_rows_per_class: 2,
     suggestion_rows: 2000,
-    sampled_paths: 100,
     main_folder_percent: 90,
 };

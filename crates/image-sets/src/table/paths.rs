@@ -29,15 +29,13 @@ pub(super) fn locate_pictures(
         row.file = root.join(&row.written_path);
     }
 
-    let sample = rows.iter().step_by(rows.len().div_ceil(PARAMS.sampled_paths).max(1));
-    let sampled = sample.len();
-    let existing = sample.filter(|row| row.file.is_file()).count();
-    if existing == sampled {
+    let absent = rows.iter().filter(|row| !row.file.is_file()).collect_vec();
+    let most_exist = 2 * absent.len() < rows.len();
+    if absent.iter().all(|row| is_simply_missing(row, most_exist)) {
         return Ok(());
     }
 
     let index = PictureIndex::build(root, reader)?;
-    let most_exist = 2 * existing > sampled;
     let matches = rows.iter().map(|row| match_row(row, &index, most_exist)).collect_vec();
     if matches.iter().all(Option::is_none) {
         return Err(none_found_error(table, &rows[0].file));
@@ -67,14 +65,18 @@ fn match_row<'a>(
         return Some(SuffixMatch { length: EXACT, files: std::slice::from_ref(&row.file) });
     }
 
-    // Where most relative paths are right, this picture is simply missing. A file of the same name
-    // in another folder would be a different picture.
-    let is_relative =
-        !row.written_path.contains(':') && !Path::new(&row.written_path).is_absolute();
-    if most_exist && is_relative {
+    if is_simply_missing(row, most_exist) {
         return None;
     }
     index.look_up(&row.written_path)
+}
+
+/// Where most relative paths are right, a picture that is not at its own is simply missing. A file
+/// of the same name in another folder would be a different picture.
+fn is_simply_missing(row: &Row, most_exist: bool) -> bool {
+    let is_relative =
+        !row.written_path.contains(':') && !Path::new(&row.written_path).is_absolute();
+    most_exist && is_relative
 }
 
 /// A row's claim to be a file. Claims are ordered by the length of the suffix that matched.
@@ -106,10 +108,6 @@ fn assign_files(
 
         let claim = Claim { length: found.length, written_path: &row.written_path };
         let strongest = strongest_claims.entry(file).or_insert(claim);
-        let is_tie = strongest.length == claim.length && *strongest != claim;
-        if is_tie && claim.length != EXACT {
-            return Err(two_rows_error(table, strongest.written_path, claim.written_path, file));
-        }
         *strongest = claim.max(*strongest);
         claims.push((index, file, claim));
     }
@@ -117,9 +115,14 @@ fn assign_files(
     // A row loses its file to any other row that matches a longer suffix of it.
     let mut files = vec![None; rows.len()];
     for (index, file, claim) in claims {
-        if strongest_claims[file].length == claim.length {
-            files[index] = Some(file.to_owned());
+        let strongest = strongest_claims[file];
+        if claim.length < strongest.length {
+            continue;
         }
+        if claim != strongest && claim.length != EXACT {
+            return Err(two_rows_error(table, claim.written_path, strongest.written_path, file));
+        }
+        files[index] = Some(file.to_owned());
     }
     Ok(files)
 }

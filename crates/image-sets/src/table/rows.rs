@@ -8,14 +8,10 @@ use std::sync::Arc;
 use csv::StringRecord;
 use itertools::Itertools;
 
-use super::columns::{Columns, Labels, NamedColumn, SplitKind, parse_flag};
+use super::columns::{Columns, Labels, NamedColumn};
+use super::splits::SplitKind;
 use crate::walk::has_picture_extension;
-
-/// Spreadsheets, R, pandas and databases write these for a missing value.
-const MISSING_VALUES: [&str; 14] = [
-    "", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "NA", "N/A", "n/a", "<NA>", "NaN", "nan",
-    "NULL", "null",
-];
+use crate::{YesNo, describe_cell, is_missing};
 
 /// What a table says about one picture.
 pub(super) struct Row {
@@ -44,7 +40,9 @@ impl Columns {
         let other_cells = self
             .others
             .iter()
-            .map(|column| (column.title.clone(), optional_cell(record, column.index).into()))
+            .map(|column| {
+                (column.title.clone(), record.get(column.index).unwrap_or_default().into())
+            })
             .collect();
         Ok(Row { written_path, file: PathBuf::new(), labels, split, other_cells })
     }
@@ -84,7 +82,7 @@ impl Columns {
             Labels::Column { index, separators: Some(separators) } => {
                 separated_labels(record, *index, separators)
             }
-            Labels::Flags(columns) => flagged_labels(record, columns),
+            Labels::Flags { columns, reading } => flagged_labels(record, columns, reading),
         }
     }
 }
@@ -106,17 +104,25 @@ fn separated_labels<'a>(
     Ok(labels.collect())
 }
 
-/// Returns the titles of the columns in which the record has a 1.
+/// Returns the titles of the columns in which the record says yes.
 fn flagged_labels<'a>(
     record: &StringRecord,
     columns: &'a [NamedColumn],
+    reading: &YesNo,
 ) -> Result<Vec<&'a str>, String> {
     let mut labels = Vec::new();
     for NamedColumn { index, title } in columns {
-        match record.get(*index).and_then(parse_flag) {
+        let cell = record.get(*index).unwrap_or_default();
+        match reading.answer(cell) {
             Some(true) => labels.push(&**title),
             Some(false) => {}
-            None => return Err(format!("has neither 0 nor 1 under \"{title}\"; fill it in")),
+            None => {
+                return Err(format!(
+                    "has neither 0 nor 1 under \"{title}\", but {}; write 1 for yes or 0 for no, \
+                     or remove the row",
+                    describe_cell(cell)
+                ));
+            }
         }
     }
     Ok(labels)
@@ -129,7 +135,7 @@ fn required_cell<'a>(
     role: &str,
 ) -> Result<&'a str, String> {
     let text = record.get(column).unwrap_or_default();
-    if MISSING_VALUES.contains(&text) {
+    if is_missing(text) {
         return Err(format!("has no {role}, but \"{text}\"; fill it in, or remove the row"));
     }
     if text.contains(['\n', '\r']) {
@@ -139,9 +145,4 @@ fn required_cell<'a>(
     // The CSV parser leaves the quotes on a cell that has a space before its opening quote.
     let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     Ok(unquoted.unwrap_or(text))
-}
-
-/// Returns a cell, or an empty string if its value is missing.
-fn optional_cell(record: &StringRecord, column: usize) -> &str {
-    record.get(column).filter(|cell| !MISSING_VALUES.contains(cell)).unwrap_or_default()
 }
