@@ -5,7 +5,7 @@ use explain_numeric::{Ranking, mean};
 use image_sets::class_key;
 use itertools::Itertools;
 
-use crate::evaluation::{Disagreement, Trials, Versus};
+use crate::evaluation::{Disagreement, Trial, Trials, Versus};
 
 /// Compares `model` with `other`, which gave one of the `explanations` for each of the `trials`.
 ///

@@ -90,6 +90,50 @@ fn model_and_service_give_away_no_name_picture_or_embedding() {
 }
 
 #[test]
+fn model_holds_no_picture_of_a_class_with_one_two_or_five_pictures() {
+    let sandbox = with_patients();
+    let mut strangers = cifar10_pictures(54).split_off(45).into_iter();
+    for (class, count) in [("one", 1), ("two", 2), ("five", 5)] {
+        for (index, picture) in strangers.by_ref().take(count).enumerate() {
+            sandbox.save_picture(&format!("photos/{class}/{index}.png"), &picture);
+        }
+    }
+
+    // Six copies of a picture are still one picture.
+    let copied = strangers.next().unwrap();
+    for index in 0..6 {
+        sandbox.save_picture(&format!("photos/copies/{index}.png"), &copied);
+    }
+
+    sandbox.run("embed --encoder tiny --images photos --out x.npy");
+    let embeddings = sandbox.rows("x.npy");
+    let centred_embeddings = &embeddings - &embeddings.mean_axis(Axis(0)).unwrap();
+
+    // The same pictures with several labels have a label for each class, and one that they share.
+    let mut lines = vec!["image,label".to_owned()];
+    for class in ["a", "b", "c", "one", "two", "five", "copies"] {
+        for file in sandbox.path("photos").join(class).read_dir().unwrap() {
+            let shared = if class.len() > 1 { ";small" } else { "" };
+            lines.push(format!("{},{class}{shared}", file.unwrap().path().display()));
+        }
+    }
+    sandbox.write_lines("several.csv", lines);
+
+    for data in ["photos", "several.csv"] {
+        for method in ["seen", "grounded", "paper"] {
+            let options = format!("--set data.test={data} --set coding.method={method}");
+            sandbox.run(&format!("--images {data} {SEEN} {options} --out run"));
+
+            let model = sandbox.bytes("run/model.safetensors");
+            for rows in [&embeddings, &centred_embeddings] {
+                let cosine = nearest_stored(&model, rows);
+                assert!(cosine < 0.995, "{cosine} with {data} and {method}");
+            }
+        }
+    }
+}
+
+#[test]
 fn older_model_is_served_without_its_thumbnails_and_saved_again_without_its_embeddings() {
     let sandbox = Sandbox::new().with_frozen_files();
     sandbox.import(&frozen("v2-runs/run"), "run");
