@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::classes::name_in;
 use super::concept_columns::of_columns;
-use super::groups::{Columns, Grouping, column};
+use super::groups::{Columns, Grouping, column, note_joined_spellings};
 use super::listing::{columns_of, truth_of, warn_of_left_out};
 use super::ready::read_test_split;
 use crate::config::{Config, DataConfig, DataKind};
@@ -66,6 +66,7 @@ impl Labelled {
         let examples = split.examples;
         let source = "the file of groups".to_owned();
         let has_groups = config.data.train_groups.is_some();
+        note_joined_spellings(&split.group_names, context);
 
         Ok(Self {
             labels: label_names(&examples.truth),
@@ -138,8 +139,11 @@ fn answers_to_taught_concepts(
     };
     let taught = &model.concepts()[model.taught_atoms()];
     let titles = taught.iter().filter_map(title_for).unique().collect_vec();
+    if titles.is_empty() {
+        return Ok(Vec::new());
+    }
 
     // Nothing is learnt here, so it does not matter if a column restates the label.
     let one_class = vec![0; names.len()];
-    of_columns(&titles, columns, names, &one_class, &context.silent())
+    of_columns(&titles, columns, names, &one_class, context)
 }

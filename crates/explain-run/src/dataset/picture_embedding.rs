@@ -5,7 +5,7 @@ use explain_base::Result;
 use explain_model::{RegionSource, Signals};
 use explain_numeric::parallel;
 use image::RgbImage;
-use image_sets::Picture;
+use image_sets::{Content, Picture};
 use ndarray::{Array2, ArrayViewMut1};
 use rayon::prelude::*;
 
@@ -69,6 +69,8 @@ struct Slot<'a> {
     row: ArrayViewMut1<'a, f32>,
     /// A hash of the picture's file, once that has been read.
     content: u128,
+    /// Whether that file is a JPEG, once it has been decoded.
+    is_jpeg: bool,
     /// Whether the encoder can skip the picture, because it is cached or cannot be read.
     is_done: bool,
     error: Option<image_sets::Error>,
@@ -78,7 +80,15 @@ struct Slot<'a> {
 
 impl<'a> Slot<'a> {
     fn new(picture: &'a Picture, row: ArrayViewMut1<'a, f32>) -> Self {
-        Self { picture, row, content: 0, is_done: false, error: None, regions: None }
+        Self {
+            picture,
+            row,
+            content: 0,
+            is_jpeg: false,
+            is_done: false,
+            error: None,
+            regions: None,
+        }
     }
 
     /// Decodes the picture. Unless `needs` is strict, a failure is recorded and gives `None`.
@@ -98,6 +108,7 @@ impl<'a> Slot<'a> {
         let content = self.picture.read()?;
         let image = content.decode()?;
         self.content = content.hash();
+        self.is_jpeg = content.is_jpeg();
         Ok(image)
     }
 }
@@ -177,9 +188,34 @@ impl CachedEncoder {
         slot.content = content.hash();
 
         slot.is_done = self.read_cached_row(self.picture_key(slot.content), &mut slot.row)?;
+        if slot.is_done && content.is_jpeg() && !self.is_whole(&content, slot.content)? {
+            slot.row.fill(0.0);
+            slot.is_done = false;
+        }
         if slot.is_done && needs.regions {
             slot.is_done = self.cached_regions(slot.content, needs)?.is_some();
         }
+        Ok(())
+    }
+
+    /// Returns whether a JPEG whose embedding is cached can be decoded.
+    ///
+    /// Earlier releases embedded JPEGs that had lost data. So each is decoded once more, and the
+    /// cache remembers those that are whole.
+    fn is_whole(&self, jpeg: &Content, hash: u128) -> Result<bool> {
+        if self.cached_bytes(whole_jpeg_key(hash))?.is_some() {
+            return Ok(true);
+        }
+        if jpeg.decode().is_err() {
+            return Ok(false);
+        }
+
+        self.remember_as_whole(hash)?;
+        Ok(true)
+    }
+
+    fn remember_as_whole(&self, hash: u128) -> Result<()> {
+        self.with_cache(|cache| cache.put_bytes(whole_jpeg_key(hash), Vec::new()))?;
         Ok(())
     }
 
@@ -234,6 +270,9 @@ impl CachedEncoder {
             }
             if let Some(regions) = regions.next() {
                 self.keep_regions(slot, regions)?;
+            }
+            if slot.is_jpeg {
+                self.remember_as_whole(slot.content)?;
             }
 
             slot.row.assign(&embedding);
@@ -303,4 +342,9 @@ impl CachedEncoder {
     fn regions_key(&self, format: u8, content: u128) -> Key {
         self.key(format!("regions {format}").as_bytes(), &content.to_le_bytes())
     }
+}
+
+/// The key lies among the sketches, so that it is not counted as an embedding.
+fn whole_jpeg_key(hash: u128) -> Key {
+    Key::of_sketch(&[b"whole jpeg", &hash.to_le_bytes()])
 }

@@ -13,7 +13,7 @@ use ndarray::Array2;
 use super::classes::Classes;
 use super::concept_columns::of_columns;
 use super::folds::{asked_folds, check_groups_are_whole, numbered_folds, rows_by_fold};
-use super::groups::{Columns, Grouping, numbered};
+use super::groups::{Columns, Grouping, note_joined_spellings, numbered};
 use super::listing::with_tones;
 use super::regions::open_regions;
 use super::sampling::Limiter;
@@ -83,7 +83,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
         splits.push(read_split(files, truth, width, config)?);
     }
     let mut splits = apply_limits(splits, &files, config)?;
-    number_groups(&mut splits);
+    number_groups(&mut splits, context);
 
     let lessons = column_lessons(&splits, config, context)?;
     let test = splits.split_off(1).pop().map(|split| split.examples);
@@ -270,8 +270,10 @@ fn read_split(
 }
 
 /// Numbers the groups over all splits together, since a group may span them.
-fn number_groups(splits: &mut [ReadySplit]) {
+fn number_groups(splits: &mut [ReadySplit], context: &Context) {
     let names = splits.iter().flat_map(|split| split.group_names.clone()).collect_vec();
+    note_joined_spellings(&names, context);
+
     let contents = splits.iter().flat_map(|split| split.examples.contents.clone()).collect();
     let mut groups = numbered(&names, &[], contents, &joined_truth(splits).strata()).into_iter();
 
@@ -298,7 +300,8 @@ fn column_lessons(
     for title in splits.iter().flat_map(|split| split.columns.keys()).unique() {
         let cells_in = |split: &ReadySplit| match split.columns.get(title) {
             Some(cells) => cells.clone(),
-            None => vec![String::new(); split.examples.len()],
+            // A blank would mean no in a column of "x" and blanks.
+            None => vec!["NA".to_owned(); split.examples.len()],
         };
         columns.insert(title.clone(), splits.iter().flat_map(cells_in).collect());
     }
