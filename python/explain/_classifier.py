@@ -77,6 +77,10 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         Keys of the config's sections `[grounding]` and `[seen]`.
     l2 : float, optional
         The strength of the regularisation. By default, it is chosen on held-out pictures.
+    balance : bool
+        Whether every class counts equally, however few pictures it has. The classifier then finds
+        more of a rare class. Its probabilities stay calibrated, so `predict` may give a class that
+        is not the likeliest.
     seed : int
         The seed of every random choice.
 
@@ -119,6 +123,7 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         grounding: Mapping[str, float | bool] | None = None,
         seen: Mapping[str, Any] | None = None,
         l2: float | None = None,
+        balance: bool = False,
         seed: int = 0,
     ) -> None:
         self.concepts = concepts
@@ -135,6 +140,7 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.grounding = grounding
         self.seen = seen
         self.l2 = l2
+        self.balance = balance
         self.seed = seed
 
     def fit(
@@ -155,7 +161,7 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             Each picture's class. For a multi-label model, it is a column of 0 and 1 per label.
         groups : array of shape (n_pictures,), optional
             Pictures with the same value, such as one patient's, stay on the same side whenever
-            training holds pictures out for validation.
+            training holds pictures out for validation. Values are compared as in `number_groups`.
         label_names : sequence of str, optional
             The name of each column of `y`. By default, these are a data frame's column names.
             The names matter, because a label is judged by the regions that look like its name.
@@ -197,17 +203,19 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self.fit(_only_pictures(pictures), y, groups, label_names, concept_columns)
 
     def predict(self, X: Any, regions: ArrayLike | None = None) -> NDArray[Any]:
-        """Return each picture's likeliest class, or a column of 0 and 1 for each label.
+        """Return each picture's class, or a column of 0 and 1 for each label.
 
-        Each label has its own threshold, so it may be given at a probability below 0.5.
+        The class is the likeliest one, unless the model was trained with `balance`. Each label has
+        its own threshold, so it may be given at a probability below 0.5.
         """
         check_is_fitted(self, "classes_")
         if self.label_names_ is not None:
             given = self._explain(X, regions).explanations.given_labels()
             return np.array(given, int).reshape(-1, len(self.label_names_))
 
-        likeliest = self.predict_proba(X, regions).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        predictions = self._explain(X, regions).explanations.predictions()
+        index_by_name = {str(name): index for index, name in enumerate(self.classes_)}
+        return np.asarray(self.classes_[[index_by_name[name] for name in predictions]])
 
     def predict_images(self, pictures: Picture | Iterable[Picture]) -> NDArray[Any]:
         """Do as `predict` does, but accept only paths or PIL images."""
@@ -331,7 +339,7 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             },
             "seen": seen,
             "grounding": dict(self.grounding or {}),
-            "classifier": {"l2": self.l2},
+            "classifier": {"l2": self.l2, "balance": self.balance},
             "fixes": {} if self.fixes is None else fixes_section(self.fixes, sources),
         }
 

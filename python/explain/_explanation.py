@@ -10,7 +10,7 @@ from . import _native
 from ._pictures import Source, name_of
 
 # The command's JSON leaves these fields out where they do not apply. It gives the others as null.
-_OMITTED_IF_NONE = ("evidence", "label_index", "predictions")
+_OMITTED_IF_NONE = ("threshold", "evidence", "label_index", "predictions")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +74,10 @@ class Explanation:
         The predicted class.
     probability : float
         The predicted class's calibrated probability.
+    threshold : float or None
+        In a multi-label model, the probability above which a picture is given the label.
+    overrules_likelier : bool
+        Whether another answer is likelier, and lost because of `balance` or of `threshold`.
     logit, bias : float
         The predicted class's score, and the part of that score which every picture gets.
     unexplained : float or None
@@ -113,6 +117,8 @@ class Explanation:
     unexplained: float | None
     unfamiliar: bool | None
     concepts: list[ConceptContribution]
+    threshold: float | None = None
+    overrules_likelier: bool = False
     mostly_bias: bool = False
     novelty: float | None = None
     unfamiliar_because: str | None = None
@@ -157,6 +163,8 @@ class Explanation:
         for name in _OMITTED_IF_NONE:
             if fields[name] is None:
                 del fields[name]
+        if not self.overrules_likelier:
+            del fields["overrules_likelier"]
 
         return fields
 

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+from ._groups import number_groups
+
 
 @dataclass(frozen=True)
 class ConceptColumn:
@@ -57,8 +59,7 @@ def read_targets(
 
     if groups is not None:
         check_consistent_length(y, groups)
-        _, group_numbers = np.unique(groups, return_inverse=True)
-        targets.groups = group_numbers.tolist()
+        targets.groups = number_groups(groups)
 
     if concept_columns is not None:
         picture_count = len(np.asarray(y))

@@ -33,6 +33,11 @@ impl Explanations {
         self.all.iter().map(|explanation| self.model.probabilities(explanation)).collect()
     }
 
+    /// For each picture, the name of the predicted class.
+    fn predictions(&self) -> Vec<String> {
+        self.all.iter().map(|explanation| explanation.prediction.clone()).collect()
+    }
+
     /// For each picture, whether a multi-label model gives it each of the labels.
     fn given_labels(&self) -> Vec<Vec<bool>> {
         let labels = self.model.labels().unwrap_or_default();

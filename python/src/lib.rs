@@ -8,6 +8,7 @@ mod config;
 mod encoder;
 mod errors;
 mod explanations;
+mod groups;
 mod json;
 mod listing;
 mod model;
@@ -25,6 +26,7 @@ mod _native {
         config::read_config,
         encoder::Encoder,
         explanations::{Explanations, describe},
+        groups::group_key,
         listing::Listing,
         model::{Model, draw},
     };
