@@ -70,16 +70,7 @@ fn remarks(why: &Explanation) -> Vec<String> {
     if why.review == Some(true) {
         remarks.push("Marked for review.".into());
     }
-    if why.overrules_likelier {
-        remarks.push(match why.threshold {
-            Some(threshold) => {
-                format!("This label is given from a probability of {}.", chance(threshold.into()))
-            }
-            None => {
-                "Another class is likelier, but this one is rarer, and all count equally.".into()
-            }
-        });
-    }
+    remarks.extend(why.threshold_note());
     if why.mostly_bias {
         remarks.push("This is mostly the class's bias, so the picture had little say.".into());
     }

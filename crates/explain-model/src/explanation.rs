@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use explain_base::numbers::chance;
 use image_sets::{Edges, WHOLE};
 use serde::{Deserialize, Serialize};
 
@@ -128,6 +129,21 @@ impl Explanation {
     /// The probability that every head's answer is right, if their errors are independent.
     pub fn confidence(&self) -> f32 {
         self.answers().iter().map(|answer| answer.probability).product()
+    }
+
+    /// States the rule that decided, if the answer is not the likeliest one or a label is wrong.
+    /// The contributions alone do not explain such an answer.
+    pub fn threshold_note(&self) -> Option<String> {
+        let Some(threshold) = self.threshold else {
+            let note = "Another class is likelier, but this one is rarer, and all count equally.";
+            return self.overrules_likelier.then(|| note.into());
+        };
+
+        let is_missed = self.label.as_ref().is_some_and(|label| *label != self.prediction);
+        (self.overrules_likelier || is_missed).then(|| {
+            let threshold = chance(threshold.into());
+            format!("The label is given when its probability is above {threshold}.")
+        })
     }
 
     /// Makes one change to this explanation and to each of the explanations within it.

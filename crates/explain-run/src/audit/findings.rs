@@ -68,7 +68,7 @@ impl Audit {
 
         // Many datasets have no subject, so this is recorded but is no warning.
         if audit.surroundings.is_none() {
-            let cause = "no subject is known to tell them from; --subject names one";
+            let cause = "the run knows no subject to separate from its surroundings; name one with --subject";
             audit.not_checked.insert("surroundings".into(), cause.into());
         }
         Ok(audit)

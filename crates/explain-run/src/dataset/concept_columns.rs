@@ -45,6 +45,21 @@ pub(crate) fn of_columns(
     Ok(lessons)
 }
 
+/// Checks the answers that a program gives about one concept, as if they were a table's column.
+pub(crate) fn check_answers(
+    title: &str,
+    answers: &[Option<bool>],
+    classes: &[usize],
+) -> Result<()> {
+    let as_cell = |answer: &Option<bool>| match answer {
+        Some(true) => "1".to_owned(),
+        Some(false) => "0".to_owned(),
+        None => "?".to_owned(),
+    };
+    let cells = answers.iter().map(as_cell).collect_vec();
+    ConceptColumn::new(title, &cells).check(classes)
+}
+
 fn read_all(columns: &Columns) -> impl Iterator<Item = ConceptColumn<'_>> {
     columns.iter().map(|(title, cells)| ConceptColumn::new(title, cells))
 }

@@ -26,6 +26,7 @@ mod texts;
 
 pub use self::cached_encoder::CachedEncoder;
 pub(crate) use self::classes::spoken_names;
+pub(crate) use self::concept_columns::check_answers;
 pub(crate) use self::folds::Part;
 pub use self::groups::group_key;
 pub(crate) use self::groups::numbered;

@@ -16,8 +16,8 @@ use super::folds::examples_of;
 use crate::config::Config;
 use crate::context::Context;
 use crate::dataset::{
-    CachedEncoder, MethodChoice, Needs, configured_lessons, numbered, settle_tones, spoken_names,
-    with_tones,
+    CachedEncoder, MethodChoice, Needs, check_answers, configured_lessons, numbered, settle_tones,
+    spoken_names, with_tones,
 };
 
 /// What a model learns from.
@@ -72,6 +72,10 @@ pub fn fit(
         TrainingData::Pictures(pictures, encoder) => (None, pictures, Some(encoder)),
     };
     let truth = targets.truth(rows.map_or(pictures.len(), |rows| rows.nrows()))?;
+    let kinds = truth.combinations();
+    for concept in targets.concepts {
+        check_answers(&concept.text, &concept.answers, &kinds)?;
+    }
     if let Some(encoder) = encoder {
         encoder.check_made(rows, Some(dictionary.atoms()))?;
     }

@@ -108,7 +108,10 @@ fn random_dictionary(measures: &Measures) -> Option<Contender> {
     let about = "This is the model's own method with random vectors in place of the words. If this \
                  baseline is nearly as accurate as the model, then a high accuracy is no proof \
                  that the model's words are meaningful.";
-    let accuracy = measures.baselines.random_dictionary_accuracy?;
+    let baselines = &measures.baselines;
 
-    Some(Contender::new("random dictionary", about, accuracy))
+    Some(Contender {
+        mean_average_precision: baselines.random_dictionary_mean_average_precision,
+        ..Contender::new("random dictionary", about, baselines.random_dictionary_accuracy?)
+    })
 }

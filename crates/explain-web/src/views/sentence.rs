@@ -25,9 +25,10 @@ pub(crate) fn sentence(why: &Explanation) -> String {
 
     let support: f32 = strongest_first.iter().map(|concept| concept.contribution.max(0.0)).sum();
 
+    // This asks the sum, since `mostly_bias` is a warning that the absence of a label never gets.
     let reasons = main_reasons(&strongest_first, support);
-    let cause = if why.mostly_bias || reasons.is_empty() {
-        "that class's head start (its bias), and little that is in the picture".into()
+    let cause = if why.bias > support || why.mostly_bias || reasons.is_empty() {
+        "that answer's head start (its bias), and little that is in the picture".into()
     } else {
         reasons.into_iter().map(name_of).join(" and ")
     };
@@ -39,13 +40,7 @@ pub(crate) fn sentence(why: &Explanation) -> String {
         _ => "No concept counts much against this answer.".into(),
     };
 
-    // A reader would take an answer that is less likely than its opposite for a mistake.
-    let note = if why.label_index.is_some() && why.probability < 0.5 {
-        " Each label has its own threshold, which is why the model gives this answer although it \
-         is less than 50% sure."
-    } else {
-        ""
-    };
+    let note = why.threshold_note().map(|note| format!(" {note}")).unwrap_or_default();
 
     let prediction = &why.prediction;
     let confidence = chance(why.probability.into());

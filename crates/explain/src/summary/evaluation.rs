@@ -1,10 +1,11 @@
 //! The summary of an evaluation, which tests a model that was trained before.
 
 use explain_base::numbers::percent;
-use explain_run::{ClassMetrics, Disagreement, RecallCheck, Run, Versus, Warnings};
+use explain_run::{Coverage, Disagreement, Measures, RecallCheck, Run, Versus, Warnings};
 use explain_web::verdict;
 
-use super::layout::{self, NOT_MEASURED, Section, Table, percent_or_dash};
+use super::classes::each_class;
+use super::layout::{self, Section, Table};
 
 /// The most disagreements between two models that are listed. `--json` lists them all.
 const MAX_LISTED_DISAGREEMENTS: usize = 20;
@@ -19,37 +20,9 @@ pub(super) fn summary(run: &Run) -> String {
         verdict::verdict(metrics),
         each_class(run),
         unknown_labels(&metrics.warnings),
-        measures.min_recall.iter().map(recall_check).collect(),
+        promises(measures),
         measures.versus.as_ref().map(disagreements).unwrap_or_default(),
     ])
-}
-
-/// The table with a row for each class, or for each label of a multi-label model.
-fn each_class(run: &Run) -> Section {
-    let task = run.model.task();
-    let all = &run.metrics.measures.classes;
-    let classes: Vec<_> = task.named_classes().iter().filter_map(|&class| all.get(class)).collect();
-
-    let title = if task.is_multi_label() { "label" } else { "class" };
-    let mut table = Table::new(title, classes.iter().map(|class| class.name.clone()));
-
-    table.add_column("pictures", classes.iter().map(|class| class.support.to_string()));
-    if task.is_multi_label() {
-        let figures = classes.iter().map(|class| percent_or_dash(class.average_precision));
-        table.add_column("average precision", figures);
-    }
-    table.add_column("precision", classes.iter().map(|class| percent_or_dash(class.precision)));
-    table.add_column("recall", classes.iter().map(|class| percent_or_dash(class.recall)));
-    table.add_column("recall's 95% interval", classes.iter().copied().map(recall_interval));
-    table.add_column("F1", classes.iter().map(|class| percent_or_dash(class.f1)));
-    table.lines()
-}
-
-fn recall_interval(class: &ClassMetrics) -> String {
-    match class.recall_interval {
-        Some([low, high]) => format!("{} to {}", percent(low), percent(high)),
-        None => NOT_MEASURED.into(),
-    }
 }
 
 /// The table of the labels in the data that the model was never trained on.
@@ -62,6 +35,30 @@ fn unknown_labels(warnings: &Warnings) -> Section {
     let mut table = Table::new("label that is unknown to the model", counts.keys().cloned());
     table.add_column("pictures", counts.values().map(usize::to_string));
     table.lines()
+}
+
+/// Says how each promise that the user asked for did on these pictures.
+fn promises(measures: &Measures) -> Section {
+    let mut lines = Vec::from_iter(measures.max_error.as_ref().map(error_check));
+    lines.extend(measures.min_recall.iter().map(recall_check));
+
+    if let Some((rate, flagged)) = measures.false_alarms.zip(measures.unfamiliar) {
+        let flagged = percent(flagged);
+        lines.push(format!("--false-alarms {rate} flags {flagged} of the pictures as unfamiliar."));
+    }
+    lines
+}
+
+/// Says what `--max-error` cost in reviews, and whether it kept its promise.
+fn error_check(check: &Coverage) -> String {
+    let rate = check.max_error;
+    let marked = percent(1.0 - check.coverage);
+
+    let mut text = format!("--max-error {rate} marks {marked} of the pictures for review.");
+    if let Some(error) = check.error {
+        text += &format!(" Of the others, {} are wrong.", percent(error));
+    }
+    text
 }
 
 /// Says what one `--min-recall` cost in reviews, and whether it kept its promise.

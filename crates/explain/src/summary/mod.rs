@@ -3,6 +3,7 @@
 //! The sentences that judge the run come from [`explain_web::verdict`], so that the terminal and
 //! the report always agree. This module orders them, and adds the tables.
 
+mod classes;
 mod evaluation;
 mod layout;
 mod training;

@@ -5,10 +5,14 @@ use explain_model::{ConceptQuality, Explanation};
 use explain_run::{Metrics, Run};
 use explain_web::{contenders, verdict};
 
+use super::classes::each_class;
 use super::layout::{self, NOT_MEASURED, Section, Table, percent_or_dash};
 
 /// The most taught concepts that are listed. The report lists them all.
 const MAX_LISTED_CONCEPTS: usize = 20;
+
+/// The labels' table is left out if there are more labels than this.
+const MAX_LISTED_LABELS: usize = 30;
 
 /// What stands above the explanation that ends the summary.
 const EXAMPLE_CAPTION: &str = "Here is the explanation of one test picture. Each bar is a \
@@ -28,6 +32,7 @@ pub(super) fn summary(run: &Run) -> String {
         opening,
         comparison(run),
         accuracy,
+        each_label(run),
         about_explanations(run),
         taught_concepts(&metrics.measures.concept_quality),
         changes_to_the_data(run),
@@ -69,6 +74,18 @@ fn comparison(run: &Run) -> Section {
         );
     }
     lines
+}
+
+/// The table of each label's measures, since one figure for all labels says little about any.
+fn each_label(run: &Run) -> Section {
+    let task = run.model.task();
+    if !task.is_multi_label() {
+        return Section::new();
+    }
+    if task.heads().len() > MAX_LISTED_LABELS {
+        return vec!["metrics.json has each label's precision, recall and threshold.".into()];
+    }
+    each_class(run)
 }
 
 /// Says what the model looks at, and what its explanations are made of.

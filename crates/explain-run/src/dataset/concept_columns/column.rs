@@ -177,7 +177,9 @@ impl<'a> ConceptColumn<'a> {
 
     fn refusal(&self, problem: &str) -> Error {
         let title = self.title;
-        Error::Config(format!("the column \"{title}\" {problem}; leave it out of concepts.columns"))
+        Error::Config(format!(
+            "the column \"{title}\" {problem}; leave it out of the concept columns"
+        ))
     }
 
     /// Returns whether a picture's class nearly always decides its cell.

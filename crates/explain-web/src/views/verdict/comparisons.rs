@@ -13,10 +13,14 @@ pub(super) fn majority(metrics: &Metrics) -> Option<String> {
     let accuracy = percent(measures.majority_accuracy?);
 
     let mut text = format!("Always answering “{answer}” would give an accuracy of {accuracy}.");
-    if !measures.beats_majority? {
-        text += " The model cannot be told from that baseline, or is worse, so this test does not \
-                 show that the model has learned anything.";
-    }
+    text += match measures.beats_majority {
+        Some(true) => "",
+        Some(false) => {
+            " The model cannot be told from that baseline, or is worse, so this test does not show \
+             that the model has learned anything."
+        }
+        None => " There are too few test pictures or groups to tell whether the model is better.",
+    };
     Some(text)
 }
 
@@ -61,13 +65,6 @@ pub(super) fn versus(metrics: &Metrics) -> Option<String> {
     let Versus { images, only_this_right, only_other_right, .. } = versus;
     let accuracy = percent(versus.accuracy);
 
-    let judgement =
-        if versus.could_be_chance { "could be chance" } else { "is unlikely to be chance" };
-    let p_value = match versus.p_value {
-        ..0.001 => "p < 0.001".into(),
-        p_value => format!("p = {p_value:.3}"),
-    };
-
     let standing = if is_multi_label(metrics) {
         format!(
             "The other model gets every label right on {accuracy} of the {images} pictures, \
@@ -80,8 +77,39 @@ pub(super) fn versus(metrics: &Metrics) -> Option<String> {
         )
     };
 
-    Some(format!(
+    let mut text = format!(
         "{standing} Only this model is right on {only_this_right} pictures, and only the other on \
-         {only_other_right}. That difference {judgement} (exact McNemar test, {p_value})."
-    ))
+         {only_other_right}. {}",
+        significance(versus)
+    );
+    if let Some([own, other]) = versus.mean_average_precisions.map(|both| both.map(percent)) {
+        text += &format!(
+            " On those labels, the mean average precision is {own} for this model and {other} for \
+             the other."
+        );
+    }
+    Some(text)
+}
+
+/// Says whether the difference between two models could be chance, and by which test.
+fn significance(versus: &Versus) -> String {
+    if versus.too_few_to_tell {
+        let units = match versus.groups {
+            Some(groups) => format!("groups ({groups})"),
+            None => "pictures".into(),
+        };
+        return format!("There are too few test {units} to tell whether that is chance.");
+    }
+
+    let judgement =
+        if versus.could_be_chance { "could be chance" } else { "is unlikely to be chance" };
+    let test = match versus.groups {
+        Some(groups) => format!("sign-flip test over {groups} groups"),
+        None => "exact McNemar test".into(),
+    };
+    let p_value = match versus.p_value {
+        ..0.001 => "p < 0.001".into(),
+        p_value => format!("p = {p_value:.3}"),
+    };
+    format!("That difference {judgement} ({test}, {p_value}).")
 }

@@ -19,8 +19,10 @@ pub fn words(metrics: &Metrics) -> String {
     let measures = &metrics.measures;
 
     if let Some((named_share, with_a_word)) = measures.named_share.zip(measures.with_a_word) {
+        let named =
+            if measures.taught_share.is_some() { "Taught concepts and words" } else { "Words" };
         return format!(
-            "Words that are seen in the pictures make up {:.0}% of the contributions to the \
+            "{named} that are seen in the pictures make up {:.0}% of the contributions to the \
              predictions, and unnamed patterns make up the rest. {:.0}% of the test pictures have \
              at least one word in their explanation.",
             100.0 * named_share,
