@@ -158,6 +158,7 @@ def test_only_taught_predicts_from_nothing_else() -> None:
         ({"rust": 2 * IS_RUSTY}, ValueError, "only 1, 0"),
         ({"rust": ["some"] * 90}, ValueError, "only 1, 0"),
         ({"": IS_RUSTY}, ValueError, "needs a name"),
+        ({"first": np.asarray(CLASSES) == CLASSES[0]}, ValueError, "only restates the label"),
         (IS_RUSTY, TypeError, "a name for each column"),
     ],
 )

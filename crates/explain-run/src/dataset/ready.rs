@@ -57,7 +57,7 @@ impl ReadySplit {
     }
 }
 
-/// Reads only the test split of a config of the kind `npy`, or all its pictures if it has none.
+/// Reads only the test split of a config of the kind `npy`, or all its pictures if it has folds.
 pub(super) fn read_test_split(config: &Config) -> Result<ReadySplit> {
     let ids = read_classes(required(&config.data.classes))?;
     let files = split_files(&config.data);

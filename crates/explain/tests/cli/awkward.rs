@@ -26,8 +26,10 @@ fn with_twelve_bit_twins() -> Sandbox {
 #[test]
 fn twelve_bit_pictures_give_the_run_of_their_eight_bit_twins_and_the_model_keeps_the_range() {
     let sandbox = with_twelve_bit_twins();
-    sandbox.run(&format!("--images photos {GROUNDED}"));
-    let notes = sandbox.run(&format!("--images deep {GROUNDED}")).stderr;
+
+    // A test split is drawn from the files' contents. With folds, both models learn from all.
+    sandbox.run(&format!("--images photos {GROUNDED} --folds 2"));
+    let notes = sandbox.run(&format!("--images deep {GROUNDED} --folds 2")).stderr;
     assert_contains(&notes, "from 0 to 4095 (12 bits)");
 
     // Blue is the darkest colour in grey. Alone, a blue picture would pass for one of 10 bits.

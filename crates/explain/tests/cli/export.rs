@@ -109,8 +109,10 @@ fn export_keeps_several_labels_with_their_folds() {
 #[test]
 fn export_keeps_several_labels_and_concept_columns_on_both_sides_of_a_split() {
     let sandbox = Sandbox::with_signs();
-    sandbox.write_signs_table("labels.csv", "labels,red top,part", |signs| {
-        format!("{},{},p{}", signs.labels().join(";"), signs.noted_top(), part_of(signs))
+    sandbox.write_signs_table("labels.csv", "labels,red top,part,split", |signs| {
+        let labels = signs.labels().join(";");
+        let split = if signs.index.is_multiple_of(5) { "test" } else { "train" };
+        format!("{labels},{},p{},{split}", signs.noted_top(), part_of(signs))
     });
 
     let explanations = assert_export_gives_the_same_run(&sandbox);

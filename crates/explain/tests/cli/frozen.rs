@@ -186,6 +186,12 @@ fn run_of_the_first_release_opens_with_its_explanations_and_repeats() {
     server.assert_serves(&["/images/0/tile"]);
     let shown = server.get("/images/0/explanation.json").json();
 
+    // The run recorded its split with absolute paths, whose start was cut off when it was frozen.
+    let photos = sandbox.path("photos").canonicalize().unwrap();
+    let recorded = sandbox.text("run/explanations.jsonl");
+    let recorded = recorded.replace("\"photos/", &format!("\"{}/", photos.display()));
+    sandbox.write("run/explanations.jsonl", recorded);
+
     sandbox.run("--config run/config.toml --out again");
     let repeated = sandbox.explanations("again").remove(0);
 

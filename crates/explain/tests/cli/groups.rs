@@ -58,7 +58,7 @@ fn leaked_pictures_do_not_count_and_an_untested_class_is_named() {
 
     for method in BOTH_METHODS {
         let summary = sandbox.run(&format!("--images labels.csv {method} --out run")).stdout;
-        assert_contains_all(&summary, &["cannot be told from that", "no test picture"]);
+        assert_contains_all(&summary, &["too few test pictures or groups", "no test picture"]);
 
         let metrics = sandbox.metrics("run");
         assert_eq!(metrics["leaked_images"], 2);
