@@ -5,6 +5,9 @@ use linfa_linalg::svd::{SVD, SvdSort};
 use linfa_linalg::triangular::{SolveTriangular, UPLO};
 use ndarray::{Array2, ArrayView2, Axis, s};
 
+/// A triangular matrix with at most this many rows is inverted by plain substitution.
+const MAX_SUBSTITUTED_ROWS: usize = 32;
+
 /// A product over this many rows is accurate in f32. The blocks' products are summed in f64.
 const SCATTER_BLOCK_ROWS: usize = 2048;
 /// A singular value that is this small a fraction of the largest is only rounding error.
@@ -18,8 +21,27 @@ pub fn cholesky(gram: &Array2<f64>, ridge: f64) -> Option<Array2<f64>> {
 
 /// Returns the whitening matrix `W` with `Wᵀ W = (gram + ridge I)⁻¹`.
 pub fn whitener(gram: &Array2<f64>, ridge: f64) -> Option<Array2<f64>> {
-    let lower = cholesky(gram, ridge)?;
-    lower.solve_triangular(&Array2::eye(gram.nrows()), UPLO::Lower).ok()
+    invert_lower(cholesky(gram, ridge)?.view())
+}
+
+/// Inverts a lower triangular matrix by halves, so that nearly all the work is in matrix products.
+/// Those are far faster than substitution.
+fn invert_lower(lower: ArrayView2<f64>) -> Option<Array2<f64>> {
+    let size = lower.nrows();
+    if size <= MAX_SUBSTITUTED_ROWS {
+        return lower.solve_triangular(&Array2::eye(size), UPLO::Lower).ok();
+    }
+
+    let half = size / 2;
+    let top = invert_lower(lower.slice(s![..half, ..half]))?;
+    let bottom = invert_lower(lower.slice(s![half.., half..]))?;
+    let corner = -bottom.dot(&lower.slice(s![half.., ..half])).dot(&top);
+
+    let mut inverse = Array2::zeros((size, size));
+    inverse.slice_mut(s![..half, ..half]).assign(&top);
+    inverse.slice_mut(s![half.., ..half]).assign(&corner);
+    inverse.slice_mut(s![half.., half..]).assign(&bottom);
+    Some(inverse)
 }
 
 /// Returns the scatter matrix `rowsᵀ rows`. It does not centre the rows.
@@ -48,6 +70,17 @@ mod tests {
     use ndarray::array;
 
     use super::*;
+
+    #[test]
+    fn whitener_of_a_matrix_with_several_uneven_blocks_whitens_it() {
+        let size = 2 * MAX_SUBSTITUTED_ROWS + 11;
+        let gram = scatter(crate::random_atoms((50, size), 0).view());
+        let whitening = whitener(&gram, 0.1).unwrap();
+
+        let identity = Array2::<f64>::eye(size);
+        let whitened = whitening.dot(&(gram + 0.1 * &identity)).dot(&whitening.t());
+        assert!((whitened - identity).iter().all(|error| error.abs() < 1e-5));
+    }
 
     #[test]
     fn principal_directions_come_largest_first_and_end_at_the_rank() {
