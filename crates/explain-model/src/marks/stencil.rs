@@ -68,9 +68,14 @@ impl Stencil {
     /// Lifts a mark from one or more pictures. Each comes with a square grid, row by row, that says
     /// which of its cells show the mark.
     pub(super) fn new(marked: &[(RgbImage, Vec<bool>)]) -> Self {
-        let donors: Vec<Donor> =
+        let mut donors: Vec<Donor> =
             marked.iter().map(|(image, cells)| Donor::new(image, cells)).collect();
         let overlay = shared_detail(&donors);
+
+        // A donor that is marked all over would replace its host, and so bring its class along.
+        if !donors.iter().all(|donor| donor.cells.cover_all()) {
+            donors.retain(|donor| !donor.cells.cover_all());
+        }
 
         Self { donors, overlay }
     }
@@ -136,15 +141,18 @@ fn tinted(mut image: RgbImage, model: &RgbImage) -> RgbImage {
     image
 }
 
-/// Returns each channel's share of a picture's light. No share is zero.
+/// Returns each channel's share of a picture's median colour. No share is zero.
+///
+/// A mean would make a small red stamp pass for a red tint, and ignoring that tint would leave the
+/// stamp's effect whole.
 fn hue(image: &RgbImage) -> [f32; 3] {
-    let sums = CHANNELS.map(|channel| {
+    let medians = CHANNELS.map(|channel| {
         let sample = image.pixels().step_by(PARAMS.pixel_step);
-        sample.map(|pixel| f32::from(pixel[channel]) + 1.0).sum::<f32>()
+        quantile(sample.map(|pixel| f32::from(pixel[channel]) + 1.0).collect(), 0.5)
     });
 
-    let total: f32 = sums.iter().sum();
-    sums.map(|sum| sum / total)
+    let total: f32 = medians.iter().sum();
+    medians.map(|median| median / total)
 }
 
 /// A picture that has the mark.
@@ -197,6 +205,10 @@ impl MarkedCells {
         };
 
         Self((0..cells.len()).map(touches_mark).collect())
+    }
+
+    fn cover_all(&self) -> bool {
+        self.0.iter().all(|&is_marked| is_marked)
     }
 
     /// Returns whether a pixel of a picture of this size lies in a marked cell.

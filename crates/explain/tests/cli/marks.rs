@@ -2,7 +2,7 @@
 
 use image::{Rgb, RgbImage, imageops};
 use rand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{
     GROUNDED, SEEN, Sandbox, Server, assert_close, assert_contains, assert_contains_all, items,
@@ -96,7 +96,10 @@ fn ignored_mark_stops_fooling_the_model_and_the_audit_checks_that() {
 
     let before = sandbox.metrics("run");
     let after = sandbox.metrics("fixed");
-    assert!(number(&after["accuracy"]) > number(&before["accuracy"]));
+    // The class that had the stamp is found more often, at no cost in accuracy.
+    let recall = |metrics: &Value| number(&metrics["classes"][0]["recall"]);
+    assert!(recall(&after) > recall(&before));
+    assert!(number(&after["accuracy"]) >= number(&before["accuracy"]));
     assert!(after["zero_shot_accuracy"].is_null());
 
     let true_effect = share_fooled(&sandbox, "fixed");
@@ -145,7 +148,8 @@ fn box_round_a_mark_removes_it_too() {
     let sandbox = with_a_stamp();
     sandbox.run(&format!("--images set {GROUNDED} --out run"));
     let server = Server::start(&sandbox, "run");
-    let image = &server.get("/api/training/0").json()["image"];
+    let name_at = |row: usize| server.get(&format!("/api/training/{row}")).json()["image"].clone();
+    let image = (0..90).map(name_at).find(|name| string(name).ends_with("bluish/1.png")).unwrap();
 
     let inside_out = json!({"edits": {"boxes": [{"image": image, "edges": [50, 0, 0, 25]}]}});
     assert_eq!(server.post("/api/save", inside_out.to_string()).status, 400);
@@ -220,9 +224,8 @@ fn mark_of_one_label_among_several_is_found_and_removed_by_the_grounded_method()
 fn mark_of_one_label_among_several_is_found_and_weakened_by_default_and_any_rest_is_reported() {
     let sandbox = with_several_labels_and_an_ignored_stamp(SEEN);
 
-    // With the tiny encoder, a label that is judged by its regions keeps part of the effect.
     let effect = effect_of_the_stamp(&sandbox, "fixed");
-    assert!(effect < 0.6, "{effect}");
+    assert!(effect < 0.3, "{effect}");
 
     let is_reported = sandbox.audit("fixed")["ignored"][0]["still_leans"] == true;
     assert!(effect < 0.15 || is_reported, "an effect of {effect} is not reported");
