@@ -114,7 +114,7 @@ def check_taught_concepts(setup: Setup) -> None:
 def check_ignored_mark(setup: Setup) -> None:
     """The stamp fools the model less often, and no fold's explanations show it any more."""
     unfixed = setup.without(Feature.IGNORED_MARK)
-    assert share_fooled_by_the_stamp(setup) < share_fooled_by_the_stamp(unfixed) - 0.2
+    assert share_fooled_by_the_stamp(setup) < share_fooled_by_the_stamp(unfixed) - 0.3
 
     for trials in by_fold(train(unfixed).trials):
         assert share_showing_the_stamp(trials) > 0

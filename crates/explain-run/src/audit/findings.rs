@@ -68,7 +68,8 @@ impl Audit {
 
         // Many datasets have no subject, so this is recorded but is no warning.
         if audit.surroundings.is_none() {
-            let cause = "the run knows no subject to separate from its surroundings; name one with --subject";
+            let cause = "the run knows no subject to separate from its surroundings; name one \
+                         with --subject";
             audit.not_checked.insert("surroundings".into(), cause.into());
         }
         Ok(audit)
