@@ -12,7 +12,7 @@ use crate::support::{COLOURS, SEEN, Sandbox, photo, seeded, string};
 /// A picture's entries in a table, but for its file's name.
 fn cells(colour: &str, index: usize, has_several_labels: bool) -> String {
     let second_label = if has_several_labels && index.is_multiple_of(3) { ";odd one" } else { "" };
-    let is_marked = u8::from((colour == "red") == !index.is_multiple_of(5));
+    let is_marked = u8::from((colour == "red") != index.is_multiple_of(5));
     format!("{colour}{second_label},{colour}{},{is_marked}", index / 2)
 }
 
