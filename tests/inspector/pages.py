@@ -7,8 +7,20 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from support.browser import fetch
+
 # A step that trains or embeds may take this many milliseconds on a busy machine.
 SLOW = 60_000
+
+
+def training_path(address, position):
+    """Return the path of the training picture at this position in the list, which is by name."""
+    listed = []
+    page_number = 0
+    while len(listed) <= position:
+        page_number += 1
+        listed += json.loads(fetch(f"{address}/api/training?page={page_number}"))["images"]
+    return f"training/{listed[position]['number']}"
 
 
 def numbers(page, selector):

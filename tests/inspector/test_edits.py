@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pages import SLOW, overflow, refit, save, start_held_refit
+from pages import SLOW, overflow, refit, save, start_held_refit, training_path
 from PIL import Image
 from playwright.sync_api import expect
 from run_files import config_of, new_names_beside
@@ -58,7 +58,7 @@ def test_saved_fixes_can_be_undone_and_a_left_out_file_may_be_deleted(small_run,
         page = tab(f"{address}/audit")
         expect(page.locator("h1")).to_have_text("Audit")
 
-        page.goto(f"{address}/training/60")
+        page.goto(f"{address}/{training_path(address, 60)}")
         page.locator(".about").get_by_role("button", name="Undo").click()
 
         page.goto(f"{address}/fix")
@@ -90,7 +90,7 @@ def test_pending_label_is_shown_on_its_picture_and_can_be_taken_back(small_run, 
 
 def test_pattern_name_outlasts_leaving_a_picture_out_and_a_lost_name_is_reported(small_run, tab):
     with inspector(small_run.folder) as address:
-        page = tab(f"{address}/training/5")
+        page = tab(f"{address}/{training_path(address, 5)}")
         page.get_by_role("button", name="Leave out").click()
 
         # Atoms 0 to 5 are the words, and the patterns follow. Asking twice must add one line.
@@ -119,7 +119,7 @@ def test_box_shows_its_matches_survives_back_and_its_effect_tops_the_audit(small
     with inspector(small_run.folder) as address:
         page = browser.new_context(has_touch=True).new_page()
         admit(page, address)
-        page.goto(f"{address}/training/0")
+        page.goto(f"{address}/{training_path(address, 0)}")
 
         # The finger draws a box around the red corner.
         x, y, width, height = page.locator("#canvas").bounding_box().values()

@@ -6,7 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
-from pages import SLOW, port_of, refit, save, start_held_refit
+from pages import SLOW, port_of, refit, save, start_held_refit, training_path
 from PIL import Image
 from playwright.sync_api import expect
 from run_files import config_of, new_names_beside
@@ -243,12 +243,12 @@ def test_whole_audit_works_from_the_keyboard(small_run, tab):
 
 def test_dragged_box_and_a_new_label_reach_the_saved_run(small_run, tab):
     with inspector(small_run.folder) as address:
-        page = tab(f"{address}/training/40")
+        page = tab(f"{address}/{training_path(address, 40)}")
         page.select_option("#relabel select", "reddish")
         page.get_by_role("button", name="Relabel").click()
 
         # The drag ends outside the picture, so the box must stop at its corner.
-        page.goto(f"{address}/training/0")
+        page.goto(f"{address}/{training_path(address, 0)}")
         x, y, width, height = page.locator("#canvas").bounding_box().values()
         page.mouse.move(x + width / 2, y + height / 4)
         page.mouse.down()

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from pages import SLOW, download_json, numbers, refit, save
+from pages import SLOW, download_json, numbers, refit, save, training_path
 from PIL import Image
 from playwright.sync_api import expect
 from run_files import config_of, seen_options
@@ -134,7 +134,7 @@ def test_moved_box_keeps_its_maps_inside_it_for_every_label(folder, tab):
 
 def test_each_label_of_a_training_picture_can_be_changed(folder, tab):
     with inspector(folder) as address:
-        page = tab(f"{address}/training/1")
+        page = tab(f"{address}/{training_path(address, 1)}")
         menus = page.locator("#relabel select")
         expect(menus.first).to_have_value("not bottom")
         expect(menus.last).to_have_value("top")
@@ -150,12 +150,12 @@ def test_each_label_of_a_training_picture_can_be_changed(folder, tab):
         fixed = save(page)
 
     with inspector(fixed) as address:
-        assert get(address, "training/1")["answers"] == ["bottom", "not top"]
+        assert get(address, training_path(address, 1))["answers"] == ["bottom", "not top"]
 
 
 def test_box_round_a_stamp_finds_its_label_and_the_saved_run_ignores_it(folder, tab):
     with inspector(folder) as address:
-        page = tab(f"{address}/training/3?box=0,0,50,25")
+        page = tab(f"{address}/{training_path(address, 3)}?box=0,0,50,25")
         expect(page.locator("#match h2")).to_contain_text("100% of the bottom", timeout=SLOW)
 
         page.get_by_role("button", name="Ignore this mark").click()

@@ -15,10 +15,12 @@ pub(super) fn list(state: &InspectorState, request: &Request) -> Reply<Value> {
     let dataset = prepared.dataset();
 
     let label = request.index("label", state.run.model.classes().len())?;
-    let rows = match label {
+    let mut rows = match label {
         Some(class) => dataset.train.truth.rows_of(class),
         None => (0..dataset.train.len()).collect(),
     };
+    // The rows are in the order of the pictures' contents, which means nothing to a reader.
+    rows.sort_by_key(|&row| &dataset.train.names[row]);
 
     let (paging, shown) = request.page_of(&rows)?;
     let images = shown.iter().map(|&row| Card::new(dataset, row)).collect_vec();
