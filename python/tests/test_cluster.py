@@ -128,5 +128,9 @@ def test_export_keeps_several_labels_folds_groups_and_concept_columns(tmp_path: 
     assert {len(explanation["predictions"]) for explanation in explanations} >= {0, 1, 2}
     assert all("bright" in explanation["evidence"] for explanation in explanations)
 
+    assert np.unique(np.loadtxt(out / "train_groups.txt", str)).size == len(
+        {sample.group for sample in dataset.samples}
+    )
     metrics = json.loads((exported / "metrics.json").read_text())
-    assert metrics["test_groups"] == len({sample.group for sample in dataset.samples})
+    direct_metrics = json.loads((direct / "metrics.json").read_text())
+    assert metrics["test_groups"] == direct_metrics["test_groups"] > 1

@@ -110,7 +110,15 @@ def train(setup: Setup) -> Trained:
 def sweep(setup: Setup) -> dict[int, float]:
     """Return the default method's test accuracy at each sparsity."""
     setup = setup.without(Feature.VERSUS, Feature.SWEEP)
-    return _sweep_in_python(setup) if setup.uses(Feature.PYTHON) else _sweep_by_command(setup)
+    if setup.uses(Feature.PYTHON):
+        return _sweep_in_python(setup)
+    return {sparsity: float(row["accuracy"]) for sparsity, row in _sweep_by_command(setup).items()}
+
+
+def swept_concept_counts(setup: Setup) -> dict[int, float]:
+    """Return the mean number of concepts at each sparsity, which only the command's sweep gives."""
+    rows = _sweep_by_command(setup.without(Feature.VERSUS, Feature.SWEEP, Feature.PYTHON))
+    return {sparsity: float(row["mean_concepts"]) for sparsity, row in rows.items()}
 
 
 @cache
@@ -205,14 +213,14 @@ def _training_samples(setup: Setup, trained: Trained) -> list[Sample]:
 
 
 @cache
-def _sweep_by_command(setup: Setup) -> dict[int, float]:
+def _sweep_by_command(setup: Setup) -> dict[int, dict[str, str]]:
     config = train(setup).model / "config.toml"
     out = new_folder() / "sweep"
     command("reproduce", "accuracy", "--config", config, "--max-sparsity", SPARSITY, "--out", out)
 
     with open(out / "accuracy.csv", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["method"] == "seen"]
-    return {int(row["sparsity"]): float(row["accuracy"]) for row in rows}
+    return {int(row["sparsity"]): row for row in rows}
 
 
 @cache

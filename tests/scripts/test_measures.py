@@ -1,7 +1,6 @@
 """Tests the measures against scikit-learn and SciPy, with unbalanced and missing classes."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,13 +16,42 @@ CLASS_SIZES = {
 }
 
 
+CONFIG = """
+[data]
+kind = "npy"
+classes = "classes.txt"
+train = "train.npy"
+train_labels = "train_labels.npy"
+test = "test.npy"
+test_labels = "test_labels.npy"
+
+[concepts]
+file = "concepts.txt"
+embeddings = "concepts.npy"
+"""
+
+
 def write_unbalanced_set(folder):
+    """Write embeddings of overlapping classes, and return their config.
+
+    The libraries take pictures to be independent. To the tiny encoder many photographs are
+    near-duplicates, which would count as groups, so these embeddings are drawn at random.
+    """
+    rng = np.random.default_rng(0)
+    atoms = rng.standard_normal((20, 64), np.float32)
+    np.save(folder / "concepts.npy", atoms)
+    (folder / "concepts.txt").write_text("\n".join(f"concept {row}" for row in range(len(atoms))))
+    (folder / "classes.txt").write_text("\n".join(CLASS_SIZES["train"]))
+
     for split, sizes in CLASS_SIZES.items():
-        images, labels = common.sample_split(split)
-        for label, (name, size) in enumerate(sizes.items()):
-            if size > 0:
-                rows = np.flatnonzero(np.equal(labels, label))[:size]
-                common.save_images([images[row] for row in rows], folder / split / name)
+        labels = np.repeat(np.arange(len(sizes)), list(sizes.values()))
+        noise = rng.standard_normal((len(labels), atoms.shape[1]), np.float32)
+        np.save(folder / f"{split}.npy", atoms[labels] + 5 * noise)
+        np.save(folder / f"{split}_labels.npy", labels)
+
+    config = folder / "data.toml"
+    config.write_text(CONFIG)
+    return config
 
 
 def wilson_interval(hits):
@@ -82,17 +110,15 @@ def assert_comparison(versus, labels, first, second):
 
 def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch):
     monkeypatch.setenv("EXPLAIN_CACHE", str(tmp_path / "cache"))
-    write_unbalanced_set(tmp_path / "set")
-    options = ["--images", tmp_path / "set", "--concepts", common.save_sample_concepts(tmp_path)]
-    options += ["--encoder", common.TINY_ENCODER]
+    config = write_unbalanced_set(tmp_path)
 
     predictions = {}
-    for name, sparsity in (("first", 10), ("second", 2)):
+    for name, sparsity in (("first", 10), ("second", 1)):
         run = tmp_path / name
-        common.explain(*options, "--set", f"coding.sparsity={sparsity}", "--out", run)
+        common.explain("--config", config, "--set", f"coding.sparsity={sparsity}", "--out", run)
 
         explanations = common.read_explanations(run)
-        labels = np.array([Path(explanation["image"]).parent.name for explanation in explanations])
+        labels = np.array([explanation["label"] for explanation in explanations])
         predictions[name] = np.array([explanation["prediction"] for explanation in explanations])
 
         metrics = common.read_metrics(run)
@@ -100,6 +126,6 @@ def test_run_evaluation_and_comparison_equal_the_libraries(tmp_path, monkeypatch
         assert_ranking_measures(metrics, labels, explanations)
 
     models = ["--model", tmp_path / "first", "--versus", tmp_path / "second"]
-    evaluation = json.loads(common.explain("evaluate", *models, tmp_path / "set", "--json"))
+    evaluation = json.loads(common.explain("evaluate", *models, config, "--json"))
     assert_decision_measures(evaluation, labels, predictions["first"])
     assert_comparison(evaluation["versus"], labels, predictions["first"], predictions["second"])
