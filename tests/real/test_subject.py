@@ -104,7 +104,7 @@ def test_boxes_and_maps_lie_on_the_thing_and_the_ground_does_not_decide(run):
 
     against = [picture for picture in explanations if "against" in picture["image"]]
     assert np.mean([picture["prediction"] == picture["label"] for picture in against]) > 0.85
-    assert "Where it looks" in (run.folder / "report.html").read_text()
+    assert "Where the model looks" in (run.folder / "report.html").read_text()
 
 
 def test_audit_reports_the_ground_and_doubts_no_picture_for_it(run):
