@@ -3,9 +3,8 @@
 //! A model is handed to other people, and an embedding says much about its picture. So every mean
 //! that a model stores is taken over several different pictures.
 
-use std::collections::HashSet;
-
 use explain_numeric::{fingerprint, mean_row, top};
+use itertools::Itertools;
 use ndarray::{ArrayView2, Axis};
 
 /// The fewest different pictures that a mean in a model may be taken over.
@@ -16,8 +15,15 @@ pub(crate) fn distinct_rows(
     images: ArrayView2<f32>,
     rows: impl IntoIterator<Item = usize>,
 ) -> Vec<usize> {
-    let mut seen = HashSet::new();
-    rows.into_iter().filter(|&row| seen.insert(fingerprint(images.row(row)))).collect()
+    without_copies(images, rows).collect()
+}
+
+/// Does the same lazily, for a caller that needs only the first few rows.
+fn without_copies(
+    images: ArrayView2<f32>,
+    rows: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = usize> {
+    rows.into_iter().unique_by(move |&row| fingerprint(images.row(row)))
 }
 
 /// Returns rows whose mean can stand for the `members` without giving any of them away.
@@ -33,15 +39,13 @@ pub(crate) fn rows_to_average(images: ArrayView2<f32>, members: &[usize]) -> Vec
     let centre = mean_row(images.select(Axis(0), &distinct).view());
     let nearest_first = top(&images.dot(&centre).to_vec(), images.nrows());
 
-    let mut seen = HashSet::new();
     let candidates = distinct.into_iter().chain(nearest_first);
-    let different = candidates.filter(|&row| seen.insert(fingerprint(images.row(row))));
-    different.take(FEWEST_AVERAGED).collect()
+    without_copies(images, candidates).take(FEWEST_AVERAGED).collect()
 }
 
 /// Whether there are enough different pictures in all for any mean to hide them.
 pub(crate) fn has_enough_pictures(images: ArrayView2<f32>) -> bool {
-    images.nrows() > 0 && rows_to_average(images, &[0]).len() >= FEWEST_AVERAGED
+    without_copies(images, 0..images.nrows()).take(FEWEST_AVERAGED).count() == FEWEST_AVERAGED
 }
 
 #[cfg(test)]

@@ -25,9 +25,11 @@ pub(crate) fn sentence(why: &Explanation) -> String {
 
     let support: f32 = strongest_first.iter().map(|concept| concept.contribution.max(0.0)).sum();
 
-    // This asks the sum, since `mostly_bias` is a warning that the absence of a label never gets.
+    // The absence of a label never gets the warning `mostly_bias`, so its bias is compared here.
+    let is_decided_by_bias = why.mostly_bias || why.bias > support;
+
     let reasons = main_reasons(&strongest_first, support);
-    let cause = if why.bias > support || why.mostly_bias || reasons.is_empty() {
+    let cause = if is_decided_by_bias || reasons.is_empty() {
         "that answer's head start (its bias), and little that is in the picture".into()
     } else {
         reasons.into_iter().map(name_of).join(" and ")

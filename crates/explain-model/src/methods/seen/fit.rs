@@ -164,10 +164,9 @@ impl<'a> AtomLearner<'a> {
         let matches = self.word_matches.iter().map(|all| self.outside(fold, all)).collect_vec();
         let targets = means(self.mean_images.view(), &matches);
         let strength = self.training.settings.seen.anchor as f32;
-        let (words, anchors) =
-            pull_toward(self.word_directions, &targets, self.word_matches.clone(), |support| {
-                strength * support
-            });
+        let pull = |support: f32| strength * support;
+        let all_matches = self.word_matches.clone();
+        let (words, anchors) = pull_toward(self.word_directions, &targets, all_matches, pull);
 
         let rows = concatenate![Axis(0), words, self.pattern_atoms(fold)];
         (Atoms::new(rows, words.nrows(), self.whitening(fold)), anchors)
