@@ -10,13 +10,16 @@ mod operand;
 mod pack;
 mod product;
 mod quantise;
+pub mod resample;
+mod rotation;
 mod rowwise;
 mod scalar;
+mod tile;
 #[cfg(target_arch = "x86_64")]
 mod tiled;
 
 pub use activation::Activation;
-pub use flow::add_flow;
+pub use flow::softmax_and_add_flow;
 pub use isa::Isa;
 pub use layout::{Format, Rows};
 pub use linear::Linear;

@@ -1,7 +1,7 @@
 //! A linear layer with packed weights.
 
 use crate::layout::{LANES, Line};
-use crate::pack::{PackBf16Columns, PackRows};
+use crate::pack::{PackColumns, PackRows, Packing};
 use crate::product::{Product, Weights, Write};
 use crate::{Format, Isa, Operand, Rows};
 
@@ -22,7 +22,7 @@ impl Linear {
     /// Packs `weights`, which has one row per output. `bias` has a value per output, or is empty.
     pub fn new(isa: Isa, format: Format, weights: Rows, bias: &[f32]) -> Self {
         let mut layer = Self::empty(isa);
-        layer.pack_rows(format, weights);
+        layer.set_rows(format, weights);
 
         for (line, values) in layer.bias.iter_mut().zip(bias.chunks(LANES)) {
             line.0[..values.len()].copy_from_slice(values);
@@ -44,48 +44,18 @@ impl Linear {
         }
     }
 
-    /// Makes this an f32 layer with one row of `weights` per output, and no bias.
-    pub fn set_rows(&mut self, weights: Rows) {
-        self.reset(Format::F32, weights.width, weights.count);
-        let group_lines = self.group_lines();
-
-        for output in 0..weights.count {
-            let group = &mut self.lines[output / LANES * group_lines..];
-            for (line, &weight) in group.iter_mut().zip(weights.row(output)) {
-                line.0[output % LANES] = weight;
-            }
-        }
+    /// Makes this a layer with one row of `weights` per output, and no bias.
+    pub fn set_rows(&mut self, format: Format, weights: Rows) {
+        self.reset(format, weights.width, weights.count);
+        self.isa.dispatch(PackRows(self.packing(weights)));
     }
 
-    /// Makes this an f32 layer with one column of `weights` per output, and no bias.
-    pub fn set_columns(&mut self, weights: Rows) {
-        self.reset(Format::F32, weights.count, weights.width);
-        let group_lines = self.group_lines();
-
-        for input in 0..weights.count {
-            let (whole_groups, tail) = weights.row(input).as_chunks::<LANES>();
-            for (group, values) in whole_groups.iter().enumerate() {
-                self.lines[group * group_lines + input] = Line(*values);
-            }
-
-            if !tail.is_empty() {
-                let last_line = &mut self.lines[whole_groups.len() * group_lines + input];
-                last_line.0[..tail.len()].copy_from_slice(tail);
-            }
-        }
-    }
-
-    /// Makes this a bf16 layer with one row of `weights` per output, and no bias.
-    pub fn set_rows_in_bf16(&mut self, weights: Rows) {
-        self.pack_rows(Format::Bf16, weights);
-    }
-
-    /// Makes this a bf16 layer with one column of `weights` per output, and no bias.
-    pub fn set_columns_in_bf16(&mut self, weights: Rows) {
-        self.reset(Format::Bf16, weights.count, weights.width);
-
-        let group_lines = self.group_lines();
-        self.isa.dispatch(PackBf16Columns { weights, group_lines, packed: &mut self.lines });
+    /// Makes this a layer with one column of `weights` per output, and no bias.
+    ///
+    /// The format must not be one of the int8 formats.
+    pub fn set_columns(&mut self, format: Format, weights: Rows) {
+        self.reset(format, weights.count, weights.width);
+        self.isa.dispatch(PackColumns(self.packing(weights)));
     }
 
     /// Returns the format in which this layer's input must be filled.
@@ -119,6 +89,10 @@ impl Linear {
             (self.format, self.inputs),
             "the input does not fit the layer"
         );
+        assert!(
+            input.isa == self.isa || !self.format.is_int8(),
+            "each instruction set packs int8 in its own way"
+        );
 
         let weights = Weights {
             format: self.format,
@@ -149,7 +123,7 @@ impl Linear {
 
     /// Returns the number of blocks in one output's weights.
     fn blocks(&self) -> usize {
-        self.inputs.div_ceil(self.format.block_values())
+        self.format.blocks(self.inputs)
     }
 
     /// Returns the number of lines that one group's weights take.
@@ -157,12 +131,10 @@ impl Linear {
         self.blocks() * self.format.weight_lines()
     }
 
-    /// Replaces the weights by one row of `weights` per output, and the bias by zeros.
-    fn pack_rows(&mut self, format: Format, weights: Rows) {
-        self.reset(format, weights.width, weights.count);
-
+    /// Describes the packing of `weights` into this layer, which must already have their shape.
+    fn packing<'a>(&'a mut self, weights: Rows<'a>) -> Packing<'a> {
         let group_lines = self.group_lines();
-        self.isa.dispatch(PackRows { weights, format, group_lines, packed: &mut self.lines });
+        Packing { weights, format: self.format, group_lines, packed: &mut self.lines }
     }
 
     /// Gives the layer a new format and shape, with all its weights and its bias at zero.

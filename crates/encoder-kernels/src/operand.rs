@@ -1,8 +1,9 @@
 //! The packed input of a product.
 
 use crate::isa::{Simd, Task};
-use crate::layout::{INPUT_SCALES_LINE, LANES, Line, TILE_ROWS};
-use crate::{Format, Isa, Prelude, Rows, quantise};
+use crate::layout::{INPUT_SCALES_LINE, LANES, Line, SPAN_VALUES, TILE_ROWS};
+use crate::rowwise::sum_of_squares;
+use crate::{Format, Isa, Prelude, Rows, quantise, rotation};
 
 /// The input of a product, packed in the order that the product reads it.
 ///
@@ -15,7 +16,7 @@ pub struct Operand {
     pub(crate) width: usize,
     /// The values, ordered by tile, then by block, then by row.
     pub(crate) lines: Vec<Line>,
-    /// This holds one row between its prelude and its packing.
+    /// This holds one row after its prelude, followed by that row after its rotation.
     row_buffer: Vec<f32>,
 }
 
@@ -38,14 +39,14 @@ impl Operand {
         self.rows = input.count;
         self.width = input.width;
 
-        let blocks = input.width.div_ceil(format.block_values());
+        let blocks = format.blocks(input.width);
         let tiles = input.count.div_ceil(self.tile_rows());
         let needed_lines = tiles * blocks * self.block_lines();
         self.lines.resize(needed_lines.max(self.lines.len()), Line::default());
 
         // The extra line leaves room to start the row on a cache line.
         self.row_buffer.clear();
-        self.row_buffer.resize(blocks * format.block_values() + LANES, 0.0);
+        self.row_buffer.resize(2 * blocks * format.block_values() + LANES, 0.0);
 
         self.isa.dispatch(Fill { operand: self, input, prelude, blocks });
     }
@@ -55,7 +56,7 @@ impl Operand {
         if self.format == Format::Bf16 && self.isa.has_tiles() { LANES } else { TILE_ROWS }
     }
 
-    /// Returns the number of lines in a block of a tile: one per row, then int8's scales.
+    /// Returns the number of lines in a block of a tile: one per row, then any scales.
     fn block_lines(&self) -> usize {
         let scale_lines = self.format.input_lines() - TILE_ROWS;
         self.tile_rows() + scale_lines
@@ -80,7 +81,9 @@ impl Task for Fill<'_> {
 
         // The buffer is aligned, so that no load or store spans two cache lines.
         let aligned_start = row_buffer.as_ptr().align_offset(size_of::<Line>()).min(LANES);
-        let row_buffer = &mut row_buffer[aligned_start..][..self.blocks * format.block_values()];
+        let padded_width = self.blocks * format.block_values();
+        let (row_buffer, rotated) = row_buffer[aligned_start..].split_at_mut(padded_width);
+        let rotated = rotated[..padded_width].as_chunks_mut::<LANES>().0;
 
         // The last tile is filled up with copies of the last row. Stale words there could be
         // subnormal numbers, which slow down vector registers, though not tile registers.
@@ -101,7 +104,12 @@ impl Task for Fill<'_> {
             match format {
                 Format::F32 => pack_f32_row(values, tile, row_in_tile),
                 Format::Bf16 => pack_bf16_row(simd, values, tile, tile_rows, row_in_tile),
-                Format::Int8 => pack_int8_row(simd, values, tile, row_in_tile),
+                Format::Int16 => pack_int16_row(simd, values, tile, row_in_tile),
+                Format::Int8 => pack_int8_row(simd, Format::Int8, values, tile, row_in_tile),
+                Format::RotatedInt8 => {
+                    rotation::rotate(simd, values, rotated);
+                    pack_int8_row(simd, Format::RotatedInt8, rotated, tile, row_in_tile);
+                }
             }
         }
     }
@@ -129,20 +137,45 @@ fn pack_bf16_row(
     }
 }
 
-/// Writes `values` and their scales as row number `row` of an int8 tile.
+/// Writes `values` and their scales as row number `row` of an int16 tile.
 #[inline(always)]
-fn pack_int8_row(simd: impl Simd, values: &[[f32; LANES]], tile: &mut [Line], row: usize) {
-    const BLOCK_LINES: usize = Format::Int8.input_lines();
-    let source_blocks = values.as_chunks().0;
+fn pack_int16_row(simd: impl Simd, values: &[[f32; LANES]], tile: &mut [Line], row: usize) {
+    const BLOCK_LINES: usize = Format::Int16.input_lines();
+    const SPAN_LINES: usize = Format::Int16.span_blocks() * BLOCK_LINES;
+
+    for (span, source) in tile.chunks_mut(SPAN_LINES).zip(values.chunks(SPAN_VALUES / LANES)) {
+        let scale = quantise::int16_scale(sum_of_squares(simd, source.as_flattened(), 0.0));
+        span[INPUT_SCALES_LINE].0[row] = scale;
+
+        let inverse_scale = simd.splat(scale.recip());
+        for (block, [low, high]) in span.chunks_exact_mut(BLOCK_LINES).zip(source.as_chunks().0) {
+            block[row] = quantise::to_int16(simd, low, high, inverse_scale);
+        }
+    }
+}
+
+/// Writes `values` and their scales as row number `row` of a tile in one of the int8 formats.
+#[inline(always)]
+fn pack_int8_row<S: Simd>(
+    simd: S,
+    format: Format,
+    values: &[[f32; LANES]],
+    tile: &mut [Line],
+    row: usize,
+) {
+    let span_lines = format.span_blocks() * format.input_lines();
+    let source_spans = values.as_chunks().0.chunks_exact(format.span_blocks());
 
     // A scale takes a long chain of dependent steps. With a short loop for the scales alone, the
     // CPU can work on several of them at once.
-    for (block, source) in tile.chunks_exact_mut(BLOCK_LINES).zip(source_blocks) {
-        block[INPUT_SCALES_LINE].0[row] = quantise::int8_scale::<false>(simd, source);
+    for (span, source) in tile.chunks_exact_mut(span_lines).zip(source_spans.clone()) {
+        span[INPUT_SCALES_LINE].0[row] = quantise::int8_scale::<false>(simd, source);
     }
 
-    for (block, source) in tile.chunks_exact_mut(BLOCK_LINES).zip(source_blocks) {
-        let scale = block[INPUT_SCALES_LINE].0[row];
-        block[row] = quantise::to_int8::<false>(simd, source, scale);
+    for (span, source) in tile.chunks_exact_mut(span_lines).zip(source_spans) {
+        let scale = span[INPUT_SCALES_LINE].0[row];
+        for (block, values) in span.chunks_exact_mut(format.input_lines()).zip(source) {
+            block[row] = quantise::to_int8::<S, false>(simd, values, scale);
+        }
     }
 }

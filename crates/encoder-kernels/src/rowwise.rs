@@ -72,14 +72,18 @@ impl Norm {
 /// Writes the softmax of `input` to `output`, followed by zeros up to the end of a line.
 #[inline(always)]
 fn softmax(simd: impl Simd, input: &[f32], output: &mut [f32]) {
-    const PADDING: f32 = f32::MIN;
-
-    // The row is padded to whole lines, so that no loop ends with slow scalar steps.
     let padded = &mut output[..input.len().next_multiple_of(LANES)];
-    if let Some(last_line) = padded.last_chunk_mut() {
-        *last_line = [PADDING; LANES];
-    }
     padded[..input.len()].copy_from_slice(input);
+    softmax_in_place(simd, padded, input.len());
+}
+
+/// Replaces the first `length` values of `padded` by their softmax, and the others by zeros.
+///
+/// The row is padded to whole lines, so that no loop ends with slow scalar steps.
+#[inline(always)]
+pub(crate) fn softmax_in_place(simd: impl Simd, padded: &mut [f32], length: usize) {
+    const PADDING: f32 = f32::MIN;
+    padded[length..].fill(PADDING);
 
     let mut peaks = simd.splat(PADDING);
     for line in padded.as_chunks().0 {

@@ -6,8 +6,13 @@ use encoder_kernels::{Activation, Format, Isa, Linear, Norm, Operand, Prelude, R
 use rand::{Rng, SeedableRng};
 
 /// Each format, with the error that it may make as a share of the product of the two rows' norms.
-const TOLERANCES: [(Format, f64); 3] =
-    [(Format::F32, 1e-6), (Format::Bf16, 4e-3), (Format::Int8, 1.5e-2)];
+const TOLERANCES: [(Format, f64); 5] = [
+    (Format::F32, 1e-6),
+    (Format::Bf16, 4e-3),
+    (Format::Int8, 1.5e-2),
+    (Format::RotatedInt8, 1.5e-2),
+    (Format::Int16, 2e-4),
+];
 
 /// The width of the rows in the tests of preludes. No vector length divides it.
 const WIDTH: usize = 37;
@@ -19,8 +24,10 @@ struct Shape {
     outputs: usize,
 }
 
-/// These shapes end both on and inside the edges of tiles, blocks and groups.
-const SHAPES: [Shape; 6] = [
+/// These shapes end both on and inside the edges of tiles, blocks, spans and groups.
+const SHAPES: [Shape; 8] = [
+    Shape { rows: 8, width: 768, outputs: 80 },
+    Shape { rows: 5, width: 300, outputs: 20 },
     Shape { rows: 13, width: 200, outputs: 150 },
     Shape { rows: 1, width: 1, outputs: 1 },
     Shape { rows: 6, width: 64, outputs: 64 },
@@ -135,34 +142,138 @@ fn int8_never_overflows_or_saturates_even_on_parallel_rows() {
     }
 }
 
+/// Multiplies `rows` by themselves on every instruction set, and compares the products with f64's.
+fn check_extreme_rows(format: Format, rows: &[f32], width: usize, tolerance: f64) {
+    let row_count = rows.len() / width;
+
+    for isa in Isa::available() {
+        let products = multiply(isa, format, rows, rows, width, Prelude::None);
+        for (index, &value) in products.iter().enumerate() {
+            let input_row = &rows[index / row_count * width..][..width];
+            let weight_row = &rows[index % row_count * width..][..width];
+            let error = f64::from(value) - dot(input_row, weight_row);
+            let allowed = tolerance * product_of_norms(input_row, weight_row);
+            assert!(error.abs() <= allowed, "{isa:?} {format:?} {index}: {error}");
+        }
+    }
+}
+
+#[test]
+fn spans_never_overflow_whether_their_values_are_spread_out_or_in_one_place() {
+    // The rotation gathers a row of equal values in one line, and spreads one line over all.
+    let mut rows = gaussian(0, 256 * 4);
+    for nonzero_count in [0, 1, 2, 16, 32, 64, 256] {
+        for value in [1.0, -1e6] {
+            rows.extend((0..256).map(|column| if column < nonzero_count { value } else { 0.0 }));
+            let is_in_first_lanes = |column: usize| column % 16 < nonzero_count;
+            rows.extend((0..256).map(|column| if is_in_first_lanes(column) { value } else { 0.0 }));
+        }
+    }
+
+    check_extreme_rows(Format::RotatedInt8, &rows, 256, 0.03);
+    check_extreme_rows(Format::Int16, &rows, 256, 5e-4);
+}
+
+#[test]
+fn rotation_keeps_the_small_values_of_a_row_that_has_an_outlier() {
+    const OUTLIER_COLUMN: usize = 7;
+    let mut input = gaussian(0, 12 * 256);
+    let mut weights = gaussian(1, 32 * 256);
+    for row in input.chunks_mut(256) {
+        row[OUTLIER_COLUMN] = 100.0;
+    }
+    for row in weights.chunks_mut(256) {
+        row[OUTLIER_COLUMN] = 0.0;
+    }
+
+    let exact = multiply(Isa::best(), Format::F32, &input, &weights, 256, Prelude::None);
+    let rounded = multiply(Isa::best(), Format::RotatedInt8, &input, &weights, 256, Prelude::None);
+    let errors: Vec<f32> = exact.iter().zip(&rounded).map(|(exact, it)| exact - it).collect();
+
+    // A scale that fitted the outlier itself would leave an error of 100 / 127 / √12, or 23%.
+    assert!(dot(&errors, &errors).sqrt() < 0.12 * dot(&exact, &exact).sqrt());
+}
+
+/// Returns values from -4 to 4 that are the same on every platform, which Gaussian ones may not be.
+fn uniform(seed: u64, count: usize) -> Vec<f32> {
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+    (0..count).map(|_| f32::from(random.random::<i16>()) / 8192.0).collect()
+}
+
+/// Returns a checksum of the bits of a format's products, after each kind of prelude.
+fn checksum_of_products(isa: Isa, format: Format) -> u64 {
+    let input = uniform(0, 13 * 600);
+    let weights = uniform(1, 70 * 600);
+    let norm = Norm::new(uniform(2, 600), uniform(3, 600), 1e-6);
+    let gelu = Prelude::Activation(Activation::TanhGelu);
+
+    let mut checksum = 0_u64;
+    for prelude in [Prelude::Norm(&norm), gelu, Prelude::Softmax] {
+        for value in multiply(isa, format, &input, &weights, 600, prelude) {
+            checksum = checksum.wrapping_mul(31).wrapping_add(value.to_bits().into());
+        }
+    }
+    checksum
+}
+
+/// The checksums are those of AVX2. A model predicts alike on x86 and Arm only while this holds.
+#[test]
+fn integer_formats_give_the_same_bits_on_every_instruction_set_with_fused_multiply_add() {
+    let frozen = [
+        (Format::Int8, 14_691_966_133_758_383_744),
+        (Format::RotatedInt8, 9_848_250_255_396_398_187),
+        (Format::Int16, 772_621_439_399_120_623),
+    ];
+
+    for isa in Isa::available() {
+        if isa.has_fma() {
+            let checksums = frozen.map(|(format, _)| (format, checksum_of_products(isa, format)));
+            assert_eq!(checksums, frozen, "{isa:?}");
+        }
+    }
+}
+
+/// `scripts/checks/arm.py` sets the variable, so that no kernel is skipped unnoticed.
+#[test]
+fn best_instruction_set_is_the_expected_one() {
+    assert_eq!(Isa::available().last(), Some(&Isa::best()));
+
+    if let Ok(name) = std::env::var("EXPECTED_ISA") {
+        assert_eq!(format!("{:?}", Isa::best()), format!("Isa({name})"));
+    }
+}
+
 #[test]
 fn keys_and_values_pack_as_weights_do() {
-    let input = gaussian(0, 5 * 21);
-    let weights = gaussian(1, 37 * 21);
+    const INPUTS: usize = 277;
+    let input = gaussian(0, 5 * INPUTS);
+    let weights = gaussian(1, 37 * INPUTS);
     let transposed: Vec<f32> =
-        (0..21 * 37).map(|index| weights[index % 37 * 21 + index / 37]).collect();
+        (0..INPUTS * 37).map(|index| weights[index % 37 * INPUTS + index / 37]).collect();
 
     for isa in Isa::available() {
         let mut layer = Linear::empty(isa);
         let mut operand = Operand::new(isa);
-        let mut check = |layer: &Linear, format| {
+        let mut apply = |layer: &Linear| {
             let mut output = vec![0.0; 5 * 37];
-            operand.fill(format, Rows::dense(&input, 21), Prelude::None);
+            operand.fill(layer.format(), Rows::dense(&input, INPUTS), Prelude::None);
             layer.apply(&operand, &mut output, 37, Write::Replace);
-            assert_eq!(output, multiply(isa, format, &input, &weights, 21, Prelude::None));
+            output
         };
 
-        layer.set_rows(Rows::dense(&weights, 21));
-        check(&layer, Format::F32);
+        // In int16, a column's squares are added in another order, so its scale may round apart.
+        for (format, tolerance) in [(Format::F32, 0.0), (Format::Bf16, 0.0), (Format::Int16, 2e-3)]
+        {
+            let expected = multiply(isa, format, &input, &weights, INPUTS, Prelude::None);
 
-        layer.set_columns(Rows::dense(&transposed, 37));
-        check(&layer, Format::F32);
+            layer.set_rows(format, Rows::dense(&weights, INPUTS));
+            assert_eq!(apply(&layer), expected);
 
-        layer.set_rows_in_bf16(Rows::dense(&weights, 21));
-        check(&layer, Format::Bf16);
-
-        layer.set_columns_in_bf16(Rows::dense(&transposed, 37));
-        check(&layer, Format::Bf16);
+            layer.set_columns(format, Rows::dense(&transposed, 37));
+            for (actual, expected) in apply(&layer).iter().zip(&expected) {
+                assert!((actual - expected).abs() <= tolerance, "{isa:?} {format:?}");
+            }
+        }
     }
 }
 

@@ -29,7 +29,8 @@ pub use self::products::{Scorer, map_products, row_products};
 pub use self::ranking::Ranking;
 pub use self::ridge::Ridge;
 pub use self::rows::{
-    accept_row, centred, fingerprint, keep_rows, mean_row, permute_rows, project_out, unit,
+    accept_row, centred, fingerprint, floats_from_bytes, keep_rows, mean_row, permute_rows,
+    project_out, unit,
 };
 pub use self::sampling::{random_atoms, rng, select, shuffled_classes, stratified};
 pub use self::shrink::shrink;

@@ -39,7 +39,7 @@ impl Packed {
         let right_parts = right.as_flattened().chunks(BLOCK_COLUMNS * width);
         let layers = parallel::map(right_parts, |rows| {
             let mut layer = Linear::empty(Isa::best());
-            layer.set_columns(Rows::dense(rows, width));
+            layer.set_columns(Format::F32, Rows::dense(rows, width));
             layer
         });
 

@@ -125,3 +125,9 @@ fn sum_of_squares(values: &[f32]) -> f32 {
     let sum_of_chunks: f32 = (0..4).map(|lane| sums[lane] + sums[lane + 4]).sum();
     rest.iter().fold(sum_of_chunks, |sum, value| sum + value * value)
 }
+
+/// Reads a row of little-endian f32. Any bytes after the last whole value are ignored.
+pub fn floats_from_bytes(bytes: &[u8]) -> Vec<f32> {
+    let (words, _) = bytes.as_chunks();
+    words.iter().map(|&word| f32::from_le_bytes(word)).collect()
+}

@@ -6,8 +6,9 @@ use std::mem::transmute;
 use super::simd::{Simd, Task, intrinsic_methods};
 use crate::layout::Line;
 
+/// `VNNI` says whether the CPU has dot products of integers (AVX-VNNI).
 #[derive(Clone, Copy)]
-struct Avx2;
+struct Avx2<const VNNI: bool>;
 
 /// The two registers that hold the first and the last eight words of a line.
 type Pair = [__m256; 2];
@@ -15,7 +16,13 @@ type Pair = [__m256; 2];
 /// Runs `task`, compiled for AVX2 with fused multiply-add.
 #[target_feature(enable = "avx2,fma")]
 pub(super) fn run(task: impl Task) {
-    task.run(Avx2);
+    task.run(Avx2::<false>);
+}
+
+/// Runs `task`, compiled for AVX2 with fused multiply-add and dot products of integers.
+#[target_feature(enable = "avx2,fma,avxvnni")]
+pub(super) fn run_vnni(task: impl Task) {
+    task.run(Avx2::<true>);
 }
 
 /// Evaluates an expression for the first register of each named pair, and then for the second.
@@ -25,10 +32,11 @@ macro_rules! both {
     };
 }
 
-impl Simd for Avx2 {
+impl<const VNNI: bool> Simd for Avx2<VNNI> {
     type Vector = Pair;
     const FITS_WIDE_PANEL: bool = false;
     const HAS_FMA: bool = true;
+    const SUMS_INT8_IN_16_BITS: bool = !VNNI;
 
     intrinsic_methods! {
         fn load(self, values: &[f32; 16]) -> Pair {
@@ -51,6 +59,10 @@ impl Simd for Avx2 {
             both!(a, b => _mm256_add_ps(a, b))
         }
 
+        fn sub(self, a: Pair, b: Pair) -> Pair {
+            both!(a, b => _mm256_sub_ps(a, b))
+        }
+
         fn max(self, a: Pair, b: Pair) -> Pair {
             both!(a, b => _mm256_max_ps(a, b))
         }
@@ -68,12 +80,24 @@ impl Simd for Avx2 {
             }
         }
 
-        fn push_byte(self, word: Pair, byte: Pair) -> Pair {
-            both!(word, byte => {
-                let low_byte = _mm256_and_si256(_mm256_castps_si256(byte), _mm256_set1_epi32(0xff));
-                let shifted = _mm256_slli_epi32::<8>(_mm256_castps_si256(word));
-                _mm256_castsi256_ps(_mm256_or_si256(shifted, low_byte))
+        fn push_bits(self, word: Pair, value: Pair, count: i32) -> Pair {
+            let mask = _mm256_set1_epi32((1 << count) - 1);
+            both!(word, value => {
+                let low_bits = _mm256_and_si256(_mm256_castps_si256(value), mask);
+                let shifted = _mm256_sll_epi32(_mm256_castps_si256(word), _mm_cvtsi32_si128(count));
+                _mm256_castsi256_ps(_mm256_or_si256(shifted, low_bits))
             })
+        }
+
+        fn add_integers(self, a: Pair, b: Pair) -> Pair {
+            both!(a, b => {
+                let sums = _mm256_add_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b));
+                _mm256_castsi256_ps(sums)
+            })
+        }
+
+        fn to_f32(self, integers: Pair) -> Pair {
+            both!(integers => _mm256_cvtepi32_ps(_mm256_castps_si256(integers)))
         }
 
         fn dot_f32(self, sum: Pair, a: Pair, b: Pair) -> Pair {
@@ -94,25 +118,42 @@ impl Simd for Avx2 {
             })
         }
 
-        // The integer sum of each word is kept as two i16, which `finish_int8` adds together.
+        fn dot_int16(self, sum: Pair, input: Pair, weights: Pair) -> Pair {
+            both!(sum, input, weights => {
+                let sum = _mm256_castps_si256(sum);
+                let input = _mm256_castps_si256(input);
+                let weights = _mm256_castps_si256(weights);
+
+                _mm256_castsi256_ps(if VNNI {
+                    _mm256_dpwssd_avx_epi32(sum, input, weights)
+                } else {
+                    _mm256_add_epi32(sum, _mm256_madd_epi16(input, weights))
+                })
+            })
+        }
+
         fn start_int8(self, negated_sums: Pair) -> Pair {
             both!(negated_sums => {
-                let times_128 = _mm256_slli_epi16::<7>(_mm256_castps_si256(negated_sums));
-                _mm256_castsi256_ps(times_128)
+                let sums = _mm256_castps_si256(negated_sums);
+                _mm256_castsi256_ps(if VNNI {
+                    _mm256_madd_epi16(sums, _mm256_set1_epi16(128))
+                } else {
+                    _mm256_slli_epi16::<7>(sums)
+                })
             })
         }
 
-        fn dot_int8(self, sum: Pair, a: Pair, b: Pair) -> Pair {
-            both!(sum, a, b => {
-                let pairs = _mm256_maddubs_epi16(_mm256_castps_si256(a), _mm256_castps_si256(b));
-                _mm256_castsi256_ps(_mm256_add_epi16(_mm256_castps_si256(sum), pairs))
-            })
-        }
+        fn dot_int8(self, sum: Pair, input: Pair, weights: Pair) -> Pair {
+            both!(sum, input, weights => {
+                let sum = _mm256_castps_si256(sum);
+                let input = _mm256_castps_si256(input);
+                let weights = _mm256_castps_si256(weights);
 
-        fn finish_int8(self, sum: Pair) -> Pair {
-            both!(sum => {
-                let totals = _mm256_madd_epi16(_mm256_castps_si256(sum), _mm256_set1_epi16(1));
-                _mm256_cvtepi32_ps(totals)
+                _mm256_castsi256_ps(if VNNI {
+                    _mm256_dpbusd_avx_epi32(sum, input, weights)
+                } else {
+                    _mm256_add_epi16(sum, _mm256_maddubs_epi16(input, weights))
+                })
             })
         }
 

@@ -1,12 +1,13 @@
 //! The vector operations on AVX-512, where a line takes one register.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::simd::{Simd, Task, intrinsic_methods, pair_bf16_in_software};
 use crate::layout::Line;
 
-/// The parameters say whether the CPU has dot products of int8 (VNNI) and of bf16.
+/// The parameters say whether the CPU has dot products of integers (VNNI) and of bf16.
 #[derive(Clone, Copy)]
 struct Avx512<const VNNI: bool, const BF16: bool>;
 
@@ -28,10 +29,28 @@ pub(super) fn run_bf16(task: impl Task) {
     task.run(Avx512::<true, true>);
 }
 
+/// Does what `_mm512_dpwssd_epi32` does. The compiler would split that into two instructions.
+#[inline]
+#[target_feature(enable = "avx512f,avx512vnni")]
+fn vpdpwssd(mut sum: __m512i, input: __m512i, weights: __m512i) -> __m512i {
+    // SAFETY: the instruction is part of this function's features, and touches only registers.
+    unsafe {
+        asm!(
+            "vpdpwssd {sum}, {input}, {weights}",
+            sum = inout(zmm_reg) sum,
+            input = in(zmm_reg) input,
+            weights = in(zmm_reg) weights,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sum
+}
+
 impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
     type Vector = __m512;
     const FITS_WIDE_PANEL: bool = true;
     const HAS_FMA: bool = true;
+    const SUMS_INT8_IN_16_BITS: bool = !VNNI;
 
     intrinsic_methods! {
         fn load(self, values: &[f32; 16]) -> __m512 {
@@ -54,6 +73,10 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
             _mm512_add_ps(a, b)
         }
 
+        fn sub(self, a: __m512, b: __m512) -> __m512 {
+            _mm512_sub_ps(a, b)
+        }
+
         fn max(self, a: __m512, b: __m512) -> __m512 {
             _mm512_max_ps(a, b)
         }
@@ -71,10 +94,19 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
             }
         }
 
-        fn push_byte(self, word: __m512, byte: __m512) -> __m512 {
-            let low_byte = _mm512_and_si512(_mm512_castps_si512(byte), _mm512_set1_epi32(0xff));
-            let shifted = _mm512_slli_epi32::<8>(_mm512_castps_si512(word));
-            _mm512_castsi512_ps(_mm512_or_si512(shifted, low_byte))
+        fn push_bits(self, word: __m512, value: __m512, count: i32) -> __m512 {
+            let mask = _mm512_set1_epi32((1 << count) - 1);
+            let low_bits = _mm512_and_si512(_mm512_castps_si512(value), mask);
+            let shifted = _mm512_sll_epi32(_mm512_castps_si512(word), _mm_cvtsi32_si128(count));
+            _mm512_castsi512_ps(_mm512_or_si512(shifted, low_bits))
+        }
+
+        fn add_integers(self, a: __m512, b: __m512) -> __m512 {
+            _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b)))
+        }
+
+        fn to_f32(self, integers: __m512) -> __m512 {
+            _mm512_cvtepi32_ps(_mm512_castps_si512(integers))
         }
 
         fn pair_bf16(self, low: &[f32; 16], high: &[f32; 16]) -> Line {
@@ -115,8 +147,18 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
             _mm512_fmadd_ps(a_low, b_low, sum)
         }
 
-        // With VNNI, the integer sum of each word is one i32. Without VNNI it is two i16, which
-        // `finish_int8` adds together.
+        fn dot_int16(self, sum: __m512, input: __m512, weights: __m512) -> __m512 {
+            let sum = _mm512_castps_si512(sum);
+            let input = _mm512_castps_si512(input);
+            let weights = _mm512_castps_si512(weights);
+
+            _mm512_castsi512_ps(if VNNI {
+                vpdpwssd(sum, input, weights)
+            } else {
+                _mm512_add_epi32(sum, _mm512_madd_epi16(input, weights))
+            })
+        }
+
         fn start_int8(self, negated_sums: __m512) -> __m512 {
             let sums = _mm512_castps_si512(negated_sums);
             _mm512_castsi512_ps(if VNNI {
@@ -126,22 +168,16 @@ impl<const VNNI: bool, const BF16: bool> Simd for Avx512<VNNI, BF16> {
             })
         }
 
-        fn dot_int8(self, sum: __m512, a: __m512, b: __m512) -> __m512 {
+        fn dot_int8(self, sum: __m512, input: __m512, weights: __m512) -> __m512 {
             let sum = _mm512_castps_si512(sum);
-            let a = _mm512_castps_si512(a);
-            let b = _mm512_castps_si512(b);
+            let input = _mm512_castps_si512(input);
+            let weights = _mm512_castps_si512(weights);
 
             _mm512_castsi512_ps(if VNNI {
-                _mm512_dpbusd_epi32(sum, a, b)
+                _mm512_dpbusd_epi32(sum, input, weights)
             } else {
-                _mm512_add_epi16(sum, _mm512_maddubs_epi16(a, b))
+                _mm512_add_epi16(sum, _mm512_maddubs_epi16(input, weights))
             })
-        }
-
-        fn finish_int8(self, sum: __m512) -> __m512 {
-            let sum = _mm512_castps_si512(sum);
-            let totals = if VNNI { sum } else { _mm512_madd_epi16(sum, _mm512_set1_epi16(1)) };
-            _mm512_cvtepi32_ps(totals)
         }
 
         fn prefetch_to_l1(self, line: *const Line) {

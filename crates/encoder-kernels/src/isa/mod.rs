@@ -9,20 +9,24 @@ mod amx;
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 mod simd;
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) use self::amx::{Prefetcher, Tile, TileRegisters, TileSums};
 pub(crate) use self::portable::Portable;
-pub(crate) use self::simd::{Simd, Task};
+pub(crate) use self::simd::{Block, Simd, Sums, Task};
 
-/// The instruction sets, slowest first. Each level includes the features of those before it.
+/// The instruction sets, slowest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Level {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2,
+    #[cfg(target_arch = "x86_64")]
+    AvxVnni,
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
@@ -31,6 +35,10 @@ enum Level {
     Avx512Bf16,
     #[cfg(target_arch = "x86_64")]
     Amx,
+    #[cfg(target_arch = "aarch64")]
+    NeonDotprod,
+    #[cfg(target_arch = "aarch64")]
+    NeonI8mm,
 }
 
 impl Level {
@@ -39,6 +47,8 @@ impl Level {
         #[cfg(target_arch = "x86_64")]
         Self::Avx2,
         #[cfg(target_arch = "x86_64")]
+        Self::AvxVnni,
+        #[cfg(target_arch = "x86_64")]
         Self::Avx512,
         #[cfg(target_arch = "x86_64")]
         Self::Avx512Vnni,
@@ -46,24 +56,42 @@ impl Level {
         Self::Avx512Bf16,
         #[cfg(target_arch = "x86_64")]
         Self::Amx,
+        #[cfg(target_arch = "aarch64")]
+        Self::NeonDotprod,
+        #[cfg(target_arch = "aarch64")]
+        Self::NeonI8mm,
     ];
 
-    /// Returns whether the CPU has the features that this level adds to the one before it.
+    /// Returns whether the CPU has all the features that this level needs.
     fn is_detected(self) -> bool {
         match self {
             Self::Portable => true,
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
             #[cfg(target_arch = "x86_64")]
+            Self::AvxVnni => Self::Avx2.is_detected() && is_x86_feature_detected!("avxvnni"),
+            #[cfg(target_arch = "x86_64")]
             Self::Avx512 => {
-                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")
+                Self::Avx2.is_detected()
+                    && is_x86_feature_detected!("avx512f")
+                    && is_x86_feature_detected!("avx512bw")
             }
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512Vnni => is_x86_feature_detected!("avx512vnni"),
+            Self::Avx512Vnni => {
+                Self::Avx512.is_detected() && is_x86_feature_detected!("avx512vnni")
+            }
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512Bf16 => is_x86_feature_detected!("avx512bf16"),
+            Self::Avx512Bf16 => {
+                Self::Avx512Vnni.is_detected() && is_x86_feature_detected!("avx512bf16")
+            }
             #[cfg(target_arch = "x86_64")]
-            Self::Amx => is_x86_feature_detected!("avx512bf16") && *amx::IS_GRANTED,
+            Self::Amx => Self::Avx512Bf16.is_detected() && *amx::IS_GRANTED,
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonDotprod => std::arch::is_aarch64_feature_detected!("dotprod"),
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonI8mm => {
+                Self::NeonDotprod.is_detected() && std::arch::is_aarch64_feature_detected!("i8mm")
+            }
         }
     }
 }
@@ -75,14 +103,19 @@ pub struct Isa(Level);
 impl Isa {
     /// Lists every instruction set that this CPU can run, slowest first.
     pub fn available() -> Vec<Self> {
-        // The list ends at the first missing level, since each level relies on all before it.
         let levels = Level::ALL.iter().copied();
-        levels.take_while(|level| level.is_detected()).map(Self).collect()
+        levels.filter(|level| level.is_detected()).map(Self).collect()
     }
 
     /// Returns the fastest instruction set that this CPU can run.
     pub fn best() -> Self {
         Self::available().pop().unwrap_or(Self(Level::Portable))
+    }
+
+    /// Returns whether this instruction set has a fused multiply-add. All that do give the same
+    /// bits in every format but bf16.
+    pub fn has_fma(self) -> bool {
+        self.0 != Level::Portable || Portable::HAS_FMA
     }
 
     /// Returns whether this instruction set multiplies int8 faster than f32.
@@ -128,6 +161,9 @@ impl Isa {
             // SAFETY: only `available` creates this level, after it has detected AVX2 and FMA.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { avx2::run(task) },
+            // SAFETY: only `available` creates this level, after it has detected AVX-VNNI too.
+            #[cfg(target_arch = "x86_64")]
+            Level::AvxVnni => unsafe { avx2::run_vnni(task) },
             // SAFETY: only `available` creates this level, after it has detected AVX-512 F and BW.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { avx512::run(task) },
@@ -137,6 +173,12 @@ impl Isa {
             // SAFETY: only `available` creates these, after it has detected F, BW, VNNI and BF16.
             #[cfg(target_arch = "x86_64")]
             Level::Avx512Bf16 | Level::Amx => unsafe { avx512::run_bf16(task) },
+            // SAFETY: only `available` creates this level, after it has detected dotprod.
+            #[cfg(target_arch = "aarch64")]
+            Level::NeonDotprod => unsafe { neon::run_dotprod(task) },
+            // SAFETY: only `available` creates this level, after it has detected dotprod and i8mm.
+            #[cfg(target_arch = "aarch64")]
+            Level::NeonI8mm => unsafe { neon::run_i8mm(task) },
         }
     }
 }

@@ -15,6 +15,7 @@ impl Simd for Portable {
     type Vector = Lanes;
     const FITS_WIDE_PANEL: bool = false;
     const HAS_FMA: bool = cfg!(target_arch = "aarch64");
+    const SUMS_INT8_IN_16_BITS: bool = false;
 
     #[inline(always)]
     fn load(self, values: &Lanes) -> Lanes {
@@ -42,6 +43,11 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn sub(self, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|lane| a[lane] - b[lane])
+    }
+
+    #[inline(always)]
     fn max(self, a: Lanes, b: Lanes) -> Lanes {
         from_fn(|lane| a[lane].max(b[lane]))
     }
@@ -57,12 +63,22 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn push_byte(self, word: Lanes, byte: Lanes) -> Lanes {
+    fn push_bits(self, word: Lanes, value: Lanes, count: i32) -> Lanes {
         from_fn(|lane| {
-            let shifted = word[lane].to_bits() << 8;
-            let low_byte = byte[lane].to_bits() & 0xff;
-            f32::from_bits(shifted | low_byte)
+            let shifted = word[lane].to_bits() << count;
+            let low_bits = value[lane].to_bits() & ((1 << count) - 1);
+            f32::from_bits(shifted | low_bits)
         })
+    }
+
+    #[inline(always)]
+    fn add_integers(self, a: Lanes, b: Lanes) -> Lanes {
+        from_fn(|lane| f32::from_bits(a[lane].to_bits().wrapping_add(b[lane].to_bits())))
+    }
+
+    #[inline(always)]
+    fn to_f32(self, integers: Lanes) -> Lanes {
+        integers.map(|word| word.to_bits() as i32 as f32)
     }
 
     #[inline(always)]
@@ -81,6 +97,19 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn dot_int16(self, sum: Lanes, input: Lanes, weights: Lanes) -> Lanes {
+        let low = |word: f32| i32::from(word.to_bits() as i16);
+        let high = |word: f32| word.to_bits() as i32 >> 16;
+
+        from_fn(|lane| {
+            let low_product = low(input[lane]) * low(weights[lane]);
+            let high_product = high(input[lane]) * high(weights[lane]);
+            let dot = low_product.wrapping_add(high_product);
+            f32::from_bits(sum[lane].to_bits().wrapping_add_signed(dot))
+        })
+    }
+
+    #[inline(always)]
     fn start_int8(self, negated_sums: Lanes) -> Lanes {
         negated_sums.map(|word| {
             let halves = word.to_bits() as i32;
@@ -90,19 +119,14 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn dot_int8(self, sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+    fn dot_int8(self, sum: Lanes, input: Lanes, weights: Lanes) -> Lanes {
         from_fn(|lane| {
-            let unsigned = a[lane].to_le_bytes();
-            let signed = b[lane].to_le_bytes();
+            let unsigned = input[lane].to_le_bytes();
+            let signed = weights[lane].to_le_bytes();
 
             let product = |byte: usize| i32::from(unsigned[byte]) * i32::from(signed[byte] as i8);
             let dot: i32 = (0..4).map(product).sum();
             f32::from_bits(sum[lane].to_bits().wrapping_add_signed(dot))
         })
-    }
-
-    #[inline(always)]
-    fn finish_int8(self, sum: Lanes) -> Lanes {
-        sum.map(|word| word.to_bits() as i32 as f32)
     }
 }
