@@ -2,7 +2,7 @@
 
 use candle_core::Device;
 use candle_nn::VarBuilder;
-use encoder_kernels::Isa;
+use encoder_kernels::{Format, Isa};
 use serde::{Deserialize, Serialize};
 
 use crate::architecture::Architecture;
@@ -10,6 +10,12 @@ use crate::towers::Engine;
 use crate::{
     Checkpoint, Error, ImageTower, Precision, TextTower, Tokenizer, candle, tuned, weights,
 };
+
+/// A reduced picture keeps this many pixels along each pixel of the model's input.
+///
+/// With 1.5, a 12-megapixel JPEG was decoded at an eighth of its size, and its embedding's cosine
+/// to a full decoding's fell to 0.996. At a quarter of its size, the lowest was 0.998.
+const MIN_PIXELS_PER_INPUT_PIXEL: f32 = 2.5;
 
 /// Returns the version of a precision's arithmetic, which is part of a cached embedding's key.
 ///
@@ -45,6 +51,7 @@ pub struct Encoder {
     isa: Isa,
     /// The device on which candle runs the model, or `None` if the tuned CPU code runs it.
     candle_device: Option<Device>,
+    gpu_failure: Option<&'static str>,
 }
 
 impl Encoder {
@@ -56,20 +63,20 @@ impl Encoder {
     ) -> Result<Self, Error> {
         let allows_f32 = matches!(precision, Precision::Auto | Precision::F32);
         let candle_device = match backend {
-            Backend::Candle if allows_f32 => Some(candle::best_device()),
+            Backend::Candle if allows_f32 => Some(candle::gpu().unwrap_or(Device::Cpu)),
             Backend::Candle => return Err(Error::CandlePrecision),
-            Backend::Auto if allows_f32 => {
-                Some(candle::best_device()).filter(|device| !device.is_cpu())
-            }
+            Backend::Auto if allows_f32 => candle::gpu(),
             Backend::Auto => None,
         };
+
+        let gpu_failure = if allows_f32 { candle::gpu_failure() } else { None };
 
         let isa = Isa::best();
         let precision = match candle_device {
             Some(_) => Precision::F32,
             None => precision.resolve(&checkpoint, isa),
         };
-        Ok(Self { checkpoint, precision, isa, candle_device })
+        Ok(Self { checkpoint, precision, isa, candle_device, gpu_failure })
     }
 
     /// Returns the model's files.
@@ -88,7 +95,41 @@ impl Encoder {
         let backend = if self.candle_device.is_some() { "candle" } else { "tuned" };
         let precision = self.precision;
         let version = arithmetic_version(precision);
-        format!("{fingerprint} {backend} {precision} v{version}")
+        let variant = self.variant_on_this_cpu();
+        format!("{fingerprint} {backend} {precision} v{version}{variant}")
+    }
+
+    /// Names what this CPU does differently from others in the same precision, if anything.
+    ///
+    /// Rounding to 8 bits turns any such difference into one as large as its own error.
+    fn variant_on_this_cpu(&self) -> &'static str {
+        let format = self.precision.format();
+        match self.precision {
+            Precision::Int8 if tuned::format_without_int8(format, self.isa) == Format::Bf16 => {
+                " with bf16"
+            }
+            Precision::Int8 | Precision::RotatedInt8 if !self.isa.has_fma() => " without fma",
+            _ => "",
+        }
+    }
+
+    /// Returns whether the encoder runs on a GPU.
+    pub fn uses_gpu(&self) -> bool {
+        self.candle_device.as_ref().is_some_and(|device| !device.is_cpu())
+    }
+
+    /// Returns why the encoder runs on the CPU, if it would have used a GPU that failed to open.
+    pub fn gpu_failure(&self) -> Option<&str> {
+        self.gpu_failure
+    }
+
+    /// Returns the side to which a large picture may be reduced while it is decoded.
+    ///
+    /// Only [`Precision::RotatedInt8`] allows that. In the other precisions, the model gets the
+    /// pixels that Pillow would give it.
+    pub fn min_picture_side(&self) -> Option<u32> {
+        let side = MIN_PIXELS_PER_INPUT_PIXEL * self.checkpoint.architecture.image_size as f32;
+        (self.precision == Precision::RotatedInt8).then_some(side as u32)
     }
 
     /// Loads the tokenizer, without any weights.

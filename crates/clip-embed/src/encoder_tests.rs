@@ -12,7 +12,8 @@ use crate::Regions;
 use crate::json::read_json;
 
 const CHECKPOINTS: [&str; 4] = ["siglip", "siglip2", "clip-gelu", "clip-quick_gelu"];
-const PRECISIONS: [Precision; 3] = [Precision::F32, Precision::Bf16, Precision::Int8];
+const PRECISIONS: [Precision; 4] =
+    [Precision::F32, Precision::Bf16, Precision::Int8, Precision::RotatedInt8];
 
 /// What transformers gives with one checkpoint.
 #[derive(Deserialize)]
@@ -94,7 +95,12 @@ fn candle_backend_equals_transformers() {
 #[test]
 fn tuned_path_follows_transformers_in_every_precision_and_instruction_set() {
     // Between unit vectors, a distance of 0.06 is a cosine of 0.998.
-    let tolerances = [(Precision::F32, 1e-5), (Precision::Bf16, 0.02), (Precision::Int8, 0.06)];
+    let tolerances = [
+        (Precision::F32, 1e-5),
+        (Precision::Bf16, 0.02),
+        (Precision::Int8, 0.06),
+        (Precision::RotatedInt8, 0.06),
+    ];
 
     for name in CHECKPOINTS {
         let expected = read_expected(name);
@@ -161,6 +167,44 @@ fn auto_never_picks_int8_for_unmeasured_weights_and_precision_is_part_of_the_ide
     assert_eq!(auto.precision(), Precision::F32);
     assert_eq!(auto.identity(), exact.identity());
     assert_ne!(quantised.identity(), exact.identity());
+}
+
+/// Returns a hash of the bits of a checkpoint's embeddings of images, their regions, and texts.
+fn hash_of_outputs(encoder: &Encoder) -> u64 {
+    let (embeddings, regions) =
+        encoder.image_tower().unwrap().embed_with_regions(&images()).unwrap();
+    let texts = encoder.text_tower().unwrap().embed(&read_expected("siglip2").texts).unwrap();
+
+    let mut bytes: Vec<u8> = regions.iter().flat_map(Regions::to_bytes).collect();
+    bytes.extend(embeddings.iter().chain(&texts).flat_map(|value| value.to_le_bytes()));
+    xxhash_rust::xxh3::xxh3_64(&bytes)
+}
+
+/// Stored models and caches rely on these bits. To change them, add a precision.
+#[test]
+fn integer_precisions_give_their_frozen_bits_or_have_an_identity_of_their_own() {
+    for (precision, frozen) in [
+        (Precision::Int8, 3_927_963_667_372_303_141),
+        (Precision::RotatedInt8, 6_344_988_252_083_102_578),
+    ] {
+        for encoder in tuned_encoders("siglip2", precision) {
+            // A CPU that gives other bits must have an identity of its own.
+            let mixes_in_bf16 = precision == Precision::Int8 && encoder.isa.has_fast_bf16();
+            let is_variant = mixes_in_bf16 || !encoder.isa.has_fma();
+            assert_eq!(!encoder.identity().ends_with(" v1"), is_variant);
+
+            if !is_variant {
+                assert_eq!(hash_of_outputs(&encoder), frozen, "{precision} {:?}", encoder.isa);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_precision_has_its_own_identity() {
+    let identity = |precision| open_encoder("siglip", precision, Backend::Auto).identity();
+    let identities = std::collections::HashSet::from(PRECISIONS.map(identity));
+    assert_eq!(identities.len(), PRECISIONS.len());
 }
 
 /// Returns the regions of one image, computed with this many threads.

@@ -19,6 +19,7 @@ mod towers;
 mod tuned;
 mod weights;
 
+pub use candle::has_gpu;
 pub use checkpoint::Checkpoint;
 pub use encoder::{Backend, Encoder};
 pub use error::Error;

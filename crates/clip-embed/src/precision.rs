@@ -29,6 +29,12 @@ pub enum Precision {
     Bf16,
     /// 8-bit integers with one scale for every 64 values.
     Int8,
+    /// 8-bit integers with one scale for every 256 values, which are rotated first. The products
+    /// that need more bits are in 16-bit integers. This is faster than `Int8`, and gives the same
+    /// bits on every CPU that has a fused multiply-add. It also lets large JPEG files be decoded at
+    /// a reduced size.
+    #[serde(rename = "int8-rotated")]
+    RotatedInt8,
 }
 
 impl Precision {
@@ -44,7 +50,7 @@ impl Precision {
         } else if isa.has_tiles() {
             Self::Bf16
         } else {
-            Self::Int8
+            Self::RotatedInt8
         }
     }
 
@@ -54,6 +60,7 @@ impl Precision {
             Self::Auto | Self::F32 => Format::F32,
             Self::Bf16 => Format::Bf16,
             Self::Int8 => Format::Int8,
+            Self::RotatedInt8 => Format::RotatedInt8,
         }
     }
 }

@@ -40,7 +40,7 @@ pub(crate) fn trace_regions(flows: &[f32], region_of_patch: &[u8], regions: usiz
         let share_per_flow: Vec<f32> = shares.map(|(share, total)| share / total).collect();
 
         operand.fill(Format::F32, Rows::dense(&share_per_flow, tokens), Prelude::None);
-        flow_matrix.set_columns(Rows::dense(flow, tokens));
+        flow_matrix.set_columns(Format::F32, Rows::dense(flow, tokens));
         flow_matrix.apply(&operand, &mut traces, tokens, Write::Add);
     }
     traces

@@ -147,11 +147,12 @@ impl Tokenizer {
 
 /// Reads a `tokenizer.json`, and turns off its own padding and truncation.
 fn read_tokenizer(path: &Path) -> Result<tokenizers::Tokenizer, Error> {
-    let damaged = |cause| Error::bad_file(path, cause);
-
     let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
-    let mut tokenizer = tokenizers::Tokenizer::from_bytes(bytes).map_err(damaged)?;
-    tokenizer.with_padding(None).with_truncation(None).map_err(damaged)?;
+    let mut tokenizer =
+        tokenizer_json::parse(&bytes).map_err(|cause| Error::bad_file(path, cause))?;
+
+    tokenizer.with_padding(None);
+    tokenizer.with_truncation(None).map_err(|cause| Error::bad_file(path, cause))?;
 
     // A text that spells out a special token, such as `</s>`, is tokenised as plain text.
     tokenizer.set_encode_special_tokens(true);

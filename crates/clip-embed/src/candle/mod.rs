@@ -2,9 +2,14 @@
 //!
 //! It is the only backend for GPUs. On a CPU it is a slower, independent check of the tuned one.
 
-mod clip;
-mod siglip;
+mod clip_vision;
+mod gpu;
 mod siglip_vision;
-mod towers;
+mod text;
+mod transformer;
+mod vision;
 
-pub(crate) use self::towers::{Text, Vision, best_device};
+pub use self::gpu::has_gpu;
+pub(crate) use self::gpu::{gpu, gpu_failure};
+pub(crate) use self::text::Text;
+pub(crate) use self::vision::Vision;

@@ -1,33 +1,27 @@
 //! SigLIP's image tower.
-//!
-//! Regions need the attention weights and the steps of the pooling head. candle-transformers keeps
-//! both private, so the tower is built here from candle's layers.
 
 use candle_core::{Result, Tensor};
-use candle_nn::ops::{softmax, softmax_last_dim};
+use candle_nn::ops::softmax;
 use candle_nn::{Conv2d, Conv2dConfig, LayerNorm, Linear, VarBuilder, conv2d, layer_norm, linear};
 
-use super::siglip;
+use super::transformer::{Mlp, Transformer};
 use crate::architecture::{Architecture, TransformerShape};
 use crate::patches::{ImageFeatures, cluster_patches, patch_detail};
-use crate::rollout::first_traced_layer;
 
 pub(super) struct SiglipVision {
     shape: TransformerShape,
     patch_embedding: Conv2d,
     positions: Tensor,
-    blocks: Vec<Block>,
+    transformer: Transformer,
     last_norm: LayerNorm,
     head: PoolingHead,
 }
 
-/// The results of the tower for a batch. The first axis of each tensor is the image.
-struct TowerOutput {
+/// What the pooling head makes of a batch. The first axis of each tensor is the image.
+struct Pooled {
     embeddings: Tensor,
-    /// Each patch's value vector in the pooling head.
+    /// Each patch's value vector.
     values: Tensor,
-    /// The attention flow of each traced layer.
-    flows: Tensor,
 }
 
 impl SiglipVision {
@@ -41,13 +35,12 @@ impl SiglipVision {
         let strided = Conv2dConfig { stride: patch_size, ..Default::default() };
         let patch_weights = embeddings.pp("patch_embedding");
         let tokens = architecture.patches();
-        let load_block = |index| Block::load(&tower.pp("encoder.layers").pp(index), shape);
 
         Ok(Self {
             shape: *shape,
             patch_embedding: conv2d(3, width, patch_size, strided, patch_weights)?,
             positions: embeddings.get((tokens, width), "position_embedding.weight")?,
-            blocks: (0..shape.layers).map(load_block).collect::<Result<_>>()?,
+            transformer: Transformer::load(&tower, shape)?,
             last_norm: layer_norm(width, shape.norm_epsilon, tower.pp("post_layernorm"))?,
             head: PoolingHead::load(&tower.pp("head"), shape)?,
         })
@@ -55,15 +48,18 @@ impl SiglipVision {
 
     /// Embeds a batch of images.
     pub(super) fn embed(&self, pixels: &Tensor) -> Result<Tensor> {
-        let output = self.forward(&self.embed_patches(pixels)?)?;
-        Ok(output.embeddings)
+        let tokens = self.embed_patches(pixels)?.broadcast_add(&self.positions)?;
+        let stream = self.transformer.forward(&tokens, None)?;
+        Ok(self.pool(&stream)?.embeddings)
     }
 
     /// Embeds a batch of images, and keeps everything that their regions are made from.
     pub(super) fn features(&self, pixels: &Tensor) -> Result<Vec<ImageFeatures>> {
         let width = self.shape.width;
         let patches = self.embed_patches(pixels)?;
-        let output = self.forward(&patches)?;
+        let tokens = patches.broadcast_add(&self.positions)?;
+        let (stream, flows) = self.transformer.forward_with_flows(&tokens)?;
+        let output = self.pool(&stream)?;
 
         let mut features = Vec::new();
         for image in 0..pixels.dim(0)? {
@@ -79,7 +75,7 @@ impl SiglipVision {
                 region_embeddings: region_embeddings.flatten_all()?.to_vec1()?,
                 region_of_patch: clustering.region_of_patch,
                 detail: patch_detail(&of_image(&patches)?, width),
-                flows: of_image(&output.flows)?,
+                flows: of_image(&flows)?,
             });
         }
         Ok(features)
@@ -90,78 +86,14 @@ impl SiglipVision {
         pixels.apply(&self.patch_embedding)?.flatten_from(2)?.transpose(1, 2)
     }
 
-    /// Runs embedded patches through the transformer blocks and the pooling head.
-    fn forward(&self, patches: &Tensor) -> Result<TowerOutput> {
-        let mut stream = patches.broadcast_add(&self.positions)?.contiguous()?;
-        let mut flows = Vec::new();
-        for block in &self.blocks {
-            let output = block.forward(&stream, &self.shape)?;
-            stream = output.stream;
-            flows.push(output.flow);
-        }
-        let flows = Tensor::stack(&flows[first_traced_layer(flows.len())..], 1)?;
-
+    /// Runs the transformer's output through the last norm and the pooling head.
+    fn pool(&self, stream: &Tensor) -> Result<Pooled> {
         let tokens = stream.apply(&self.last_norm)?;
         let values = tokens.apply(&self.head.value)?;
+
         let mixed = self.head.mix_values(&tokens, &values, self.shape.heads)?;
-        let embeddings = self.head.embed_mixed_values(&mixed)?;
-        Ok(TowerOutput { embeddings, values, flows })
+        Ok(Pooled { embeddings: self.head.embed_mixed_values(&mixed)?, values })
     }
-}
-
-/// A pre-norm transformer block.
-struct Block {
-    norm: LayerNorm,
-    query: Linear,
-    key: Linear,
-    value: Linear,
-    output: Linear,
-    mlp: Mlp,
-}
-
-struct BlockOutput {
-    /// The residual stream after the block.
-    stream: Tensor,
-    /// The attention weights times the norms of the value vectors, summed over the heads.
-    flow: Tensor,
-}
-
-impl Block {
-    fn load(weights: &VarBuilder, shape: &TransformerShape) -> Result<Self> {
-        let projection = |name| linear(shape.width, shape.width, weights.pp("self_attn").pp(name));
-
-        Ok(Self {
-            norm: layer_norm(shape.width, shape.norm_epsilon, weights.pp("layer_norm1"))?,
-            query: projection("q_proj")?,
-            key: projection("k_proj")?,
-            value: projection("v_proj")?,
-            output: projection("out_proj")?,
-            mlp: Mlp::load(weights, "layer_norm2", shape)?,
-        })
-    }
-
-    fn forward(&self, stream: &Tensor, shape: &TransformerShape) -> Result<BlockOutput> {
-        let input = stream.apply(&self.norm)?;
-        let queries = split_heads(&input.apply(&self.query)?, shape.heads)?;
-        let keys = split_heads(&input.apply(&self.key)?, shape.heads)?;
-        let values = split_heads(&input.apply(&self.value)?, shape.heads)?;
-
-        let scores = (queries.matmul(&keys.t()?)? / (shape.head_width() as f64).sqrt())?;
-        let attention = softmax_last_dim(&scores)?;
-        let mixed = attention.matmul(&values)?.transpose(1, 2)?.reshape(stream.shape())?;
-
-        let value_norms = values.sqr()?.sum(3)?.sqrt()?.unsqueeze(2)?;
-        let flow = attention.broadcast_mul(&value_norms)?.sum(1)?;
-
-        let stream = (stream + mixed.apply(&self.output)?)?;
-        Ok(BlockOutput { stream: self.mlp.add_to(&stream)?, flow })
-    }
-}
-
-/// Reshapes (images, tokens, width) to (images, heads, tokens, head width).
-fn split_heads(vectors: &Tensor, heads: usize) -> Result<Tensor> {
-    let (images, tokens, _) = vectors.dims3()?;
-    vectors.reshape((images, tokens, heads, ()))?.transpose(1, 2)?.contiguous()
 }
 
 /// SigLIP's pooling head, in which one learned token, the probe, attends to all patches.
@@ -215,30 +147,5 @@ impl PoolingHead {
     /// Runs the rest of the head, which turns each row of averaged values into an embedding.
     fn embed_mixed_values(&self, mixed: &Tensor) -> Result<Tensor> {
         self.mlp.add_to(&mixed.apply(&self.output)?)
-    }
-}
-
-/// A layer norm and a two-layer perceptron, with a residual connection around them.
-struct Mlp {
-    up: Linear,
-    down: Linear,
-    norm: LayerNorm,
-    activation: candle_nn::Activation,
-}
-
-impl Mlp {
-    fn load(weights: &VarBuilder, norm_name: &str, shape: &TransformerShape) -> Result<Self> {
-        Ok(Self {
-            up: linear(shape.width, shape.mlp_width, weights.pp("mlp.fc1"))?,
-            down: linear(shape.mlp_width, shape.width, weights.pp("mlp.fc2"))?,
-            norm: layer_norm(shape.width, shape.norm_epsilon, weights.pp(norm_name))?,
-            activation: siglip::activation(shape),
-        })
-    }
-
-    /// Returns `stream` plus the MLP's output for it.
-    fn add_to(&self, stream: &Tensor) -> Result<Tensor> {
-        let hidden = stream.apply(&self.norm)?.apply(&self.up)?.apply(&self.activation)?;
-        stream + hidden.apply(&self.down)?
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use candle_core::Result;
-use encoder_kernels::{Format, Isa, Linear, Prelude, Rows, Write, add_flow};
+use encoder_kernels::{Format, Isa, Linear, Prelude, Rows, Write, softmax_and_add_flow};
 
 use super::Loader;
 use super::buffer::CACHE_LINE_VALUES;
@@ -26,8 +26,8 @@ pub(super) struct Attention {
     heads: Vec<Head>,
     output: Linear,
     isa: Isa,
-    /// Whether the products with keys and with values are in bf16. Otherwise they are in f32.
-    attends_in_bf16: bool,
+    /// The format of the products with keys and with values.
+    attention_format: Format,
 }
 
 /// One head's part of the input projections.
@@ -111,7 +111,7 @@ impl Attention {
             heads,
             output: loader.pack(&output.weights, width, &output.bias),
             isa: loader.isa,
-            attends_in_bf16: loader.without_int8().format == Format::Bf16,
+            attention_format: loader.without_int8().format,
         })
     }
 
@@ -228,37 +228,24 @@ impl Attention {
         // Each row of scores starts on a cache line.
         let scores_stride = length.next_multiple_of(CACHE_LINE_VALUES);
         let scores = scores.resize(query_count * scores_stride);
-        self.pack_keys(keys, keys_or_values);
-        operand.fill(keys_or_values.format(), queries, Prelude::None);
+        keys_or_values.set_rows(self.attention_format, keys);
+        operand.fill(self.attention_format, queries, Prelude::None);
         keys_or_values.apply(operand, scores, scores_stride, Write::Replace);
-        let scores = Rows::strided(scores, query_count, length, scores_stride);
 
-        if !flow.is_empty() {
-            add_flow(self.isa, scores, values, flow);
-        }
-
-        let softmax = match mode {
-            AttentionMode::Causal => Prelude::CausalSoftmax,
-            AttentionMode::Full | AttentionMode::Pooled => Prelude::Softmax,
+        // The flow needs the attention weights too, so it leaves them in place of the scores.
+        let prelude = if !flow.is_empty() {
+            softmax_and_add_flow(self.isa, scores, values, flow);
+            Prelude::None
+        } else if mode == AttentionMode::Causal {
+            Prelude::CausalSoftmax
+        } else {
+            Prelude::Softmax
         };
-        operand.fill(keys_or_values.format(), scores, softmax);
-        self.pack_values(values, keys_or_values);
+        let scores = Rows::strided(scores, query_count, length, scores_stride);
+        operand.fill(self.attention_format, scores, prelude);
+        keys_or_values.set_columns(self.attention_format, values);
 
         let output = &mut mixed[rows.queries.start * self.width() + head * head_width..];
         keys_or_values.apply(operand, output, self.width(), Write::Replace);
-    }
-
-    /// Makes `layer` turn a query into its score for each key.
-    fn pack_keys(&self, keys: Rows, layer: &mut Linear) {
-        if self.attends_in_bf16 { layer.set_rows_in_bf16(keys) } else { layer.set_rows(keys) }
-    }
-
-    /// Makes `layer` turn a row of attention weights into the weighted sum of `values`.
-    fn pack_values(&self, values: Rows, layer: &mut Linear) {
-        if self.attends_in_bf16 {
-            layer.set_columns_in_bf16(values);
-        } else {
-            layer.set_columns(values);
-        }
     }
 }

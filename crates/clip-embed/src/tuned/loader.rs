@@ -36,6 +36,17 @@ impl StoredLinear {
     }
 }
 
+/// Returns the format of the products that would lose too much accuracy in int8, given the format
+/// of all the others.
+pub(crate) fn format_without_int8(format: Format, isa: Isa) -> Format {
+    match format {
+        Format::RotatedInt8 => Format::Int16,
+        Format::Int8 if isa.has_fast_bf16() => Format::Bf16,
+        Format::Int8 => Format::F32,
+        format => format,
+    }
+}
+
 impl Loader<'_> {
     /// Returns a loader for the tensors whose names continue with `prefix`.
     pub(super) fn at(&self, prefix: impl ToString) -> Self {
@@ -48,15 +59,8 @@ impl Loader<'_> {
     }
 
     /// Returns a loader of the same tensors for a layer that would lose too much accuracy in int8.
-    ///
-    /// In place of int8, it packs in bf16 where that is fast, and in f32 elsewhere.
     pub(super) fn without_int8(&self) -> Self {
-        let format = match self.format {
-            Format::Int8 if self.isa.has_fast_bf16() => Format::Bf16,
-            Format::Int8 => Format::F32,
-            format => format,
-        };
-        Self { format, ..self.clone() }
+        Self { format: format_without_int8(self.format, self.isa), ..self.clone() }
     }
 
     /// Reads a tensor of the given shape, as a flat list in row-major order.

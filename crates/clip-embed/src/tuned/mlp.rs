@@ -30,9 +30,14 @@ impl Mlp {
         let up = loader.linear("mlp.fc1", mlp_width, width)?;
         let down = loader.linear("mlp.fc2", width, mlp_width)?;
 
+        let slice_units = match loader.format {
+            Format::RotatedInt8 | Format::Int16 => SCHEDULING.mlp_slice_units_in_spans,
+            _ => SCHEDULING.mlp_slice_units,
+        };
+
         let mut slices = Vec::new();
-        for start in (0..mlp_width).step_by(SCHEDULING.mlp_slice_units) {
-            let units = start..mlp_width.min(start + SCHEDULING.mlp_slice_units);
+        for start in (0..mlp_width).step_by(slice_units) {
+            let units = start..mlp_width.min(start + slice_units);
             let down_weights = Rows::strided(&down.weights[start..], width, units.len(), mlp_width);
 
             // The slices' outputs are summed, so only the first one adds the bias.

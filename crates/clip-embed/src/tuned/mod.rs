@@ -20,6 +20,6 @@ mod transformer;
 mod vision;
 mod workspace;
 
-pub(crate) use loader::Loader;
+pub(crate) use loader::{Loader, format_without_int8};
 pub(crate) use text::Text;
 pub(crate) use vision::Vision;

@@ -9,6 +9,8 @@ pub(super) struct SchedulingParams {
     /// An MLP computes this many hidden units at once, so that their values never leave the
     /// second-level cache. This sets the order of sums, so changing it changes their rounding.
     pub mlp_slice_units: usize,
+    /// This replaces `mlp_slice_units` in the formats that have a scale for every 256 values.
+    pub mlp_slice_units_in_spans: usize,
     /// At most this many threads split one input. Each of them reads most of the weights, so more
     /// threads would only wait for memory.
     pub max_threads_per_input: usize,
@@ -20,6 +22,7 @@ pub(super) struct SchedulingParams {
 pub(super) const SCHEDULING: SchedulingParams = SchedulingParams {
     tokens_per_batch: 256,
     mlp_slice_units: 384,
+    mlp_slice_units_in_spans: 768,
     max_threads_per_input: 4,
     max_spin_wait: Duration::from_millis(5),
 };

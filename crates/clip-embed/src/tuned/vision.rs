@@ -1,7 +1,7 @@
 //! The image tower of either family.
 
 use candle_core::Result;
-use encoder_kernels::{Linear, Norm, Prelude, Rows, Write};
+use encoder_kernels::{Format, Linear, Norm, Prelude, Rows, Write};
 
 use super::Loader;
 use super::attention::{Attention, AttentionMode};
@@ -215,6 +215,11 @@ struct SiglipHead {
 
 impl SiglipHead {
     fn load(loader: &Loader, shape: &TransformerShape) -> Result<Self> {
+        // The head's rounding errors are not averaged over tokens, and it is a small part of the
+        // work. So it runs in int16 beside rotated int8.
+        let is_rotated = loader.format == Format::RotatedInt8;
+        let loader = &if is_rotated { loader.without_int8() } else { loader.clone() };
+
         Ok(Self {
             probe: loader.values("probe", (1, 1, shape.width))?,
             attention: Attention::load_joined(&loader.at("attention"), shape)?,
