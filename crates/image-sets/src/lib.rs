@@ -8,6 +8,7 @@ mod decode;
 mod download;
 mod error;
 mod folders;
+mod kept_pixels;
 mod layouts;
 mod listed;
 mod masks;

@@ -12,9 +12,10 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use crate::Error;
 use crate::decode::{
-    MAX_FILE_BYTES, decode, decode_upright, has_overlooked_orientation, is_jpeg, may_be_deep,
-    may_differ_if_literal, may_exceed_8_bits, measure_levels,
+    MAX_FILE_BYTES, Reduction, decode, decode_upright, has_overlooked_orientation, is_jpeg,
+    may_be_deep, may_differ_if_literal, may_exceed_8_bits, measure_levels, reduction_for,
 };
+use crate::kept_pixels::{Decoding, KeptPixels};
 use crate::tones::{Levels, Tones};
 use crate::view::{Edges, View, WHOLE};
 
@@ -33,6 +34,8 @@ pub struct Picture {
     tones: Tones,
     #[serde(default)]
     view: Option<Arc<View>>,
+    #[serde(skip)]
+    kept_pixels: Option<Arc<KeptPixels>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,7 +55,7 @@ pub struct Content<'a> {
 
 impl Picture {
     fn new(name: String, source: Source) -> Self {
-        Self { name, source, tones: Tones::default(), view: None }
+        Self { name, source, tones: Tones::default(), view: None, kept_pixels: None }
     }
 
     /// Refers to a picture in a file of its own. The picture's name is its path.
@@ -85,6 +88,14 @@ impl Picture {
         self.with_view(|view| view.covers.push(edges))
     }
 
+    /// Returns copies that keep their pixels once they are decoded, so that their crops need not
+    /// decode them again. The copies keep at most 256 MiB together, until they are dropped.
+    pub fn keeping_pixels(pictures: &[Self]) -> Vec<Self> {
+        let with_place =
+            |(picture, place): (&Self, _)| Self { kept_pixels: Some(place), ..picture.clone() };
+        pictures.iter().zip(KeptPixels::for_list()).map(with_place).collect()
+    }
+
     fn with_view(&self, change: impl FnOnce(&mut View)) -> Self {
         let mut view = self.view.as_deref().cloned().unwrap_or_default();
         change(&mut view);
@@ -107,7 +118,7 @@ impl Picture {
     pub(crate) fn may_be_deep(&self) -> bool {
         match &self.source {
             Source::File(path) => File::open(path).map(BufReader::new).is_ok_and(may_be_deep),
-            Source::Memory(bytes) => may_be_deep(Cursor::new(bytes)),
+            Source::Memory(bytes) => may_be_deep(Cursor::new(&**bytes)),
             Source::Record(..) => false,
         }
     }
@@ -115,7 +126,7 @@ impl Picture {
     /// Measures the range of the values, if the picture is readable and has more than 8 bits.
     pub(crate) fn levels(&self) -> Option<Levels> {
         let content = self.read().ok()?;
-        measure_levels(&decode_upright(&content.bytes).ok()?)
+        measure_levels(&decode_upright(&content.bytes, None).ok()?)
     }
 
     /// Returns a line of text from which [`from_line`](Self::from_line) finds the picture again.
@@ -264,17 +275,49 @@ impl Content<'_> {
 
     /// Decodes the pixels as a person would see them, with any crop and covered boxes applied.
     pub fn decode(&self) -> Result<RgbImage, Error> {
-        let picture = self.picture;
-        let image = if picture.is_record() {
+        self.decode_at(None)
+    }
+
+    /// Does what [`decode`](Self::decode) does, for a caller that will shrink the picture anyway.
+    ///
+    /// A large JPEG is decoded at a half, a quarter or an eighth of its size, which is faster, if
+    /// both sides then still have `min_side` pixels after any crop.
+    pub fn decode_reduced(&self, min_side: u32) -> Result<RgbImage, Error> {
+        if !self.is_jpeg() {
+            return self.decode();
+        }
+
+        let crop = self.picture.view.as_ref().and_then(|view| view.crop);
+        let [left, top, right, bottom] = crop.unwrap_or(WHOLE);
+        let min_size = [right - left, bottom - top].map(|share| min_side as f32 / share);
+        self.decode_at(reduction_for(&self.bytes, min_size))
+    }
+
+    fn decode_at(&self, reduction: Reduction) -> Result<RgbImage, Error> {
+        let image = if self.picture.is_record() {
             decode_record(&self.bytes)
         } else {
-            decode(&self.bytes, picture.tones).map_err(|problem| picture.unreadable(problem))?
+            self.decode_file(Decoding { tones: self.picture.tones, reduction })?
         };
 
-        Ok(match &picture.view {
+        Ok(match &self.picture.view {
             Some(view) => view.apply(image),
             None => image,
         })
+    }
+
+    fn decode_file(&self, decoding: Decoding) -> Result<RgbImage, Error> {
+        let kept_pixels = self.picture.kept_pixels.as_deref();
+        if let Some(image) = kept_pixels.and_then(|kept| kept.get(decoding)) {
+            return Ok(image);
+        }
+
+        let image = decode(&self.bytes, decoding.tones, decoding.reduction)
+            .map_err(|problem| self.picture.unreadable(problem))?;
+        if let Some(kept) = kept_pixels {
+            kept.offer(decoding, &image);
+        }
+        Ok(image)
     }
 }
 

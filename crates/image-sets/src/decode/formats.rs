@@ -60,7 +60,9 @@ pub(super) fn jpeg_is_complete(mut bytes: &[u8]) -> bool {
 
     loop {
         bytes = match *bytes {
-            [0xff, START_OF_SCAN, ..] => return bytes.windows(2).any(|pair| pair == END_OF_IMAGE),
+            [0xff, START_OF_SCAN, ..] => {
+                return bytes.windows(2).rev().any(|pair| pair == END_OF_IMAGE);
+            }
             // These markers are followed by the segment's length, which leaves out the marker.
             [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] => {
                 let length = usize::from(u16::from_be_bytes([high, low]));

@@ -7,6 +7,7 @@ mod jpeg;
 mod orientation;
 mod profile;
 mod rare_tiff;
+mod reduction;
 mod size_limit;
 mod tiff_tags;
 mod tones;
@@ -14,12 +15,15 @@ mod tones;
 use std::fmt::Display;
 use std::io::{BufRead, Cursor, Seek};
 
+use image::codecs::pnm::PnmDecoder;
+use image::codecs::tiff::TiffDecoder;
 use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage, RgbaImage,
 };
 
 pub(crate) use self::formats::{SIGNATURE_BYTES, is_jpeg, is_picture, may_exceed_8_bits};
 use self::formats::{format_of, is_avif, is_dicom, is_heic, jpeg_is_complete};
+pub(crate) use self::reduction::Reduction;
 use self::size_limit::{MAX_PIXELS, check_size};
 pub(crate) use self::tones::measure_levels;
 use crate::Tones;
@@ -27,15 +31,23 @@ use crate::Tones;
 pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 const CONVERT: &str = "convert it to PNG or JPEG";
 
+/// Returns how far a file can be reduced while it is decoded, and keep this width and height.
+pub(crate) fn reduction_for(bytes: &[u8], min_size: [f32; 2]) -> Reduction {
+    if !is_jpeg(bytes) {
+        return None;
+    }
+    reduction::smallest_scale(&mut read_header(bytes)?, bytes, min_size)
+}
+
 /// Decodes a file into an upright picture in 8-bit sRGB.
-pub(crate) fn decode(bytes: &[u8], tones: Tones) -> Result<RgbImage, String> {
+pub(crate) fn decode(bytes: &[u8], tones: Tones, reduction: Reduction) -> Result<RgbImage, String> {
     if tones.is_literal {
-        return tones::to_rgb8(decode_upright(bytes)?, tones);
+        return tones::to_rgb8(decode_upright(bytes, reduction)?, tones);
     }
 
     let image = match format_of(bytes) {
-        Some(ImageFormat::Tiff) => tiff_tags::decode(bytes, decode_upright)?,
-        _ => decode_upright(bytes)?,
+        Some(ImageFormat::Tiff) => tiff_tags::decode(bytes, |tiff| decode_upright(tiff, None))?,
+        _ => decode_upright(bytes, reduction)?,
     };
     let mut image = tones::to_rgb8(image, tones)?;
 
@@ -46,7 +58,7 @@ pub(crate) fn decode(bytes: &[u8], tones: Tones) -> Result<RgbImage, String> {
 }
 
 /// Decodes a file and turns it upright, but keeps its own channels and bit depth.
-pub(crate) fn decode_upright(bytes: &[u8]) -> Result<DynamicImage, String> {
+pub(crate) fn decode_upright(bytes: &[u8], reduction: Reduction) -> Result<DynamicImage, String> {
     if is_dicom(bytes) {
         return Err(
             "DICOM is not read; convert it with DCMTK, as in dcmj2pnm +on2 IN.dcm OUT.png".into()
@@ -74,7 +86,7 @@ pub(crate) fn decode_upright(bytes: &[u8]) -> Result<DynamicImage, String> {
 
     let orientation = orientation::find(&mut decoder, bytes);
     let checked = match format {
-        ImageFormat::Jpeg => jpeg::decode_strictly(bytes, decoder.color_type())?,
+        ImageFormat::Jpeg => jpeg::decode_strictly(bytes, decoder.color_type(), reduction)?,
         _ => None,
     };
     let mut image = match checked {
@@ -91,11 +103,18 @@ pub(crate) fn may_be_deep(mut file: impl BufRead + Seek) -> bool {
     if !may_exceed_8_bits(start) {
         return false;
     }
-    let Some(format) = format_of(start) else { return false };
+
+    // `ImageReader` would compile every decoder again for each type of `file`.
+    let colour = match format_of(start) {
+        Some(ImageFormat::Tiff) => TiffDecoder::new(file).map(|header| header.color_type()),
+        Some(ImageFormat::Pnm) => PnmDecoder::new(file).map(|header| header.color_type()),
+        Some(ImageFormat::Png) => return true,
+        _ => return false,
+    };
 
     // A rare kind of TIFF has a decoder of its own, and shows its depth only when it is decoded.
-    let Ok(header) = ImageReader::with_format(file, format).into_decoder() else { return true };
-    header.color_type().bytes_per_pixel() > header.color_type().channel_count()
+    let Ok(colour) = colour else { return true };
+    colour.bytes_per_pixel() > colour.channel_count()
 }
 
 /// Returns whether [`Tones::is_literal`] can change the pixels that this file decodes to.
