@@ -131,21 +131,33 @@ impl<T: NdFloat> Pass<'_, T> {
 
             // Compute each atom's product with the part of the chosen atom that is new.
             let products = &mut AlignedArray(gram_row[chunk]).0;
+            let upcoming =
+                directions.as_ptr().wrapping_add(chunk_at(turn + 1).wrapping_mul(max_steps));
             let directions = &mut directions[chunk * max_steps..][..=step];
-            subtract_overlaps::<T, FMA>(products, directions, self.overlaps);
+            subtract_overlaps::<T, FMA>(products, directions, self.overlaps, upcoming);
 
             // Store the new direction, and take it out of the residual and of each atom.
-            let direction = &mut directions[step];
+            // Each loop writes to one array, so the compiler need not check whether they overlap.
+            for product in products.iter_mut() {
+                *product *= self.inverse_norm;
+            }
+            let along = &*products;
+            directions[step] = *along;
+
             let correlations = &mut correlations[chunk];
+            for lane in 0..LANES {
+                correlations[lane] =
+                    minus_product::<T, FMA>(correlations[lane], self.component, along[lane]);
+            }
+
             let outside = &mut outside[chunk];
+            for lane in 0..LANES {
+                outside[lane] =
+                    minus_product::<T, FMA>(outside[lane], shrink * along[lane], along[lane]);
+            }
+
             let mut may_hold_best = false;
             for lane in 0..LANES {
-                let along = products[lane] * self.inverse_norm;
-                direction[lane] = along;
-                correlations[lane] =
-                    minus_product::<T, FMA>(correlations[lane], self.component, along);
-                outside[lane] = minus_product::<T, FMA>(outside[lane], shrink * along, along);
-
                 let square = correlations[lane] * correlations[lane];
                 may_hold_best |= square >= score_to_reach * larger(outside[lane], min_divisor);
             }
@@ -173,13 +185,19 @@ fn prefetch_chunk<T>(row: &[[T; LANES]], chunk: usize) {
 }
 
 /// Subtracts from the atoms' products with the chosen atom what the earlier directions account for.
+///
+/// It also prefetches the `upcoming` directions, which are those of the next chunk.
 #[inline(always)]
 fn subtract_overlaps<T: NdFloat, const FMA: bool>(
     products: &mut [T; LANES],
     directions: &[[T; LANES]],
     overlaps: &[T],
+    mut upcoming: *const [T; LANES],
 ) {
     for (direction, &overlap) in directions.iter().zip(overlaps) {
+        prefetch(upcoming);
+        upcoming = upcoming.wrapping_add(1);
+
         for lane in 0..LANES {
             products[lane] = minus_product::<T, FMA>(products[lane], overlap, direction[lane]);
         }

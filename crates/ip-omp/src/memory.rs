@@ -45,12 +45,14 @@ impl<T> DerefMut for AlignedVec<T> {
 pub(crate) struct AlignedArray<T, const N: usize>(pub [T; N]);
 
 /// Asks the CPU to start loading values that will soon be read. It does so only on x86-64.
+///
+/// The values need not lie in any allocation.
 #[inline(always)]
-pub(crate) fn prefetch<T>(_values: &[T]) {
+pub(crate) fn prefetch<T, const N: usize>(_values: *const [T; N]) {
     #[cfg(target_arch = "x86_64")]
-    for line in _values.chunks(CACHE_LINE_BYTES / size_of::<T>()) {
+    for offset in (0..size_of::<[T; N]>()).step_by(CACHE_LINE_BYTES) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has SSE, and a prefetch changes no state.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+        // SAFETY: every x86-64 CPU has SSE, and a prefetch neither faults nor changes any state.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(_values.cast::<i8>().wrapping_add(offset)) };
     }
 }

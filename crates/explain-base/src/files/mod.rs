@@ -4,8 +4,8 @@ mod npy;
 mod npy_writing;
 mod text;
 
-pub use self::npy::Array;
-pub use self::npy_writing::{write_array, write_csr};
+pub use self::npy::{Array, Float};
+pub use self::npy_writing::{write_array, write_byte_rows, write_csr, write_rows};
 pub use self::text::{
     cell, digest, naming_some, printable, printable_lines, read_lines, read_text, shell_word,
     some_of,

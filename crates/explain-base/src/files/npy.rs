@@ -1,7 +1,7 @@
 //! Reads NumPy's `.npy` files, and refuses damaged ones before allocating memory for them.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use ip_omp::Real;
@@ -18,7 +18,14 @@ const MAX_HEADER_BRACKETS: usize = 4;
 /// A file starts with `\x93NUMPY`, which takes this many bytes.
 const MAGIC_BYTES: usize = 6;
 
+const TOO_LARGE: &str = "it does not fit in memory; save fewer rows";
 const CUT_SHORT: &str = "its header claims more data than the file holds; copy or save it again";
+
+/// A type in which the values of an array can be read, coded and written: `f32` or `f64`.
+pub trait Float: Real + npyz::AutoSerialize + bytemuck::Pod {}
+
+impl Float for f32 {}
+impl Float for f64 {}
 
 /// An open `.npy` file whose header has been checked against the file's size.
 pub struct Array {
@@ -79,8 +86,13 @@ impl Array {
         Err(Error::file(&self.path, problem))
     }
 
+    /// Reads [rows](Self::rows) of f32. Unlike that generic method, it is always optimised.
+    pub fn embeddings(self) -> Result<Array2<f32>> {
+        self.rows()
+    }
+
     /// Reads a matrix of finite floats of any precision. A vector is read as a single row.
-    pub fn rows<T: Real>(self) -> Result<Array2<T>> {
+    pub fn rows<T: Float>(self) -> Result<Array2<T>> {
         let shape = match *self.file.shape() {
             [columns] => (1, columns as usize),
             [rows, columns] => (rows as usize, columns as usize),
@@ -92,6 +104,7 @@ impl Array {
         let is_by_column = self.file.order() == Order::Fortran;
 
         let values = match self.element {
+            _ if self.file.dtype() == T::default_dtype() => self.native_values(),
             (TypeChar::Float, 2) => self.values(|value: npyz::half::f16| T::narrow(value.into())),
             (TypeChar::Float, 4) => self.values(|value: f32| T::narrow(value.into())),
             (TypeChar::Float, 8) => self.values(T::narrow),
@@ -195,11 +208,22 @@ impl Array {
         }
     }
 
+    /// Reads the elements of an array that is stored just as it will lie in memory.
+    fn native_values<T: Float>(self) -> Result<Vec<T>> {
+        let Ok(mut values) = bytemuck::try_zeroed_vec(self.file.len() as usize) else {
+            return self.refuse(TOO_LARGE);
+        };
+
+        let read = self.file.into_inner().read_exact(bytemuck::cast_slice_mut(&mut values));
+        read.map_err(|_| Error::file(&self.path, CUT_SHORT))?;
+        Ok(values)
+    }
+
     /// Reads every element as the stored type `S`, and passes it through `convert`.
     fn values<S: npyz::Deserialize, T>(self, convert: impl Fn(S) -> T) -> Result<Vec<T>> {
         let mut values = Vec::new();
         if values.try_reserve_exact(self.file.len() as usize).is_err() {
-            return self.refuse("it does not fit in memory; save fewer rows");
+            return self.refuse(TOO_LARGE);
         }
 
         let stored = self.file.data().map_err(|cause| Error::file(&self.path, cause))?;

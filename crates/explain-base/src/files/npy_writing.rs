@@ -1,8 +1,9 @@
 //! Writes NumPy's `.npy` files, and SciPy's `.npz` files of sparse matrices.
 
-use std::io::{self, Cursor, Write};
+use std::io::{self, BufWriter, Cursor, Write};
 
 use ip_omp::{Real, SparseCode};
+use ndarray::ArrayView2;
 use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 
@@ -14,9 +15,27 @@ pub fn write_array<T: npyz::AutoSerialize>(
 ) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
 
-    let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+    // npyz writes one value at a time, which is slow through a `dyn Write`.
+    let mut buffered = BufWriter::new(file);
+    let options = WriteOptions::new().default_dtype().shape(&shape);
+    let mut writer = options.writer(&mut buffered).begin_nd()?;
     writer.extend(values)?;
-    writer.finish()
+    writer.finish()?;
+    buffered.flush()
+}
+
+/// Writes a matrix of embeddings as `numpy.save` does.
+pub fn write_rows(file: &mut dyn Write, rows: ArrayView2<f32>) -> io::Result<()> {
+    write_array(file, rows.shape(), rows.iter().copied())
+}
+
+/// Writes a matrix of bytes as `numpy.save` does, with only one of its rows in memory at a time.
+pub fn write_byte_rows(
+    file: &mut dyn Write,
+    shape: [usize; 2],
+    rows: &mut dyn Iterator<Item = Vec<u8>>,
+) -> io::Result<()> {
+    write_array(file, &shape, rows.flatten())
 }
 
 /// Writes sparse codes as `scipy.sparse.save_npz` writes a CSR matrix. The matrix has a row for

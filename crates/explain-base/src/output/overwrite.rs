@@ -41,13 +41,16 @@ impl OutputKind {
     /// Whether the file at `path` looks like one of this kind that this program wrote.
     fn recognises(self, path: &Path) -> io::Result<bool> {
         let mut file = BufReader::with_capacity(INSPECTED_BYTES, File::open(path)?);
-        let start = String::from_utf8_lossy(file.fill_buf()?);
-        let has_signature = |text| start.find(text).is_some_and(|at| at < MAX_SIGNATURE_OFFSET);
+        let start = file.fill_buf()?;
+        let has_signature = |text: &str| {
+            let mut places = start.windows(text.len()).take(MAX_SIGNATURE_OFFSET);
+            places.any(|place| place == text.as_bytes())
+        };
 
         match self {
             Self::Array => Ok(has_signature(", ), }")),
             Self::Model => Ok(has_signature(r#"{"__metadata__":{"explain":"#)),
-            Self::Predictions => has_only_prediction_columns(&start),
+            Self::Predictions => has_only_prediction_columns(&String::from_utf8_lossy(start)),
             Self::Codes(hash) => Ok(hash_of_titles(path)? == hash),
         }
     }
