@@ -25,9 +25,13 @@ BENCHMARKS = [
     ["promises", "{embeddings}", "{concepts}"],
     ["trust", "--sets", "{sets}/waste"],
     ["scale", "--only", "tenth"],
+    ["waits", "first_run", "{sets}/steel"],
+    ["waits", "large_photographs", "{photographs}"],
     ["waits", "audits", "{cifar10}"],
     ["service", "{model}", "{photographs}"],
     ["inspector"],
+    ["interfaces", "{program}"],
+    ["build", "{commit}"],
 ]
 
 # These options say where the benchmarks' data are.
@@ -39,6 +43,8 @@ DATA_OPTIONS = {
     "concepts": "the concept list of those embeddings",
     "cifar10": "the folder of all of CIFAR-10",
     "model": "a model to serve",
+    "program": "an earlier build of the program, to compare with",
+    "commit": "an earlier commit, whose build time to compare with",
 }
 
 

@@ -27,7 +27,7 @@ class Encoder:
         "siglip2" (the default), "siglip", the id of a model on the Hugging Face hub, or a folder.
     revision : str, optional
         The branch, tag or commit of a model on the hub.
-    precision : {"auto", "f32", "bf16", "int8"}
+    precision : {"auto", "f32", "bf16", "int8", "int8-rotated"}
         The number format that the encoder computes in.
     backend : str
         The code that runs the encoder, as the config key `encoder.backend` names it.

@@ -61,6 +61,11 @@ def _parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--threads", type=_count, default=1, help="cores per worker (default: 1)")
     parser.add_argument(
+        "--gpus",
+        type=_count,
+        help="GPUs per worker (default: 1 if this computer's encoder uses a GPU, or else none)",
+    )
+    parser.add_argument(
         "--part-size", type=_count, default=256, help="pictures per part (default: 256)"
     )
     return parser.parse_args()
@@ -76,7 +81,10 @@ def _count(text: str) -> int:
 def _embed_dataset(options: argparse.Namespace) -> Path:
     """Embed what is not embedded yet, export the dataset, and return the path of its config."""
     is_config = options.config is not None
-    listing = _native.Listing(options.config or options.images, is_config, options.set)
+
+    # GPUs run only the candle backend, which this process must expect even if it has no GPU itself.
+    overrides = [*options.set, "encoder.backend=candle"] if options.gpus else options.set
+    listing = _native.Listing(options.config or options.images, is_config, overrides)
     listing.check_export(options.out)
 
     # Opening the encoder settles its revision and its precision, so that all workers use the same.
@@ -108,8 +116,13 @@ def _embed_parts(
     local_cores = options.workers * options.threads if options.workers else None
     ray = _start_ray(options.address, local_cores)
 
-    cores = int(ray.cluster_resources().get("CPU", 1))
-    worker_count = options.workers or max(1, cores // options.threads)
+    resources = ray.cluster_resources()
+    gpu_count = int(resources.get("GPU", 0))
+    gpus_per_worker = _gpus_per_worker(options.gpus, encoder.uses_gpu(), gpu_count)
+
+    worker_count = options.workers or max(1, int(resources.get("CPU", 1)) // options.threads)
+    if gpus_per_worker:
+        worker_count = min(worker_count, gpu_count // gpus_per_worker)
 
     tasks = [{"file": str(part.file), "job": part.job.to_json()} for part in parts]
     results = ray.data.from_items(tasks, override_num_blocks=len(tasks)).map(
@@ -117,11 +130,26 @@ def _embed_parts(
         fn_constructor_args=(encoder.settings(), encoder.identity(), options.threads),
         compute=ray.data.ActorPoolStrategy(size=min(worker_count, len(tasks))),
         num_cpus=options.threads,
+        num_gpus=gpus_per_worker,
     )
 
     for result in results.iter_rows():
         write_atomically(Path(result["file"]), result["content"])
     ray.shutdown()
+
+
+def _gpus_per_worker(asked: int | None, encoder_uses_gpu: bool, gpu_count: int) -> int:
+    """Decide how many of the cluster's `gpu_count` GPUs each worker asks Ray for.
+
+    Ray hides the GPUs from a worker that asks for none, and waits forever for one that is missing.
+    """
+    if asked is None:
+        # Ray neither counts nor hides Apple's GPUs, so a worker uses those without asking.
+        return 1 if encoder_uses_gpu and gpu_count > 0 else 0
+
+    if asked > gpu_count:
+        raise ValueError(f"--gpus is {asked}, but the cluster has {gpu_count}; ask for fewer")
+    return asked
 
 
 def _start_ray(address: str | None, local_cores: int | None) -> Any:
@@ -159,10 +187,13 @@ class _Worker:
         job = Job(**json.loads(task["job"]))
 
         # Without this check, a missing mount would pass for a folder of unreadable pictures.
-        has_same_weights = self.encoder.identity() == self.expected_identity
+        has_same_encoder = self.encoder.identity() == self.expected_identity
         has_same_files = file_sizes(job.paths) == job.sizes
-        if not (has_same_weights and has_same_files):
-            raise OSError("a worker sees other pictures or weights; mount them at the same paths")
+        if not (has_same_encoder and has_same_files):
+            raise OSError(
+                "a worker sees other pictures or weights, or computes in another way; mount the "
+                "files at the same paths, and install the same build on every node"
+            )
 
         embedded = EmbeddedPart.compute(job, self.encoder)
         return {"file": task["file"], "content": embedded.to_bytes()}

@@ -44,6 +44,11 @@ impl Encoder {
         self.inner.identity()
     }
 
+    /// Whether the encoder runs on a GPU.
+    fn uses_gpu(&self) -> bool {
+        self.inner.uses_gpu()
+    }
+
     /// Embeds pictures. One that cannot be read is an error.
     fn images<'py>(&self, py: Python<'py>, sources: Vec<Source>) -> PyResult<Embeddings<'py>> {
         let encoder = self.inner.clone();

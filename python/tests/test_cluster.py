@@ -1,6 +1,7 @@
 """A run on what `explain.cluster` exports equals a run on the pictures themselves."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -90,6 +91,26 @@ def test_killed_worker_changes_nothing_and_a_rerun_skips_finished_parts(
     rerun = subprocess.run(call, check=True, capture_output=True, text=True)
     assert "2 of 121 parts to embed" in rerun.stderr.splitlines()
     assert_same_embeddings_as_one_process(out)
+
+
+def test_workers_ask_for_gpus_and_a_cluster_without_enough_is_refused(
+    photos: Path, tmp_path: Path
+) -> None:
+    # Ray is told that it has one GPU. The workers find none, and so run candle on the CPU.
+    environment = {**os.environ, "RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}
+    out = tmp_path / "embedded"
+    call = cluster_call("--images", photos, "--out", out, *TINY_OPTIONS, "--part-size", 30)
+
+    refused = subprocess.run([*call, "--gpus=2"], env=environment, capture_output=True, text=True)
+    assert refused.returncode == 1
+    assert "--gpus is 2, but the cluster has 1" in refused.stderr
+
+    # Two workers are allowed, but the job would wait forever for a second GPU.
+    subprocess.run([*call, "--gpus=1"], env=environment, check=True, timeout=300)
+    paths = (out / "train_images.txt").read_text().splitlines()
+    expected = Encoder(TINY_ENCODER, backend="candle", cache=False).images(paths)
+    np.testing.assert_allclose(np.load(out / "train.npy"), expected, atol=1e-5)
+    assert 'backend = "candle"' in (out / "embedded.toml").read_text()
 
 
 def test_export_gives_the_same_run_with_the_seen_method(pictures: Path, tmp_path: Path) -> None:

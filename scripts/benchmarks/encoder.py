@@ -98,7 +98,10 @@ def race_towers(scratch: Path, threads: int, rounds: int, other_build: Path | No
     image_timers = {name: timing.timed(peer) for name, peer in peers.images.items()}
     text_timers = {name: timing.timed(peer) for name, peer in peers.texts.items()}
 
-    precisions = ["f32", "bf16", "int8"] if encoder_peers.cpu_has_bf16() else ["f32", "int8"]
+    precisions = ["f32", "int8", "int8-rotated"]
+    if encoder_peers.cpu_has_bf16():
+        precisions.append("bf16")
+
     with ExitStack() as stack:
         for precision in precisions:
             ask = stack.enter_context(
@@ -117,6 +120,7 @@ def race_towers(scratch: Path, threads: int, rounds: int, other_build: Path | No
                 timing.worker(other_build, threads, folder, "auto", image_folder, text_file)
             )
             image_timers["ours, other build"] = partial(ask, "images")
+            image_timers["ours, other build, traced"] = partial(ask, "regions")
 
         timing.race("Images", image_timers, len(images), rounds, fidelity_notes(embeddings))
         timing.race("Texts", text_timers, len(texts), rounds)
@@ -127,7 +131,7 @@ def race_ourselves(scratch: Path, rounds: int) -> None:
     image_folder = common.save_images(common.sample_images(IMAGE_COUNT), scratch / "images")
     text_file = common.save_sample_concepts(scratch)
 
-    for precision in ("auto", "int8"):
+    for precision in ("auto", "int8-rotated"):
         arguments = (common.model_folder(), precision, image_folder, text_file)
         with (
             timing.worker("encoder_timer", 1, *arguments) as ask_one_core,

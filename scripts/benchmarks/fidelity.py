@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument(
         "photographs", type=Path, help="a folder of JPEG files, such as Imagenette's"
     )
-    parser.add_argument("--precision", nargs="+", default=["int8", "bf16"])
+    parser.add_argument("--precision", nargs="+", default=["int8-rotated", "int8", "bf16"])
     parser.add_argument("--encoder", default="siglip2")
     parser.add_argument("--no-runs", action="store_true", help="compare only the embeddings")
     arguments = parser.parse_args()

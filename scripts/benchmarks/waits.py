@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from generators.synthetic import write_arrays
@@ -37,22 +38,39 @@ def first_run(scratch: Path, pictures: str, rounds: str = "3") -> None:
     timing.race("Pictures", timers, picture_count, int(rounds))
 
 
+def with_noise(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Add a sensor's noise, which makes an enlarged picture's file as large as a phone's: 3 MB."""
+    noise = 4 * rng.standard_normal((image.height, image.width, 1), np.float32)
+    return Image.fromarray(np.clip(np.asarray(image) + noise, 0, 255).astype(np.uint8))
+
+
 def large_photographs(scratch: Path, source: str) -> None:
     """Time embedding the same JPEG files at their own size and at 12 megapixels."""
-    photographs = common.draw_photographs(Path(source), 100)
+    photographs = common.draw_photographs(Path(source), 60)
+
+    rng = np.random.default_rng(0)
 
     timers = {}
     for name, size in (("small", None), ("ours, 12 MP", (4000, 3000))):
         folder = scratch / name
         folder.mkdir()
         for index, path in enumerate(photographs):
-            image = Image.open(path)
-            image.resize(size or image.size).save(folder / f"{index}.jpg", quality=92)
+            image = Image.open(path).convert("RGB")
+            image = with_noise(image.resize(size), rng) if size else image
+            image.save(folder / f"{index}.jpg", quality=92)
 
         options = [*SIGLIP2, "--no-cache", "--images", folder]
         timers[name] = timing.timed(partial(common.embed, scratch, *options))
 
     timing.race("Photographs", timers, len(photographs), rounds=3)
+
+    # The precision f32 always decodes a picture at its full size.
+    reduced = common.embed(scratch, *options)
+    full = common.embed(scratch, *options, "--precision=f32")
+    cosines = (reduced * full).sum(axis=1)
+    print(
+        f"Cosine to a full decoding in f32: mean {cosines.mean():.4f}, lowest {cosines.min():.4f}"
+    )
 
 
 def print_classifier_run(name: str, metrics: Any) -> None:

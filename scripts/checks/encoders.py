@@ -161,7 +161,7 @@ def traces_agree(name: str, scratch: Path) -> bool:
     files = ["--images", common.save_images(images, scratch / "traced"), "--regions", regions_file]
 
     cosines = []
-    for precision in ("f32", "bf16", "int8"):
+    for precision in ("f32", "bf16", "int8", "int8-rotated"):
         options = ["--encoder", name, "--precision", precision, "--no-cache"]
         embeddings = common.embed(scratch, *files, *options)
         cosines += trace_cosines(regions_file, embeddings, rollouts)

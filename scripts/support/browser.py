@@ -18,10 +18,10 @@ HEADERS = {"Authorization": f"Bearer {TOKEN}"}
 
 @contextmanager
 def serving(
-    *arguments: object, port: object = 0, token: str = TOKEN
+    *arguments: object, port: object = 0, token: str = TOKEN, program: Path = BUILD / "explain"
 ) -> Iterator[tuple["subprocess.Popen[str]", str]]:
     """Start `explain serve`, and yield its process and address. Port 0 means any free port."""
-    command = [str(part) for part in (BUILD / "explain", "serve", *arguments, "--port", port)]
+    command = [str(part) for part in (program, "serve", *arguments, "--port", port)]
     command += ["--token", token]
 
     # Python ignores SIGXFSZ, and the server inherits that. A limit on the size of files then makes

@@ -80,4 +80,4 @@ def race(
     for name, values in rates.items():
         best = max(values)
         figures = f"{best:11.2f} ({min(values):9.2f}){best / peer_rate:6.2f}x"
-        print(f"  {name:20}{figures} {notes.get(name, '')}", flush=True)
+        print(f"  {name:27}{figures} {notes.get(name, '')}", flush=True)

@@ -88,6 +88,18 @@ fn whole() -> Edges {
 }
 
 impl Explanation {
+    /// Returns the explanation as one line of JSON.
+    ///
+    /// A run has thousands of these lines, so they are written and read in this optimised crate.
+    pub fn to_json(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self)
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote.
+    pub fn from_json(line: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(line)
+    }
+
     /// Joins the explanations that a task's heads gave of one picture. `answers` has one per head.
     pub fn of_answers(mut answers: Vec<Self>, task: &Task) -> Self {
         if !task.is_multi_label() {

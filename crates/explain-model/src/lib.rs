@@ -24,6 +24,7 @@ mod marks;
 mod preprocessing;
 
 // How it is coded and classified.
+mod array_coding;
 mod classifier;
 mod code;
 mod head;
@@ -49,6 +50,7 @@ mod storage;
 
 pub use self::abstention::Abstention;
 pub use self::anonymity::FEWEST_AVERAGED;
+pub use self::array_coding::code_arrays;
 pub use self::cautions::Cautions;
 pub use self::classifier::{
     DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities, validation_folds,

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once, PoisonError};
 
 use explain_base::{Error, Result};
+use explain_numeric::floats_from_bytes;
 use rusqlite::{Connection, OptionalExtension, Row};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -96,8 +97,7 @@ impl Cache {
     /// Returns the vector that is stored under `key`, if there is an intact one.
     pub fn get(&self, key: Key) -> Result<Option<Vec<f32>>> {
         let Some(bytes) = self.get_bytes(key)? else { return Ok(None) };
-        let (words, _) = bytes.as_chunks();
-        Ok(Some(words.iter().map(|&word| f32::from_le_bytes(word)).collect()))
+        Ok(Some(floats_from_bytes(&bytes)))
     }
 
     /// Returns the bytes that are stored under `key`. A value that fails its checksum counts as

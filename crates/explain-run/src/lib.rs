@@ -30,7 +30,7 @@ pub use self::evaluation::{
 pub use self::marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
 pub use self::run::{
     ConceptAnswers, Edits, Evaluation, PREVIEWED_PER_CLASS, Predictor, PreparedRun, REPORT_FILE,
-    Relabel, Review, Run, Targets, TrainingData, TrainingPicture, fit, review, run, thumbnail,
+    Relabel, Review, Run, Targets, TrainingData, TrainingPicture, fit, review, run,
 };
-pub use self::stages::{code_arrays, read_texts, save_embeddings, save_regions};
+pub use self::stages::{read_texts, save_embeddings, save_regions};
 pub use self::tables::{check_codes, save_codes, save_table, write_table};

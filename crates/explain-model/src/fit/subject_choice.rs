@@ -231,7 +231,9 @@ pub(super) fn small_side(pictures: &[Picture]) -> Option<u32> {
     let mut longest = None;
 
     for picture in pictures.iter().step_by(step) {
-        let Ok(image) = picture.read().and_then(|content| content.decode()) else { continue };
+        let decoded =
+            picture.read().and_then(|content| content.decode_reduced(PARAMS.small_side + 1));
+        let Ok(image) = decoded else { continue };
         let side = image.width().max(image.height());
         if side > PARAMS.small_side {
             return None;

@@ -196,7 +196,8 @@ impl Paster {
 }
 
 fn pixels(picture: &Picture) -> Result<RgbImage> {
-    Ok(shrink(&picture.read()?.decode()?, PARAMS.max_side, PARAMS.max_side))
+    let image = picture.read()?.decode_reduced(PARAMS.max_side)?;
+    Ok(shrink(&image, PARAMS.max_side, PARAMS.max_side))
 }
 
 fn paint(stencil: &Stencil, way: Way, images: &[RgbImage]) -> Vec<Picture> {

@@ -63,6 +63,12 @@ impl CachedEncoder {
 
         let encoder = Encoder::new(checkpoint, config.precision, config.backend)?;
         settings.precision = encoder.precision();
+        if let Some(cause) = encoder.gpu_failure() {
+            context.warn(&format!(
+                "the encoder runs on the CPU, because no GPU could be opened ({cause}); check the \
+                 GPU and its driver"
+            ));
+        }
 
         Ok(Self {
             encoder,
@@ -198,6 +204,16 @@ impl CachedEncoder {
     /// Returns whether the image tower's weights are loaded.
     pub(super) fn has_image_tower(&self) -> bool {
         self.image_tower.get().is_some()
+    }
+
+    /// Returns whether the encoder runs on a GPU.
+    pub fn uses_gpu(&self) -> bool {
+        self.encoder.uses_gpu()
+    }
+
+    /// Returns the side to which a large picture may be reduced while it is decoded.
+    pub(super) fn min_picture_side(&self) -> Option<u32> {
+        self.encoder.min_picture_side()
     }
 
     pub(super) fn has_cache(&self) -> bool {

@@ -26,7 +26,7 @@ impl Concepts {
         };
         let text = list_text(config, &path, context)?;
 
-        let read_rows = |path: &PathBuf| Array::open(path)?.rows::<f32>();
+        let read_rows = |path: &PathBuf| Array::open(path)?.embeddings();
         let rows = config.embeddings.as_ref().map(read_rows).transpose()?;
         let list = parse(&text, rows.as_ref()).map_err(|cause| Error::file(&path, cause))?;
         say_how_it_was_read(&list, &path, context);

@@ -8,11 +8,11 @@ use std::collections::HashMap;
 use disjoint::DisjointSet;
 use explain_base::Result;
 use explain_numeric::{centred, fingerprint, mean_row, neighbours, parallel};
+use explain_pixels::sketch::{Sketch, View, best_correlations};
 use image_sets::Picture;
 use ndarray::{ArrayView1, ArrayView2, aview2};
 
-use super::sketch::{Sketch, View, correlation, mirrored};
-use crate::cache::Cache;
+use crate::cache::{Cache, Key};
 use crate::context::Context;
 
 /// The thresholds of the search for near-copies.
@@ -86,9 +86,15 @@ fn copies_of_each(
     let candidates = candidate_copies(embeddings, &whole_views);
 
     parallel::try_map(0..pictures.len(), |row| {
-        let crops = sketches[row].crops();
-        let mut copies = candidates[row].clone();
-        copies.retain(|&other| matches_a_crop(&whole_views[other], &crops));
+        let views = Vec::from_iter(candidates[row].iter().map(|&other| &whole_views[other]));
+        let correlations = best_correlations(&views, &sketches[row].crops());
+
+        let mut copies = Vec::new();
+        for (&other, correlation) in candidates[row].iter().zip(correlations) {
+            if correlation >= PARAMS.min_copy_correlation {
+                copies.push(other);
+            }
+        }
 
         stage.advance(1)?;
         Ok(copies)
@@ -98,12 +104,13 @@ fn copies_of_each(
 /// Returns a picture's sketch from the cache, or else makes and stores it. An unreadable picture
 /// gets an empty sketch, which matches nothing.
 fn cached_sketch(picture: &Picture, embedding: ArrayView1<f32>, cache: &Cache) -> Result<Sketch> {
-    let key = Sketch::key(embedding);
+    let key = sketch_key(embedding);
     if let Some(sketch) = cache.get_bytes(key)?.and_then(|bytes| Sketch::from_bytes(&bytes)) {
         return Ok(sketch);
     }
 
-    let Ok(image) = picture.read().and_then(|content| content.decode()) else {
+    let Ok(image) = picture.read().and_then(|content| content.decode_reduced(Sketch::SOURCE_SIDE))
+    else {
         return Ok(Sketch::default());
     };
     let sketch = Sketch::of(&image);
@@ -135,10 +142,7 @@ fn candidate_copies(embeddings: ArrayView2<f32>, whole_views: &[View]) -> Vec<Ve
     candidates
 }
 
-/// Returns whether a view, or its mirror image, looks like one of the `crops`.
-fn matches_a_crop(view: &View, crops: &[View]) -> bool {
-    let is_a_crop = |view: &View| {
-        crops.iter().any(|crop| correlation(crop, view) >= PARAMS.min_copy_correlation)
-    };
-    is_a_crop(view) || is_a_crop(&mirrored(*view))
+/// Returns the key under which the cache keeps the sketch of the picture with this embedding.
+pub(super) fn sketch_key(embedding: ArrayView1<f32>) -> Key {
+    Key::of_sketch(&[b"sketch 1", &fingerprint(embedding).to_le_bytes()])
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use explain_base::files::{printable, write_array};
+use explain_base::files::{printable, write_array, write_rows};
 use explain_base::output::OutputFolder;
 use explain_base::{Result, Unusable};
 use explain_model::{Examples, Signals, Truth};
@@ -160,9 +160,7 @@ fn add_split(
     columns: &TeachingColumns,
 ) -> Result<()> {
     let embeddings = &split.signals.embeddings;
-    files.add(&format!("{name}.npy"), |file| {
-        write_array(file, embeddings.shape(), embeddings.iter().copied())
-    })?;
+    files.add(&format!("{name}.npy"), |file| write_rows(file, embeddings.view()))?;
     files.add(&format!("{name}_labels.npy"), |file| write_labels(file, &split.truth))?;
 
     if let Some(regions) = &split.signals.regions {

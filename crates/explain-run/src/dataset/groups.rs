@@ -158,7 +158,7 @@ fn capture_group(regex: &Regex, path: &Path, root: &Path) -> Option<String> {
 
     for spelling in spellings.into_iter().flatten() {
         let text = spelling.to_string_lossy();
-        if let Ok(Some(captures)) = regex.captures(&*text)
+        if let Ok(Some(captures)) = regex.captures(&text)
             && let Some(group) = captures.get(1)
         {
             return Some(group.as_str().to_owned());

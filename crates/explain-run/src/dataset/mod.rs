@@ -20,7 +20,6 @@ mod ready;
 mod regions;
 mod relevance;
 mod sampling;
-mod sketch;
 mod splits;
 mod texts;
 

@@ -4,13 +4,14 @@ use clip_embed::{ImageTower, Regions};
 use explain_base::Result;
 use explain_model::{RegionSource, Signals};
 use explain_numeric::parallel;
+use explain_pixels::sketch::Sketch;
 use image::RgbImage;
 use image_sets::{Content, Picture};
 use ndarray::{Array2, ArrayViewMut1};
 use rayon::prelude::*;
 
 use super::cached_encoder::CachedEncoder;
-use super::sketch::Sketch;
+use super::copies::sketch_key;
 use crate::cache::Key;
 
 /// The version of the form in which regions are cached.
@@ -74,6 +75,8 @@ struct Slot<'a> {
     /// Whether the encoder can skip the picture, because it is cached or cannot be read.
     is_done: bool,
     error: Option<image_sets::Error>,
+    /// The picture's pixels, from when it is decoded until it is embedded.
+    image: Option<RgbImage>,
     /// The picture's regions, if they could not be put in the cache.
     regions: Option<Regions>,
 }
@@ -87,29 +90,9 @@ impl<'a> Slot<'a> {
             is_jpeg: false,
             is_done: false,
             error: None,
+            image: None,
             regions: None,
         }
-    }
-
-    /// Decodes the picture. Unless `needs` is strict, a failure is recorded and gives `None`.
-    fn decode(&mut self, needs: Needs) -> Result<Option<RgbImage>> {
-        match self.read_image() {
-            Ok(image) => Ok(Some(image)),
-            Err(error) if needs.strict => Err(error.into()),
-            Err(error) => {
-                self.error = Some(error);
-                self.is_done = true;
-                Ok(None)
-            }
-        }
-    }
-
-    fn read_image(&mut self) -> Result<RgbImage, image_sets::Error> {
-        let content = self.picture.read()?;
-        let image = content.decode()?;
-        self.content = content.hash();
-        self.is_jpeg = content.is_jpeg();
-        Ok(image)
     }
 }
 
@@ -206,7 +189,7 @@ impl CachedEncoder {
         if self.cached_bytes(whole_jpeg_key(hash))?.is_some() {
             return Ok(true);
         }
-        if jpeg.decode().is_err() {
+        if jpeg.decode_reduced(1).is_err() {
             return Ok(false);
         }
 
@@ -224,7 +207,8 @@ impl CachedEncoder {
         // The weights take a while to load, which is wasted if no missing picture can be decoded.
         if !self.has_image_tower() {
             for slot in slots.iter_mut() {
-                if !slot.is_done && slot.decode(needs)?.is_some() {
+                self.decode_slot(slot, needs)?;
+                if slot.image.is_some() {
                     break;
                 }
             }
@@ -250,7 +234,8 @@ impl CachedEncoder {
         let mut images = Vec::new();
         let mut decoded_slots = Vec::new();
         for slot in batch {
-            if let Some(image) = slot.decode(needs)? {
+            self.decode_slot(slot, needs)?;
+            if let Some(image) = slot.image.take() {
                 images.push(image);
                 decoded_slots.push(slot);
             }
@@ -266,7 +251,7 @@ impl CachedEncoder {
         for (index, slot) in decoded_slots.into_iter().enumerate() {
             let embedding = embeddings.row(index);
             if needs.sketches {
-                self.cache_sketch(Sketch::key(embedding), &images[index])?;
+                self.cache_sketch(sketch_key(embedding), &images[index])?;
             }
             if let Some(regions) = regions.next() {
                 self.keep_regions(slot, regions)?;
@@ -279,6 +264,39 @@ impl CachedEncoder {
             self.cache_row(self.picture_key(slot.content), embedding)?;
         }
         Ok(())
+    }
+
+    /// Gives a slot its pixels, if it needs them. Unless `needs` is strict, a failure is recorded
+    /// in the slot.
+    fn decode_slot(&self, slot: &mut Slot, needs: Needs) -> Result<()> {
+        if slot.is_done || slot.image.is_some() {
+            return Ok(());
+        }
+
+        let picture = slot.picture;
+        let decoded = picture.read().and_then(|content| {
+            slot.content = content.hash();
+            slot.is_jpeg = content.is_jpeg();
+            self.decode(&content)
+        });
+
+        match decoded {
+            Ok(image) => slot.image = Some(image),
+            Err(error) if needs.strict => return Err(error.into()),
+            Err(error) => {
+                slot.error = Some(error);
+                slot.is_done = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// Decodes a picture with as many pixels as the encoder needs.
+    fn decode(&self, content: &Content) -> Result<RgbImage, image_sets::Error> {
+        match self.min_picture_side() {
+            Some(side) => content.decode_reduced(side),
+            None => content.decode(),
+        }
     }
 
     fn cache_sketch(&self, key: Key, image: &RgbImage) -> Result<()> {
@@ -317,7 +335,7 @@ impl CachedEncoder {
         }
 
         // The cache has been cleared or damaged since the picture was embedded.
-        let image = origin.picture.read()?.decode()?;
+        let image = self.decode(&origin.picture.read()?)?;
         let (_, mut regions) = self.image_tower()?.embed_with_regions(&[image])?;
         Ok(regions.remove(0))
     }

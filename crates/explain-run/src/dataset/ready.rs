@@ -376,7 +376,7 @@ fn read_classes(path: &Path) -> Result<Vec<String>> {
 
 /// Reads embeddings, and scales each to unit length.
 fn unit_rows(path: &Path, width: Option<usize>) -> Result<Array2<f32>> {
-    let mut rows = Array::open(path)?.rows::<f32>()?;
+    let mut rows = Array::open(path)?.embeddings()?;
     let found = rows.ncols();
     if let Some(wanted) = width.filter(|&wanted| wanted != found) {
         let problem = format!(

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use clip_embed::Regions;
-use explain_base::files::{Array, write_array};
+use explain_base::files::{Array, write_byte_rows};
 use explain_base::{Error, Result};
 use explain_model::RegionSource;
 use explain_numeric::parallel;
@@ -85,7 +85,7 @@ pub fn write_regions(
     };
     let row_bytes = if pictures == 0 { 0 } else { bytes_of(0)?.len() };
 
-    // `write_array` takes plain bytes, so a failure ends them early and is reported afterwards.
+    // The writer takes plain bytes, so a failure ends them early and is reported afterwards.
     let mut failure = None;
     let batches = (0..pictures).step_by(PICTURES_PER_BATCH).map_while(|start| {
         let end = pictures.min(start + PICTURES_PER_BATCH);
@@ -97,7 +97,7 @@ pub fn write_regions(
             }
         }
     });
-    let written = write_array(file, &[pictures, row_bytes], batches.flatten().flatten());
+    let written = write_byte_rows(file, [pictures, row_bytes], &mut batches.flatten());
 
     match failure {
         Some(error) => Err(error),

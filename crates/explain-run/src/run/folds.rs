@@ -11,7 +11,7 @@ use explain_numeric::{MOST_NEAR_ROWS, share};
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::thumbnail::pattern_examples;
+use super::pattern_examples::pattern_examples;
 use crate::dataset::{Dataset, Inputs, dealt, with_near_duplicates};
 use crate::evaluation::{Trial, accuracy, test};
 

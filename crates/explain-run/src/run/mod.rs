@@ -10,13 +10,13 @@ mod from_memory;
 mod judged;
 mod migration;
 mod opening;
+mod pattern_examples;
 mod pipeline;
 mod predictor;
 mod prepared;
 mod record;
 mod review;
 mod saving;
-pub mod thumbnail;
 mod versus;
 
 pub use self::edits::{Edits, Relabel};

@@ -201,7 +201,7 @@ fn read_trials(
 fn read_answers(path: &Path, model: &Model, folds: &[FoldModel]) -> Result<Vec<StoredAnswer>> {
     let numbering = AtomNumbering::of(model);
     let parse = |(index, line): (usize, io::Result<String>)| {
-        let stored: Explanation = serde_json::from_str(&line.ok()?).ok()?;
+        let stored = Explanation::from_json(&line.ok()?).ok()?;
         let head = index % model.heads().len();
         match stored.fold {
             Some(fold) => checked_answer(stored, head, &folds.get(fold)?.model),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use clip_embed::{Precision, has_gpu};
 use explain_base::{Error, Result, Unusable};
 use explain_model::{Cautions, Crops, Detail, EncoderConfig, Explanation, Model, Signals};
 use explain_numeric::select;
@@ -20,16 +21,27 @@ pub struct Predictor {
 }
 
 /// The model's own encoder, or the one with this `name`, which is a hub id or a folder.
-fn encoder_config(model: &Model, name: Option<&str>) -> Result<EncoderConfig> {
+fn encoder_config(model: &Model, name: Option<&str>, context: &Context) -> Result<EncoderConfig> {
     let stored = model.preprocessing().encoder.as_ref().map(|identity| identity.config.clone());
 
-    match (name, stored) {
+    let mut config = match (name, stored) {
         (Some(name), stored) => {
-            Ok(EncoderConfig { model: name.into(), revision: None, ..stored.unwrap_or_default() })
+            EncoderConfig { model: name.into(), revision: None, ..stored.unwrap_or_default() }
         }
-        (None, Some(stored)) => Ok(stored),
-        (None, None) => Err(unknown_encoder()),
+        (None, Some(stored)) => stored,
+        (None, None) => return Err(unknown_encoder()),
+    };
+
+    // The cheaper precisions stand in for f32 on a CPU, so a GPU runs f32 itself.
+    let trained_in = config.precision;
+    if !matches!(trained_in, Precision::Auto | Precision::F32) && has_gpu() {
+        config.precision = Precision::F32;
+        context.warn(&format!(
+            "the model was trained in {trained_in} and the GPU computes in f32, so a close call \
+             may change; for exactly the same results, use a build without GPU support"
+        ));
     }
+    Ok(config)
 }
 
 pub(super) fn unknown_encoder() -> Error {
@@ -46,8 +58,10 @@ impl Predictor {
         context: &Context,
     ) -> Result<Self> {
         let model = model.into();
-        let encoder =
-            CachedEncoder::with_optional_cache(&encoder_config(&model, encoder)?, context)?;
+        let encoder = CachedEncoder::with_optional_cache(
+            &encoder_config(&model, encoder, context)?,
+            context,
+        )?;
         Self::with_encoder(model, &encoder, context)
     }
 
@@ -58,7 +72,7 @@ impl Predictor {
         encoder: Option<&str>,
         context: &Context,
     ) -> Result<Self> {
-        let encoder = CachedEncoder::uncached(&encoder_config(&model, encoder)?, context)?;
+        let encoder = CachedEncoder::uncached(&encoder_config(&model, encoder, context)?, context)?;
         // A server's log would fill up with the progress of each request.
         let predictor = Self::with_encoder(model, &encoder, &context.only_progress(false))?;
         encoder.image_tower()?;
@@ -118,7 +132,11 @@ impl Predictor {
 
     /// For each picture in order, its explanation, or the reason why it could not be read.
     pub fn explain(&self, pictures: &[Picture]) -> Result<Vec<Result<Explanation>>> {
-        let pictures = self.model.adapt(pictures);
+        let mut pictures = self.model.adapt(pictures);
+        if self.model.preprocessing().subject.is_some() {
+            pictures = Picture::keeping_pixels(&pictures);
+        }
+
         let embedded = self.embed(&pictures)?;
         let rows = embedded.readable();
         let whole = embedded.signals.keep(&rows);

@@ -94,7 +94,7 @@ fn write_json_lines<'a>(
     explanations: impl Iterator<Item = &'a Explanation>,
 ) -> io::Result<()> {
     for why in explanations {
-        writeln!(file, "{}", serde_json::to_string(why)?)?;
+        writeln!(file, "{}", why.to_json()?)?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use axum::body::Bytes;
-use explain_run::thumbnail;
+use explain_pixels::thumbnail;
 use image_sets::{Edges, Picture};
 use serde::Serialize;
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use explain_model::{Explanation, Model};
-use explain_run::{Predictor, thumbnail};
+use explain_pixels::thumbnail;
+use explain_run::Predictor;
 use image_sets::{Edges, Picture, WHOLE};
 use itertools::Itertools;
 use minijinja::{Value, context};

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use explain_numeric::parallel;
-use explain_run::{ConceptAnchor, Run, thumbnail};
+use explain_pixels::thumbnail;
+use explain_run::{ConceptAnchor, Run};
 use image_sets::WHOLE;
 use itertools::Itertools;
 use minijinja::{Value, context};

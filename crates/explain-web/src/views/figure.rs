@@ -3,7 +3,7 @@
 
 use explain_base::files::printable;
 use explain_model::{Explanation, PatternExamples};
-use explain_run::thumbnail;
+use explain_pixels::thumbnail;
 use image_sets::Picture;
 use minijinja::Value;
 use serde::Serialize;

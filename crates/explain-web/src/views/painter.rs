@@ -2,7 +2,9 @@
 
 use std::io;
 
+use explain_pixels::encode_png;
 use explain_run::Context;
+use image::RgbaImage;
 use resvg::{tiny_skia, usvg};
 
 /// The PNG has this many pixels for each unit of the SVG.
@@ -14,7 +16,7 @@ const SANS_SERIFS: [&str; 5] =
 
 /// A renderer that holds the system's fonts, which are slow to load.
 pub(crate) struct Painter {
-    fonts: usvg::FontdbResolver,
+    options: usvg::Options<'static>,
 }
 
 impl Painter {
@@ -29,13 +31,12 @@ impl Painter {
                  SVG files",
             ),
         }
-        Self { fonts: usvg::FontdbResolver::new(|| fonts) }
+        Self { options: usvg::Options { fontdb: fonts.into(), ..Default::default() } }
     }
 
     pub(crate) fn png(&self, svg: &str) -> io::Result<Vec<u8>> {
-        let resolvers = usvg::Resolvers { font: &self.fonts, ..Default::default() };
-        let tree = usvg::Tree::from_data(svg.as_bytes(), &Default::default(), &resolvers)
-            .map_err(io::Error::other)?;
+        let tree =
+            usvg::Tree::from_data(svg.as_bytes(), &self.options).map_err(io::Error::other)?;
 
         let width = (tree.size().width() * ZOOM) as u32;
         let height = (tree.size().height() * ZOOM) as u32;
@@ -43,7 +44,10 @@ impl Painter {
             .ok_or_else(|| io::Error::other("the figure is too large"))?;
 
         resvg::render(&tree, tiny_skia::Transform::from_scale(ZOOM, ZOOM), &mut pixels.as_mut());
-        pixels.encode_png().map_err(io::Error::other)
+
+        // tiny-skia's own encoder compresses so hard that it takes longer than the drawing.
+        let image = RgbaImage::from_vec(width, height, pixels.take_demultiplied());
+        encode_png(&image.unwrap_or_default()).map_err(io::Error::other)
     }
 }
 

@@ -8,7 +8,8 @@ use explain_base::files::printable;
 use explain_base::output::Destination;
 use explain_model::Task;
 use explain_numeric::parallel;
-use explain_run::{Context, Listing, PREVIEWED_PER_CLASS, Run, thumbnail};
+use explain_pixels::thumbnail;
+use explain_run::{Context, Listing, PREVIEWED_PER_CLASS, Run};
 use image_sets::{Edges, Picture, WHOLE};
 use minijinja::context;
 use serde::Serialize;
@@ -148,7 +149,7 @@ fn draw(picture: &Picture, warn: Warn) -> Option<String> {
 
     // A thumbnail does not say why it failed, so the picture is read again to find the cause.
     if drawn.is_none()
-        && let Err(cause) = picture.read().and_then(|content| content.decode())
+        && let Err(cause) = picture.read().and_then(|content| content.decode_reduced(1))
     {
         warn(&cause.to_string());
     }

@@ -9,7 +9,8 @@ use explain_base::Result;
 use explain_base::output::Destination;
 use explain_model::Explanation;
 use explain_numeric::parallel;
-use explain_run::{Run, thumbnail};
+use explain_pixels::thumbnail;
+use explain_run::Run;
 use itertools::Itertools;
 use minijinja::{Value, context};
 

@@ -125,3 +125,23 @@ fn long_text_is_cut_with_a_warning_that_names_it() {
     assert_eq!(rows.nrows(), 3);
     assert_eq!(rows.row(0), rows.row(2));
 }
+
+#[test]
+fn only_rotated_int8_reduces_a_large_jpeg_and_no_precision_takes_anothers_cached_embedding() {
+    let sandbox = Sandbox::new().with_checkpoint("siglip", "tiny");
+    let small = &cifar10_pictures(1)[0];
+    let large = image::imageops::resize(small, 1500, 1400, image::imageops::FilterType::Nearest);
+    sandbox.save_picture("large.jpg", &large);
+    sandbox.save_picture("decoded.png", &sandbox.picture("large.jpg"));
+
+    let mut earlier_rows = Vec::new();
+    for precision in ["f32", "int8", "int8-rotated"] {
+        let rows =
+            embed(&sandbox, &format!("--precision {precision} --images large.jpg decoded.png"));
+        assert_eq!(rows.row(0) == rows.row(1), precision != "int8-rotated", "{precision}");
+        assert!(rows.row(0).dot(&rows.row(1)) > 0.995);
+
+        assert!(!earlier_rows.contains(&rows));
+        earlier_rows.push(rows);
+    }
+}

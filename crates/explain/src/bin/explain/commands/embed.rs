@@ -46,7 +46,7 @@ pub struct EmbedArguments {
     #[arg(long, value_name = "ID_OR_DIR", help_heading = ENCODER, verbatim_doc_comment)]
     encoder: Option<String>,
 
-    /// The encoder's arithmetic: auto, f32, bf16 or int8
+    /// The encoder's arithmetic: auto, f32, bf16, int8 or int8-rotated
     #[arg(long, default_value = "auto", value_name = "P", help_heading = ENCODER)]
     #[arg(value_parser = by_config_name::<Precision>)]
     precision: Precision,

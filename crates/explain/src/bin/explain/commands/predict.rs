@@ -221,7 +221,7 @@ fn check_table_of_predictions(file: &Path) -> explain::Result<()> {
 
 fn write_json_lines(explanations: &[Explanation], out: &mut impl Write) -> io::Result<()> {
     for why in explanations {
-        writeln!(out, "{}", serde_json::to_string(why)?)?;
+        writeln!(out, "{}", why.to_json()?)?;
     }
     Ok(())
 }

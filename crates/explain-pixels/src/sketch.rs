@@ -3,19 +3,17 @@
 //! It survives saving, resizing and dimming. To survive a light crop too, a sketch is resampled
 //! into views of many slightly different windows, and the views are compared.
 
-use explain_numeric::{fingerprint, shrink};
+use explain_numeric::{Scorer, shrink};
 use image::RgbImage;
 use image::imageops::{self, FilterType};
-use ndarray::ArrayView1;
-
-use crate::cache::Key;
+use ndarray::{aview1, aview2};
 
 /// The number of cells on each side of a sketch.
 const SKETCH_SIDE: usize = 48;
 /// The number of samples on each side of a view.
 const VIEW_SIDE: usize = 20;
 
-/// How sketches are made and viewed. A change to the first three needs a new [`Sketch::key`].
+/// How sketches are made and viewed. A change to the first three needs a new key in the cache.
 struct SketchParams {
     /// Edges are the difference of two Gaussian blurs. This is the finer one's deviation, in cells.
     fine_blur: f32,
@@ -45,11 +43,11 @@ const PARAMS: SketchParams = SketchParams {
 };
 
 /// Samples of a window of a sketch, row by row. Their mean is 0, and their norm is 1 or 0.
-pub(super) type View = [f32; VIEW_SIDE * VIEW_SIDE];
+pub type View = [f32; VIEW_SIDE * VIEW_SIDE];
 
 /// The edges of a picture, row by row. The default sketch is empty, and matches nothing.
 #[derive(Default)]
-pub(super) struct Sketch {
+pub struct Sketch {
     cells: Vec<i8>,
 }
 
@@ -105,10 +103,14 @@ impl Trim {
 }
 
 impl Sketch {
-    pub(super) fn of(image: &RgbImage) -> Self {
+    /// A picture is first shrunk to this many pixels a side, so it needs no more than that.
+    pub const SOURCE_SIDE: u32 = 4 * SKETCH_SIDE as u32;
+
+    /// Draws the sketch of a picture.
+    pub fn of(image: &RgbImage) -> Self {
         // Shrinking in two steps leaves the slower filter little to do.
         let side = SKETCH_SIDE as u32;
-        let grey = imageops::grayscale(&shrink(image, 4 * side, 4 * side));
+        let grey = imageops::grayscale(&shrink(image, Self::SOURCE_SIDE, Self::SOURCE_SIDE));
         let small = imageops::resize(&grey, side, side, FilterType::Triangle);
         let levels: Vec<f32> = small.iter().map(|&level| f32::from(level)).collect();
 
@@ -119,30 +121,26 @@ impl Sketch {
         Self { cells: edges.map(compress_edge).collect() }
     }
 
-    /// Returns the key under which the cache keeps the sketch of the picture with this embedding.
-    pub(super) fn key(embedding: ArrayView1<f32>) -> Key {
-        Key::of_sketch(&[b"sketch 1", &fingerprint(embedding).to_le_bytes()])
-    }
-
     /// Reads what [`to_bytes`](Self::to_bytes) wrote, unless the length is wrong.
-    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         if bytes.len() != SKETCH_SIDE * SKETCH_SIDE {
             return None;
         }
         Some(Self { cells: bytemuck::cast_slice(bytes).to_vec() })
     }
 
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
+    /// Returns the sketch as the cache stores it.
+    pub fn to_bytes(&self) -> Vec<u8> {
         bytemuck::cast_slice(&self.cells).to_vec()
     }
 
     /// Returns the view of the whole picture.
-    pub(super) fn whole(&self) -> View {
+    pub fn whole(&self) -> View {
         self.view(Trim::NONE, Trim::NONE)
     }
 
     /// Returns the views of the whole picture, and of every light crop that about keeps its shape.
-    pub(super) fn crops(&self) -> Vec<View> {
+    pub fn crops(&self) -> Vec<View> {
         let trims = Trim::all();
 
         let mut views = Vec::new();
@@ -164,19 +162,28 @@ impl Sketch {
 
         let columns = across.samples();
         let rows = down.samples();
-        standardised(std::array::from_fn(|index| {
-            self.interpolate(columns[index % VIEW_SIDE], rows[index / VIEW_SIDE])
-        }))
+
+        // The interpolation is bilinear: first between two rows of cells, then along the result.
+        let mut view = [0.0; VIEW_SIDE * VIEW_SIDE];
+        for (samples, y) in view.chunks_exact_mut(VIEW_SIDE).zip(rows) {
+            let line = self.line_at(y);
+            for (sample, x) in samples.iter_mut().zip(&columns) {
+                *sample = line[x.cell] + x.fraction * (line[x.cell + 1] - line[x.cell]);
+            }
+        }
+        standardised(view)
     }
 
-    /// Interpolates bilinearly between the four cells around a position.
-    fn interpolate(&self, x: Sample, y: Sample) -> f32 {
-        let in_row = |row: usize| {
-            let left = f32::from(self.cells[row * SKETCH_SIDE + x.cell]);
-            let right = f32::from(self.cells[row * SKETCH_SIDE + x.cell + 1]);
-            left + x.fraction * (right - left)
-        };
-        in_row(y.cell) * (1.0 - y.fraction) + in_row(y.cell + 1) * y.fraction
+    /// Interpolates between the two rows of cells around a vertical position.
+    fn line_at(&self, y: Sample) -> [f32; SKETCH_SIDE] {
+        let above = &self.cells[y.cell * SKETCH_SIDE..][..SKETCH_SIDE];
+        let below = &self.cells[(y.cell + 1) * SKETCH_SIDE..][..SKETCH_SIDE];
+
+        let mut line = [0.0; SKETCH_SIDE];
+        for ((value, &above), &below) in line.iter_mut().zip(above).zip(below) {
+            *value = f32::from(above) * (1.0 - y.fraction) + f32::from(below) * y.fraction;
+        }
+        line
     }
 }
 
@@ -186,34 +193,37 @@ fn compress_edge(edge: f32) -> i8 {
 }
 
 /// Gives samples a mean of 0 and a norm of 1. Nearly flat ones become zero, and so match nothing.
-fn standardised(samples: View) -> View {
-    let mean = samples.iter().sum::<f32>() / samples.len() as f32;
-    let centred = samples.map(|value| value - mean);
+fn standardised(mut samples: View) -> View {
+    let mean = aview1(&samples).sum() / samples.len() as f32;
+    for sample in &mut samples {
+        *sample -= mean;
+    }
 
-    let norm = correlation(&centred, &centred).sqrt();
-    centred.map(|value| if norm > 1.0 { value / norm } else { 0.0 })
+    let norm = aview1(&samples).dot(&aview1(&samples)).sqrt();
+    let inverse_norm = if norm > 1.0 { norm.recip() } else { 0.0 };
+    for sample in &mut samples {
+        *sample *= inverse_norm;
+    }
+    samples
+}
+
+/// Returns each view's best correlation with any of the `crops`, as it is or mirrored.
+///
+/// Views are standardised, so their correlation is their dot product.
+pub fn best_correlations(views: &[&View], crops: &[View]) -> Vec<f32> {
+    let both_ways: Vec<View> = views.iter().flat_map(|&&view| [view, mirrored(view)]).collect();
+    let correlations = Scorer::new(aview2(crops), &[]).scores(aview2(&both_ways));
+
+    let best_of = |of_view: &[f32]| of_view.iter().copied().fold(f32::MIN, f32::max);
+    correlations.chunks(2 * crops.len().max(1)).map(best_of).collect()
 }
 
 /// Flips a view from left to right.
-pub(super) fn mirrored(mut view: View) -> View {
+fn mirrored(mut view: View) -> View {
     for row in view.chunks_mut(VIEW_SIDE) {
         row.reverse();
     }
     view
-}
-
-/// Returns the dot product of two views, which is their correlation because they are standardised.
-pub(super) fn correlation(a: &View, b: &View) -> f32 {
-    // Separate sums let the compiler use vector instructions. A view is a whole number of chunks.
-    const LANES: usize = 16;
-    let (a_chunks, _) = a.as_chunks::<LANES>();
-    let (b_chunks, _) = b.as_chunks::<LANES>();
-
-    let mut sums = [0.0; LANES];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    sums.iter().sum()
 }
 
 /// Applies a Gaussian blur to a square of cells: first along its rows, then along its columns.

@@ -2,14 +2,13 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use explain_model::{Anchor, PatternExamples};
-use explain_numeric::{parallel, shrink};
+use explain_numeric::shrink;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{Rgb, RgbImage};
 use image_sets::{Edges, Picture, WHOLE};
 
-/// How thumbnails are drawn, and how many are kept.
+/// How thumbnails are drawn.
 struct ThumbnailParams {
     /// A picture with no side longer than this is stored as PNG, because it is shown enlarged, and
     /// JPEG's artefacts would be too.
@@ -20,12 +19,6 @@ struct ThumbnailParams {
     pixels_per_outline_pixel: f32,
     /// The least width of an outline, in pixels.
     min_outline_width: f32,
-    /// The number of examples that show a pattern.
-    examples_per_pattern: usize,
-    /// With many patterns each gets fewer examples, so that their file holds at most this many.
-    max_examples: usize,
-    /// The longer side of an example, in pixels.
-    example_side: u32,
 }
 
 const PARAMS: ThumbnailParams = ThumbnailParams {
@@ -33,9 +26,6 @@ const PARAMS: ThumbnailParams = ThumbnailParams {
     jpeg_quality: 80,
     pixels_per_outline_pixel: 160.0,
     min_outline_width: 1.5,
-    examples_per_pattern: 4,
-    max_examples: 8000,
-    example_side: 80,
 };
 
 const BLACK: Rgb<u8> = Rgb([0, 0, 0]);
@@ -50,7 +40,7 @@ pub fn encode(
     edges: Edges,
     side: u32,
 ) -> Option<(&'static str, Vec<u8>, [u32; 2])> {
-    let original = picture.read().and_then(|content| content.decode()).ok()?;
+    let original = picture.read().and_then(|content| content.decode_reduced(side)).ok()?;
     let is_tiny = original.width().max(original.height()) <= PARAMS.max_lossless_side;
 
     let mut image = shrunk_to_fit(original, side);
@@ -116,28 +106,4 @@ fn draw_outline(image: &mut RgbImage, edges: Edges) {
             *pixel = if depth < 0.0 { BLACK } else { YELLOW };
         }
     }
-}
-
-/// Makes thumbnails of the training pictures that best show each pattern.
-///
-/// There is an anchor for each of the model's concepts, and those after the first `words` are of
-/// patterns. An anchor's images are indices into `pictures`.
-pub(crate) fn pattern_examples(
-    anchors: &[Anchor],
-    words: usize,
-    pictures: &[Picture],
-) -> PatternExamples {
-    let pattern_count = anchors.len().saturating_sub(words);
-    let per_pattern = PARAMS.examples_per_pattern.min(PARAMS.max_examples / pattern_count.max(1));
-
-    let thumbnail_of = |row: usize| {
-        let url = data_url(pictures.get(row)?, WHOLE, PARAMS.example_side)?;
-        url.try_into().ok()
-    };
-    let examples = parallel::map(words..anchors.len(), |atom| {
-        let rows = anchors[atom].images.iter().copied();
-        let thumbnails = rows.filter_map(thumbnail_of).take(per_pattern).collect();
-        (atom, thumbnails)
-    });
-    PatternExamples(examples.into_iter().collect())
 }
