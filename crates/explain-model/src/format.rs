@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
+use explain_numeric::floats_from_bytes;
 use ndarray::{Array, ArrayD, ArrayView, Dimension, IntoDimension};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
@@ -166,9 +167,7 @@ fn read_header(bytes: &[u8]) -> Result<Map<String, Value>, Fault> {
 }
 
 fn read_tensor(view: &TensorView) -> Result<ArrayD<f32>, Fault> {
-    let (chunks, _) = view.data().as_chunks();
-    let values = chunks.iter().map(|&chunk| f32::from_le_bytes(chunk)).collect();
-
+    let values = floats_from_bytes(view.data());
     Array::from_shape_vec(view.shape(), values).map_err(damaged)
 }
 

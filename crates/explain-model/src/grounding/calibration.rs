@@ -4,7 +4,7 @@
 
 use clip_embed::full_name;
 use explain_base::{Result, Unusable};
-use explain_numeric::unit;
+use explain_numeric::{floats_from_bytes, unit};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use safetensors::{Dtype, SafeTensors};
 
@@ -184,8 +184,8 @@ fn read_bytes<'a>(tensors: &SafeTensors<'a>, name: &str, dtype: Dtype) -> Option
 
 /// Returns a tensor's values, if there are any and all are finite.
 fn read_floats(tensors: &SafeTensors, name: &str) -> Option<Array1<f32>> {
-    let (chunks, _) = read_bytes(tensors, name, Dtype::F32)?.as_chunks();
-    let values: Array1<f32> = chunks.iter().map(|&chunk| f32::from_le_bytes(chunk)).collect();
+    let bytes = read_bytes(tensors, name, Dtype::F32)?;
+    let values = Array1::from(floats_from_bytes(bytes));
 
     let is_sound = !values.is_empty() && values.iter().all(|value| value.is_finite());
     is_sound.then_some(values)

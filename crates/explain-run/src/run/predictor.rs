@@ -58,10 +58,8 @@ impl Predictor {
         context: &Context,
     ) -> Result<Self> {
         let model = model.into();
-        let encoder = CachedEncoder::with_optional_cache(
-            &encoder_config(&model, encoder, context)?,
-            context,
-        )?;
+        let config = encoder_config(&model, encoder, context)?;
+        let encoder = CachedEncoder::with_optional_cache(&config, context)?;
         Self::with_encoder(model, &encoder, context)
     }
 
@@ -72,7 +70,8 @@ impl Predictor {
         encoder: Option<&str>,
         context: &Context,
     ) -> Result<Self> {
-        let encoder = CachedEncoder::uncached(&encoder_config(&model, encoder, context)?, context)?;
+        let config = encoder_config(&model, encoder, context)?;
+        let encoder = CachedEncoder::uncached(&config, context)?;
         // A server's log would fill up with the progress of each request.
         let predictor = Self::with_encoder(model, &encoder, &context.only_progress(false))?;
         encoder.image_tower()?;
