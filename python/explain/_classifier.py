@@ -227,13 +227,17 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         probabilities = np.array(rows, np.float32).reshape(-1, len(self._column_order))
         return probabilities[:, self._column_order]
 
-    def explain(self, X: Any, regions: ArrayLike | None = None) -> list[Explanation]:
+    def explain(
+        self, X: Any, regions: ArrayLike | None = None, *, check: bool = False
+    ) -> list[Explanation]:
         """Return an explanation for each picture.
 
         If `X` holds embeddings, `regions` is the array that `explain embed --regions` wrote for
         them. Only a model of the seen method needs it.
+
+        With `check`, each word is painted over and gets a `fall`. That takes pictures.
         """
-        explained = self._explain(X, regions)
+        explained = self._explain(X, regions, for_reading=True, check=check)
         objects = json.loads(explained.explanations.json())
 
         return [
@@ -241,15 +245,18 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             for parsed, source in zip_longest(objects, explained.sources)
         ]
 
-    def explain_images(self, pictures: Picture | Iterable[Picture]) -> list[Explanation]:
+    def explain_images(
+        self, pictures: Picture | Iterable[Picture], *, check: bool = False
+    ) -> list[Explanation]:
         """Do as `explain` does, but accept only paths or PIL images."""
-        return self.explain(_only_pictures(pictures))
+        return self.explain(_only_pictures(pictures), check=check)
 
     def transform(self, X: Any, regions: ArrayLike | None = None) -> NDArray[np.float32]:
         """Return a table with a row per picture, and a column for each of `concepts_`.
 
-        A word or a pattern has its coefficient, which is 0 unless the explanation uses it. A taught
-        concept has the probability that it is present.
+        A word or a pattern has the coefficient that the classifier is given, which is 0 for most. A
+        word has all of it here, whether or not it has earned the credit. A taught concept has the
+        probability that it is present.
         """
         rows = self._explain(X, regions).explanations.codes()
         return np.array(rows, np.float32).reshape(-1, len(self.concepts_))
@@ -392,8 +399,13 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             self.classes_ = np.array([[0, 1], [0, 1]]) if len(classes) == 2 else classes
             self.label_names_ = classes
 
-    def _explain(self, X: Any, regions: ArrayLike | None) -> _Explained:
-        """Explain pictures or embeddings. Every prediction is read from these explanations."""
+    def _explain(
+        self, X: Any, regions: ArrayLike | None, *, for_reading: bool = False, check: bool = False
+    ) -> _Explained:
+        """Explain pictures or embeddings. Every prediction is read from these explanations.
+
+        Testing the words takes the encoder's time, so it is done only `for_reading`.
+        """
         check_is_fitted(self, "classes_")
 
         if are_pictures(X):
@@ -401,7 +413,12 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                 self._encoder = Encoder._from_native(self._model.open_encoder(None))
 
             sources = [to_source(picture) for picture in as_iterable(X)]
-            return _Explained(self._model.explain_pictures(self._encoder._native, sources), sources)
+            encoder = self._encoder._native
+            explanations = self._model.explain_pictures(encoder, sources, for_reading, check)
+            return _Explained(explanations, sources)
+
+        if check:
+            raise ValueError("check paints over the words, so it needs pictures, not embeddings")
 
         rows = np.asarray(validate_data(self, X, dtype=np.float32, reset=False))
         region_rows = None if regions is None else np.asarray(regions, np.uint8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field, replace
+from itertools import product
 from typing import Any
 
 from . import _native
@@ -11,6 +12,7 @@ from ._pictures import Source, name_of
 
 # The command's JSON leaves these fields out where they do not apply. It gives the others as null.
 _OMITTED_IF_NONE = ("threshold", "evidence", "label_index", "predictions")
+_OMITTED_FROM_CONCEPT_IF_NONE = ("fall", "unearned", "most_like")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +22,7 @@ class ConceptContribution:
     Attributes
     ----------
     text : str
-        The concept's name. A pattern has a number, and the words that it resembles.
+        The concept's name. A pattern has a number, with the size and the class of its cluster.
     coefficient : float
         How much of the concept the picture holds.
     weight : float
@@ -29,11 +31,13 @@ class ConceptContribution:
         The coefficient times the weight.
     bits : float
         How much information about the picture was gained by choosing the concept.
-    kind : {"word", "taught", "pattern"}
+    kind : {"word", "taught", "pattern", "whole"}
         A word is from the concept list. A taught concept was learned from pictures with and
-        without it. A pattern is something that training pictures share and no word covers.
+        without it. A pattern is something that training pictures share and no word covers. The
+        subject as a whole gets the credit that the words have not earned.
     atom : int
-        The concept's index in `ConceptClassifier.concepts_`.
+        The concept's index in `ConceptClassifier.concepts_`. The subject as a whole has the index
+        after the last.
     pattern : int or None
         A pattern's number, which `ConceptClassifier.name_pattern` takes.
     evidence : float or None
@@ -43,6 +47,13 @@ class ConceptContribution:
     map : str or None
         Where the concept is: a square grid, row by row, with a digit from 0 to 9 per cell. Only
         the seen method gives it.
+    fall : float or None
+        How far the logit falls when the word is painted over. Only `check=True` gives it.
+    unearned : list of dict or None
+        For the subject as a whole, the "atom" of each word that it took over, and how much of that
+        word's "coefficient".
+    most_like : int or None
+        For the subject as a whole, the `atom` of the pattern whose pictures it is most like.
     """
 
     text: str
@@ -56,6 +67,9 @@ class ConceptContribution:
     evidence: float | None = None
     point: list[float] | None = None
     map: str | None = None
+    fall: float | None = None
+    unearned: list[dict[str, Any]] | None = None
+    most_like: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +99,7 @@ class Explanation:
     unfamiliar : bool or None
         Whether the picture is so unlike the training pictures that the prediction means little.
     concepts : list of ConceptContribution
-        The taught concepts, then the words, then the patterns.
+        The taught concepts, the words, the subject as a whole, and then the patterns.
     mostly_bias : bool
         Whether the bias is over half of the logit.
     novelty : float or None
@@ -163,6 +177,9 @@ class Explanation:
         for name in _OMITTED_IF_NONE:
             if fields[name] is None:
                 del fields[name]
+        for concept, name in product(fields["concepts"], _OMITTED_FROM_CONCEPT_IF_NONE):
+            if concept[name] is None:
+                del concept[name]
         if not self.overrules_likelier:
             del fields["overrules_likelier"]
 

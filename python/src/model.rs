@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use explain::{Explanation, PatternExamples, Predictor, Regions};
+use explain::{Explanation, PatternExamples, Predictor, Regions, Scrutiny};
 use ndarray::ArrayView2;
 use numpy::PyReadonlyArray2;
 use pyo3::exceptions::PyValueError;
@@ -116,18 +116,29 @@ impl Model {
     }
 
     /// Explains pictures. One that cannot be read is an error.
+    ///
+    /// Words are tested only if they are `for_reading`, and painted over too if `check` is set.
     fn explain_pictures(
         &self,
         py: Python,
         encoder: &Encoder,
         sources: Vec<Source>,
+        for_reading: bool,
+        check: bool,
     ) -> PyResult<Explanations> {
+        let scrutiny = match (for_reading, check) {
+            (false, _) => Scrutiny::Untested,
+            (true, false) => Scrutiny::Tested,
+            (true, true) => Scrutiny::Checked,
+        };
+
         let model = self.inner.clone();
         let encoder = encoder.inner.clone();
         let pictures = existing_pictures(&sources)?;
 
         let all = worker::run(py, move |context| {
-            let predictor = Predictor::with_encoder(model, &encoder, context)?;
+            let predictor =
+                Predictor::with_encoder(model, &encoder, context)?.with_scrutiny(scrutiny)?;
             let results = predictor.explain(&pictures)?;
             results.into_iter().collect()
         })?;

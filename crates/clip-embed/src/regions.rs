@@ -1,6 +1,6 @@
 //! An image as a few regions, each with an embedding of its own.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 
 /// The largest number of regions that an image can have.
 pub(crate) const MAX_REGIONS: usize = 32;
@@ -34,14 +34,14 @@ impl Regions {
     /// Returns `None` unless the patches form a square, there are 1 to 32 regions, and each region
     /// has a patch and an embedding that is not zero.
     pub fn new(embeddings: &Array2<f32>, owners: &[u8], detail: &[f32]) -> Option<Self> {
-        let mut directions = Array2::zeros(embeddings.dim());
-        for (mut bytes, row) in directions.outer_iter_mut().zip(embeddings.outer_iter()) {
-            let scale = 127.0 / max_magnitude(row.iter());
-            bytes.zip_mut_with(&row, |byte, value| *byte = (value * scale).round() as i8);
-        }
-
+        let directions = directions_in_bytes(embeddings);
         let detail = detail.iter().map(|share| (share * 255.0).round() as u8).collect();
         Self { directions, region_of_patch: owners.to_vec(), detail, traces: Vec::new() }.checked()
+    }
+
+    /// Gives the regions other embeddings. Returns `None` unless each gets one that is not zero.
+    pub fn with_embeddings(self, embeddings: &Array2<f32>) -> Option<Self> {
+        Self { directions: directions_in_bytes(embeddings), ..self }.checked()
     }
 
     /// Adds [traces](Self::traces), which are given row after row.
@@ -55,6 +55,36 @@ impl Regions {
             bytes.extend(row.iter().map(|share| ((share / scale).round() as i8).cast_unsigned()));
         }
         Self { traces: bytes, ..self }.checked()
+    }
+
+    /// Returns only the `kept` regions, whose numbers must ascend. The patches of the others join
+    /// the largest that is kept. They get no detail, so that no map shows them.
+    ///
+    /// Returns `None` if no region is kept, or one does not exist.
+    pub fn keeping(&self, kept: &[usize]) -> Option<Self> {
+        if kept.iter().any(|&region| region >= self.region_count()) {
+            return None;
+        }
+        let sizes = self.sizes();
+        let largest = (0..kept.len()).max_by_key(|&index| sizes[kept[index]])?;
+
+        let mut region_of_patch = Vec::new();
+        let mut detail = Vec::new();
+        for (&region, &own_detail) in self.region_of_patch.iter().zip(&self.detail) {
+            let new_index = kept.binary_search(&region.into());
+            region_of_patch.push(new_index.unwrap_or(largest) as u8);
+            detail.push(if new_index.is_ok() { own_detail } else { 0 });
+        }
+
+        let mut traces = Vec::new();
+        for (region, trace) in self.traces.chunks(SCALE_BYTES + self.patch_count()).enumerate() {
+            if kept.contains(&region) {
+                traces.extend(trace);
+            }
+        }
+
+        let directions = self.directions.select(Axis(0), kept).as_standard_layout().into_owned();
+        Self { directions, region_of_patch, detail, traces }.checked()
     }
 
     /// Returns where each region's content comes from: a row per region, and a column per patch.
@@ -177,6 +207,16 @@ impl Regions {
             && self.directions.outer_iter().all(|row| row.iter().any(|&value| value != 0));
         is_valid.then_some(self)
     }
+}
+
+/// Scales each row so that it just fits in signed bytes.
+fn directions_in_bytes(embeddings: &Array2<f32>) -> Array2<i8> {
+    let mut directions = Array2::zeros(embeddings.dim());
+    for (mut bytes, row) in directions.outer_iter_mut().zip(embeddings.outer_iter()) {
+        let scale = 127.0 / max_magnitude(row.iter());
+        bytes.zip_mut_with(&row, |byte, value| *byte = (value * scale).round() as i8);
+    }
+    directions
 }
 
 fn max_magnitude<'a>(values: impl Iterator<Item = &'a f32>) -> f32 {

@@ -13,4 +13,4 @@ pub use error::Error;
 pub use limits::MAX_CONCEPTS;
 pub use list::{ClassConcepts, ConceptList, Repeat, comparison_key};
 pub use pasted::is_comment;
-pub use wording::{ClassWords, are_contrasted, search_among};
+pub use wording::{ClassWords, are_contrasted, is_denial, search_among, share_in_lexicon};

@@ -13,8 +13,9 @@ const COLUMN_TITLES: [&str; 6] = ["concept", "concepts", "text", "word", "words"
 const LONE_TITLES: [&str; 2] = ["concept", "concepts"];
 /// A table's titles are looked for in this many rows, since a remark may come before them.
 const TITLE_SEARCH_ROWS: usize = 3;
-/// These characters separate the items of a list that is written on one line.
-const SEPARATORS: [char; 3] = [',', ';', '\t'];
+/// These characters separate the items of a list that is written on one line. The last three are
+/// the full-width marks of Chinese and Japanese.
+const SEPARATORS: [char; 6] = [',', ';', '\t', '，', '；', '、'];
 /// An error quotes at most this many characters of a line.
 const MAX_QUOTED_CHARACTERS: usize = 80;
 
@@ -81,8 +82,9 @@ fn has_several_separators(line: &str) -> bool {
 
 /// Splits a sentence such as "Concepts: a fin, scales, and gills." into its items.
 fn split_line(line: &str) -> Entries {
-    let list = line.rsplit_once(": ").map_or(line, |(_introduction, list)| list);
-    let items = list.trim_end_matches('.').split(SEPARATORS);
+    let introduced = line.rsplit_once(": ").or_else(|| line.rsplit_once('：'));
+    let list = introduced.map_or(line, |(_introduction, list)| list);
+    let items = list.trim_end_matches(['.', '。']).split(SEPARATORS);
     let texts: Vec<String> =
         items.map(|item| strip_markup(item.trim().trim_start_matches("and "), false)).collect();
 

@@ -1,12 +1,16 @@
 //! Compares texts by their words, ignoring case, plurals, articles and spacing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A class name is found in a concept only if it has at most this many words.
 const MAX_NAME_WORDS: usize = 6;
 
 const ARTICLES: [&str; 3] = ["a", "an", "the"];
-const NEGATIONS: [&str; 4] = ["no", "not", "non", "without"];
+/// A concept that holds one of these words says that something is missing.
+const DENIALS: [&str; 13] = [
+    "no", "not", "non", "none", "never", "neither", "without", "lack", "lacks", "lacking",
+    "absent", "absence", "cannot",
+];
 
 /// Each pair holds the ending of an English word and its replacement in the word's stem. The first
 /// pair that matches is used. A stem need not be a word: "mice" and "mouse" both become "mous".
@@ -105,8 +109,8 @@ fn matching_texts(
 
 /// Returns whether two concepts are worded as a contrast, as "a red beak" and "a yellow beak" are.
 ///
-/// They must share a word, and either each has a word of its own or just one is negated. A text
-/// encoder gives such concepts similar embeddings, but their author meant the difference.
+/// They must share a word, and each must have a word of its own. A text encoder gives such concepts
+/// similar embeddings, but their author meant the difference.
 pub fn are_contrasted(a: &str, b: &str) -> bool {
     let a = stems(a);
     let b = stems(b);
@@ -115,7 +119,7 @@ pub fn are_contrasted(a: &str, b: &str) -> bool {
     let differ_only_in_spacing = a.concat() == b.concat();
     let differ = has_own_word(&a, &b) && has_own_word(&b, &a) && !differ_only_in_spacing;
 
-    share_a_word && (differ || is_negated(&a) != is_negated(&b))
+    share_a_word && differ
 }
 
 /// Returns whether `stems` has a word that `other` lacks.
@@ -123,8 +127,33 @@ fn has_own_word(stems: &[String], other: &[String]) -> bool {
     stems.iter().any(|stem| !other.contains(stem))
 }
 
-fn is_negated(stems: &[String]) -> bool {
-    stems.iter().any(|stem| NEGATIONS.contains(&stem.as_str()))
+/// Returns whether an English concept says what is not there, as "not a can" and "no label" do.
+///
+/// A text encoder all but ignores the denial, so it finds such a concept where the denied thing is.
+/// A name that only holds such a word, such as "a no-entry sign", is not a denial.
+pub fn is_denial(concept: &str) -> bool {
+    let text = concept.to_lowercase().replace('’', "'");
+    let words: Vec<&str> = text
+        .split_whitespace()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
+        .collect();
+    let Some(last) = words.last() else { return false };
+    if stem(last) == "sign" && words[0] != "no" && words[0] != "not" {
+        return false;
+    }
+
+    // "A non-stick pan" names a thing, and "a non-metal" does not.
+    last.starts_with("non-")
+        || words.iter().any(|word| DENIALS.contains(word) || word.ends_with("n't"))
+}
+
+/// Returns the share of the words in `texts` that also occur in `lexicon`.
+pub fn share_in_lexicon(texts: &[String], lexicon: &[String]) -> f64 {
+    let known: HashSet<String> = lexicon.iter().flat_map(|text| stems(text)).collect();
+    let words: Vec<String> = texts.iter().flat_map(|text| stems(text)).collect();
+
+    let known_count = words.iter().filter(|word| known.contains(*word)).count();
+    known_count as f64 / words.len().max(1) as f64
 }
 
 /// Returns the lower-case stem of each word in the text, apart from the articles.
@@ -152,12 +181,39 @@ mod tests {
     fn contrast_is_told_from_another_way_to_say_the_same() {
         for (a, b, expected) in [
             ("faint horizontal banding", "faint vertical banding", true),
-            ("a label", "no label", true),
             ("a shiny rim", "shiny rims", false),
             ("fur", "soft fur", false),
             ("a sofa", "a couch", false),
         ] {
             assert_eq!(are_contrasted(a, b), expected, "{a}");
+        }
+    }
+
+    #[test]
+    fn denial_is_told_from_a_name_that_holds_a_negative_word() {
+        for denial in [
+            "not a can",
+            "No label",
+            "a bottle without a cap",
+            "isn’t shiny",
+            "nucleoli: absent",
+            "lack of fur",
+            "a non-metal",
+            "no stop sign",
+        ] {
+            assert!(is_denial(denial), "{denial}");
+        }
+        for name in [
+            "a no-entry sign",
+            "a no parking sign",
+            "a forget-me-not",
+            "a non-stick pan",
+            "a missing tooth",
+            "a knot",
+            "a nose",
+            "",
+        ] {
+            assert!(!is_denial(name), "{name}");
         }
     }
 

@@ -7,7 +7,7 @@ use explain_base::numbers::{chance, signed};
 use image_sets::WHOLE;
 use itertools::Itertools;
 
-use crate::explanation::{ConceptContribution, Explanation};
+use crate::explanation::{ConceptContribution, ConceptKind, Explanation};
 
 /// The width of the longest bar, in characters.
 const LONGEST_BAR: f32 = 20.0;
@@ -28,12 +28,29 @@ impl fmt::Display for Explanation {
             None => {}
         }
 
-        let mut lines = vec![headline(self)];
-        lines.extend(remarks(self).into_iter().map(|remark| format!("  {remark}")));
+        let mut lines = opening(self);
         lines.extend(bars(self));
         lines.push(format!("  {:>7} total (the logit)", signed(self.logit.into(), 2)));
         out.write_str(&printable_lines(&lines))
     }
+}
+
+impl Explanation {
+    /// Returns the prediction and the reasons to distrust it, without any concept.
+    pub fn brief(&self) -> String {
+        match self.predictions.as_deref() {
+            Some([]) => self.to_string(),
+            Some(labels) => labels.iter().map(Self::brief).join("\n"),
+            None => printable_lines(&opening(self)),
+        }
+    }
+}
+
+/// The lines that come before the bars.
+fn opening(why: &Explanation) -> Vec<String> {
+    let mut lines = vec![headline(why)];
+    lines.extend(remarks(why).into_iter().map(|remark| format!("  {remark}")));
+    lines
 }
 
 fn headline(why: &Explanation) -> String {
@@ -79,7 +96,9 @@ fn remarks(why: &Explanation) -> Vec<String> {
 
 /// A line for each concept, and one for the bias.
 fn bars(why: &Explanation) -> Vec<String> {
-    let mut rows = why.concepts.iter().map(|it| (it.contribution, caption(it))).collect_vec();
+    let row =
+        |concept: &ConceptContribution| (concept.contribution, caption(concept) + &check(concept));
+    let mut rows = why.concepts.iter().map(row).collect_vec();
     rows.push((why.bias, "(bias)".into()));
 
     let values = || rows.iter().map(|&(value, _)| value);
@@ -98,9 +117,22 @@ fn bars(why: &Explanation) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
+/// What happened when the word was painted over, if that was checked.
+fn check(concept: &ConceptContribution) -> String {
+    let Some(fall) = concept.fall else { return String::new() };
+
+    let verb = if fall < 0.0 { "rises" } else { "falls" };
+    let verdict = if concept.is_earned() == Some(true) { "" } else { ": not earned" };
+    format!(" (painted over, the score {verb} by {:.2}{verdict})", fall.abs())
+}
+
 /// A concept's text, with the ninth of the picture in which its map peaks.
 fn caption(concept: &ConceptContribution) -> String {
     let Some([x, y]) = concept.point else { return concept.text.clone() };
+    if concept.kind == ConceptKind::Whole {
+        return concept.text.clone();
+    }
+
     let third = |share: f32| ((3.0 * share) as usize).min(2);
     format!("{}, at the {}", concept.text, NINTHS[third(y)][third(x)])
 }

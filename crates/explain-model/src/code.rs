@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use explain_base::Progress;
 use ip_omp::{Path, SparseCode, Step, Stop};
+use serde::{Deserialize, Serialize};
 
 use crate::grounding::Location;
 
 /// One concept of a code.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
-    /// The concept's index among the model's concepts.
+    /// The concept's index among the model's concepts. The index after the last stands for the
+    /// subject as a whole.
     pub atom: usize,
     /// How much of the concept the picture holds.
     pub coefficient: f32,
@@ -18,6 +20,15 @@ pub struct Entry {
     pub bits: f32,
     /// Where the concept is in the picture, if that is known and was asked for.
     pub location: Option<Box<Location>>,
+}
+
+/// The part of a word's coefficient that the word has not earned.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Unearned {
+    /// The word's index among the model's concepts.
+    pub atom: usize,
+    /// How much of its coefficient has gone to the subject as a whole.
+    pub coefficient: f32,
 }
 
 /// A picture as distinct concepts, in the order in which they were chosen.
@@ -31,6 +42,8 @@ pub struct Code {
     pub stop: Stop,
     /// The head that this code was made for.
     pub head: usize,
+    /// What the entry for the subject as a whole is made of, if the code has that entry.
+    pub unearned: Vec<Unearned>,
 }
 
 impl Code {
@@ -44,7 +57,17 @@ impl Code {
         let entries = code.atoms().iter().zip(code.coefficients()).map(entry).collect();
 
         let unexplained = steps.last().map_or(1.0, |step| step.residual.powi(2));
-        Self { entries, unexplained: Some(unexplained), stop, head: 0 }
+        Self { entries, unexplained: Some(unexplained), stop, head: 0, unearned: Vec::new() }
+    }
+
+    /// Each concept's coefficient as the pursuit gave it, before any credit was moved.
+    pub(crate) fn claims(&self) -> BTreeMap<usize, f32> {
+        let mut claims =
+            BTreeMap::from_iter(self.entries.iter().map(|it| (it.atom, it.coefficient)));
+        for part in &self.unearned {
+            *claims.entry(part.atom).or_default() += part.coefficient;
+        }
+        claims
     }
 
     /// Makes the code that a pursuit had after at most `sparsity` steps.

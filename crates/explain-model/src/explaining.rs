@@ -1,16 +1,13 @@
 //! Runs a model: from embeddings to codes, and from codes to explanations.
 
-use clip_embed::Regions;
 use explain_base::{Progress, Result, Unusable};
 use explain_numeric::{parallel, top};
-use ndarray::ArrayView2;
 
 use crate::classifier::probabilities;
 use crate::code::{Code, Entry};
-use crate::explanation::{ClassProbability, ConceptContribution, Explanation};
-use crate::head::Head;
+use crate::explanation::{ClassProbability, ConceptContribution, ConceptKind, Explanation};
 use crate::model::Model;
-use crate::signals::{RegionSource, Signals};
+use crate::signals::Signals;
 
 /// An explanation lists this many of the likeliest classes.
 const LISTED_CLASSES: usize = 5;
@@ -25,34 +22,11 @@ pub enum Detail {
 }
 
 impl Model {
-    /// Explains embeddings, one per row, and names each by its row's number.
-    ///
-    /// A model that [sees](Self::sees) needs each picture's `regions` too. A model that crops
-    /// pictures to their subject cannot take embeddings at all.
-    pub fn explain(
-        &self,
-        embeddings: ArrayView2<f32>,
-        regions: Option<Vec<Regions>>,
-        progress: &Progress,
-    ) -> Result<Vec<Explanation>> {
-        if self.preprocessing.subject.is_some() {
-            return Err(Unusable::NeedsPictures.into());
-        }
-        if let Some(regions) = &regions
-            && regions.len() != embeddings.nrows()
-        {
-            return Err(Unusable::Shape((regions.len(), self.dimensions())).into());
-        }
-
-        let mut signals = Signals::checked(embeddings, self.dimensions())?;
-        signals.regions = regions.map(|all| RegionSource::new(move |row| Ok(all[row].clone())));
-
-        let names = Vec::from_iter((0..embeddings.nrows()).map(|row| row.to_string()));
-        self.explain_signals(&signals, &names, Detail::Full, progress)
-    }
-
     /// Explains pictures that have been through
     /// [`Preprocessing::crop`](crate::Preprocessing::crop), and returns one explanation for each.
+    ///
+    /// The words have all the credit that the code gives them. Before anyone reads them, pass the
+    /// explanations through [`with_earned_credit`](Self::with_earned_credit).
     pub fn explain_signals(
         &self,
         cropped: &Signals,
@@ -128,7 +102,7 @@ impl Model {
             class: self.classes()[head.classes().start + position].clone(),
             probability: chances[position],
         });
-        let concepts = code.entries.iter().map(|entry| self.contribution(entry, head, class));
+        let concepts = code.entries.iter().map(|entry| self.contribution(code, entry, class));
 
         Explanation {
             prediction: self.classes()[class].clone(),
@@ -148,13 +122,17 @@ impl Model {
     }
 
     /// What one entry of a code adds to the logit of `class`.
-    fn contribution(&self, entry: &Entry, head: &Head, class: usize) -> ConceptContribution {
-        let weight = head.weights_for(class)[entry.atom];
+    fn contribution(&self, code: &Code, entry: &Entry, class: usize) -> ConceptContribution {
+        let head = &self.heads[code.head];
+        let weight = head.weights_in(code, entry.atom)[head.position(class)];
         let location = entry.location.as_deref();
 
+        let kind = self.kind_of(entry.atom);
+        let unearned = if kind == ConceptKind::Whole { &code.unearned[..] } else { &[] };
+
         ConceptContribution {
-            text: self.concepts[entry.atom].clone(),
-            kind: self.kind_of(entry.atom),
+            text: self.text_of(entry.atom).into(),
+            kind,
             atom: entry.atom,
             pattern: self.pattern_number(entry.atom),
             coefficient: entry.coefficient,
@@ -164,6 +142,9 @@ impl Model {
             evidence: location.and_then(|location| location.evidence),
             point: location.map(|location| location.point),
             map: location.map(|location| location.map.clone()),
+            fall: None,
+            unearned: unearned.to_vec(),
+            most_like: self.codebook.pattern_most_like(unearned, code.head),
         }
     }
 }

@@ -6,7 +6,7 @@ use explain_base::numbers::chance;
 use image_sets::{Edges, WHOLE};
 use serde::{Deserialize, Serialize};
 
-use crate::code::{Code, Entry};
+use crate::code::{Code, Entry, Unearned};
 use crate::grounding::Location;
 use crate::task::Task;
 
@@ -64,7 +64,8 @@ pub struct Explanation {
     /// The five likeliest classes, or all if that was asked for, likeliest first.
     #[serde(default)]
     pub probabilities: Vec<ClassProbability>,
-    /// The taught concepts, the words, then the patterns, each in the order chosen.
+    /// The taught concepts, the words, the subject as a whole, and then the patterns. Those of one
+    /// kind are in the order chosen.
     pub concepts: Vec<ConceptContribution>,
     /// How likely each taught concept is to be there, named or not.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -133,6 +134,15 @@ impl Explanation {
         if self.decisions.is_empty() { std::slice::from_ref(self) } else { &self.decisions }
     }
 
+    /// The answers that a reader is shown. With several labels, those are the labels that the
+    /// picture gets, or the one that came nearest if it gets none.
+    pub fn shown_answers(&self) -> &[Self] {
+        match self.predictions.as_deref() {
+            None | Some([]) => std::slice::from_ref(self),
+            Some(labels) => labels,
+        }
+    }
+
     /// The head whose answer the fields `prediction`, `logit` and `concepts` describe.
     pub fn head(&self) -> usize {
         self.label_index.unwrap_or(0)
@@ -172,6 +182,7 @@ impl Explanation {
             unexplained: self.unexplained,
             stop: ip_omp::Stop::Sparsity,
             head: self.head(),
+            unearned: self.concepts.iter().flat_map(|concept| concept.unearned.clone()).collect(),
         }
     }
 }
@@ -196,18 +207,20 @@ pub enum ConceptKind {
     Taught,
     /// Something that training pictures share and no word covers. It is shown by example.
     Pattern,
+    /// The subject as a whole, which gets the credit that the words have not earned.
+    Whole,
 }
 
 /// One concept's part in a prediction.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConceptContribution {
-    /// A word as it is written in its list. For a pattern, this is its number, with the words that
-    /// it resembles or the name that a user gave it.
+    /// A word as it is written in its list. For a pattern, this is its number, with the pictures
+    /// that it stands for or the name that a user gave it.
     pub text: String,
-    /// Whether it is a word, a taught concept or a pattern.
+    /// Whether it is a word, a taught concept, a pattern or the subject as a whole.
     #[serde(default)]
     pub kind: ConceptKind,
-    /// Its index among the model's concepts.
+    /// Its index among the model's concepts. The subject as a whole has the index after the last.
     #[serde(default)]
     pub atom: usize,
     /// A pattern's number, from 1.
@@ -227,11 +240,30 @@ pub struct ConceptContribution {
     /// Where the concept is: a square grid over the upright picture, row by row, with a digit from
     /// 0 to 9 for each cell.
     pub map: Option<String>,
+    /// How far the class's logit falls when the word's place is painted over, if that was checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fall: Option<f32>,
+    /// For the subject as a whole, the parts of the words' coefficients that it is made of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unearned: Vec<Unearned>,
+    /// For the subject as a whole, the index of the pattern whose pictures it is most like.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_like: Option<usize>,
 }
 
 impl ConceptContribution {
+    /// Whether the logit fell by at least half of the contribution, if that was checked.
+    pub fn is_earned(&self) -> Option<bool> {
+        self.fall.map(|fall| fall / self.contribution >= 0.5)
+    }
+
+    /// The index of the concept whose example pictures show this one.
+    pub fn shown_by(&self) -> usize {
+        self.most_like.unwrap_or(self.atom)
+    }
+
     /// The entry of the sparse code that it was made from.
-    fn entry(&self) -> Entry {
+    pub fn entry(&self) -> Entry {
         let place = self.point.zip(self.map.clone());
         let location = place.map(|(point, map)| Location { evidence: self.evidence, point, map });
         Entry {

@@ -3,9 +3,11 @@
 //! A picture's embedding is dominated by its largest thing, so it says little about a small one. A
 //! head that decides on one label therefore looks mostly at the regions that resemble that label.
 
+use std::ops::Range;
+
 use explain_base::{Result, Unusable};
 use explain_numeric::{centred, mean_row, parallel, unit};
-use ndarray::{ArcArray2, Array1, Array2, ArrayView1, ArrayView2};
+use ndarray::{ArcArray2, Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use crate::format::{Fault, ModelFile};
 use crate::grounding::{Calibration, region_weights};
@@ -27,6 +29,8 @@ pub struct Views {
     /// The pictures themselves.
     pub pictures: Signals,
     head_count: usize,
+    /// The one head that is to be coded, if the others are not wanted.
+    only_head: Option<usize>,
     /// A row per picture for each head, or one such array if all heads see the same.
     distinct: Vec<ArcArray2<f32>>,
     /// What each head's regions look like, if the heads look at regions of their own.
@@ -37,7 +41,7 @@ impl Views {
     /// Makes the views of heads that all see the pictures' own embeddings.
     pub(crate) fn shared(pictures: Signals, head_count: usize) -> Self {
         let distinct = vec![pictures.embeddings.clone()];
-        Self { pictures, head_count, distinct, directions: None }
+        Self { pictures, head_count, only_head: None, distinct, directions: None }
     }
 
     /// The number of pictures.
@@ -47,6 +51,16 @@ impl Views {
 
     pub(crate) fn head_count(&self) -> usize {
         self.head_count
+    }
+
+    /// The heads that are wanted. A method may leave out the codes of the others.
+    pub(crate) fn wanted_heads(&self) -> Range<usize> {
+        self.only_head.map_or(0..self.head_count, |head| head..head + 1)
+    }
+
+    /// Marks views that all heads share as wanted for only one of them.
+    pub(crate) fn only_for(self, head: usize) -> Self {
+        Self { only_head: Some(head), ..self }
     }
 
     /// A unit row for each picture, as one head sees it.
@@ -125,6 +139,19 @@ impl Focus {
         Ok(self.centre(pictures, &self.pool(pictures)?))
     }
 
+    /// Returns what one head sees of these pictures, without the work for the other heads.
+    pub(crate) fn view_of_head(&self, pictures: &Signals, head: usize) -> Result<Views> {
+        let alone = Self {
+            directions: self.directions.select(Axis(0), &[head]),
+            means: self.means.select(Axis(0), &[head]),
+            region_mean: self.region_mean.clone(),
+            picture_mean: self.picture_mean.clone(),
+        };
+
+        let head_count = self.directions.nrows();
+        Ok(Views { head_count, directions: None, ..alone.views(pictures)? }.only_for(head))
+    }
+
     /// For each picture, returns a unit row per head: the weighted mean of the regions that
     /// resemble the head's label, mixed with the whole picture.
     fn pool(&self, pictures: &Signals) -> Result<Vec<Array2<f32>>> {
@@ -164,7 +191,7 @@ impl Focus {
         });
 
         let directions = Some(self.directions.to_shared());
-        Views { pictures: pictures.clone(), head_count, distinct, directions }
+        Views { pictures: pictures.clone(), head_count, only_head: None, distinct, directions }
     }
 
     pub(crate) fn load(file: &ModelFile, head_count: usize) -> Result<Option<Self>, Fault> {

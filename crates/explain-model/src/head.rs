@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, ArrayView1};
+use ndarray::{Array1, ArrayView1, CowArray, Ix1};
 
 use crate::classifier::{Classifier, argmax, probabilities};
-use crate::code::Code;
+use crate::code::{Code, Entry};
 
 /// When an entry of a code is filler, which an explanation is clearer without.
 struct FillerParams {
@@ -52,6 +52,11 @@ impl Head {
         self.classifier.weights.row(atom)
     }
 
+    /// The weights that an entry of this code has, which may be the subject as a whole.
+    pub fn weights_in(&self, code: &Code, atom: usize) -> CowArray<'_, f32, Ix1> {
+        self.classifier.weights_in(code, atom)
+    }
+
     /// Each concept's weight for one of its classes.
     pub fn weights_for(&self, class: usize) -> ArrayView1<'_, f32> {
         self.classifier.weights.column(self.position(class))
@@ -82,9 +87,10 @@ impl Head {
         self.classes.start + argmax(self.scores(logits).view())
     }
 
-    /// How much more a concept adds to the logit of `class` than to that of `rival`.
-    pub fn lead(&self, atom: usize, coefficient: f32, class: usize, rival: usize) -> f32 {
-        coefficient * (self.weights_for(class)[atom] - self.weights_for(rival)[atom])
+    /// How much more an entry of a code adds to the logit of `class` than to that of `rival`.
+    pub fn lead(&self, code: &Code, entry: &Entry, class: usize, rival: usize) -> f32 {
+        let weights = self.weights_in(code, entry.atom);
+        entry.coefficient * (weights[self.position(class)] - weights[self.position(rival)])
     }
 
     /// Removes the entries that change neither the prediction nor any probability noticeably. The
@@ -144,7 +150,7 @@ impl Head {
     ) -> Option<(Vec<usize>, f32)> {
         let mut leads = Vec::new();
         for entry in &code.entries {
-            leads.push((self.lead(entry.atom, entry.coefficient, class, rival), entry.atom));
+            leads.push((self.lead(code, entry, class, rival), entry.atom));
         }
         leads.sort_by(|a, b| b.0.total_cmp(&a.0));
 

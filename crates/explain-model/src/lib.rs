@@ -29,6 +29,7 @@ mod classifier;
 mod code;
 mod head;
 mod methods;
+mod screening;
 mod taught;
 mod training_set;
 
@@ -40,6 +41,7 @@ mod novelty;
 
 // The model, its file, and its fit.
 mod cautions;
+mod credit;
 mod explaining;
 mod fit;
 mod migration;
@@ -55,8 +57,9 @@ pub use self::cautions::Cautions;
 pub use self::classifier::{
     DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities, validation_folds,
 };
-pub use self::code::{Code, Entry, Stops};
-pub use self::embedder::Embedder;
+pub use self::code::{Code, Entry, Stops, Unearned};
+pub use self::credit::{Originals, STRONG_CONTRIBUTION};
+pub use self::embedder::{Embedder, Occluded};
 pub use self::encoder::{EncoderConfig, EncoderIdentity};
 pub use self::examples::Examples;
 pub use self::explaining::Detail;
@@ -77,6 +80,7 @@ pub use self::pattern_examples::{PatternExamples, Thumbnail};
 pub use self::preprocessing::Preprocessing;
 pub use self::projection::{MARK_COSINE, Projection};
 pub use self::recipe::{Purpose, Recipe, Vocabulary};
+pub use self::screening::{ClassSynonym, Screening};
 pub use self::settings::{
     ClassifierSettings, CodingSettings, GroundingSettings, PatternName, SeenSettings, Settings,
     Solver,

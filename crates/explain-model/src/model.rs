@@ -17,6 +17,9 @@ use crate::preprocessing::Preprocessing;
 use crate::task::Task;
 use crate::taught::ConceptQuality;
 
+/// What an explanation calls its entry of the kind [`ConceptKind::Whole`].
+const WHOLE_TEXT: &str = "the subject as a whole";
+
 /// Concepts, a method that writes a picture as a few of them, and heads that classify the result.
 #[derive(Debug, Clone)]
 pub struct Model {
@@ -94,20 +97,32 @@ impl Model {
         self.taught_atoms().end
     }
 
-    /// Whether the concept at this index is a word, a taught concept or a pattern.
+    /// The index that stands for the subject as a whole. It comes after those of all concepts.
+    pub fn whole_atom(&self) -> usize {
+        self.concepts.len()
+    }
+
+    /// The text of the concept at this index, or of the subject as a whole.
+    pub fn text_of(&self, atom: usize) -> &str {
+        self.concepts.get(atom).map_or(WHOLE_TEXT, String::as_str)
+    }
+
+    /// What kind of concept this index stands for.
     pub fn kind_of(&self, atom: usize) -> ConceptKind {
         if atom < self.words().len() {
             ConceptKind::Word
         } else if atom < self.first_pattern() {
             ConceptKind::Taught
-        } else {
+        } else if atom < self.whole_atom() {
             ConceptKind::Pattern
+        } else {
+            ConceptKind::Whole
         }
     }
 
     /// The number, from 1, of the pattern at this index. A concept of another kind has none.
     pub fn pattern_number(&self, atom: usize) -> Option<usize> {
-        Some(atom.checked_sub(self.first_pattern())? + 1)
+        (self.kind_of(atom) == ConceptKind::Pattern).then(|| atom - self.first_pattern() + 1)
     }
 
     /// The index of the pattern with this number.
@@ -139,6 +154,11 @@ impl Model {
     /// say what the whole picture resembles.
     pub fn sees(&self) -> bool {
         self.method().needs_regions
+    }
+
+    /// Whether its words keep only the credit that they [earn](Self::with_earned_credit).
+    pub fn tests_words(&self) -> bool {
+        self.codebook.method.tests_words()
     }
 
     /// Whether its maps need regions that were traced back to the picture's patches.
@@ -191,7 +211,8 @@ impl Model {
             // The caller may have built the explanation, so it is not trusted to fit this model.
             let Some(head) = self.heads.get(answer.head()) else { continue };
             let mut code = answer.code();
-            code.entries.retain(|entry| entry.atom < self.concepts.len());
+            code.entries.retain(|entry| entry.atom <= self.whole_atom());
+            code.unearned.retain(|part| part.atom < self.whole_atom());
 
             for (class, probability) in head.classes().zip(head.probabilities(&code)) {
                 probabilities[class] = probability;
@@ -217,18 +238,18 @@ impl Model {
         why.unfamiliar == Some(true) || self.class_probabilities(why)[class] >= threshold
     }
 
-    /// A value for each concept, for a picture that it has explained. That is the coefficient, or
-    /// the evidence for a taught concept. With several labels, it is the largest coefficient among
-    /// the labels that the picture gets.
+    /// A value for each concept, for a picture that it has explained. That is the coefficient that
+    /// the classifier was given, whether or not it was earned, or the evidence for a taught
+    /// concept. With several labels, it is the largest among the labels that the picture gets.
     pub fn code_row(&self, why: &Explanation) -> Vec<f32> {
         let mut row = vec![0.0_f32; self.concepts.len()];
 
         let predictions = why.predictions.as_deref().unwrap_or(std::slice::from_ref(why));
-        for concept in predictions.iter().flat_map(|prediction| &prediction.concepts) {
-            if let Some(value) = row.get_mut(concept.atom)
-                && value.abs() < concept.coefficient.abs()
+        for (atom, coefficient) in predictions.iter().flat_map(|it| it.code().claims()) {
+            if let Some(value) = row.get_mut(atom)
+                && value.abs() < coefficient.abs()
             {
-                *value = concept.coefficient;
+                *value = coefficient;
             }
         }
 

@@ -69,6 +69,19 @@ impl Preprocessing {
             None => Ok(Views::shared(signals.clone(), head_count)),
         }
     }
+
+    /// Does what [`views`](Self::views) does, for a caller that will code only one head.
+    pub(crate) fn view_of_head(
+        &self,
+        signals: &Signals,
+        head: usize,
+        head_count: usize,
+    ) -> Result<Views> {
+        match &self.focus {
+            Some(focus) => focus.view_of_head(signals, head),
+            None => Ok(Views::shared(signals.clone(), head_count).only_for(head)),
+        }
+    }
 }
 
 /// Finds the subject in each picture and embeds that box. A picture whose box is all of it is not

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clip_embed::Regions;
 use explain_numeric::{centred, project_out, unit};
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 
 use crate::format::{ANY, Fault, ModelFile};
 use crate::signals::{Crops, RegionSource, Signals};
@@ -49,27 +49,11 @@ impl Projection {
         }
 
         let kept = self.unmarked_regions(&embeddings);
-        let sizes = regions.sizes();
-        let largest = (0..kept.len()).max_by_key(|&index| sizes[kept[index]]).unwrap_or(0);
+        let Some(unmarked) = regions.keeping(&kept) else { return regions };
 
-        // A mark's patches join the largest other region. They get no detail, so no map shows them.
-        let mut owners = Vec::new();
-        let mut details = Vec::new();
-        for (region, detail) in regions.patches() {
-            let new_index = kept.binary_search(&region);
-            owners.push(new_index.unwrap_or(largest) as u8);
-            details.push(if new_index.is_ok() { detail } else { 0.0 });
-        }
-
-        let offsets = embeddings.select(Axis(0), &kept) - &self.centre;
+        let offsets = unmarked.embeddings() - &self.centre;
         let projected = project_out(offsets, self.directions.view()) + &self.centre;
-        let traces: Vec<f32> = match regions.traces() {
-            Some(traces) => traces.select(Axis(0), &kept).into_iter().collect(),
-            None => Vec::new(),
-        };
-
-        let cleaned = Regions::new(&projected, &owners, &details);
-        cleaned.and_then(|cleaned| cleaned.with_traces(&traces)).unwrap_or(regions)
+        unmarked.with_embeddings(&projected).unwrap_or(regions)
     }
 
     /// Lists the regions that show no mark. A picture needs a region, so if all show one, all stay.

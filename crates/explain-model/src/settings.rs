@@ -76,6 +76,14 @@ pub struct SeenSettings {
     /// Whether an explanation leaves out the concepts that add next to nothing to its prediction.
     #[serde(skip_serializing_if = "is_on")]
     pub drop_filler: bool,
+    /// Whether a word keeps only as much of its contribution as the class's score loses when the
+    /// word's place in the picture is hidden.
+    #[serde(skip_serializing_if = "is_on")]
+    pub test_words: bool,
+    /// Whether training sets aside the words that would explain nothing: other names for a class,
+    /// and a whole list that is seen no more clearly than unrelated words are.
+    #[serde(skip_serializing_if = "is_on")]
+    pub screen_words: bool,
 }
 
 /// A switch that is on by default is written only when it is off.
@@ -95,6 +103,8 @@ impl Default for SeenSettings {
             names: Vec::new(),
             trace_maps: true,
             drop_filler: true,
+            test_words: true,
+            screen_words: true,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use explain_base::Progress;
 use explain_numeric::Splitter;
+use ndarray::Array2;
 
 use crate::focus::Views;
 use crate::grounding::Calibration;
@@ -9,6 +10,16 @@ use crate::lesson::Lesson;
 use crate::settings::Settings;
 use crate::signals::Signals;
 use crate::truth::Truth;
+
+/// The classes' names and synonyms, as the encoder reads them. There are none if the classes are
+/// only ids, the encoder is not at hand, or the method does not look for words in regions.
+#[derive(Clone, Default)]
+pub(crate) struct ClassNames {
+    /// A unit row for each name.
+    pub embeddings: Array2<f32>,
+    /// The class that each row names.
+    pub classes: Vec<usize>,
+}
 
 /// Preprocessed training pictures, and how to learn from them. Each list has a row per picture.
 #[derive(Clone, Copy)]
@@ -22,6 +33,9 @@ pub(crate) struct TrainingSet<'a> {
     pub strata: &'a [usize],
     /// Pictures of one group, such as one patient's, always stay on the same side of a split.
     pub groups: &'a [usize],
+    /// The texts of the words that the method is fitted with.
+    pub words: &'a [String],
+    pub class_names: &'a ClassNames,
     pub lessons: &'a [Lesson],
     /// Whether codes are to hold only the taught concepts.
     pub only_taught: bool,

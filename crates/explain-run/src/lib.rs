@@ -25,12 +25,12 @@ pub use self::dataset::{
 pub use self::evaluation::{
     Answer, AuditSummary, Baselines, ClassMetrics, ComparisonSplit, ConceptAnchor, Contents,
     Coverage, Disagreement, Measures, MethodScore, Metrics, Provenance, RecallCheck, Tally, Trial,
-    Trials, Versus, Warnings,
+    Trials, Versus, Warnings, WordCheck,
 };
 pub use self::marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
 pub use self::run::{
     ConceptAnswers, Edits, Evaluation, PREVIEWED_PER_CLASS, Predictor, PreparedRun, REPORT_FILE,
-    Relabel, Review, Run, Targets, TrainingData, TrainingPicture, fit, review, run,
+    Relabel, Review, Run, Scrutiny, Targets, TrainingData, TrainingPicture, fit, review, run,
 };
 pub use self::stages::{read_texts, save_embeddings, save_regions};
 pub use self::tables::{check_codes, save_codes, save_table, write_table};

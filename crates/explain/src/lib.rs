@@ -20,7 +20,7 @@ pub use explain_run::{
     Audit, AuditSummary, Baselines, CacheUsage, CachedEncoder, ClassMetrics, ClassSurroundings,
     ConceptAnchor, ConceptAnswers, Config, Context, Coverage, Disagreement, DoubtedLabel, Edits,
     EmbeddedPictures, FoundMark, IgnoredMarkCheck, Listing, MarkSighting, Measures, MethodScore,
-    Metrics, Needs, Predictor, Provenance, RecallCheck, Relabel, Review, SkippedImage,
+    Metrics, Needs, Predictor, Provenance, RecallCheck, Relabel, Review, Scrutiny, SkippedImage,
     Surroundings, Targets, TaughtConcept, TrainingData, Versus, Warnings, check_codes, fit,
     group_key, read_texts, review, save_codes, save_embeddings, save_regions, save_table,
     write_table,

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod archive;
+mod area;
 mod catalogue;
 mod cifar;
 mod dataset;
@@ -26,6 +27,7 @@ mod walk;
 mod watcher;
 mod yes_no;
 
+pub use area::{AREA_SIDE, Area};
 pub use catalogue::Official;
 pub use cifar::cifar10;
 pub use dataset::{Dataset, Split};

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use crate::Error;
+use crate::area::Area;
 use crate::decode::{
     MAX_FILE_BYTES, Reduction, decode, decode_upright, has_overlooked_orientation, is_jpeg,
     may_be_deep, may_differ_if_literal, may_exceed_8_bits, measure_levels, reduction_for,
@@ -88,6 +89,12 @@ impl Picture {
         self.with_view(|view| view.covers.push(edges))
     }
 
+    /// Returns a copy in which this area is filled in from what lies round it, in place of any
+    /// earlier such area.
+    pub fn painted_over(&self, area: Area) -> Self {
+        self.with_view(|view| view.painted = Some(area))
+    }
+
     /// Returns copies that keep their pixels once they are decoded, so that their crops need not
     /// decode them again. The copies keep at most 256 MiB together, until they are dropped.
     pub fn keeping_pixels(pictures: &[Self]) -> Vec<Self> {
@@ -101,7 +108,8 @@ impl Picture {
         change(&mut view);
 
         // A view that changes nothing is dropped, so that the picture keeps its hash.
-        let changes_pixels = view.crop.is_some() || !view.covers.is_empty();
+        let changes_pixels =
+            view.crop.is_some() || view.painted.is_some() || !view.covers.is_empty();
         Self { view: changes_pixels.then(|| view.into()), ..self.clone() }
     }
 
@@ -321,13 +329,14 @@ impl Content<'_> {
     }
 }
 
-/// Combines a picture's hash with the edges of its covered boxes and of its crop.
+/// Combines a picture's hash with its covered boxes, its crop and its painted area.
 fn hash_with_view(hash: u128, view: &View) -> u128 {
     let crop = view.crop.unwrap_or(WHOLE);
     let edges = view.covers.iter().chain([&crop]).flatten();
 
     let mut bytes = hash.to_le_bytes().to_vec();
     bytes.extend(edges.flat_map(|edge| edge.to_le_bytes()));
+    bytes.extend(view.painted.iter().flat_map(Area::bytes));
     xxh3_128(&bytes)
 }
 

@@ -1,7 +1,9 @@
 //! Crops a decoded picture, or paints over parts of it.
 
-use image::{Rgb, RgbImage, imageops};
+use image::{RgbImage, imageops};
 use serde::{Deserialize, Serialize};
+
+use crate::area::{Area, MID_GREY};
 
 /// A box's left, top, right and bottom, as fractions of the upright picture's width and height.
 pub type Edges = [f32; 4];
@@ -9,23 +11,27 @@ pub type Edges = [f32; 4];
 /// The box that covers a whole picture.
 pub const WHOLE: Edges = [0.0, 0.0, 1.0, 1.0];
 
-const MID_GREY: Rgb<u8> = Rgb([128; 3]);
-
 /// The changes that are made to a picture's pixels once they are decoded.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct View {
     /// These boxes are painted grey. Their edges refer to the picture before it is cropped.
     pub covers: Vec<Edges>,
+    /// This area is filled in from what lies round it. It too refers to the uncropped picture.
+    #[serde(default)]
+    pub painted: Option<Area>,
     pub crop: Option<Edges>,
 }
 
 impl View {
-    /// Paints the covered boxes, and then crops the picture.
+    /// Paints over the boxes and the area, and then crops the picture.
     pub(crate) fn apply(&self, mut image: RgbImage) -> RgbImage {
         for &edges in &self.covers {
             let area = PixelBox::new(edges, &image);
             let paint = RgbImage::from_pixel(area.width, area.height, MID_GREY);
             imageops::replace(&mut image, &paint, area.left.into(), area.top.into());
+        }
+        if let Some(area) = &self.painted {
+            area.paint_over(&mut image);
         }
 
         match self.crop {

@@ -8,5 +8,5 @@ pub use self::npy::{Array, Float};
 pub use self::npy_writing::{write_array, write_byte_rows, write_csr, write_rows};
 pub use self::text::{
     cell, digest, naming_some, printable, printable_lines, read_lines, read_text, shell_word,
-    some_of,
+    some_of, some_quoted,
 };

@@ -38,6 +38,11 @@ pub fn some_of(items: &[String]) -> String {
     format!("{} and {} more", named.join(", "), rest.len())
 }
 
+/// Does what [`some_of`] does, with each item in quotation marks.
+pub fn some_quoted(items: &[String]) -> String {
+    some_of(&Vec::from_iter(items.iter().map(|item| format!("\"{item}\""))))
+}
+
 /// Returns `problem` followed by the first few `items`, or nothing if there are no items.
 pub fn naming_some(problem: &str, items: impl IntoIterator<Item = String>) -> Option<String> {
     let items = Vec::from_iter(items);

@@ -1,6 +1,6 @@
 //! A trained linear classifier: one weight for each concept and class.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis, CowArray, Ix1};
 
 use crate::code::Code;
 
@@ -27,9 +27,26 @@ impl Classifier {
     pub fn logits(&self, code: &Code) -> Array1<f32> {
         let mut logits = self.bias.clone();
         for entry in &code.entries {
-            logits.scaled_add(entry.coefficient, &self.weights.row(entry.atom));
+            logits.scaled_add(entry.coefficient, &self.weights_in(code, entry.atom));
         }
         logits
+    }
+
+    /// Returns each class's weight for one entry of a code.
+    ///
+    /// The subject as a whole has no row of its own. Its weights are the mean of those of the words
+    /// that it is made of, so moving credit to it changes no logit.
+    pub fn weights_in(&self, code: &Code, atom: usize) -> CowArray<'_, f32, Ix1> {
+        if atom < self.weights.nrows() {
+            return self.weights.row(atom).into();
+        }
+
+        let total: f32 = code.unearned.iter().map(|part| part.coefficient).sum();
+        let mut weights = Array1::zeros(self.bias.len());
+        for part in &code.unearned {
+            weights.scaled_add(part.coefficient / total, &self.weights.row(part.atom));
+        }
+        weights.into()
     }
 }
 

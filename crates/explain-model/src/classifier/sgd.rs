@@ -64,7 +64,7 @@ fn gradient_with_dropout(
     let mut thinned = Vec::with_capacity(batch.len());
     for &(code, _) in batch {
         let kept = code.entries.iter().filter(|_| !rng.random_bool(PARAMS.dropout));
-        thinned.push(Code { entries: kept.cloned().collect(), ..*code });
+        thinned.push(Code { entries: kept.cloned().collect(), unearned: Vec::new(), ..*code });
     }
 
     let labels = batch.iter().map(|(_, label)| *label);

@@ -24,7 +24,13 @@ impl Code {
             .map(|&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0, location: None })
             .collect();
 
-        Self { entries, unexplained: None, head: 0, stop: ip_omp::Stop::Sparsity }
+        Self {
+            entries,
+            unexplained: None,
+            head: 0,
+            stop: ip_omp::Stop::Sparsity,
+            unearned: Vec::new(),
+        }
     }
 }
 

@@ -18,7 +18,7 @@ use crate::marks::learn_projection;
 use crate::preprocessing::Preprocessing;
 use crate::recipe::{Purpose, Recipe, Vocabulary};
 use crate::taught::ConceptQuality;
-use crate::training_set::TrainingSet;
+use crate::training_set::{ClassNames, TrainingSet};
 use crate::truth::Truth;
 
 /// Training pictures that are ready to be coded.
@@ -32,6 +32,7 @@ pub struct Prepared {
     pub unprojected: Examples,
     /// The lessons, with all their examples embedded.
     pub lessons: Arc<[Lesson]>,
+    class_names: ClassNames,
     pub(super) fixed: Stage,
     /// The cropped pictures before the user's fixes, if there are any fixes.
     pub(super) unfixed: Option<Stage>,
@@ -123,11 +124,24 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
         subject,
         unprojected,
         lessons,
+        class_names: embed_class_names(&fixed.examples, recipe)?,
         fixed,
         unfixed,
         original_truth,
         left_out,
     })
+}
+
+fn embed_class_names(train: &Examples, recipe: &Recipe) -> Result<ClassNames> {
+    let names = recipe.spoken_names();
+    let Some(encoder) = &recipe.encoder else { return Ok(ClassNames::default()) };
+    if names.is_empty() || recipe.calibration.is_none() {
+        return Ok(ClassNames::default());
+    }
+
+    let named_classes = train.truth.task().named_classes();
+    let classes = recipe.class_words.iter().map(|&(_, index)| named_classes[index]).collect();
+    Ok(ClassNames { embeddings: encoder.embed_texts(&names)?, classes })
 }
 
 /// Gives each label's head a view of its own, if the labels have names and the pictures have
@@ -275,6 +289,8 @@ impl Prepared {
             truth: &examples.truth,
             strata: &self.fixed.strata,
             groups: &examples.groups,
+            words: &[],
+            class_names: &self.class_names,
             lessons: &self.lessons,
             only_taught: recipe.only_taught,
             calibration: recipe.calibration.as_deref(),

@@ -1,6 +1,6 @@
 //! Judges which words of a vocabulary suit the training pictures, and why the others do not.
 
-use concept_dict::{ClassWords, are_contrasted};
+use concept_dict::{ClassWords, are_contrasted, is_denial};
 use explain_base::{Progress, Result};
 use explain_numeric::{centred, map_products, mean_row, rng, stratified, top};
 use ndarray::{Array2, ArrayView2, Axis, s};
@@ -93,7 +93,8 @@ impl VocabularyReview {
         (0..self.concepts.len()).filter(|&row| self.rejections[row].is_none()).collect()
     }
 
-    /// Starts a review by dropping the concepts that hold a class's name or are too long.
+    /// Starts a review by dropping the concepts that hold a class's name, deny something or are too
+    /// long.
     fn by_wording(concepts: &[String], class_names: &[String]) -> Self {
         let class_words = ClassWords::new(class_names);
         let judge = |text: &String| {
@@ -102,6 +103,9 @@ impl VocabularyReview {
                     resembles: name.into(),
                     ..Rejection::because("class name")
                 });
+            }
+            if is_denial(text) {
+                return Some(Rejection::because("a denial"));
             }
             let is_too_long = text.chars().count() > PARAMS.max_characters;
             is_too_long.then(|| Rejection::because("too long"))

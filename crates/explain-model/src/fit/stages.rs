@@ -18,6 +18,7 @@ use crate::methods::{Anchor, Codebook, FittedCodebook};
 use crate::model::Model;
 use crate::novelty::NoveltyDetector;
 use crate::recipe::{Purpose, Recipe};
+use crate::screening::Screening;
 use crate::training_set::TrainingSet;
 
 /// A model, with what its fit found out along the way.
@@ -31,6 +32,8 @@ pub struct Fitted {
     /// For each concept, the rows of the prepared pictures that stand for it. It is empty if no
     /// concept has any.
     pub anchors: Vec<Anchor>,
+    /// Which words will never be named, and why.
+    pub screening: Screening,
     /// What the user should be told about this model. The fit has not reported these.
     pub warnings: Vec<String>,
     /// How long each stage took.
@@ -47,17 +50,27 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
     let prepared = clock.time("embedding", || prepare(examples, recipe, progress))?;
     let dictionary = clock.time("embedding", || choose_words(&prepared, recipe, progress))?;
 
-    let (model, anchors, warnings) = with_training_set(&prepared, recipe, progress, |training| {
-        let fit_codebook = || Codebook::fit(recipe.method, training, dictionary.atoms());
-        let mut codebook = clock.time("anchoring", fit_codebook)?;
-        let heads =
-            fit_heads(&mut codebook, training, &prepared.left_out, &recipe.purpose, &mut clock)?;
+    let words = dictionary.concepts();
+    let (model, codebook, warnings) =
+        with_training_set(&prepared, recipe, words, progress, |training| {
+            let fit_codebook = || Codebook::fit(recipe.method, training, dictionary.atoms());
+            let mut codebook = clock.time("anchoring", fit_codebook)?;
+            let heads = fit_heads(
+                &mut codebook,
+                training,
+                &prepared.left_out,
+                &recipe.purpose,
+                &mut clock,
+            )?;
 
-        let warnings = warnings(&heads, training);
-        let model = assemble(&prepared, &dictionary, &codebook, heads, training, &recipe.purpose);
-        Ok((model, codebook.anchors, warnings))
-    })?;
-    Ok(Fitted { model, prepared, dictionary, anchors, warnings, clock })
+            let warnings = warnings(&heads, training);
+            let model =
+                assemble(&prepared, &dictionary, &codebook, heads, training, &recipe.purpose);
+            Ok((model, codebook, warnings))
+        })?;
+
+    let FittedCodebook { anchors, screening, .. } = codebook;
+    Ok(Fitted { model, prepared, dictionary, anchors, screening, warnings, clock })
 }
 
 /// Passes `use_model` the model that [`fit`] would give at each of these sparsities, in turn. The
@@ -71,7 +84,7 @@ pub fn fit_each_sparsity(
 ) -> Result<()> {
     let dictionary = choose_words(prepared, recipe, progress)?;
 
-    with_training_set(prepared, recipe, progress, |training| {
+    with_training_set(prepared, recipe, dictionary.concepts(), progress, |training| {
         let mut reusable: Option<FittedCodebook> = None;
         for &sparsity in sparsities {
             let mut settings = recipe.settings.clone();
@@ -106,11 +119,12 @@ pub fn fit_each_sparsity(
 fn with_training_set<T>(
     prepared: &Prepared,
     recipe: &Recipe,
+    words: &[String],
     progress: &Progress,
     work: impl FnOnce(&TrainingSet) -> Result<T>,
 ) -> Result<T> {
     let groups = prepared.fixed.joined_groups();
-    let training = TrainingSet { groups, ..prepared.training_set(recipe, progress) };
+    let training = TrainingSet { groups, words, ..prepared.training_set(recipe, progress) };
     let Some(unfixed) = &prepared.unfixed else { return work(&training) };
 
     let groups = unfixed.joined_groups();

@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use concept_dict::{ConceptDictionary, ConceptList, comparison_key};
+use concept_dict::{ConceptDictionary, ConceptList, comparison_key, is_denial};
+use explain_base::files::some_quoted;
 use explain_base::{Error, Progress, Result, Unusable};
 use explain_numeric::select;
 use ndarray::Axis;
 
 use super::prepare::Prepared;
 use super::review::VocabularyReview;
-use crate::recipe::Recipe;
+use crate::methods::MethodName;
+use crate::recipe::{Purpose, Recipe};
 
 /// Returns the user's list, or the words of a general vocabulary that the pictures show. The user's
 /// edits apply to either.
@@ -23,7 +25,8 @@ pub fn choose_words(
     let word_count = vocabulary.dictionary.concepts().len();
 
     if !vocabulary.is_general {
-        if vocabulary.exclude.is_empty() && vocabulary.add.is_empty() {
+        let has_edits = !vocabulary.exclude.is_empty() || !vocabulary.add.is_empty();
+        if !has_edits && denials(recipe).is_empty() {
             return Ok(vocabulary.dictionary.clone());
         }
         return edited((0..word_count).collect(), recipe, progress);
@@ -57,14 +60,25 @@ fn edited(
         ));
     }
 
-    let banned = keys(&vocabulary.exclude);
+    let denials = denials(recipe);
+    if !denials.is_empty() {
+        progress.warn(&format!(
+            "the encoder cannot read a denial, and would find it where the denied thing is, so \
+             these concepts are set aside: {}; name what is there instead",
+            some_quoted(&denials)
+        ));
+    }
+
+    let banned = &keys(&vocabulary.exclude) | &keys(&denials);
     let is_allowed = |text: &String| !banned.contains(&comparison_key(text));
     rows.retain(|&row| is_allowed(&whole.concepts()[row]));
 
     let mut texts = select(whole.concepts(), &rows);
     texts.extend(vocabulary.add.iter().filter(|text| is_allowed(text)).cloned());
     let list = ConceptList::new(&texts).map_err(|cause| {
-        Error::Config(format!("after concepts.exclude and concepts.add, {cause}"))
+        Error::Config(format!(
+            "after concepts.exclude and concepts.add, and without denials, {cause}"
+        ))
     })?;
 
     let mut atoms = whole.atoms().select(Axis(0), &rows);
@@ -75,6 +89,24 @@ fn edited(
         atoms.append(Axis(0), added_atoms.view()).map_err(|_| needs_the_encoder())?;
     }
     Ok(ConceptDictionary::from_rows(&list, atoms.view())?.into())
+}
+
+/// The user's concepts that say what is not there. The paper's method takes its lists as they are,
+/// and so does a baseline, whose words have been through this already.
+fn denials(recipe: &Recipe) -> Vec<String> {
+    if recipe.method.name == MethodName::PAPER.name
+        || !matches!(recipe.purpose, Purpose::Prediction)
+    {
+        return Vec::new();
+    }
+
+    let vocabulary = &recipe.vocabulary;
+    let banned = keys(&vocabulary.exclude);
+    let texts = vocabulary.dictionary.concepts().iter().chain(&vocabulary.add);
+    texts
+        .filter(|text| is_denial(text) && !banned.contains(&comparison_key(text)))
+        .cloned()
+        .collect()
 }
 
 fn keys(texts: &[String]) -> HashSet<String> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clip_embed::Regions;
 use explain_base::{Progress, Result};
 use explain_numeric::{Scorer, centred, parallel, unit};
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 
 use super::calibration::Calibration;
 
@@ -36,6 +36,17 @@ pub struct Detector {
     pub priors: Array1<f32>,
     /// A word counts as seen if its evidence is above this.
     pub threshold: f32,
+    /// Texts that are not among the words, but can explain them away.
+    pub(crate) rivals: Option<Rivals>,
+    /// The words that are never seen, in ascending order. They still explain away other words.
+    pub(crate) set_aside: Vec<usize>,
+}
+
+/// Texts that compete with a detector's words for each region, and are never named themselves.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Rivals {
+    pub directions: Array2<f32>,
+    pub priors: Array1<f32>,
 }
 
 /// A word that is seen in a picture.
@@ -68,6 +79,50 @@ impl Detector {
             directions: unit(centred_texts),
             priors,
             threshold: threshold.map_or(calibration.threshold, |given| given as f32),
+            rivals: None,
+            set_aside: Vec::new(),
+        }
+    }
+
+    /// Adds rivals, whose embeddings are `texts`. Where the best word for a motorcycle is missing,
+    /// the next best is seen in its place, and that may be "a scooter".
+    pub(crate) fn with_rivals(self, texts: ArrayView2<f32>, calibration: &Calibration) -> Self {
+        if texts.is_empty() {
+            return self;
+        }
+        let Self { directions, priors, .. } = Self::new(texts, calibration, None);
+        Self { rivals: Some(Rivals { directions, priors }), ..self }
+    }
+
+    /// Returns a detector for only these words, in this order.
+    pub(crate) fn of_words(&self, words: &[usize]) -> Self {
+        Self {
+            region_mean: self.region_mean.clone(),
+            directions: self.directions.select(Axis(0), words),
+            priors: self.priors.select(Axis(0), words),
+            threshold: self.threshold,
+            rivals: None,
+            set_aside: Vec::new(),
+        }
+    }
+
+    /// Returns a function that gives each word's highest evidence in any region of one picture,
+    /// whether or not another word fits that region better.
+    pub(crate) fn gauge(&self) -> impl Fn(&Regions) -> Vec<f32> + Sync {
+        let scorer = Scorer::new(self.directions.view(), &self.priors.to_vec());
+
+        move |regions| {
+            let rows = centred(regions.embeddings().view(), self.region_mean.view());
+            let all_scores = scorer.scores(rows.view());
+
+            let mut highest = vec![f32::MIN; self.priors.len()];
+            for (scores, patch_count) in all_scores.chunks(highest.len()).zip(regions.sizes()) {
+                let size_bonus = size_bonus(patch_count);
+                for (evidence, score) in highest.iter_mut().zip(scores) {
+                    *evidence = evidence.max(score + size_bonus);
+                }
+            }
+            highest
         }
     }
 
@@ -92,7 +147,13 @@ impl Detector {
     /// Returns a function that looks for the words in one picture. Making it packs the words for
     /// fast products, so keep it for many pictures.
     pub fn scanner(&self) -> impl Fn(&Regions) -> Result<Detections> + Sync {
-        let scorer = Scorer::new(self.directions.view(), &self.priors.to_vec());
+        let scorer = match &self.rivals {
+            Some(rivals) => Scorer::new(
+                concatenate![Axis(0), self.directions, rivals.directions].view(),
+                &concatenate![Axis(0), self.priors, rivals.priors].to_vec(),
+            ),
+            None => Scorer::new(self.directions.view(), &self.priors.to_vec()),
+        };
         move |regions| self.scan(&scorer, regions)
     }
 
@@ -105,12 +166,11 @@ impl Detector {
 
         let rows = centred(regions.embeddings().view(), self.region_mean.view());
         let all_scores = scorer.scores(rows.view());
-        let scores_by_region = all_scores.chunks(self.priors.len().max(1));
+        let scores_by_region = all_scores.chunks((all_scores.len() / rows.nrows()).max(1));
 
         let mut best_evidence = BTreeMap::new();
         for (scores, patch_count) in scores_by_region.zip(regions.sizes()) {
-            // A small region scores high by chance more often, so a large one gets a bonus.
-            let size_bonus = PARAMS.size_weight * (patch_count as f32).ln();
+            let size_bonus = size_bonus(patch_count);
             let clear_enough = self.threshold - size_bonus;
 
             // The region's best word explains away any word that fits it clearly worse.
@@ -118,8 +178,8 @@ impl Detector {
             let near_the_best = best_score - PARAMS.rival_margin;
 
             let min_score = near_the_best.max(clear_enough);
-            for (word, &score) in scores.iter().enumerate() {
-                if score > min_score {
+            for (word, &score) in scores[..self.priors.len()].iter().enumerate() {
+                if score > min_score && self.set_aside.binary_search(&word).is_err() {
                     let evidence = best_evidence.entry(word).or_insert(f32::MIN);
                     *evidence = (score + size_bonus).max(*evidence);
                 }
@@ -130,4 +190,9 @@ impl Detector {
             best_evidence.into_iter().map(|(word, evidence)| Sighting { word, evidence }).collect();
         Ok(Detections { sightings, regions: rows })
     }
+}
+
+/// A small region scores high by chance more often, so a large one gets a bonus.
+fn size_bonus(patch_count: usize) -> f32 {
+    PARAMS.size_weight * (patch_count as f32).ln()
 }

@@ -2,7 +2,7 @@
 
 use clip_embed::Regions;
 use explain_numeric::{middle_of, top};
-use image_sets::{Edges, WHOLE};
+use image_sets::{AREA_SIDE, Area, Edges, WHOLE};
 use ndarray::{Array1, Array2};
 
 /// The tuned numbers of a heat map.
@@ -16,10 +16,17 @@ struct MapParams {
     score_range: f32,
     /// When a concept is located within a label's regions, lower cosines are raised to this.
     min_cosine: f32,
+    /// A concept's place is widened by this many cells of an [`Area`], to take in its outline.
+    outline_cells: usize,
 }
 
-const PARAMS: MapParams =
-    MapParams { temperature: 0.04, blur: 0.06, score_range: 0.3, min_cosine: 0.1 };
+const PARAMS: MapParams = MapParams {
+    temperature: 0.04,
+    blur: 0.06,
+    score_range: 0.3,
+    min_cosine: 0.1,
+    outline_cells: 2,
+};
 
 /// A heat map: a square grid over a picture, row by row, with a digit from 0 to 9 for each cell.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,6 +50,30 @@ impl Map {
     pub fn shares(&self) -> impl Iterator<Item = f32> {
         self.0.bytes().map(|digit| f32::from(digit - b'0') / 9.0)
     }
+
+    /// Returns the concept's place: all that the map shows with a digit of at least 1, once it is
+    /// enlarged smoothly.
+    pub fn area(&self) -> Area {
+        let side = self.side();
+        let digit =
+            |row: usize, column: usize| f32::from(self.0.as_bytes()[row * side + column] - b'0');
+        let digits = Array2::from_shape_fn((side, side), |(row, column)| digit(row, column));
+
+        let enlarge = linear_interpolation(side, AREA_SIDE);
+        let enlarged = enlarge.dot(&digits).dot(&enlarge.t());
+
+        // Rounding must not drop a cell that lies between two digits of exactly 1.
+        Area::from_fn(|column, row| enlarged[[row, column]] > 0.999).widened(PARAMS.outline_cells)
+    }
+}
+
+/// Returns the matrix that stretches `old` values along one axis to `new` ones.
+fn linear_interpolation(old: usize, new: usize) -> Array2<f32> {
+    Array2::from_shape_fn((new, old), |(new_index, old_index)| {
+        let position = (new_index as f32 + 0.5) * old as f32 / new as f32 - 0.5;
+        let distance = (position.clamp(0.0, (old - 1) as f32) - old_index as f32).abs();
+        (1.0 - distance).max(0.0)
+    })
 }
 
 /// Where a concept is in a picture.
@@ -104,7 +135,7 @@ pub fn within(label: &Array1<f32>, cosines: &Array1<f32>) -> Array1<f32> {
 ///
 /// `traces` say how much of each region's content comes from each patch. With them, the heat goes
 /// to the patches that the best regions draw on. Without them, it goes to those regions' own.
-pub(super) fn heat(regions: &Regions, traces: Option<&Array2<f32>>, scores: &[f32]) -> Vec<f32> {
+pub(crate) fn heat(regions: &Regions, traces: Option<&Array2<f32>>, scores: &[f32]) -> Vec<f32> {
     // A patch counts by its detail, since the transformer keeps its summary in empty patches.
     let cells: Vec<f32> = match traces {
         Some(traces) => {

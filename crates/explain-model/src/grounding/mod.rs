@@ -9,6 +9,8 @@ mod map;
 mod subject;
 
 pub use self::calibration::{Calibration, outside_cone};
-pub use self::detector::{Detections, Detector, Sighting};
+pub(crate) use self::detector::Rivals;
+pub use self::detector::{Detector, Sighting};
+pub(crate) use self::map::heat;
 pub use self::map::{Location, Map, region_weights, within};
 pub use self::subject::Subject;

@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use explain_base::Result;
-use explain_numeric::{best_of, cholesky, parallel};
-use ndarray::{Array2, ArrayView2, Axis, s};
+use explain_numeric::{best_of, cholesky, parallel, top};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::anchor::Anchor;
 use super::method::{Advance, CodesByHead, DropFiller, Method};
 use super::name::MethodName;
-use crate::code::{Code, Entry};
+use crate::code::{Code, Entry, Unearned};
 use crate::focus::Views;
 use crate::format::{Fault, ModelFile};
 use crate::head::Head;
+use crate::screening::Screening;
 use crate::settings::CodingSettings;
 use crate::taught::Taught;
 use crate::training_set::TrainingSet;
@@ -50,6 +51,7 @@ pub(crate) struct FittedCodebook {
     pub texts: Vec<String>,
     /// The method's codes of the training pictures, if it made them while it was fitted.
     pub method_codes: Option<CodesByHead>,
+    pub screening: Screening,
     /// Each taught concept's evidence in each training picture, from a fit that did not see it.
     evidence: Array2<f32>,
 }
@@ -97,6 +99,7 @@ impl Codebook {
             anchors,
             texts: taught_texts.chain(fitted.pattern_texts).collect(),
             method_codes: fitted.training_codes,
+            screening: fitted.screening,
             evidence,
         })
     }
@@ -136,6 +139,30 @@ impl Codebook {
     pub fn atoms_of(&self, head: usize) -> Vec<usize> {
         let patterns = self.method.patterns_of(head).map(|atom| self.renumbered(atom));
         (0..self.taught_atoms().end).chain(patterns).collect()
+    }
+
+    /// The sum of the words' atoms, each times the coefficient that it has not earned.
+    pub fn direction_of(&self, unearned: &[Unearned]) -> Array1<f32> {
+        let atoms = self.method.atoms();
+        let mut direction = Array1::zeros(atoms.ncols());
+        for part in unearned {
+            direction.scaled_add(part.coefficient, &atoms.row(part.atom));
+        }
+        direction
+    }
+
+    /// The pattern of a head that is nearest to the subject as a whole, if there are both.
+    pub fn pattern_most_like(&self, unearned: &[Unearned], head: usize) -> Option<usize> {
+        if unearned.is_empty() {
+            return None;
+        }
+
+        let patterns = self.method.patterns_of(head);
+        let atoms = self.method.atoms();
+        let likenesses = atoms.slice(s![patterns.clone(), ..]).dot(&self.direction_of(unearned));
+
+        let nearest = top(&likenesses.to_vec(), patterns.len().min(1)).pop()?;
+        Some(self.renumbered(patterns.start + nearest))
     }
 
     /// The matrix `T` in a head's weights `W = U + T V`, which lets similar concepts share what

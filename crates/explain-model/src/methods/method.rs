@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use explain_base::Result;
 use ip_omp::Sign;
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
 use super::anchor::Anchor;
 use crate::code::Code;
 use crate::focus::Views;
 use crate::format::{Fault, ModelFile};
+use crate::grounding::Location;
+use crate::screening::Screening;
 use crate::settings::CodingSettings;
 use crate::training_set::TrainingSet;
 
@@ -35,12 +37,20 @@ pub(crate) struct FittedMethod {
     pub pattern_texts: Vec<String>,
     /// The training pictures' codes, if the method must make them otherwise than a new picture's.
     pub training_codes: Option<CodesByHead>,
+    /// The words that the method will never name.
+    pub screening: Screening,
 }
 
 impl FittedMethod {
     /// The result of a method that has no patterns.
     pub fn of_words(method: impl Method + 'static, anchors: Vec<Anchor>) -> Self {
-        Self { method: Arc::new(method), anchors, pattern_texts: Vec::new(), training_codes: None }
+        Self {
+            method: Arc::new(method),
+            anchors,
+            pattern_texts: Vec::new(),
+            training_codes: None,
+            screening: Screening::default(),
+        }
     }
 }
 
@@ -91,6 +101,22 @@ pub(crate) trait Method: std::fmt::Debug + Send + Sync {
     /// Whether its maps need regions that were traced back to the picture's patches.
     fn needs_traces(&self) -> bool {
         false
+    }
+
+    /// Whether its words keep only the credit that they earn.
+    fn tests_words(&self) -> bool {
+        false
+    }
+
+    /// Finds where a head sees this direction in the picture in a row, if the method draws maps.
+    fn locate(
+        &self,
+        _views: &Views,
+        _row: usize,
+        _head: usize,
+        _direction: ArrayView1<f32>,
+    ) -> Result<Option<Location>> {
+        Ok(None)
     }
 
     /// The sign that a code's coefficients may have.

@@ -50,6 +50,8 @@ fn fit(
         truth: &Truth::multi_class(Vec::new(), Vec::new()),
         strata: &[],
         groups: &[],
+        words: &[],
+        class_names: &Default::default(),
         lessons: &[],
         only_taught: false,
         calibration: None,

@@ -39,10 +39,11 @@ impl Codebook {
         let mut entries = code.entries[..steps].to_vec();
 
         // An orthogonal pursuit refits its coefficients at each step. Matching pursuit does not,
-        // and taught concepts are not pursued at all.
+        // and taught concepts are not pursued at all. A refit would also hand back to a word the
+        // credit that it has not earned.
         if let Some(last) = entries.last()
             && self.settings.rule != Rule::Mp
-            && !self.taught_atoms().contains(&last.atom)
+            && (self.is_pattern(last.atom) || self.is_untested_word(last.atom))
         {
             let pursuit = self.pursuit_holding(last.atom, code);
             self.refit(&mut entries[pursuit.start..], &code.entries[pursuit])?;
@@ -53,13 +54,20 @@ impl Codebook {
         Ok(Code { entries, unexplained, ..code.clone() })
     }
 
+    fn is_pattern(&self, atom: usize) -> bool {
+        (self.taught_atoms().end..self.len()).contains(&atom)
+    }
+
+    fn is_untested_word(&self, atom: usize) -> bool {
+        atom < self.method.words() && !self.method.tests_words()
+    }
+
     /// The entries that were chosen in the same pursuit as this atom. Words are one pursuit.
     /// Patterns are a second, during which the words stay fixed.
     fn pursuit_holding(&self, atom: usize, code: &Code) -> Range<usize> {
         let is_word = |atom: usize| atom < self.method.words();
         let first_word = code.entries.partition_point(|it| self.taught_atoms().contains(&it.atom));
-        let word_count = code.entries[first_word..].partition_point(|it| is_word(it.atom));
-        let first_pattern = first_word + word_count;
+        let first_pattern = code.entries.partition_point(|it| !self.is_pattern(it.atom));
 
         if is_word(atom) { first_word..first_pattern } else { first_pattern..code.entries.len() }
     }

@@ -15,6 +15,7 @@ mod labelled;
 mod lessons;
 mod listing;
 mod method_choice;
+mod occlusion;
 mod picture_embedding;
 mod ready;
 mod regions;

@@ -15,6 +15,7 @@ use super::tally::Tally;
 use super::trial::{Answer, Trial, accuracy};
 use super::trials::Trials;
 use super::versus::Versus;
+use super::word_check::WordCheck;
 use crate::dataset::Relevance;
 
 /// The calibration error sorts predictions into this many bins by their probability.
@@ -68,8 +69,14 @@ pub struct Measures {
     /// The share of pictures that are unlike the training pictures.
     pub unfamiliar: Option<f64>,
     /// The share of all contributions to the predicted classes that comes from words and taught
-    /// concepts, and not from patterns. Only the seen method has it.
+    /// concepts. It counts only the credit that the words kept. Only the seen method has it.
     pub named_share: Option<f64>,
+    /// The share that the words claimed and did not earn, which went to the subject as a whole.
+    /// Only a model that tests its words has it.
+    pub whole_share: Option<f64>,
+    /// How much of the words' credit is borne out by painting over them.
+    #[serde(flatten)]
+    pub word_check: WordCheck,
     /// The share of pictures that get at least one word. Only the seen method has it.
     pub with_a_word: Option<f64>,
     /// The share of predictions whose logit is mostly the class's bias.
@@ -192,6 +199,9 @@ impl Measures {
             self.named_share = Some(named_share(answers()));
             self.with_a_word = Some(share(trials.iter().map(|trial| has_a_word(trial))));
         }
+        if model.tests_words() {
+            self.whole_share = Some(share_of_kinds(answers(), &[ConceptKind::Whole]));
+        }
 
         self.concept_quality = model.concept_quality().to_vec();
         if !self.concept_quality.is_empty() {
@@ -213,7 +223,7 @@ impl Measures {
 
 fn has_a_word(trial: &Trial) -> bool {
     let mut concepts = trial.answers().flat_map(|answer| &answer.why.concepts);
-    concepts.any(|concept| concept.kind != ConceptKind::Pattern)
+    concepts.any(|concept| matches!(concept.kind, ConceptKind::Word | ConceptKind::Taught))
 }
 
 fn strongest_concept(answer: Answer<'_>) -> Option<&ConceptContribution> {
@@ -226,8 +236,9 @@ fn changes_without(answer: Answer, concept: Option<&ConceptContribution>) -> boo
     let Some(concept) = concept else { return false };
     let head = answer.head();
 
-    let mut logits = head.logits(&answer.why.code());
-    logits.scaled_add(-concept.coefficient, &head.weights_of(concept.atom));
+    let code = answer.why.code();
+    let mut logits = head.logits(&code);
+    logits.scaled_add(-concept.coefficient, &head.weights_in(&code, concept.atom));
     head.decide(&logits) != answer.prediction
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use explain_model::SubjectChoice;
+use explain_model::{Screening, SubjectChoice};
 use serde::{Deserialize, Serialize};
 
 use super::{Contents, Measures, Warnings};
@@ -50,6 +50,9 @@ pub struct Provenance {
     pub fallback: Option<String>,
     /// Whether the pictures were cropped to a subject, and why or why not.
     pub subject: Option<SubjectChoice>,
+    /// Which words were set aside in training, and why. Only the seen method has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub screening: Option<Screening>,
     /// Whether this run only tested a model that had been trained before.
     pub is_evaluation: bool,
     /// Whether the run's fixes came from a config or a command, which can give them again.

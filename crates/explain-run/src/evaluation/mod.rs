@@ -15,6 +15,7 @@ mod trial;
 mod trials;
 mod versus;
 pub(crate) mod warnings;
+mod word_check;
 
 pub use self::baselines::{Baselines, MethodScore};
 pub use self::comparison::ComparisonSplit;
@@ -31,3 +32,5 @@ pub(crate) use self::trial::{accuracy, test};
 pub use self::trials::Trials;
 pub use self::versus::{Disagreement, Versus};
 pub use self::warnings::Warnings;
+pub use self::word_check::WordCheck;
+pub(crate) use self::word_check::check_sample;

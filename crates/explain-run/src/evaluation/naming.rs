@@ -1,24 +1,32 @@
-//! Advice for a model whose words carry little of its predictions.
+//! Advice for a model whose words explain little of its predictions, or were set aside.
 
 use std::collections::BTreeMap;
 
-use concept_dict::{ClassWords, ConceptDictionary};
+use concept_dict::{ClassWords, ConceptDictionary, share_in_lexicon};
+use explain_base::files::some_of;
 use explain_base::{Progress, Result};
-use explain_model::{Calibration, Detector, Examples, Recipe, sample_sightings};
+use explain_model::{Calibration, Detector, Examples, Recipe, Screening, sample_sightings};
 use itertools::Itertools;
 use ndarray::ArrayView2;
 
 struct NamingParams {
-    /// A list explains little if its words carry less than this share of the predictions.
+    /// A list explains little if its words earn less than this share of the predictions.
     min_named_share: f64,
+    /// A list does not seem to be English if a smaller share of its words occurs in the general
+    /// vocabulary.
+    min_english_share: f64,
     /// Words are looked for in at most this many training pictures.
     max_pictures: usize,
     /// At most this many words are suggested.
     max_suggestions: usize,
 }
 
-const PARAMS: NamingParams =
-    NamingParams { min_named_share: 0.25, max_pictures: 2000, max_suggestions: 10 };
+const PARAMS: NamingParams = NamingParams {
+    min_named_share: 0.1,
+    min_english_share: 0.2,
+    max_pictures: 2000,
+    max_suggestions: 10,
+};
 
 /// Looks for words in the training pictures of a fit that uses the seen method.
 pub(crate) struct WordFinder<'a> {
@@ -27,6 +35,7 @@ pub(crate) struct WordFinder<'a> {
     /// The model's words.
     pub dictionary: &'a ConceptDictionary,
     pub recipe: &'a Recipe,
+    pub screening: &'a Screening,
     pub calibration: &'a Calibration,
     pub progress: &'a Progress,
 }
@@ -38,9 +47,19 @@ pub(crate) struct Advice {
 }
 
 impl WordFinder<'_> {
-    /// Returns advice if the words carry too small a `named_share` of the predictions.
+    /// Returns advice if the words mean nothing to the encoder here, or earn too small a
+    /// `named_share` of the predictions.
     pub fn advice(&self, named_share: f64) -> Result<Option<Advice>> {
-        if named_share >= PARAMS.min_named_share || self.recipe.only_taught {
+        if self.recipe.only_taught {
+            return Ok(None);
+        }
+
+        let is_weak = named_share < PARAMS.min_named_share;
+        let foreign = if is_weak { self.foreign_list()? } else { None };
+        if let Some(warning) = foreign.or_else(|| self.failed_decoy_test()) {
+            return Ok(Some(Advice { warning, suggested_words: Vec::new() }));
+        }
+        if !is_weak {
             return Ok(None);
         }
 
@@ -52,10 +71,66 @@ impl WordFinder<'_> {
             format!("these general words are seen in the training pictures: \"{listed}\"")
         };
         let warning = format!(
-            "the concept list explains little: its words carry {:.0}% of the predictions; {remedy}",
+            "the concept list explains little: its words earn {:.0}% of the predictions; {remedy}",
             100.0 * named_share
         );
         Ok(Some(Advice { warning, suggested_words }))
+    }
+
+    fn failed_decoy_test(&self) -> Option<String> {
+        if !self.screening.fails_decoy_test() {
+            return None;
+        }
+
+        let outcome = if self.screening.names_nothing {
+            "so explanations name no word"
+        } else {
+            "so the words in the explanations are guesses"
+        };
+        Some(format!(
+            "the encoder has no words for these pictures: it sees the listed ones no more clearly \
+             than unrelated decoys, {outcome}. Teach it your field's concepts by example, under \
+             Teach in the inspector, or with --concept-columns or --concept-examples"
+        ))
+    }
+
+    /// A warning for a user's list that does not seem to be English.
+    fn foreign_list(&self) -> Result<Option<String>> {
+        let words = self.dictionary.concepts();
+        let is_english =
+            share_in_lexicon(words, &self.calibration.words) >= PARAMS.min_english_share;
+        if is_english || self.recipe.vocabulary.is_general {
+            return Ok(None);
+        }
+
+        let sightings = self.sightings(self.dictionary.atoms())?;
+        let seen_count = sightings.iter().flat_map(|(_, seen)| seen).unique().count();
+        if 2 * seen_count > words.len() {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "the concept list explains little: {seen_count} of its {} concepts are seen in the \
+             training pictures, and it does not seem to be in everyday English, the language that \
+             the encoder reads best; translate it into that",
+            words.len()
+        )))
+    }
+
+    /// A warning that names the user's words which are classes in disguise. The general vocabulary
+    /// is not the user's to mend, so its synonyms are only recorded.
+    pub fn class_synonyms(&self) -> Option<String> {
+        let vocabulary = &self.recipe.vocabulary;
+        let synonyms = self.screening.class_synonyms.iter();
+        let own = synonyms.filter(|it| !vocabulary.is_general || vocabulary.add.contains(&it.text));
+
+        let listed = own.map(|it| format!("\"{}\" for {}", it.text, it.class)).collect_vec();
+        (!listed.is_empty()).then(|| {
+            format!(
+                "a word that is another name for the class explains nothing, so these are set \
+                 aside: {}; list parts, materials and settings instead",
+                some_of(&listed)
+            )
+        })
     }
 
     /// For each class in turn, the general word that is seen most in it and least elsewhere.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use explain_base::{Progress, Result};
 use explain_model::{
-    ConceptContribution, ConceptKind, Detail, Embedder, Examples, Explanation, Head, Model,
+    ConceptContribution, ConceptKind, Detail, Examples, Explanation, Head, Model, Originals, Recipe,
 };
 use explain_numeric::share;
 
@@ -43,17 +43,24 @@ pub struct Answer<'a> {
     pub prediction: usize,
 }
 
-/// Tests a model on examples as the encoder gave them. The `encoder` is needed if the model crops.
+/// Tests a model on examples as the encoder gave them. The `recipe` lends its encoder, which is
+/// needed if the model crops.
 pub(crate) fn test(
     model: &Arc<Model>,
     examples: &Examples,
-    encoder: Option<&dyn Embedder>,
+    recipe: Option<&Recipe>,
     detail: Detail,
     progress: &Progress,
 ) -> Result<Vec<Trial>> {
+    let encoder = recipe.and_then(|recipe| recipe.encoder.as_deref());
     let cropped =
         model.preprocessing().crop(&examples.pictures, examples.signals.clone(), encoder)?;
-    let explanations = model.explain_signals(&cropped, &examples.names, detail, progress)?;
+
+    let mut explanations = model.explain_signals(&cropped, &examples.names, detail, progress)?;
+    if detail == Detail::Full {
+        let originals = recipe.and_then(|recipe| Originals::of(examples, recipe));
+        explanations = model.with_earned_credit(explanations, &cropped, originals, progress)?;
+    }
 
     let trial = |(row, why): (usize, Explanation)| {
         Trial::new(why, examples.truth.classes(row), examples.groups[row], model)
@@ -102,8 +109,10 @@ impl Trial {
     }
 
     /// The index that one of its model's concepts has in the run's own model, if it is there too.
+    /// The subject as a whole is not a concept, and has none.
     pub fn run_atom(&self, atom: usize) -> Option<usize> {
         match &self.run_atoms {
+            _ if atom == self.model.whole_atom() => None,
             Some(atoms) => atoms[atom],
             None => Some(atom),
         }

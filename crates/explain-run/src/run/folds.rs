@@ -57,6 +57,7 @@ pub(super) fn cross_validate(
     dataset: &Dataset,
     inputs: &Inputs,
     run_model: &Model,
+    detail: Detail,
 ) -> Result<(Vec<FoldModel>, Vec<Trial>)> {
     let stage = inputs.context.stage("cross-validating", dataset.test.len());
     let silent = &inputs.context.silent();
@@ -70,7 +71,7 @@ pub(super) fn cross_validate(
         let model = Arc::new(fitted.model);
 
         let run_atoms = Trial::match_concepts(&model, run_model);
-        let tested = test(&model, &part.test, recipe.encoder.as_deref(), Detail::Full, silent)?;
+        let tested = test(&model, &part.test, Some(&recipe), detail, silent)?;
         for (&row, mut trial) in part.test_rows.iter().zip(tested) {
             trial.why.edit(|why| why.fold = Some(fold));
             trial.run_atoms = Some(run_atoms.clone());
@@ -106,7 +107,7 @@ pub(super) fn accuracy_apart(inputs: &Inputs, run_model: &Model) -> Result<Optio
     folds.truncate((PARAMS.enough_tested * PARAMS.folds).div_ceil(all.len()));
     let Ok(kept_apart) = dataset.clone().folded(all, &folds) else { return Ok(None) };
 
-    let (_, trials) = cross_validate(&kept_apart, inputs, run_model)?;
+    let (_, trials) = cross_validate(&kept_apart, inputs, run_model, Detail::Bare)?;
     Ok(Some(accuracy(&trials)))
 }
 

@@ -88,6 +88,7 @@ impl Judge {
         // This fails for a model that crops, since no embedding can be cropped.
         let cropped = model.preprocessing().crop(&[], signals.clone(), None)?;
         let explanations = model.explain_signals(&cropped, names, Detail::Full, &self.context)?;
+        let explanations = model.with_earned_credit(explanations, &cropped, None, &self.context)?;
 
         Ok(Judged {
             readable: (0..names.len()).collect(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use explain_base::files::{digest, read_text};
 use explain_base::output::{Manifest, OutputFolder};
-use explain_model::{Explanation, Model};
+use explain_model::{ConceptKind, Explanation, Model};
 use explain_numeric::wilson;
 
 use super::folder::FORMAT_VERSION;
@@ -87,7 +87,8 @@ impl<'a> AtomNumbering<'a> {
     /// Returns nothing if the explanation names a concept that the model lacks.
     pub fn numbered(&self, mut why: Explanation) -> Option<Explanation> {
         for concept in &mut why.concepts {
-            if self.concepts.get(concept.atom) != Some(&concept.text) {
+            let is_whole = concept.kind == ConceptKind::Whole;
+            if !is_whole && self.concepts.get(concept.atom) != Some(&concept.text) {
                 concept.atom = *self.atom_by_text.get(&concept.text)?;
             }
         }

@@ -24,7 +24,7 @@ pub use self::evaluation::Evaluation;
 pub use self::folder::REPORT_FILE;
 pub use self::from_memory::{ConceptAnswers, Targets, TrainingData, fit};
 pub use self::pipeline::{PREVIEWED_PER_CLASS, run};
-pub use self::predictor::Predictor;
+pub use self::predictor::{Predictor, Scrutiny};
 pub use self::prepared::PreparedRun;
 pub use self::record::{Run, TrainingPicture};
 pub use self::review::{Review, review};

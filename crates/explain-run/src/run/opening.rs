@@ -222,7 +222,9 @@ fn read_answers(path: &Path, model: &Model, folds: &[FoldModel]) -> Result<Vec<S
 
 /// Accepts a stored answer only if it is what this head of the model makes of the stored code.
 fn checked_answer(stored: Explanation, head: usize, model: &Model) -> Option<StoredAnswer> {
-    let has_known_atoms = stored.concepts.iter().all(|it| it.atom < model.concepts().len());
+    let code = stored.code();
+    let has_known_atoms = code.entries.iter().all(|entry| entry.atom <= model.whole_atom())
+        && code.unearned.iter().all(|part| part.atom < model.words().len());
     if stored.head() != head || !has_known_atoms {
         return None;
     }
@@ -232,7 +234,7 @@ fn checked_answer(stored: Explanation, head: usize, model: &Model) -> Option<Sto
 
     let stored_prediction = stored.prediction.clone();
     let stored_logit = stored.logit;
-    let why = model.explain_code(&stored.code(), Explanation { predictions: None, ..stored });
+    let why = model.explain_code(&code, Explanation { predictions: None, ..stored });
 
     let tolerance = LOGIT_TOLERANCE * stored_logit.abs().max(1.0);
     let agrees =

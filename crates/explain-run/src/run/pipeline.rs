@@ -18,8 +18,8 @@ use crate::context::Context;
 use crate::dataset::Inputs;
 use crate::evaluation::naming::WordFinder;
 use crate::evaluation::{
-    ConceptAnchor, Contents, Measures, Metrics, Provenance, Trials, Warnings, corrected_accuracies,
-    test, warnings,
+    ConceptAnchor, Contents, Measures, Metrics, Provenance, Trials, Warnings, check_sample,
+    corrected_accuracies, test, warnings,
 };
 use crate::marks::IgnoredMarkCheck;
 
@@ -85,7 +85,7 @@ impl Run {
         Ok(())
     }
 
-    /// Adds the baselines and a quick audit, unless the config turns them off.
+    /// Adds the baselines, a check of the words and a quick audit, unless the config turns them off.
     pub fn with_baselines(mut self, run: &PreparedRun) -> Result<Self> {
         if !self.config.report.baselines {
             return Ok(self);
@@ -101,6 +101,8 @@ impl Run {
         let own = &self.metrics.measures.baselines;
         let compare = || own.completed(inputs, prepared, &dictionary, &self.trials);
         self.metrics.measures.baselines = clock.time("baselines", compare)?;
+        self.metrics.measures.word_check =
+            clock.time("baselines", || check_sample(&self.trials, inputs))?;
         self.metrics.audit = Some(clock.time("baselines", || audit::summary(inputs, prepared))?);
         self.metrics.provenance.seconds.extend(clock.seconds);
         Ok(self)
@@ -111,10 +113,10 @@ impl Run {
 fn test_all(model: &Arc<Model>, inputs: &Inputs) -> Result<Tested> {
     let dataset = &inputs.dataset;
     let (folds, mut trials) = if dataset.folds.is_some() {
-        cross_validate(dataset, inputs, model)?
+        cross_validate(dataset, inputs, model, Detail::Full)?
     } else {
-        let encoder = inputs.recipe.encoder.as_deref();
-        (Vec::new(), test(model, &dataset.test, encoder, Detail::Full, &inputs.context)?)
+        let recipe = Some(&inputs.recipe);
+        (Vec::new(), test(model, &dataset.test, recipe, Detail::Full, &inputs.context)?)
     };
 
     for (trial, is_leaked, &group) in
@@ -147,9 +149,11 @@ fn warn(measures: &Measures, fitted: &Fitted, inputs: &Inputs) -> Result<Warning
             train: fitted.prepared.examples(),
             dictionary: &fitted.dictionary,
             recipe: &inputs.recipe,
+            screening: &fitted.screening,
             calibration,
             progress: &inputs.context,
         };
+        found.messages.extend(finder.class_synonyms());
         if let Some(advice) = finder.advice(share)? {
             found.messages.push(advice.warning);
             found.suggested_words = advice.suggested_words;
@@ -187,6 +191,7 @@ fn provenance(
         model_hash: Some(fitted.model.hash()),
         fallback: inputs.fallback.clone(),
         subject: Some(fitted.prepared.subject.clone()),
+        screening: fitted.model.sees().then(|| fitted.screening.clone()),
         fixes_were_given: true,
         contents: Some(Contents::of(inputs)),
         split_settings: Some(config.split_settings()),

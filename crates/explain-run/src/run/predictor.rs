@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use clip_embed::{Precision, has_gpu};
 use explain_base::{Error, Result, Unusable};
-use explain_model::{Cautions, Crops, Detail, EncoderConfig, Explanation, Model, Signals};
+use explain_model::{
+    Cautions, Crops, Detail, EncoderConfig, Explanation, Model, Originals, Signals,
+};
 use explain_numeric::select;
 use image_sets::{Edges, Picture};
 use itertools::Itertools;
@@ -18,6 +20,20 @@ pub struct Predictor {
     encoder: CachedEncoder,
     context: Context,
     cautions: Cautions,
+    scrutiny: Scrutiny,
+}
+
+/// How much work goes into the words of an explanation. It changes no prediction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// The words keep all that they claim. This is for a caller that wants only the classes, their
+    /// probabilities or the codes, and will show the words to no one.
+    Untested,
+    /// Each word keeps the credit that it has [earned](Model::with_earned_credit).
+    #[default]
+    Tested,
+    /// Each word is then also painted over, to [check](Model::check_words) that credit.
+    Checked,
 }
 
 /// The model's own encoder, or the one with this `name`, which is a hub id or a folder.
@@ -104,6 +120,7 @@ impl Predictor {
             encoder: encoder.with_context(context),
             context: context.clone(),
             cautions: Cautions::default(),
+            scrutiny: Scrutiny::default(),
         })
     }
 
@@ -112,6 +129,14 @@ impl Predictor {
     pub fn with_cautions(self, cautions: Cautions) -> Result<Self> {
         cautions.check(&self.model, &self.context)?;
         Ok(Self { cautions, ..self })
+    }
+
+    /// Sets how much work goes into the words. It fails if the model's words cannot be checked.
+    pub fn with_scrutiny(self, scrutiny: Scrutiny) -> Result<Self> {
+        if scrutiny == Scrutiny::Checked {
+            self.model.can_check_words()?;
+        }
+        Ok(Self { scrutiny, ..self })
     }
 
     /// The model.
@@ -132,7 +157,8 @@ impl Predictor {
     /// For each picture in order, its explanation, or the reason why it could not be read.
     pub fn explain(&self, pictures: &[Picture]) -> Result<Vec<Result<Explanation>>> {
         let mut pictures = self.model.adapt(pictures);
-        if self.model.preprocessing().subject.is_some() {
+        let tests_words = self.model.tests_words() && self.scrutiny != Scrutiny::Untested;
+        if tests_words || self.model.preprocessing().subject.is_some() {
             pictures = Picture::keeping_pixels(&pictures);
         }
 
@@ -163,12 +189,28 @@ impl Predictor {
         cautions: &Cautions,
     ) -> Result<Vec<Explanation>> {
         let cropped = self.model.preprocessing().crop(pictures, whole, Some(&self.encoder))?;
-        let names = pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
-        let explanations =
-            self.model.explain_signals(&cropped, &names, Detail::Full, &self.context)?;
+        let mut explanations = self.explain_cropped(pictures, &cropped)?;
+        if self.scrutiny == Scrutiny::Checked {
+            self.check_all(pictures, &mut explanations)?;
+        }
 
         let finish = |(why, picture)| self.with_reason(cautions.apply(&self.model, why), picture);
         Ok(explanations.into_iter().zip(pictures).map(finish).collect())
+    }
+
+    /// Gives each word its fall, in an explanation that the model has made of this picture.
+    pub fn check(&self, picture: &Picture, why: Explanation) -> Result<Explanation> {
+        let pictures = self.model.adapt(std::slice::from_ref(picture));
+        let mut checked = [why];
+        self.check_all(&pictures, &mut checked)?;
+
+        let [why] = checked;
+        Ok(why)
+    }
+
+    fn check_all(&self, pictures: &[Picture], explanations: &mut [Explanation]) -> Result<()> {
+        let originals = Originals { pictures, encoder: &self.encoder };
+        self.model.check_words(explanations, originals, f32::MIN, &self.context)
     }
 
     /// What the model would say of this box of a picture, in place of the box that it would choose.
@@ -187,8 +229,19 @@ impl Predictor {
             regions: of_box.regions.clone(),
             crops: Some(Arc::new(Crops { boxes: vec![edges], whole: of_box })),
         };
-        let names = [picture.name().to_owned()];
-        Ok(self.model.explain_signals(&cropped, &names, Detail::Full, &self.context)?.remove(0))
+        Ok(self.explain_cropped(std::slice::from_ref(picture), &cropped)?.remove(0))
+    }
+
+    fn explain_cropped(&self, pictures: &[Picture], cropped: &Signals) -> Result<Vec<Explanation>> {
+        let names = pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
+        let explanations =
+            self.model.explain_signals(cropped, &names, Detail::Full, &self.context)?;
+        if self.scrutiny == Scrutiny::Untested {
+            return Ok(explanations);
+        }
+
+        let originals = Originals { pictures, encoder: &self.encoder };
+        self.model.with_earned_credit(explanations, cropped, Some(originals), &self.context)
     }
 
     fn needs(&self) -> Needs {

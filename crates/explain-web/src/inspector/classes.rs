@@ -65,5 +65,5 @@ fn mistakes(run: &Run, class: usize, is_wanted: impl Fn(Answer) -> bool) -> Valu
 
 /// Measures how much a concept favoured the wrong class over the true one.
 fn blame(answer: Answer, concept: &ConceptContribution) -> f32 {
-    answer.head().lead(concept.atom, concept.coefficient, answer.prediction, answer.label)
+    answer.head().lead(&answer.why.code(), &concept.entry(), answer.prediction, answer.label)
 }

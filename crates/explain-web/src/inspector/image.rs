@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use explain_model::{ConceptContribution, Explanation, Head, Model};
+use explain_model::{ConceptContribution, ConceptKind, Explanation, Head, Model};
 use explain_run::Run;
 use itertools::Itertools;
 use minijinja::{Value, context};
@@ -16,7 +16,7 @@ use super::what_if::{Asked, MAX_COEFFICIENT};
 use crate::http::Reply;
 use crate::views::maps::overlay_of_all;
 use crate::views::sentence::sentence;
-use crate::views::strengths::{Strength, strongest};
+use crate::views::strengths::{Strength, strongest, strongest_concepts};
 
 const LISTED_CLASSES: usize = 5;
 const OVERLAY_SIDE: usize = 320;
@@ -48,8 +48,11 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
 
     let flip = head.smallest_flip(&code);
     let (_, all_examples) = state.run.source_of(whole);
-    let examples: BTreeMap<_, _> =
-        whole.concepts.iter().map(|part| (part.atom, all_examples.of(part.atom))).collect();
+    let examples: BTreeMap<_, _> = whole
+        .concepts
+        .iter()
+        .map(|part| (part.shown_by(), all_examples.of(part.shown_by())))
+        .collect();
 
     Ok(context! {
         id => request.text("image"),
@@ -64,6 +67,8 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         answers => all_answers(&asked, &explanation),
 
         steps => whole.concepts.iter().map(step).collect_vec(),
+        checked => checked_words(whole),
+        tests_words => model.tests_words(),
         waterfall => running_totals(&explanation),
         versus => versus(model, &explanation, prediction, rival),
         smallest_flip => flip.map(|it| context! { concepts => it.atoms, prediction => it.class }),
@@ -114,14 +119,14 @@ fn choose_rival(
 /// Splits the lead of one class's logit over a rival's into the parts of the concepts and the bias.
 fn versus(model: &Model, why: &Explanation, class: usize, rival: usize) -> Value {
     let head = model.head_of(class);
-    let logits = head.logits(&why.code());
-
-    let lead_of = |part: &ConceptContribution| head.lead(part.atom, part.coefficient, class, rival);
-    let leads = why.concepts.iter().map(|part| (part.atom, lead_of(part)));
+    let code = why.code();
+    let logits = head.logits(&code);
+    let leads =
+        code.entries.iter().map(|entry| (entry.atom, head.lead(&code, entry, class, rival)));
 
     context! {
         class => rival,
-        concepts => strongest(leads, model.concepts(), usize::MAX),
+        concepts => strongest_concepts(leads, model, usize::MAX),
         bias => head.bias(class) - head.bias(rival),
         margin => logits[head.position(class)] - logits[head.position(rival)],
     }
@@ -129,7 +134,25 @@ fn versus(model: &Model, why: &Explanation, class: usize, rival: usize) -> Value
 
 /// Describes the step in which the model chose a concept.
 fn step(concept: &ConceptContribution) -> Value {
-    context! { id => concept.atom, text => concept.text, bits => concept.bits }
+    context! {
+        id => concept.atom,
+        text => concept.text,
+        bits => concept.bits,
+        is_whole => concept.kind == ConceptKind::Whole,
+    }
+}
+
+/// Lists the words that were painted over, with what each claims and what the score really lost.
+fn checked_words(why: &Explanation) -> Vec<Value> {
+    let describe = |word: &ConceptContribution| {
+        Some(context! {
+            text => word.text,
+            contribution => word.contribution,
+            is_earned => word.is_earned()?,
+            fall => word.fall,
+        })
+    };
+    why.concepts.iter().filter_map(describe).collect()
 }
 
 /// Returns the bias, and then the logit after each concept has been added to it.

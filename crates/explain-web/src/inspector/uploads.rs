@@ -53,6 +53,29 @@ pub(super) fn explain(
     picture: &Picture,
     edges: Option<Edges>,
 ) -> Reply<Case> {
+    let why = with_predictor(state, model, |predictor| match edges {
+        Some(edges) => predictor.explain_box(picture, edges),
+        None => predictor.explain(std::slice::from_ref(picture))?.remove(0),
+    })?;
+    Ok(Case { why, picture: small_copy(picture), file_hash: None, trial: None })
+}
+
+/// Returns one of a model's answers about a picture, with a fall for each of its words.
+pub(super) fn check(
+    state: &InspectorState,
+    model: &Arc<Model>,
+    picture: &Picture,
+    answer: &Explanation,
+) -> Reply<Explanation> {
+    with_predictor(state, model, |predictor| predictor.check(picture, answer.clone()))
+}
+
+/// Runs `work` with a predictor for the run's model or a fold's.
+fn with_predictor(
+    state: &InspectorState,
+    model: &Arc<Model>,
+    work: impl FnOnce(&Predictor) -> explain_base::Result<Explanation> + Send,
+) -> Reply<Explanation> {
     let mut slot = locked(&state.predictor);
     let of_run = match &mut *slot {
         Some(predictor) => predictor,
@@ -62,12 +85,7 @@ pub(super) fn explain(
     // All the models of a run have the same encoder, so its weights are loaded once.
     let quiet = state.context.only_progress(false);
     let predictor = Predictor::with_encoder(model.clone(), of_run.encoder(), &quiet)?;
-
-    let why = on_own_threads(|| match edges {
-        Some(edges) => predictor.explain_box(picture, edges),
-        None => predictor.explain(std::slice::from_ref(picture))?.remove(0),
-    })?;
-    Ok(Case { why, picture: small_copy(picture), file_hash: None, trial: None })
+    Ok(on_own_threads(|| work(&predictor))?)
 }
 
 fn load_predictor(state: &InspectorState) -> Reply<Predictor> {

@@ -1,13 +1,14 @@
 //! Finds the picture that a request names, and applies the user's what-if changes to it.
 //!
 //! The request's `box` and `cover` change the picture, which must then be embedded again. Its
-//! `step` and `set` change only the concepts of one answer.
+//! `step` and `set` change only the concepts of one answer. Its `check` changes nothing, but has each
+//! word painted over.
 
 use std::sync::Arc;
 
 use explain_model::{Code, Explanation, Model};
 use explain_run::Run;
-use image_sets::{Edges, WHOLE};
+use image_sets::{Edges, Picture, WHOLE};
 
 use super::case::{Case, ImageId};
 use super::request::Request;
@@ -58,6 +59,8 @@ impl<'a> Asked<'a> {
         let covers = request.boxes("cover")?;
         if edges.is_some() || !covers.is_empty() {
             asked.case = asked.with_changed_picture(state, edges, &covers)?;
+        } else if request.text("check").is_some() {
+            asked.case = asked.with_checked_words(state)?;
         }
         Ok(asked)
     }
@@ -100,12 +103,7 @@ impl<'a> Asked<'a> {
         }
 
         let original = &self.original;
-        let drawn = state.draw(original.picture.as_ref(), original.file_hash, WHOLE, PICTURE_SIDE);
-        let (Some(mut picture), Ok(_)) = (original.picture.clone(), drawn) else {
-            return Err(Refusal::bad_request(
-                "this picture has changed or gone since the run, so it cannot be looked at again",
-            ));
-        };
+        let mut picture = self.unchanged_picture(state)?;
         for &cover in covers {
             picture = picture.covered(cover);
         }
@@ -121,6 +119,41 @@ impl<'a> Asked<'a> {
         let case = Arc::new(case);
         state.what_ifs.insert(key, case.clone());
         Ok(case)
+    }
+
+    /// Gives each word of the answer that is asked about its fall.
+    fn with_checked_words(&self, state: &InspectorState) -> Reply<Arc<Case>> {
+        let key = format!("{} checked {}", self.id.picture, self.head);
+        if let Some(known) = state.what_ifs.get(&key) {
+            return Ok(known);
+        }
+
+        let picture = self.unchanged_picture(state)?;
+        let checked = uploads::check(state, self.model, &picture, self.answer())?;
+
+        let mut case = Case::clone(&self.original);
+        case.why.edit(|answer| {
+            if answer.head() == self.head {
+                answer.concepts = checked.concepts.clone();
+            }
+        });
+
+        let case = Arc::new(case);
+        state.what_ifs.insert(key, case.clone());
+        Ok(case)
+    }
+
+    /// Returns the case's picture, if it is still the one that was explained.
+    fn unchanged_picture(&self, state: &InspectorState) -> Reply<Picture> {
+        let original = &self.original;
+        let drawn = state.draw(original.picture.as_ref(), original.file_hash, WHOLE, PICTURE_SIDE);
+
+        match (&original.picture, drawn) {
+            (Some(picture), Ok(_)) => Ok(picture.clone()),
+            _ => Err(Refusal::bad_request(
+                "this picture has changed or gone since the run, so it cannot be looked at again",
+            )),
+        }
     }
 }
 

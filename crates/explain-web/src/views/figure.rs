@@ -23,7 +23,7 @@ struct Figure<'a> {
     prediction: String,
     /// This has the text of each concept, in the explanation's order.
     texts: Vec<String>,
-    /// This has the example pictures of each concept. Only a pattern has any.
+    /// This has the example pictures of each concept. A word has none.
     examples: Vec<Value>,
     remarks: Vec<String>,
     /// The picture is a `data:` address, and `size` is its width and height.
@@ -47,7 +47,7 @@ pub fn to_svg(why: &Explanation, picture: Option<&Picture>, examples: &PatternEx
         prediction: printable(&why.prediction),
         texts: concepts().map(|concept| printable(&concept.text)).collect(),
         examples: concepts()
-            .map(|concept| Value::from_serialize(examples.of(concept.atom)))
+            .map(|concept| Value::from_serialize(examples.of(concept.shown_by())))
             .collect(),
         remarks: remarks(why),
         has_maps: picture.is_some() && concepts().any(|concept| concept.map.is_some()),

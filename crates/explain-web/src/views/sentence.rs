@@ -1,7 +1,7 @@
 //! Puts an explanation into plain words.
 
 use explain_base::numbers::chance;
-use explain_model::{ConceptContribution, Explanation};
+use explain_model::{ConceptContribution, ConceptKind, Explanation};
 use itertools::Itertools;
 
 /// The thresholds that decide which concepts are worth naming. The shares are of the support,
@@ -70,10 +70,10 @@ fn main_reasons<'a>(
     reasons
 }
 
-/// A word is quoted. A pattern is not, because its text is a description with quotes of its own.
+/// A word is quoted. A description is not, and a pattern's has quotes of its own.
 fn name_of(concept: &ConceptContribution) -> String {
-    match concept.pattern {
-        Some(_) => concept.text.clone(),
-        None => format!("“{}”", concept.text),
+    match concept.kind {
+        ConceptKind::Pattern | ConceptKind::Whole => concept.text.clone(),
+        ConceptKind::Word | ConceptKind::Taught => format!("“{}”", concept.text),
     }
 }

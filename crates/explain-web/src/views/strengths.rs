@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use explain_model::ConceptContribution;
+use explain_model::{ConceptContribution, ConceptKind, Model};
 use explain_numeric::best_of;
 use explain_run::{Answer, Run};
 use serde::Serialize;
@@ -14,6 +14,9 @@ pub(crate) struct Strength<'a> {
     pub id: usize,
     pub text: &'a str,
     pub value: f32,
+    /// The subject as a whole is listed among the concepts, but has no page of its own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_whole: bool,
 }
 
 /// Returns the `count` largest values, largest first. Each value comes with its index in `texts`.
@@ -24,7 +27,21 @@ pub(crate) fn strongest(
 ) -> Vec<Strength<'_>> {
     let mut scored = Vec::new();
     for (id, value) in values {
-        scored.push((value, Strength { id, text: &texts[id], value }));
+        scored.push((value, Strength { id, text: &texts[id], value, is_whole: false }));
+    }
+    best_of(scored, count)
+}
+
+/// Does what [`strongest`] does for a model's concepts, which may include the subject as a whole.
+pub(crate) fn strongest_concepts(
+    values: impl IntoIterator<Item = (usize, f32)>,
+    model: &Model,
+    count: usize,
+) -> Vec<Strength<'_>> {
+    let mut scored = Vec::new();
+    for (id, value) in values {
+        let is_whole = id == model.whole_atom();
+        scored.push((value, Strength { id, text: model.text_of(id), value, is_whole }));
     }
     best_of(scored, count)
 }
@@ -42,13 +59,16 @@ pub(crate) fn strongest_on_average<'a>(
 
     for answer in answers {
         answer_count += 1.0;
-        for (atom, concept) in answer.shared_concepts() {
+        let whole = answer.why.concepts.iter().find(|concept| concept.kind == ConceptKind::Whole);
+        let whole = whole.map(|concept| (run.model.whole_atom(), concept));
+
+        for (atom, concept) in answer.shared_concepts().chain(whole) {
             *sums.entry(atom).or_default() += effect(answer, concept);
         }
     }
 
     let means = sums.into_iter().map(|(atom, sum)| (atom, sum / answer_count));
-    strongest(means, run.model.concepts(), count)
+    strongest_concepts(means, &run.model, count)
 }
 
 /// Returns the concepts that contribute most, on average, where the model predicts `class`.

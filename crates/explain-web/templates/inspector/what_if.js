@@ -43,6 +43,10 @@ async function applyTypedCoefficient(field) {
 
 on("input", "#step", (slider) => setQueryValue("step", slider.value));
 on("input", "#rival", (menu) => setQueryValue("versus", menu.value));
+on("click", "#check-words", () => {
+  showStatus("Painting over each word…");
+  return setQueryValue("check", "1");
+});
 on("click", "[data-remove]", (button) => setCoefficients(button.dataset.remove.split(","), 0));
 
 on("input", CONCEPT_SWITCH, (checkbox) => {

@@ -96,6 +96,7 @@ fn about_explanations(run: &Run) -> Section {
     let mut lines = Vec::from_iter(verdict::subject(metrics));
     lines.push(format!("An explanation has {mean_concepts:.1} concepts on average."));
     lines.push(verdict::words(metrics));
+    lines.extend(verdict::class_synonyms(metrics));
     lines
 }
 

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use clip_embed::Regions;
 use explain_base::Result;
 use explain_numeric::{centred, parallel};
+use image_sets::Edges;
 use ip_omp::{Sign, Stop};
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use super::pursuit::{Atoms, Offer};
 use crate::code::Code;
 use crate::focus::Views;
 use crate::format::{ANY, Fault, ModelFile, damaged};
-use crate::grounding::{Detections, Detector, Location, Sighting, within};
+use crate::grounding::{Detector, Location, Rivals, Sighting, within};
 use crate::methods::method::{Advance, CodesByHead, DropFiller, Method};
 use crate::settings::CodingSettings;
 
@@ -42,16 +43,38 @@ pub(super) struct Header {
     pub trace_maps: bool,
     /// The value of the setting `seen.drop_filler`.
     pub drop_filler: bool,
+    /// The value of the setting `seen.test_words`.
+    pub test_words: bool,
+    /// The words that are never named, in ascending order.
+    pub set_aside: Vec<usize>,
     /// The head that each pattern belongs to, in ascending order.
     pub pattern_heads: Vec<usize>,
 }
 
-/// One picture's regions, and the words that were found in them.
+/// One picture's regions, ready for drawing maps.
 struct Scan {
     regions: Regions,
+    /// The regions as centred unit rows.
+    rows: Array2<f32>,
     /// How much of each region comes from each patch, if the maps are traced.
     traces: Option<Array2<f32>>,
-    found: Detections,
+    /// The box of the picture that the regions are of.
+    edges: Edges,
+}
+
+impl Scan {
+    /// Locates a direction. A head that looks at regions of its own has a `head_direction`.
+    fn locate(
+        &self,
+        direction: ArrayView1<f32>,
+        head_direction: Option<ArrayView1<f32>>,
+    ) -> Location {
+        let mut scores = self.rows.dot(&direction);
+        if let Some(head_direction) = head_direction {
+            scores = within(&self.rows.dot(&head_direction), &scores);
+        }
+        Location::new(&self.regions, self.traces.as_ref(), &scores.to_vec(), self.edges)
+    }
 }
 
 pub(super) fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
@@ -69,10 +92,22 @@ pub(super) fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
         directions,
         priors: file.tensor("priors", word_count)?,
         threshold: header.threshold,
+        rivals: load_rivals(file, width)?,
+        set_aside: header.set_aside.clone(),
     };
     let rows = file.tensor("atoms", (atom_count, width))?;
     let atoms = Atoms::new(rows, word_count, file.tensor("whitening", (ANY, width))?);
     Ok(Arc::new(Seen { detector, image_mean: file.tensor("image_mean", width)?, atoms, header }))
+}
+
+fn load_rivals(file: &ModelFile, width: usize) -> Result<Option<Rivals>, Fault> {
+    if !file.tensors.contains_key("rivals.directions") {
+        return Ok(None);
+    }
+
+    let directions = file.tensor("rivals.directions", (ANY, width))?;
+    let priors = file.tensor("rivals.priors", directions.nrows())?;
+    Ok(Some(Rivals { directions, priors }))
 }
 
 /// Codes all pictures on all threads. `code_picture` returns a code for each head.
@@ -118,30 +153,42 @@ impl Seen {
                 reserved_for_patterns: self.header.pattern_entries,
             };
             let entries = atoms.code(self.signal(views, row, head).view(), &offer, settings)?;
-            Ok(Code { entries, unexplained: None, stop: Stop::NoAtomHelps, head })
+            Ok(Code {
+                entries,
+                unexplained: None,
+                stop: Stop::NoAtomHelps,
+                head,
+                unearned: Vec::new(),
+            })
         };
-        (0..views.head_count()).map(code_for).collect()
+        views.wanted_heads().map(code_for).collect()
+    }
+
+    /// Prepares to draw maps. `rows` are the same `regions` as centred unit rows.
+    fn scan(&self, regions: Regions, rows: Array2<f32>, edges: Edges) -> Scan {
+        let traces = if self.header.trace_maps { regions.traces() } else { None };
+        Scan { regions, rows, traces, edges }
     }
 
     /// Gives each entry of a code its map, and measures what the code leaves unexplained.
-    fn annotate(&self, code: &mut Code, views: &Views, row: usize, scan: &Scan) {
-        let regions = &scan.found.regions;
-        let head_scores = views.direction(code.head).map(|direction| regions.dot(&direction));
-        let edges = views.pictures.edges(row);
+    fn annotate(
+        &self,
+        code: &mut Code,
+        views: &Views,
+        row: usize,
+        scan: &Scan,
+        sightings: &[Sighting],
+    ) {
         let mut residual = self.signal(views, row, code.head);
 
         for entry in &mut code.entries {
             residual.scaled_add(-entry.coefficient, &self.atoms.rows.row(entry.atom));
 
             // A word is located by its own text, as it was when it was seen.
-            let sighting = scan.found.sightings.iter().find(|it| it.word == entry.atom);
+            let sighting = sightings.iter().find(|it| it.word == entry.atom);
             let directions = sighting.map_or(&self.atoms.rows, |_| &self.detector.directions);
-            let mut scores = regions.dot(&directions.row(entry.atom));
-            if let Some(head_scores) = &head_scores {
-                scores = within(head_scores, &scores);
-            }
+            let found = scan.locate(directions.row(entry.atom), views.direction(code.head));
 
-            let found = Location::new(&scan.regions, scan.traces.as_ref(), &scores.to_vec(), edges);
             let evidence = sighting.map(|sighting| sighting.evidence);
             entry.location = Some(Box::new(Location { evidence, ..found }));
         }
@@ -180,13 +227,12 @@ impl Method for Seen {
             let mut codes = self.code_with(&self.atoms, views, row, &found.sightings, settings)?;
             let Some(drop_filler) = drop_filler else { return Ok(codes) };
 
-            let traces = if self.header.trace_maps { regions.traces() } else { None };
-            let scan = Scan { regions, traces, found };
+            let scan = self.scan(regions, found.regions, views.pictures.edges(row));
             for code in &mut codes {
                 if self.header.drop_filler {
                     drop_filler(row, code);
                 }
-                self.annotate(code, views, row, &scan);
+                self.annotate(code, views, row, &scan, &found.sightings);
             }
             Ok(codes)
         })
@@ -198,6 +244,24 @@ impl Method for Seen {
 
     fn needs_traces(&self) -> bool {
         self.header.trace_maps
+    }
+
+    fn tests_words(&self) -> bool {
+        self.header.test_words
+    }
+
+    fn locate(
+        &self,
+        views: &Views,
+        row: usize,
+        head: usize,
+        direction: ArrayView1<f32>,
+    ) -> Result<Option<Location>> {
+        let regions = views.pictures.regions()?.get(row)?;
+        let rows = centred(regions.embeddings().view(), self.detector.region_mean.view());
+
+        let scan = self.scan(regions, rows, views.pictures.edges(row));
+        Ok(Some(scan.locate(direction, views.direction(head))))
     }
 
     fn sign(&self) -> Sign {
@@ -213,6 +277,10 @@ impl Method for Seen {
         file.put("region_mean", self.detector.region_mean.view());
         file.put("directions", self.detector.directions.view());
         file.put("priors", self.detector.priors.view());
+        if let Some(rivals) = &self.detector.rivals {
+            file.put("rivals.directions", rivals.directions.view());
+            file.put("rivals.priors", rivals.priors.view());
+        }
         file.put("image_mean", self.image_mean.view());
         file.put("whitening", self.atoms.whitening.view());
     }

@@ -20,6 +20,7 @@ use crate::anonymity::{FEWEST_AVERAGED, distinct_rows, rows_to_average};
 use crate::grounding::{Calibration, Detector, Sighting};
 use crate::methods::anchor::{Anchor, means, pull_toward};
 use crate::methods::method::{CodesByHead, FittedMethod};
+use crate::screening::{Survey, screen};
 use crate::signals::spread;
 use crate::training_set::TrainingSet;
 use crate::truth::ranks;
@@ -27,10 +28,25 @@ use crate::truth::ranks;
 pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<FittedMethod> {
     let source = training.signals.regions()?;
     let calibration = training.calibration.ok_or(Unusable::NeedsRegions)?;
-    let detector = Detector::new(texts, calibration, threshold(training, calibration));
+    let mut detector = Detector::new(texts, calibration, threshold(training, calibration))
+        .with_rivals(training.class_names.embeddings.view(), calibration);
 
     let sample = Sample::of(training);
-    let sightings = detector.sightings(|row| source.get(row), &sample.rows, training.progress)?;
+    let mut sightings =
+        detector.sightings(|row| source.get(row), &sample.rows, training.progress)?;
+
+    let screening = screen(&Survey {
+        training,
+        calibration,
+        detector: &detector,
+        rows: &sample.rows,
+        sightings: &sightings,
+    })?;
+    detector.set_aside = screening.words_set_aside(texts.nrows());
+    for seen in &mut sightings {
+        seen.retain(|sighting| detector.set_aside.binary_search(&sighting.word).is_err());
+    }
+
     let image_mean = training.views.mean();
     let learner = AtomLearner::new(training, &sample, &image_mean, &detector, &sightings);
 
@@ -47,8 +63,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
         anchor.images = select(&sample.rows, &anchor.images);
     }
 
-    let members = sample.patterns.iter().map(|it| select(&sample.rows, &it.members)).collect_vec();
-    let pattern_texts = pattern_texts(patterns, &members, training, calibration)?;
+    let pattern_texts = pattern_texts(&sample, &sightings, training)?;
 
     let header = header(training, &detector, &sample);
     let method = Seen { detector, image_mean, atoms, header };
@@ -58,6 +73,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
         anchors,
         pattern_texts,
         training_codes: Some(codes),
+        screening,
     })
 }
 
@@ -76,6 +92,8 @@ fn header(training: &TrainingSet, detector: &Detector, sample: &Sample) -> Heade
         tie: settings.grounding.tie,
         trace_maps: settings.seen.trace_maps,
         drop_filler: settings.seen.drop_filler,
+        test_words: settings.seen.test_words,
+        set_aside: detector.set_aside.clone(),
         pattern_heads: sample.patterns.iter().map(|pattern| pattern.head).collect(),
     }
 }

@@ -19,10 +19,10 @@ pub(super) struct SeenParams {
     pub groups_per_pattern: usize,
     /// A pattern is known by this many example pictures.
     pub pattern_examples: usize,
-    /// A pattern's description has this many words.
+    /// A pattern's description has at most this many words.
     pub description_words: usize,
-    /// They are picked from this many general words that its pictures resemble most.
-    pub description_candidates: usize,
+    /// Each of them is seen in at least this share of the pattern's pictures.
+    pub description_share: f32,
     /// A pursuit chooses from this many of the seen words for each entry that words may take.
     pub word_candidates_per_entry: f32,
     /// It chooses from this many patterns for each entry of the code.
@@ -38,7 +38,7 @@ pub(super) const PARAMS: SeenParams = SeenParams {
     groups_per_pattern: 8,
     pattern_examples: 12,
     description_words: 2,
-    description_candidates: 12,
+    description_share: 0.66,
     word_candidates_per_entry: 1.75,
     pattern_candidates_per_entry: 4,
 };

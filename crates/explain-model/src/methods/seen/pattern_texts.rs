@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use concept_dict::{ClassWords, ConceptList};
+use concept_dict::ConceptList;
 use explain_base::Result;
-use explain_numeric::{best_of, centred, map_products, select, top};
-use ndarray::{Array2, ArrayView2};
+use explain_numeric::select;
+use itertools::Itertools;
 
 use super::params::PARAMS;
-use crate::grounding::Calibration;
-use crate::methods::anchor::means;
+use super::patterns::{Pattern, Sample};
+use crate::grounding::Sighting;
 use crate::settings::PatternName;
 use crate::training_set::TrainingSet;
 
@@ -18,18 +18,19 @@ pub(crate) fn named_pattern(number: usize, name: &str) -> String {
     format!("{name} (a user's name for pattern {number})")
 }
 
-/// Returns a text for each pattern. `members` has each pattern's rows in the training set.
+/// Returns a text for each pattern. `sightings` has the words of each picture in the sample.
 pub(super) fn pattern_texts(
-    atoms: ArrayView2<f32>,
-    members: &[Vec<usize>],
+    sample: &Sample,
+    sightings: &[Vec<Sighting>],
     training: &TrainingSet,
-    calibration: &Calibration,
 ) -> Result<Vec<String>> {
-    let mut texts = descriptions(atoms, members, training, calibration);
+    let describe = |(pattern, number)| description(number, pattern, sightings, training);
+    let mut texts = sample.patterns.iter().zip(1..).map(describe).collect_vec();
 
+    let members = sample.patterns.iter().map(|it| select(&sample.rows, &it.members)).collect_vec();
     for named in &training.settings.seen.names {
         let name = &named.name;
-        match pattern_meant_by(named, members, training) {
+        match pattern_meant_by(named, &members, training) {
             Some(index) => {
                 let tidied = ConceptList::new([name])?;
                 texts[index] = named_pattern(index + 1, &tidied.concepts()[0]);
@@ -43,51 +44,27 @@ pub(super) fn pattern_texts(
     Ok(texts)
 }
 
-/// Describes each pattern by general words. Of the words that its pictures resemble most, it takes
-/// those that best tell it from the other patterns.
-fn descriptions(
-    atoms: ArrayView2<f32>,
-    members: &[Vec<usize>],
+/// Describes a pattern by what is known of it: its size, its class, and the words that are seen in
+/// most of its pictures. A word that its mean merely resembles would be a guess.
+fn description(
+    number: usize,
+    pattern: &Pattern,
+    sightings: &[Vec<Sighting>],
     training: &TrainingSet,
-    calibration: &Calibration,
-) -> Vec<String> {
-    let words = centred(calibration.vocabulary.view(), calibration.text_mean.view());
-    let class_names = training.truth.task().names();
-    let class_words = ClassWords::new(&class_names);
-    let distinctness = distinctness(atoms, &words);
+) -> String {
+    let size = pattern.members.len();
+    let class = &training.truth.task().classes()[pattern.class];
+    let noun = if size == 1 { "picture" } else { "pictures" };
 
-    let mean_pictures = means(training.signals.embeddings.view(), members);
-    let mean_pictures = centred(mean_pictures.view(), calibration.picture_mean.view());
-    let candidates = map_products(mean_pictures.view(), words.view(), |_, cosines| {
-        top(cosines, PARAMS.description_candidates)
-    });
+    let seen = pattern.members.iter().flat_map(|&member| &sightings[member]);
+    let mut counts = seen.map(|sighting| sighting.word).counts().into_iter().collect_vec();
+    counts.retain(|&(_, count)| count as f32 >= PARAMS.description_share * size as f32);
+    counts.sort_by_key(|&(word, count)| (Reverse(count), word));
+    counts.truncate(PARAMS.description_words);
 
-    let describe = |(index, mut candidates): (usize, Vec<usize>)| {
-        // A class's own name would explain the class by itself.
-        candidates.retain(|&word| class_words.found_in(&calibration.words[word]).is_none());
-
-        let scored = candidates.into_iter().map(|word| (distinctness[[index, word]], word));
-        let best = best_of(scored.collect(), PARAMS.description_words);
-        let likeness = select(&calibration.words, &best).join(" or ");
-        format!("pattern {} (resembles {likeness})", index + 1)
-    };
-    candidates.into_iter().enumerate().map(describe).collect()
-}
-
-/// For each pattern and word, their cosine less half of the word's best cosine to another pattern.
-fn distinctness(patterns: ArrayView2<f32>, words: &Array2<f32>) -> Array2<f32> {
-    let mut cosines = patterns.dot(&words.t());
-
-    for mut of_word in cosines.columns_mut() {
-        let values = of_word.to_vec();
-        let best_two = select(&values, &top(&values, 2));
-
-        of_word.mapv_inplace(|cosine| {
-            let rival = if cosine == best_two[0] { best_two.get(1) } else { best_two.first() };
-            cosine - rival.map_or(0.0, |rival| rival.max(0.0)) / 2.0
-        });
-    }
-    cosines
+    let words = counts.iter().map(|&(word, _)| &training.words[word]).join(" and ");
+    let shared = if words.is_empty() { words } else { format!(", most with {words}") };
+    format!("pattern {number} ({size} “{class}” {noun}{shared})")
 }
 
 /// The pattern that holds over half of a name's examples. Of equals, the smallest is meant.

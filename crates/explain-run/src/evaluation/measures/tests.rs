@@ -33,7 +33,13 @@ fn small_model() -> Arc<Model> {
 fn trial(model: &Arc<Model>, entries: &[(usize, f32)], label: usize) -> Trial {
     let entry = |&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0, location: None };
     let entries = entries.iter().map(entry).collect();
-    let code = Code { entries, unexplained: None, stop: ip_omp::Stop::Sparsity, head: 0 };
+    let code = Code {
+        entries,
+        unexplained: None,
+        stop: ip_omp::Stop::Sparsity,
+        head: 0,
+        unearned: Vec::new(),
+    };
     Trial::new(model.explain_code(&code, Explanation::default()), vec![label], 0, model)
 }
 

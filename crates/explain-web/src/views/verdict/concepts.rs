@@ -1,5 +1,6 @@
 //! Says where the model looks, and what kinds of concept its explanations are made of.
 
+use explain_base::files::naming_some;
 use explain_base::numbers::percent;
 use explain_run::Metrics;
 use itertools::Itertools;
@@ -19,12 +20,29 @@ pub fn words(metrics: &Metrics) -> String {
     let measures = &metrics.measures;
 
     if let Some((named_share, with_a_word)) = measures.named_share.zip(measures.with_a_word) {
+        let screening = metrics.provenance.screening.as_ref();
+        if screening.is_some_and(|it| it.names_nothing) && measures.taught_share.is_none() {
+            return "The encoder has no words for these pictures, so the explanations use only \
+                    unnamed patterns."
+                .into();
+        }
+
         let named =
             if measures.taught_share.is_some() { "Taught concepts and words" } else { "Words" };
+        let rest = match measures.whole_share {
+            Some(whole_share) => format!(
+                ", counting only what the words have earned. The subject as a whole makes up \
+                 {:.0}%, and unnamed patterns the rest",
+                100.0 * whole_share
+            ),
+            None => ", and unnamed patterns make up the rest. That credit was not tested, and \
+                     much of it may belong to the rest of the picture"
+                .into(),
+        };
         return format!(
             "{named} that are seen in the pictures make up {:.0}% of the contributions to the \
-             predictions, and unnamed patterns make up the rest. {:.0}% of the test pictures have \
-             at least one word in their explanation.",
+             predictions{rest}. {:.0}% of the test pictures have at least one word in their \
+             explanation.",
             100.0 * named_share,
             100.0 * with_a_word
         );
@@ -37,6 +55,30 @@ pub fn words(metrics: &Metrics) -> String {
         text += &format!(" No method was named, and {cause}.");
     }
     text
+}
+
+/// Says how many of the words that were painted over had earned their credit.
+pub(super) fn earned(metrics: &Metrics) -> Option<String> {
+    let check = &metrics.measures.word_check;
+    let [low, high] = check.earned_share_interval?.map(|bound| 100.0 * bound);
+
+    let count = check.checked_words;
+    let words = if count == 1 { "word was" } else { "words were" };
+    Some(format!(
+        "As a check, {count} strong {words} painted over. The earned share, for which the score \
+         fell by at least half of the word's contribution, is {:.0}% (expect {low:.0}% to \
+         {high:.0}%).",
+        100.0 * check.earned_share?
+    ))
+}
+
+/// Names the words that were set aside because they only rename a class.
+pub fn class_synonyms(metrics: &Metrics) -> Option<String> {
+    let synonyms = &metrics.provenance.screening.as_ref()?.class_synonyms;
+    let listed = synonyms.iter().map(|it| format!("“{}” for {}", it.text, it.class));
+    let listed =
+        naming_some("Explanations leave out each word that is another name for a class:", listed)?;
+    Some(listed + ".")
 }
 
 /// Says how much the model uses the concepts that the user taught it by example.

@@ -16,8 +16,8 @@ pub use self::accuracy::balanced;
 use self::accuracy::{accuracy, each_label, labels, weakest};
 use self::audit::audit;
 use self::comparisons::{baselines, majority, versus};
-use self::concepts::{corrected, taught};
-pub use self::concepts::{subject, words};
+pub use self::concepts::{class_synonyms, subject, words};
+use self::concepts::{corrected, earned, taught};
 pub use self::leakage::near;
 use self::leakage::{leaks, testing};
 
@@ -35,6 +35,8 @@ pub fn verdict(metrics: &Metrics) -> Vec<String> {
         versus(metrics),
         subject(metrics),
         Some(words(metrics)),
+        earned(metrics),
+        class_synonyms(metrics),
         taught(metrics),
         corrected(metrics),
         Some(balanced(metrics)),
@@ -58,6 +60,7 @@ pub fn trust(metrics: &Metrics) -> Vec<String> {
         baselines,
         leaks(metrics),
         testing(metrics),
+        earned(metrics),
         taught(metrics),
         corrected(metrics),
     ];

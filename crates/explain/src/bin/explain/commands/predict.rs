@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use explain::{
     Cautions, Context, Error, Explanation, Figures, Model, OutputKind, PatternExamples, Predictor,
+    Scrutiny,
 };
 use image_sets::Picture;
 
@@ -51,6 +52,14 @@ pub struct PredictArguments {
     #[arg(long, value_name = "DIR", help_heading = OUTPUT)]
     figure: Option<PathBuf>,
 
+    /// Paint over each word, and show how far the score really falls
+    #[arg(long, conflicts_with = "csv", help_heading = OUTPUT)]
+    check: bool,
+
+    /// Give only the classes and their probabilities, which is faster
+    #[arg(long, conflicts_with_all = ["check", "figure"], help_heading = OUTPUT)]
+    no_explain: bool,
+
     #[command(flatten, next_help_heading = CAUTION)]
     cautions: Cautions,
 }
@@ -73,7 +82,8 @@ pub fn predict(mut arguments: PredictArguments, context: &Context) -> Result<(),
     };
 
     let predictor = Predictor::new(model, arguments.encoder.location(), context)?
-        .with_cautions(arguments.cautions.clone())?;
+        .with_cautions(arguments.cautions.clone())?
+        .with_scrutiny(arguments.scrutiny())?;
     let results = explain_each(&predictor, &pictures, arguments.strict)?;
 
     if let Some(figures) = figures {
@@ -82,10 +92,14 @@ pub fn predict(mut arguments: PredictArguments, context: &Context) -> Result<(),
     }
 
     let unreadable = unreadable(&pictures, &results);
-    let explanations: Vec<_> = results.into_iter().flatten().collect();
-    if !explanations.is_empty() {
-        arguments.save_tables(predictor.model(), &explanations)?;
+    let mut explanations: Vec<_> = results.into_iter().flatten().collect();
+    arguments.save_codes(predictor.model(), &explanations)?;
+
+    // Words that were not tested must not be shown.
+    if arguments.no_explain {
+        explanations.iter_mut().for_each(|why| why.edit(|answer| answer.concepts.clear()));
     }
+    arguments.save_predictions(predictor.model(), &explanations)?;
     arguments.print(predictor.model(), &explanations)?;
 
     arguments.report_unreadable(&unreadable, pictures.len())
@@ -136,6 +150,16 @@ impl PredictArguments {
         }
     }
 
+    fn scrutiny(&self) -> Scrutiny {
+        if self.no_explain {
+            Scrutiny::Untested
+        } else if self.check {
+            Scrutiny::Checked
+        } else {
+            Scrutiny::Tested
+        }
+    }
+
     /// Whether the user named this picture's own file, and not just its folder.
     fn names(&self, picture: &Picture) -> bool {
         self.paths.iter().any(|path| picture.path() == Some(path))
@@ -160,17 +184,24 @@ impl PredictArguments {
         Ok(())
     }
 
-    /// Saves the tables of `--codes` and `--csv`.
-    fn save_tables(&self, model: &Model, explanations: &[Explanation]) -> Result<(), Failure> {
-        let contents = row_count(explanations.len());
-
-        if let Some(file) = &self.codes {
+    /// Saves the table of `--codes`, unless it would have no row.
+    fn save_codes(&self, model: &Model, explanations: &[Explanation]) -> Result<(), Failure> {
+        if let Some(file) = &self.codes
+            && !explanations.is_empty()
+        {
             explain::save_codes(model, explanations, file)?;
-            say(&format!("{}: {contents}", file.display()));
+            say(&format!("{}: {}", file.display(), row_count(explanations.len())));
         }
-        if let Some(Some(file)) = &self.csv {
+        Ok(())
+    }
+
+    /// Saves the table of `--csv`, unless it would have no row.
+    fn save_predictions(&self, model: &Model, explanations: &[Explanation]) -> Result<(), Failure> {
+        if let Some(Some(file)) = &self.csv
+            && !explanations.is_empty()
+        {
             explain::save_table(explanations, &self.probability_columns(model), file)?;
-            announce_output(file, &contents)?;
+            announce_output(file, &row_count(explanations.len()))?;
         }
         Ok(())
     }
@@ -185,6 +216,7 @@ impl PredictArguments {
                 explain::write_table(explanations, &self.probability_columns(model), &mut out)
             }
             None if self.json => write_json_lines(explanations, &mut out),
+            None if self.no_explain => write_classes(explanations, &mut out),
             None => write_bars(model, explanations, &mut out),
         }
     }
@@ -226,11 +258,21 @@ fn write_json_lines(explanations: &[Explanation], out: &mut impl Write) -> io::R
     Ok(())
 }
 
+fn write_classes(explanations: &[Explanation], out: &mut impl Write) -> io::Result<()> {
+    for why in explanations {
+        writeln!(out, "{}", why.brief())?;
+    }
+    Ok(())
+}
+
 fn write_bars(model: &Model, explanations: &[Explanation], out: &mut impl Write) -> io::Result<()> {
     if !model.sees() {
         say(
             "This model's words are resemblances: the things they name need not be in the picture.",
         );
+    } else if !model.tests_words() {
+        say("This model does not test its words, so a word may be credited with what the rest of \
+             the picture says. See how far with --check, or train the model again.");
     }
 
     for why in explanations {
