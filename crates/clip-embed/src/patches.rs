@@ -22,9 +22,6 @@ pub(crate) struct RegionParams {
     /// Attention rollout skips the first `layers / untraced_layers_divisor` layers. Their attention
     /// is nearly uniform, and would only blur a trace.
     pub untraced_layers_divisor: usize,
-    /// A token is an attention sink if its norm is this many times the median. In SigLIP and
-    /// SigLIP 2, sinks have 4 to 20 times the median, and other tokens under twice the median.
-    pub sink_norm_factor: f32,
 }
 
 pub(crate) const REGION_PARAMS: RegionParams = RegionParams {
@@ -32,7 +29,6 @@ pub(crate) const REGION_PARAMS: RegionParams = RegionParams {
     full_detail_percentile: 80,
     min_full_detail_share: 1e-3,
     untraced_layers_divisor: 3,
-    sink_norm_factor: 3.0,
 };
 
 /// What a backend computes for one image, from which its [`Regions`](crate::Regions) are made.
@@ -70,23 +66,6 @@ pub(crate) fn cluster_patches(values: &[f32], width: usize) -> Clustering {
     let region_of_patch = renumber_by_first_appearance(&clusters);
     let mean_values = group_means(values, width, &region_of_patch, regions);
     Clustering { region_of_patch, mean_values }
-}
-
-/// Returns a region for each of an image's `patches`, given one for each of those that were `kept`.
-/// The others join the largest region, which is usually the background.
-pub(crate) fn with_hidden_patches(
-    region_of_kept: &[u8],
-    kept: &[usize],
-    patches: usize,
-) -> Vec<u8> {
-    let size = |region: &u8| region_of_kept.iter().filter(|other| *other == region).count();
-    let largest = (0..MAX_REGIONS as u8).max_by_key(size).unwrap_or(0);
-
-    let mut region_of_patch = vec![largest; patches];
-    for (&patch, &region) in kept.iter().zip(region_of_kept) {
-        region_of_patch[patch] = region;
-    }
-    region_of_patch
 }
 
 /// Replays the dendrogram's merges until `regions` clusters are left, and returns each patch's.
@@ -210,18 +189,6 @@ pub(crate) fn patch_detail(patch_embeddings: &[f32], width: usize) -> Vec<f32> {
     let full_detail_distance = percentile.max(REGION_PARAMS.min_full_detail_share * largest);
 
     distances.iter().map(|distance| (distance / full_detail_distance).sqrt().min(1.0)).collect()
-}
-
-/// Lists the rows of `tokens` whose norm marks them as attention sinks.
-pub(crate) fn outsized_tokens(tokens: &[f32], width: usize) -> Vec<usize> {
-    let origin = vec![0.0; width];
-    let norms: Vec<f32> =
-        tokens.chunks(width).map(|row| euclidean_distance(row, &origin)).collect();
-
-    let median = nth_smallest(&mut norms.clone(), norms.len() / 2);
-    (0..norms.len())
-        .filter(|&token| norms[token] > REGION_PARAMS.sink_norm_factor * median)
-        .collect()
 }
 
 /// Returns the median of each column.

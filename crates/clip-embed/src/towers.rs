@@ -1,12 +1,12 @@
 //! The two halves of a loaded model, which batch their inputs for either backend.
 
-use image::{Rgb, RgbImage};
-use ndarray::{Array1, Array2, Axis};
+use image::RgbImage;
+use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::architecture::{Architecture, Family};
+use crate::architecture::Architecture;
 use crate::error::describe;
-use crate::patches::{ImageFeatures, outsized_tokens, with_hidden_patches};
+use crate::patches::ImageFeatures;
 use crate::preprocess::Preprocessor;
 use crate::rollout::trace_regions;
 use crate::{Error, Regions, Tokenizer, candle, tuned};
@@ -71,68 +71,6 @@ impl ImageTower {
 
         let embeddings = normalise_rows(embeddings, self.architecture.dimensions)?;
         Ok((embeddings, regions))
-    }
-
-    /// Embeds an image and its regions as if the `hidden` patches were not there.
-    ///
-    /// `hidden` has a flag for each patch, row by row. Those patches never enter the transformer, so
-    /// the work shrinks with their number. The regions have no traces, and the hidden patches are
-    /// listed with the largest region. Do not hide an [attention sink](Self::attention_sinks).
-    ///
-    /// This fails unless the checkpoint [has regions](crate::Checkpoint::has_regions), and some
-    /// patch is left.
-    pub fn embed_without(
-        &self,
-        image: &RgbImage,
-        hidden: &[bool],
-    ) -> Result<(Array1<f32>, Regions), Error> {
-        if !self.preprocessor.never_crops() {
-            return Err(Error::NoRegions);
-        }
-
-        let patches = self.architecture.patches();
-        let kept = Vec::from_iter((0..hidden.len()).filter(|&patch| !hidden[patch]));
-        if hidden.len() != patches || kept.is_empty() {
-            let cause = format!("give a flag for each of the {patches} patches, and leave one");
-            return Err(Error::Inference(cause));
-        }
-
-        let planes = self.preprocessor.planes(image)?;
-        let features = match &self.engine {
-            Engine::Tuned(model) => model.features_of_patches(&planes, &kept),
-            Engine::Candle(model) => {
-                model.features_of_patches(planes, &kept).map_err(inference_error)?
-            }
-        };
-        let features = features.ok_or(Error::NoRegions)?;
-
-        let dimensions = self.architecture.dimensions;
-        let embedding = normalise_rows(features.embedding, dimensions)?.remove_axis(Axis(0));
-        let region_embeddings = normalise_rows(features.region_embeddings, dimensions)?;
-
-        let owners = with_hidden_patches(&features.region_of_patch, &kept, patches);
-        let detail = Vec::from_iter(hidden.iter().map(|&is_hidden| f32::from(!is_hidden)));
-        let regions = Regions::new(&region_embeddings, &owners, &detail);
-        Ok((embedding, regions.ok_or(Error::NoRegions)?))
-    }
-
-    /// Finds the patches whose tokens the model uses as attention sinks (Darcet et al., 2024).
-    ///
-    /// Attention that has nothing to read goes to these tokens, whatever their patches show. Without
-    /// them it goes to other tokens, and the embedding changes for no reason that is in the image.
-    /// They are told by their huge norms on a plain grey image, so this costs one pass.
-    pub fn attention_sinks(&self) -> Result<Vec<usize>, Error> {
-        if self.architecture.family != Family::Siglip {
-            return Err(Error::NoRegions);
-        }
-
-        let side = self.architecture.image_size as u32;
-        let planes = self.preprocessor.planes(&RgbImage::from_pixel(side, side, Rgb([128; 3])))?;
-        let tokens = match &self.engine {
-            Engine::Tuned(model) => Some(model.tokens(&planes)),
-            Engine::Candle(model) => model.tokens(planes).map_err(inference_error)?,
-        };
-        Ok(outsized_tokens(&tokens.ok_or(Error::NoRegions)?, self.architecture.vision.width))
     }
 
     /// Runs the model on each image, and keeps everything that its regions are made from.

@@ -1,4 +1,4 @@
-//! The encoder, as far as fitting and explaining need it.
+//! The encoder, as far as fitting needs it.
 
 use std::sync::Arc;
 
@@ -9,14 +9,6 @@ use ndarray::Array2;
 use crate::encoder::EncoderIdentity;
 use crate::signals::Signals;
 
-/// A picture, and the ways in which parts of it are to be hidden from the encoder.
-pub struct Occluded {
-    /// The picture.
-    pub picture: Picture,
-    /// Each mask has a flag for each patch, row by row, which is set if the patch is hidden.
-    pub masks: Vec<Vec<bool>>,
-}
-
 /// Embeds what only comes up during a fit, such as a crop or a subject's words. The caller decides
 /// where the weights and any cache are.
 pub trait Embedder: Send + Sync {
@@ -25,10 +17,6 @@ pub trait Embedder: Send + Sync {
 
     /// Embeds pictures, and fails at the first that cannot be read.
     fn embed_pictures(&self, pictures: &[Picture], with_regions: bool) -> Result<Signals>;
-
-    /// Embeds pictures and their regions with some patches left out. The result has a row for each
-    /// mask of each picture, in order.
-    fn embed_occluded(&self, pictures: &[Occluded]) -> Result<Signals>;
 
     /// Whether this encoder can embed a picture's regions.
     fn has_regions(&self) -> bool;

@@ -59,7 +59,7 @@ pub use self::classifier::{
 };
 pub use self::code::{Code, Entry, Stops, Unearned};
 pub use self::credit::{Originals, STRONG_CONTRIBUTION};
-pub use self::embedder::{Embedder, Occluded};
+pub use self::embedder::Embedder;
 pub use self::encoder::{EncoderConfig, EncoderIdentity};
 pub use self::examples::Examples;
 pub use self::explaining::Detail;

@@ -161,6 +161,7 @@ fn from_3_to_4(file: &mut ModelFile) -> Result<(), Fault> {
         "trace_maps": seen.is_traced,
         "drop_filler": seen.is_traced,
         "test_words": false,
+        "one_word_per_place": false,
         "set_aside": [],
         "pattern_heads": pattern_heads,
     });

@@ -48,6 +48,14 @@ impl Preprocessing {
         }
     }
 
+    /// Treats the signals of boxes that the caller chose as it treats those of its own crops.
+    pub fn as_crops(&self, mut signals: Signals) -> Signals {
+        if let Some(subject) = &self.subject {
+            signals.embeddings = subject.without_surroundings(signals.embeddings.to_owned()).into();
+        }
+        signals
+    }
+
     /// Takes the ignored marks out of signals that are cropped already.
     pub(crate) fn project(&self, signals: Signals) -> Signals {
         match &self.projection {

@@ -77,7 +77,7 @@ pub struct SeenSettings {
     #[serde(skip_serializing_if = "is_on")]
     pub drop_filler: bool,
     /// Whether a word keeps only as much of its contribution as the class's score loses when the
-    /// word's place in the picture is hidden.
+    /// word's place in the picture is painted over.
     #[serde(skip_serializing_if = "is_on")]
     pub test_words: bool,
     /// Whether training sets aside the words that would explain nothing: other names for a class,

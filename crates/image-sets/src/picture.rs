@@ -17,6 +17,7 @@ use crate::decode::{
     may_be_deep, may_differ_if_literal, may_exceed_8_bits, measure_levels, reduction_for,
 };
 use crate::kept_pixels::{Decoding, KeptPixels};
+use crate::painting::{Fill, Painting};
 use crate::tones::{Levels, Tones};
 use crate::view::{Edges, View, WHOLE};
 
@@ -91,8 +92,8 @@ impl Picture {
 
     /// Returns a copy in which this area is filled in from what lies round it, in place of any
     /// earlier such area.
-    pub fn painted_over(&self, area: Area) -> Self {
-        self.with_view(|view| view.painted = Some(area))
+    pub fn painted_over(&self, area: Area, fill: Fill) -> Self {
+        self.with_view(|view| view.painting = Some(Painting { area, fill }))
     }
 
     /// Returns copies that keep their pixels once they are decoded, so that their crops need not
@@ -109,7 +110,7 @@ impl Picture {
 
         // A view that changes nothing is dropped, so that the picture keeps its hash.
         let changes_pixels =
-            view.crop.is_some() || view.painted.is_some() || !view.covers.is_empty();
+            view.crop.is_some() || view.painting.is_some() || !view.covers.is_empty();
         Self { view: changes_pixels.then(|| view.into()), ..self.clone() }
     }
 
@@ -336,7 +337,10 @@ fn hash_with_view(hash: u128, view: &View) -> u128 {
 
     let mut bytes = hash.to_le_bytes().to_vec();
     bytes.extend(edges.flat_map(|edge| edge.to_le_bytes()));
-    bytes.extend(view.painted.iter().flat_map(Area::bytes));
+    if let Some(painting) = &view.painting {
+        bytes.extend(painting.area.bytes());
+        bytes.push(painting.fill as u8);
+    }
     xxh3_128(&bytes)
 }
 

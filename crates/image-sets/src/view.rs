@@ -3,7 +3,7 @@
 use image::{RgbImage, imageops};
 use serde::{Deserialize, Serialize};
 
-use crate::area::{Area, MID_GREY};
+use crate::painting::{MID_GREY, Painting};
 
 /// A box's left, top, right and bottom, as fractions of the upright picture's width and height.
 pub type Edges = [f32; 4];
@@ -16,9 +16,9 @@ pub const WHOLE: Edges = [0.0, 0.0, 1.0, 1.0];
 pub(crate) struct View {
     /// These boxes are painted grey. Their edges refer to the picture before it is cropped.
     pub covers: Vec<Edges>,
-    /// This area is filled in from what lies round it. It too refers to the uncropped picture.
+    /// Its area too refers to the uncropped picture.
     #[serde(default)]
-    pub painted: Option<Area>,
+    pub painting: Option<Painting>,
     pub crop: Option<Edges>,
 }
 
@@ -30,8 +30,8 @@ impl View {
             let paint = RgbImage::from_pixel(area.width, area.height, MID_GREY);
             imageops::replace(&mut image, &paint, area.left.into(), area.top.into());
         }
-        if let Some(area) = &self.painted {
-            area.paint_over(&mut image);
+        if let Some(painting) = &self.painting {
+            painting.apply(&mut image);
         }
 
         match self.crop {

@@ -48,13 +48,9 @@ impl SiglipVision {
 
     /// Embeds a batch of images.
     pub(super) fn embed(&self, pixels: &Tensor) -> Result<Tensor> {
-        Ok(self.pool(&self.tokens(pixels)?)?.embeddings)
-    }
-
-    /// Returns the transformer's output for a batch of images.
-    pub(super) fn tokens(&self, pixels: &Tensor) -> Result<Tensor> {
         let tokens = self.embed_patches(pixels)?.broadcast_add(&self.positions)?;
-        self.transformer.forward(&tokens, None)
+        let stream = self.transformer.forward(&tokens, None)?;
+        Ok(self.pool(&stream)?.embeddings)
     }
 
     /// Embeds a batch of images, and keeps everything that their regions are made from.
@@ -67,46 +63,22 @@ impl SiglipVision {
 
         let mut features = Vec::new();
         for image in 0..pixels.dim(0)? {
+            let of_image = |batch: &Tensor| batch.get(image)?.flatten_all()?.to_vec1::<f32>();
+
+            // A region's embedding is what the head gives if it attends evenly to its patches.
+            let clustering = cluster_patches(&of_image(&output.values)?, width);
+            let mixed = Tensor::from_vec(clustering.mean_values, ((), width), pixels.device())?;
+            let region_embeddings = self.head.embed_mixed_values(&mixed)?;
+
             features.push(ImageFeatures {
-                detail: patch_detail(&values_of(&patches, image)?, width),
-                flows: values_of(&flows, image)?,
-                ..self.regions_of(&output, image)?
+                embedding: of_image(&output.embeddings)?,
+                region_embeddings: region_embeddings.flatten_all()?.to_vec1()?,
+                region_of_patch: clustering.region_of_patch,
+                detail: patch_detail(&of_image(&patches)?, width),
+                flows: of_image(&flows)?,
             });
         }
         Ok(features)
-    }
-
-    /// Does what [`features`](Self::features) does with only the `kept` patches of one image. The
-    /// result has no detail and no flows.
-    pub(super) fn features_of_patches(
-        &self,
-        pixels: &Tensor,
-        kept: &[usize],
-    ) -> Result<ImageFeatures> {
-        let kept = Tensor::from_iter(kept.iter().map(|&patch| patch as u32), pixels.device())?;
-        let tokens = self.embed_patches(pixels)?.broadcast_add(&self.positions)?;
-        let tokens = tokens.contiguous()?.index_select(&kept, 1)?;
-
-        let stream = self.transformer.forward(&tokens, None)?;
-        self.regions_of(&self.pool(&stream)?, 0)
-    }
-
-    /// Takes one image's embedding from the head's output, and makes its regions.
-    fn regions_of(&self, output: &Pooled, image: usize) -> Result<ImageFeatures> {
-        let width = self.shape.width;
-
-        // A region's embedding is what the head gives if it attends evenly to its patches.
-        let clustering = cluster_patches(&values_of(&output.values, image)?, width);
-        let mixed = Tensor::from_vec(clustering.mean_values, ((), width), output.values.device())?;
-        let region_embeddings = self.head.embed_mixed_values(&mixed)?;
-
-        Ok(ImageFeatures {
-            embedding: values_of(&output.embeddings, image)?,
-            region_embeddings: region_embeddings.flatten_all()?.to_vec1()?,
-            region_of_patch: clustering.region_of_patch,
-            detail: Vec::new(),
-            flows: Vec::new(),
-        })
     }
 
     /// Turns pixels into one vector per patch, with the shape (images, patches, width).
@@ -122,11 +94,6 @@ impl SiglipVision {
         let mixed = self.head.mix_values(&tokens, &values, self.shape.heads)?;
         Ok(Pooled { embeddings: self.head.embed_mixed_values(&mixed)?, values })
     }
-}
-
-/// Returns the values that a batch holds for one of its images.
-fn values_of(batch: &Tensor, image: usize) -> Result<Vec<f32>> {
-    batch.get(image)?.flatten_all()?.to_vec1()
 }
 
 /// SigLIP's pooling head, in which one learned token, the probe, attends to all patches.

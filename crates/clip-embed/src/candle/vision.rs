@@ -49,22 +49,6 @@ impl Vision {
         }
     }
 
-    /// Does what [`features`](Self::features) does with only the `kept` patches of one image.
-    pub(crate) fn features_of_patches(
-        &self,
-        planes: Vec<f32>,
-        kept: &[usize],
-    ) -> Result<Option<ImageFeatures>> {
-        let VisionModel::Siglip(model) = &self.model else { return Ok(None) };
-        model.features_of_patches(&self.to_tensor(&[planes])?, kept).map(Some)
-    }
-
-    /// Returns the transformer's output for one SigLIP image, with a row per patch.
-    pub(crate) fn tokens(&self, planes: Vec<f32>) -> Result<Option<Vec<f32>>> {
-        let VisionModel::Siglip(model) = &self.model else { return Ok(None) };
-        model.tokens(&self.to_tensor(&[planes])?)?.flatten_all()?.to_vec1().map(Some)
-    }
-
     fn to_tensor(&self, images: &[Vec<f32>]) -> Result<Tensor> {
         let shape = (images.len(), 3, self.image_size, self.image_size);
         Tensor::from_vec(images.concat(), shape, &self.device)

@@ -85,58 +85,20 @@ impl Vision {
             let detail = patch_detail(&self.without_positions(&workspace.stream), width);
 
             let flows = self.run_transformer(workspace, Outputs::AllTokensAndFlows);
-            Some(ImageFeatures { detail, flows, ..self.pool_regions(head, workspace) })
+            let embedding = head.embed_tokens(workspace, &self.last_norm);
+
+            // A region's embedding is what the head gives if it attends evenly to its patches.
+            let clustering = cluster_patches(&workspace.scratch.values, width);
+            let region_embeddings = head.embed_mixed_values(&clustering.mean_values, workspace);
+
+            Some(ImageFeatures {
+                embedding,
+                region_embeddings,
+                region_of_patch: clustering.region_of_patch,
+                detail,
+                flows,
+            })
         })
-    }
-
-    /// Does what [`features`](Self::features) does with only the `kept` patches, which must ascend.
-    /// The result has no detail and no flows.
-    pub(crate) fn features_of_patches(
-        &self,
-        planes: &[f32],
-        kept: &[usize],
-    ) -> Option<ImageFeatures> {
-        let Head::Siglip(head) = &self.head else {
-            return None;
-        };
-        let width = self.architecture.vision.width;
-
-        self.pool.with_workspace(|workspace| {
-            self.embed_patches(planes, workspace);
-            for (row, &patch) in kept.iter().enumerate() {
-                workspace.stream.copy_within(patch * width..(patch + 1) * width, row * width);
-            }
-            workspace.stream.resize(kept.len() * width);
-
-            self.run_transformer(workspace, Outputs::AllTokens);
-            Some(self.pool_regions(head, workspace))
-        })
-    }
-
-    /// Returns the transformer's output for one preprocessed SigLIP image, with a row per patch.
-    pub(crate) fn tokens(&self, planes: &[f32]) -> Vec<f32> {
-        self.pool.with_workspace(|workspace| {
-            self.embed_patches(planes, workspace);
-            self.run_transformer(workspace, Outputs::AllTokens);
-            workspace.stream.to_vec()
-        })
-    }
-
-    /// Makes the embedding and the regions from the transformer's output.
-    fn pool_regions(&self, head: &SiglipHead, workspace: &mut Workspace) -> ImageFeatures {
-        let embedding = head.embed_tokens(workspace, &self.last_norm);
-
-        // A region's embedding is what the head gives if it attends evenly to its patches.
-        let clustering = cluster_patches(&workspace.scratch.values, self.architecture.vision.width);
-        let region_embeddings = head.embed_mixed_values(&clustering.mean_values, workspace);
-
-        ImageFeatures {
-            embedding,
-            region_embeddings,
-            region_of_patch: clustering.region_of_patch,
-            detail: Vec::new(),
-            flows: Vec::new(),
-        }
     }
 
     /// Sets the stream to the transformer's input: each patch's embedding plus its position's.
@@ -183,7 +145,7 @@ impl Vision {
 
     /// Runs the transformer on the one image in the stream, and returns any attention flows.
     fn run_transformer(&self, workspace: &mut Workspace, outputs: Outputs) -> Vec<f32> {
-        let tokens = workspace.stream.len() / self.architecture.vision.width;
+        let tokens = self.initial_stream.len() / self.architecture.vision.width;
         self.transformer.apply(&self.pool, workspace, &[tokens], outputs)
     }
 }

@@ -1,16 +1,16 @@
-//! Checks the words' credit the slow way: by painting over each word, and predicting again.
+//! Checks the words' credit, by painting over each word in a second way.
 //!
-//! This shares nothing with the test that gave the credit, apart from the word's map. It changes
-//! the picture's pixels, and repeats the whole prediction, including the crop.
+//! The credit was measured under a smooth fill, so that fill would only repeat the measurement. The
+//! check paints in one flat colour. A credit that came from the way of painting does not survive it.
 
 use explain_base::{Error, Progress, Result};
 use explain_numeric::parallel;
+use image_sets::Fill;
 use itertools::Itertools;
 
 use super::claim::Claim;
-use super::hiding::Originals;
+use super::painting::{Originals, measured_falls};
 use super::params::PARAMS;
-use crate::explaining::Detail;
 use crate::explanation::Explanation;
 use crate::model::Model;
 
@@ -48,50 +48,26 @@ impl Model {
             let claims = parallel::map(chunk.iter().enumerate(), |(row, why)| {
                 let is_wanted = |contribution: f32| contribution >= min_contribution;
                 let answers = why.shown_answers().iter();
-                answers.flat_map(|answer| Claim::all_of(row, answer, is_wanted)).collect_vec()
+                answers.flat_map(|answer| Claim::all_of(row, answer, self, is_wanted)).collect_vec()
             });
 
             let claims = claims.into_iter().flatten().collect_vec();
-            let after =
-                self.judge_painted(&claims, Originals { pictures, ..originals }, progress)?;
-            for (claim, after) in claims.iter().zip(&after) {
-                chunk[claim.row].edit(|answer| self.record_fall(answer, claim, after));
+            let originals = Originals { pictures, ..originals };
+            let falls = measured_falls(self, &claims, originals, Fill::Flat, progress)?;
+            for (claim, fall) in claims.iter().zip(falls) {
+                chunk[claim.row].edit(|answer| record_fall(answer, claim, fall));
             }
         }
         Ok(())
     }
+}
 
-    /// For each claim, explains its picture with the word's place painted over.
-    fn judge_painted(
-        &self,
-        claims: &[Claim],
-        originals: Originals,
-        progress: &Progress,
-    ) -> Result<Vec<Explanation>> {
-        if claims.is_empty() {
-            return Ok(Vec::new());
-        }
-
-        let paint = |claim: &Claim| originals.pictures[claim.row].painted_over(claim.area.clone());
-        let painted = claims.iter().map(paint).collect_vec();
-
-        let whole = originals.encoder.embed_pictures(&painted, true)?;
-        let cropped = self.preprocessing.crop(&painted, whole, Some(originals.encoder))?;
-        let names = vec![String::new(); painted.len()];
-        self.explain_signals(&cropped, &names, Detail::Full, &progress.silent())
+/// Notes the fall beside the claim's word, if `answer` is of the claim's head.
+fn record_fall(answer: &mut Explanation, claim: &Claim, fall: f32) {
+    if answer.head() != claim.head {
+        return;
     }
-
-    /// Notes the fall beside the claim's word, if `answer` is of the claim's head.
-    fn record_fall(&self, answer: &mut Explanation, claim: &Claim, after: &Explanation) {
-        let Some(class) = self.class_answered(answer) else { return };
-        if answer.head() != claim.head {
-            return;
-        }
-
-        let head = &self.heads[claim.head];
-        let logit_after = head.logits(&after.answers()[claim.head].code())[head.position(class)];
-        for word in answer.concepts.iter_mut().filter(|concept| concept.atom == claim.atom) {
-            word.fall = Some(answer.logit - logit_after);
-        }
+    for word in answer.concepts.iter_mut().filter(|concept| concept.atom == claim.atom) {
+        word.fall = Some(fall);
     }
 }

@@ -1,18 +1,25 @@
 //! A word's claim to a part of one answer's score.
 
+use explain_base::{Progress, Result};
 use image_sets::{AREA_SIDE, Area, Edges};
+use itertools::Itertools;
 
 use super::params::PARAMS;
 use crate::explanation::{ConceptKind, Explanation};
 use crate::grounding::Map;
+use crate::model::Model;
+use crate::signals::Signals;
 
 /// A word of one answer about one picture.
 pub(super) struct Claim {
     /// The picture's row.
     pub row: usize,
     pub head: usize,
+    /// The class that the head answered, and that class's logit.
+    pub class: usize,
+    pub logit: f32,
     pub atom: usize,
-    /// What the word adds to the logit of the class that was answered.
+    /// What the word adds to that logit.
     pub contribution: f32,
     /// Where the word is, in the uncropped picture.
     pub area: Area,
@@ -20,19 +27,61 @@ pub(super) struct Claim {
 
 impl Claim {
     /// Lists the words of an answer that have a map, and a contribution that `is_wanted`.
-    pub fn all_of(row: usize, answer: &Explanation, is_wanted: impl Fn(f32) -> bool) -> Vec<Self> {
+    pub fn all_of(
+        row: usize,
+        answer: &Explanation,
+        model: &Model,
+        is_wanted: impl Fn(f32) -> bool,
+    ) -> Vec<Self> {
+        let head = answer.head();
+        let is_answer = |&class: &usize| model.classes()[class] == answer.prediction;
+        let class = model.heads.get(head).and_then(|head| head.classes().find(is_answer));
+        let Some(class) = class else { return Vec::new() };
+
         let mut claims = Vec::new();
         for concept in &answer.concepts {
             if concept.kind == ConceptKind::Word
                 && is_wanted(concept.contribution)
                 && let Some(map) = concept.map.as_deref().and_then(Map::parse)
             {
-                let contribution = concept.contribution;
-                let head = answer.head();
-                claims.push(Self { row, head, atom: concept.atom, contribution, area: map.area() });
+                claims.push(Self {
+                    row,
+                    head,
+                    class,
+                    logit: answer.logit,
+                    atom: concept.atom,
+                    contribution: concept.contribution,
+                    area: map.area(),
+                });
             }
         }
         claims
+    }
+
+    /// Returns how far each claim's logit falls when the model judges the claim's row of `hidden`,
+    /// which is cropped already.
+    pub fn falls(
+        claims: &[Self],
+        hidden: Signals,
+        model: &Model,
+        progress: &Progress,
+    ) -> Result<Vec<f32>> {
+        let hidden = model.preprocessing.project(hidden);
+        let mut falls = vec![0.0; claims.len()];
+
+        // A claim concerns one head, so the others need not code its row.
+        for (index, rows) in (0..claims.len()).into_group_map_by(|&row| claims[row].head) {
+            let signals = hidden.clone().keep(&rows);
+            let views = model.preprocessing.view_of_head(&signals, index, model.heads.len())?;
+            let codes = model.codebook.code(&views, None, &|_| progress.go_on())?;
+
+            let head = &model.heads[index];
+            for (&row, code) in rows.iter().zip(&codes[index]) {
+                let claim = &claims[row];
+                falls[row] = claim.logit - head.logits(code)[head.position(claim.class)];
+            }
+        }
+        Ok(falls)
     }
 
     /// Flags the patches that lie in the word's place. They tile the box with these `edges`, and
@@ -71,10 +120,17 @@ mod tests {
 
     use super::*;
 
+    impl Claim {
+        /// Makes a word's claim, for a test in which it does not matter what the answer was.
+        pub fn of(atom: usize, contribution: f32, area: Area) -> Self {
+            Self { row: 0, head: 0, class: 0, logit: 0.0, atom, contribution, area }
+        }
+    }
+
     #[test]
     fn place_in_the_whole_picture_hides_the_patches_of_the_crop_that_lie_in_it() {
         let right_quarter = Area::from_fn(|column, _| 4 * column >= 3 * AREA_SIDE);
-        let claim = Claim { row: 0, head: 0, atom: 0, contribution: 1.0, area: right_quarter };
+        let claim = Claim::of(0, 1.0, right_quarter);
         let first_row = |edges| claim.patches(edges, 4)[..4].to_vec();
 
         assert_eq!(first_row(WHOLE), [false, false, false, true]);

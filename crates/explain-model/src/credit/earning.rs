@@ -2,12 +2,14 @@
 
 use clip_embed::Regions;
 use explain_base::{Progress, Result, Unusable};
-use explain_numeric::{parallel, select, unit};
+use explain_numeric::{parallel, unit};
+use image_sets::Fill;
 use itertools::Itertools;
 use ndarray::{ArrayView2, Axis};
 
 use super::claim::Claim;
-use super::hiding::{Originals, embed_again, estimate};
+use super::estimate::estimated_falls;
+use super::painting::{Originals, measured_falls};
 use super::params::PARAMS;
 use super::sharing::{Tested, with_whole};
 use crate::explaining::Detail;
@@ -47,9 +49,8 @@ impl Model {
     /// Leaves each word only the credit that it earns, if the model [tests](Self::tests_words) its
     /// words. The explanations must be the [full](Detail::Full) ones of these `cropped` signals.
     ///
-    /// With the `originals`, the encoder sees each picture again without each word's patches. That
-    /// takes about two thirds of a pass for each word. Without them, the same is estimated from the
-    /// regions, which is less exact and leaves the words less.
+    /// With the `originals`, each word is painted over, which takes as long as a prediction does.
+    /// Without them, its fall is estimated from the regions, which leaves the words less.
     pub fn with_earned_credit(
         &self,
         explanations: Vec<Explanation>,
@@ -79,12 +80,6 @@ impl Model {
         }
         Ok(credited)
     }
-
-    /// The index of the class that an answer gives.
-    pub(super) fn class_answered(&self, answer: &Explanation) -> Option<usize> {
-        let mut classes = self.heads.get(answer.head())?.classes();
-        classes.find(|&class| self.classes()[class] == answer.prediction)
-    }
 }
 
 /// The test of one batch of explanations.
@@ -101,19 +96,21 @@ struct WordTest<'a> {
 impl WordTest<'_> {
     fn credit_pictures(&self, rows: &[usize]) -> Result<Vec<Explanation>> {
         let claims = parallel::map(rows, |&row| self.claims_about(row));
-        let claims = claims.iter().flatten();
+        let claims = claims.into_iter().flatten();
 
         // Most answers of a multi-label model are a "no", which is not worth the encoder's time.
-        let (important, others): (Vec<&Claim>, Vec<&Claim>) =
-            claims.partition(|claim| self.originals.is_some() && !self.answers_no(claim));
+        let model = self.model;
+        let (to_paint, others): (Vec<Claim>, Vec<Claim>) = claims
+            .partition(|claim| self.originals.is_some() && !model.task().is_absence(claim.class));
 
-        let mut tested = self.measure(&others, estimate(&others, self.cropped)?)?;
+        let mut falls = estimated_falls(model, &others, self.cropped, self.progress)?;
         if let Some(originals) = self.originals {
-            let hidden = embed_again(&important, self.cropped, originals)?;
-            tested.extend(self.measure(&important, hidden)?);
+            falls.extend(measured_falls(model, &to_paint, originals, Fill::Smooth, self.progress)?);
         }
 
-        let by_answer = tested.into_iter().into_group_map_by(|it| (it.claim.row, it.claim.head));
+        let tested = others.iter().chain(&to_paint).zip(falls);
+        let tested = tested.map(|(claim, fall)| Tested { claim, fall });
+        let by_answer = tested.into_group_map_by(|it| (it.claim.row, it.claim.head));
         parallel::try_map(rows, |&row| {
             let mut answers = Vec::new();
             for answer in self.explanations[row].answers() {
@@ -127,42 +124,9 @@ impl WordTest<'_> {
     fn claims_about(&self, row: usize) -> Vec<Claim> {
         let is_worth_testing = |contribution: f32| contribution.abs() >= PARAMS.min_credit;
         let answers = self.explanations[row].answers().iter();
-        answers.flat_map(|answer| Claim::all_of(row, answer, is_worth_testing)).collect()
-    }
-
-    fn answer_of(&self, claim: &Claim) -> &Explanation {
-        &self.explanations[claim.row].answers()[claim.head]
-    }
-
-    fn answers_no(&self, claim: &Claim) -> bool {
-        let class = self.model.class_answered(self.answer_of(claim));
-        class.is_some_and(|class| self.model.task().is_absence(class))
-    }
-
-    /// Judges the `hidden` signals, which have a row for each claim, as the model judges any picture.
-    fn measure<'c>(&self, claims: &[&'c Claim], mut hidden: Signals) -> Result<Vec<Tested<'c>>> {
-        let model = self.model;
-        if let Some(subject) = &model.preprocessing.subject {
-            hidden.embeddings = subject.without_surroundings(hidden.embeddings.to_owned()).into();
-        }
-        let hidden = model.preprocessing.project(hidden);
-
-        let mut tested = Vec::new();
-        let rows_by_head = (0..claims.len()).into_group_map_by(|&row| claims[row].head);
-        for (index, rows) in rows_by_head {
-            let signals = hidden.clone().keep(&rows);
-            let views = model.preprocessing.view_of_head(&signals, index, model.heads.len())?;
-            let codes = model.codebook.code(&views, None, &|_| self.progress.go_on())?;
-
-            let head = &model.heads[index];
-            for (claim, code) in select(claims, &rows).into_iter().zip(&codes[index]) {
-                let answer = self.answer_of(claim);
-                let Some(class) = model.class_answered(answer) else { continue };
-                let fall = answer.logit - head.logits(code)[head.position(class)];
-                tested.push(Tested { claim, fall });
-            }
-        }
-        Ok(tested)
+        answers
+            .flat_map(|answer| Claim::all_of(row, answer, self.model, is_worth_testing))
+            .collect()
     }
 
     /// Rewrites one head's answer, given the tests of its words.

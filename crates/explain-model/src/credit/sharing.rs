@@ -4,7 +4,7 @@ use super::claim::Claim;
 use super::params::PARAMS;
 use crate::code::{Code, Entry, Unearned};
 
-/// A claim, and how far the score fell when its word's place was hidden.
+/// A claim, and how far the score fell when its word's place was painted over.
 pub(super) struct Tested<'a> {
     pub claim: &'a Claim,
     pub fall: f32,
@@ -83,7 +83,7 @@ mod tests {
     /// A word that claims `contribution` with a coefficient of 1, in one half of the picture.
     fn claim(atom: usize, contribution: f32, is_left: bool) -> Claim {
         let area = Area::from_fn(|column, _| (2 * column < AREA_SIDE) == is_left);
-        Claim { row: 0, head: 0, atom, contribution, area }
+        Claim::of(atom, contribution, area)
     }
 
     /// Tests each claim with its fall, and returns each entry's atom and coefficient.

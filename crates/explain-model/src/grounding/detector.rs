@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use clip_embed::Regions;
 use explain_base::{Progress, Result};
 use explain_numeric::{Scorer, centred, parallel, unit};
-use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate};
 
 use super::calibration::Calibration;
+use super::map::heat;
 
 /// The tuned numbers of the detector.
 struct DetectorParams {
@@ -17,10 +18,16 @@ struct DetectorParams {
     size_weight: f32,
     /// A region's best word explains away the words that score more than this much lower.
     rival_margin: f32,
+    /// Two words are in the same place if their maps share more than this much of their union.
+    same_place_overlap: f32,
 }
 
-const PARAMS: DetectorParams =
-    DetectorParams { prior_weight: 2.0, size_weight: 0.04, rival_margin: 0.02 };
+const PARAMS: DetectorParams = DetectorParams {
+    prior_weight: 2.0,
+    size_weight: 0.04,
+    rival_margin: 0.02,
+    same_place_overlap: 0.6,
+};
 
 /// Tells which of a list of words can be seen in a picture.
 ///
@@ -38,6 +45,8 @@ pub struct Detector {
     pub threshold: f32,
     /// Texts that are not among the words, but can explain them away.
     pub(crate) rivals: Option<Rivals>,
+    /// Whether only the clearest is seen of the words and rivals that lie in the same place.
+    pub(crate) one_word_per_place: bool,
     /// The words that are never seen, in ascending order. They still explain away other words.
     pub(crate) set_aside: Vec<usize>,
 }
@@ -80,6 +89,7 @@ impl Detector {
             priors,
             threshold: threshold.map_or(calibration.threshold, |given| given as f32),
             rivals: None,
+            one_word_per_place: false,
             set_aside: Vec::new(),
         }
     }
@@ -102,6 +112,7 @@ impl Detector {
             priors: self.priors.select(Axis(0), words),
             threshold: self.threshold,
             rivals: None,
+            one_word_per_place: false,
             set_aside: Vec::new(),
         }
     }
@@ -178,18 +189,71 @@ impl Detector {
             let near_the_best = best_score - PARAMS.rival_margin;
 
             let min_score = near_the_best.max(clear_enough);
-            for (word, &score) in scores[..self.priors.len()].iter().enumerate() {
-                if score > min_score && self.set_aside.binary_search(&word).is_err() {
+            for (word, &score) in scores.iter().enumerate() {
+                if score > min_score {
                     let evidence = best_evidence.entry(word).or_insert(f32::MIN);
                     *evidence = (score + size_bonus).max(*evidence);
                 }
             }
         }
 
-        let sightings =
+        let mut sightings: Vec<Sighting> =
             best_evidence.into_iter().map(|(word, evidence)| Sighting { word, evidence }).collect();
+        if self.one_word_per_place && sightings.len() > 1 {
+            sightings = self.clearest_in_each_place(sightings, regions, &rows);
+        }
+
+        sightings.retain(|sighting| self.may_name(sighting.word));
         Ok(Detections { sightings, regions: rows })
     }
+
+    /// Whether this index is that of a word which is not set aside. The rivals follow the words.
+    pub(crate) fn may_name(&self, word: usize) -> bool {
+        word < self.priors.len() && self.set_aside.binary_search(&word).is_err()
+    }
+
+    /// Suppresses each sighting whose map is much the same as a clearer one's. One thing would
+    /// otherwise be both "a wine bottle" and "a jar", and no test of its place could tell which.
+    fn clearest_in_each_place(
+        &self,
+        mut sightings: Vec<Sighting>,
+        regions: &Regions,
+        rows: &Array2<f32>,
+    ) -> Vec<Sighting> {
+        sightings.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+        let traces = regions.traces();
+
+        let mut places: Vec<Vec<f32>> = Vec::new();
+        sightings.retain(|sighting| {
+            let scores = rows.dot(&self.direction(sighting.word)).to_vec();
+            let place = heat(regions, traces.as_ref(), &scores);
+
+            let is_new =
+                places.iter().all(|taken| overlap(taken, &place) <= PARAMS.same_place_overlap);
+            if is_new {
+                places.push(place);
+            }
+            is_new
+        });
+
+        sightings.sort_by_key(|sighting| sighting.word);
+        sightings
+    }
+
+    /// The direction of a word, or of a rival.
+    fn direction(&self, index: usize) -> ArrayView1<'_, f32> {
+        match (&self.rivals, index.checked_sub(self.priors.len())) {
+            (Some(rivals), Some(rival)) => rivals.directions.row(rival),
+            _ => self.directions.row(index),
+        }
+    }
+}
+
+/// The intersection of two heat maps, as a share of their union.
+fn overlap(a: &[f32], b: &[f32]) -> f32 {
+    let intersection: f32 = a.iter().zip(b).map(|(a, b)| a.min(*b)).sum();
+    let union: f32 = a.iter().zip(b).map(|(a, b)| a.max(*b)).sum();
+    intersection / union
 }
 
 /// A small region scores high by chance more often, so a large one gets a bonus.

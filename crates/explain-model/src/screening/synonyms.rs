@@ -4,7 +4,7 @@
 //! the subject. That tells it from a part, such as "a saddle", or a setting, such as "a snowfield".
 
 use explain_base::Result;
-use explain_numeric::{centred, mean_row, parallel, quantile, select, share, unit};
+use explain_numeric::{centred, map_products, mean_row, parallel, quantile, select, share, unit};
 use itertools::Itertools;
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,7 @@ pub struct ClassSynonym {
 
 /// Returns the synonyms, in the order of the words.
 pub(super) fn class_synonyms(survey: &Survey) -> Result<Vec<ClassSynonym>> {
-    let words = survey.sightings.iter().flatten().map(|it| it.word).sorted().dedup().collect_vec();
+    let words = candidates(survey);
     if words.is_empty() {
         return Ok(Vec::new());
     }
@@ -68,7 +68,22 @@ pub(super) fn class_synonyms(survey: &Survey) -> Result<Vec<ClassSynonym>> {
     Ok(words.iter().copied().zip(classes).filter_map(synonym).collect())
 }
 
-/// Which of the words that are ever seen pass the threshold in which classes.
+/// Lists the words that are worth testing: those near a class's name in meaning, or else all that
+/// are ever seen. A synonym need not be seen, since the name itself may always explain it away.
+fn candidates(survey: &Survey) -> Vec<usize> {
+    let names = &survey.training.class_names.embeddings;
+    if names.is_empty() {
+        return survey.sightings.iter().flatten().map(|it| it.word).sorted().dedup().collect();
+    }
+
+    let names = centred(names.view(), survey.calibration.text_mean.view());
+    let is_near = map_products(survey.detector.directions.view(), names.view(), |_, cosines| {
+        cosines.iter().any(|&cosine| cosine >= PARAMS.min_cosine_to_name)
+    });
+    is_near.into_iter().positions(|is_near| is_near).collect()
+}
+
+/// Which of the candidates pass the threshold in which classes.
 struct Search<'a> {
     survey: &'a Survey<'a>,
     words: &'a [usize],

@@ -25,8 +25,6 @@ pub struct CachedEncoder {
     /// If this is present, a failure of the cache is no error, and gives one warning in all.
     cache_warning: Option<Arc<Once>>,
     image_tower: Arc<OnceLock<ImageTower>>,
-    /// The image tower's attention sinks, once they have been found.
-    pub(super) sinks: Arc<OnceLock<Vec<usize>>>,
     pub(super) context: Context,
 }
 
@@ -78,7 +76,6 @@ impl CachedEncoder {
             cache: None,
             cache_warning: None,
             image_tower: Arc::default(),
-            sinks: Arc::default(),
             context: context.clone(),
         })
     }

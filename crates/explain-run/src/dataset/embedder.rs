@@ -1,9 +1,9 @@
-//! Lends the cached encoder to a fit, and to a model that tests its words.
+//! Lends the cached encoder to a fit.
 
 use std::sync::Arc;
 
 use explain_base::Result;
-use explain_model::{Embedder, EncoderIdentity, Occluded, Signals};
+use explain_model::{Embedder, EncoderIdentity, Signals};
 use image_sets::Picture;
 use ndarray::Array2;
 
@@ -16,10 +16,6 @@ impl Embedder for CachedEncoder {
 
     fn embed_pictures(&self, pictures: &[Picture], with_regions: bool) -> Result<Signals> {
         self.signals(pictures, with_regions)
-    }
-
-    fn embed_occluded(&self, pictures: &[Occluded]) -> Result<Signals> {
-        self.occluded(pictures)
     }
 
     fn has_regions(&self) -> bool {

@@ -15,7 +15,6 @@ mod labelled;
 mod lessons;
 mod listing;
 mod method_choice;
-mod occlusion;
 mod picture_embedding;
 mod ready;
 mod regions;

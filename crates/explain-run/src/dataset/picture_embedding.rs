@@ -292,7 +292,7 @@ impl CachedEncoder {
     }
 
     /// Decodes a picture with as many pixels as the encoder needs.
-    pub(super) fn decode(&self, content: &Content) -> Result<RgbImage, image_sets::Error> {
+    fn decode(&self, content: &Content) -> Result<RgbImage, image_sets::Error> {
         match self.min_picture_side() {
             Some(side) => content.decode_reduced(side),
             None => content.decode(),
@@ -349,7 +349,7 @@ impl CachedEncoder {
         Ok(bytes.and_then(|bytes| Regions::from_bytes(&bytes)))
     }
 
-    pub(super) fn cached_bytes(&self, key: Key) -> Result<Option<Vec<u8>>> {
+    fn cached_bytes(&self, key: Key) -> Result<Option<Vec<u8>>> {
         Ok(self.with_cache(|cache| cache.get_bytes(key))?.flatten())
     }
 

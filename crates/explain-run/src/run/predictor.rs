@@ -189,7 +189,8 @@ impl Predictor {
         cautions: &Cautions,
     ) -> Result<Vec<Explanation>> {
         let cropped = self.model.preprocessing().crop(pictures, whole, Some(&self.encoder))?;
-        let mut explanations = self.explain_cropped(pictures, &cropped)?;
+        let mut explanations =
+            self.explain_cropped(Originals::new(pictures, &self.encoder), &cropped)?;
         if self.scrutiny == Scrutiny::Checked {
             self.check_all(pictures, &mut explanations)?;
         }
@@ -209,38 +210,35 @@ impl Predictor {
     }
 
     fn check_all(&self, pictures: &[Picture], explanations: &mut [Explanation]) -> Result<()> {
-        let originals = Originals { pictures, encoder: &self.encoder };
+        let originals = Originals::new(pictures, &self.encoder);
         self.model.check_words(explanations, originals, f32::MIN, &self.context)
     }
 
     /// What the model would say of this box of a picture, in place of the box that it would choose.
     pub fn explain_box(&self, picture: &Picture, edges: Edges) -> Result<Explanation> {
         let needs = Needs { strict: true, ..self.needs() };
-        let of_box = self.encoder.embed(&[picture.cropped(edges)], needs)?.signals;
-
-        let mut embeddings = of_box.embeddings.to_owned();
-        if let Some(subject) = &self.model.preprocessing().subject {
-            embeddings = subject.without_surroundings(embeddings);
-        }
+        let pictures = [picture.cropped(edges)];
+        let of_box = self.encoder.embed(&pictures, needs)?.signals;
 
         // A prediction never reads the uncropped signals, so the box's own stand in for them.
-        let cropped = Signals {
-            embeddings: embeddings.into(),
-            regions: of_box.regions.clone(),
-            crops: Some(Arc::new(Crops { boxes: vec![edges], whole: of_box })),
-        };
-        Ok(self.explain_cropped(std::slice::from_ref(picture), &cropped)?.remove(0))
+        let crops = Crops { boxes: vec![edges], whole: of_box.clone() };
+        let cropped =
+            Signals { crops: Some(Arc::new(crops)), ..self.model.preprocessing().as_crops(of_box) };
+
+        let originals =
+            Originals { crops_again: false, ..Originals::new(&pictures, &self.encoder) };
+        Ok(self.explain_cropped(originals, &cropped)?.remove(0))
     }
 
-    fn explain_cropped(&self, pictures: &[Picture], cropped: &Signals) -> Result<Vec<Explanation>> {
-        let names = pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
+    fn explain_cropped(&self, originals: Originals, cropped: &Signals) -> Result<Vec<Explanation>> {
+        let names =
+            originals.pictures.iter().map(|picture| picture.name().to_owned()).collect_vec();
         let explanations =
             self.model.explain_signals(cropped, &names, Detail::Full, &self.context)?;
         if self.scrutiny == Scrutiny::Untested {
             return Ok(explanations);
         }
 
-        let originals = Originals { pictures, encoder: &self.encoder };
         self.model.with_earned_credit(explanations, cropped, Some(originals), &self.context)
     }
 

@@ -45,6 +45,8 @@ pub(super) struct Header {
     pub drop_filler: bool,
     /// The value of the setting `seen.test_words`.
     pub test_words: bool,
+    /// Whether only the clearest is seen of the words that lie in the same place.
+    pub one_word_per_place: bool,
     /// The words that are never named, in ascending order.
     pub set_aside: Vec<usize>,
     /// The head that each pattern belongs to, in ascending order.
@@ -93,6 +95,7 @@ pub(super) fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
         priors: file.tensor("priors", word_count)?,
         threshold: header.threshold,
         rivals: load_rivals(file, width)?,
+        one_word_per_place: header.one_word_per_place,
         set_aside: header.set_aside.clone(),
     };
     let rows = file.tensor("atoms", (atom_count, width))?;

@@ -30,6 +30,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
     let calibration = training.calibration.ok_or(Unusable::NeedsRegions)?;
     let mut detector = Detector::new(texts, calibration, threshold(training, calibration))
         .with_rivals(training.class_names.embeddings.view(), calibration);
+    detector.one_word_per_place = true;
 
     let sample = Sample::of(training);
     let mut sightings =
@@ -44,7 +45,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
     })?;
     detector.set_aside = screening.words_set_aside(texts.nrows());
     for seen in &mut sightings {
-        seen.retain(|sighting| detector.set_aside.binary_search(&sighting.word).is_err());
+        seen.retain(|sighting| detector.may_name(sighting.word));
     }
 
     let image_mean = training.views.mean();
@@ -93,6 +94,7 @@ fn header(training: &TrainingSet, detector: &Detector, sample: &Sample) -> Heade
         trace_maps: settings.seen.trace_maps,
         drop_filler: settings.seen.drop_filler,
         test_words: settings.seen.test_words,
+        one_word_per_place: detector.one_word_per_place,
         set_aside: detector.set_aside.clone(),
         pattern_heads: sample.patterns.iter().map(|pattern| pattern.head).collect(),
     }

@@ -1,61 +1,33 @@
-//! Makes the signals that a picture would have without a word's place.
+//! Estimates a word's fall from a picture's regions alone, without the encoder.
+//!
+//! The parts of the regions that come from the word's patches are taken out. What the other regions
+//! know of the word stays, so the estimate is mostly too small.
 
 use clip_embed::Regions;
-use explain_base::Result;
+use explain_base::{Progress, Result};
 use explain_numeric::{parallel, unit};
-use image_sets::Picture;
 use ip_omp::{Coder, Dictionary, Rule, Sign};
 use itertools::Itertools;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use super::claim::Claim;
 use super::params::PARAMS;
-use crate::embedder::{Embedder, Occluded};
-use crate::examples::Examples;
-use crate::recipe::Recipe;
+use crate::model::Model;
 use crate::signals::{RegionSource, Signals};
 
-/// The pictures that some signals were made from, and the encoder that made them.
-#[derive(Clone, Copy)]
-pub struct Originals<'a> {
-    /// The pictures before any crop, one for each row of the signals.
-    pub pictures: &'a [Picture],
-    /// The encoder.
-    pub encoder: &'a dyn Embedder,
-}
-
-impl<'a> Originals<'a> {
-    /// Returns those of some examples, unless the recipe's pictures came embedded.
-    pub fn of(examples: &'a Examples, recipe: &'a Recipe) -> Option<Self> {
-        let encoder = recipe.encoder.as_deref()?;
-        let has_pictures = recipe.may_crop && examples.pictures.len() == examples.len();
-        has_pictures.then_some(Self { pictures: &examples.pictures, encoder })
-    }
-}
-
-/// Runs the encoder again for each claim, without the word's patches. Claims about the same picture
-/// must be next to each other.
-pub(super) fn embed_again(
-    claims: &[&Claim],
+/// Returns a fall for each claim about the `cropped` pictures.
+pub(super) fn estimated_falls(
+    model: &Model,
+    claims: &[Claim],
     cropped: &Signals,
-    originals: Originals,
-) -> Result<Signals> {
-    let by_picture = claims.chunk_by(|a, b| a.row == b.row).collect_vec();
-
-    let occluded = parallel::try_map(by_picture, |claims| -> Result<_> {
-        let row = claims[0].row;
-        let edges = cropped.edges(row);
-        let side = cropped.regions()?.get(row)?.side();
-
-        let masks = claims.iter().map(|claim| claim.patches(edges, side)).collect();
-        Ok(Occluded { picture: originals.pictures[row].cropped(edges), masks })
-    })?;
-    originals.encoder.embed_occluded(&occluded)
+    progress: &Progress,
+) -> Result<Vec<f32>> {
+    let hidden = model.preprocessing.as_crops(without_places(claims, cropped)?);
+    Claim::falls(claims, hidden, model, progress)
 }
 
-/// Estimates the same from the regions alone, by taking out the parts of them that come from the
-/// word's patches. What the other regions know of the word stays, so the fall is mostly too small.
-pub(super) fn estimate(claims: &[&Claim], cropped: &Signals) -> Result<Signals> {
+/// Returns a row for each claim: its picture's signals without the word's place.
+fn without_places(claims: &[Claim], cropped: &Signals) -> Result<Signals> {
     let hidden = parallel::try_map(claims, |claim| -> Result<_> {
         let regions = cropped.regions()?.get(claim.row)?;
         let patches = claim.patches(cropped.edges(claim.row), regions.side());
