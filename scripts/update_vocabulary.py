@@ -35,7 +35,9 @@ def updated(tensors: dict[str, np.ndarray], encoder: str, scratch: Path) -> dict
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("encoder", help="a short name, a hub id or a folder")
-    parser.add_argument("calibration", type=Path, help="that encoder's .safetensors file to rewrite")
+    parser.add_argument(
+        "calibration", type=Path, help="that encoder's .safetensors file to rewrite"
+    )
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -142,7 +142,7 @@ class Bench:
 
         is_right = [
             explanation["prediction"] == Path(explanation["image"]).parent.name
-            for explanation in common.predict(run, marked_test)
+            for explanation in common.predict(run, marked_test, "--no-explain")
         ]
         return Accuracy(
             clean=100 * common.read_metrics(run)["accuracy"],

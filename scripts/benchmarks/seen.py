@@ -18,13 +18,13 @@ import numpy as np
 from safetensors import safe_open
 from sklearn.linear_model import LogisticRegressionCV
 
-from support import coco_truth, common, painting, splice, timing
+from support import coco_truth, common, credit, painting, splice, timing
 
 PLAIN_PICTURES = 200
 SPARSITY = 10
 
 # Each part is a method of `Bench`.
-PARTS = ["accuracy", "truth", "nonsense", "painting", "cost"]
+PARTS = ["accuracy", "credit", "truth", "nonsense", "painting", "cost"]
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,7 @@ class Bench:
 
         coco = ["--images", sets / "coco"]
         self.task_options: dict[str, list[object]] = {
+            "coco": coco,
             "coco-general": [*coco, "--set", f"concepts.add={json.dumps(self.things)}"],
             "coco-things": [*coco, "--concepts", sets / "coco-things.txt"],
             "waste": ["--images", sets / "waste"],
@@ -156,12 +157,11 @@ class Bench:
 
     def accuracy(self) -> None:
         """Print each method's accuracy on each task, and how much of it the words account for."""
-        print("row: seen, grounded, paper, SpLiCE, probe | words carry, unanchored, with a word")
+        print("row: seen, grounded, paper, SpLiCE, probe | words, whole, with a word, earned")
 
-        for task in self.task_options:
+        for task in ("coco", "waste", "steel", "birds", "cifar10"):
             run = self.train(task)
             metrics = common.read_metrics(run)
-            unanchored = common.read_metrics(self.train_variant(task, "seen.anchor=0"))
 
             accuracies = [
                 metrics["methods"]["seen"]["accuracy"],
@@ -170,11 +170,27 @@ class Bench:
                 self.splice_accuracy(task, words_of(run)) if self.with_splice else np.nan,
                 metrics["linear_probe_accuracy"],
             ]
-            shares = [metrics["named_share"], unanchored["named_share"], metrics["with_a_word"]]
+            fields = ["named_share", "whole_share", "with_a_word", "earned_share"]
+            shares = [np.nan if metrics[field] is None else metrics[field] for field in fields]
             print(
                 f"{task:13} {format_percentages(accuracies)} | {format_percentages(shares)}",
                 flush=True,
             )
+
+    def credit(self) -> None:
+        """Print how often the words' credit survives painting, with the test of it and without."""
+        print("row: strong words, earned share, correlation of contribution and fall, words' share")
+
+        for task in ("coco", "waste"):
+            untested = self.train_variant(task, "seen.test_words=false")
+            for title, run in (("tested", self.train(task)), ("untested", untested)):
+                found = credit.measure(run, self.out / "painted")
+                named_share = common.read_metrics(run)["named_share"]
+                print(
+                    f"{task:6}{title:9} {found.words:4} {found.earned_share:5.0%}",
+                    f"{found.correlation:5.2f} {named_share:5.0%}",
+                    flush=True,
+                )
 
     def named_by_each_method(self, task: str) -> Iterator[tuple[str, coco_truth.Named]]:
         """Train each method in turn, and yield its name and what it names in COCO's pictures."""
@@ -224,7 +240,7 @@ class Bench:
         """Print how much more it costs to hide what the heat maps point at than a random part."""
         print("row: the logit lost by painting the fifth that pushes most, and a random fifth")
 
-        for task in ("coco-general", "birds", "waste"):
+        for task in ("coco", "birds", "waste"):
             losses = painting.losses(self.train(task), self.out / "painted")
             ratio = losses.top_fifth / losses.random_fifth
             print(

@@ -43,7 +43,9 @@ def train_on_classes(source: Path, classes: set[str], scratch: Path) -> Path:
 
 def score_novelty(run: Path, test_folder: Path, new_class: str) -> Novelty:
     """Predict all the test pictures, including those of a class that the run has never seen."""
-    pictures = common.predict(run, test_folder, f"--false-alarms={FALSE_ALARM_RATE}")
+    pictures = common.predict(
+        run, test_folder, "--no-explain", f"--false-alarms={FALSE_ALARM_RATE}"
+    )
     is_new = np.array([Path(picture["image"]).parent.name == new_class for picture in pictures])
     is_flagged = np.array([picture["unfamiliar"] for picture in pictures])
 

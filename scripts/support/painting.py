@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from safetensors.numpy import load_file
 
 from support import common
 from support.common import Explanation
@@ -59,22 +58,21 @@ def save_painted(source: str, cells: np.ndarray, target: Path) -> None:
     picture.save(target)
 
 
-def mean_logit_loss(run: Path, originals: list[Explanation], painted_folder: Path) -> float:
+def logit_losses(run: Path, originals: list[Explanation], painted_folder: Path) -> np.ndarray:
     """Return how far the logit of each original's predicted class falls in its painted copy."""
-    model = load_file(run / "model.safetensors")
-    classes = [entry["name"] for entry in common.read_metrics(run)["classes"]]
+    copies = common.predict(run, painted_folder, "--no-explain", "--all-classes")
 
     falls = []
-    for original, painted in zip(originals, common.predict(run, painted_folder), strict=True):
-        # The copy may be given another class, so its logit for the first class is computed here.
-        label = classes.index(original["prediction"])
-        contributions = sum(
-            concept["coefficient"] * model["weights"][concept["atom"], label]
-            for concept in painted["concepts"]
-        )
-        falls.append(float(original["logit"] - model["bias"][label] - contributions))
+    for original, painted in zip(originals, copies, strict=True):
+        # The logits sum to zero, so they are the centred logarithms of the probabilities.
+        logarithms = {
+            entry["class"]: np.log(max(entry["probability"], 1e-30))
+            for entry in painted["probabilities"]
+        }
+        logit = logarithms[original["prediction"]] - np.mean(list(logarithms.values()))
+        falls.append(original["logit"] - logit)
 
-    return float(np.mean(falls))
+    return np.array(falls)
 
 
 def losses(run: Path, scratch: Path) -> LogitLosses:
@@ -93,6 +91,6 @@ def losses(run: Path, scratch: Path) -> LogitLosses:
         save_painted(explanation["image"], shifted, scratch / "random" / f"{number:04}.bmp")
 
     return LogitLosses(
-        top_fifth=mean_logit_loss(run, explanations, scratch / "most"),
-        random_fifth=mean_logit_loss(run, explanations, scratch / "random"),
+        top_fifth=logit_losses(run, explanations, scratch / "most").mean(),
+        random_fifth=logit_losses(run, explanations, scratch / "random").mean(),
     )

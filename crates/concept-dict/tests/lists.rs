@@ -92,6 +92,13 @@ fn list_on_one_line_is_split_at_its_commas() {
 }
 
 #[test]
+fn list_on_one_line_is_split_at_full_width_commas_too() {
+    for line in ["鱼鳍，鱼鳞，鱼鳃", "概念：鱼鳍、鱼鳞；鱼鳃。"] {
+        assert_eq!(ConceptList::parse(line).unwrap().concepts(), ["鱼鳍", "鱼鳞", "鱼鳃"]);
+    }
+}
+
+#[test]
 fn numbers_and_commas_inside_concepts_are_kept() {
     for plain in [
         "a fin\n3 legs\n1.5 metres long\n-fur",

@@ -60,7 +60,8 @@ impl Code {
         Self { entries, unexplained: Some(unexplained), stop, head: 0, unearned: Vec::new() }
     }
 
-    /// Each concept's coefficient as the pursuit gave it, before any credit was moved.
+    /// Each concept's coefficient as the pursuit gave it, before any credit was moved. The subject
+    /// as a whole is listed too, though it is not a concept.
     pub(crate) fn claims(&self) -> BTreeMap<usize, f32> {
         let mut claims =
             BTreeMap::from_iter(self.entries.iter().map(|it| (it.atom, it.coefficient)));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use explain_base::numbers::chance;
 use image_sets::{Edges, WHOLE};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Entry, Unearned};
@@ -173,6 +174,14 @@ impl Explanation {
         change(self);
         self.decisions.iter_mut().for_each(&change);
         self.predictions.iter_mut().flatten().for_each(&change);
+    }
+
+    /// The number of concepts that the classifier was given. That counts the words that earned
+    /// nothing, and not the subject as a whole.
+    pub fn code_length(&self) -> usize {
+        let listed = self.concepts.iter().filter(|concept| concept.kind != ConceptKind::Whole);
+        let unearned = self.concepts.iter().flat_map(|concept| &concept.unearned);
+        listed.map(|concept| concept.atom).chain(unearned.map(|part| part.atom)).unique().count()
     }
 
     /// The sparse code that it was made from.

@@ -160,9 +160,6 @@ fn from_3_to_4(file: &mut ModelFile) -> Result<(), Fault> {
         "tie": seen.tie,
         "trace_maps": seen.is_traced,
         "drop_filler": seen.is_traced,
-        "test_words": false,
-        "one_word_per_place": false,
-        "set_aside": [],
         "pattern_heads": pattern_heads,
     });
     file.set("seen", header);

@@ -37,8 +37,7 @@ pub struct Recipe {
     pub fixes: Fixes,
     /// The encoder that made the examples, if it is at hand.
     pub encoder: Option<Arc<dyn Embedder>>,
-    /// Whether the pictures may be embedded again, to crop them to their subject or to test their
-    /// words. They may not if they came embedded.
+    /// Whether the fit may crop the pictures to their subject. It may not if they came embedded.
     pub may_crop: bool,
     /// The range of values with which pictures of over 8 bits were read.
     pub tones: Tones,

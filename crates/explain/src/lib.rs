@@ -12,8 +12,9 @@ pub use explain_base::files::{printable, shell_word};
 pub use explain_base::output::{Destination, OutputKind, check_output};
 pub use explain_base::{Error, Event, Result, Unit, Unusable};
 pub use explain_model::{
-    Cautions, ClassProbability, ConceptContribution, ConceptKind, ConceptQuality, EncoderConfig,
-    Explanation, MarkBox, Model, PatternExamples, SubjectChoice, Task, code_arrays,
+    Cautions, ClassProbability, ClassSynonym, ConceptContribution, ConceptKind, ConceptQuality,
+    EncoderConfig, Explanation, MarkBox, Model, PatternExamples, Screening, SubjectChoice, Task,
+    Unearned, code_arrays,
 };
 pub use explain_reproduce::{RecoveryConfig, reproduce_accuracy, reproduce_recovery};
 pub use explain_run::{
@@ -21,8 +22,8 @@ pub use explain_run::{
     ConceptAnchor, ConceptAnswers, Config, Context, Coverage, Disagreement, DoubtedLabel, Edits,
     EmbeddedPictures, FoundMark, IgnoredMarkCheck, Listing, MarkSighting, Measures, MethodScore,
     Metrics, Needs, Predictor, Provenance, RecallCheck, Relabel, Review, Scrutiny, SkippedImage,
-    Surroundings, Targets, TaughtConcept, TrainingData, Versus, Warnings, check_codes, fit,
-    group_key, read_texts, review, save_codes, save_embeddings, save_regions, save_table,
+    Surroundings, Targets, TaughtConcept, TrainingData, Versus, Warnings, WordCheck, check_codes,
+    fit, group_key, read_texts, review, save_codes, save_embeddings, save_regions, save_table,
     write_table,
 };
 pub use explain_web::{Figures, Preview, to_svg};

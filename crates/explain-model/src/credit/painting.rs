@@ -29,11 +29,21 @@ impl<'a> Originals<'a> {
         Self { pictures, encoder, crops_again: true }
     }
 
-    /// Returns those of some examples, unless the recipe's pictures came embedded.
+    /// Returns those of some examples, if the pictures and the encoder are at hand.
+    ///
+    /// Pictures that came embedded are used only if they are few, since whoever embedded many of
+    /// them elsewhere did so to spare this machine.
     pub fn of(examples: &'a Examples, recipe: &'a Recipe) -> Option<Self> {
         let encoder = recipe.encoder.as_deref()?;
-        let has_pictures = recipe.may_crop && examples.pictures.len() == examples.len();
-        has_pictures.then(|| Self::new(&examples.pictures, encoder))
+        let pictures = &examples.pictures;
+        if pictures.len() != examples.len() {
+            return None;
+        }
+
+        let is_readable = |picture: &Picture| picture.read().is_ok();
+        let are_usable = recipe.may_crop
+            || (pictures.len() <= PARAMS.max_ready_pictures && pictures.iter().all(is_readable));
+        are_usable.then(|| Self::new(pictures, encoder))
     }
 }
 

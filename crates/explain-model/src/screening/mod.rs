@@ -3,6 +3,8 @@
 mod decoys;
 mod survey;
 mod synonyms;
+#[cfg(test)]
+mod tests;
 
 use explain_base::Result;
 use serde::{Deserialize, Serialize};

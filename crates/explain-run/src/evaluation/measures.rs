@@ -54,7 +54,7 @@ pub struct Measures {
     pub effective_test_groups: Option<f64>,
     /// The mean of the classes' recalls. A run has none if a class has no test picture.
     pub balanced_accuracy: Option<f64>,
-    /// The mean number of concepts in an explanation.
+    /// The mean number of concepts in a code, whether or not they earn any credit.
     pub mean_concepts: f64,
     /// The share of all named words that are positive and listed for the picture's true class.
     pub concept_precision: Option<f64>,

@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use concept_dict::{ClassWords, ConceptDictionary, share_in_lexicon};
+use concept_dict::{ClassWords, ConceptDictionary, ConceptList, share_in_lexicon};
 use explain_base::files::some_of;
 use explain_base::{Progress, Result};
 use explain_model::{Calibration, Detector, Examples, Recipe, Screening, sample_sightings};
+use explain_numeric::{centred, map_products};
 use itertools::Itertools;
 use ndarray::ArrayView2;
 
+use crate::config::VOCABULARY;
+
 struct NamingParams {
-    /// A list explains little if its words earn less than this share of the predictions.
+    /// A list explains little if its words earn less than this share of the predictions. A good
+    /// list earns 7% where the classes are everyday objects, and 30% where they are materials.
     min_named_share: f64,
     /// A list does not seem to be English if a smaller share of its words occurs in the general
     /// vocabulary.
@@ -19,13 +23,16 @@ struct NamingParams {
     max_pictures: usize,
     /// At most this many words are suggested.
     max_suggestions: usize,
+    /// A word is not suggested if its centred embedding has this cosine to a class's name.
+    synonym_cosine: f32,
 }
 
 const PARAMS: NamingParams = NamingParams {
-    min_named_share: 0.1,
+    min_named_share: 0.05,
     min_english_share: 0.2,
     max_pictures: 2000,
     max_suggestions: 10,
+    synonym_cosine: 0.5,
 };
 
 /// Looks for words in the training pictures of a fit that uses the seen method.
@@ -97,8 +104,8 @@ impl WordFinder<'_> {
     /// A warning for a user's list that does not seem to be English.
     fn foreign_list(&self) -> Result<Option<String>> {
         let words = self.dictionary.concepts();
-        let is_english =
-            share_in_lexicon(words, &self.calibration.words) >= PARAMS.min_english_share;
+        let english = ConceptList::parse(VOCABULARY)?;
+        let is_english = share_in_lexicon(words, english.concepts()) >= PARAMS.min_english_share;
         if is_english || self.recipe.vocabulary.is_general {
             return Ok(None);
         }
@@ -148,8 +155,11 @@ impl WordFinder<'_> {
 
         let class_names = self.recipe.spoken_names();
         let class_words = ClassWords::new(&class_names);
-        let is_new = |text: &&String| {
-            class_words.found_in(text).is_none() && !self.dictionary.concepts().contains(text)
+        let synonyms = self.near_class_names(&class_names)?;
+        let is_new = |&word: &usize| {
+            let text = &self.calibration.words[word];
+            let names_a_class = synonyms[word] || class_words.found_in(text).is_some();
+            !names_a_class && !self.dictionary.concepts().contains(text)
         };
 
         let mut ranked = Vec::new();
@@ -160,7 +170,10 @@ impl WordFinder<'_> {
                 elsewhere - inside
             });
 
-            let texts = best_first.map(|(word, _)| &self.calibration.words[word]).filter(is_new);
+            let texts = best_first
+                .map(|(word, _)| word)
+                .filter(is_new)
+                .map(|word| &self.calibration.words[word]);
             for (rank, text) in texts.take(PARAMS.max_suggestions).enumerate() {
                 ranked.push((rank, class, text));
             }
@@ -168,6 +181,19 @@ impl WordFinder<'_> {
 
         let texts = ranked.into_iter().sorted().map(|(_, _, text)| text.clone());
         Ok(texts.unique().take(PARAMS.max_suggestions).collect())
+    }
+
+    /// For each general word, whether it is so near a class's name that it would explain nothing.
+    fn near_class_names(&self, class_names: &[String]) -> Result<Vec<bool>> {
+        let calibration = self.calibration;
+        let encoder = self.recipe.encoder.as_ref().filter(|_| !class_names.is_empty());
+        let Some(encoder) = encoder else { return Ok(vec![false; calibration.words.len()]) };
+
+        let names = centred(encoder.embed_texts(class_names)?.view(), calibration.text_mean.view());
+        let words = centred(calibration.vocabulary.view(), calibration.text_mean.view());
+        Ok(map_products(words.view(), names.view(), |_, cosines| {
+            cosines.iter().any(|&cosine| cosine >= PARAMS.synonym_cosine)
+        }))
     }
 
     /// A warning for each word that the user added, and that is seen in no training picture.
@@ -204,7 +230,7 @@ impl WordFinder<'_> {
         let cause = if best < needed {
             format!("a word needs {needed:.2}")
         } else {
-            "there another word fits better".into()
+            "there another word or a class's name fits better".into()
         };
         Ok(format!(
             "\"{text}\" is never seen in the training pictures: its best evidence is {best:.2}, \

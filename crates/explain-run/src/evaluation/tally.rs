@@ -36,7 +36,7 @@ impl Tally {
     ) {
         for trial in trials {
             self.add_picture(trial.group, trial.is_right());
-            self.code_lengths.extend(trial.answers().map(|answer| answer.why.concepts.len()));
+            self.code_lengths.extend(trial.answers().map(|answer| answer.why.code_length()));
 
             if trial.model.task().is_multi_label() {
                 let scores = trial.model.probabilities(&trial.why);

@@ -46,6 +46,7 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "inspector/image.html",
     "inspector/image/answer.html",
     "inspector/image/picture.html",
+    "inspector/image/check.html",
     "inspector/image/versus.html",
     "inspector/image/waterfall.html",
     "inspector/images.html",

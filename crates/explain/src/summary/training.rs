@@ -94,7 +94,7 @@ fn about_explanations(run: &Run) -> Section {
     let mean_concepts = metrics.measures.mean_concepts;
 
     let mut lines = Vec::from_iter(verdict::subject(metrics));
-    lines.push(format!("An explanation has {mean_concepts:.1} concepts on average."));
+    lines.push(format!("A prediction is made from {mean_concepts:.1} concepts on average."));
     lines.push(verdict::words(metrics));
     lines.extend(verdict::class_synonyms(metrics));
     lines

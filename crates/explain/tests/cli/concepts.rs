@@ -20,11 +20,11 @@ fn review_gives_each_drop_its_reason_at_any_scale_of_similarity() {
     let sandbox = Sandbox::new().with_arrays();
     let good_concepts = "c0\nc1\nc2\nc3\nc4\nc5\n";
     let long_concept = "very ".repeat(13) + "long";
-    let list = format!("{good_concepts}=twin\nTwo Cows\n{long_concept}\nabsent\n");
+    let list = format!("{good_concepts}=twin\nTwo Cows\n{long_concept}\nunused\nno tail\n");
     sandbox.write("concepts.txt", list);
 
     // The embedding of "=twin" is that of "c0", with a little noise.
-    let mut atoms = gaussian(0, (12, 32)).select(Axis(0), &[0, 1, 2, 3, 4, 5, 0, 7, 8, 9]);
+    let mut atoms = gaussian(0, (12, 32)).select(Axis(0), &[0, 1, 2, 3, 4, 5, 0, 7, 8, 9, 10]);
     atoms.row_mut(6).scaled_add(0.1, &gaussian(5, (1, 32)).row(0));
 
     // Some encoders crowd all texts into a narrow cone, which the offset imitates.
@@ -39,7 +39,8 @@ fn review_gives_each_drop_its_reason_at_any_scale_of_similarity() {
             "'=twin,near-duplicate,c0,",
             "Two Cows,class name,cow,",
             "long,too long,",
-            "absent,never matched,",
+            "unused,never matched,",
+            "no tail,a denial,",
         ];
         assert_contains_all(&sandbox.text("runs/arrays-concepts/dropped.csv"), &dropped_rows);
     }

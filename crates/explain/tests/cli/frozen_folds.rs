@@ -10,7 +10,7 @@ use crate::support::{
     strings,
 };
 
-const VERSIONS: [&str; 2] = ["v3-folds", "v4-folds"];
+const VERSIONS: [&str; 3] = ["v3-folds", "v4-folds", "v4-credit"];
 
 fn with_frozen_runs(version: &str) -> Sandbox {
     let sandbox = Sandbox::new().with_frozen_encoder();

@@ -7,6 +7,7 @@ mod audit;
 mod awkward;
 mod bad_input;
 mod concepts;
+mod credit;
 mod damage;
 mod durability;
 mod encoders;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    SEEN, Sandbox, Server, assert_adds_up, assert_close, assert_contains, assert_contains_all,
-    assert_lacks, items, number, photo, string,
+    COLOURS, SEEN, Sandbox, Server, assert_adds_up, assert_close, assert_contains,
+    assert_contains_all, assert_lacks, items, number, photo, string,
 };
 
 /// Returns an explanation's concepts of one kind, such as "word" or "pattern".
@@ -18,13 +18,16 @@ fn total_contribution(explanations: &[Value], kind: &str) -> f64 {
     concepts.map(|concept| number(&concept["contribution"])).sum()
 }
 
-/// Checks that an explanation has its words and then its patterns, each with what it should have.
+/// Checks that an explanation has its words, the subject as a whole and then its patterns, each
+/// with what it should have.
 fn assert_well_formed(explanation: &Value) {
     let concepts = items(&explanation["concepts"]);
     let words = concepts_of_kind(explanation, "word");
     let patterns = concepts_of_kind(explanation, "pattern");
-    assert!(concepts.len() <= 10);
-    assert!(concepts.iter().eq([&words[..], &patterns[..]].concat()), "{explanation}");
+    let whole = concepts_of_kind(explanation, "whole");
+    assert!(words.len() + patterns.len() <= 10);
+    assert!(whole.len() <= 1);
+    assert!(concepts.iter().eq([&words[..], &whole, &patterns].concat()), "{explanation}");
 
     for word in words {
         assert!(number(&word["evidence"]) > 0.1);
@@ -34,8 +37,8 @@ fn assert_well_formed(explanation: &Value) {
         assert!(pattern["evidence"].is_null());
 
         let text = string(&pattern["text"]);
-        let hints = ["(resembles sand or snow)", "(resembles snow or sand)"];
-        assert_eq!(hints.iter().filter(|hint| text.contains(*hint)).count(), 1, "{text}");
+        let classes = COLOURS.map(|class| format!(" “{class}” pictures"));
+        assert_eq!(classes.iter().filter(|class| text.contains(*class)).count(), 1, "{text}");
     }
 
     // A map is a grid of 4 by 4 digits, and a concept's point lies in a cell with the highest.
@@ -63,11 +66,14 @@ fn calibrated_encoder_names_seen_words_then_patterns_and_everything_adds_up() {
 
     let from_words = total_contribution(&explanations, "word");
     let from_patterns = total_contribution(&explanations, "pattern");
+    let from_whole = total_contribution(&explanations, "whole");
     assert!(from_words > 0.0);
     assert!(from_patterns > 0.0);
 
     let metrics = sandbox.metrics("run");
-    assert_close(number(&metrics["named_share"]), from_words / (from_words + from_patterns), 1e-5);
+    let total = from_words + from_whole + from_patterns;
+    assert_close(number(&metrics["named_share"]), from_words / total, 1e-5);
+    assert_close(number(&metrics["whole_share"]), from_whole / total, 1e-5);
     assert_eq!(metrics["classes"][2]["name"], "red");
     assert!(metrics["classes"][2]["named_share"].is_number());
     assert_eq!(metrics["accuracy"], 1.0);
@@ -217,13 +223,15 @@ fn inspector_and_report_draw_maps_and_words_come_before_patterns() {
     for page in [&picture_page, &pattern_page, &sandbox.text("run/report.html")] {
         assert_contains(page, "class=\"overlay\" src=\"data:image/png;base64,iVBOR");
     }
-    assert_contains(&picture_page, "Example 1 of the pattern");
+    assert_contains(&picture_page, "alt=\"Example 1\"");
     assert_contains(&server.get("/images/0/explanation.svg").text(), "xMidYMid slice");
 
     // The words stay as they are while patterns are added.
     let complete = server.get("/api/images/0").json();
     let words = concepts_of_kind(&complete["explanation"], "word");
-    let after_one_pattern = server.get(&format!("/api/images/0?step={}", words.len() + 1)).json();
+    let before_patterns = words.len() + concepts_of_kind(&complete["explanation"], "whole").len();
+    let after_one_pattern =
+        server.get(&format!("/api/images/0?step={}", before_patterns + 1)).json();
     assert_eq!(concepts_of_kind(&after_one_pattern["explanation"], "word"), words);
 }
 

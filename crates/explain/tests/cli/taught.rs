@@ -1,6 +1,7 @@
 //! Concepts that are taught by a table's columns, or by folders of examples.
 
 use image::imageops;
+use serde_json::from_value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::support::{
@@ -118,7 +119,9 @@ fn folder_of_examples_teaches_beside_the_words() {
 
         let with_top = sandbox.predict("run", "signs/41.png");
         assert_eq!(with_top["concepts"][0]["text"], "red top", "{with_top}");
-        assert_eq!(with_top["concepts"][1]["kind"], "word", "{with_top}");
+        let has_a_word =
+            sandbox.model("run").code_row(&from_value(with_top).unwrap())[..8] != [0.0; 8];
+        assert!(has_a_word, "no word stands beside the taught concept");
 
         let without_top = sandbox.predict("run", "signs/42.png");
         assert!(!strings(&without_top["concepts"], "kind").contains(&"taught"));

@@ -44,10 +44,13 @@ pub(super) struct Header {
     /// The value of the setting `seen.drop_filler`.
     pub drop_filler: bool,
     /// The value of the setting `seen.test_words`.
+    #[serde(default)]
     pub test_words: bool,
     /// Whether only the clearest is seen of the words that lie in the same place.
+    #[serde(default)]
     pub one_word_per_place: bool,
     /// The words that are never named, in ascending order.
+    #[serde(default)]
     pub set_aside: Vec<usize>,
     /// The head that each pattern belongs to, in ascending order.
     pub pattern_heads: Vec<usize>,
