@@ -237,7 +237,7 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         With `check`, each word is painted over and gets a `fall`. That takes pictures.
         """
-        explained = self._explain(X, regions, for_reading=True, check=check)
+        explained = self._explain(X, regions, "checked" if check else "tested")
         objects = json.loads(explained.explanations.json())
 
         return [
@@ -399,12 +399,10 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             self.classes_ = np.array([[0, 1], [0, 1]]) if len(classes) == 2 else classes
             self.label_names_ = classes
 
-    def _explain(
-        self, X: Any, regions: ArrayLike | None, *, for_reading: bool = False, check: bool = False
-    ) -> _Explained:
+    def _explain(self, X: Any, regions: ArrayLike | None, scrutiny: str = "untested") -> _Explained:
         """Explain pictures or embeddings. Every prediction is read from these explanations.
 
-        Testing the words takes the encoder's time, so it is done only `for_reading`.
+        Testing the words takes the encoder's time, so only `explain` asks for that `scrutiny`.
         """
         check_is_fitted(self, "classes_")
 
@@ -414,15 +412,13 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
             sources = [to_source(picture) for picture in as_iterable(X)]
             encoder = self._encoder._native
-            explanations = self._model.explain_pictures(encoder, sources, for_reading, check)
+            explanations = self._model.explain_pictures(encoder, sources, scrutiny)
             return _Explained(explanations, sources)
-
-        if check:
-            raise ValueError("check paints over the words, so it needs pictures, not embeddings")
 
         rows = np.asarray(validate_data(self, X, dtype=np.float32, reset=False))
         region_rows = None if regions is None else np.asarray(regions, np.uint8)
-        return _Explained(self._model.explain_embeddings(rows, region_rows), sources=[])
+        explanations = self._model.explain_embeddings(rows, region_rows, scrutiny)
+        return _Explained(explanations, sources=[])
 
 
 def _only_pictures(pictures: Picture | Iterable[Picture]) -> Iterable[Picture]:

@@ -53,7 +53,7 @@ class ConceptContribution:
         For the subject as a whole, the "atom" of each word that it took over, and how much of that
         word's "coefficient".
     most_like : int or None
-        For the subject as a whole, the `atom` of the pattern whose pictures it is most like.
+        For the subject as a whole, the `atom` of the pattern that the picture is most like.
     """
 
     text: str

@@ -116,22 +116,14 @@ impl Model {
     }
 
     /// Explains pictures. One that cannot be read is an error.
-    ///
-    /// Words are tested only if they are `for_reading`, and painted over too if `check` is set.
     fn explain_pictures(
         &self,
         py: Python,
         encoder: &Encoder,
         sources: Vec<Source>,
-        for_reading: bool,
-        check: bool,
+        scrutiny: &str,
     ) -> PyResult<Explanations> {
-        let scrutiny = match (for_reading, check) {
-            (false, _) => Scrutiny::Untested,
-            (true, false) => Scrutiny::Tested,
-            (true, true) => Scrutiny::Checked,
-        };
-
+        let scrutiny = parse_scrutiny(scrutiny)?;
         let model = self.inner.clone();
         let encoder = encoder.inner.clone();
         let pictures = existing_pictures(&sources)?;
@@ -150,7 +142,17 @@ impl Model {
         &self,
         rows: PyReadonlyArray2<f32>,
         regions: Option<PyReadonlyArray2<u8>>,
+        scrutiny: &str,
     ) -> PyResult<Explanations> {
+        let explain = match parse_scrutiny(scrutiny)? {
+            Scrutiny::Untested => explain::Model::explain_untested,
+            Scrutiny::Tested => explain::Model::explain,
+            Scrutiny::Checked => {
+                let problem = "check paints over the words, so it needs pictures, not embeddings";
+                return Err(PyValueError::new_err(problem));
+            }
+        };
+
         let py = rows.py();
         let model = self.inner.clone();
         let rows = rows.as_array().to_owned();
@@ -159,8 +161,18 @@ impl Model {
             None => None,
         };
 
-        let all = worker::run(py, move |context| model.explain(rows.view(), regions, context))?;
+        let all = worker::run(py, move |context| explain(&model, rows.view(), regions, context))?;
         Ok(Explanations { all, model: self.inner.clone() })
+    }
+}
+
+/// Reads how much work is to go into the words.
+fn parse_scrutiny(name: &str) -> PyResult<Scrutiny> {
+    match name {
+        "untested" => Ok(Scrutiny::Untested),
+        "tested" => Ok(Scrutiny::Tested),
+        "checked" => Ok(Scrutiny::Checked),
+        _ => Err(PyValueError::new_err(format!("{name} is not a level of scrutiny"))),
     }
 }
 

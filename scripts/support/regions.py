@@ -6,7 +6,8 @@ with one row of bytes for each picture, which holds these parts in order:
 1. The numbers of regions, dimensions and patches, as little-endian 32-bit integers.
 2. Each region's embedding, in signed bytes.
 3. Each patch's region, in one byte.
-4. At the end of the row, each region's trace: a 32-bit scale, and a signed byte for each patch.
+4. Each patch's detail, in one byte.
+5. At the end of the row, each region's trace: a 32-bit scale, and a signed byte for each patch.
 """
 
 from pathlib import Path
@@ -72,6 +73,15 @@ def traces(path: Path) -> np.ndarray:
     rows = np.load(path)[:, -region_count * trace_bytes :].reshape(-1, region_count, trace_bytes)
     scales = rows[..., :SCALE_BYTES].copy().view("<f4")
     return np.asarray(scales * rows[..., SCALE_BYTES:].view(np.int8))
+
+
+def details(path: Path) -> np.ndarray:
+    """Return how far each patch stands out in its picture, from 0 to 1, by picture and patch."""
+    stored = parse(path)
+    patch_count = stored.patch_regions.shape[1]
+
+    start = HEADER_BYTES + stored.directions[0].size + patch_count
+    return np.asarray(np.load(path)[:, start : start + patch_count] / 255)
 
 
 def evidence(

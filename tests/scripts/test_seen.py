@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
+from scipy.ndimage import gaussian_filter
 from scipy.optimize import nnls
 
 import calibrate
@@ -19,6 +20,9 @@ PICTURES_PER_CLASS = 30
 
 # These repeat the program's own thresholds.
 RIVAL_MARGIN = 0.02
+SAME_PLACE_OVERLAP = 0.6
+MAP_TEMPERATURE = 0.04
+MAP_BLUR = 0.06
 MIN_ANCHOR_PICTURES = 5
 MAX_ANCHOR_PICTURES = 60
 
@@ -41,9 +45,36 @@ def train(home):
         f"--set=seen.calibration={home / 'tiny.cal'}",
         # With room for every atom, each stage of a code is a plain non-negative fit.
         "--set=coding.sparsity=36",
+        # The tiny encoder's words mean nothing, and the codes are wanted as they were pursued.
+        "--set=seen.screen_words=false",
+        "--set=seen.test_words=false",
     ]
     common.explain(*data, "--encoder", TINY_ENCODER, *settings, "--out", home / "run")
     return home / "run"
+
+
+def heat_map(cosines, sizes, traces, detail):
+    """Return where a word is, from its cosine to each region, with a peak of 1."""
+    weights = sizes * np.exp((cosines - cosines.max()) / MAP_TEMPERATURE)
+    side = round(len(detail) ** 0.5)
+    cells = ((weights @ traces).clip(min=0) * detail).reshape(side, side)
+
+    blurred = gaussian_filter(cells, MAP_BLUR * side, mode="constant", radius=side)
+    return blurred / blurred.max()
+
+
+def clearest_in_each_place(evidence, places):
+    """Set the evidence to 0 for each word whose map is much the same as a clearer word's."""
+    taken = []
+    for word in np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence)]:
+        place = places[word]
+        overlaps = [np.minimum(place, it).sum() / np.maximum(place, it).sum() for it in taken]
+        if max(overlaps, default=0) > SAME_PLACE_OVERLAP:
+            evidence[word] = 0
+        else:
+            taken.append(place)
+
+    return evidence
 
 
 def expected_evidence(regions_file, centred_words, calibration):
@@ -52,11 +83,21 @@ def expected_evidence(regions_file, centred_words, calibration):
     A word is seen in a region if it passes the threshold and is close to the region's best word.
     """
     rows = []
-    for embeddings, sizes in zip(*regions.read(regions_file), strict=True):
+    maps = zip(regions.traces(regions_file), regions.details(regions_file), strict=True)
+    for embeddings, sizes, (traces, detail) in zip(*regions.read(regions_file), maps, strict=True):
         scores = regions.evidence(embeddings, sizes, centred_words, calibration["region_mean"])
         is_near_best = scores > scores.max(axis=1, keepdims=True) - RIVAL_MARGIN
         is_seen = is_near_best & (scores > calibration["threshold"])
-        rows.append(np.where(is_seen, scores, 0).max(axis=0))
+        evidence = np.where(is_seen, scores, 0).max(axis=0)
+
+        cosines = (
+            common.unit(centred_words) @ common.unit(embeddings - calibration["region_mean"]).T
+        )
+        places = {
+            word: heat_map(cosines[word], sizes, traces, detail)
+            for word in np.flatnonzero(evidence)
+        }
+        rows.append(clearest_in_each_place(evidence, places))
 
     return np.array(rows)
 
@@ -137,7 +178,13 @@ def test_evidence_anchors_and_codes_equal_a_plain_computation(tmp_path, monkeypa
     signals = common.unit(pictures - pictures.mean(axis=0))
 
     # Calibrating has left the pictures' regions in its scratch folder.
-    evidence = expected_evidence(tmp_path / "regions.npy", centred_words, calibration)
+    # The classes' names compete with the words, and are never named themselves.
+    (tmp_path / "names.txt").write_text("\n".join(CLASSES))
+    names = common.embed(tmp_path, "--encoder", TINY_ENCODER, "--texts", tmp_path / "names.txt")
+    with_rivals = np.concatenate([centred_words, names - calibration["text_mean"]])
+    evidence = expected_evidence(tmp_path / "regions.npy", with_rivals, calibration)
+    evidence = evidence[:, : len(words)]
+
     anchor = float((run / "config.toml").read_text().split("anchor = ")[1].split()[0])
     word_atoms = expected_word_atoms(centred_words, signals, evidence, anchor)
     np.testing.assert_allclose(model["atoms"][: len(words)], word_atoms, atol=1e-4)

@@ -138,7 +138,11 @@ pub fn is_denial(concept: &str) -> bool {
         .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
         .collect();
     let Some(last) = words.last() else { return false };
-    if stem(last) == "sign" && words[0] != "no" && words[0] != "not" {
+
+    // "A no parking sign" and "a No. 2 pencil" are names.
+    if let [article, "no", _, .., _] = words[..]
+        && ARTICLES.contains(&article)
+    {
         return false;
     }
 
@@ -200,12 +204,14 @@ mod tests {
             "lack of fur",
             "a non-metal",
             "no stop sign",
+            "a road with no signs",
         ] {
             assert!(is_denial(denial), "{denial}");
         }
         for name in [
             "a no-entry sign",
             "a no parking sign",
+            "a No. 2 pencil",
             "a forget-me-not",
             "a non-stick pan",
             "a missing tooth",

@@ -62,13 +62,13 @@ impl Code {
 
     /// Each concept's coefficient as the pursuit gave it, before any credit was moved. The subject
     /// as a whole is listed too, though it is not a concept.
-    pub(crate) fn claims(&self) -> BTreeMap<usize, f32> {
-        let mut claims =
+    pub(crate) fn pursued(&self) -> BTreeMap<usize, f32> {
+        let mut coefficients =
             BTreeMap::from_iter(self.entries.iter().map(|it| (it.atom, it.coefficient)));
         for part in &self.unearned {
-            *claims.entry(part.atom).or_default() += part.coefficient;
+            *coefficients.entry(part.atom).or_default() += part.coefficient;
         }
-        claims
+        coefficients
     }
 
     /// Makes the code that a pursuit had after at most `sparsity` steps.

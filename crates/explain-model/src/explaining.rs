@@ -102,7 +102,9 @@ impl Model {
             class: self.classes()[head.classes().start + position].clone(),
             probability: chances[position],
         });
-        let concepts = code.entries.iter().map(|entry| self.contribution(code, entry, class));
+        let most_like = picture.concepts.iter().find_map(|concept| concept.most_like);
+        let concepts =
+            code.entries.iter().map(|entry| self.contribution(code, entry, class, most_like));
 
         Explanation {
             prediction: self.classes()[class].clone(),
@@ -121,14 +123,21 @@ impl Model {
         }
     }
 
-    /// What one entry of a code adds to the logit of `class`.
-    fn contribution(&self, code: &Code, entry: &Entry, class: usize) -> ConceptContribution {
+    /// What one entry of a code adds to the logit of `class`. The subject as a whole is shown by
+    /// the pattern that the picture is `most_like`.
+    fn contribution(
+        &self,
+        code: &Code,
+        entry: &Entry,
+        class: usize,
+        most_like: Option<usize>,
+    ) -> ConceptContribution {
         let head = &self.heads[code.head];
         let weight = head.weights_in(code, entry.atom)[head.position(class)];
         let location = entry.location.as_deref();
 
         let kind = self.kind_of(entry.atom);
-        let unearned = if kind == ConceptKind::Whole { &code.unearned[..] } else { &[] };
+        let is_whole = kind == ConceptKind::Whole;
 
         ConceptContribution {
             text: self.text_of(entry.atom).into(),
@@ -143,8 +152,8 @@ impl Model {
             point: location.map(|location| location.point),
             map: location.map(|location| location.map.clone()),
             fall: None,
-            unearned: unearned.to_vec(),
-            most_like: self.codebook.pattern_most_like(unearned, code.head),
+            unearned: if is_whole { code.unearned.clone() } else { Vec::new() },
+            most_like: if is_whole { most_like } else { None },
         }
     }
 }

@@ -11,6 +11,9 @@ use crate::code::{Code, Entry, Unearned};
 use crate::grounding::Location;
 use crate::task::Task;
 
+/// A word has earned its credit if the score falls by at least this share of it.
+const EARNING_FALL: f32 = 0.5;
+
 /// Why an image got its class. Every view shows this one value.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
@@ -176,6 +179,11 @@ impl Explanation {
         self.predictions.iter_mut().flatten().for_each(&change);
     }
 
+    /// Leaves only the answers. Words whose credit was not tested must not be shown.
+    pub fn drop_concepts(&mut self) {
+        self.edit(|answer| answer.concepts.clear());
+    }
+
     /// The number of concepts that the classifier was given. That counts the words that earned
     /// nothing, and not the subject as a whole.
     pub fn code_length(&self) -> usize {
@@ -255,7 +263,7 @@ pub struct ConceptContribution {
     /// For the subject as a whole, the parts of the words' coefficients that it is made of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unearned: Vec<Unearned>,
-    /// For the subject as a whole, the index of the pattern whose pictures it is most like.
+    /// For the subject as a whole, the index of the pattern that the picture is most like.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_like: Option<usize>,
 }
@@ -263,7 +271,7 @@ pub struct ConceptContribution {
 impl ConceptContribution {
     /// Whether the logit fell by at least half of the contribution, if that was checked.
     pub fn is_earned(&self) -> Option<bool> {
-        self.fall.map(|fall| fall / self.contribution >= 0.5)
+        self.fall.map(|fall| fall / self.contribution >= EARNING_FALL)
     }
 
     /// The index of the concept whose example pictures show this one.

@@ -42,6 +42,7 @@ mod novelty;
 // The model, its file, and its fit.
 mod cautions;
 mod credit;
+mod embedding_rows;
 mod explaining;
 mod fit;
 mod migration;

@@ -14,6 +14,7 @@ use crate::head::Head;
 use crate::methods::{Codebook, MethodName, named_pattern};
 use crate::novelty::NoveltyDetector;
 use crate::preprocessing::Preprocessing;
+use crate::screening::Screening;
 use crate::task::Task;
 use crate::taught::ConceptQuality;
 
@@ -161,6 +162,17 @@ impl Model {
         self.codebook.method.tests_words()
     }
 
+    /// Which words it never names, and why. Only a model that [sees](Self::sees) screens them.
+    pub fn screening(&self) -> Option<&Screening> {
+        self.codebook.method.screening()
+    }
+
+    /// Whether the concept at this index is a word that it never names.
+    pub fn is_set_aside(&self, atom: usize) -> bool {
+        let is_word = self.kind_of(atom) == ConceptKind::Word;
+        is_word && self.screening().is_some_and(|screening| screening.sets_aside(atom))
+    }
+
     /// Whether its maps need regions that were traced back to the picture's patches.
     pub fn needs_traces(&self) -> bool {
         self.codebook.method.needs_traces()
@@ -245,7 +257,7 @@ impl Model {
         let mut row = vec![0.0_f32; self.concepts.len()];
 
         let predictions = why.predictions.as_deref().unwrap_or(std::slice::from_ref(why));
-        for (atom, coefficient) in predictions.iter().flat_map(|it| it.code().claims()) {
+        for (atom, coefficient) in predictions.iter().flat_map(|it| it.code().pursued()) {
             if let Some(value) = row.get_mut(atom)
                 && value.abs() < coefficient.abs()
             {

@@ -31,22 +31,23 @@ impl Model {
     }
 
     /// Gives each word its [`fall`](crate::ConceptContribution::fall), if it contributes at least
-    /// `min_contribution`. There must be an explanation for each of the `originals`.
+    /// `min_contribution` or none is given. There must be an explanation for each of the `originals`.
     ///
     /// With several labels, this checks the labels that a picture gets, or else the likeliest.
     pub fn check_words(
         &self,
         explanations: &mut [Explanation],
         originals: Originals,
-        min_contribution: f32,
+        min_contribution: Option<f32>,
         progress: &Progress,
     ) -> Result<()> {
         self.can_check_words()?;
 
-        let chunks = explanations.chunks_mut(PARAMS.pictures_at_once);
-        for (chunk, pictures) in chunks.zip(originals.pictures.chunks(PARAMS.pictures_at_once)) {
+        let chunks = explanations.chunks_mut(PARAMS.answers_at_once);
+        for (chunk, pictures) in chunks.zip(originals.pictures.chunks(PARAMS.answers_at_once)) {
             let claims = parallel::map(chunk.iter().enumerate(), |(row, why)| {
-                let is_wanted = |contribution: f32| contribution >= min_contribution;
+                let is_wanted =
+                    |contribution: f32| min_contribution.is_none_or(|min| contribution >= min);
                 let answers = why.shown_answers().iter();
                 answers.flat_map(|answer| Claim::all_of(row, answer, self, is_wanted)).collect_vec()
             });

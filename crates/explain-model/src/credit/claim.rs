@@ -73,7 +73,9 @@ impl Claim {
         for (index, rows) in (0..claims.len()).into_group_map_by(|&row| claims[row].head) {
             let signals = hidden.clone().keep(&rows);
             let views = model.preprocessing.view_of_head(&signals, index, model.heads.len())?;
-            let codes = model.codebook.code(&views, None, &|_| progress.go_on())?;
+
+            // Filler is dropped here too, as it was from the code that gave the claim's logit.
+            let codes = model.codebook.code(&views, Some(&model.heads), &|_| progress.go_on())?;
 
             let head = &model.heads[index];
             for (&row, code) in rows.iter().zip(&codes[index]) {

@@ -1,53 +1,24 @@
 //! Tests the words of some explanations, and rewrites those with the credit that was earned.
 
-use clip_embed::Regions;
-use explain_base::{Progress, Result, Unusable};
+use explain_base::{Progress, Result};
 use explain_numeric::{parallel, unit};
 use image_sets::Fill;
 use itertools::Itertools;
-use ndarray::{ArrayView2, Axis};
+use ndarray::Axis;
 
 use super::claim::Claim;
 use super::estimate::estimated_falls;
 use super::painting::{Originals, measured_falls};
 use super::params::PARAMS;
 use super::sharing::{Tested, with_whole};
-use crate::explaining::Detail;
 use crate::explanation::Explanation;
 use crate::focus::Views;
 use crate::model::Model;
-use crate::signals::{RegionSource, Signals};
+use crate::signals::Signals;
 
 impl Model {
-    /// Explains embeddings, one per row, and names each by its row's number.
-    ///
-    /// A model that [sees](Self::sees) needs each picture's `regions` too. A model that crops
-    /// pictures to their subject cannot take embeddings at all.
-    pub fn explain(
-        &self,
-        embeddings: ArrayView2<f32>,
-        regions: Option<Vec<Regions>>,
-        progress: &Progress,
-    ) -> Result<Vec<Explanation>> {
-        if self.preprocessing.subject.is_some() {
-            return Err(Unusable::NeedsPictures.into());
-        }
-        if let Some(regions) = &regions
-            && regions.len() != embeddings.nrows()
-        {
-            return Err(Unusable::Shape((regions.len(), self.dimensions())).into());
-        }
-
-        let mut signals = Signals::checked(embeddings, self.dimensions())?;
-        signals.regions = regions.map(|all| RegionSource::new(move |row| Ok(all[row].clone())));
-
-        let names = Vec::from_iter((0..embeddings.nrows()).map(|row| row.to_string()));
-        let explanations = self.explain_signals(&signals, &names, Detail::Full, progress)?;
-        self.with_earned_credit(explanations, &signals, None, progress)
-    }
-
     /// Leaves each word only the credit that it earns, if the model [tests](Self::tests_words) its
-    /// words. The explanations must be the [full](Detail::Full) ones of these `cropped` signals.
+    /// words. The explanations must be the [full](crate::Detail::Full) ones of these `cropped` signals.
     ///
     /// With the `originals`, each word is painted over, which takes as long as a prediction does.
     /// Without them, its fall is estimated from the regions, which leaves the words less.
@@ -75,7 +46,8 @@ impl Model {
         };
 
         let mut credited = Vec::new();
-        for rows in &(0..explanations.len()).chunks(PARAMS.pictures_at_once) {
+        let pictures_at_once = PARAMS.answers_at_once.div_ceil(self.heads.len());
+        for rows in &(0..explanations.len()).chunks(pictures_at_once) {
             credited.extend(test.credit_pictures(&rows.collect_vec())?);
         }
         Ok(credited)
@@ -146,6 +118,12 @@ impl WordTest<'_> {
                 model.codebook.method.locate(&self.views, row, code.head, direction.row(0))?;
             whole.location = location.map(Box::new);
         }
-        Ok(model.explain_code(&code, answer.clone()))
+
+        let mut credited = model.explain_code(&code, answer.clone());
+        if let Some(whole) = credited.concepts.iter_mut().find(|concept| concept.atom == whole_atom)
+        {
+            whole.most_like = model.codebook.nearest_pattern(&self.views, row, code.head);
+        }
+        Ok(credited)
     }
 }

@@ -7,9 +7,7 @@ use itertools::Itertools;
 use super::claim::Claim;
 use super::params::PARAMS;
 use crate::embedder::Embedder;
-use crate::examples::Examples;
 use crate::model::Model;
-use crate::recipe::Recipe;
 
 /// The pictures that some explanations are of, and the encoder that embedded them.
 #[derive(Clone, Copy)]
@@ -27,23 +25,6 @@ impl<'a> Originals<'a> {
     /// Takes pictures that the model cropped by itself, if it crops at all.
     pub fn new(pictures: &'a [Picture], encoder: &'a dyn Embedder) -> Self {
         Self { pictures, encoder, crops_again: true }
-    }
-
-    /// Returns those of some examples, if the pictures and the encoder are at hand.
-    ///
-    /// Pictures that came embedded are used only if they are few, since whoever embedded many of
-    /// them elsewhere did so to spare this machine.
-    pub fn of(examples: &'a Examples, recipe: &'a Recipe) -> Option<Self> {
-        let encoder = recipe.encoder.as_deref()?;
-        let pictures = &examples.pictures;
-        if pictures.len() != examples.len() {
-            return None;
-        }
-
-        let is_readable = |picture: &Picture| picture.read().is_ok();
-        let are_usable = recipe.may_crop
-            || (pictures.len() <= PARAMS.max_ready_pictures && pictures.iter().all(is_readable));
-        are_usable.then(|| Self::new(pictures, encoder))
     }
 }
 

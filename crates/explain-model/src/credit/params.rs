@@ -11,11 +11,9 @@ pub(super) struct CreditParams {
     /// Without the encoder, at most this share of a region is taken out of the embedding, so that
     /// some embedding is always left.
     pub max_removed_share: f32,
-    /// Of test pictures that came embedded, at most this many have their words painted over. That
-    /// takes a few minutes. With more, the falls are estimated.
-    pub max_ready_pictures: usize,
-    /// Words are tested for this many pictures at a time, which bounds the memory that it takes.
-    pub pictures_at_once: usize,
+    /// Words are tested for about this many answers at a time, which bounds the memory that it
+    /// takes. A picture has an answer from each head.
+    pub answers_at_once: usize,
     /// This many words are painted over between two reports of progress.
     pub words_at_once: usize,
 }
@@ -25,7 +23,6 @@ pub(super) const PARAMS: CreditParams = CreditParams {
     min_patch_cover: 0.5,
     min_region_cover: 0.5,
     max_removed_share: 0.95,
-    max_ready_pictures: 2000,
-    pictures_at_once: 1000,
+    answers_at_once: 2000,
     words_at_once: 100,
 };

@@ -10,7 +10,7 @@ use super::heads::{FittedHeads, fit_heads};
 use super::prepare::{Prepared, prepare};
 use super::promises::held_out_results;
 use super::rare_class::rare_class_warning;
-use super::vocabulary::choose_words;
+use super::vocabulary::{choose_words, denial_warning};
 use crate::abstention::Abstention;
 use crate::anonymity::{FEWEST_AVERAGED, has_enough_pictures};
 use crate::examples::Examples;
@@ -18,7 +18,6 @@ use crate::methods::{Anchor, Codebook, FittedCodebook};
 use crate::model::Model;
 use crate::novelty::NoveltyDetector;
 use crate::recipe::{Purpose, Recipe};
-use crate::screening::Screening;
 use crate::training_set::TrainingSet;
 
 /// A model, with what its fit found out along the way.
@@ -32,8 +31,6 @@ pub struct Fitted {
     /// For each concept, the rows of the prepared pictures that stand for it. It is empty if no
     /// concept has any.
     pub anchors: Vec<Anchor>,
-    /// Which words will never be named, and why.
-    pub screening: Screening,
     /// What the user should be told about this model. The fit has not reported these.
     pub warnings: Vec<String>,
     /// How long each stage took.
@@ -51,7 +48,7 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
     let dictionary = clock.time("embedding", || choose_words(&prepared, recipe, progress))?;
 
     let words = dictionary.concepts();
-    let (model, codebook, warnings) =
+    let (model, anchors, mut warnings) =
         with_training_set(&prepared, recipe, words, progress, |training| {
             let fit_codebook = || Codebook::fit(recipe.method, training, dictionary.atoms());
             let mut codebook = clock.time("anchoring", fit_codebook)?;
@@ -66,11 +63,11 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
             let warnings = warnings(&heads, training);
             let model =
                 assemble(&prepared, &dictionary, &codebook, heads, training, &recipe.purpose);
-            Ok((model, codebook, warnings))
+            Ok((model, codebook.anchors, warnings))
         })?;
 
-    let FittedCodebook { anchors, screening, .. } = codebook;
-    Ok(Fitted { model, prepared, dictionary, anchors, screening, warnings, clock })
+    warnings.extend(denial_warning(recipe));
+    Ok(Fitted { model, prepared, dictionary, anchors, warnings, clock })
 }
 
 /// Passes `use_model` the model that [`fit`] would give at each of these sparsities, in turn. The

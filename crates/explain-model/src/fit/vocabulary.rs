@@ -60,16 +60,7 @@ fn edited(
         ));
     }
 
-    let denials = denials(recipe);
-    if !denials.is_empty() {
-        progress.warn(&format!(
-            "the encoder cannot read a denial, and would find it where the denied thing is, so \
-             these concepts are set aside: {}; name what is there instead",
-            some_quoted(&denials)
-        ));
-    }
-
-    let banned = &keys(&vocabulary.exclude) | &keys(&denials);
+    let banned = &keys(&vocabulary.exclude) | &keys(&denials(recipe));
     let is_allowed = |text: &String| !banned.contains(&comparison_key(text));
     rows.retain(|&row| is_allowed(&whole.concepts()[row]));
 
@@ -89,6 +80,18 @@ fn edited(
         atoms.append(Axis(0), added_atoms.view()).map_err(|_| needs_the_encoder())?;
     }
     Ok(ConceptDictionary::from_rows(&list, atoms.view())?.into())
+}
+
+/// Tells the user which of their concepts were left out for being denials, if any were.
+pub(super) fn denial_warning(recipe: &Recipe) -> Option<String> {
+    let denials = denials(recipe);
+    (!denials.is_empty()).then(|| {
+        format!(
+            "the encoder cannot read a denial, and would find it where the denied thing is, so \
+             these concepts are set aside: {}; name what is there instead",
+            some_quoted(&denials)
+        )
+    })
 }
 
 /// The user's concepts that say what is not there. The paper's method takes its lists as they are,

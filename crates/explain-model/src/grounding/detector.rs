@@ -52,10 +52,24 @@ pub struct Detector {
 }
 
 /// Texts that compete with a detector's words for each region, and are never named themselves.
+///
+/// Where the best word for a motorcycle is missing, the next best is seen in its place, and that
+/// may be "a scooter".
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Rivals {
     pub directions: Array2<f32>,
     pub priors: Array1<f32>,
+}
+
+impl Rivals {
+    /// Makes the rivals whose embeddings are `texts`, if there are any.
+    pub fn new(texts: ArrayView2<f32>, calibration: &Calibration) -> Option<Self> {
+        if texts.is_empty() {
+            return None;
+        }
+        let Detector { directions, priors, .. } = Detector::new(texts, calibration, None);
+        Some(Self { directions, priors })
+    }
 }
 
 /// A word that is seen in a picture.
@@ -92,16 +106,6 @@ impl Detector {
             one_word_per_place: false,
             set_aside: Vec::new(),
         }
-    }
-
-    /// Adds rivals, whose embeddings are `texts`. Where the best word for a motorcycle is missing,
-    /// the next best is seen in its place, and that may be "a scooter".
-    pub(crate) fn with_rivals(self, texts: ArrayView2<f32>, calibration: &Calibration) -> Self {
-        if texts.is_empty() {
-            return self;
-        }
-        let Self { directions, priors, .. } = Self::new(texts, calibration, None);
-        Self { rivals: Some(Rivals { directions, priors }), ..self }
     }
 
     /// Returns a detector for only these words, in this order.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use explain_base::Result;
-use explain_numeric::{best_of, cholesky, parallel, top};
+use explain_numeric::{best_of, cholesky, parallel};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::anchor::Anchor;
@@ -14,7 +14,6 @@ use crate::code::{Code, Entry, Unearned};
 use crate::focus::Views;
 use crate::format::{Fault, ModelFile};
 use crate::head::Head;
-use crate::screening::Screening;
 use crate::settings::CodingSettings;
 use crate::taught::Taught;
 use crate::training_set::TrainingSet;
@@ -51,7 +50,6 @@ pub(crate) struct FittedCodebook {
     pub texts: Vec<String>,
     /// The method's codes of the training pictures, if it made them while it was fitted.
     pub method_codes: Option<CodesByHead>,
-    pub screening: Screening,
     /// Each taught concept's evidence in each training picture, from a fit that did not see it.
     evidence: Array2<f32>,
 }
@@ -99,7 +97,6 @@ impl Codebook {
             anchors,
             texts: taught_texts.chain(fitted.pattern_texts).collect(),
             method_codes: fitted.training_codes,
-            screening: fitted.screening,
             evidence,
         })
     }
@@ -151,18 +148,9 @@ impl Codebook {
         direction
     }
 
-    /// The pattern of a head that is nearest to the subject as a whole, if there are both.
-    pub fn pattern_most_like(&self, unearned: &[Unearned], head: usize) -> Option<usize> {
-        if unearned.is_empty() {
-            return None;
-        }
-
-        let patterns = self.method.patterns_of(head);
-        let atoms = self.method.atoms();
-        let likenesses = atoms.slice(s![patterns.clone(), ..]).dot(&self.direction_of(unearned));
-
-        let nearest = top(&likenesses.to_vec(), patterns.len().min(1)).pop()?;
-        Some(self.renumbered(patterns.start + nearest))
+    /// The pattern that is nearest to what a head sees of the picture in a row, if there is any.
+    pub fn nearest_pattern(&self, views: &Views, row: usize, head: usize) -> Option<usize> {
+        self.method.nearest_pattern(views, row, head).map(|atom| self.renumbered(atom))
     }
 
     /// The matrix `T` in a head's weights `W = U + T V`, which lets similar concepts share what

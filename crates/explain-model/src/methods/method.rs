@@ -37,20 +37,12 @@ pub(crate) struct FittedMethod {
     pub pattern_texts: Vec<String>,
     /// The training pictures' codes, if the method must make them otherwise than a new picture's.
     pub training_codes: Option<CodesByHead>,
-    /// The words that the method will never name.
-    pub screening: Screening,
 }
 
 impl FittedMethod {
     /// The result of a method that has no patterns.
     pub fn of_words(method: impl Method + 'static, anchors: Vec<Anchor>) -> Self {
-        Self {
-            method: Arc::new(method),
-            anchors,
-            pattern_texts: Vec::new(),
-            training_codes: None,
-            screening: Screening::default(),
-        }
+        Self { method: Arc::new(method), anchors, pattern_texts: Vec::new(), training_codes: None }
     }
 }
 
@@ -106,6 +98,16 @@ pub(crate) trait Method: std::fmt::Debug + Send + Sync {
     /// Whether its words keep only the credit that they earn.
     fn tests_words(&self) -> bool {
         false
+    }
+
+    /// Which of its words it never names, and why, if it screened them.
+    fn screening(&self) -> Option<&Screening> {
+        None
+    }
+
+    /// The atom of the pattern that is nearest to what a head sees of the picture in a row.
+    fn nearest_pattern(&self, _views: &Views, _row: usize, _head: usize) -> Option<usize> {
+        None
     }
 
     /// Finds where a head sees this direction in the picture in a row, if the method draws maps.

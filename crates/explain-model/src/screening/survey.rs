@@ -2,6 +2,7 @@
 
 use explain_base::Result;
 use explain_numeric::parallel;
+use itertools::Itertools;
 use ndarray::Array2;
 
 use crate::grounding::{Calibration, Detector, Sighting};
@@ -18,6 +19,11 @@ pub(crate) struct Survey<'a> {
 }
 
 impl Survey<'_> {
+    /// Lists the words that are seen in any picture, in ascending order.
+    pub fn seen_words(&self) -> Vec<usize> {
+        self.sightings.iter().flatten().map(|sighting| sighting.word).sorted().dedup().collect()
+    }
+
     /// Returns a row for each of the `pictures`, with the highest evidence of each word that the
     /// `detector` has.
     pub fn evidence(&self, detector: &Detector, pictures: &[usize]) -> Result<Array2<f32>> {

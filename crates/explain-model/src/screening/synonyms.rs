@@ -73,7 +73,7 @@ pub(super) fn class_synonyms(survey: &Survey) -> Result<Vec<ClassSynonym>> {
 fn candidates(survey: &Survey) -> Vec<usize> {
     let names = &survey.training.class_names.embeddings;
     if names.is_empty() {
-        return survey.sightings.iter().flatten().map(|it| it.word).sorted().dedup().collect();
+        return survey.seen_words();
     }
 
     let names = centred(names.view(), survey.calibration.text_mean.view());

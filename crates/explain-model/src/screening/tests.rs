@@ -126,7 +126,7 @@ fn umbrellas_and_horses(row: usize) -> Scene {
 fn word_on_the_whole_subject_of_one_class_is_set_aside_but_a_part_and_a_setting_are_not() {
     let fitted = fit_scenes(umbrellas_and_horses, Settings::default());
 
-    let synonyms = fitted.screening.class_synonyms.iter();
+    let synonyms = fitted.model.screening().unwrap().class_synonyms.iter();
     let synonyms = synonyms.map(|it| (it.text.as_str(), it.class.as_str())).collect_vec();
     assert_eq!(synonyms, [("a parasol", "umbrella")]);
     assert_eq!(named_words(&fitted), ["a saddle", "grass"]);
@@ -148,7 +148,7 @@ fn word_on_the_whole_subject_is_kept_if_it_tells_only_a_kind_of_the_class() {
     };
 
     let fitted = fit_scenes(scene, Settings::default());
-    assert!(fitted.screening.class_synonyms.is_empty());
+    assert!(fitted.model.screening().unwrap().class_synonyms.is_empty());
     assert!(named_words(&fitted).contains(&"a parasol".into()));
 }
 
@@ -177,7 +177,7 @@ fn list_that_scores_alike_in_every_picture_names_nothing_and_the_patterns_still_
     };
 
     let fitted = fit_scenes(scene, Settings::default());
-    assert!(fitted.screening.names_nothing);
+    assert!(fitted.model.screening().unwrap().names_nothing);
     assert!(named_words(&fitted).is_empty());
 
     let Examples { signals, truth, names, .. } = fitted.prepared.examples();
@@ -187,8 +187,8 @@ fn list_that_scores_alike_in_every_picture_names_nothing_and_the_patterns_still_
         assert_eq!(why.prediction, fitted.model.classes()[class]);
     }
 
-    let meaningful = fit_scenes(umbrellas_and_horses, Settings::default()).screening;
-    assert!(meaningful.clarity_over_decoys.unwrap() > 1.0);
+    let meaningful = fit_scenes(umbrellas_and_horses, Settings::default()).model;
+    assert!(meaningful.screening().unwrap().clarity_over_decoys.unwrap() > 1.0);
 }
 
 #[test]

@@ -12,6 +12,7 @@ use super::concepts::Concepts;
 use super::lessons::configured_lessons;
 use super::listing::Listing;
 use super::method_choice::MethodChoice;
+use super::paintable::can_paint;
 use super::ready;
 use super::relevance::{Relevance, RelevanceFile};
 use super::splits::Dataset;
@@ -41,6 +42,8 @@ pub struct Inputs {
     pub(crate) digest: u64,
     /// A hash of the data and the settings, which no fix changes.
     pub(crate) origin: String,
+    /// Whether the test pictures' words are painted over. Otherwise their credit is estimated.
+    pub(crate) paints_words: bool,
     /// Whether the split is a named benchmark's, whose leaked test pictures are counted too.
     pub(crate) is_benchmark: bool,
     /// The regularisation that the user asked for. The recipe may have an earlier run's choice.
@@ -100,6 +103,11 @@ impl Inputs {
 
         Ok(Self {
             fixed: dataset.fixed(config)?,
+            paints_words: can_paint(
+                &dataset.test,
+                &recipe,
+                config.data.kind == Some(DataKind::Npy),
+            ),
             dataset,
             recipe,
             relevance,

@@ -53,6 +53,9 @@ pub struct Provenance {
     /// Which words were set aside in training, and why. Only the seen method has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screening: Option<Screening>,
+    /// Whether the words' credit was estimated from the regions, and not measured by painting.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub credit_is_estimated: bool,
     /// Whether this run only tested a model that had been trained before.
     pub is_evaluation: bool,
     /// Whether the run's fixes came from a config or a command, which can give them again.

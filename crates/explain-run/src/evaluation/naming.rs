@@ -13,8 +13,8 @@ use ndarray::ArrayView2;
 use crate::config::VOCABULARY;
 
 struct NamingParams {
-    /// A list explains little if its words earn less than this share of the predictions. A good
-    /// list earns 7% where the classes are everyday objects, and 30% where they are materials.
+    /// A list explains little if its words earn less than this share of the predictions. The general
+    /// vocabulary earns from 7% on everyday objects to 34% on steel, so a list below this does worse.
     min_named_share: f64,
     /// A list does not seem to be English if a smaller share of its words occurs in the general
     /// vocabulary.
@@ -110,8 +110,7 @@ impl WordFinder<'_> {
             return Ok(None);
         }
 
-        let sightings = self.sightings(self.dictionary.atoms())?;
-        let seen_count = sightings.iter().flat_map(|(_, seen)| seen).unique().count();
+        let seen_count = self.screening.seen_words.len();
         if 2 * seen_count > words.len() {
             return Ok(None);
         }
@@ -133,8 +132,8 @@ impl WordFinder<'_> {
         let listed = own.map(|it| format!("\"{}\" for {}", it.text, it.class)).collect_vec();
         (!listed.is_empty()).then(|| {
             format!(
-                "a word that is another name for the class explains nothing, so these are set \
-                 aside: {}; list parts, materials and settings instead",
+                "a word that covers all of the subject in one class is another name for the class, \
+                 and explains nothing, so these are set aside: {}; list parts, materials and settings instead",
                 some_of(&listed)
             )
         })
@@ -203,10 +202,10 @@ impl WordFinder<'_> {
             return Ok(Vec::new());
         }
 
-        let sightings = self.sightings(self.dictionary.atoms())?;
         let mut warnings = Vec::new();
         for (word, text) in self.dictionary.concepts().iter().enumerate() {
-            if added.contains(text) && !sightings.iter().any(|(_, seen)| seen.contains(&word)) {
+            let is_seen = self.screening.seen_words.binary_search(&word).is_ok();
+            if added.contains(text) && !is_seen && !self.screening.sets_aside(word) {
                 warnings.push(self.why_never_seen(word, text)?);
             }
         }

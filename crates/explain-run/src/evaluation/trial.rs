@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use explain_base::{Progress, Result};
 use explain_model::{
-    ConceptContribution, ConceptKind, Detail, Examples, Explanation, Head, Model, Originals, Recipe,
+    ConceptContribution, ConceptKind, Detail, Examples, Explanation, Head, Model, Originals,
 };
 use explain_numeric::share;
+
+use crate::dataset::Inputs;
 
 /// One test picture, its truth, and a model's explanation of it.
 #[derive(Clone)]
@@ -43,22 +45,23 @@ pub struct Answer<'a> {
     pub prediction: usize,
 }
 
-/// Tests a model on examples as the encoder gave them. The `recipe` lends its encoder, which is
+/// Tests a model on examples as the encoder gave them. The `inputs` lend their encoder, which is
 /// needed if the model crops.
 pub(crate) fn test(
     model: &Arc<Model>,
     examples: &Examples,
-    recipe: Option<&Recipe>,
+    inputs: Option<&Inputs>,
     detail: Detail,
     progress: &Progress,
 ) -> Result<Vec<Trial>> {
-    let encoder = recipe.and_then(|recipe| recipe.encoder.as_deref());
+    let encoder = inputs.and_then(|inputs| inputs.recipe.encoder.as_deref());
     let cropped =
         model.preprocessing().crop(&examples.pictures, examples.signals.clone(), encoder)?;
 
     let mut explanations = model.explain_signals(&cropped, &examples.names, detail, progress)?;
     if detail == Detail::Full {
-        let originals = recipe.and_then(|recipe| Originals::of(examples, recipe));
+        let painter = encoder.filter(|_| inputs.is_some_and(|inputs| inputs.paints_words));
+        let originals = painter.map(|encoder| Originals::new(&examples.pictures, encoder));
         explanations = model.with_earned_credit(explanations, &cropped, originals, progress)?;
     }
 

@@ -10,7 +10,7 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::trials::Trials;
-use crate::dataset::Inputs;
+use crate::dataset::{Inputs, can_decode};
 
 /// Pictures are added to the sample until it has this many words. Each takes a pass of the encoder,
 /// or two if the model crops.
@@ -32,20 +32,32 @@ pub struct WordCheck {
 /// Checks the strong words of some of the trials that count. That takes the pictures themselves.
 pub(crate) fn check_sample(trials: &Trials, inputs: &Inputs) -> Result<WordCheck> {
     let test = &inputs.dataset.test;
-    let Some(originals) = Originals::of(test, &inputs.recipe) else {
-        return Ok(WordCheck::default());
-    };
+    let rows = sample(trials, inputs.recipe.settings.seed);
+
+    // Pictures that came embedded may not be listed, or may be gone.
+    let is_at_hand = |&row: &usize| test.pictures.get(row).is_some_and(can_decode);
+    let encoder = inputs
+        .recipe
+        .encoder
+        .as_deref()
+        .filter(|_| inputs.paints_words || rows.iter().all(is_at_hand));
+    let Some(encoder) = encoder else { return Ok(WordCheck::default()) };
 
     // Each fold has a model of its own.
-    let rows = sample(trials, inputs.recipe.settings.seed);
     let by_model = rows.into_iter().into_group_map_by(|&row| Arc::as_ptr(&trials.all()[row].model));
 
     let mut verdicts = Vec::new();
     for rows in by_model.into_values() {
         let model = &trials.all()[rows[0]].model;
         let mut explanations = rows.iter().map(|&row| trials.all()[row].why.clone()).collect_vec();
-        let originals = Originals { pictures: &select(&test.pictures, &rows), ..originals };
-        model.check_words(&mut explanations, originals, STRONG_CONTRIBUTION, &inputs.context)?;
+        let pictures = select(&test.pictures, &rows);
+        let originals = Originals::new(&pictures, encoder);
+        model.check_words(
+            &mut explanations,
+            originals,
+            Some(STRONG_CONTRIBUTION),
+            &inputs.context,
+        )?;
 
         let answers = explanations.iter().flat_map(Explanation::shown_answers);
         verdicts

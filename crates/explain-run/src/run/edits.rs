@@ -1,6 +1,6 @@
 //! What a user can change about a run, and the config that comes of it.
 
-use concept_dict::comparison_key;
+use concept_dict::{comparison_key, is_denial};
 use explain_base::{Error, Result};
 use explain_model::{MarkBox, PatternName};
 use serde::{Deserialize, Serialize};
@@ -99,6 +99,12 @@ impl Edits {
         }
         if let Some(text) = self.add.iter().find(|text| is_among(text, words)) {
             return Err(Error::Config(format!("\"{text}\" is one of this run's concepts already")));
+        }
+        if let Some(text) = self.add.iter().find(|text| is_denial(text)) {
+            return Err(Error::Config(format!(
+                "\"{text}\" is a denial, which the encoder would find where the denied thing is; \
+                 name what is there instead"
+            )));
         }
         if self.add.iter().any(|text| text.trim().is_empty()) {
             return Err(Error::Config("a blank concept cannot be added".into()));

@@ -123,6 +123,8 @@ impl Evaluation {
             test_images: count,
             model_hash: Some(model.hash()),
             subject: self.training.subject.clone(),
+            screening: model.screening().cloned(),
+            credit_is_estimated: model.tests_words() && labelled.ready.is_some(),
             contents: Some(Contents::of_tests(&examples.contents)),
             grouped_by: labelled.grouping.map(|given| given.source),
             ..Provenance::default()
@@ -185,7 +187,7 @@ impl Evaluation {
         tested: &TestSet,
         warnings: &mut Warnings,
     ) -> Result<Vec<Explanation>> {
-        let mut judged = self.judge.judge(labelled, &tested.rows)?;
+        let mut judged = self.judge.untested()?.judge(labelled, &tested.rows)?;
         if let Some((_, error)) = judged.unreadable.pop() {
             return Err(error);
         }

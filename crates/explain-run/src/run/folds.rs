@@ -71,7 +71,7 @@ pub(super) fn cross_validate(
         let model = Arc::new(fitted.model);
 
         let run_atoms = Trial::match_concepts(&model, run_model);
-        let tested = test(&model, &part.test, Some(&recipe), detail, silent)?;
+        let tested = test(&model, &part.test, Some(inputs), detail, silent)?;
         for (&row, mut trial) in part.test_rows.iter().zip(tested) {
             trial.why.edit(|why| why.fold = Some(fold));
             trial.run_atoms = Some(run_atoms.clone());

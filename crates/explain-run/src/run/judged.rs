@@ -6,11 +6,12 @@ use explain_base::{Error, Result};
 use explain_model::{Cautions, Detail, Explanation, Model, Signals};
 use explain_numeric::{fingerprint, select};
 
-use super::predictor::{Predictor, unknown_encoder};
+use super::predictor::{Predictor, Scrutiny, unknown_encoder};
 use crate::context::Context;
 use crate::dataset::Labelled;
 
 /// A model, with its encoder if that is known.
+#[derive(Clone)]
 pub(super) struct Judge {
     pub model: Arc<Model>,
     pub cautions: Cautions,
@@ -40,6 +41,12 @@ impl Judge {
             predictor = Some(Predictor::new(model.clone(), encoder, context)?);
         }
         Ok(Self { model, cautions: Cautions::default(), predictor, context: context.clone() })
+    }
+
+    /// The same judge for a caller that wants only its answers, which spares painting over words.
+    pub fn untested(&self) -> Result<Self> {
+        let predictor = self.predictor.clone().map(|it| it.with_scrutiny(Scrutiny::Untested));
+        Ok(Self { predictor: predictor.transpose()?, ..self.clone() })
     }
 
     pub fn has_encoder(&self) -> bool {

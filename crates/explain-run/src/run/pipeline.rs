@@ -115,8 +115,7 @@ fn test_all(model: &Arc<Model>, inputs: &Inputs) -> Result<Tested> {
     let (folds, mut trials) = if dataset.folds.is_some() {
         cross_validate(dataset, inputs, model, Detail::Full)?
     } else {
-        let recipe = Some(&inputs.recipe);
-        (Vec::new(), test(model, &dataset.test, recipe, Detail::Full, &inputs.context)?)
+        (Vec::new(), test(model, &dataset.test, Some(inputs), Detail::Full, &inputs.context)?)
     };
 
     for (trial, is_leaked, &group) in
@@ -144,12 +143,15 @@ fn warn(measures: &Measures, fitted: &Fitted, inputs: &Inputs) -> Result<Warning
     found.messages.extend(fitted.warnings.iter().cloned());
     found.messages.extend(warnings::of_dataset(&inputs.fixed));
 
-    if let (Some(calibration), Some(share)) = (&inputs.recipe.calibration, measures.named_share) {
+    if let Some(calibration) = &inputs.recipe.calibration
+        && let Some(screening) = fitted.model.screening()
+        && let Some(share) = measures.named_share
+    {
         let finder = WordFinder {
             train: fitted.prepared.examples(),
             dictionary: &fitted.dictionary,
             recipe: &inputs.recipe,
-            screening: &fitted.screening,
+            screening,
             calibration,
             progress: &inputs.context,
         };
@@ -191,7 +193,8 @@ fn provenance(
         model_hash: Some(fitted.model.hash()),
         fallback: inputs.fallback.clone(),
         subject: Some(fitted.prepared.subject.clone()),
-        screening: fitted.model.sees().then(|| fitted.screening.clone()),
+        screening: fitted.model.screening().cloned(),
+        credit_is_estimated: fitted.model.tests_words() && !inputs.paints_words,
         fixes_were_given: true,
         contents: Some(Contents::of(inputs)),
         split_settings: Some(config.split_settings()),

@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::dataset::{CachedEncoder, EmbeddedPictures, Needs};
 
 /// A model, together with the encoder that it was trained with.
+#[derive(Clone)]
 pub struct Predictor {
     model: Arc<Model>,
     encoder: CachedEncoder,
@@ -211,7 +212,7 @@ impl Predictor {
 
     fn check_all(&self, pictures: &[Picture], explanations: &mut [Explanation]) -> Result<()> {
         let originals = Originals::new(pictures, &self.encoder);
-        self.model.check_words(explanations, originals, f32::MIN, &self.context)
+        self.model.check_words(explanations, originals, None, &self.context)
     }
 
     /// What the model would say of this box of a picture, in place of the box that it would choose.

@@ -32,6 +32,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     let head = run.model.head_of(class);
     let measures = &run.metrics.measures.classes[class];
     let weights = head.weights_for(class).into_iter().copied().enumerate();
+    let weights = weights.filter(|&(atom, _)| !run.model.is_set_aside(atom));
 
     Ok(context! {
         id => class,

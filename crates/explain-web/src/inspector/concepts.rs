@@ -56,6 +56,8 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         pattern => pattern_number.is_some(),
         number => pattern_number,
         quality => taught_index.and_then(|index| model.concept_quality().get(index)),
+        is_set_aside => model.is_set_aside(atom),
+        another_name_for => class_renamed_by(model, atom),
         fixes => state.fixes_about(name),
 
         count => pictures.len(),
@@ -66,9 +68,19 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     })
 }
 
+/// Returns the class that a word is another name for, if it is one.
+fn class_renamed_by(model: &Model, atom: usize) -> Option<&str> {
+    let synonym = model.screening()?.class_synonyms.iter().find(|synonym| synonym.atom == atom)?;
+    Some(&synonym.class)
+}
+
 /// Returns the class for which a concept has its largest weight. That may be a class such as "not
-/// dog", because some concepts count only against a label.
+/// dog", because some concepts count only against a label. A word that is set aside favours none.
 fn favoured_class(model: &Model, atom: usize) -> Option<usize> {
+    if model.is_set_aside(atom) {
+        return None;
+    }
+
     let all_classes = (0..model.classes().len()).collect();
     weights_by_class(model, atom, all_classes).first().map(|class| class.id)
 }

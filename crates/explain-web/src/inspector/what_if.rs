@@ -87,7 +87,11 @@ impl<'a> Asked<'a> {
         code.unexplained = self.model.unexplained_by(&code, &code_at_step);
 
         let what_if = answer.what_if || code.entries != full_code.entries;
-        Ok(self.model.explain_code(&code, Explanation { what_if, ..answer.clone() }))
+        let mut edited = self.model.explain_code(&code, Explanation { what_if, ..answer.clone() });
+        if !what_if {
+            edited.concepts = answer.concepts.clone();
+        }
+        Ok(edited)
     }
 
     /// Explains the picture again, with the `covers` painted over, and within the box `edges`.

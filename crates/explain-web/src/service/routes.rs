@@ -13,7 +13,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use explain_model::Explanation;
 use explain_pixels::thumbnail;
-use explain_run::Predictor;
+use explain_run::{Predictor, Scrutiny};
 use image_sets::Picture;
 use minijinja::context;
 use tokio::sync::Semaphore;
@@ -45,6 +45,28 @@ struct Upload {
     /// Only a picture that came in a form has a file name.
     file_name: Option<String>,
     bytes: Bytes,
+}
+
+/// What a client wants to be told about its picture.
+#[derive(Clone, Copy, PartialEq)]
+enum AnswerForm {
+    Json,
+    /// The same JSON with no concepts, which takes about half of the time.
+    JsonWithoutConcepts,
+    Html,
+}
+
+impl AnswerForm {
+    fn asked_in(query: &HashMap<String, String>) -> Reply<Self> {
+        if query.get("format").is_some_and(|format| format == "html") {
+            return Ok(Self::Html);
+        }
+        match query.get("explain").map(String::as_str) {
+            None | Some("true") => Ok(Self::Json),
+            Some("false") => Ok(Self::JsonWithoutConcepts),
+            Some(_) => Err(Refusal::bad_request("explain must be true or false")),
+        }
+    }
 }
 
 pub(super) fn router(state: Arc<ServiceState>) -> Router {
@@ -89,7 +111,7 @@ async fn predict(
 
     let upload = receive(request).await?;
     let name = query.remove("name").or(upload.file_name).unwrap_or_else(|| "the picture".into());
-    let wants_html = query.get("format").is_some_and(|format| format == "html");
+    let form = AnswerForm::asked_in(&query)?;
 
     // A request joins the queue only once its body is in, so a stalled upload delays nobody.
     let _place = state.queue.try_acquire().map_err(|_| Refusal::busy())?;
@@ -103,7 +125,7 @@ async fn predict(
 
         // All of the work runs on the thread pool. Otherwise each of its parallel steps would
         // have to queue behind another picture.
-        rayon::scope(|_| answer(&state.predictor, picture, wants_html))
+        rayon::scope(|_| answer(&state.predictor, picture, form))
     };
     tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)?
 }
@@ -143,9 +165,16 @@ async fn only_file(head: Parts, body: Bytes) -> Reply<Upload> {
     }
 }
 
-fn answer(predictor: &Predictor, picture: Picture, wants_html: bool) -> Reply<Response> {
+fn answer(predictor: &Predictor, picture: Picture, form: AnswerForm) -> Reply<Response> {
+    if form == AnswerForm::JsonWithoutConcepts {
+        let predictor = predictor.clone().with_scrutiny(Scrutiny::Untested)?;
+        let mut why = predictor.explain(&[picture])?.remove(0)?;
+        why.drop_concepts();
+        return Ok(json(&why));
+    }
+
     let why = predictor.explain(std::slice::from_ref(&picture))?.remove(0)?;
-    if !wants_html {
+    if form == AnswerForm::Json {
         return Ok(json(&why));
     }
 

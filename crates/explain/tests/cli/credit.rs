@@ -8,7 +8,7 @@ use serde_json::{Value, from_value, json};
 
 use crate::support::{
     GROUNDED, SEEN, Sandbox, Server, assert_adds_up, assert_close, assert_contains,
-    assert_contains_all, assert_lacks, items, number,
+    assert_contains_all, assert_lacks, items, number, photo,
 };
 
 const UNTESTED: &str = "--set seen.test_words=false";
@@ -176,6 +176,7 @@ fn inspector_checks_the_words_and_changes_the_subject_as_a_whole() {
     let view = server.get(&format!("/api/images/{index}?check=1")).json();
     assert_eq!(items(&view["checked"]).len(), words(&explanations[index]).len());
     assert!(view["explanation"]["what_if"].is_null());
+    assert!(items(&view["explanation"]["concepts"]).iter().any(|word| word["fall"].is_number()));
 
     let is_whole = |concept: &&ConceptContribution| concept.kind == ConceptKind::Whole;
     let mut wholes = explanations.iter().map(|why| why.concepts.iter().find(is_whole)).enumerate();
@@ -198,6 +199,39 @@ fn inspector_checks_the_words_and_changes_the_subject_as_a_whole() {
 }
 
 #[test]
+fn subject_as_a_whole_is_shown_by_pictures_of_its_own_kind() {
+    let sandbox = Sandbox::calibrated().with_seen_run();
+    let model = sandbox.model("run");
+
+    let mut shown_count = 0;
+    for why in parse(sandbox.explanations("run")) {
+        for pattern in why.concepts.iter().filter_map(|concept| concept.most_like) {
+            assert_contains(
+                &model.concepts()[pattern],
+                &format!("“{}”", why.label.as_ref().unwrap()),
+            );
+            shown_count += 1;
+        }
+    }
+    assert!(shown_count > 0);
+}
+
+#[test]
+fn service_leaves_out_the_concepts_on_request() {
+    let sandbox = Sandbox::calibrated().with_seen_run();
+    let server = Server::start(&sandbox, "--model run");
+    let ask =
+        |query: &str| server.post(&format!("/api/predict{query}"), sandbox.bytes(&photo("red", 0)));
+
+    let explained = ask("").json();
+    let bare = ask("?explain=false").json();
+    assert_eq!(bare["prediction"], explained["prediction"]);
+    assert_eq!(bare["concepts"], json!([]));
+    assert_adds_up(&explained);
+    assert_eq!(ask("?explain=perhaps").status, 400);
+}
+
+#[test]
 fn denial_is_set_aside_with_the_reason_except_by_the_papers_method() {
     let sandbox = Sandbox::calibrated();
     sandbox.replace_in("concepts.txt", "metal\n", "metal\nnot a can\n");
@@ -209,6 +243,7 @@ fn denial_is_set_aside_with_the_reason_except_by_the_papers_method() {
         &["denial", "\"not a can\""],
     );
     assert!(!has_denial("run"));
+    assert_contains(&sandbox.text("run/report.html"), "cannot read a denial");
 
     assert_lacks(
         &sandbox.run(&format!("{call} --set coding.method=paper --out paper")).stderr,

@@ -201,6 +201,12 @@ fn embeddings_with_their_regions_give_the_run_of_the_pictures() {
     sandbox.assert_same_files("direct", "ready", &["model.safetensors", "explanations.jsonl"]);
     Server::start(&sandbox, "ready").assert_serves(&["/images/0/tile"]);
 
+    // Without a picture, the words' credit can only be estimated, and the run says so.
+    sandbox.write(&photo("red", 0), "no longer a picture");
+    let summary = sandbox.run(&format!("{ready} --out estimated")).stdout;
+    assert_contains(&summary, "as estimated without the pictures");
+    sandbox.assert_same_model("ready", "estimated");
+
     sandbox.refuses(1, &format!("{ready} --set data.test_regions=x.npy"), &["x.npy", "--regions"]);
 
     sandbox.save_array("r.npy", &[60, 20], [7_u8; 60 * 20]);

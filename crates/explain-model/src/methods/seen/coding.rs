@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clip_embed::Regions;
 use explain_base::Result;
-use explain_numeric::{centred, parallel};
+use explain_numeric::{centred, parallel, top};
 use image_sets::Edges;
 use ip_omp::{Sign, Stop};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
@@ -17,6 +17,7 @@ use crate::focus::Views;
 use crate::format::{ANY, Fault, ModelFile, damaged};
 use crate::grounding::{Detector, Location, Rivals, Sighting, within};
 use crate::methods::method::{Advance, CodesByHead, DropFiller, Method};
+use crate::screening::Screening;
 use crate::settings::CodingSettings;
 
 /// Each thread codes this many pictures between two reports of progress.
@@ -49,9 +50,9 @@ pub(super) struct Header {
     /// Whether only the clearest is seen of the words that lie in the same place.
     #[serde(default)]
     pub one_word_per_place: bool,
-    /// The words that are never named, in ascending order.
+    /// Which words are never named, and why.
     #[serde(default)]
-    pub set_aside: Vec<usize>,
+    pub screening: Screening,
     /// The head that each pattern belongs to, in ascending order.
     pub pattern_heads: Vec<usize>,
 }
@@ -99,7 +100,7 @@ pub(super) fn load(file: &ModelFile) -> Result<Arc<dyn Method>, Fault> {
         threshold: header.threshold,
         rivals: load_rivals(file, width)?,
         one_word_per_place: header.one_word_per_place,
-        set_aside: header.set_aside.clone(),
+        set_aside: header.screening.words_set_aside(word_count),
     };
     let rows = file.tensor("atoms", (atom_count, width))?;
     let atoms = Atoms::new(rows, word_count, file.tensor("whitening", (ANY, width))?);
@@ -254,6 +255,19 @@ impl Method for Seen {
 
     fn tests_words(&self) -> bool {
         self.header.test_words
+    }
+
+    fn screening(&self) -> Option<&Screening> {
+        Some(&self.header.screening)
+    }
+
+    fn nearest_pattern(&self, views: &Views, row: usize, head: usize) -> Option<usize> {
+        let patterns = self.patterns_of(head);
+        let atoms = self.atoms.rows.slice(s![patterns.clone(), ..]);
+        let likenesses = atoms.dot(&self.signal(views, row, head)).to_vec();
+
+        let nearest = top(&likenesses, patterns.len().min(1)).pop()?;
+        Some(patterns.start + nearest)
     }
 
     fn locate(

@@ -17,36 +17,18 @@ use super::pattern_texts::pattern_texts;
 use super::patterns::Sample;
 use super::pursuit::Atoms;
 use crate::anonymity::{FEWEST_AVERAGED, distinct_rows, rows_to_average};
-use crate::grounding::{Calibration, Detector, Sighting};
+use crate::grounding::{Calibration, Detector, Rivals, Sighting};
 use crate::methods::anchor::{Anchor, means, pull_toward};
 use crate::methods::method::{CodesByHead, FittedMethod};
-use crate::screening::{Survey, screen};
+use crate::screening::{Screening, Survey, screen};
 use crate::signals::spread;
 use crate::training_set::TrainingSet;
 use crate::truth::ranks;
 
 pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<FittedMethod> {
-    let source = training.signals.regions()?;
-    let calibration = training.calibration.ok_or(Unusable::NeedsRegions)?;
-    let mut detector = Detector::new(texts, calibration, threshold(training, calibration))
-        .with_rivals(training.class_names.embeddings.view(), calibration);
-    detector.one_word_per_place = true;
-
     let sample = Sample::of(training);
-    let mut sightings =
-        detector.sightings(|row| source.get(row), &sample.rows, training.progress)?;
-
-    let screening = screen(&Survey {
-        training,
-        calibration,
-        detector: &detector,
-        rows: &sample.rows,
-        sightings: &sightings,
-    })?;
-    detector.set_aside = screening.words_set_aside(texts.nrows());
-    for seen in &mut sightings {
-        seen.retain(|sighting| detector.may_name(sighting.word));
-    }
+    let ScreenedWords { detector, sightings, screening } =
+        screened_words(training, texts, &sample)?;
 
     let image_mean = training.views.mean();
     let learner = AtomLearner::new(training, &sample, &image_mean, &detector, &sightings);
@@ -66,7 +48,7 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
 
     let pattern_texts = pattern_texts(&sample, &sightings, training)?;
 
-    let header = header(training, &detector, &sample);
+    let header = header(training, &detector, &sample, screening);
     let method = Seen { detector, image_mean, atoms, header };
     let codes = cross_fitted_codes(&method, &atoms_by_fold, training, &sample, &sightings)?;
     Ok(FittedMethod {
@@ -74,8 +56,46 @@ pub(super) fn fit(training: &TrainingSet, texts: ArrayView2<f32>) -> Result<Fitt
         anchors,
         pattern_texts,
         training_codes: Some(codes),
-        screening,
     })
+}
+
+/// The words as the method will look for them.
+struct ScreenedWords {
+    detector: Detector,
+    /// The words that are seen in each picture of the sample.
+    sightings: Vec<Vec<Sighting>>,
+    screening: Screening,
+}
+
+/// Looks for the words in the sample, and sets aside those that would explain nothing.
+fn screened_words(
+    training: &TrainingSet,
+    texts: ArrayView2<f32>,
+    sample: &Sample,
+) -> Result<ScreenedWords> {
+    let source = training.signals.regions()?;
+    let calibration = training.calibration.ok_or(Unusable::NeedsRegions)?;
+    let detector = Detector {
+        rivals: Rivals::new(training.class_names.embeddings.view(), calibration),
+        one_word_per_place: true,
+        ..Detector::new(texts, calibration, threshold(training, calibration))
+    };
+
+    let rows = &sample.rows;
+    let mut sightings = detector.sightings(|row| source.get(row), rows, training.progress)?;
+    let screening = screen(&Survey {
+        training,
+        calibration,
+        detector: &detector,
+        rows,
+        sightings: &sightings,
+    })?;
+
+    let detector = Detector { set_aside: screening.words_set_aside(texts.nrows()), ..detector };
+    for seen in &mut sightings {
+        seen.retain(|sighting| detector.may_name(sighting.word));
+    }
+    Ok(ScreenedWords { detector, sightings, screening })
 }
 
 /// The evidence that a word needs, if it is not the calibration's own threshold.
@@ -85,7 +105,12 @@ fn threshold(training: &TrainingSet, calibration: &Calibration) -> Option<f64> {
     training.settings.seen.threshold.or(for_crops)
 }
 
-fn header(training: &TrainingSet, detector: &Detector, sample: &Sample) -> Header {
+fn header(
+    training: &TrainingSet,
+    detector: &Detector,
+    sample: &Sample,
+    screening: Screening,
+) -> Header {
     let settings = training.settings;
     Header {
         threshold: detector.threshold,
@@ -95,7 +120,7 @@ fn header(training: &TrainingSet, detector: &Detector, sample: &Sample) -> Heade
         drop_filler: settings.seen.drop_filler,
         test_words: settings.seen.test_words,
         one_word_per_place: detector.one_word_per_place,
-        set_aside: detector.set_aside.clone(),
+        screening,
         pattern_heads: sample.patterns.iter().map(|pattern| pattern.head).collect(),
     }
 }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::params::PARAMS;
 use super::patterns::{Pattern, Sample};
+use crate::anonymity::FEWEST_AVERAGED;
 use crate::grounding::Sighting;
 use crate::settings::PatternName;
 use crate::training_set::TrainingSet;
@@ -60,7 +61,10 @@ fn description(
     let mut counts = seen.map(|sighting| sighting.word).counts().into_iter().collect_vec();
     counts.retain(|&(_, count)| count as f32 >= PARAMS.description_share * size as f32);
     counts.sort_by_key(|&(word, count)| (Reverse(count), word));
-    counts.truncate(PARAMS.description_words);
+
+    // The words of a tiny pattern would describe single pictures, which a model must not hold.
+    let room = if size >= FEWEST_AVERAGED { PARAMS.description_words } else { 0 };
+    counts.truncate(room);
 
     let words = counts.iter().map(|&(word, _)| &training.words[word]).join(" and ");
     let shared = if words.is_empty() { words } else { format!(", most with {words}") };

@@ -29,9 +29,11 @@ pub fn words(metrics: &Metrics) -> String {
 
         let named =
             if measures.taught_share.is_some() { "Taught concepts and words" } else { "Words" };
+        let is_estimated = metrics.provenance.credit_is_estimated;
+        let how = if is_estimated { ", as estimated without the pictures" } else { "" };
         let rest = match measures.whole_share {
             Some(whole_share) => format!(
-                ", counting only what the words have earned. The subject as a whole makes up \
+                ", counting only what the words have earned{how}. The subject as a whole makes up \
                  {:.0}%, and unnamed patterns the rest",
                 100.0 * whole_share
             ),
@@ -76,8 +78,10 @@ pub(super) fn earned(metrics: &Metrics) -> Option<String> {
 pub fn class_synonyms(metrics: &Metrics) -> Option<String> {
     let synonyms = &metrics.provenance.screening.as_ref()?.class_synonyms;
     let listed = synonyms.iter().map(|it| format!("“{}” for {}", it.text, it.class));
-    let listed =
-        naming_some("Explanations leave out each word that is another name for a class:", listed)?;
+    let listed = naming_some(
+        "Explanations leave out each word that only stands for a whole class:",
+        listed,
+    )?;
     Some(listed + ".")
 }
 
@@ -92,6 +96,9 @@ pub(super) fn taught(metrics: &Metrics) -> Option<String> {
         "The model uses {used} of the {total} concepts that were taught by example, and those \
          make up {share:.0}% of the contributions to its predictions."
     );
+    if measures.whole_share.is_some() {
+        text += " Unlike a word's credit, theirs is not tested.";
+    }
     if let Some(with_words) = measures.baselines.accuracy_with_words {
         text += &format!(
             " With words and patterns too, the accuracy would be {} instead of {}.",

@@ -95,9 +95,8 @@ pub fn predict(mut arguments: PredictArguments, context: &Context) -> Result<(),
     let mut explanations: Vec<_> = results.into_iter().flatten().collect();
     arguments.save_codes(predictor.model(), &explanations)?;
 
-    // Words that were not tested must not be shown.
     if arguments.no_explain {
-        explanations.iter_mut().for_each(|why| why.edit(|answer| answer.concepts.clear()));
+        explanations.iter_mut().for_each(Explanation::drop_concepts);
     }
     arguments.save_predictions(predictor.model(), &explanations)?;
     arguments.print(predictor.model(), &explanations)?;
