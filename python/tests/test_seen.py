@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from explain import ConceptClassifier, Encoder
 from harness import TINY_CALIBRATION, TINY_ENCODER, predict
@@ -113,3 +114,31 @@ def test_fixes_find_their_pictures_however_those_are_given(
 def test_run_without_fixes_is_refused_as_fixes(run: Path, training: list[Path]) -> None:
     with pytest.raises(ValueError, match=r"no \[fixes\] section"):
         classifier().set_params(fixes=run).fit(training, colours(training))
+
+
+def test_words_are_tested_for_explain_alone_and_checked_on_request(tmp_path: Path) -> None:
+    # The top half of a picture tells its class, so a word there has something to earn.
+    rng = np.random.default_rng(0)
+    paths = [tmp_path / f"{index}.png" for index in range(80)]
+    for index, path in enumerate(paths):
+        pixels = rng.integers(0, 120, (8, 8, 3), np.uint8)
+        pixels[:4, :, index % 2] += 120
+        Image.fromarray(pixels).save(path)
+    model = classifier(threshold=0).fit(paths[:60], ["red", "green"] * 30)
+
+    unseen = paths[60:]
+    checked = model.explain(unseen, check=True)
+    assert [why.prediction for why in checked] == list(model.predict(unseen))
+
+    concepts = [concept for why in checked for concept in why.concepts]
+    assert {"word", "whole"} <= {concept.kind for concept in concepts}
+    assert all((concept.fall is not None) == (concept.kind == "word") for concept in concepts)
+
+    # A word's earned and unearned coefficients add up to what the classifier was given.
+    for why, code in zip(checked, model.transform(unseen), strict=True):
+        pursued = np.zeros(len(code) + 1)
+        for concept in why.concepts:
+            pursued[concept.atom] += concept.coefficient
+            for part in concept.unearned or []:
+                pursued[part["atom"]] += part["coefficient"]
+        assert pursued[:-1] == pytest.approx(code, abs=1e-6)

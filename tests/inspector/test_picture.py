@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from run_files import is_wrong
 
 from support.browser import inspector, serving
-from support.common import TINY_ENCODER, embed, unit
+from support.common import TINY_ENCODER, embed, predict, unit
 
 
 def download_svg(page):
@@ -166,3 +166,23 @@ def test_waterfall_is_on_the_first_screen_and_a_row_lights_its_own_part(small_ru
 
         page.locator("h1").hover()
         expect(heat_map).to_have_attribute("src", heat_map.get_attribute("data-all"))
+
+
+def test_button_paints_over_each_word_and_shows_the_fall_that_the_command_gives(small_run, tab):
+    index, explanation = next(
+        (index, explanation)
+        for index, explanation in enumerate(small_run.explanations)
+        if any(concept["kind"] == "word" for concept in explanation["concepts"])
+    )
+    (checked,) = predict(small_run.folder, explanation["image"], "--check")
+    falls = [concept["fall"] for concept in checked["concepts"] if concept["kind"] == "word"]
+
+    with inspector(small_run.folder) as address:
+        page = tab(f"{address}/images/{index}")
+        page.get_by_role("button", name="Paint over each word").click()
+
+        cells = page.locator("#check tbody td:nth-of-type(2) .number")
+        expect(cells).to_have_count(len(falls))
+        shown = [float(text.replace("−", "-")) for text in cells.all_inner_texts()]
+        assert shown == pytest.approx(falls, abs=0.006)
+        expect(page.locator("#what-if")).to_have_count(0)

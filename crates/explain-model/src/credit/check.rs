@@ -1,7 +1,8 @@
 //! Checks the words' credit, by painting over each word in a second way.
 //!
 //! The credit was measured under a smooth fill, so that fill would only repeat the measurement. The
-//! check paints in one flat colour. A credit that came from the way of painting does not survive it.
+//! check paints in one flat colour. A credit that came from the way of painting does not survive
+//! it.
 
 use explain_base::{Error, Progress, Result};
 use explain_numeric::parallel;
@@ -18,7 +19,8 @@ use crate::model::Model;
 pub const STRONG_CONTRIBUTION: f32 = 1.0;
 
 impl Model {
-    /// Fails unless the model's words have places that [`check_words`](Self::check_words) can paint.
+    /// Fails unless the model's words have places that [`check_words`](Self::check_words) can
+    /// paint.
     pub fn can_check_words(&self) -> Result<()> {
         if self.sees() {
             return Ok(());
@@ -31,7 +33,8 @@ impl Model {
     }
 
     /// Gives each word its [`fall`](crate::ConceptContribution::fall), if it contributes at least
-    /// `min_contribution` or none is given. There must be an explanation for each of the `originals`.
+    /// `min_contribution` or none is given. There must be an explanation for each of the
+    /// `originals`.
     ///
     /// With several labels, this checks the labels that a picture gets, or else the likeliest.
     pub fn check_words(

@@ -18,7 +18,8 @@ use crate::signals::Signals;
 
 impl Model {
     /// Leaves each word only the credit that it earns, if the model [tests](Self::tests_words) its
-    /// words. The explanations must be the [full](crate::Detail::Full) ones of these `cropped` signals.
+    /// words. The explanations must be the [full](crate::Detail::Full) ones of these `cropped`
+    /// signals.
     ///
     /// With the `originals`, each word is painted over, which takes as long as a prediction does.
     /// Without them, its fall is estimated from the regions, which leaves the words less.

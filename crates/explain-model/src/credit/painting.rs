@@ -17,7 +17,8 @@ pub struct Originals<'a> {
     /// The encoder.
     pub encoder: &'a dyn Embedder,
     /// Whether the model chose each picture's crop. It then chooses the painted picture's too,
-    /// since a word may matter by where it makes the model look. Otherwise the pictures come cropped.
+    /// since a word may matter by where it makes the model look. Otherwise the pictures come
+    /// cropped.
     pub crops_again: bool,
 }
 

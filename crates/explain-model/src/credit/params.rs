@@ -4,7 +4,8 @@ pub(super) struct CreditParams {
     /// A word is named only if it earns at least this much of a logit, for or against. Painting
     /// moves a score by about that much wherever it is, so a word that claims less is not tested.
     pub min_credit: f32,
-    /// Without the encoder, a patch is hidden if at least this share of it lies in the word's place.
+    /// Without the encoder, a patch is hidden if at least this share of it lies in the word's
+    /// place.
     pub min_patch_cover: f32,
     /// Without the encoder, a region is hidden if over this share of it comes from hidden patches.
     pub min_region_cover: f32,

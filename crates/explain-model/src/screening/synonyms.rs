@@ -184,7 +184,8 @@ impl<'a> Search<'a> {
         Ok(quantile(coverages, 0.5))
     }
 
-    /// The unit direction in which a class's pictures differ from the others, as its head sees them.
+    /// The unit direction in which a class's pictures differ from the others, as its head sees
+    /// them.
     fn class_direction(&self, class: usize) -> Array1<f32> {
         let training = self.survey.training;
         let view = training.views.of_head(training.truth.task().head_of(class));

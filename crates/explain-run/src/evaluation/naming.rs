@@ -13,8 +13,9 @@ use ndarray::ArrayView2;
 use crate::config::VOCABULARY;
 
 struct NamingParams {
-    /// A list explains little if its words earn less than this share of the predictions. The general
-    /// vocabulary earns from 7% on everyday objects to 34% on steel, so a list below this does worse.
+    /// A list explains little if its words earn less than this share of the predictions. The
+    /// general vocabulary earns from 7% on everyday objects to 34% on steel, so a list below this
+    /// does worse.
     min_named_share: f64,
     /// A list does not seem to be English if a smaller share of its words occurs in the general
     /// vocabulary.
@@ -133,7 +134,8 @@ impl WordFinder<'_> {
         (!listed.is_empty()).then(|| {
             format!(
                 "a word that covers all of the subject in one class is another name for the class, \
-                 and explains nothing, so these are set aside: {}; list parts, materials and settings instead",
+                 and explains nothing, so these are set aside: {}; list \
+                 parts, materials and settings instead",
                 some_of(&listed)
             )
         })

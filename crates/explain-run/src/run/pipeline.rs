@@ -85,7 +85,8 @@ impl Run {
         Ok(())
     }
 
-    /// Adds the baselines, a check of the words and a quick audit, unless the config turns them off.
+    /// Adds the baselines, a check of the words and a quick audit, unless the config turns them
+    /// off.
     pub fn with_baselines(mut self, run: &PreparedRun) -> Result<Self> {
         if !self.config.report.baselines {
             return Ok(self);

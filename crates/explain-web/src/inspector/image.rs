@@ -68,6 +68,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
 
         steps => whole.concepts.iter().map(step).collect_vec(),
         checked => checked_words(whole),
+        without_credit => words_without_credit(model, whole),
         tests_words => model.tests_words(),
         waterfall => running_totals(&explanation),
         versus => versus(model, &explanation, prediction, rival),
@@ -140,6 +141,13 @@ fn step(concept: &ConceptContribution) -> Value {
         bits => concept.bits,
         is_whole => concept.kind == ConceptKind::Whole,
     }
+}
+
+/// Lists the words that are seen and used, but whose credit has all gone to the subject as a whole.
+fn words_without_credit<'a>(model: &'a Model, why: &Explanation) -> Vec<&'a str> {
+    let is_listed = |atom: usize| why.concepts.iter().any(|concept| concept.atom == atom);
+    let atoms = why.concepts.iter().flat_map(|concept| &concept.unearned).map(|part| part.atom);
+    atoms.filter(|&atom| !is_listed(atom)).map(|atom| model.text_of(atom)).collect()
 }
 
 /// Lists the words that were painted over, with what each claims and what the score really lost.

@@ -1,8 +1,8 @@
 //! Finds the picture that a request names, and applies the user's what-if changes to it.
 //!
 //! The request's `box` and `cover` change the picture, which must then be embedded again. Its
-//! `step` and `set` change only the concepts of one answer. Its `check` changes nothing, but has each
-//! word painted over.
+//! `step` and `set` change only the concepts of one answer. Its `check` changes nothing, but has
+//! each word painted over.
 
 use std::sync::Arc;
 

@@ -32,7 +32,7 @@ fn review_gives_each_drop_its_reason_at_any_scale_of_similarity() {
         sandbox.save_rows("atoms.npy", &(&atoms + offset));
 
         let summary = sandbox.run("concepts --config arrays.toml --set coding.sparsity=1").stdout;
-        assert_contains(&summary, "Kept 6 of 10");
+        assert_contains(&summary, "Kept 6 of 11");
         assert_eq!(sandbox.text("runs/arrays-concepts/kept.txt"), good_concepts);
 
         let dropped_rows = [

@@ -105,6 +105,10 @@ fn word_keeps_the_smaller_of_its_claim_and_its_fall() {
         cut_count += usize::from(kept < claim.contribution);
     }
     assert!(cut_count >= 3, "only {cut_count} words lost any credit");
+
+    let earned: f32 = tested.iter().flat_map(words).map(|word| word.contribution).sum();
+    let total: f32 = tested.iter().map(|why| why.logit - why.bias).sum();
+    assert_close(number(&sandbox.metrics("run")["named_share"]), (earned / total).into(), 1e-4);
 }
 
 #[test]

@@ -67,17 +67,30 @@ fn calibrated_encoder_names_seen_words_then_patterns_and_everything_adds_up() {
     let from_words = total_contribution(&explanations, "word");
     let from_patterns = total_contribution(&explanations, "pattern");
     let from_whole = total_contribution(&explanations, "whole");
-    assert!(from_words > 0.0);
+
+    // Each picture is one colour all over, so painting over a word changes nothing.
+    assert_eq!(from_words, 0.0);
+    assert!(from_whole > 0.0);
     assert!(from_patterns > 0.0);
 
     let metrics = sandbox.metrics("run");
-    let total = from_words + from_whole + from_patterns;
-    assert_close(number(&metrics["named_share"]), from_words / total, 1e-5);
-    assert_close(number(&metrics["whole_share"]), from_whole / total, 1e-5);
+    assert_eq!(metrics["named_share"], 0.0);
+    assert_close(number(&metrics["whole_share"]), from_whole / (from_whole + from_patterns), 1e-5);
     assert_eq!(metrics["classes"][2]["name"], "red");
     assert!(metrics["classes"][2]["named_share"].is_number());
     assert_eq!(metrics["accuracy"], 1.0);
     assert_eq!(metrics["methods"]["grounded"]["accuracy"], 1.0);
+
+    // Untested words keep all that they claim.
+    sandbox.run(&format!("--images photos {SEEN} --set seen.test_words=false --out untested"));
+    let untested = sandbox.explanations("untested");
+    untested.iter().for_each(assert_well_formed);
+    assert_close(total_contribution(&untested, "word"), from_whole, 1e-3);
+    assert_close(
+        number(&sandbox.metrics("untested")["named_share"]),
+        number(&metrics["whole_share"]),
+        1e-5,
+    );
 }
 
 #[test]
