@@ -124,11 +124,11 @@ def test_words_are_tested_for_explain_alone_and_checked_on_request(tmp_path: Pat
         pixels = rng.integers(0, 120, (8, 8, 3), np.uint8)
         pixels[:4, :, index % 2] += 120
         Image.fromarray(pixels).save(path)
-    model = classifier(threshold=0).fit(paths[:60], ["red", "green"] * 30)
+    model = classifier(threshold=0, screen_words=False).fit(paths[:60], [0, 1] * 30)
 
     unseen = paths[60:]
     checked = model.explain(unseen, check=True)
-    assert [why.prediction for why in checked] == list(model.predict(unseen))
+    assert [why.prediction for why in checked] == list(map(str, model.predict(unseen)))
 
     concepts = [concept for why in checked for concept in why.concepts]
     assert {"word", "whole"} <= {concept.kind for concept in concepts}

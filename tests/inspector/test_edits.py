@@ -197,8 +197,11 @@ def test_many_uploads_get_a_page_that_stays_and_says_which_are_unfamiliar(small_
         expect(page.locator(".tile").first).to_contain_text("Unlike the training pictures")
 
 
-def test_controls_show_only_what_was_applied(page):
-    page.goto("/images/0")
+def test_controls_show_only_what_was_applied(page, run):
+    # Switching off the first concept must change the logit by enough to show.
+    firsts = [abs(explanation["concepts"][0]["contribution"]) for explanation in run.explanations]
+    index = firsts.index(max(firsts))
+    page.goto(f"/images/{index}")
     logit = page.inner_text("#logit")
 
     field = page.locator("#waterfall [type=number]").first
@@ -208,7 +211,7 @@ def test_controls_show_only_what_was_applied(page):
     expect(page.locator("#logit")).to_have_text(logit)
 
     box = page.locator("#waterfall [type=checkbox]").first
-    page.route("**/images/0?*", lambda route: route.abort())
+    page.route(f"**/images/{index}?*", lambda route: route.abort())
     box.click()
     expect(page.locator("#status")).to_contain_text("does not answer")
     expect(box).to_be_checked()

@@ -17,7 +17,9 @@ def concept_links(page):
 def test_link_from_a_folds_concept_leads_to_the_same_concept_of_the_run(small_run, tab):
     home = small_run.folder.parent
     folded = home / "folded"
-    explain("--images", home / "set", *seen_options(home), "--folds", 3, "--out", folded)
+    # No word earns any credit on noise, so the words are left untested in order to be listed.
+    options = [*seen_options(home), "--set=seen.test_words=false"]
+    explain("--images", home / "set", *options, "--folds", 3, "--out", folded)
     explanations = read_explanations(folded)
 
     linked_count = 0

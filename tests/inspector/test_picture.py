@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from run_files import is_wrong
 
 from support.browser import inspector, serving
-from support.common import TINY_ENCODER, embed, predict, unit
+from support.common import TINY_ENCODER, embed, explain, predict, read_explanations, unit
 
 
 def download_svg(page):
@@ -169,15 +169,20 @@ def test_waterfall_is_on_the_first_screen_and_a_row_lights_its_own_part(small_ru
 
 
 def test_button_paints_over_each_word_and_shows_the_fall_that_the_command_gives(small_run, tab):
+    # No word earns any credit on noise, so the words are left untested in order to be listed.
+    untested = small_run.folder.parent / "untested"
+    config = small_run.folder / "config.toml"
+    explain("--config", config, "--set=seen.test_words=false", "--out", untested)
+
     index, explanation = next(
         (index, explanation)
-        for index, explanation in enumerate(small_run.explanations)
+        for index, explanation in enumerate(read_explanations(untested))
         if any(concept["kind"] == "word" for concept in explanation["concepts"])
     )
-    (checked,) = predict(small_run.folder, explanation["image"], "--check")
+    (checked,) = predict(untested, explanation["image"], "--check")
     falls = [concept["fall"] for concept in checked["concepts"] if concept["kind"] == "word"]
 
-    with inspector(small_run.folder) as address:
+    with inspector(untested) as address:
         page = tab(f"{address}/images/{index}")
         page.get_by_role("button", name="Paint over each word").click()
 

@@ -31,9 +31,7 @@ def test_other_names_for_a_class_are_found_and_parts_and_settings_are_not(tmp_pa
     words = (ROOT / "concepts/cifar10.txt").read_text() + "an amphibian\na heavy vehicle\n"
     (tmp_path / "words.txt").write_text(words)
     untested = ["--concepts", tmp_path / "words.txt", "--set=seen.test_words=false"]
-    explain(
-        "--config=cifar10.toml", *LIMITS, *untested, WITHOUT_BASELINES, "--out", tmp_path / "run"
-    )
+    explain("--config=cifar10.toml", *untested, WITHOUT_BASELINES, "--out", tmp_path / "run")
 
     synonyms = read_metrics(tmp_path / "run")["screening"]["class_synonyms"]
     found = {synonym["text"]: synonym["class"] for synonym in synonyms}

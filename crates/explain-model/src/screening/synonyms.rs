@@ -16,15 +16,13 @@ use crate::grounding::heat;
 struct SynonymParams {
     /// A class is judged by at most this many of its pictures.
     max_pictures_per_class: usize,
-    /// A synonym passes the threshold in more than this share of its class's pictures. Rivals are
+    /// A synonym passes the threshold in at least this share of its class's pictures. Rivals are
     /// not counted here, since two synonyms of one class take pictures from each other.
     min_share_in_class: f64,
     /// In any other class, it does so at most this many times as often.
     max_ratio_in_others: f64,
     /// Its map covers at least this share of the map of the class's mean picture.
     min_coverage: f32,
-    /// The maps are compared in at most this many pictures.
-    max_compared_maps: usize,
     /// If the class has a name, a synonym's centred embedding has at least this cosine to it. Most
     /// metal waste is "a tin can", and yet that is a reason for the class and not its name.
     min_cosine_to_name: f32,
@@ -34,8 +32,7 @@ const PARAMS: SynonymParams = SynonymParams {
     max_pictures_per_class: 60,
     min_share_in_class: 0.5,
     max_ratio_in_others: 0.34,
-    min_coverage: 0.75,
-    max_compared_maps: 15,
+    min_coverage: 0.7,
     min_cosine_to_name: 0.33,
 };
 
@@ -126,7 +123,7 @@ impl<'a> Search<'a> {
 
         for class in task.named_classes() {
             let is_in_most = self.members[class].len() >= FEWEST_AVERAGED
-                && shares[class] > PARAMS.min_share_in_class;
+                && shares[class] >= PARAMS.min_share_in_class;
             if !is_in_most {
                 continue;
             }
@@ -171,7 +168,7 @@ impl<'a> Search<'a> {
         let showing =
             self.members[class].iter().filter(|&&picture| self.passes_in(picture, column));
         let mut coverages = Vec::new();
-        for &picture in showing.take(PARAMS.max_compared_maps) {
+        for &picture in showing {
             let regions = survey.training.signals.regions()?.get(survey.rows[picture])?;
             let rows = centred(regions.embeddings().view(), survey.detector.region_mean.view());
             let traces = regions.traces();

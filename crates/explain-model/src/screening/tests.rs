@@ -118,7 +118,8 @@ fn named_words(fitted: &Fitted) -> Vec<String> {
 
 /// Every umbrella is "a parasol", and every horse has "a saddle" and stands on "grass".
 fn umbrellas_and_horses(row: usize) -> Scene {
-    let shown = if row % 2 == 0 { [PARASOL, GROUND, GROUND] } else { [HORSE, SADDLE, GRASS] };
+    let shown =
+        if row.is_multiple_of(2) { [PARASOL, GROUND, GROUND] } else { [HORSE, SADDLE, GRASS] };
     shown.map(|index| vec![(index, 1.0)])
 }
 
@@ -157,7 +158,7 @@ fn only_the_clearer_of_two_words_in_one_place_is_seen() {
     // The two are so close that neither explains the other away in the region.
     let scene = |row: usize| {
         let mut scene = umbrellas_and_horses(row);
-        if row % 2 == 0 {
+        if row.is_multiple_of(2) {
             scene[0] = vec![(PARASOL, 10.1), (SHELTER, 10.0)];
         }
         scene

@@ -85,7 +85,7 @@ fn with_predictor(
     // All the models of a run have the same encoder, so its weights are loaded once.
     let quiet = state.context.only_progress(false);
     let predictor = Predictor::with_encoder(model.clone(), of_run.encoder(), &quiet)?;
-    Ok(on_own_threads(|| work(&predictor))?)
+    on_own_threads(|| work(&predictor))
 }
 
 fn load_predictor(state: &InspectorState) -> Reply<Predictor> {

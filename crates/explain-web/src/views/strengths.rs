@@ -20,6 +20,7 @@ pub(crate) struct Strength<'a> {
 }
 
 /// Returns the `count` largest values, largest first. Each value comes with its index in `texts`.
+#[cfg(feature = "inspector")]
 pub(crate) fn strongest(
     values: impl IntoIterator<Item = (usize, f32)>,
     texts: &[String],
