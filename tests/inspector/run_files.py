@@ -7,6 +7,9 @@ from safetensors import safe_open
 
 from support.common import ROOT, TINY_ENCODER, read_explanations, read_metrics
 
+# Words mean nothing to the tiny encoder, so a run lists them only if it takes them on trust.
+TRUST_WORDS = ["--set=seen.screen_words=false", "--set=seen.test_words=false"]
+
 
 def seen_options(home):
     """Write six words to `concepts.txt`, and return the options of a `seen` run that uses them."""

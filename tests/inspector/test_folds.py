@@ -2,7 +2,7 @@
 
 import json
 
-from run_files import seen_options
+from run_files import TRUST_WORDS, seen_options
 
 from support.browser import fetch, inspector
 from support.common import explain, read_explanations
@@ -17,8 +17,7 @@ def concept_links(page):
 def test_link_from_a_folds_concept_leads_to_the_same_concept_of_the_run(small_run, tab):
     home = small_run.folder.parent
     folded = home / "folded"
-    # No word earns any credit on noise, so the words are left untested in order to be listed.
-    options = [*seen_options(home), "--set=seen.test_words=false"]
+    options = [*seen_options(home), *TRUST_WORDS]
     explain("--images", home / "set", *options, "--folds", 3, "--out", folded)
     explanations = read_explanations(folded)
 

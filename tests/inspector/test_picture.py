@@ -7,7 +7,7 @@ import pytest
 from pages import download, download_json, port_of, redrawing
 from PIL import Image
 from playwright.sync_api import expect
-from run_files import is_wrong
+from run_files import TRUST_WORDS, is_wrong
 
 from support.browser import inspector, serving
 from support.common import TINY_ENCODER, embed, explain, predict, read_explanations, unit
@@ -169,10 +169,9 @@ def test_waterfall_is_on_the_first_screen_and_a_row_lights_its_own_part(small_ru
 
 
 def test_button_paints_over_each_word_and_shows_the_fall_that_the_command_gives(small_run, tab):
-    # No word earns any credit on noise, so the words are left untested in order to be listed.
     untested = small_run.folder.parent / "untested"
     config = small_run.folder / "config.toml"
-    explain("--config", config, "--set=seen.test_words=false", "--out", untested)
+    explain("--config", config, *TRUST_WORDS, "--out", untested)
 
     index, explanation = next(
         (index, explanation)

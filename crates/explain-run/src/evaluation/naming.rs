@@ -54,6 +54,23 @@ pub(crate) struct Advice {
     pub suggested_words: Vec<String>,
 }
 
+/// Warns if some folds' models came out of the decoy test otherwise than the saved model did. Each
+/// takes the test on its own training pictures.
+pub(crate) fn folds_that_differ<'a>(
+    saved: &Screening,
+    of_folds: impl Iterator<Item = &'a Screening>,
+) -> Option<String> {
+    let count = of_folds.filter(|fold| fold.names_nothing != saved.names_nothing).count();
+    let outcome = if saved.names_nothing { "still name words" } else { "name no word" };
+
+    (count > 0).then(|| {
+        format!(
+            "the words are seen only about as clearly as unrelated decoys, so do not trust them; \
+             unlike the saved model, the models of {count} of the folds {outcome}"
+        )
+    })
+}
+
 impl WordFinder<'_> {
     /// Returns advice if the words mean nothing to the encoder here, or earn too small a
     /// `named_share` of the predictions.
@@ -97,7 +114,7 @@ impl WordFinder<'_> {
         };
         Some(format!(
             "the encoder has no words for these pictures: it sees the listed ones no more clearly \
-             than unrelated decoys, {outcome}. Teach it your field's concepts by example, under \
+             than unrelated decoys, {outcome}. Teach it what it lacks by example, under \
              Teach in the inspector, or with --concept-columns or --concept-examples"
         ))
     }
@@ -242,5 +259,20 @@ impl WordFinder<'_> {
 
     fn sightings(&self, texts: ArrayView2<f32>) -> Result<Vec<(usize, Vec<usize>)>> {
         sample_sightings(texts, self.train, self.recipe, PARAMS.max_pictures, self.progress)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folds_are_warned_of_only_if_they_differ_from_the_saved_model_in_naming_words() {
+        let naming = Screening::default();
+        let silent = Screening { names_nothing: true, ..Screening::default() };
+
+        let warning = folds_that_differ(&silent, [&naming, &silent, &naming].into_iter()).unwrap();
+        assert!(warning.ends_with("2 of the folds still name words"), "{warning}");
+        assert_eq!(folds_that_differ(&naming, [&naming, &naming].into_iter()), None);
     }
 }

@@ -16,7 +16,7 @@ use crate::audit;
 use crate::config::{Chosen, Config};
 use crate::context::Context;
 use crate::dataset::Inputs;
-use crate::evaluation::naming::WordFinder;
+use crate::evaluation::naming::{WordFinder, folds_that_differ};
 use crate::evaluation::{
     ConceptAnchor, Contents, Measures, Metrics, Provenance, Trials, Warnings, check_sample,
     corrected_accuracies, test, warnings,
@@ -54,7 +54,7 @@ impl Run {
 
         let tested = clock.time("coding", || test_all(&model, &inputs))?;
         let measures = measure(&tested.trials, &model, &inputs)?;
-        let warnings = warn(&measures, &fitted, &inputs)?;
+        let warnings = warn(&measures, &fitted, &tested.folds, &inputs)?;
 
         let provenance = provenance(&config, &fitted, &tested, &inputs, clock);
         let mut run = Self {
@@ -138,7 +138,12 @@ fn measure(trials: &Trials, model: &Model, inputs: &Inputs) -> Result<Measures> 
 }
 
 /// Collects the run's warnings, and passes each on to the user.
-fn warn(measures: &Measures, fitted: &Fitted, inputs: &Inputs) -> Result<Warnings> {
+fn warn(
+    measures: &Measures,
+    fitted: &Fitted,
+    folds: &[FoldModel],
+    inputs: &Inputs,
+) -> Result<Warnings> {
     let mut found = Warnings { skipped: inputs.dataset.skipped.clone(), ..Warnings::default() };
     found.messages.extend(warnings::of_measures(measures));
     found.messages.extend(fitted.warnings.iter().cloned());
@@ -161,6 +166,8 @@ fn warn(measures: &Measures, fitted: &Fitted, inputs: &Inputs) -> Result<Warning
             found.messages.push(advice.warning);
             found.suggested_words = advice.suggested_words;
         }
+        let of_folds = folds.iter().filter_map(|fold| fold.model.screening());
+        found.messages.extend(folds_that_differ(screening, of_folds));
         found.messages.extend(finder.added_words_never_seen()?);
     }
 

@@ -32,7 +32,7 @@ fn no_group_is_parted_whether_it_is_named_found_or_matched() {
     let misspelt = format!("--images labels.csv --group prat {GROUNDED}");
     sandbox.refuses(2, &misspelt, &["prat", "(part)"]);
 
-    let unmatched = format!("--images photos --group-pattern (x) {GROUNDED}");
+    let unmatched = format!("--images photos --group-pattern (no-such-name) {GROUNDED}");
     sandbox.refuses(2, &unmatched, &["captures nothing"]);
 }
 
