@@ -63,6 +63,11 @@ impl Model {
         &self.heads[self.task.head_of(class)]
     }
 
+    /// The class that has exactly this name, among those that a head chooses from.
+    pub fn class_named(&self, head: &Head, name: &str) -> Option<usize> {
+        head.classes().find(|&class| self.classes()[class] == name)
+    }
+
     /// For one of several labels, the probability above which a picture is given it.
     pub fn threshold_of(&self, class: usize) -> Option<f32> {
         if !self.task.is_multi_label() || self.task.is_absence(class) {

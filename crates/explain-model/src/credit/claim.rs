@@ -34,8 +34,8 @@ impl Claim {
         is_wanted: impl Fn(f32) -> bool,
     ) -> Vec<Self> {
         let head = answer.head();
-        let is_answer = |&class: &usize| model.classes()[class] == answer.prediction;
-        let class = model.heads.get(head).and_then(|head| head.classes().find(is_answer));
+        let class =
+            model.heads.get(head).and_then(|head| model.class_named(head, &answer.prediction));
         let Some(class) = class else { return Vec::new() };
 
         let mut claims = Vec::new();

@@ -34,9 +34,8 @@ impl Model {
             return Ok(explanations);
         }
 
-        let views = self
-            .preprocessing
-            .views(&self.preprocessing.project(cropped.clone()), self.heads.len())?;
+        let projected = self.preprocessing.project(cropped.clone());
+        let views = self.preprocessing.views(&projected, self.heads.len())?;
         let test = WordTest {
             model: self,
             explanations: &explanations,

@@ -88,7 +88,7 @@ impl Trial {
         why.edit(|part| part.label = Some(classes[truth[part.head()]].clone()));
 
         let class_of = |(answer, head): (&Explanation, &Head)| {
-            let found = head.classes().find(|&class| classes[class] == answer.prediction);
+            let found = model.class_named(head, &answer.prediction);
             found.unwrap_or(head.classes().start)
         };
         let predicted = why.answers().iter().zip(model.heads()).map(class_of).collect();

@@ -34,14 +34,13 @@ pub(crate) fn check_sample(trials: &Trials, inputs: &Inputs) -> Result<WordCheck
     let test = &inputs.dataset.test;
     let rows = sample(trials, inputs.recipe.settings.seed);
 
+    let Some(encoder) = inputs.recipe.encoder.as_deref() else { return Ok(WordCheck::default()) };
+
     // Pictures that came embedded may not be listed, or may be gone.
     let is_at_hand = |&row: &usize| test.pictures.get(row).is_some_and(can_decode);
-    let encoder = inputs
-        .recipe
-        .encoder
-        .as_deref()
-        .filter(|_| inputs.paints_words || rows.iter().all(is_at_hand));
-    let Some(encoder) = encoder else { return Ok(WordCheck::default()) };
+    if !inputs.paints_words && !rows.iter().all(is_at_hand) {
+        return Ok(WordCheck::default());
+    }
 
     // Each fold has a model of its own.
     let by_model = rows.into_iter().into_group_map_by(|&row| Arc::as_ptr(&trials.all()[row].model));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use explain_model::{ConceptContribution, ConceptKind, Explanation, Head, Model};
+use explain_model::{ConceptContribution, ConceptKind, Explanation, Model};
 use explain_run::Run;
 use itertools::Itertools;
 use minijinja::{Value, context};
@@ -61,7 +61,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         fault => fault(state, &asked),
 
         prediction,
-        original => class_named(model, head, original),
+        original => model.class_named(head, original),
         sentence => sentence(&explanation),
         probabilities => likeliest,
         answers => all_answers(&asked, &explanation),
@@ -82,11 +82,6 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         explanation,
         ..Value::from_serialize(translation(&state.run, &asked))
     })
-}
-
-/// Finds one of a head's classes by its exact name.
-fn class_named(model: &Model, head: &Head, name: &str) -> Option<usize> {
-    head.classes().find(|&class| model.classes()[class] == name)
 }
 
 /// Says why the picture cannot be shown beside its explanation, if that is so.
@@ -110,7 +105,7 @@ fn choose_rival(
 
     let mut candidates = Vec::new();
     candidates.extend(request.index("versus", model.classes().len())?);
-    candidates.extend(asked.answer().label.as_ref().and_then(|it| class_named(model, head, it)));
+    candidates.extend(asked.answer().label.as_ref().and_then(|it| model.class_named(head, it)));
     candidates.extend(likeliest.iter().map(|class| class.id));
 
     let is_rival = |class: &usize| *class != prediction && head.classes().contains(class);
@@ -187,7 +182,7 @@ fn all_answers(asked: &Asked, shown: &Explanation) -> Vec<Value> {
     for (head, answer) in asked.case.why.answers().iter().enumerate() {
         let is_shown = head == asked.head;
         let answer = if is_shown { shown } else { answer };
-        let class = class_named(model, &model.heads()[head], &answer.prediction);
+        let class = model.class_named(&model.heads()[head], &answer.prediction);
 
         answers.push(context! {
             id => ImageId { head: Some(head), ..asked.id }.to_string(),
