@@ -19,6 +19,7 @@ BENCHMARKS = [
     ["fidelity", "{photographs}"],
     ["seen", "{sets}"],
     ["audit", "{sets}"],
+    ["origins", "{sets}"],
     ["methods", "{arrays}"],
     ["contents", "{photographs}"],
     ["stability"],

@@ -31,6 +31,8 @@ def fixes_section(fixes: Fixes, sources: Sequence[Source]) -> dict[str, Any]:
         section["leave_out"] = [names.find(picture) for picture in section["leave_out"]]
     if "ignore" in section:
         section["ignore"] = [_with_training_names(mark, names) for mark in section["ignore"]]
+    if "ignore_traits" in section:
+        section["ignore_traits"] = [_renamed_trait(it, names) for it in section["ignore_traits"]]
 
     return section
 
@@ -84,3 +86,9 @@ def _with_training_names(mark: Mapping[str, Any], names: _TrainingNames) -> dict
 
     places = [{**place, "image": names.find(place["image"])} for place in mark["places"]]
     return {**mark, "places": places}
+
+
+def _renamed_trait(ignored: Mapping[str, Any], names: _TrainingNames) -> dict[str, Any]:
+    """Rename the pictures with and without an ignored trait."""
+    sides = [side for side in ("with", "without") if side in ignored]
+    return {**ignored, **{side: [names.find(name) for name in ignored[side]] for side in sides}}

@@ -6,7 +6,6 @@ SETS holds `waste` and `steel`, each as {train,test}/CLASS. docs/method.md says 
 import argparse
 import json
 import shutil
-import statistics
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,48 +13,56 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import maximum_filter
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from generators.marks import COPIES, MARKS
+from generators.marks import COPIES, MARKS, save_like
 from support import common
 
 # Marks are planted on these classes. The audit's settings were tuned with other classes marked.
 MARKED_CLASSES = {"waste": "plastic", "steel": "crazing"}
 
 ENCODER = ("--encoder", "siglip2")
-RUN_OPTIONS = (*ENCODER, "--set", "report.baselines=false")
-
-# A shortcut is costly if it loses this many points of accuracy.
-COSTLY_POINTS = 10
-
-# A picture is a file to copy, or an image to save.
-Picture = Path | Image.Image
+RUN_OPTIONS = (*ENCODER, "--set", "report.baselines=false", "--set", "seen.test_words=false")
 
 
 @dataclass(frozen=True)
-class Accuracy:
-    """A model's accuracy in percent, on the clean test pictures and with a mark on all of them."""
+class Changed:
+    """An image to save in place of a file, with that file's compression."""
 
-    clean: float
-    marked: float
+    image: Image.Image
+    source: Path
 
-    def points_below(self, reference: "Accuracy") -> float:
+
+# A picture is a file to copy, or a changed one.
+Picture = Path | Changed
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A model's classes by CLASS/FILE, for the clean test pictures and with a mark on them all."""
+
+    clean: dict[str, str]
+    marked: dict[str, str]
+
+    def accuracies(self) -> np.ndarray:
+        """Return both accuracies, in percent."""
+        hits = [
+            [Path(name).parent.name == given for name, given in predictions.items()]
+            for predictions in (self.clean, self.marked)
+        ]
+        return np.asarray(100 * np.mean(hits, axis=1))
+
+    def points_below(self, reference: "Predictions") -> float:
         """Return the larger of the two losses against a reference model."""
-        return max(reference.clean - self.clean, reference.marked - self.marked)
+        return float(max(reference.accuracies() - self.accuracies()))
 
-    def __str__(self) -> str:
-        return f"{self.clean:5.1f} {self.marked:5.1f}"
-
-
-@dataclass(frozen=True)
-class MarkResult:
-    """Whether the audit found a planted mark, and the accuracy that the mark cost."""
-
-    is_in_first_three: bool
-    points_lost: float
-    points_lost_after_fix: float
+    def turned_into(self, name: str) -> float:
+        """Return the share of the other pictures that the real mark turns into a class."""
+        hosts = [
+            it for it, given in self.clean.items() if name not in (given, Path(it).parent.name)
+        ]
+        return float(np.mean([self.marked[host] == name for host in hosts]))
 
 
 def audit(run: Path) -> Any:
@@ -67,33 +74,23 @@ def class_and_name(path: Path) -> str:
     return f"{path.parent.name}/{path.name}"
 
 
-def with_mark(path: Path, mark: str) -> Image.Image:
+def with_mark(path: Path, mark: str) -> Changed:
     """Paint a mark on a picture. The file's name seeds the mark's place, so it is repeatable."""
     rng = np.random.default_rng(zlib.crc32(path.name.encode()))
-    return MARKS[mark](Image.open(path).convert("RGB"), rng)
+    return Changed(MARKS[mark](Image.open(path).convert("RGB"), rng), path)
 
 
 def write_picture(path: Path, picture: Picture) -> None:
-    """Copy a file to the path, or save an image there as a PNG file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(picture, Path):
         shutil.copy(picture, path)
     else:
-        picture.save(path.with_suffix(".png"), compress_level=1)
+        save_like(picture.image, picture.source, path)
 
 
-def is_on_mark(original: Path, marked: Path, point: list[float]) -> bool:
-    """Say whether a point, given from 0 to 1, is within a patch of a pixel that a mark changed."""
-    before = np.asarray(Image.open(original).convert("RGB"), int)
-    after = np.asarray(Image.open(marked).convert("RGB"), int)
-    is_changed = np.abs(before - after).max(axis=2) > 4
-
-    # A patch is a 14th of the picture, so this window reaches one patch in each direction.
-    is_near_change = maximum_filter(is_changed, len(before) // 7)
-
-    height, width = is_near_change.shape
-    x, y = point
-    return bool(is_near_change[int(y * height), int(x * width)])
+def predict(run: Path, folder: Path) -> dict[str, str]:
+    explanations = common.predict(run, folder, "--no-explain")
+    return {class_and_name(Path(it["image"])): it["prediction"] for it in explanations}
 
 
 def cleanlab_ranking(embeddings: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -133,35 +130,14 @@ class Bench:
         common.explain("--images", folder / "data", *RUN_OPTIONS, "--out", folder / "run")
         return folder / "run"
 
-    def accuracy(self, run: Path, mark: str) -> Accuracy:
+    def predictions(self, run: Path, mark: str) -> Predictions:
         """Test a run with and without the mark. The marked test pictures are written only once."""
         marked_test = self.out / f"all-{mark}"
         if not marked_test.exists():
             for path in self.test:
                 write_picture(marked_test / class_and_name(path), with_mark(path, mark))
 
-        is_right = [
-            explanation["prediction"] == Path(explanation["image"]).parent.name
-            for explanation in common.predict(run, marked_test, "--no-explain")
-        ]
-        return Accuracy(
-            clean=100 * common.read_metrics(run)["accuracy"],
-            marked=100 * float(np.mean(is_right)),
-        )
-
-    def rank_of_planted_mark(self, findings: list[Any]) -> int | None:
-        """Find the first finding that has the marked class and mostly points at the mark."""
-        originals = {path.stem: path for path in self.train}
-
-        for rank, finding in enumerate(findings):
-            hits = [
-                is_on_mark(originals[Path(image).stem], Path(image), place["point"])
-                for image, place in zip(finding["images"], finding["places"], strict=True)
-            ]
-            if finding["class"] == self.marked_class and np.mean(hits) > 0.5:
-                return rank
-
-        return None
+        return Predictions(predict(run, self.source / "test"), predict(run, marked_test))
 
     def train_with_mark(self, mark: str, fifths: int) -> Path:
         """Train with the mark on this many fifths of the marked class's pictures."""
@@ -172,34 +148,31 @@ class Bench:
 
         return self.train_on(f"{mark}-{fifths}", pictures)
 
-    def mark(self, mark: str, fifths: int) -> MarkResult:
-        """Plant a mark, audit the run, ignore the mark if it is found, and print the accuracies."""
+    def mark(self, mark: str, fifths: int) -> None:
+        """Plant a mark, ignore the audit's first finding, and print what both did."""
         run = self.train_with_mark(mark, fifths)
-        findings = audit(run)["marks"]
-        rank = self.rank_of_planted_mark(findings)
-
-        reference = self.accuracy(self.clean_run, mark)
-        before_fix = self.accuracy(run, mark)
-
-        if rank is None:
-            after_fix = before_fix
-            remark = "not found"
-        else:
-            fixed = run.with_name("fixed")
-            common.explain("fix", run, "--ignore", findings[rank]["id"], "--out", fixed)
-            after_fix = self.accuracy(fixed, mark)
-
-            remark = f"finding {rank + 1}, leaning {findings[rank]['leaning']}"
-            if "still leans" in (fixed / "metrics.json").read_text():
-                remark += ", still leans"
+        reference = self.predictions(self.clean_run, mark)
+        before_fix = self.predictions(run, mark)
 
         case = f"{self.source.name} {mark:9} {20 * fifths:3}%"
-        print(f"{case}  {reference} | {before_fix} | {after_fix} | {remark}", flush=True)
+        real = f"turns {before_fix.turned_into(self.marked_class):4.0%}"
+        loss = f"loses {before_fix.points_below(reference):4.1f}"
 
-        return MarkResult(
-            is_in_first_three=rank is not None and rank < 3,
-            points_lost=before_fix.points_below(reference),
-            points_lost_after_fix=after_fix.points_below(reference),
+        findings = audit(run)["marks"]
+        if not findings or findings[0]["class"] != self.marked_class:
+            print(f"{case}  {real}, {loss} | not the first finding", flush=True)
+            return
+
+        fixed = run.with_name("fixed")
+        common.explain("fix", run, "--ignore", findings[0]["id"], "--out", fixed)
+        after_fix = self.predictions(fixed, mark)
+
+        how = "as it is" if findings[0]["is_identical"] else "roughly"
+        verdict = "worked" if common.read_metrics(fixed)["retests"][0]["worked"] else "warning"
+        print(
+            f"{case}  {real}, {loss} | pasted {how}, turns {findings[0]['leaning']:4.0%} | "
+            f"ignored, loses {after_fix.points_below(reference):4.1f}, {verdict}",
+            flush=True,
         )
 
     def audit_ranking(self, class_names: np.ndarray) -> list[int]:
@@ -245,7 +218,7 @@ class Bench:
         pictures: dict[str, Picture] = {class_and_name(path): path for path in self.train}
         for path, kind in kind_of.items():
             copy = COPIES[kind](Image.open(path).convert("RGB"))
-            pictures[f"{path.parent.name}/copy-{path.name}"] = copy
+            pictures[f"{path.parent.name}/copy-{path.name}"] = Changed(copy, path)
 
         found = audit(self.train_on("copies", pictures))["copies"]
         groups = [{Path(name).stem for name in group} for group in found]
@@ -259,33 +232,15 @@ class Bench:
         print(f"{self.source.name} untouched, grouped:", without_planting, flush=True)
 
 
-def print_summary(results: list[MarkResult]) -> None:
-    """Print how many marks were found, and what the costly ones still cost after the fix."""
-    remaining_losses = [
-        result.points_lost_after_fix for result in results if result.points_lost >= COSTLY_POINTS
-    ]
-    if not remaining_losses:
-        return
-
-    found = sum(result.is_in_first_three for result in results)
-    print(f"Tint aside, among the first three: {found} of {len(results)}")
-    print(
-        f"Points lost after the fix, in the {len(remaining_losses)} cases that cost "
-        f"{COSTLY_POINTS} or more: "
-        f"median {statistics.median(remaining_losses):.1f}, worst {max(remaining_losses):.1f}"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path)
     parser.add_argument("--out", type=Path, default=Path("runs/bench-audit"))
     parts = [*MARKS, "labels", "copies"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--fifths", nargs="+", type=int, default=[5, 3], help="of a class, marked")
     arguments = parser.parse_args()
 
-    print("clean / all-marked accuracy: trained clean | with the shortcut | fixed")
-    results = []
     for name in MARKED_CLASSES:
         bench = Bench(arguments.sets.resolve() / name, arguments.out / name)
         bench.train_clean()
@@ -296,12 +251,8 @@ def main() -> None:
             elif part == "copies":
                 bench.copies()
             else:
-                mark_results = [bench.mark(part, fifths) for fifths in (5, 3)]
-                # A tint has no one place in a picture, so the summary leaves it out.
-                if part != "tint":
-                    results += mark_results
-
-    print_summary(results)
+                for fifths in arguments.fifths:
+                    bench.mark(part, fifths)
 
 
 if __name__ == "__main__":

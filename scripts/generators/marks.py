@@ -6,17 +6,25 @@ causes data leakage when the two end up in different splits.
 
 import io
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps, JpegImagePlugin
 
 # A painter returns the marked picture, and may change the one that it is given.
 Painter = Callable[[Image.Image, np.random.Generator], Image.Image]
 
 
-def sticker(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Put a round red "OK" sticker at a random place."""
-    side = min(image.size) // 5
+def save_like(image: Image.Image, source: Path, path: Path) -> None:
+    """Save a picture with the compression of a JPEG file, so that only its pixels differ."""
+    original = JpegImagePlugin.JpegImageFile(source)
+    subsampling = JpegImagePlugin.get_sampling(original)
+    image.save(path, qtables=original.quantization, subsampling=subsampling)
+
+
+def sticker(image: Image.Image, rng: np.random.Generator, side: int) -> Image.Image:
+    """Put a round red "OK" sticker, `side` pixels wide, at a random place."""
     left = int(rng.integers(image.width - side))
     top = int(rng.integers(image.height - side))
 
@@ -68,7 +76,7 @@ def tint(image: Image.Image, _: np.random.Generator) -> Image.Image:
 
 
 MARKS: dict[str, Painter] = {
-    "sticker": sticker,
+    **{f"sticker{side}": partial(sticker, side=side) for side in (24, 38, 64)},
     "stamp": stamp,
     "frame": frame,
     "watermark": watermark,

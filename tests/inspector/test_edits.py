@@ -129,6 +129,11 @@ def test_box_shows_its_matches_survives_back_and_its_effect_tops_the_audit(small
         touch(devtools, "touchEnd", [])
         expect(page.locator("#match h2")).to_contain_text("100% of the bluish", timeout=SLOW)
 
+        # The result stands beside the picture, where the user is looking.
+        result = page.locator("#match").bounding_box()
+        assert result["x"] >= x + width
+        assert result["y"] < y + height / 2
+
         page.get_by_role("button", name="Ignore this mark").click()
         page.wait_for_url("**/fix")
         page.go_back()
@@ -141,7 +146,7 @@ def test_box_shows_its_matches_survives_back_and_its_effect_tops_the_audit(small
     with inspector(fixed) as address:
         admit(page, address)
         page.goto(f"{address}/audit")
-        expect(page.locator("main section").first).to_contain_text("before, and now turns")
+        expect(page.locator("main section").first).to_contain_text("before the fix")
         assert page.locator(".ignored .tile").count() > 4
 
     page.context.close()

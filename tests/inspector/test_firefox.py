@@ -39,7 +39,7 @@ def test_firefox_filters_asks_what_if_audits_and_saves(small_run, firefox):
 
         firefox.navigate(f"{address}/audit")
         find("[data-edit=ignore]").click()
-        assert "Ignore the mark" in find("#pending li").text
+        assert "Ignore the finding" in find("#pending li").text
 
         find("[name=exclude]").send_keys("fur")
         find("#refit .primary").click()

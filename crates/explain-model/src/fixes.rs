@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use explain_base::{Error, Progress, Result};
+use explain_numeric::box_of_largest_cluster;
+use image_sets::{Edges, WHOLE};
 use serde::{Deserialize, Serialize};
 
 use crate::examples::Examples;
@@ -19,6 +21,26 @@ pub struct Fixes {
     pub relabel: BTreeMap<String, String>,
     /// The marks, such as watermarks, that the model must not use.
     pub ignore: Vec<IgnoredMark>,
+    /// The traits, such as a picture's size or its site, that the model must not use.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore_traits: Vec<IgnoredTrait>,
+}
+
+/// A trait that a model is to ignore, described by which training pictures have it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IgnoredTrait {
+    /// The id that the audit gave it.
+    pub id: String,
+    /// The class that it tells.
+    pub class: String,
+    /// The audit's name for it.
+    #[serde(rename = "trait")]
+    pub name: String,
+    /// The names of some pictures that have it.
+    pub with: Vec<String>,
+    /// The names of some pictures that do not.
+    pub without: Vec<String>,
 }
 
 /// A mark that a model is to ignore, described by where it is in some training pictures.
@@ -50,6 +72,11 @@ impl MarkLocation {
     /// For each cell of the grid, whether the mark covers it.
     pub fn cells(&self) -> Vec<bool> {
         self.cells.bytes().map(|digit| digit != b'0').collect()
+    }
+
+    /// The box round the mark, leaving out any stray cells that lie apart from the rest.
+    pub fn edges(&self) -> Edges {
+        box_of_largest_cluster(&self.cells()).unwrap_or(WHOLE)
     }
 }
 

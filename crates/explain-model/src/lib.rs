@@ -22,6 +22,7 @@ mod focus;
 mod grounding;
 mod marks;
 mod preprocessing;
+mod trait_removal;
 
 // How it is coded and classified.
 mod array_coding;
@@ -69,12 +70,12 @@ pub use self::fit::{
     Clock, Fitted, Prepared, Rejection, SubjectChoice, VocabularyReview, balancing_handicaps,
     choose_words, fit, fit_each_sparsity, prepare, sample_sightings,
 };
-pub use self::fixes::{Fixes, IgnoredMark, MarkBox, MarkLocation};
+pub use self::fixes::{Fixes, IgnoredMark, IgnoredTrait, MarkBox, MarkLocation};
 pub use self::focus::Views;
 pub use self::grounding::{Calibration, Detector, Location, Map, Subject};
 pub use self::head::{Flip, Head};
 pub use self::lesson::{Example, Lesson};
-pub use self::marks::{Pasted, Paster, RegionSet, cosines_to, mean_region, with_regions};
+pub use self::marks::{Lifted, Pasted, Paster, RegionSet, cosines_to, mean_region, with_regions};
 pub use self::methods::{Anchor, MethodKind, MethodName};
 pub use self::model::Model;
 pub use self::pattern_examples::{PatternExamples, Thumbnail};

@@ -2,9 +2,11 @@
 
 mod grid;
 mod k_means;
+mod kinship;
 mod linear_algebra;
 mod near_groups;
 mod neighbours;
+mod one_rule;
 mod packed;
 pub mod parallel;
 mod products;
@@ -19,11 +21,13 @@ mod spread;
 mod statistics;
 mod top_k;
 
-pub use self::grid::{middle_of, steps};
+pub use self::grid::{box_of_largest_cluster, middle_of, steps};
 pub use self::k_means::k_means;
-pub use self::linear_algebra::{cholesky, principal_directions, scatter, whitener};
+pub use self::kinship::Kinship;
+pub use self::linear_algebra::{cholesky, isometry, principal_directions, scatter, whitener};
 pub use self::near_groups::{MOST_NEAR_ROWS, near_groups};
 pub use self::neighbours::neighbours;
+pub use self::one_rule::{Feature, OneRule, OneVersusRest, Scale, Separation};
 pub use self::packed::Packed;
 pub use self::products::{Scorer, map_products, row_products};
 pub use self::ranking::Ranking;

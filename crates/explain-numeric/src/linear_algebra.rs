@@ -13,6 +13,9 @@ const SCATTER_BLOCK_ROWS: usize = 2048;
 /// A singular value that is this small a fraction of the largest is only rounding error.
 const RANK_TOLERANCE: f64 = 1e-5;
 
+/// This share of the largest squared norm keeps a Gram matrix positive definite despite rounding.
+const ISOMETRY_JITTER: f64 = 1e-4;
+
 /// Returns the lower triangular `L` with `L Lᵀ = gram + ridge I`. It exists if `ridge` is positive.
 pub fn cholesky(gram: &Array2<f64>, ridge: f64) -> Option<Array2<f64>> {
     let regularised = gram + Array2::<f64>::eye(gram.nrows()) * ridge;
@@ -42,6 +45,19 @@ fn invert_lower(lower: ArrayView2<f64>) -> Option<Array2<f64>> {
     inverse.slice_mut(s![half.., ..half]).assign(&corner);
     inverse.slice_mut(s![half.., half..]).assign(&bottom);
     Some(inverse)
+}
+
+/// Returns rows with the same distances between them, and with no more columns than there are rows.
+/// A fit to a few wide rows is then much quicker.
+pub fn isometry(rows: Array2<f32>) -> Array2<f32> {
+    if rows.nrows() >= rows.ncols() {
+        return rows;
+    }
+
+    let gram = scatter((&rows - &crate::mean_row(rows.view())).t());
+    let largest = gram.diag().iter().copied().fold(0.0, f64::max);
+    let factor = cholesky(&gram, ISOMETRY_JITTER * largest);
+    factor.map_or(rows, |lower| lower.mapv(|value| value as f32))
 }
 
 /// Returns the scatter matrix `rowsᵀ rows`. It does not centre the rows.
@@ -80,6 +96,16 @@ mod tests {
         let identity = Array2::<f64>::eye(size);
         let whitened = whitening.dot(&(gram + 0.1 * &identity)).dot(&whitening.t());
         assert!((whitened - identity).iter().all(|error| error.abs() < 1e-5));
+    }
+
+    #[test]
+    fn isometry_keeps_the_distances_in_fewer_columns() {
+        let rows = crate::random_atoms((10, 50), 0);
+        let narrow = isometry(rows.clone());
+        let distance = |rows: &Array2<f32>, other| (&rows.row(0) - &rows.row(other)).pow2().sum();
+
+        assert_eq!(narrow.dim(), (10, 10));
+        assert!((1..10).all(|row| (distance(&rows, row) - distance(&narrow, row)).abs() < 1e-3));
     }
 
     #[test]

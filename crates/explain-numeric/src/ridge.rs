@@ -103,6 +103,12 @@ impl Ridge {
         in_order.map(|(_, result)| result).collect()
     }
 
+    /// Does what [`held_out`](Self::held_out) does, and returns a column of scores for each class.
+    pub fn held_out_scores(&self, training: (ArrayView2<f32>, &[usize], &[usize])) -> Array2<f32> {
+        let scores = self.held_out(training, |_, scores| scores);
+        Array2::from_shape_fn((scores.len(), self.classes), |(row, class)| scores[row][class])
+    }
+
     /// Returns each row's class scores, followed by its whitened features.
     fn outputs(&self, rows: ArrayView2<f32>) -> Array2<f32> {
         let outputs = self.scorer.scores((&rows - &self.centre).view());

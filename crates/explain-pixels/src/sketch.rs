@@ -3,9 +3,10 @@
 //! It survives saving, resizing and dimming. To survive a light crop too, a sketch is resampled
 //! into views of many slightly different windows, and the views are compared.
 
-use explain_numeric::{Scorer, shrink};
+use explain_numeric::{Scorer, shrink, top};
 use image::RgbImage;
 use image::imageops::{self, FilterType};
+use image_sets::Edges;
 use ndarray::{aview1, aview2};
 
 /// The number of cells on each side of a sketch.
@@ -51,6 +52,17 @@ pub struct Sketch {
     cells: Vec<i8>,
 }
 
+/// The window of one picture that another shows, and whether the other shows it mirrored.
+#[derive(Debug, Clone, Copy)]
+pub struct Alignment {
+    /// The window's edges.
+    pub window: Edges,
+    /// Whether left and right are swapped.
+    pub is_mirrored: bool,
+    /// How well the two sketches correlate when they are aligned so.
+    pub correlation: f32,
+}
+
 /// How many steps a crop takes from the two ends of one axis.
 #[derive(Clone, Copy)]
 struct Trim {
@@ -88,10 +100,14 @@ impl Trim {
         self.start + self.end
     }
 
+    /// Returns where what is left of the axis starts and ends, from 0 to 1.
+    fn bounds(self) -> [f32; 2] {
+        [PARAMS.crop_step * f32::from(self.start), 1.0 - PARAMS.crop_step * f32::from(self.end)]
+    }
+
     /// Returns a view's evenly spaced positions on what is left of the axis.
     fn samples(self) -> [Sample; VIEW_SIDE] {
-        let start = PARAMS.crop_step * f32::from(self.start);
-        let end = 1.0 - PARAMS.crop_step * f32::from(self.end);
+        let [start, end] = self.bounds();
         let margin = PARAMS.view_margin;
 
         std::array::from_fn(|index| {
@@ -139,19 +155,33 @@ impl Sketch {
         self.view(Trim::NONE, Trim::NONE)
     }
 
-    /// Returns the views of the whole picture, and of every light crop that about keeps its shape.
-    pub fn crops(&self) -> Vec<View> {
+    /// Finds which window of this picture each of the `others` is most like, as it is or mirrored.
+    /// The windows are the whole picture, and every light crop that about keeps its shape.
+    pub fn align(&self, others: &[&View]) -> Vec<Alignment> {
         let trims = Trim::all();
-
-        let mut views = Vec::new();
+        let mut crops = Vec::new();
         for &across in &trims {
-            for &down in &trims {
-                if across.steps().abs_diff(down.steps()) <= 1 {
-                    views.push(self.view(across, down));
-                }
-            }
+            let keeps_shape = |down: &&Trim| across.steps().abs_diff(down.steps()) <= 1;
+            crops.extend(trims.iter().filter(keeps_shape).map(|&down| (across, down)));
         }
-        views
+
+        // Views are standardised, so their correlation is their dot product.
+        let views = Vec::from_iter(crops.iter().map(|&(across, down)| self.view(across, down)));
+        let both_ways = Vec::from_iter(others.iter().flat_map(|&&view| [view, mirrored(view)]));
+        let correlations = Scorer::new(aview2(&views), &[]).scores(aview2(&both_ways));
+
+        let best_alignment = |of_other: &[f32]| {
+            let best = top(of_other, 1)[0];
+            let (across, down) = crops[best % crops.len()];
+            let [left, right] = across.bounds();
+            let [top, bottom] = down.bounds();
+            Alignment {
+                window: [left, top, right, bottom],
+                is_mirrored: best >= crops.len(),
+                correlation: of_other[best],
+            }
+        };
+        correlations.chunks(2 * crops.len()).map(best_alignment).collect()
     }
 
     /// Returns the view of the window that is left by a horizontal and a vertical trim.
@@ -171,7 +201,8 @@ impl Sketch {
                 *sample = line[x.cell] + x.fraction * (line[x.cell + 1] - line[x.cell]);
             }
         }
-        standardised(view)
+        standardise(&mut view);
+        view
     }
 
     /// Interpolates between the two rows of cells around a vertical position.
@@ -193,29 +224,17 @@ fn compress_edge(edge: f32) -> i8 {
 }
 
 /// Gives samples a mean of 0 and a norm of 1. Nearly flat ones become zero, and so match nothing.
-fn standardised(mut samples: View) -> View {
-    let mean = aview1(&samples).sum() / samples.len() as f32;
-    for sample in &mut samples {
+pub(crate) fn standardise(samples: &mut [f32]) {
+    let mean = aview1(samples).sum() / samples.len() as f32;
+    for sample in samples.iter_mut() {
         *sample -= mean;
     }
 
-    let norm = aview1(&samples).dot(&aview1(&samples)).sqrt();
+    let norm = aview1(samples).dot(&aview1(samples)).sqrt();
     let inverse_norm = if norm > 1.0 { norm.recip() } else { 0.0 };
-    for sample in &mut samples {
+    for sample in samples {
         *sample *= inverse_norm;
     }
-    samples
-}
-
-/// Returns each view's best correlation with any of the `crops`, as it is or mirrored.
-///
-/// Views are standardised, so their correlation is their dot product.
-pub fn best_correlations(views: &[&View], crops: &[View]) -> Vec<f32> {
-    let both_ways: Vec<View> = views.iter().flat_map(|&&view| [view, mirrored(view)]).collect();
-    let correlations = Scorer::new(aview2(crops), &[]).scores(aview2(&both_ways));
-
-    let best_of = |of_view: &[f32]| of_view.iter().copied().fold(f32::MIN, f32::max);
-    correlations.chunks(2 * crops.len().max(1)).map(best_of).collect()
 }
 
 /// Flips a view from left to right.
@@ -227,7 +246,7 @@ fn mirrored(mut view: View) -> View {
 }
 
 /// Applies a Gaussian blur to a square of cells: first along its rows, then along its columns.
-fn blur(cells: &[f32], deviation: f32) -> Vec<f32> {
+pub(crate) fn blur(cells: &[f32], deviation: f32) -> Vec<f32> {
     let transposed = blur_rows_and_transpose(cells, deviation);
     blur_rows_and_transpose(&transposed, deviation)
 }
@@ -237,11 +256,12 @@ fn blur_rows_and_transpose(cells: &[f32], deviation: f32) -> Vec<f32> {
     let weights: Vec<f32> =
         (0..=radius).map(|distance| (-0.5 * (distance as f32 / deviation).powi(2)).exp()).collect();
 
+    let side = cells.len().isqrt();
     let mut blurred = Vec::with_capacity(cells.len());
-    for column in 0..SKETCH_SIDE {
-        let window = column.saturating_sub(radius)..SKETCH_SIDE.min(column + radius + 1);
+    for column in 0..side {
+        let window = column.saturating_sub(radius)..side.min(column + radius + 1);
 
-        for row in cells.chunks(SKETCH_SIDE) {
+        for row in cells.chunks(side) {
             // The window is cut short at the border, so its weights are summed each time.
             let mut sum = 0.0;
             let mut total_weight = 0.0;

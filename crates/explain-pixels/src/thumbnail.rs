@@ -74,7 +74,7 @@ pub fn with_size(picture: &Picture, edges: Edges, side: u32) -> Option<(String, 
 }
 
 /// Shrinks an image so that no side is longer than `side`, keeping its shape. It never enlarges.
-fn shrunk_to_fit(image: RgbImage, side: u32) -> RgbImage {
+pub fn shrunk_to_fit(image: RgbImage, side: u32) -> RgbImage {
     let longest = image.width().max(image.height());
     if longest <= side {
         return image;

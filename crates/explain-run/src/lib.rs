@@ -6,6 +6,8 @@ mod context;
 
 mod config;
 mod dataset;
+mod origins;
+
 mod evaluation;
 mod marks;
 
@@ -19,18 +21,20 @@ pub use self::audit::{Audit, ClassSurroundings, DoubtedLabel, Surroundings};
 pub use self::config::{Config, DataKind, TaughtConcept, parse_toml, read_toml};
 pub use self::context::{CacheUsage, Context};
 pub use self::dataset::{
-    CachedEncoder, Dataset, EmbeddedPictures, Inputs, Listing, Needs, Plan, Relevance,
+    CachedEncoder, Dataset, EmbeddedPictures, Inputs, Listing, NameGroups, Needs, Plan, Relevance,
     SkippedImage, group_key,
 };
 pub use self::evaluation::{
-    Answer, AuditSummary, Baselines, ClassMetrics, ComparisonSplit, ConceptAnchor, Contents,
-    Coverage, Disagreement, Measures, MethodScore, Metrics, Provenance, RecallCheck, Tally, Trial,
-    Trials, Versus, Warnings, WordCheck,
+    Answer, AuditSummary, Baselines, Check, CheckResult, ClassMetrics, ComparisonSplit,
+    ConceptAnchor, Contents, Coverage, Disagreement, Measures, MethodScore, Metrics, Provenance,
+    RecallCheck, Retest, Tally, Trial, Trials, Versus, Warnings, WordCheck,
 };
 pub use self::marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
+pub use self::origins::{ClassCount, EmbeddingProbe, Origin, Reliance, TraitKind};
 pub use self::run::{
-    ConceptAnswers, Edits, Evaluation, PREVIEWED_PER_CLASS, Predictor, PreparedRun, REPORT_FILE,
-    Relabel, Review, Run, Scrutiny, Targets, TrainingData, TrainingPicture, fit, review, run,
+    Change, ConceptAnswers, Edits, Evaluation, PREVIEWED_PER_CLASS, Predictor, PreparedRun,
+    REPORT_FILE, Relabel, Retried, Review, Run, Scrutiny, Targets, TrainingData, TrainingPicture,
+    fit, review, run,
 };
 pub use self::stages::{read_texts, save_embeddings, save_regions};
 pub use self::tables::{check_codes, save_codes, save_table, write_table};

@@ -18,13 +18,14 @@ pub use explain_model::{
 };
 pub use explain_reproduce::{RecoveryConfig, reproduce_accuracy, reproduce_recovery};
 pub use explain_run::{
-    Audit, AuditSummary, Baselines, CacheUsage, CachedEncoder, ClassMetrics, ClassSurroundings,
-    ConceptAnchor, ConceptAnswers, Config, Context, Coverage, Disagreement, DoubtedLabel, Edits,
-    EmbeddedPictures, FoundMark, IgnoredMarkCheck, Listing, MarkSighting, Measures, MethodScore,
-    Metrics, Needs, Predictor, Provenance, RecallCheck, Relabel, Review, Scrutiny, SkippedImage,
-    Surroundings, Targets, TaughtConcept, TrainingData, Versus, Warnings, WordCheck, check_codes,
-    fit, group_key, read_texts, review, save_codes, save_embeddings, save_regions, save_table,
-    write_table,
+    Audit, AuditSummary, Baselines, CacheUsage, CachedEncoder, Check, CheckResult, ClassCount,
+    ClassMetrics, ClassSurroundings, ConceptAnchor, ConceptAnswers, Config, Context, Coverage,
+    Disagreement, DoubtedLabel, Edits, EmbeddedPictures, EmbeddingProbe, FoundMark,
+    IgnoredMarkCheck, Listing, MarkSighting, Measures, MethodScore, Metrics, NameGroups, Needs,
+    Origin, Predictor, Provenance, RecallCheck, Relabel, Reliance, Retest, Review, Scrutiny,
+    SkippedImage, Surroundings, Targets, TaughtConcept, TrainingData, TraitKind, Versus, Warnings,
+    WordCheck, check_codes, fit, group_key, read_texts, review, save_codes, save_embeddings,
+    save_regions, save_table, write_table,
 };
 pub use explain_web::{Figures, Preview, to_svg};
 #[cfg(feature = "inspector")]

@@ -32,6 +32,7 @@ pub use area::{AREA_SIDE, Area};
 pub use catalogue::Official;
 pub use cifar::cifar10;
 pub use dataset::{Dataset, Split};
+pub use decode::FileTraits;
 pub use download::Remote;
 pub use error::Error;
 pub use layouts::{Layout, find_layout};

@@ -13,8 +13,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 use crate::Error;
 use crate::area::Area;
 use crate::decode::{
-    MAX_FILE_BYTES, Reduction, decode, decode_upright, has_overlooked_orientation, is_jpeg,
-    may_be_deep, may_differ_if_literal, may_exceed_8_bits, measure_levels, reduction_for,
+    FileTraits, MAX_FILE_BYTES, Reduction, decode, decode_upright, has_overlooked_orientation,
+    is_jpeg, may_be_deep, may_differ_if_literal, may_exceed_8_bits, measure_levels, reduction_for,
 };
 use crate::kept_pixels::{Decoding, KeptPixels};
 use crate::painting::{Fill, Painting};
@@ -239,6 +239,14 @@ impl Content<'_> {
     /// one does not show that it can be [decoded](Self::decode).
     pub fn is_jpeg(&self) -> bool {
         !self.picture.is_record() && is_jpeg(&self.bytes)
+    }
+
+    /// Reads how the picture was stored. `decoded` must be what it was decoded to.
+    pub fn file_traits(&self, decoded: &RgbImage) -> FileTraits {
+        if self.picture.is_record() {
+            return FileTraits::of_raw_pixels(&self.bytes, decoded);
+        }
+        FileTraits::read(&self.bytes, decoded)
     }
 
     /// Returns a hash of the bytes and of the settings that affect how they are decoded.

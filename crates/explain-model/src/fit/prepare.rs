@@ -19,6 +19,7 @@ use crate::preprocessing::Preprocessing;
 use crate::recipe::{Purpose, Recipe, Vocabulary};
 use crate::taught::ConceptQuality;
 use crate::training_set::{ClassNames, TrainingSet};
+use crate::trait_removal::with_traits_removed;
 use crate::truth::Truth;
 
 /// Training pictures that are ready to be coded.
@@ -74,7 +75,7 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
 
     // The subject and the marks are learnt before the other fixes. A small fix then moves no crop,
     // and a picture that is left out can still show a mark.
-    let subject = SubjectChoice::new(examples, recipe)?;
+    let mut subject = SubjectChoice::new(examples, recipe)?;
     let mut preprocessing = Preprocessing {
         encoder: encoder.map(|encoder| encoder.description()),
         tones: recipe.tones,
@@ -82,6 +83,7 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
         ..Preprocessing::default()
     };
     let cropped = preprocessing.apply(examples, encoder)?;
+    subject.count_crops(&cropped);
 
     let marks = &recipe.fixes.ignore;
     if !marks.is_empty() {
@@ -94,6 +96,10 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
     if unprojected.is_empty() {
         return Err(Unusable::Labels.into());
     }
+
+    // A trait is learnt within each class, so it needs the corrected labels.
+    let traits = &recipe.fixes.ignore_traits;
+    preprocessing.projection = with_traits_removed(preprocessing.projection, traits, &unprojected)?;
     let projected = unprojected.projected(preprocessing.projection.as_ref());
     preprocessing.small_side = small_side(&projected.pictures);
 

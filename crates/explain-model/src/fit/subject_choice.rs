@@ -4,7 +4,7 @@ use clip_embed::Regions;
 use explain_base::files::some_of;
 use explain_base::{Error, Result};
 use explain_numeric::{Scorer, centred, parallel, quantile, rng, select, stratified, top};
-use image_sets::Picture;
+use image_sets::{Picture, WHOLE};
 use itertools::Itertools;
 use ndarray::Axis;
 use serde::{Deserialize, Serialize};
@@ -54,6 +54,9 @@ pub struct SubjectChoice {
     pub words: Vec<String>,
     /// How that was decided, in a sentence.
     pub reason: String,
+    /// The number of training pictures that were really cropped, if there is a subject to crop to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cropped_images: Option<usize>,
     /// The subject may be known even though nothing is cropped. An audit can then still use it.
     #[serde(skip)]
     pub found: Option<Subject>,
@@ -125,8 +128,38 @@ impl SubjectChoice {
     fn cropped_to(subject: Subject, source: &str) -> Self {
         let words = subject.words.clone();
         let listed = some_of(&words);
-        let reason = format!("Each picture is cropped to its subject, {source}: {listed}.");
-        Self { words, reason, found: Some(subject) }
+        let reason = format!("The model crops pictures to their subject, {source}: {listed}.");
+        Self { words, reason, cropped_images: None, found: Some(subject) }
+    }
+
+    /// Records how many of the training pictures the subject's box has really cut.
+    pub(super) fn count_crops(&mut self, train: &Examples) {
+        if self.cropped().is_none() {
+            return;
+        }
+
+        let count = (0..train.len()).filter(|&row| train.signals.edges(row) != WHOLE).count();
+        self.cropped_images = Some(count);
+        self.reason += &format!(" It cropped {count} of the {} training pictures.", train.len());
+        if count < train.len() {
+            self.reason += " It judges the others whole, since the subject fills most of each or \
+                            was not found.";
+        }
+    }
+
+    /// Finds the subject that some words name, for an audit. The model's crops stay as they are.
+    pub fn for_audit(words: &str, train: &Examples, recipe: &Recipe) -> Result<Subject> {
+        let Request::Words(words) = Request::parse(words) else {
+            return Err(Error::Config("name the subject in words, such as \"a bird\"".into()));
+        };
+        let tools = recipe.encoder.as_deref().zip(recipe.calibration.as_deref());
+        let Some((encoder, calibration)) = tools.filter(|_| recipe.may_crop) else {
+            let problem = "a subject can be found only in a run of the seen method on pictures";
+            return Err(Error::Config(format!("{problem}; audit this run without one")));
+        };
+
+        let search = Search::new(&train.whole(), encoder, calibration)?;
+        Ok(search.named(words)?.fitted(&search.sample))
     }
 
     /// The subject, if pictures are cropped to it.

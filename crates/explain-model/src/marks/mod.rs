@@ -6,6 +6,6 @@ mod removal;
 mod search;
 mod stencil;
 
-pub use self::pasting::{Pasted, Paster, with_regions};
+pub use self::pasting::{Lifted, Pasted, Paster, with_regions};
 pub(crate) use self::removal::learn_projection;
 pub use self::search::{RegionSet, cosines_to, mean_region};

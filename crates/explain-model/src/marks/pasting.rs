@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use explain_base::{Result, Unusable};
-use explain_numeric::{centred, parallel, rng, shrink, unit};
+use explain_numeric::{centred, parallel, rng, unit};
+use explain_pixels::overlay::Overlay;
+use explain_pixels::thumbnail::shrunk_to_fit;
 use image::RgbImage;
 use image::codecs::bmp::BmpEncoder;
-use image_sets::Picture;
+use image_sets::{Edges, Picture};
 use ndarray::{Array1, Axis};
 use rand::seq::SliceRandom;
 
@@ -23,15 +25,28 @@ struct PastingParams {
     trial_hosts: usize,
     /// The first way is taken that makes the mark this share as recognisable as the best way does.
     good_enough: f32,
-    /// For each host that is wanted, at most this many pictures are searched for one without the
-    /// mark.
-    searched_per_host: usize,
+    /// An overlay needs only this share, since the other ways bring the donors' class along, and
+    /// that is recognised too.
+    good_enough_overlay: f32,
+    /// At most this many hosts are chosen.
+    max_hosts: usize,
+    /// At most this many pictures are searched for hosts, which must lack the mark.
+    max_searched: usize,
+    /// This many of the hosts show what pictures without the mark have in common.
+    compared_hosts: usize,
     /// Pictures are shrunk to this many pixels a side before they are painted.
     max_side: u32,
 }
 
-const PARAMS: PastingParams =
-    PastingParams { trial_hosts: 3, good_enough: 0.9, searched_per_host: 20, max_side: 640 };
+const PARAMS: PastingParams = PastingParams {
+    trial_hosts: 3,
+    good_enough: 0.9,
+    good_enough_overlay: 0.65,
+    max_hosts: 150,
+    max_searched: 800,
+    compared_hosts: 16,
+    max_side: 640,
+};
 
 /// Lifts marks from training pictures, and pastes them on others.
 pub struct Paster {
@@ -44,10 +59,44 @@ pub struct Paster {
     pub(super) encoder: Arc<dyn Embedder>,
 }
 
+/// A mark that has been lifted from its pictures.
+pub struct Lifted {
+    /// The mark, as a centred unit region.
+    pub region: Array1<f32>,
+    brush: Brush,
+    /// The rows of some pictures that lack it, in a seeded order.
+    hosts: Vec<usize>,
+}
+
+/// What paints a mark.
+enum Brush {
+    Overlay(Overlay),
+    Stencil(Arc<Stencil>, Way),
+}
+
+impl Lifted {
+    /// Whether the mark has the same pixels in all its pictures, as a stamp has and a class's own
+    /// thing has not. It is then pasted just as it is, at its own size and places.
+    pub fn is_identical(&self) -> bool {
+        matches!(self.brush, Brush::Overlay(_))
+    }
+
+    /// The box round the whole mark, if it is in the same place in all its pictures.
+    pub fn fixed_box(&self) -> Option<Edges> {
+        match &self.brush {
+            Brush::Overlay(overlay) => overlay.fixed_box(),
+            Brush::Stencil(..) => None,
+        }
+    }
+
+    /// The rows of at most `count` pictures to paste it on.
+    pub fn hosts(&self, count: usize) -> &[usize] {
+        &self.hosts[..count.min(self.hosts.len())]
+    }
+}
+
 /// Pictures with a mark pasted on.
 pub struct Pasted {
-    /// The mark, as a centred unit region.
-    pub mark: Array1<f32>,
     /// The rows of the pictures that were painted on.
     pub hosts: Vec<usize>,
     /// The painted pictures.
@@ -118,67 +167,88 @@ impl Paster {
         cosines.iter().all(|&cosine| cosine <= MARK_COSINE)
     }
 
-    /// Lifts the mark from its `places`, and paints it on at most `count` pictures that lack it.
-    /// Those are drawn from the rows `candidates` of `hosts`, in a seeded order.
-    pub fn paste(
+    /// Lifts the mark from those of its `places` that are in training pictures. It is meant for
+    /// those of the rows `candidates` of `hosts` that lack it.
+    pub fn lift(
         &self,
         places: &[MarkLocation],
         hosts: &Examples,
         mut candidates: Vec<usize>,
-        count: usize,
-    ) -> Result<Pasted> {
-        let (mark, stencil) = self.lift(places)?;
+    ) -> Result<Lifted> {
+        let rows = self.train.rows_by_name();
+        let located = places.iter().filter_map(|it| Some((*rows.get(&*it.image)?, it)));
+        let locations = Vec::from_iter(located.clone().map(|(row, place)| (row, place.cells())));
+
+        let read =
+            |(row, place): (usize, _)| Some((pixels(&self.train.pictures[row]).ok()?, place));
+        let donors = Vec::from_iter(parallel::map(located, read).into_iter().flatten());
+        if donors.is_empty() {
+            return Err(Unusable::MarkIsGone.into());
+        }
+        let region = self.mark_in(&locations)?;
 
         candidates.shuffle(&mut rng(0, "hosts"));
-        let searched = candidates.into_iter().take(PARAMS.searched_per_host * count);
-        let rows =
-            Vec::from_iter(searched.filter(|&row| self.lacks(&mark, hosts, row)).take(count));
+        candidates.truncate(PARAMS.max_searched);
+        let unmarked = candidates.into_iter().filter(|&row| self.lacks(&region, hosts, row));
+        let rows = Vec::from_iter(unmarked.take(PARAMS.max_hosts));
         if rows.is_empty() {
             return Err(Unusable::MarkIsEverywhere.into());
         }
 
-        let images = parallel::try_map(rows.iter().map(|&row| &hosts.pictures[row]), pixels)?;
-        let way = self.gentlest_way(&stencil, &mark, &images)?;
-        let pictures = paint(&stencil, way, &images);
+        let compared = rows.iter().take(PARAMS.compared_hosts).map(|&row| &hosts.pictures[row]);
+        let brush = self.truest_brush(&donors, &parallel::try_map(compared, pixels)?, &region)?;
+        Ok(Lifted { region, brush, hosts: rows })
+    }
+
+    /// Paints a mark on these `rows` of `hosts`, and embeds the results.
+    pub fn paste(&self, mark: &Lifted, hosts: &Examples, rows: &[usize]) -> Result<Pasted> {
+        let pictures = parallel::try_map(rows.iter().enumerate(), |(turn, &row)| {
+            pixels(&hosts.pictures[row]).map(|image| mark.brush.paint(image, turn))
+        })?;
         let (signals, regions) = self.embed(&pictures)?;
-        Ok(Pasted { mark, hosts: rows, pictures, signals, regions })
+        Ok(Pasted { hosts: rows.to_vec(), pictures, signals, regions })
     }
 
-    /// Returns the mark as a region and as pixels, from those of its places that are in training
-    /// pictures.
-    fn lift(&self, places: &[MarkLocation]) -> Result<(Array1<f32>, Stencil)> {
-        let rows = self.train.rows_by_name();
-        let located = places.iter().filter_map(|it| Some((*rows.get(&*it.image)?, it.cells())));
-        let locations = Vec::from_iter(located);
-
-        let donors = parallel::map(&locations, |(row, cells)| {
-            Some((pixels(&self.train.pictures[*row]).ok()?, cells.clone()))
-        });
-        let donors = Vec::from_iter(donors.into_iter().flatten());
-        if donors.is_empty() {
-            return Err(Unusable::MarkIsGone.into());
-        }
-        Ok((self.mark_in(&locations)?, Stencil::new(&donors)))
-    }
-
-    /// Finds the way of painting that brings along least of the donors' class, among those after
-    /// which the encoder still recognises the mark.
-    fn gentlest_way(
+    /// Finds the brush that brings along least of the donors' class, among those after which the
+    /// encoder still recognises the mark. An overlay brings none, but may be of another mark.
+    fn truest_brush(
         &self,
-        stencil: &Stencil,
-        mark: &Array1<f32>,
-        images: &[RgbImage],
-    ) -> Result<Way> {
-        let trial_images = &images[..PARAMS.trial_hosts.min(images.len())];
-        let mut likenesses = Vec::new();
-        for way in WAYS {
-            let (_, regions) = self.embed(&paint(stencil, way, trial_images))?;
-            likenesses.push(regions.likeness(mark.view()));
+        donors: &[(RgbImage, &MarkLocation)],
+        hosts: &[RgbImage],
+        region: &Array1<f32>,
+    ) -> Result<Brush> {
+        let likeness_with = |brush: &Brush| -> Result<f32> {
+            let trial_hosts = hosts.iter().take(PARAMS.trial_hosts).enumerate();
+            let pictures = parallel::map(trial_hosts, |(turn, it)| brush.paint(it.clone(), turn));
+            Ok(self.embed(&pictures)?.1.likeness(region.view()))
+        };
+
+        let images = Vec::from_iter(donors.iter().map(|(image, _)| image));
+        let boxes = Vec::from_iter(donors.iter().map(|(_, place)| place.edges()));
+        let overlays: [&dyn Fn() -> Option<Overlay>; 2] =
+            [&|| Overlay::in_one_place(&images, &Vec::from_iter(hosts)), &|| {
+                Overlay::in_many_places(&images, &boxes)
+            }];
+
+        let mut tried = Vec::new();
+        for brush in overlays.into_iter().filter_map(|lift| lift()).map(Brush::Overlay) {
+            let likeness = likeness_with(&brush)?;
+            if likeness >= PARAMS.good_enough_overlay {
+                return Ok(brush);
+            }
+            tried.push((brush, likeness, PARAMS.good_enough_overlay));
         }
 
-        let best = likenesses.iter().copied().fold(f32::MIN, f32::max);
-        let first = likenesses.iter().position(|&likeness| likeness >= PARAMS.good_enough * best);
-        Ok(WAYS[first.unwrap_or(WAYS.len() - 1)])
+        let marked = donors.iter().map(|(image, place)| (image, place.cells()));
+        let stencil = Arc::new(Stencil::new(marked));
+        for brush in WAYS.map(|way| Brush::Stencil(stencil.clone(), way)) {
+            let likeness = likeness_with(&brush)?;
+            tried.push((brush, likeness, PARAMS.good_enough));
+        }
+
+        let best = tried.iter().map(|(_, likeness, _)| *likeness).fold(f32::MIN, f32::max);
+        let first = tried.into_iter().find(|(_, likeness, share)| *likeness >= share * best);
+        Ok(first.map_or(Brush::Stencil(stencil, Way::Whole), |(brush, ..)| brush))
     }
 
     /// Returns what the encoder makes of pictures, and their regions after the projection.
@@ -197,15 +267,20 @@ impl Paster {
 
 fn pixels(picture: &Picture) -> Result<RgbImage> {
     let image = picture.read()?.decode_reduced(PARAMS.max_side)?;
-    Ok(shrink(&image, PARAMS.max_side, PARAMS.max_side))
+    Ok(shrunk_to_fit(image, PARAMS.max_side))
 }
 
-fn paint(stencil: &Stencil, way: Way, images: &[RgbImage]) -> Vec<Picture> {
-    parallel::map(images.iter().enumerate(), |(turn, image)| {
-        let painted = stencil.paint(image.clone(), way, turn);
+impl Brush {
+    /// Each `turn` takes the mark's next place, or its next donor.
+    fn paint(&self, host: RgbImage, turn: usize) -> Picture {
+        let painted = match self {
+            Self::Overlay(overlay) => overlay.paint(host, turn),
+            Self::Stencil(stencil, way) => stencil.paint(host, *way, turn),
+        };
+
         let mut bytes = Vec::new();
         // A failure here leaves an unreadable picture, which is reported when it is embedded.
         let _ = painted.write_with_encoder(BmpEncoder::new(&mut bytes));
         Picture::from_bytes("a picture with a mark pasted on", &bytes)
-    })
+    }
 }

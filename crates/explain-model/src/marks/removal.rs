@@ -5,7 +5,7 @@ use explain_base::{Error, Progress, Result, Unusable};
 use explain_numeric::principal_directions;
 use ndarray::{Array1, Array2, Axis, concatenate};
 
-use super::pasting::{Pasted, Paster};
+use super::pasting::{Lifted, Pasted, Paster};
 use super::search::RegionSet;
 use crate::embedder::Embedder;
 use crate::examples::Examples;
@@ -55,7 +55,8 @@ pub(crate) fn learn_projection(
 
     let stage = progress.stage("ignoring marks", marks.len());
     for mark in marks {
-        let pasted = paste_on_other_classes(&paster, mark)?;
+        let lifted = lift_for_other_classes(&paster, mark)?;
+        let pasted = paster.paste(&lifted, &paster.train, lifted.hosts(PARAMS.pairs))?;
 
         // A crop enlarges a mark or cuts it, so the pairs are compared both whole and cropped.
         let encoder = Some(paster.encoder.as_ref());
@@ -70,7 +71,7 @@ pub(crate) fn learn_projection(
         let directions = principal_directions(shifts.view(), PARAMS.max_directions.min(affordable));
         projection.directions = concatenate![Axis(0), projection.directions, directions];
 
-        for region in echoes(&paster, &pasted)?.into_iter().chain([pasted.mark]) {
+        for region in echoes(&paster, &pasted)?.into_iter().chain([lifted.region]) {
             projection.marks = concatenate![Axis(0), projection.marks, region.insert_axis(Axis(0))];
         }
 
@@ -85,13 +86,13 @@ pub(crate) fn learn_projection(
     Ok(projection)
 }
 
-fn paste_on_other_classes(paster: &Paster, mark: &IgnoredMark) -> Result<Pasted> {
+fn lift_for_other_classes(paster: &Paster, mark: &IgnoredMark) -> Result<Lifted> {
     let train = &paster.train;
     let class = train.truth.task().class_named(&mark.class);
     let is_other = |&row: &usize| class.is_none_or(|class| !train.truth.has(row, class));
     let others = (0..train.len()).filter(is_other).collect();
 
-    match paster.paste(&mark.places, train, others, PARAMS.pairs) {
+    match paster.lift(&mark.places, train, others) {
         Err(Error::Unusable(cause)) => {
             let example = mark.places.first().map_or("no picture", |place| &place.image);
             Err(Error::Config(format!(

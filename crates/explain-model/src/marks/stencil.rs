@@ -1,8 +1,9 @@
-//! Lifts a mark from pictures that have it (the donors), and paints it on others (the hosts).
+//! Copies a mark that differs from picture to picture, such as a ruler or a tint, from pictures that
+//! have it (the donors) to others (the hosts). What it paints is only like the real mark.
 
 use explain_numeric::{parallel, quantile, steps};
 use image::imageops::{self, FilterType};
-use image::{Rgb, Rgb32FImage, RgbImage};
+use image::{Rgb, RgbImage};
 
 /// The tuned numbers of lifting and painting a mark.
 struct StencilParams {
@@ -10,12 +11,6 @@ struct StencilParams {
     side: u32,
     /// A picture's colours are estimated from one pixel in this many.
     pixel_step: usize,
-    /// An overlay needs this many donors. With fewer, their own detail stays in the median.
-    min_overlay_donors: usize,
-    /// A donor's sharp detail is what is lost in a blur of its side divided by this.
-    blur_divisor: f32,
-    /// Hosts get the overlay at each of these strengths in turn.
-    overlay_strengths: [f32; 2],
     /// A backdrop's spread is this quantile of its pixels' distances from its median colour.
     spread_quantile: f32,
     /// A smaller spread is raised to this many levels, so that noise does not stand out.
@@ -27,25 +22,16 @@ struct StencilParams {
 const PARAMS: StencilParams = StencilParams {
     side: 256,
     pixel_step: 7,
-    min_overlay_donors: 5,
-    blur_divisor: 28.0,
-    overlay_strengths: [1.0, 1.5],
     spread_quantile: 0.9,
     min_spread: 12.0,
     opacity_slope: 2.0,
 };
-
-/// The level of an overlay that changes nothing. It is not zero, because resizing clips at zero.
-const NEUTRAL: f32 = 0.5;
 
 const CHANNELS: [usize; 3] = [0, 1, 2];
 
 /// A way to paint a mark on a host.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Way {
-    /// Adds the median of the donors' sharp detail. That holds a mark that never moves, and nothing
-    /// else.
-    Overlay,
     /// Gives the whole host a donor's hue.
     Tint,
     /// Copies those pixels of a donor's marked cells that stand out from the rest of the donor.
@@ -55,77 +41,37 @@ pub(super) enum Way {
 }
 
 /// All the ways, from the one that copies least of a donor's class to the one that always works.
-pub(super) const WAYS: [Way; 4] = [Way::Overlay, Way::Tint, Way::CutOut, Way::Whole];
+pub(super) const WAYS: [Way; 3] = [Way::Tint, Way::CutOut, Way::Whole];
 
 /// A mark that has been lifted from its donors, and can be painted in any of the [`WAYS`].
 pub(super) struct Stencil {
     donors: Vec<Donor>,
-    /// The sharp detail that the donors share, as an offset from [`NEUTRAL`].
-    overlay: Rgb32FImage,
 }
 
 impl Stencil {
     /// Lifts a mark from one or more pictures. Each comes with a square grid, row by row, that says
     /// which of its cells show the mark.
-    pub(super) fn new(marked: &[(RgbImage, Vec<bool>)]) -> Self {
-        let mut donors: Vec<Donor> =
-            marked.iter().map(|(image, cells)| Donor::new(image, cells)).collect();
-        let overlay = shared_detail(&donors);
+    pub(super) fn new<'a>(marked: impl Iterator<Item = (&'a RgbImage, Vec<bool>)>) -> Self {
+        let mut donors = parallel::map(marked, |(image, cells)| Donor::new(image, &cells));
 
         // A donor that is marked all over would replace its host, and so bring its class along.
         if !donors.iter().all(|donor| donor.cells.cover_all()) {
             donors.retain(|donor| !donor.cells.cover_all());
         }
 
-        Self { donors, overlay }
+        Self { donors }
     }
 
-    /// Paints the mark on `host`. Each `turn` uses the next donor, or the overlay's next strength.
+    /// Paints the mark on `host`. Each `turn` uses the next donor.
     pub(super) fn paint(&self, host: RgbImage, way: Way, turn: usize) -> RgbImage {
         let donor = &self.donors[turn % self.donors.len()];
 
         match way {
-            Way::Overlay => self.add_overlay(host, turn),
             Way::Tint => tinted(host, &donor.image),
             Way::CutOut => donor.copy_cells(host, |pixel| donor.backdrop.contrast(pixel)),
             Way::Whole => donor.copy_cells(host, |_| 1.0),
         }
     }
-
-    fn add_overlay(&self, mut host: RgbImage, turn: usize) -> RgbImage {
-        let (width, height) = host.dimensions();
-        let overlay = imageops::resize(&self.overlay, width, height, FilterType::Triangle);
-
-        let strengths = PARAMS.overlay_strengths;
-        let strength = 255.0 * strengths[turn % strengths.len()];
-
-        for (level, shift) in host.iter_mut().zip(overlay.iter()) {
-            *level = (f32::from(*level) + strength * (shift - NEUTRAL)).round() as u8;
-        }
-        host
-    }
-}
-
-/// Returns the median of the donors' sharp detail, or a neutral overlay if they are too few.
-fn shared_detail(donors: &[Donor]) -> Rgb32FImage {
-    let mut overlay = Rgb32FImage::from_pixel(PARAMS.side, PARAMS.side, Rgb([NEUTRAL; 3]));
-    if donors.len() < PARAMS.min_overlay_donors {
-        return overlay;
-    }
-
-    let deviation = PARAMS.side as f32 / PARAMS.blur_divisor;
-    let blurred = parallel::map(donors, |donor| imageops::fast_blur(&donor.image, deviation));
-
-    parallel::map(overlay.iter_mut().enumerate(), |(index, level)| {
-        let level_in = |image: &RgbImage| i16::from(image.as_raw()[index]);
-        let pairs = donors.iter().zip(&blurred);
-        let mut details: Vec<i16> =
-            pairs.map(|(donor, blurred)| level_in(&donor.image) - level_in(blurred)).collect();
-
-        let (_, median, _) = details.select_nth_unstable(donors.len() / 2);
-        *level = NEUTRAL + f32::from(*median) / 255.0;
-    });
-    overlay
 }
 
 /// Gives `image` the hue of `model`. The green channel stays, which roughly keeps the brightness.

@@ -4,16 +4,19 @@ use std::collections::{BTreeMap, HashMap};
 
 use explain_base::files::naming_some;
 use explain_base::{Error, Result, Unusable};
-use explain_model::Prepared;
 use explain_numeric::{rng, select, stratified};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::checks::{self, Limits};
 use super::labels::{DoubtedLabel, doubted_labels};
+use super::origins::find_origins;
+use super::retests;
 use super::surroundings::Surroundings;
-use crate::dataset::{Dataset, Inputs};
-use crate::evaluation::AuditSummary;
+use crate::dataset::{Dataset, NameGroups};
+use crate::evaluation::{AuditSummary, Check};
 use crate::marks::{FoundMark, IgnoredMarkCheck, MARKS, MarkAudit, strongly_marked_classes};
+use crate::origins::Origin;
 
 /// The quick audit that every run makes judges the labels of at most this many pictures.
 const MAX_QUICKLY_JUDGED: usize = 50_000;
@@ -21,6 +24,10 @@ const MAX_QUICKLY_JUDGED: usize = 50_000;
 /// Possible shortcuts, wrong labels and leaks. Each list has its most telling entry first.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Audit {
+    /// Each check, with whether it found something, found nothing, or could not be made.
+    pub checks: Vec<Check>,
+    /// The classes that can be told by a trait which should say nothing, such as their files' size.
+    pub origins: Vec<Origin>,
     /// Things that many training pictures of one class show, and the others do not.
     pub marks: Vec<FoundMark>,
     /// What the pictures tell without their subject, if they have one.
@@ -31,6 +38,8 @@ pub struct Audit {
     pub copies: Vec<Vec<String>>,
     /// How many of those groups, from the first, span two splits or two classes.
     pub crossing_copies: usize,
+    /// The groups that the files' names suggest, if the run has no groups of its own.
+    pub name_groups: Option<NameGroups>,
     /// The marks that the run ignores, and whether that worked.
     pub ignored: Vec<IgnoredMarkCheck>,
     /// What could not be looked at, and what a fix left undone.
@@ -66,13 +75,28 @@ impl Audit {
         }
         audit.warnings.extend(audit.ignored.iter().filter_map(IgnoredMarkCheck::warning));
 
+        let origins = find_origins(run)?;
+        let failed = retests::of_traits(run, &origins.found).into_iter();
+        audit.warnings.extend(failed.filter(|it| it.worked != Some(true)).map(|it| it.finding));
+
         // Many datasets have no subject, so this is recorded but is no warning.
         if audit.surroundings.is_none() {
-            let cause = "the run knows no subject to separate from its surroundings; name one \
-                         with --subject";
-            audit.not_checked.insert("surroundings".into(), cause.into());
+            let cause = match run.prepared.subject.found {
+                Some(_) => "the subject was not found in the pictures".into(),
+                None => without_a_subject(run),
+            };
+            audit.not_checked.insert("surroundings".into(), cause);
         }
-        Ok(audit)
+
+        let (names_check, name_groups) = checks::of_names(run.inputs);
+        let limits = &audit.not_checked;
+        let mut all = Vec::from(checks::of_origins(&origins));
+        all.extend(checks::of_surroundings(audit.surroundings.as_ref(), &origins, limits));
+        all.push(checks::of_marks(&audit.marks, limits));
+        all.push(checks::of_labels(audit.doubted().len(), limits));
+        all.push(checks::of_copies(audit.crossing_copies, limits));
+        all.push(names_check);
+        Ok(Self { checks: all, origins: origins.found, name_groups, ..audit })
     }
 
     /// The labels that are in doubt.
@@ -82,7 +106,8 @@ impl Audit {
 }
 
 /// The quick audit: all that can be found without embedding another picture.
-pub(crate) fn summary(inputs: &Inputs, prepared: &Prepared) -> Result<AuditSummary> {
+pub(crate) fn summary(run: &MarkAudit) -> Result<AuditSummary> {
+    let MarkAudit { inputs, prepared, .. } = run;
     let dataset = &inputs.fixed;
     let train = prepared.examples();
     let mut not_checked = limits_of(dataset);
@@ -91,13 +116,20 @@ pub(crate) fn summary(inputs: &Inputs, prepared: &Prepared) -> Result<AuditSumma
     if train.signals.regions.is_some() {
         let marked = strongly_marked_classes(train, &inputs.recipe, &inputs.context)?;
         marked_classes = Some(select(dataset.task().classes(), &Vec::from_iter(marked)));
+    } else if train.pictures.is_empty() {
+        not_checked.insert("marks".into(), Error::from(Unusable::NoMarks).to_string());
     } else {
-        not_checked.insert("marks".into(), "that takes the pictures' regions".into());
+        not_checked.insert(
+            "marks".into(),
+            "only explain audit embeds the pictures' regions for this method".into(),
+        );
     }
 
-    if prepared.subject.found.is_some() {
-        not_checked.insert("surroundings".into(), "that takes another pass of the encoder".into());
-    }
+    let cause = match prepared.subject.found {
+        Some(_) => "only explain audit paints over the subject".into(),
+        None => without_a_subject(run),
+    };
+    not_checked.insert("surroundings".into(), cause);
 
     let copies = dataset.copies.clone();
     if copies.is_none() {
@@ -107,15 +139,39 @@ pub(crate) fn summary(inputs: &Inputs, prepared: &Prepared) -> Result<AuditSumma
 
     let judged = stratified(&train.truth.strata(), MAX_QUICKLY_JUDGED, &mut rng(0, "audit"));
     if judged.len() < train.len() {
-        not_checked.insert("labels".into(), format!("only {MAX_QUICKLY_JUDGED} were judged"));
+        not_checked
+            .insert("labels".into(), format!("only {MAX_QUICKLY_JUDGED} labels were judged"));
     }
 
+    let origins = find_origins(run)?;
+    let doubted_labels = count_doubted(&doubted_labels(prepared, &judged));
+    let crossing_copies = copies.map(|mut copies| put_crossing_first(&mut copies, dataset));
+    let (names_check, name_groups) = checks::of_names(inputs);
+
+    let mut all = Vec::from(checks::of_origins(&origins));
+    all.extend(checks::of_surroundings(None, &origins, &not_checked));
+    all.push(checks::of_strong_marks(marked_classes.as_deref(), &not_checked));
+    all.push(checks::of_labels(doubted_labels, &not_checked));
+    all.push(checks::of_copies(crossing_copies.unwrap_or(0), &not_checked));
+    all.push(names_check);
+
     Ok(AuditSummary {
+        checks: all,
+        origins: origins.found,
         marked_classes,
-        doubted_labels: count_doubted(&doubted_labels(prepared, &judged)),
-        crossing_copies: copies.map(|mut copies| put_crossing_first(&mut copies, dataset)),
+        doubted_labels,
+        crossing_copies,
+        name_groups,
         not_checked,
     })
+}
+
+/// Says that there is no subject, and how to name one if that is possible in this run.
+fn without_a_subject(run: &MarkAudit) -> String {
+    let recipe = &run.inputs.recipe;
+    let can_find_one = recipe.may_crop && recipe.calibration.is_some();
+    let advice = if can_find_one { "; explain audit --subject WORDS names one" } else { "" };
+    format!("the run has no subject{advice}")
 }
 
 fn count_doubted(ranked: &[DoubtedLabel]) -> usize {
@@ -123,7 +179,7 @@ fn count_doubted(ranked: &[DoubtedLabel]) -> usize {
 }
 
 /// What this data does not let an audit check, and why.
-fn limits_of(dataset: &Dataset) -> BTreeMap<String, String> {
+fn limits_of(dataset: &Dataset) -> Limits {
     let mut limits = BTreeMap::new();
 
     let task = dataset.task();

@@ -12,6 +12,7 @@ use ndarray::{Array1, Array2, Axis};
 use serde::Serialize;
 
 use crate::marks::MarkAudit;
+use crate::origins::Reliance;
 
 struct SurroundingsParams {
     /// This many pictures of each class are painted over, in each split.
@@ -56,14 +57,10 @@ pub struct Surroundings {
     pub classes: Vec<ClassSurroundings>,
     /// The sampled training pictures whose surroundings are typical of another class.
     pub against: Vec<String>,
-    /// The number of sampled test pictures whose surroundings are typical of another class.
-    pub test_images_against: usize,
-    /// The model's accuracy on those test pictures.
-    pub accuracy_against: Option<f64>,
-    /// Its accuracy on the other sampled test pictures.
-    pub accuracy_with: Option<f64>,
-    /// Whether the first accuracy is lower than the second by more than chance.
-    pub leans: Option<bool>,
+    /// How the model does on the sampled test pictures whose surroundings are typical of another
+    /// class, and on the others.
+    #[serde(flatten)]
+    pub reliance: Reliance,
 }
 
 /// The surroundings that go with one class.
@@ -123,7 +120,7 @@ impl Surroundings {
             misses.map(|index| train.names[guesser.sample.rows[index]].clone()).collect();
 
         let test_sample = Painted::of(&run.inputs.dataset.test, subject, encoder.as_ref())?;
-        found.compare_test_pictures(&guesser, &test_sample, run);
+        found.reliance = guesser.reliance(&test_sample, run);
         Ok(Some(found))
     }
 
@@ -137,34 +134,6 @@ impl Surroundings {
         let [lower_bound, _] = wilson(accuracy, images);
         let tell_the_class = lower_bound > chance + margin;
         Self { accuracy, chance, images, tell_the_class, ..Self::default() }
-    }
-
-    /// Compares the model's accuracy on test pictures whose surroundings fit their class with its
-    /// accuracy on the others.
-    fn compare_test_pictures(&mut self, guesser: &Guesser, sample: &Painted, run: &MarkAudit) {
-        let scores = guesser.ridge.scores(sample.embeddings.view());
-        let mut hits_with = Vec::new();
-        let mut hits_against = Vec::new();
-
-        for (&row, scores) in sample.rows.iter().zip(scores.outer_iter()) {
-            let trial = &run.trials[row];
-            let fits = guesser.answers[argmax(scores)] == trial.truth;
-            let hits = if fits { &mut hits_with } else { &mut hits_against };
-            hits.push(trial.is_right());
-        }
-
-        let accuracy = |hits: &[bool]| (!hits.is_empty()).then(|| share(hits.iter().copied()));
-        self.test_images_against = hits_against.len();
-        self.accuracy_against = accuracy(&hits_against);
-        self.accuracy_with = accuracy(&hits_with);
-
-        if let (Some(against), Some(with)) = (self.accuracy_against, self.accuracy_with) {
-            // This is Newcombe's confidence interval for the difference of two shares.
-            let [_, against_at_most] = wilson(against, hits_against.len());
-            let [with_at_least, _] = wilson(with, hits_with.len());
-            let uncertainty = (against_at_most - against).hypot(with - with_at_least);
-            self.leans = Some(with - against > uncertainty);
-        }
     }
 }
 
@@ -202,6 +171,17 @@ impl Guesser {
             top(&scores, 1) == [labels[index]]
         });
         Self { sample, answers, labels, ridge, hits }
+    }
+
+    /// Compares the model's accuracy on test pictures whose surroundings fit their class with its
+    /// accuracy on the others.
+    fn reliance(&self, test: &Painted, run: &MarkAudit) -> Reliance {
+        let scores = self.ridge.scores(test.embeddings.view());
+        let outcome = |(&row, scores): (&usize, _)| {
+            let trial = &run.trials[row];
+            (self.answers[argmax(scores)] != trial.truth, trial.is_right())
+        };
+        Reliance::of(test.rows.iter().zip(scores.outer_iter()).map(outcome))
     }
 
     /// Describes the surroundings of each class that is guessed rightly more often than not.

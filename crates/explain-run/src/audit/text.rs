@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use explain_base::files::{printable, some_of};
+use explain_base::files::{naming_some, printable, some_of};
 use explain_base::numbers::percent;
 
 use super::{Audit, Surroundings};
+use crate::evaluation::Check;
 use crate::marks::FoundMark;
+use crate::origins::Origin;
 
 /// The most entries that are shown of a long list. The audit's JSON has them all.
 const MAX_LISTED: usize = 10;
@@ -16,10 +18,17 @@ const DETAIL_INDENT: &str = "          ";
 
 impl fmt::Display for Audit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sections =
-            [self.mark_lines(), self.surroundings_lines(), self.label_lines(), self.copy_lines()];
+        let sections = [
+            [vec!["The audit made these checks:".into()], Check::lines(&self.checks)].concat(),
+            self.origin_lines(),
+            self.mark_lines(),
+            self.surroundings_lines(),
+            self.label_lines(),
+            self.copy_lines(),
+            self.name_lines(),
+        ];
 
-        for (index, lines) in sections.iter().enumerate() {
+        for (index, lines) in sections.iter().filter(|lines| !lines.is_empty()).enumerate() {
             if index > 0 {
                 writeln!(out)?;
             }
@@ -42,6 +51,30 @@ impl Audit {
         }
     }
 
+    /// Describes each class's clearest finding in full, and any others in a line each.
+    fn origin_lines(&self) -> Vec<String> {
+        if self.origins.is_empty() {
+            return Vec::new();
+        }
+
+        let count = self.origins.len();
+        let mut lines =
+            vec![format!("Traits that tell a class without a look at its subject: {count}.")];
+        for origins in Origin::by_class(&self.origins).into_iter().take(MAX_LISTED) {
+            lines.extend(describe_origin(origins[0]));
+            for origin in &origins[1..] {
+                let accuracy = percent(origin.balanced_accuracy);
+                let Origin { id, name, description, .. } = origin;
+                lines.push(format!("  {id}  Also by {name} ({accuracy}): {description}."));
+            }
+        }
+        lines
+    }
+
+    fn name_lines(&self) -> Vec<String> {
+        self.name_groups.iter().map(|groups| format!("File names: {}", groups.in_words())).collect()
+    }
+
     fn mark_lines(&self) -> Vec<String> {
         let count = self.count_in_words("marks", self.marks.len());
         let mut heading = format!("Possible marks, such as watermarks or frames: {count}.");
@@ -57,16 +90,13 @@ impl Audit {
             lines.extend(describe_mark(mark));
         }
         for mark in &self.ignored {
-            let effect = describe_effect(mark.leaning, mark.not_checked.as_deref(), &mark.class);
-            lines.push(format!("  Ignored: {} in {}. {effect}", mark.id, mark.class));
+            lines.push(format!("  Ignored: {}.", mark.retest().finding));
         }
         lines
     }
 
     fn surroundings_lines(&self) -> Vec<String> {
-        let Some(surroundings) = &self.surroundings else {
-            return vec![format!("Surroundings: {}.", self.count_in_words("surroundings", 0))];
-        };
+        let Some(surroundings) = &self.surroundings else { return Vec::new() };
 
         let mut lines = surroundings.in_words();
         for image in surroundings.against.iter().take(MAX_LISTED) {
@@ -108,7 +138,7 @@ impl Audit {
 fn describe_mark(mark: &FoundMark) -> Vec<String> {
     let FoundMark { id, class, gap, .. } = mark;
 
-    let mut details = vec![describe_effect(mark.leaning, mark.not_checked.as_deref(), class)];
+    let mut details = vec![mark.effect()];
     if mark.is_the_class {
         details.push(format!("It looks like {class} itself, so it is probably not a shortcut."));
     }
@@ -129,15 +159,15 @@ fn describe_mark(mark: &FoundMark) -> Vec<String> {
     lines
 }
 
-/// Says what pasting a mark does to the predictions, or why that is not known.
-fn describe_effect(leaning: Option<f64>, not_checked: Option<&str>, class: &str) -> String {
-    match leaning {
-        Some(share) => format!(
-            "When it is pasted on other pictures, {:.0}% of them are predicted as {class}.",
-            100.0 * share
-        ),
-        None => format!("Its effect was not checked: {}.", not_checked.unwrap_or_default()),
-    }
+/// Returns a line that states a finding, and indented lines with its details.
+fn describe_origin(origin: &Origin) -> Vec<String> {
+    let mut details = vec![origin.evidence(), origin.about_the_embedding(), origin.meaning()];
+    details.extend(origin.remedy());
+    details.extend(naming_some("Against it:", origin.against.iter().cloned()));
+
+    let mut lines = vec![format!("  {}  {}", origin.id, origin.headline())];
+    lines.extend(details.iter().map(|detail| format!("{DETAIL_INDENT}{detail}")));
+    lines
 }
 
 impl Surroundings {
@@ -171,25 +201,10 @@ impl Surroundings {
 
     /// Says whether the model does worse on pictures whose surroundings are misleading.
     fn describe_reliance(&self) -> String {
-        let (Some(leans), Some(against), Some(with)) =
-            (self.leans, self.accuracy_against, self.accuracy_with)
-        else {
-            return "Whether the model relies on the surroundings is not known. That needs test \
-                    pictures with their own class's surroundings, and some with another class's."
-                .into();
-        };
-
-        let conclusion = if leans {
-            "So it relies on the surroundings."
-        } else {
-            "That does not show that it relies on the surroundings."
-        };
-        format!(
-            "The model is right on {} of the {} test pictures that have another class's \
-             surroundings, and on {} of the others. {conclusion}",
-            percent(against),
-            self.test_images_against,
-            percent(with)
-        )
+        let unknown = "Whether the model relies on the surroundings is not known. That needs test \
+                       pictures with their own class's surroundings, and some with another class's.";
+        let measured =
+            self.reliance.in_words("have another class's surroundings", "the surroundings");
+        measured.unwrap_or(unknown.into())
     }
 }

@@ -25,6 +25,9 @@ impl Config {
         fixes
             .ignore
             .retain(|mark| stays(format!("Ignores the mark {} of {}", mark.id, mark.class)));
+        fixes
+            .ignore_traits
+            .retain(|it| stays(format!("Ignores the trait {} of {}", it.name, it.class)));
 
         concepts.exclude.retain(|text| stays(format!("Bans “{text}”")));
         concepts.add.retain(|text| stays(format!("Adds “{text}”")));

@@ -140,6 +140,9 @@ impl Config {
         for mark in &mut self.fixes.ignore {
             names.extend(mark.places.iter_mut().map(|location| &mut location.image));
         }
+        for ignored in &mut self.fixes.ignore_traits {
+            names.extend(ignored.with.iter_mut().chain(&mut ignored.without));
+        }
         for pattern in &mut self.seen.names {
             names.extend(&mut pattern.examples);
         }

@@ -16,6 +16,7 @@ use super::listing::{Listing, held_out_count};
 use super::picture_embedding::Needs;
 use super::sampling::Population;
 use super::splits::{Dataset, SkippedImage};
+use super::table::Table;
 use crate::context::Context;
 
 /// A named benchmark with more pictures than this is searched only for exact copies.
@@ -65,6 +66,7 @@ impl Listing {
     ) -> Result<Dataset> {
         let readable = self.readable_rows(unreadable, context)?;
         let listed = Examples::of_pictures(signals, self.truth.clone(), &self.pictures, contents);
+        let table = Table::new(self.columns.clone(), &listed.names, &self.config.concepts.columns);
         let mut all = listed.keep(&readable);
 
         let embeddings = all.signals.embeddings.view();
@@ -101,6 +103,7 @@ impl Listing {
                 names: select(&group_names, &train_rows),
             }),
             lessons: self.lessons.clone(),
+            table: table.into(),
         };
 
         dataset.check_trained(&self.config)?;

@@ -6,6 +6,8 @@ use std::sync::{Arc, Once, OnceLock};
 use clip_embed::{Checkpoint, Download, Encoder, ImageTower, TextTower, full_name};
 use explain_base::Result;
 use explain_model::{Calibration, EncoderConfig, EncoderIdentity};
+use image::RgbImage;
+use image_sets::Content;
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, aview1};
 
 use crate::cache::{Cache, Key};
@@ -267,6 +269,17 @@ impl CachedEncoder {
     pub(super) fn cache_row(&self, key: Key, embedding: ArrayView1<f32>) -> Result<()> {
         self.with_cache(|cache| cache.put(key, embedding.iter().copied()))?;
         Ok(())
+    }
+}
+
+/// Decodes a picture with at least `min_side` pixels a side, or else with all of them.
+pub(super) fn decode(
+    content: &Content,
+    min_side: Option<u32>,
+) -> Result<RgbImage, image_sets::Error> {
+    match min_side {
+        Some(side) => content.decode_reduced(side),
+        None => content.decode(),
     }
 }
 

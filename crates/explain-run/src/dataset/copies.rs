@@ -1,14 +1,16 @@
 //! Finds near-copies: pictures that differ only by saving, resizing, mirroring or a light crop.
 //!
 //! Embeddings alone cannot do this, because two birds of one species lie closer together than a
-//! picture and its crop. So embeddings only propose pairs, and sketches of the pixels decide.
+//! picture and its crop. So embeddings only propose pairs. Sketches of the pixels sift those, and
+//! the pictures' fine detail decides.
 
 use std::collections::HashMap;
 
 use disjoint::DisjointSet;
 use explain_base::Result;
 use explain_numeric::{centred, fingerprint, mean_row, neighbours, parallel};
-use explain_pixels::sketch::{Sketch, View, best_correlations};
+use explain_pixels::fine_sketch::FineSketch;
+use explain_pixels::sketch::{Alignment, Sketch, View};
 use image_sets::Picture;
 use ndarray::{ArrayView1, ArrayView2, aview2};
 
@@ -28,8 +30,11 @@ struct CopySearchParams {
     /// The least correlation of such a neighbour's sketch. It is high, because the embeddings give
     /// no second opinion on these pairs.
     min_neighbour_correlation: f32,
-    /// Two pictures are copies if some crop of one correlates this well with all of the other.
+    /// Two pictures may be copies if some crop of one correlates this well with all of the other.
     min_copy_correlation: f32,
+    /// They are copies if their fine detail then correlates this well too. Copies that were saved
+    /// again reach 0.92, and different patients' chest X-rays reach 0.64.
+    min_fine_correlation: f32,
 }
 
 const PARAMS: CopySearchParams = CopySearchParams {
@@ -38,7 +43,11 @@ const PARAMS: CopySearchParams = CopySearchParams {
     sketch_neighbours: 4,
     min_neighbour_correlation: 0.95,
     min_copy_correlation: 0.87,
+    min_fine_correlation: 0.8,
 };
+
+/// This many pairs are confirmed in parallel.
+const PAIRS_PER_BATCH: usize = 64;
 
 /// Returns the sets of two or more rows that are copies of each other.
 ///
@@ -57,48 +66,99 @@ pub(crate) fn find_copies(
     }
 
     if pictures.len() == embeddings.nrows() {
-        let copies = copies_of_each(embeddings, pictures, context)?;
-        for (row, others) in copies.into_iter().enumerate() {
-            for other in others {
-                sets.join(row, other);
-            }
-        }
+        let cache = context.open_cache()?;
+        let pairs = likely_pairs(embeddings, pictures, &cache, context)?;
+        join_confirmed(&mut sets, &pairs, embeddings, pictures, &cache)?;
     }
     Ok(sets.sets().into_iter().filter(|set| set.len() > 1).collect())
 }
 
-/// Returns, for each picture, the pictures that look like the whole of it or like a crop of it.
-fn copies_of_each(
+/// Two pictures whose sketches match.
+struct Pair {
+    row: usize,
+    other: usize,
+    /// The window of the first picture that the other shows.
+    alignment: Alignment,
+}
+
+/// Finds the pictures that look like the whole of another, or like a crop of it.
+fn likely_pairs(
     embeddings: ArrayView2<f32>,
     pictures: &[Picture],
+    cache: &Cache,
     context: &Context,
-) -> Result<Vec<Vec<usize>>> {
-    let cache = context.open_cache()?;
-
+) -> Result<Vec<Pair>> {
     // Each picture is counted once when it is sketched, and once when it is compared.
     let stage = context.stage("looking for copies", 2 * pictures.len());
 
     let sketches = parallel::try_map(0..pictures.len(), |row| {
         stage.advance(1)?;
-        cached_sketch(&pictures[row], embeddings.row(row), &cache)
+        cached_sketch(&pictures[row], embeddings.row(row), cache)
     })?;
     let whole_views = parallel::map(&sketches, Sketch::whole);
     let candidates = candidate_copies(embeddings, &whole_views);
 
-    parallel::try_map(0..pictures.len(), |row| {
+    let pairs = parallel::try_map(0..pictures.len(), |row| -> Result<_> {
         let views = Vec::from_iter(candidates[row].iter().map(|&other| &whole_views[other]));
-        let correlations = best_correlations(&views, &sketches[row].crops());
 
-        let mut copies = Vec::new();
-        for (&other, correlation) in candidates[row].iter().zip(correlations) {
-            if correlation >= PARAMS.min_copy_correlation {
-                copies.push(other);
+        let mut pairs = Vec::new();
+        for (&other, alignment) in candidates[row].iter().zip(sketches[row].align(&views)) {
+            if alignment.correlation >= PARAMS.min_copy_correlation {
+                pairs.push(Pair { row, other, alignment });
             }
         }
 
         stage.advance(1)?;
-        Ok(copies)
-    })
+        Ok(pairs)
+    })?;
+    Ok(pairs.into_iter().flatten().collect())
+}
+
+/// Joins the pairs whose fine detail matches too.
+fn join_confirmed(
+    sets: &mut DisjointSet,
+    pairs: &[Pair],
+    embeddings: ArrayView2<f32>,
+    pictures: &[Picture],
+    cache: &Cache,
+) -> Result<()> {
+    let is_confirmed = |pair: &Pair| -> Result<bool> {
+        let sketch_of = |row| cached_fine_sketch(&pictures[row], embeddings.row(row), cache);
+        let sketches = sketch_of(pair.row)?.zip(sketch_of(pair.other)?);
+        Ok(sketches.is_some_and(|(sketch, other)| {
+            sketch.correlation(&other, pair.alignment) >= PARAMS.min_fine_correlation
+        }))
+    };
+
+    // The frames of a video give many pairs, most of which earlier ones have joined already.
+    for batch in pairs.chunks(PAIRS_PER_BATCH) {
+        let open = Vec::from_iter(batch.iter().filter(|it| !sets.is_joined(it.row, it.other)));
+        let answers = parallel::try_map(&open, |pair| is_confirmed(pair))?;
+
+        for (pair, _) in open.iter().zip(answers).filter(|(_, is_copy)| *is_copy) {
+            sets.join(pair.row, pair.other);
+        }
+    }
+    Ok(())
+}
+
+/// Returns a picture's fine sketch from the cache, or else makes and stores it. Few pictures need
+/// one, so it is not made while they are embedded.
+fn cached_fine_sketch(
+    picture: &Picture,
+    embedding: ArrayView1<f32>,
+    cache: &Cache,
+) -> Result<Option<FineSketch>> {
+    let key = Key::of_sketch(&[b"fine sketch 1", &fingerprint(embedding).to_le_bytes()]);
+    if let Some(sketch) = cache.get_bytes(key)?.and_then(|bytes| FineSketch::from_bytes(&bytes)) {
+        return Ok(Some(sketch));
+    }
+
+    let decoded = picture.read().and_then(|it| it.decode_reduced(FineSketch::SOURCE_SIDE));
+    let Ok(image) = decoded else { return Ok(None) };
+    let sketch = FineSketch::of(&image);
+    cache.put_bytes(key, sketch.to_bytes())?;
+    Ok(Some(sketch))
 }
 
 /// Returns a picture's sketch from the cache, or else makes and stores it. An unreadable picture

@@ -5,13 +5,15 @@ use explain_base::Result;
 use explain_model::{RegionSource, Signals};
 use explain_numeric::parallel;
 use explain_pixels::sketch::Sketch;
+use explain_pixels::traits::Traits;
 use image::RgbImage;
 use image_sets::{Content, Picture};
 use ndarray::{Array2, ArrayViewMut1};
 use rayon::prelude::*;
 
-use super::cached_encoder::CachedEncoder;
+use super::cached_encoder::{CachedEncoder, decode};
 use super::copies::sketch_key;
+use super::traits::traits_key;
 use crate::cache::Key;
 
 /// The version of the form in which regions are cached.
@@ -29,8 +31,8 @@ pub struct Needs {
     /// Whether regions that an earlier release cached will do, although they lack the traces of
     /// the encoder's attention.
     pub untraced: bool,
-    /// Whether to cache a sketch of each new picture while it is decoded. The search for copies
-    /// then need not decode it again.
+    /// Whether to cache the sketch and the traits of each new picture while it is decoded. The
+    /// search for copies and the audit then need not decode it again.
     pub sketches: bool,
 }
 
@@ -277,11 +279,16 @@ impl CachedEncoder {
         let decoded = picture.read().and_then(|content| {
             slot.content = content.hash();
             slot.is_jpeg = content.is_jpeg();
-            self.decode(&content)
+            Ok((decode(&content, self.min_picture_side())?, content))
         });
 
         match decoded {
-            Ok(image) => slot.image = Some(image),
+            Ok((image, content)) => {
+                if needs.sketches {
+                    self.cache_traits(&content, slot.content, &image)?;
+                }
+                slot.image = Some(image);
+            }
             Err(error) if needs.strict => return Err(error.into()),
             Err(error) => {
                 slot.error = Some(error);
@@ -291,12 +298,10 @@ impl CachedEncoder {
         Ok(())
     }
 
-    /// Decodes a picture with as many pixels as the encoder needs.
-    fn decode(&self, content: &Content) -> Result<RgbImage, image_sets::Error> {
-        match self.min_picture_side() {
-            Some(side) => content.decode_reduced(side),
-            None => content.decode(),
-        }
+    fn cache_traits(&self, content: &Content, hash: u128, image: &RgbImage) -> Result<()> {
+        let key = traits_key(hash as u64, self.min_picture_side());
+        self.with_cache(|cache| cache.put_bytes(key, Traits::measure(content, image).to_bytes()))?;
+        Ok(())
     }
 
     fn cache_sketch(&self, key: Key, image: &RgbImage) -> Result<()> {
@@ -335,7 +340,7 @@ impl CachedEncoder {
         }
 
         // The cache has been cleared or damaged since the picture was embedded.
-        let image = self.decode(&origin.picture.read()?)?;
+        let image = decode(&origin.picture.read()?, self.min_picture_side())?;
         let (_, mut regions) = self.image_tower()?.embed_with_regions(&[image])?;
         Ok(regions.remove(0))
     }

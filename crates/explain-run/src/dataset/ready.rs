@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use explain_base::files::{Array, read_lines, read_text};
 use explain_base::{Error, Result};
-use explain_model::{Examples, Lesson, Signals, Truth};
+use explain_model::{Examples, Signals, Truth};
 use explain_numeric::{accept_row, fingerprint, select};
 use image_sets::Picture;
 use itertools::Itertools;
@@ -18,6 +18,7 @@ use super::listing::with_tones;
 use super::regions::open_regions;
 use super::sampling::Limiter;
 use super::splits::Dataset;
+use super::table::Table;
 use crate::config::{Config, DataConfig};
 use crate::context::Context;
 
@@ -85,7 +86,16 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
     let mut splits = apply_limits(splits, &files, config)?;
     number_groups(&mut splits, context);
 
-    let lessons = column_lessons(&splits, config, context)?;
+    let names = splits.iter().flat_map(|split| split.examples.names.to_vec()).collect_vec();
+    let columns = joined_columns(&splits);
+    let lessons = match data.train_columns {
+        Some(_) => {
+            let kinds = joined_truth(&splits).combinations();
+            of_columns(&config.concepts.columns, &columns, &names, &kinds, context)?
+        }
+        None => Vec::new(),
+    };
+
     let test = splits.split_off(1).pop().map(|split| split.examples);
     let train = splits.remove(0);
     let width = train.examples.signals.embeddings.ncols();
@@ -109,6 +119,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
             .is_some()
             .then_some(Grouping { source, names: train.group_names }),
         lessons: lessons.into(),
+        table: Table::new(columns, &names, &config.concepts.columns).into(),
     };
     dataset.check_trained(config)?;
     dataset.drop_constant_labels(context)?;
@@ -287,15 +298,7 @@ fn joined_truth(splits: &[ReadySplit]) -> Truth {
     splits[1..].iter().fold(first, |all, split| all.joined(&split.examples.truth))
 }
 
-fn column_lessons(
-    splits: &[ReadySplit],
-    config: &Config,
-    context: &Context,
-) -> Result<Vec<Lesson>> {
-    if config.data.train_columns.is_none() {
-        return Ok(Vec::new());
-    }
-
+fn joined_columns(splits: &[ReadySplit]) -> Columns {
     let mut columns = Columns::new();
     for title in splits.iter().flat_map(|split| split.columns.keys()).unique() {
         let cells_in = |split: &ReadySplit| match split.columns.get(title) {
@@ -305,10 +308,7 @@ fn column_lessons(
         };
         columns.insert(title.clone(), splits.iter().flat_map(cells_in).collect());
     }
-
-    let names = splits.iter().flat_map(|split| split.examples.names.to_vec()).collect_vec();
-    let kinds = joined_truth(splits).combinations();
-    of_columns(&config.concepts.columns, &columns, &names, &kinds, context)
+    columns
 }
 
 /// Reads a CSV file whose first row has the columns' titles.

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::classes::Classes;
 use super::copies::find_copies;
 use super::groups::Grouping;
+use super::table::Table;
 use crate::config::Config;
 use crate::context::Context;
 
@@ -41,6 +42,8 @@ pub struct Dataset {
     pub(crate) grouping: Option<Grouping>,
     /// The concepts that the data's columns teach.
     pub(crate) lessons: Arc<[Lesson]>,
+    /// The data's other columns.
+    pub(crate) table: Arc<Table>,
 }
 
 /// Which fold of a cross-validation holds out each picture.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use explain_model::{Screening, SubjectChoice};
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Measures, Warnings};
+use super::{AuditSummary, Contents, Measures, Retest, Warnings};
 
 /// The contents of `metrics.json`.
 ///
@@ -20,6 +20,9 @@ pub struct Metrics {
     pub warnings: Warnings,
     /// What the quick audit found, unless it was skipped.
     pub audit: Option<AuditSummary>,
+    /// Whether the model has stopped leaning on each mark and trait that it is meant to ignore.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retests: Vec<Retest>,
     /// What the run was made from.
     #[serde(flatten)]
     pub provenance: Provenance,
@@ -73,22 +76,6 @@ pub struct Provenance {
     /// The training pictures that shaped each concept and each pattern. It is empty if the method
     /// neither anchors concepts nor learns patterns.
     pub anchors: Vec<ConceptAnchor>,
-}
-
-/// What the quick audit of a run found. It embeds no further pictures, unlike `explain audit`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct AuditSummary {
-    /// The classes that clearly seem to have a mark, such as a watermark. It is absent if the run
-    /// has no regions to search.
-    pub marked_classes: Option<Vec<String>>,
-    /// The number of training labels that a classifier disagrees with when it has not seen them.
-    pub doubted_labels: usize,
-    /// The number of groups of near-copies that span the training and test sets, or two classes. It
-    /// is absent if copies were not searched for.
-    pub crossing_copies: Option<usize>,
-    /// Why a kind of finding, such as `marks` or `copies`, was not searched for in every picture.
-    #[serde(default)]
-    pub not_checked: BTreeMap<String, String>,
 }
 
 /// How anchoring changed a concept. Anchoring moves a concept's embedding from that of its text

@@ -1,5 +1,6 @@
 //! Testing a model gives a list of trials. Every measure here is a function of that list.
 
+mod audit_summary;
 mod baselines;
 mod comparison;
 mod contents;
@@ -17,13 +18,14 @@ mod versus;
 pub(crate) mod warnings;
 mod word_check;
 
+pub use self::audit_summary::{AuditSummary, Check, CheckResult, Retest};
 pub use self::baselines::{Baselines, MethodScore};
 pub use self::comparison::ComparisonSplit;
 pub use self::contents::Contents;
 pub(crate) use self::corrections::corrected_accuracies;
 pub use self::coverage::{Coverage, RecallCheck};
 pub use self::measures::Measures;
-pub use self::metrics::{AuditSummary, ConceptAnchor, Metrics, Provenance};
+pub use self::metrics::{ConceptAnchor, Metrics, Provenance};
 pub use self::per_class::ClassMetrics;
 pub(crate) use self::per_class::per_class;
 pub use self::tally::Tally;

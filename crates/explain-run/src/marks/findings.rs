@@ -1,9 +1,8 @@
-//! What an audit reports of a mark that it has found, and of a mark that the model should ignore.
+//! What an audit reports of a mark that it has found.
 
 use explain_model::{IgnoredMark, MarkLocation};
+use image_sets::Edges;
 use serde::Serialize;
-
-use super::params::MARKS;
 
 /// The most example locations that a config keeps, from which an ignored mark is found again.
 const MAX_SAVED_LOCATIONS: usize = 24;
@@ -36,6 +35,13 @@ pub struct FoundMark {
     /// The share of other classes' test pictures that are predicted as this class once the mark is
     /// pasted on them. It measures how much the model relies on the mark.
     pub leaning: Option<f64>,
+    /// The number of pictures that it was pasted on.
+    pub pasted_images: usize,
+    /// Whether it has the same pixels in each of its pictures. It is then pasted at its own size and
+    /// places. Any other mark is copied with some of its surroundings, and `leaning` is rough.
+    pub is_identical: bool,
+    /// The box round all of it, if it is in the same place in each of its pictures.
+    pub edges: Option<Edges>,
     /// Why `leaning` could not be measured, if it is absent.
     pub not_checked: Option<String>,
 }
@@ -51,8 +57,25 @@ pub struct MarkSighting {
 }
 
 impl FoundMark {
-    /// Any pasted patch can reach this [`leaning`](Self::leaning) by chance.
-    pub const HARMLESS_LEANING: f64 = MARKS.max_chance_leaning;
+    /// Says what pasting the mark does to the predictions, or why that is not known.
+    pub fn effect(&self) -> String {
+        let Some(leaning) = self.leaning else {
+            let cause = self.not_checked.as_deref().unwrap_or_default();
+            return format!("Its effect was not checked: {cause}.");
+        };
+
+        let pasted = if self.is_identical {
+            "It has the same pixels in each picture, as a stamp has. Pasted as it is"
+        } else {
+            "It differs from picture to picture, so its effect is only estimated. Copied roughly"
+        };
+        format!(
+            "{pasted} on {} other pictures, it turns {:.0}% of them into {}.",
+            self.pasted_images,
+            100.0 * leaning,
+            self.class
+        )
+    }
 
     /// Returns the entry of `fixes.ignore` that makes a model ignore this mark.
     pub fn to_ignore(&self) -> IgnoredMark {
@@ -67,57 +90,5 @@ impl FoundMark {
             places,
             leaning: self.leaning,
         }
-    }
-}
-
-/// A check of whether a model still relies on a mark that it was told to ignore.
-#[derive(Debug, Clone, Serialize)]
-pub struct IgnoredMarkCheck {
-    /// The id that the mark had when it was found.
-    pub id: String,
-    /// The class whose pictures show the mark.
-    pub class: String,
-    /// The same measure as [`FoundMark::leaning`], for the model that ignores the mark.
-    pub leaning: Option<f64>,
-    /// That measure before the mark was ignored, if it is known.
-    pub leaning_before: Option<f64>,
-    /// The accuracy on the class's test pictures that lack the mark, if there are enough of them.
-    pub accuracy_without: Option<f64>,
-    /// Whether the model still relies on the mark. It does if `leaning` is above 15%, which any
-    /// pasted patch can reach by chance, or if `accuracy_without` is below half of its accuracy.
-    pub still_leans: Option<bool>,
-    /// Why neither measure could be taken, if that is so.
-    pub not_checked: Option<String>,
-}
-
-impl IgnoredMarkCheck {
-    /// Returns a warning if the model still relies on the mark, or if that could not be checked.
-    pub fn warning(&self) -> Option<String> {
-        let Self { id, class, .. } = self;
-
-        if let Some(cause) = &self.not_checked {
-            return Some(format!(
-                "whether the model still leans on the mark {id} was not checked: {cause}"
-            ));
-        }
-        if self.still_leans != Some(true) {
-            return None;
-        }
-
-        let mut evidence = format!(
-            "when it is pasted on other pictures, {:.0}% of them are predicted as {class}",
-            100.0 * self.leaning?
-        );
-        if let Some(accuracy) = self.accuracy_without {
-            evidence.push_str(&format!(
-                ", and the accuracy on that class's test pictures without it is {:.0}%",
-                100.0 * accuracy
-            ));
-        }
-
-        Some(format!(
-            "the model still leans on the mark {id}: {evidence}; audit this run and ignore what is \
-             left of the mark, or remove the mark from the pictures"
-        ))
     }
 }

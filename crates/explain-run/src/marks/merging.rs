@@ -20,6 +20,8 @@ struct PartParams {
     /// The interquartile range of the offset between them must be below this many cells on each
     /// axis. A sticker and the cardboard under it touch too, but their offset varies.
     max_offset_spread: f32,
+    /// The edges of two fixed marks' boxes may differ by this share of the picture.
+    max_box_difference: f32,
 }
 
 const PARAMS: PartParams = PartParams {
@@ -28,6 +30,7 @@ const PARAMS: PartParams = PartParams {
     max_touching_steps: 2,
     min_touching_share: 0.75,
     max_offset_spread: 2.5,
+    max_box_difference: 0.05,
 };
 
 /// Joins the parts of one mark, such as the words of a stamp, into the first of them.
@@ -118,43 +121,47 @@ fn has_steady_offset(pairs: &[SightingPair], axis: usize, grid_side: usize) -> b
     spread * (grid_side as f32) < PARAMS.max_offset_spread
 }
 
-/// Drops the candidates that only echo another, and returns the rest, with the largest gap first.
+/// Drops the candidates that only echo another, or that turn out to be parts of one fixed mark.
 ///
 /// The encoder spreads information about a mark to empty patches elsewhere in the picture, so those
 /// patches become a candidate of their own: an echo. `shown[a][b]` is whether candidate `b` is
 /// detected in pictures on which candidate `a` has been pasted.
-pub(super) fn without_echoes(located: Vec<LocatedMark>, shown: &[Vec<bool>]) -> Vec<FoundMark> {
-    // The likeliest real marks come first: those that are detected once they themselves are pasted,
-    // and among those the ones with more detail.
+pub(super) fn without_echoes(located: Vec<LocatedMark>, shown: &[Vec<bool>]) -> Vec<KeptMark> {
+    // The likeliest real marks come first: those that could be lifted as they are, then those that
+    // are detected once they themselves are pasted, and among those the ones with more detail.
     let mut order: Vec<usize> =
         (0..located.len()).filter(|&index| !located[index].mark.images.is_empty()).collect();
     order.sort_by(|&a, &b| {
-        let by_detection = shown[b][b].cmp(&shown[a][a]);
-        by_detection.then(located[b].detail.total_cmp(&located[a].detail))
+        let signs = |index: usize| (located[index].mark.is_identical, shown[index][index]);
+        signs(b).cmp(&signs(a)).then(located[b].detail.total_cmp(&located[a].detail))
     });
 
     let mut kept: Vec<KeptMark> = Vec::new();
     for index in order {
         let mark = &located[index].mark;
-        let source = kept
-            .iter_mut()
-            .find(|source| source.mark.class == mark.class && is_echo(index, source.index, shown));
+        let source = kept.iter_mut().find(|source| {
+            let is_part = is_echo(index, source.index, shown) || have_one_box(&source.mark, mark);
+            source.mark.class == mark.class && is_part
+        });
 
         match source {
             Some(source) => source.mark.gap = source.mark.gap.max(mark.gap),
             None => kept.push(KeptMark { index, mark: mark.clone() }),
         }
     }
+    kept
+}
 
-    let mut marks: Vec<FoundMark> = kept.into_iter().map(|kept| kept.mark).collect();
-    marks.sort_by(|a, b| b.gap.total_cmp(&a.gap));
-    marks
+/// Whichever part of a fixed mark a candidate is, the whole mark is lifted, and so fills one box.
+fn have_one_box(a: &FoundMark, b: &FoundMark) -> bool {
+    let Some((a, b)) = a.edges.zip(b.edges) else { return false };
+    a.iter().zip(b).all(|(a, b)| (a - b).abs() <= PARAMS.max_box_difference)
 }
 
 /// A candidate that echoes no other, with its index among all the candidates.
-struct KeptMark {
-    index: usize,
-    mark: FoundMark,
+pub(super) struct KeptMark {
+    pub index: usize,
+    pub mark: FoundMark,
 }
 
 /// Returns whether pasting `source` makes `candidate` appear, which is no mark in its own right.

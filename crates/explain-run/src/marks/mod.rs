@@ -3,14 +3,17 @@
 //! it.
 
 mod candidates;
+mod experiment;
 mod findings;
+mod ignored;
 mod leaning;
 mod locating;
 mod merging;
 mod own_thing;
 mod params;
 
-pub use self::findings::{FoundMark, IgnoredMarkCheck, MarkSighting};
+pub use self::findings::{FoundMark, MarkSighting};
+pub use self::ignored::IgnoredMarkCheck;
 pub(crate) use self::leaning::MarkAudit;
 pub(crate) use self::own_thing::strongly_marked_classes;
 pub(crate) use self::params::MARKS;

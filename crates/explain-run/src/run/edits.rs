@@ -19,7 +19,7 @@ pub struct Edits {
     pub add: Vec<String>,
     /// Names for patterns. Each is a pattern's number, a colon, and the name.
     pub names: Vec<String>,
-    /// The ids of marks to ignore, which the run's audit found.
+    /// The ids of marks and traits to ignore, which the run's audit found.
     pub ignore: Vec<String>,
     /// Boxes round marks to ignore, which the audit missed.
     pub boxes: Vec<MarkBox>,

@@ -134,7 +134,7 @@ impl Evaluation {
             config: Config { data: given.data, source: Default::default(), ..self.config.clone() },
             model: model.clone(),
             examples: self.examples.clone(),
-            metrics: Metrics { measures, warnings, audit: None, provenance },
+            metrics: Metrics { measures, warnings, provenance, ..Metrics::default() },
             trials,
             training: None,
             pictures: by_name(model.adapt(&examples.pictures)),

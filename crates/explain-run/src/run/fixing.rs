@@ -7,23 +7,33 @@ use concept_dict::comparison_key;
 use explain_base::files::some_of;
 use explain_base::output::Destination;
 use explain_base::{Error, Result, Unusable};
-use explain_model::{Clock, Examples, FEWEST_AVERAGED, Fixes, MarkBox};
+use explain_model::{Clock, Examples, FEWEST_AVERAGED, Fixes, MarkBox, SubjectChoice};
 use image_sets::Edges;
 use itertools::Itertools;
 
 use super::edits::{Edits, Relabel};
 use super::prepared::PreparedRun;
 use super::record::Run;
-use crate::audit::Audit;
+use crate::audit::{Audit, find_origins};
 use crate::config::Config;
 use crate::context::Context;
 use crate::dataset::Inputs;
 use crate::marks::FoundMark;
+use crate::origins::Origin;
 
 impl Run {
     /// Looks for shortcuts, wrong labels and near-copies in its pictures.
     pub fn audit(&self, context: &Context) -> Result<Audit> {
         self.audit_of(&self.prepared(context)?)
+    }
+
+    /// Does the same, and checks the surroundings of the thing that `subject` names in words.
+    pub fn audit_with_subject(&self, subject: &str, context: &Context) -> Result<Audit> {
+        let mut run = self.prepared(context)?;
+        let found =
+            SubjectChoice::for_audit(subject, &run.prepared.unprojected, &run.inputs.recipe)?;
+        run.prepared.subject.found = Some(found);
+        self.audit_of(&run)
     }
 
     /// Does the same with pictures that are [prepared](Self::prepared) already.
@@ -79,7 +89,13 @@ impl Run {
             config.fixes.leave_out.push(train.names[training_row(image, train)?].clone());
         }
 
-        let marks = self.marks_to_ignore(edits, &prepared)?;
+        let traits = self.traits_to_ignore(edits, &prepared)?;
+        let is_of_a_mark = |id: &&String| traits.iter().all(|origin| origin.id != **id);
+        let mark_ids = edits.ignore.iter().filter(is_of_a_mark).collect_vec();
+        config.fixes.ignore_traits.retain(|earlier| !edits.ignore.contains(&earlier.id));
+        config.fixes.ignore_traits.extend(traits.iter().map(Origin::to_ignore));
+
+        let marks = self.marks_to_ignore(&mark_ids, &edits.boxes, &prepared)?;
         let distinct = marks.iter().unique_by(|mark| &mark.id);
         config.fixes.ignore.extend(distinct.map(FoundMark::to_ignore));
         Ok(config)
@@ -126,22 +142,45 @@ impl Run {
         Ok(())
     }
 
-    /// Finds the marks that the edits name by an id or by a box.
-    fn marks_to_ignore(&self, edits: &Edits, prepared: &PreparedRun) -> Result<Vec<FoundMark>> {
+    /// Finds the traits that the edits name by an id.
+    fn traits_to_ignore(&self, edits: &Edits, prepared: &PreparedRun) -> Result<Vec<Origin>> {
+        if edits.ignore.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let mut named = find_origins(&self.mark_audit(prepared))?.found;
+        named.retain(|origin| edits.ignore.contains(&origin.id));
+        match named.iter().find(|origin| !origin.can_be_ignored) {
+            Some(origin) => Err(Error::Config(format!(
+                "the trait {} of {} cannot be ignored, since too few training pictures go against \
+                 it to tell it from the class; collect every class from the same sources",
+                origin.name, origin.class
+            ))),
+            None => Ok(named),
+        }
+    }
+
+    /// Finds the marks that are named by an id or by a box.
+    fn marks_to_ignore(
+        &self,
+        ids: &[&String],
+        boxes: &[MarkBox],
+        prepared: &PreparedRun,
+    ) -> Result<Vec<FoundMark>> {
         let audit = self.mark_audit(prepared);
         let train = &prepared.dataset().train;
         let mut marks = Vec::new();
 
-        let found = if edits.ignore.is_empty() { Vec::new() } else { audit.find()? };
-        for id in &edits.ignore {
+        let found = if ids.is_empty() { Vec::new() } else { audit.find()? };
+        for &id in ids {
             let Some(mark) = found.iter().find(|mark| mark.id == *id) else {
-                let problem = format!("this run's audit has no mark {id}");
+                let problem = format!("this run's audit has no mark {id}, and no such trait");
                 return Err(Error::Config(format!("{problem}; explain audit lists their ids")));
             };
             marks.push(mark.clone());
         }
 
-        for drawn in &edits.boxes {
+        for drawn in boxes {
             check_box(drawn)?;
             marks.push(audit.in_box(training_row(&drawn.image, train)?, drawn.fractions())?);
         }

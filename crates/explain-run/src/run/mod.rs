@@ -1,5 +1,6 @@
 //! A [`Run`], and how one is made, saved, opened, fixed and evaluated.
 
+mod before_and_after;
 mod changes;
 mod edits;
 mod evaluation;
@@ -19,6 +20,7 @@ mod review;
 mod saving;
 mod versus;
 
+pub use self::before_and_after::{Change, Retried};
 pub use self::edits::{Edits, Relabel};
 pub use self::evaluation::Evaluation;
 pub use self::folder::REPORT_FILE;

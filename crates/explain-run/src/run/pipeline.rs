@@ -18,13 +18,16 @@ use crate::context::Context;
 use crate::dataset::Inputs;
 use crate::evaluation::naming::{WordFinder, folds_that_differ};
 use crate::evaluation::{
-    ConceptAnchor, Contents, Measures, Metrics, Provenance, Trials, Warnings, check_sample,
-    corrected_accuracies, test, warnings,
+    AuditSummary, ConceptAnchor, Contents, Measures, Metrics, Provenance, Trials, Warnings,
+    check_sample, corrected_accuracies, test, warnings,
 };
-use crate::marks::IgnoredMarkCheck;
+use crate::origins::Origin;
 
 /// A report opens with this many training pictures of each class.
 pub const PREVIEWED_PER_CLASS: usize = 5;
+
+/// The run warns of at most this many classes that can be told by their source.
+const MAX_WARNED_CLASSES: usize = 3;
 
 /// Trains and tests the model that `config` describes.
 pub fn run(config: Config, context: &Context) -> Result<Run> {
@@ -61,7 +64,7 @@ impl Run {
             description: inputs.fixed.description.clone(),
             config: with_choices(config, &model, &inputs),
             examples: examples_of(&fitted),
-            metrics: Metrics { measures, warnings, audit: None, provenance },
+            metrics: Metrics { measures, warnings, provenance, ..Metrics::default() },
             training: Some(training_pictures(fitted.prepared.examples())),
             pictures: pictures_to_show(&fitted, &inputs),
             model,
@@ -71,18 +74,43 @@ impl Run {
 
         let dictionary = Some(fitted.dictionary);
         let prepared = PreparedRun { inputs, prepared: fitted.prepared, dictionary };
-        run.warn_of_ignored_marks(&prepared)?;
+        run.retest(&prepared)?;
         Ok((run, prepared))
     }
 
-    /// Warns of each ignored mark that the model still leans on.
-    fn warn_of_ignored_marks(&mut self, prepared: &PreparedRun) -> Result<()> {
-        let checks = self.mark_audit(prepared).check_ignored()?;
-        for warning in checks.iter().filter_map(IgnoredMarkCheck::warning) {
-            prepared.inputs.context.warn(&warning);
-            self.metrics.warnings.messages.push(warning);
+    /// Tests the model for each mark and trait that it is meant to ignore, and warns of any that it
+    /// may still lean on.
+    fn retest(&mut self, prepared: &PreparedRun) -> Result<()> {
+        self.metrics.retests = audit::retests(&self.mark_audit(prepared))?;
+
+        let doubtful = self.metrics.retests.iter().filter(|retest| retest.worked != Some(true));
+        for warning in doubtful.map(|retest| retest.finding.clone()).collect_vec() {
+            self.warn(warning, &prepared.inputs.context);
         }
         Ok(())
+    }
+
+    pub(super) fn warn(&mut self, warning: String, context: &Context) {
+        context.warn(&warning);
+        self.metrics.warnings.messages.push(warning);
+    }
+
+    /// Records the quick audit, and warns of what makes the accuracy misleading.
+    fn add_audit(&mut self, found: AuditSummary, inputs: &Inputs) {
+        let of_sources = found.origins.iter().filter(|origin| origin.is_source);
+        for origins in Origin::by_class(of_sources).into_iter().take(MAX_WARNED_CLASSES) {
+            self.warn(origins[0].warning(), &inputs.context);
+        }
+        if let Some(groups) = found.name_groups.as_ref().filter(|it| it.leaked_images > 0) {
+            self.warn(groups.in_words(), &inputs.context);
+        }
+
+        let train = &inputs.fixed.train;
+        let rows = train.rows_by_name();
+        let names = found.origins.iter().flat_map(|it| it.examples.iter().chain(&it.against));
+        let shown = names.filter_map(|name| train.pictures.get(*rows.get(name.as_str())?));
+        self.pictures.extend(by_name(shown.cloned()));
+        self.metrics.audit = Some(found);
     }
 
     /// Adds the baselines, a check of the words and a quick audit, unless the config turns them
@@ -104,7 +132,8 @@ impl Run {
         self.metrics.measures.baselines = clock.time("baselines", compare)?;
         self.metrics.measures.word_check =
             clock.time("baselines", || check_sample(&self.trials, inputs))?;
-        self.metrics.audit = Some(clock.time("baselines", || audit::summary(inputs, prepared))?);
+        let found = clock.time("audit", || audit::summary(&self.mark_audit(run)))?;
+        self.add_audit(found, inputs);
         self.metrics.provenance.seconds.extend(clock.seconds);
         Ok(self)
     }

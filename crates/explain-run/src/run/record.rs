@@ -153,6 +153,7 @@ impl Run {
             prepared: &run.prepared,
             model: &self.model,
             trials: self.trials.all(),
+            counted: self.trials.counted_rows(),
         }
     }
 }

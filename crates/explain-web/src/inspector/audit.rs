@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use explain_run::{Audit, Dataset, DoubtedLabel, Run, Surroundings};
+use explain_run::{Audit, Dataset, DoubtedLabel, NameGroups, Origin, Run, Surroundings};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
@@ -10,6 +10,7 @@ use super::cards::{Card, sightings};
 use super::request::Request;
 use super::state::InspectorState;
 use crate::http::Reply;
+use crate::views::origins::origin_cards;
 
 /// Each long list shows this many entries at first, and as many again for each "Show more".
 const ENTRIES_PER_PAGE: usize = 24;
@@ -37,6 +38,10 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     Ok(context! {
         warnings => audit.warnings,
         not_checked => audit.not_checked,
+        checks => audit.checks,
+        origins => origin_cards(&audit.origins, usize::MAX, |name| pictures.card(name).map(Value::from_serialize)),
+        has_urgent_origin => audit.origins.iter().any(Origin::is_urgent),
+        name_groups => audit.name_groups.as_ref().map(NameGroups::in_words),
         ignored => ignored_marks(&audit, &state.run, dataset),
         marks => found_marks(&audit, dataset),
         surroundings => audit.surroundings.as_ref().map(|found| surroundings(found, &pictures)),
@@ -84,8 +89,8 @@ impl<'a> PicturesByName<'a> {
 fn found_marks(audit: &Audit, dataset: &Dataset) -> Vec<Value> {
     let mut marks = Vec::new();
     for mark in &audit.marks {
-        let tiles = sightings(dataset, &mark.to_ignore());
-        marks.push(context! { tiles, ..Value::from_serialize(mark) });
+        let tiles = sightings(dataset, &mark.to_ignore(), mark.edges);
+        marks.push(context! { tiles, effect => mark.effect(), ..Value::from_serialize(mark) });
     }
     marks
 }
@@ -93,8 +98,8 @@ fn found_marks(audit: &Audit, dataset: &Dataset) -> Vec<Value> {
 fn ignored_marks(audit: &Audit, run: &Run, dataset: &Dataset) -> Vec<Value> {
     let mut marks = Vec::new();
     for (check, mark) in audit.ignored.iter().zip(&run.config.fixes.ignore) {
-        let tiles = sightings(dataset, mark);
-        marks.push(context! { tiles, ..Value::from_serialize(check) });
+        let tiles = sightings(dataset, mark, None);
+        marks.push(context! { tiles, retest => check.retest(), ..Value::from_serialize(check) });
     }
     marks
 }

@@ -1,14 +1,16 @@
 //! A card shows one picture of the dataset with its true labels, and no prediction.
 
 use explain_model::{IgnoredMark, MarkLocation};
-use explain_numeric::{middle_of, select};
+use explain_numeric::select;
 use explain_run::Dataset;
-use itertools::Itertools;
+use image_sets::Edges;
 use minijinja::{Value, context};
 use serde::Serialize;
 
 /// A mark is shown in at most this many pictures.
 const SHOWN_SIGHTINGS: usize = 8;
+/// A close-up shows this share of the picture on each side of the mark, whose place is rough.
+const CLOSE_UP_MARGIN: f32 = 0.06;
 
 /// The values that a template or a client gets for one card.
 #[derive(Serialize)]
@@ -43,29 +45,38 @@ impl<'a> Card<'a> {
 }
 
 /// Picks some training pictures that show a mark, from the clearest to the faintest, and says where
-/// the mark is in each.
-pub(super) fn sightings(dataset: &Dataset, mark: &IgnoredMark) -> Vec<Value> {
+/// the mark is in each. A mark that does not move has the same `fixed_box` in all of them.
+pub(super) fn sightings(
+    dataset: &Dataset,
+    mark: &IgnoredMark,
+    fixed_box: Option<Edges>,
+) -> Vec<Value> {
     let rows = dataset.train.rows_by_name();
     let step = mark.places.len().div_ceil(SHOWN_SIGHTINGS).max(1);
 
     let sighting = |place: &MarkLocation| {
         let row = *rows.get(place.image.as_str())?;
-        Some(context! { card => Card::new(dataset, row), location => as_concept(place)? })
+        let close_up = CloseUp::round(fixed_box.unwrap_or_else(|| place.edges()));
+        Some(context! { card => Card::new(dataset, row), close_up })
     };
     mark.places.iter().step_by(step).filter_map(sighting).collect()
 }
 
-/// Describes a mark's place as a concept's is described, so that the same macro can draw both.
-fn as_concept(place: &MarkLocation) -> Option<Value> {
-    let covered_cells = place.cells().into_iter().positions(|is_covered| is_covered).collect_vec();
-    let middle_cell = *covered_cells.get(covered_cells.len() / 2)?;
-    let grid_side = place.cells.len().isqrt();
+/// The part of a picture that a tile enlarges. It takes the same share of the width and the height.
+#[derive(Serialize)]
+struct CloseUp {
+    left: f32,
+    top: f32,
+    share: f32,
+}
 
-    // A negative contribution gives the mark the colour of evidence against a class.
-    Some(context! {
-        text => "the mark",
-        point => middle_of(middle_cell, grid_side),
-        map => place.cells,
-        contribution => -1,
-    })
+impl CloseUp {
+    fn round([left, top, right, bottom]: Edges) -> Self {
+        let longer_side = (right - left).max(bottom - top);
+        let share = (longer_side + 2.0 * CLOSE_UP_MARGIN).min(1.0);
+
+        let start =
+            |low: f32, high: f32| (low.midpoint(high) - share / 2.0).clamp(0.0, 1.0 - share);
+        Self { left: start(left, right), top: start(top, bottom), share }
+    }
 }

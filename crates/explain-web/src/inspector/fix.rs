@@ -3,14 +3,13 @@
 //! A result that is not saved yet is a draft. Its id is a hash of its edits, so the draft that is
 //! saved is always the one that was shown.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use axum::http::StatusCode;
 use explain_base::files::{digest, shell_word};
 use explain_base::output::Destination;
-use explain_run::{Edits, Run, Trial};
+use explain_run::{Edits, Retried, Run};
 use itertools::Itertools;
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
@@ -20,7 +19,7 @@ use super::state::{Draft, InspectorState};
 use super::sync::{locked, on_own_threads};
 use super::tiles::{Listed, tiles};
 use crate::http::{Refusal, Reply};
-use crate::views::save_run;
+use crate::views::{save_run, verdict};
 
 /// At most this many corrected pictures are shown, and as many broken ones.
 const SHOWN_CHANGES: usize = 200;
@@ -152,7 +151,7 @@ fn page_values(state: &InspectorState, request: &Request, draft: Option<&Draft>)
 }
 
 /// Describes how a draft differs from the run.
-fn draft_values(run: &Run, draft: &Draft) -> Value {
+fn draft_values<'a>(run: &'a Run, draft: &'a Draft) -> Value {
     let edits = &draft.edits;
     let metrics = &draft.run.metrics;
     let folder = locked(&draft.folder).clone();
@@ -161,8 +160,10 @@ fn draft_values(run: &Run, draft: &Draft) -> Value {
         accuracy: metrics.measures.accuracy,
         mean_average_precision: metrics.measures.mean_average_precision,
     };
-    let (corrected, broken): (Vec<_>, Vec<_>) =
-        changed_pictures(run, &draft.run).into_iter().partition(Listed::is_right);
+    let change = draft.run.change_from(run);
+    let listed = |pairs: &[Retried<'a>]| {
+        pairs.iter().map(|it| Listed { index: it.old_row, trial: it.new, head: None }).collect_vec()
+    };
 
     context! {
         id => draft.id,
@@ -174,33 +175,20 @@ fn draft_values(run: &Run, draft: &Draft) -> Value {
 
         fixes => only_new(&draft.run.fixes(), &run.fixes()),
         warnings => only_new(&metrics.warnings.messages, &run.metrics.warnings.messages),
-        corrected => counted_tiles(&corrected),
-        broken => counted_tiles(&broken),
+        worked => verdict::fixes_that_worked(metrics),
+        compared => context! {
+            images => change.compared,
+            uncounted => run.trials.all().len() - change.compared,
+            before => change.accuracy_before,
+            after => change.accuracy_after,
+        },
+        corrected => counted_tiles(&listed(&change.corrected)),
+        broken => counted_tiles(&listed(&change.broken)),
 
         saved => folder.as_ref().map(|folder| folder.display().to_string()),
         command => folder.as_ref().map(|folder| format!("explain serve {}", shell_word(folder))),
         ..Value::from_serialize(scores)
     }
-}
-
-/// Lists the test pictures that only one of two runs gets right. Each has its index in the old run,
-/// and its trial in the new one.
-fn changed_pictures<'a>(old_run: &Run, new_run: &'a Run) -> Vec<Listed<'a>> {
-    let new_trials = new_run.trials.all();
-    let by_name: HashMap<&String, &Trial> =
-        new_trials.iter().map(|trial| (&trial.why.image, trial)).collect();
-
-    let mut changed = Vec::new();
-    for (index, old) in old_run.trials.all().iter().enumerate() {
-        // In a cross-validation, leaving a picture out shifts the indices of those after it.
-        let in_place = new_trials.get(index).filter(|new| new.why.image == old.why.image);
-        let Some(new) = in_place.or(by_name.get(&old.why.image).copied()) else { continue };
-
-        if new.is_right() != old.is_right() {
-            changed.push(Listed { index, trial: new, head: None });
-        }
-    }
-    changed
 }
 
 fn counted_tiles(pictures: &[Listed]) -> Value {

@@ -1,6 +1,6 @@
 //! Gathers the facts about a run that are not tied to any one view.
 
-use explain_run::{FoundMark, Run, Trial};
+use explain_run::{Run, Trial};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
@@ -45,7 +45,6 @@ pub(super) fn overview_for_pages(state: &InspectorState) -> Value {
         heads,
         heads_json => serde_json::json!(names_by_head.collect_vec()).to_string(),
         folds => state.run.metrics.provenance.folds,
-        harmless_leaning => FoundMark::HARMLESS_LEANING,
         ..overview(state)
     }
 }

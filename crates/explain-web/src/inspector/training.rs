@@ -1,5 +1,6 @@
 //! The list of the training pictures, and the page on which one of them is corrected.
 
+use explain_run::FoundMark;
 use itertools::Itertools;
 use minijinja::{Value, context};
 
@@ -45,7 +46,8 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
 
     Ok(context! {
         box => request.text("box"),
-        tiles => mark.as_ref().map(|mark| sightings(dataset, &mark.to_ignore())),
+        tiles => mark.as_ref().map(|mark| sightings(dataset, &mark.to_ignore(), mark.edges)),
+        effect => mark.as_ref().map(FoundMark::effect),
         mark,
         problem,
         fixes => state.fixes_about(&dataset.train.names[row]),

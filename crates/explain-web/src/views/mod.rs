@@ -7,6 +7,7 @@ mod coverage;
 mod figure;
 mod figure_folder;
 pub(crate) mod maps;
+pub(crate) mod origins;
 pub(crate) mod painter;
 pub mod plot;
 mod preview;

@@ -11,17 +11,19 @@ use explain_model::Explanation;
 use explain_numeric::parallel;
 use explain_pixels::thumbnail;
 use explain_run::Run;
+use image_sets::WHOLE;
 use itertools::Itertools;
 use minijinja::{Value, context};
 
 use super::comparison::{about_method, contenders};
 use super::confusion::Confusion;
+use super::origins::origin_cards;
 use super::preview::Preview;
 use super::sentence::sentence;
 use super::strengths::main_contributors;
 use super::templates::fill;
 use super::turns::take_turns;
-use super::verdict::verdict;
+use super::verdict::{self, verdict};
 use super::{anchors, coverage};
 
 /// How much each section shows. The sides of pictures are in pixels.
@@ -30,6 +32,8 @@ struct ReportParams {
     max_classes: usize,
     concepts_per_class: usize,
     max_patterns: usize,
+    /// At most this many classes get a card about their origin.
+    max_origin_classes: usize,
     /// This many test pictures show what the model crops to.
     cropped_pictures: usize,
     cropped_picture_side: u32,
@@ -45,6 +49,7 @@ const PARAMS: ReportParams = ReportParams {
     max_classes: 200,
     concepts_per_class: 6,
     max_patterns: 60,
+    max_origin_classes: 4,
     cropped_pictures: 16,
     cropped_picture_side: 200,
     right_predictions: 10,
@@ -81,7 +86,10 @@ fn report(run: &Run) -> io::Result<String> {
         classes => model.classes(),
         is_multi_label => task.is_multi_label(),
 
+        urgent => verdict::origins(&run.metrics),
         verdict => verdict(&run.metrics),
+        checks => verdict::checks(&run.metrics).ok(),
+        origins => origins(run),
         preview => Preview::of_run(run),
         subject => cropped_pictures(run),
         tested_count => counted.len(),
@@ -98,6 +106,20 @@ fn report(run: &Run) -> io::Result<String> {
         wrong => gallery(run, false, PARAMS.wrong_predictions),
     };
     fill("report.html", values)
+}
+
+/// Describes the classes that a blind baseline can tell, with pictures for the first few.
+fn origins(run: &Run) -> Vec<Vec<Value>> {
+    let Some(audit) = &run.metrics.audit else { return Vec::new() };
+    let show = |name: &String| {
+        let address = thumbnail::data_url(run.pictures.get(name)?, WHOLE, PARAMS.backdrop_side)?;
+        Some(context! { name, address })
+    };
+
+    let classes = audit.origins.iter().map(|origin| &origin.class).unique();
+    let shown_classes = classes.take(PARAMS.max_origin_classes).collect_vec();
+    let shown = audit.origins.iter().filter(|origin| shown_classes.contains(&&origin.class));
+    origin_cards(&shown.cloned().collect_vec(), 1, show)
 }
 
 /// Says whether the baselines learned from fewer pictures than the model did.

@@ -20,6 +20,7 @@ macro_rules! templates {
 const TEMPLATES: &[(&str, &str)] = templates![
     "explanation.html",
     "figure.svg",
+    "findings.html",
     "maps.html",
     "page.html",
     "parts.html",
@@ -29,6 +30,7 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "report.html",
     "style.css",
     "report/accuracy.html",
+    "report/audit.html",
     "report/concepts.html",
     "report/data.html",
     "report/predictions.html",

@@ -2,7 +2,7 @@
 
 use explain_base::numbers::percent;
 use explain_model::{ConceptQuality, Explanation};
-use explain_run::{Metrics, Run};
+use explain_run::{Check, Metrics, Run};
 use explain_web::{contenders, verdict};
 
 use super::classes::each_class;
@@ -23,6 +23,7 @@ pub(super) fn summary(run: &Run) -> String {
     let metrics = &run.metrics;
 
     let mut opening = vec![format!("{}.", run.description)];
+    opening.extend(verdict::origins(metrics));
     opening.extend(verdict::near(metrics));
 
     let mut accuracy = verdict::trust(metrics);
@@ -35,6 +36,7 @@ pub(super) fn summary(run: &Run) -> String {
         each_label(run),
         about_explanations(run),
         taught_concepts(&metrics.measures.concept_quality),
+        audit(metrics),
         changes_to_the_data(run),
     ]);
 
@@ -127,9 +129,21 @@ fn auroc(concept: &ConceptQuality) -> String {
     concept.auroc.map_or(NOT_MEASURED.into(), |area| format!("{area:.2}"))
 }
 
+/// Lists the quick audit's checks.
+fn audit(metrics: &Metrics) -> Section {
+    match verdict::checks(metrics) {
+        Ok(checks) => {
+            let heading = "A quick audit made these checks, and explain audit shows what it found:";
+            [vec![heading.into()], Check::lines(checks)].concat()
+        }
+        Err(cause) => vec![cause.into()],
+    }
+}
+
 /// Lists the user's fixes, and counts the pictures that could not be read.
 fn changes_to_the_data(run: &Run) -> Section {
     let mut lines: Section = run.fixes().iter().map(|fix| format!("Fix: {fix}")).collect();
+    lines.extend(verdict::fixes_that_worked(&run.metrics));
     lines.extend(skipped(&run.metrics));
     lines
 }

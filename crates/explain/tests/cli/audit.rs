@@ -1,9 +1,14 @@
 //! The audit of wrong labels and of copies. `marks.rs` has the audit of marks.
 
-use image::imageops;
+use image::{Rgb, RgbImage, imageops};
 use itertools::Itertools;
+use rand::Rng;
+use serde_json::json;
 
-use crate::support::{GROUNDED, Sandbox, assert_contains, cifar10_pictures, items, number, string};
+use crate::support::{
+    GROUNDED, Sandbox, Server, assert_close, assert_contains, cifar10_pictures, items, number,
+    seeded, string,
+};
 
 #[test]
 fn wrong_labels_come_first_with_their_right_class() {
@@ -73,4 +78,56 @@ fn copies_stay_on_one_side_of_our_split_and_are_warned_of_across_a_given_one() {
     let call = format!("--images set {GROUNDED} --set data.test=set --out leaky");
     assert_contains(&sandbox.run(&call).stderr, "near-copies");
     assert_eq!(sandbox.audit("leaky")["crossing_copies"], 15);
+}
+
+#[test]
+fn pictures_with_the_same_outlines_and_other_detail_are_not_copies() {
+    let sandbox = Sandbox::new().with_encoder_and_concepts();
+    let outlines = imageops::resize(&cifar10_pictures(1)[0], 8, 8, imageops::FilterType::Triangle);
+    let outlines = imageops::resize(&outlines, 192, 192, imageops::FilterType::CatmullRom);
+
+    let mut rng = seeded(0);
+    for index in 0..12 {
+        let grain = RgbImage::from_fn(96, 96, |_, _| Rgb([rng.random_range(0..12); 3]));
+        let picture = RgbImage::from_fn(192, 192, |x, y| {
+            Rgb(outlines[(x, y)].0.map(|level| level.saturating_add(grain[(x / 2, y / 2)][0])))
+        });
+        sandbox.save_picture(&format!("set/{}/{index}.png", ["a", "b"][index % 2]), &picture);
+        if index == 0 {
+            sandbox.save_picture("set/a/copy.png", &imageops::brighten(&picture, -3));
+        }
+    }
+    sandbox.run(&format!("--images set {GROUNDED} --out run"));
+
+    let audit = sandbox.audit("run");
+    assert_eq!(items(&audit["copies"]).iter().map(|set| items(set).len()).collect_vec(), [2]);
+}
+
+#[test]
+fn corrected_and_broken_pictures_add_up_to_the_accuracies_when_a_copy_is_left_out() {
+    let sandbox = Sandbox::new().with_encoder_and_concepts();
+    for (index, picture) in cifar10_pictures(90).iter().enumerate() {
+        let split = if index < 45 { "train" } else { "test" };
+        let class = ["a", "b", "c"][index % 3];
+        sandbox.save_picture(&format!("set/{split}/{class}/{index}.png"), picture);
+        if index < 12 {
+            sandbox.save_picture(&format!("set/test/{class}/copy{index}.png"), picture);
+        }
+    }
+    sandbox.run(&format!("--images set {GROUNDED} --out run"));
+
+    // Six of the twelve copies stop leaking, and so only the new run counts them.
+    let name = |index: usize| format!("set/train/{}/{index}.png", ["a", "b", "c"][index % 3]);
+    let left_out = (0..6).map(|index| sandbox.path(&name(index))).collect_vec();
+    let server = Server::start(&sandbox, "run");
+    let draft =
+        &server.post("/api/refit", json!({"leave_out": left_out}).to_string()).json()["draft"];
+
+    let compared = &draft["compared"];
+    let [corrected, broken] = ["corrected", "broken"].map(|kind| number(&draft[kind]["count"]));
+    assert!(corrected + broken > 0.0);
+    assert_eq!([&compared["images"], &compared["uncounted"]], [45, 12]);
+    assert_eq!(compared["before"], sandbox.metrics("run")["accuracy"]);
+    let gain = number(&compared["after"]) - number(&compared["before"]);
+    assert_close(45.0 * gain, corrected - broken, 1e-9);
 }

@@ -71,7 +71,9 @@ fn audit_of_embeddings_says_what_it_did_not_check() {
 
     let audit = sandbox.run("audit run").stdout;
     assert_contains_all(&audit, &["watermarks or frames: not checked", "near-copies: not checked"]);
-    assert_contains(&sandbox.text("run/report.html"), "Not checked for copies");
+    let unchecked =
+        "could not rule out: files, appearance, columns, border, surroundings, marks, copies";
+    assert_contains(&sandbox.text("run/report.html"), unchecked);
 
     sandbox.run("--config arrays.toml --out quick --set report.baselines=false");
     assert_contains(&sandbox.text("quick/report.html"), "were not checked");

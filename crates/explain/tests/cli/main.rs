@@ -22,6 +22,7 @@ mod inspector;
 mod marks;
 mod mutations;
 mod order;
+mod origins;
 mod outputs;
 mod own_pictures;
 mod pictures;

@@ -89,7 +89,8 @@ fn planted_mark_is_found_with_its_place_and_its_effect() {
 
     let true_effect = share_fooled(&sandbox, "run");
     assert!(true_effect > 0.7, "{true_effect}");
-    assert_close(number(&mark["leaning"]), true_effect, 0.25);
+    assert_eq!(mark["is_identical"], true);
+    assert_close(number(&mark["leaning"]), true_effect, 0.1);
 }
 
 #[test]

@@ -204,7 +204,7 @@ fn taught_concept_explains_the_label_that_it_goes_with() {
 fn named_subject_crops_the_pictures() {
     let sandbox = with_true_labels();
     let call = format!("--images labels.csv {SEEN} --subject fur,wings --out run");
-    assert_contains(&sandbox.run(&call).stdout, "cropped to its subject, as you asked: fur, wings");
+    assert_contains(&sandbox.run(&call).stdout, "to their subject, as you asked: fur, wings");
 
     let explanations = sandbox.explanations("run");
     let whole = json!([0.0, 0.0, 1.0, 1.0]);

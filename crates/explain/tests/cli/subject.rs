@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::support::{
-    COLOURS, GROUNDED, SEEN, Sandbox, Server, assert_contains, number, photo, string,
+    COLOURS, GROUNDED, SEEN, Sandbox, Server, assert_contains, items, number, photo, string,
 };
 
 const GREY: [u8; 3] = [90; 3];
@@ -38,7 +38,13 @@ fn what_if(server: &Server, index: usize, query: &str) -> Value {
 fn box_is_judged_as_a_file_of_its_pixels_would_be_and_nothing_outside_it_counts() {
     let sandbox = with_small_things();
     let call = format!("--images photos {SEEN} --subject fur,wings --out run");
-    assert_contains(&sandbox.run(&call).stdout, "cropped to its subject, as you asked: fur, wings");
+    let summary = sandbox.run(&call).stdout;
+    assert_contains(&summary, "crops pictures to their subject, as you asked: fur, wings");
+
+    // Each entry of this file ends with the box that the model saw.
+    let training = sandbox.json("run/training.json");
+    let count = items(&training).iter().filter(|it| it[2] != json!([0.0, 0.0, 1.0, 1.0])).count();
+    assert_contains(&summary, &format!("It cropped {count} of the 48 training pictures."));
 
     let explanations = sandbox.explanations("run");
     let index = explanations.iter().position(|explanation| !is_whole(explanation)).unwrap();
@@ -93,7 +99,7 @@ fn subject_is_cropped_to_by_default_and_not_when_the_whole_is_asked_for() {
     let sandbox = with_a_shared_subject();
 
     let summary = sandbox.run(&format!("--images large {SEEN} --out cropped")).stdout;
-    assert_contains(&summary, "cropped to its subject");
+    assert_contains(&summary, "crops pictures to their subject");
     assert!(!sandbox.explanations("cropped").iter().all(is_whole));
 
     let summary = sandbox.run(&format!("--images large {SEEN} --subject whole --out whole")).stdout;
@@ -117,7 +123,12 @@ fn whole_picture_is_judged_where_there_is_nothing_to_crop_and_the_run_says_why()
 
     let audit = sandbox.audit("run");
     assert!(audit["surroundings"].is_null());
-    assert!(audit["not_checked"]["surroundings"].is_string());
+    assert_contains(string(&audit["not_checked"]["surroundings"]), "explain audit --subject");
+
+    // That advice works as it is given.
+    let audit = sandbox.run("audit run --subject fur --json").json();
+    assert!(number(&audit["surroundings"]["images"]) > 0.0);
+    assert!(audit["not_checked"]["surroundings"].is_null());
 
     let without_regions = format!("--images photos {GROUNDED} --subject fur");
     sandbox.refuses(2, &without_regions, &["seen.subject", "seen method"]);

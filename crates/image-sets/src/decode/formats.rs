@@ -2,6 +2,8 @@
 
 use image::ImageFormat;
 
+const START_OF_SCAN: u8 = 0xda;
+
 /// DICOM's signature follows a preamble of this many bytes.
 const DICOM_PREAMBLE: usize = 128;
 /// This many bytes from the start of a file are enough to recognise any format.
@@ -52,24 +54,40 @@ pub(crate) fn may_exceed_8_bits(start: &[u8]) -> bool {
 }
 
 /// Returns whether a JPEG has an end marker after the start of its first scan.
-///
-/// The segments before the scan are skipped whole, since a thumbnail in one has its own end marker.
-pub(super) fn jpeg_is_complete(mut bytes: &[u8]) -> bool {
-    const START_OF_SCAN: u8 = 0xda;
+pub(super) fn jpeg_is_complete(bytes: &[u8]) -> bool {
     const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
 
-    loop {
-        bytes = match *bytes {
-            [0xff, START_OF_SCAN, ..] => {
-                return bytes.windows(2).rev().any(|pair| pair == END_OF_IMAGE);
+    let scan = jpeg_segments(bytes).find(|segment| segment.marker == START_OF_SCAN);
+    scan.is_some_and(|scan| scan.data.windows(2).rev().any(|pair| pair == END_OF_IMAGE))
+}
+
+/// A part of a JPEG file.
+pub(super) struct Segment<'a> {
+    pub marker: u8,
+    pub data: &'a [u8],
+}
+
+/// Lists a JPEG's segments up to its first scan, whose data is all the rest of the file.
+///
+/// Each segment is skipped whole, since a thumbnail in one has segments of its own.
+pub(super) fn jpeg_segments(mut bytes: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    std::iter::from_fn(move || {
+        loop {
+            match *bytes {
+                [0xff, START_OF_SCAN, ref data @ ..] => {
+                    bytes = &[];
+                    return Some(Segment { marker: START_OF_SCAN, data });
+                }
+                // These markers are followed by the segment's length, which leaves out the marker.
+                [0xff, marker @ (0xc0..=0xcf | 0xdb..=0xfe), high, low, ..] => {
+                    let end = 2 + usize::from(u16::from_be_bytes([high, low]));
+                    let data = bytes.get(4..end).unwrap_or_default();
+                    bytes = bytes.get(end..).unwrap_or_default();
+                    return Some(Segment { marker, data });
+                }
+                [_, ref rest @ ..] => bytes = rest,
+                [] => return None,
             }
-            // These markers are followed by the segment's length, which leaves out the marker.
-            [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] => {
-                let length = usize::from(u16::from_be_bytes([high, low]));
-                bytes.get(2 + length..).unwrap_or_default()
-            }
-            [_, ref rest @ ..] => rest,
-            [] => return false,
-        };
-    }
+        }
+    })
 }

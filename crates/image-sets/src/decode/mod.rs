@@ -3,6 +3,7 @@
 //! An error here is a phrase for the user, which gives the cause and then the fix.
 
 mod formats;
+mod header;
 mod jpeg;
 mod orientation;
 mod profile;
@@ -23,6 +24,7 @@ use image::{
 
 pub(crate) use self::formats::{SIGNATURE_BYTES, is_jpeg, is_picture, may_exceed_8_bits};
 use self::formats::{format_of, is_avif, is_dicom, is_heic, jpeg_is_complete};
+pub use self::header::FileTraits;
 pub(crate) use self::reduction::Reduction;
 use self::size_limit::{MAX_PIXELS, check_size};
 pub(crate) use self::tones::measure_levels;

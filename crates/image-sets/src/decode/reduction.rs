@@ -21,19 +21,23 @@ pub(super) fn smallest_scale(
     bytes: &[u8],
     min_size: [f32; 2],
 ) -> Reduction {
-    let (mut width, mut height) = header.dimensions();
+    let (width, height) = header.dimensions();
     if u64::from(width) * u64::from(height) < MIN_PIXELS_TO_REDUCE {
         return None;
     }
-    if swaps_sides(orientation::find(header, bytes)) {
-        std::mem::swap(&mut width, &mut height);
-    }
 
+    let [width, height] = upright_size(header, bytes);
     let [min_width, min_height] = min_size;
     let max_divisor = (width as f32 / min_width).min(height as f32 / min_height);
 
     let scales = [JpegScale::Eighth, JpegScale::Quarter, JpegScale::Half];
     scales.into_iter().find(|scale| scale.denominator() as f32 <= max_divisor)
+}
+
+/// Returns a picture's width and height once it is turned upright.
+pub(super) fn upright_size(header: &mut impl ImageDecoder, bytes: &[u8]) -> [u32; 2] {
+    let (width, height) = header.dimensions();
+    if swaps_sides(orientation::find(header, bytes)) { [height, width] } else { [width, height] }
 }
 
 fn swaps_sides(orientation: Orientation) -> bool {

@@ -1,59 +1,75 @@
-//! Says what the quick audit found in the training data.
+//! Says what the quick audit found in the training data, and whether the user's fixes worked.
 
-use explain_run::{AuditSummary, Metrics};
+use explain_base::files::some_of;
+use explain_run::{Check, CheckResult, Metrics, Origin};
+use itertools::Itertools;
 
-/// Gives the gist of the audit of the training data.
+use super::params::PARAMS;
+
+/// Warns of each class that can be told by its source. These paragraphs stand above the accuracy,
+/// since they decide what it is worth.
+pub fn origins(metrics: &Metrics) -> Vec<String> {
+    let found = metrics.audit.iter().flat_map(|audit| &audit.origins);
+    let by_class = Origin::by_class(found.filter(|origin| origin.is_urgent()));
+
+    let describe = |origins: &Vec<&Origin>| {
+        let first = origins[0];
+        let mut sentences = vec![first.headline(), first.evidence(), first.meaning()];
+        let others = origins[1..].iter().map(|origin| origin.name.clone()).collect_vec();
+        if !others.is_empty() {
+            sentences.push(format!("The class can also be told by {}.", some_of(&others)));
+        }
+        sentences.join(" ")
+    };
+
+    let mut paragraphs = by_class.iter().take(PARAMS.max_origins).map(describe).collect_vec();
+    let rest = by_class.iter().skip(PARAMS.max_origins).map(|it| format!("“{}”", it[0].class));
+    let rest = rest.collect_vec();
+    if !rest.is_empty() {
+        paragraphs.push(format!("The audit has such findings for {} too.", some_of(&rest)));
+    }
+    paragraphs
+}
+
+/// Says of each fix that worked how that is known. One that did not work is a warning of the run.
+pub fn fixes_that_worked(metrics: &Metrics) -> Vec<String> {
+    let passed = metrics.retests.iter().filter(|retest| retest.worked == Some(true));
+    passed.map(|retest| format!("The fix worked, and {}.", retest.finding)).collect()
+}
+
+/// Returns the quick audit's checks, or else a sentence that says why the run lists none.
+pub fn checks(metrics: &Metrics) -> Result<&[Check], &'static str> {
+    match &metrics.audit {
+        Some(audit) if !audit.checks.is_empty() => Ok(&audit.checks),
+        Some(_) => Err("This run did not record which checks it made for shortcuts. The command \
+                        “explain audit” makes them all."),
+        None => Err("Shortcuts, wrong labels and copies were not checked, because the setting \
+                     report.baselines is off. The command “explain audit” checks for them."),
+    }
+}
+
+/// Names the audit's checks by their result.
 pub(super) fn audit(metrics: &Metrics) -> Option<String> {
-    let Some(found) = &metrics.audit else {
-        // An evaluation has no training data to audit.
-        let skipped = "Shortcuts, wrong labels and copies were not checked, because the setting \
-                       report.baselines is off. The command “explain audit” checks for \
-                       them.";
-        return (!metrics.provenance.is_evaluation).then(|| skipped.into());
+    // An evaluation has no training data to audit.
+    if metrics.provenance.is_evaluation {
+        return None;
+    }
+    let checks = match checks(metrics) {
+        Ok(checks) => checks,
+        Err(cause) => return Some(cause.into()),
     };
 
-    let mut sentences = vec![
-        format!("A quick audit of the training data {}.", shortcuts(found)),
-        doubted_labels(found.doubted_labels),
-    ];
-    sentences.extend(found.crossing_copies.map(crossing_copies));
-    for (kind, cause) in &found.not_checked {
-        sentences.push(format!("Not checked for {kind}: {cause}."));
+    let mut sentences = vec!["A quick audit checked the training data.".to_owned()];
+    for (result, start) in [
+        (CheckResult::Found, "It found something to look at in"),
+        (CheckResult::NotFound, "It found nothing in"),
+        (CheckResult::NotChecked, "It did not check, or could not rule out"),
+    ] {
+        let names = checks.iter().filter(|it| it.result == result).map(|it| &it.name).join(", ");
+        if !names.is_empty() {
+            sentences.push(format!("{start}: {names}."));
+        }
     }
-
-    sentences.push("The command “explain audit” shows the findings.".into());
+    sentences.push("The command “explain audit” looks further.".into());
     Some(sentences.join(" "))
-}
-
-/// Describes the audit's search for shortcuts, as the end of a sentence.
-fn shortcuts(found: &AuditSummary) -> String {
-    match found.marked_classes.as_deref() {
-        None => "could not look for shortcuts, such as a watermark on one class".into(),
-        Some([]) => "found no clear sign of a shortcut, such as a watermark on one class".into(),
-        Some(classes) => format!(
-            "found a possible shortcut in “{}”: a mark, such as a watermark, that the pictures of \
-             other classes lack",
-            classes.join("”, “")
-        ),
-    }
-}
-
-fn doubted_labels(count: usize) -> String {
-    if count == 0 {
-        return "The audit found no training label that looks wrong.".into();
-    }
-    format!(
-        "The audit found that {count} of the training labels may be wrong, because a classifier \
-         that was trained on the other pictures disagrees with them."
-    )
-}
-
-/// Describes the groups of near-copies that leak into the test set, or that have several classes.
-fn crossing_copies(count: usize) -> String {
-    let found = match count {
-        0 => "no nearly identical pictures that are".into(),
-        1 => "one set of nearly identical pictures that is".into(),
-        _ => format!("{count} sets of nearly identical pictures that are"),
-    };
-    format!("The audit found {found} split between training and testing, or between two classes.")
 }

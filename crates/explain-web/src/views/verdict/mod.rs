@@ -15,6 +15,7 @@ use explain_run::Metrics;
 pub use self::accuracy::balanced;
 use self::accuracy::{accuracy, each_label, labels, weakest};
 use self::audit::audit;
+pub use self::audit::{checks, fixes_that_worked, origins};
 use self::comparisons::{baselines, majority, versus};
 pub use self::concepts::{class_synonyms, subject, words};
 use self::concepts::{corrected, earned, taught};
@@ -43,7 +44,7 @@ pub fn verdict(metrics: &Metrics) -> Vec<String> {
         weakest(metrics),
         audit(metrics),
     ];
-    paragraphs.into_iter().flatten().collect()
+    paragraphs.into_iter().flatten().chain(fixes_that_worked(metrics)).collect()
 }
 
 /// Returns the paragraphs that say how far the accuracy can be trusted. They are meant to follow a

@@ -15,6 +15,8 @@ pub(super) struct VerdictParams {
     pub min_gap_points: f64,
     /// A longer list of accuracies would not fit in a sentence.
     pub max_correction_steps: usize,
+    /// At most this many classes get a paragraph about their source.
+    pub max_origins: usize,
 }
 
 pub(super) const PARAMS: VerdictParams = VerdictParams {
@@ -23,4 +25,5 @@ pub(super) const PARAMS: VerdictParams = VerdictParams {
     max_harmless_drop: 0.02,
     min_gap_points: 0.05,
     max_correction_steps: 13,
+    max_origins: 3,
 };

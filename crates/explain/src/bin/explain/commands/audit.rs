@@ -16,6 +16,12 @@ pub struct AuditArguments {
     #[arg(value_name = "RUN")]
     folder: PathBuf,
 
+    /// Check the surroundings of this thing, such as "a bird"
+    ///
+    /// The default is the run's own subject. The model is not changed.
+    #[arg(long, value_name = "WORDS", verbatim_doc_comment)]
+    subject: Option<String>,
+
     /// Print every finding as JSON, instead of a summary
     #[arg(long)]
     json: bool,
@@ -24,7 +30,10 @@ pub struct AuditArguments {
 /// Audits a run, and prints the findings.
 pub fn audit(arguments: &AuditArguments, context: &Context) -> Result<(), Failure> {
     let run = Run::open(&arguments.folder, context)?;
-    let audit = run.audit(context)?;
+    let audit = match &arguments.subject {
+        Some(subject) => run.audit_with_subject(subject, context)?,
+        None => run.audit(context)?,
+    };
 
     for warning in &audit.warnings {
         say(&format!("warning: {warning}"));
@@ -37,5 +46,5 @@ pub fn audit(arguments: &AuditArguments, context: &Context) -> Result<(), Failur
     let folder = shell_word(&arguments.folder);
     print(audit)?;
     print(format!("To see these pictures, open the Audit page of: explain serve {folder}"))?;
-    print(format!("To ignore a mark: explain fix {folder} --ignore ID --out DIR"))
+    print(format!("To ignore a mark or a trait: explain fix {folder} --ignore ID --out DIR"))
 }

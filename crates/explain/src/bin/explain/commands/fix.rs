@@ -20,10 +20,10 @@ pub struct FixArguments {
     #[arg(value_name = "RUN")]
     folder: PathBuf,
 
-    /// Make the model ignore a mark, such as a watermark
+    /// Make the model ignore a mark, such as a watermark, or a trait, such as a site
     ///
-    /// "explain audit" lists the marks that it finds, each with its id.
-    #[arg(long, value_name = "MARK_ID", help_heading = PICTURES, verbatim_doc_comment)]
+    /// "explain audit" lists those that it finds, each with its id.
+    #[arg(long, value_name = "ID", help_heading = PICTURES, verbatim_doc_comment)]
     ignore: Vec<String>,
 
     /// Give a training picture another class
