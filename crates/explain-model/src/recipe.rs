@@ -13,6 +13,7 @@ use crate::grounding::Calibration;
 use crate::lesson::Lesson;
 use crate::methods::MethodName;
 use crate::settings::Settings;
+use crate::trait_removal::can_be_learnt;
 
 /// How to learn a model. Nothing in it is learnt from the pictures, so one recipe can be fitted to
 /// each fold of a cross-validation without telling a fold about its test pictures.
@@ -99,7 +100,8 @@ impl Recipe {
     /// The recipe for one fold of a cross-validation, whose training pictures are `train`.
     ///
     /// Patterns' names were given to another model's patterns, so they are dropped. A mark can be
-    /// ignored only if one of the pictures that show it is in `train`.
+    /// ignored only if one of the pictures that show it is in `train`, and a trait only if enough
+    /// of those go against it.
     pub fn for_fold(&self, train: &Examples) -> Self {
         let mut recipe = self.clone();
         recipe.settings.seen.names.clear();
@@ -110,6 +112,7 @@ impl Recipe {
             mark.places.retain(|place| names.contains(&place.image));
         }
         recipe.fixes.ignore.retain(|mark| !mark.places.is_empty());
+        recipe.fixes.ignore_traits.retain(|ignored| can_be_learnt(ignored, train));
         recipe
     }
 }

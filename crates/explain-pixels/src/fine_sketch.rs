@@ -20,6 +20,10 @@ struct FineSketchParams {
     blur: f32,
     /// For a tiny picture it is raised to this many of the picture's own pixels.
     min_blur_in_pixels: f32,
+    /// Detail that is fainter than this many levels is mostly rounding and compression. The blur is
+    /// then widened by each of the next factors in turn, until both pictures have detail to compare.
+    min_detail: f32,
+    widenings: [f32; 3],
     /// A window's edges are moved by each of these shares of the picture in turn, while that helps.
     steps: [f32; 3],
     /// Each step is taken at most this many times.
@@ -31,7 +35,9 @@ struct FineSketchParams {
 
 const PARAMS: FineSketchParams = FineSketchParams {
     blur: 1.0,
-    min_blur_in_pixels: 0.6,
+    min_blur_in_pixels: 0.8,
+    min_detail: 1.0,
+    widenings: [1.5, 2.25, 3.4],
     steps: [0.012, 0.006, 0.003],
     max_moves: 3,
     view_margin: 0.05,
@@ -70,12 +76,9 @@ impl FineSketch {
     /// Returns how well a window of this picture correlates with all of the `other`, in the finest
     /// detail that both have. The window starts from `rough`, and is moved to where it fits best.
     pub fn correlation(&self, other: &Self, rough: Alignment) -> f32 {
-        let resolution = f32::from(self.resolution.min(other.resolution).max(1));
-        let deviation = PARAMS.blur.max(PARAMS.min_blur_in_pixels * SIDE as f32 / resolution);
-
+        let [detail, of_other] = self.finest_shared_detail(other);
         let whole = if rough.is_mirrored { [1.0, 0.0, 0.0, 1.0] } else { image_sets::WHOLE };
-        let target = view(&other.detail(deviation), whole);
-        let detail = self.detail(deviation);
+        let target = view(&of_other, whole);
         let correlation_at = |window: Edges| -> f32 {
             view(&detail, window).iter().zip(&target).map(|(a, b)| a * b).sum()
         };
@@ -102,14 +105,34 @@ impl FineSketch {
         best
     }
 
-    /// The square root makes strong and faint detail more alike, so that no outline dominates.
+    fn finest_shared_detail(&self, other: &Self) -> [Vec<f32>; 2] {
+        let resolution = f32::from(self.resolution.min(other.resolution).max(1));
+        let finest = PARAMS.blur.max(PARAMS.min_blur_in_pixels * SIDE as f32 / resolution);
+        let is_clear = |detail: &Vec<f32>| {
+            let energy: f32 = detail.iter().map(|value| value * value).sum();
+            (energy / detail.len() as f32).sqrt() >= PARAMS.min_detail
+        };
+
+        let mut details = [self, other].map(|sketch| sketch.detail(finest));
+        for widening in PARAMS.widenings {
+            if details.iter().all(is_clear) {
+                break;
+            }
+            details = [self, other].map(|it| it.detail(finest.max(widening * PARAMS.blur)));
+        }
+
+        // The square root makes strong and faint detail more alike, so that no outline dominates.
+        for value in details.iter_mut().flatten() {
+            *value = value.abs().sqrt().copysign(*value);
+        }
+        details
+    }
+
     fn detail(&self, deviation: f32) -> Vec<f32> {
         let levels = Vec::from_iter(self.levels.iter().copied().map(f32::from));
         let fine = blur(&levels, deviation);
         let coarse = blur(&levels, 2.0 * deviation);
-
-        let details = fine.iter().zip(coarse).map(|(fine, coarse)| fine - coarse);
-        details.map(|detail| detail.abs().sqrt().copysign(detail)).collect()
+        fine.iter().zip(coarse).map(|(fine, coarse)| fine - coarse).collect()
     }
 }
 
@@ -140,4 +163,28 @@ fn positions(start: f32, end: f32) -> [(usize, f32); VIEW_SIDE] {
         let position = position.clamp(0.0, SIDE as f32 - 1.001);
         (position as usize, position.fract())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use explain_numeric::random_atoms;
+    use image::Rgb;
+    use image::codecs::jpeg::JpegEncoder;
+
+    use super::*;
+
+    #[test]
+    fn copy_of_a_picture_with_no_fine_detail_is_confirmed_by_its_coarser_detail() {
+        let noise = random_atoms((25, 3), 0);
+        let level = |x: u32, y: u32| (120.0 + 15.0 * noise[[(5 * y + x) as usize, 0]]) as u8;
+        let blotches = RgbImage::from_fn(5, 5, |x, y| Rgb([level(x, y); 3]));
+        let smooth = imageops::resize(&blotches, 96, 96, FilterType::CatmullRom);
+
+        let mut jpeg = Vec::new();
+        smooth.write_with_encoder(JpegEncoder::new_with_quality(&mut jpeg, 75)).unwrap();
+        let copy = image::load_from_memory(&jpeg).unwrap().into_rgb8();
+
+        let whole = Alignment { window: image_sets::WHOLE, is_mirrored: false, correlation: 1.0 };
+        assert!(FineSketch::of(&smooth).correlation(&FineSketch::of(&copy), whole) > 0.9);
+    }
 }

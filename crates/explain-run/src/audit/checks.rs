@@ -45,11 +45,16 @@ fn quoted<'a>(names: impl Iterator<Item = &'a String>) -> String {
 /// The checks of the files, of the pictures' appearance and of the table's columns.
 pub(super) fn of_origins(origins: &Origins) -> [Check; 3] {
     let mut columns = of_traits("columns", origins, |kind, _| kind == TraitKind::Column);
-    if !origins.tested.iter().any(|(kind, _)| *kind == TraitKind::Column) {
-        columns.detail = "the data has no further columns, such as a site or a device".into();
-    } else if origins.untested_columns > 0 {
-        columns.detail += &format!("; {} more columns were not tried", origins.untested_columns);
-    }
+    let untested = &origins.untested_columns;
+    let tested_any = origins.tested.iter().any(|(kind, _)| *kind == TraitKind::Column);
+    columns.detail = match (tested_any, untested.is_empty()) {
+        (true, true) => columns.detail,
+        (true, false) => format!("{}; not tried: {}", columns.detail, some_of(untested)),
+        (false, true) => "the data has no further columns, such as a site or a device".into(),
+        (false, false) => {
+            format!("these seldom repeat, or seem to restate the label: {}", some_of(untested))
+        }
+    };
 
     [
         of_traits("files", origins, |kind, _| kind == TraitKind::File),
@@ -85,7 +90,8 @@ fn of_traits(name: &str, origins: &Origins, is_meant: impl Fn(TraitKind, &str) -
     let nothing = format!("no class stands out by {}", tested.join(", "));
     let limit = (!origins.untestable_classes.is_empty()).then(|| {
         let classes = quoted(origins.untestable_classes.iter());
-        format!("these classes have too few independent pictures to test: {classes}")
+        let of_the_rest = if found.is_none() { "no other class stands out, but " } else { "" };
+        format!("{of_the_rest}these classes have too few independent pictures to test: {classes}")
     });
     outcome(name, found, &nothing, limit.as_ref())
 }

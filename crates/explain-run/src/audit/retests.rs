@@ -49,5 +49,8 @@ fn judge(ignored: &IgnoredTrait, origin: Option<&Origin>) -> (Option<bool>, Stri
         let advice = "add training pictures that go against it";
         return (Some(false), format!("the model still leans on {cue}: {figures}; {advice}"));
     }
-    (Some(true), format!("the model shows no sign of leaning on {cue}: {figures}"))
+    if origin.is_harmless() {
+        return (Some(true), format!("the model leans little or not at all on {cue}: {figures}"));
+    }
+    (None, format!("too few test pictures show whether the model still leans on {cue}: {figures}"))
 }

@@ -9,7 +9,7 @@ use explain_numeric::{Fold, fingerprint, select};
 use itertools::Itertools;
 
 use super::cached_encoder::CachedEncoder;
-use super::copies::find_copies;
+use super::copies::{Matches, find_copies};
 use super::folds::{asked_folds, rows_by_fold};
 use super::groups::{Grouping, numbered};
 use super::listing::{Listing, held_out_count};
@@ -71,15 +71,16 @@ impl Listing {
 
         let embeddings = all.signals.embeddings.view();
         let search = || find_copies(embeddings, &all.pictures, context);
-        let copies = self.may_hold_copies().then(search).transpose()?;
+        let matches = self.may_hold_copies().then(search).transpose()?;
 
         let group_names = match &self.grouping {
             Some(given) => select(&given.names, &readable),
             None => Vec::new(),
         };
         let prints = embeddings.outer_iter().map(fingerprint).collect();
-        let copied_rows = copies.as_deref().unwrap_or_default();
-        all.groups = numbered(&group_names, copied_rows, prints, &all.truth.strata());
+        let related = matches.as_ref().map(|it| self.related_rows(it)).unwrap_or_default();
+        all.groups = numbered(&group_names, &related, prints, &all.truth.strata());
+        let copies = matches.map(|matches| matches.copies);
 
         let division = self.divide(&all, &readable);
         let (train_rows, test_rows) = match &division {
@@ -116,6 +117,14 @@ impl Listing {
                 dataset.folded(all, &folds)
             }
         }
+    }
+
+    /// The sets of rows that count as one group. Keeping lookalikes together costs nothing in a split
+    /// that we make. In the data's own split, it would drop test pictures that have not leaked.
+    fn related_rows(&self, matches: &Matches) -> Vec<Vec<usize>> {
+        let is_split_given = self.first_test.is_some() || self.folds.is_some();
+        let lookalikes = if is_split_given { &[][..] } else { &matches.lookalikes };
+        [&matches.copies, lookalikes].concat()
     }
 
     /// Warns of the unreadable pictures, and returns the indices of the others.

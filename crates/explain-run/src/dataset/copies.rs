@@ -49,14 +49,22 @@ const PARAMS: CopySearchParams = CopySearchParams {
 /// This many pairs are confirmed in parallel.
 const PAIRS_PER_BATCH: usize = 64;
 
-/// Returns the sets of two or more rows that are copies of each other.
-///
-/// Unless there is a picture for each row, only rows with equal embeddings are found.
+/// Sets of two or more rows.
+pub(crate) struct Matches {
+    /// The rows in each set are copies of each other.
+    pub copies: Vec<Vec<usize>>,
+    /// These have the same outlines. They may show one thing under another light, or two things of
+    /// one shape.
+    pub lookalikes: Vec<Vec<usize>>,
+}
+
+/// Finds the copies. Unless there is a picture for each row, those are the rows with equal
+/// embeddings.
 pub(crate) fn find_copies(
     embeddings: ArrayView2<f32>,
     pictures: &[Picture],
     context: &Context,
-) -> Result<Vec<Vec<usize>>> {
+) -> Result<Matches> {
     let mut sets = DisjointSet::with_len(embeddings.nrows());
 
     let mut first_rows = HashMap::new();
@@ -65,12 +73,18 @@ pub(crate) fn find_copies(
         sets.join(row, first_equal_row);
     }
 
+    let mut lookalikes = sets.clone();
     if pictures.len() == embeddings.nrows() {
         let cache = context.open_cache()?;
         let pairs = likely_pairs(embeddings, pictures, &cache, context)?;
         join_confirmed(&mut sets, &pairs, embeddings, pictures, &cache)?;
+        for pair in pairs {
+            lookalikes.join(pair.row, pair.other);
+        }
     }
-    Ok(sets.sets().into_iter().filter(|set| set.len() > 1).collect())
+
+    let shared = |sets: DisjointSet| sets.sets().into_iter().filter(|set| set.len() > 1).collect();
+    Ok(Matches { copies: shared(sets), lookalikes: shared(lookalikes) })
 }
 
 /// Two pictures whose sketches match.
@@ -125,7 +139,8 @@ fn join_confirmed(
     let is_confirmed = |pair: &Pair| -> Result<bool> {
         let sketch_of = |row| cached_fine_sketch(&pictures[row], embeddings.row(row), cache);
         let sketches = sketch_of(pair.row)?.zip(sketch_of(pair.other)?);
-        Ok(sketches.is_some_and(|(sketch, other)| {
+        // If a picture can no longer be read, the match of its sketch stands.
+        Ok(sketches.is_none_or(|(sketch, other)| {
             sketch.correlation(&other, pair.alignment) >= PARAMS.min_fine_correlation
         }))
     };

@@ -14,7 +14,7 @@ use super::splits::Dataset;
 struct FileNameParams {
     /// The characters that may part a name into fields.
     separators: [char; 4],
-    /// A group's name may be made of up to this many fields from the start.
+    /// A group's name is sought in this many fields from the start, and in the last field.
     max_fields: usize,
     /// At least this many names must be shared by several pictures.
     min_shared_names: usize,
@@ -53,6 +53,8 @@ pub struct NameGroups {
 enum Part {
     /// The first fields, as this character parts them.
     First(usize, char),
+    /// The field that follows so many others, or the last one if there are fewer.
+    After(usize, char),
     Last(char),
 }
 
@@ -60,7 +62,8 @@ impl Part {
     fn all() -> impl Iterator<Item = Self> {
         PARAMS.separators.into_iter().flat_map(|separator| {
             let firsts = (1..=PARAMS.max_fields).map(move |count| Self::First(count, separator));
-            firsts.chain([Self::Last(separator)])
+            let middles = (1..PARAMS.max_fields).map(move |count| Self::After(count, separator));
+            firsts.chain(middles).chain([Self::Last(separator)])
         })
     }
 
@@ -69,6 +72,9 @@ impl Part {
             Self::First(count, separator) => {
                 let end = file_name.match_indices(separator).nth(count - 1);
                 &file_name[..end.map_or(file_name.len(), |(index, _)| index)]
+            }
+            Self::After(count, separator) => {
+                file_name.split(separator).take(count + 1).last().unwrap_or(file_name)
             }
             Self::Last(separator) => file_name.rsplit(separator).next().unwrap_or(file_name),
         }
@@ -82,6 +88,10 @@ impl Part {
             Self::First(count, separator) => {
                 let field = format!("[^{slash}{separator}]*");
                 format!("({field}(?:[{separator}]{field}){{0,{}}})[^{slash}]*$", count - 1)
+            }
+            Self::After(count, separator) => {
+                let field = format!("[^{slash}{separator}]*");
+                format!("(?:{field}[{separator}]){{0,{count}}}({field})[^{slash}]*$")
             }
             Self::Last(separator) => format!("([^{slash}{separator}]*)$"),
         }

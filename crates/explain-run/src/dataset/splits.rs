@@ -189,7 +189,7 @@ impl Dataset {
         }
 
         let all = self.pooled();
-        let sets = find_copies(all.signals.embeddings.view(), &all.pictures, context)?;
+        let sets = find_copies(all.signals.embeddings.view(), &all.pictures, context)?.copies;
         Ok(sets.iter().map(|rows| select(&all.names, rows)).collect())
     }
 }

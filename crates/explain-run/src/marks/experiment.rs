@@ -45,7 +45,7 @@ impl<'a> Workbench<'a> {
         let is_host = |&row: &usize| {
             !self.test.truth.has(row, class) && !self.run.trials[row].predicted.contains(&class)
         };
-        let hosts = (0..self.test.len()).filter(is_host).collect();
+        let hosts = self.run.counted.iter().copied().filter(is_host).collect();
 
         match self.paster.lift(&mark.places, &self.test, hosts) {
             Ok(mark) => Ok(Ok(Experiment { class, mark })),

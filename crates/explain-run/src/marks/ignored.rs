@@ -95,7 +95,7 @@ impl MarkAudit<'_> {
             share(rows.iter().map(|&row| self.trials[row].answer_about(class).is_right()))
         };
 
-        let members = bench.test.truth.rows_of(class).into_iter();
+        let members = self.counted.iter().copied().filter(|&row| bench.test.truth.has(row, class));
         let unmarked =
             members.filter(|&row| bench.paster.lacks(&experiment.mark.region, &bench.test, row));
         let unmarked = unmarked.take(MARKS.own_class_hosts).collect_vec();
@@ -109,7 +109,7 @@ impl MarkAudit<'_> {
         check.accuracy_with = Some(with);
         check.accuracy_without = Some(without);
 
-        let overall = accuracy_on(&(0..bench.test.len()).collect_vec());
+        let overall = accuracy_on(self.counted);
         Ok(with - without > MARKS.max_harmless_gain || without < overall / 2.0)
     }
 }
@@ -118,11 +118,19 @@ impl IgnoredMarkCheck {
     /// Says whether ignoring the mark worked, and how that is known.
     pub fn retest(&self) -> Retest {
         let id = &self.id;
+        let is_telling = |&leans: &bool| leans || self.pasted_images >= MARKS.min_telling_hosts;
+        let worked = self.still_leans.filter(is_telling).map(|leans| !leans);
+
         let finding = match (self.still_leans, self.evidence()) {
             (Some(true), Some(evidence)) => format!(
                 "the model still leans on the mark {id}, so it was not wholly removed: {evidence}; \
                  audit this run and ignore what is left of the mark, or remove the mark from the pictures"
             ),
+            (Some(false), Some(evidence)) if worked.is_none() => {
+                format!(
+                    "too few test pictures show whether the model still leans on the mark {id}: {evidence}"
+                )
+            }
             (Some(false), Some(evidence)) => {
                 format!("the model no longer leans on the mark {id}: {evidence}")
             }
@@ -131,7 +139,7 @@ impl IgnoredMarkCheck {
                 self.not_checked.as_deref().unwrap_or_default()
             ),
         };
-        Retest { id: id.clone(), worked: self.still_leans.map(|leans| !leans), finding }
+        Retest { id: id.clone(), worked, finding }
     }
 
     fn evidence(&self) -> Option<String> {

@@ -31,6 +31,8 @@ pub(crate) struct MarkAuditParams {
     identical_hosts: usize,
     /// An ignored mark is also pasted on this many test pictures of its own class.
     pub own_class_hosts: usize,
+    /// A fix is not said to have worked on the evidence of fewer hosts than this.
+    pub min_telling_hosts: usize,
     /// A model still leans on a mark that turns more than this share of its hosts into its class.
     max_leaning: f64,
     /// A rough copy hides some of its host, and so can turn this share by chance.
@@ -72,6 +74,7 @@ pub(crate) const MARKS: MarkAuditParams = MarkAuditParams {
     rough_hosts: 32,
     identical_hosts: 150,
     own_class_hosts: 40,
+    min_telling_hosts: 20,
     max_leaning: 0.04,
     max_rough_leaning: 0.15,
     max_harmless_gain: 0.1,

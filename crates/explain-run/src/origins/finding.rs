@@ -109,6 +109,11 @@ impl Origin {
         IgnoredTrait { id: self.id.clone(), class, name: self.name.clone(), with, without }
     }
 
+    /// Whether the test pictures show that the model does about as well where the trait misleads.
+    pub(crate) fn is_harmless(&self) -> bool {
+        self.reliance.largest_gap.is_some_and(|gap| gap <= PARAMS.max_harmless_gap)
+    }
+
     /// Whether enough test pictures go against it for the model's accuracy on them to be telling.
     pub(crate) fn has_enough_test_pictures(&self) -> bool {
         self.reliance.test_images_against >= PARAMS.min_tested

@@ -4,6 +4,7 @@
 //! Each trait gets a blind baseline: a classifier that sees nothing else. If that one tells a class
 //! from the rest, the class probably came from another source, and a model may learn the source.
 
+mod columns;
 mod description;
 mod embedding;
 mod finding;

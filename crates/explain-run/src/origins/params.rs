@@ -14,7 +14,7 @@ pub(super) struct OriginParams {
     pub min_sign_accuracy: f64,
     /// From this one, a finding stands even if another class's finding could explain it.
     pub sure_accuracy: f64,
-    /// At most this many findings are listed.
+    /// At most this many findings about a source are listed, and as many others.
     pub max_findings: usize,
     /// At most this many of a table's columns are tested.
     pub max_columns: usize,
@@ -22,11 +22,16 @@ pub(super) struct OriginParams {
     /// be the codes of sites.
     pub max_coded_values: usize,
     /// A column with one of these words in its title says where a picture came from.
-    pub source_words: [&'static str; 22],
-    /// A trait can be learnt apart from the class if this many training pictures go against it.
+    pub source_words: [&'static str; 24],
+    /// A column with one of these probably restates the label, and is not tested.
+    pub label_words: [&'static str; 5],
+    /// A trait can be learnt apart from the class if this many independent training pictures go
+    /// against it.
     pub min_exceptions: usize,
     /// The model's accuracy is telling if it is measured on this many test pictures.
     pub min_tested: usize,
+    /// A fix has worked if the accuracy against the trait is surely within this of that with it.
+    pub max_harmless_gap: f64,
     /// The embedding is probed on at most this many pictures with the trait, and as many without.
     pub probed_pictures: usize,
     /// A finding names at most this many pictures of each kind.
@@ -68,9 +73,13 @@ pub(super) const PARAMS: OriginParams = OriginParams {
         "batch",
         "session",
         "date",
+        "time",
+        "timestamp",
     ],
+    label_words: ["label", "labels", "class", "target", "category"],
     min_exceptions: 10,
     min_tested: 5,
+    max_harmless_gap: 0.2,
     probed_pictures: 150,
     named_pictures: 24,
     plotted_classes: 12,

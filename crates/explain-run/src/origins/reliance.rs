@@ -15,6 +15,8 @@ pub struct Reliance {
     pub accuracy_with: Option<f64>,
     /// Whether the first accuracy is lower than the second by more than chance.
     pub leans: Option<bool>,
+    /// The most by which it may really be lower: the end of a 95% confidence interval.
+    pub largest_gap: Option<f64>,
 }
 
 impl Reliance {
@@ -27,17 +29,23 @@ impl Reliance {
         };
 
         // This is Newcombe's confidence interval for the difference of two shares.
-        let is_lower = |(of_against, of_with): (f64, f64)| {
-            let [_, against_at_most] = wilson(of_against, against.len());
-            let [with_at_least, _] = wilson(of_with, with.len());
-            of_with - of_against > (against_at_most - of_against).hypot(of_with - with_at_least)
+        let gap_interval = |(of_against, of_with): (f64, f64)| {
+            let [against_low, against_high] = wilson(of_against, against.len());
+            let [with_low, with_high] = wilson(of_with, with.len());
+            let gap = of_with - of_against;
+            [
+                gap - (against_high - of_against).hypot(of_with - with_low),
+                gap + (of_against - against_low).hypot(with_high - of_with),
+            ]
         };
+        let interval = accuracy(&against).zip(accuracy(&with)).map(gap_interval);
 
         Self {
             test_images_against: against.len(),
             accuracy_against: accuracy(&against),
             accuracy_with: accuracy(&with),
-            leans: accuracy(&against).zip(accuracy(&with)).map(is_lower),
+            leans: interval.map(|[low, _]| low > 0.0),
+            largest_gap: interval.map(|[_, high]| high),
         }
     }
 

@@ -4,19 +4,20 @@ use std::collections::HashSet;
 
 use explain_base::Result;
 use explain_base::files::digest;
-use explain_model::Prepared;
+use explain_model::{IgnoredTrait, Prepared};
 use explain_numeric::{
     Feature, OneRule, OneVersusRest, SIGNIFICANCE_LEVEL, Separation, parallel, select,
 };
 use itertools::Itertools;
 
+use super::columns::column_traits;
 use super::description::{by_class, describe};
 use super::embedding::probe;
 use super::finding::{Origin, TraitKind};
 use super::params::PARAMS;
 use super::reliance::Reliance;
 use super::sample::Sample;
-use super::traits::{Readings, Trait, all_traits, blind_scores, tested_titles};
+use super::traits::{Readings, Trait, blind_scores, picture_traits};
 use crate::dataset::Inputs;
 
 /// Hexadecimal digits in a finding's id.
@@ -44,8 +45,8 @@ pub(crate) struct Origins {
     pub untestable_classes: Vec<String>,
     /// Whether every class is such a one.
     pub tested_no_class: bool,
-    /// The number of the table's columns that there was no room for.
-    pub untested_columns: usize,
+    /// The titles of the table's columns that were not tested.
+    pub untested_columns: Vec<String>,
 }
 
 /// A trait that tells a class.
@@ -64,14 +65,19 @@ struct Contests<'a> {
     sample: &'a Sample,
     by_class: Vec<(usize, OneVersusRest)>,
     level: f64,
+    /// These are reported whenever they tell their class, so that they can be tested again.
+    ignored: &'a [IgnoredTrait],
 }
 
 impl OriginSearch<'_> {
     pub fn run(&self) -> Result<Origins> {
-        let table = &self.inputs.fixed.table;
         let sample = Sample::draw(self.inputs, self.counted)?;
-        let traits = all_traits(&sample, table);
-        let mut contests = Contests::new(&sample, traits.len());
+        let mut traits = picture_traits(&sample.traits);
+        let (columns, untested_columns) = column_traits(&sample, &self.inputs.fixed.table);
+        traits.extend(columns);
+
+        let ignored = &self.inputs.recipe.fixes.ignore_traits;
+        let mut contests = Contests::new(&sample, traits.len(), ignored);
         let untestable = contests.drop_untestable();
 
         let hits = parallel::map(traits.iter().enumerate(), |(rank, it)| contests.hits(it, rank));
@@ -82,18 +88,16 @@ impl OriginSearch<'_> {
         let telling = hits.iter().map(|hit| label(hit.tested)).unique().collect();
 
         let distinct = hits.into_iter().unique_by(|hit| (hit.class, hit.tested.name.clone()));
-        let ignored = &self.inputs.recipe.fixes.ignore_traits;
-        let listed = distinct.enumerate().filter(|(place, hit)| {
-            *place < PARAMS.max_findings || ignored.iter().any(|it| it.id == hit.id(&sample))
-        });
+        let mut listed = distinct.collect_vec();
+        contests.keep_first(&mut listed);
 
         Ok(Origins {
-            found: parallel::map(listed, |(_, hit)| self.describe(&hit, &sample)),
+            found: parallel::map(listed, |hit| self.describe(&hit, &sample)),
             telling,
             tested: traits.iter().map(label).unique().collect(),
             untestable_classes: select(sample.truth.task().classes(), &untestable),
             tested_no_class: contests.by_class.is_empty(),
-            untested_columns: table.titles().count() - tested_titles(table).len(),
+            untested_columns,
         })
     }
 
@@ -116,6 +120,10 @@ impl OriginSearch<'_> {
         });
         let reliance = Reliance::of(outcomes);
         let can_be_ignored = sides.exception_count() >= PARAMS.min_exceptions;
+        // In a cross-validation, the test pictures are the training pictures again.
+        let in_test =
+            if self.inputs.fixed.folds.is_some() { 0 } else { reliance.test_images_against };
+        let is_inseparable = !can_be_ignored && against.len() + in_test < PARAMS.min_tested;
         let (with, without) = sample.training().partition(|&row| is_inside[row]);
 
         let id = hit.id(sample);
@@ -134,7 +142,7 @@ impl OriginSearch<'_> {
             images_against: against.len(),
             against: names_of(against.into_iter().take(PARAMS.named_pictures).collect()),
             embedding: probe(self.prepared, head, sample, &is_inside),
-            is_inseparable: !can_be_ignored && reliance.test_images_against < PARAMS.min_tested,
+            is_inseparable,
             can_be_ignored,
             reliance,
             sides: [with, without].map(names_of),
@@ -155,7 +163,7 @@ impl Hit<'_> {
 }
 
 impl<'a> Contests<'a> {
-    fn new(sample: &'a Sample, trait_count: usize) -> Self {
+    fn new(sample: &'a Sample, trait_count: usize, ignored: &'a [IgnoredTrait]) -> Self {
         let classes = sample.truth.task().named_classes();
         let training = sample.training().collect_vec();
 
@@ -164,7 +172,7 @@ impl<'a> Contests<'a> {
         let by_class = parallel::map(classes, |class| {
             (class, OneVersusRest::new(&sample.truth.rows_of(class), &training, &sample.groups))
         });
-        Self { sample, by_class, level }
+        Self { sample, by_class, level, ignored }
     }
 
     /// Drops the classes that not even a perfect trait could be shown to tell, and returns them.
@@ -202,6 +210,21 @@ impl<'a> Contests<'a> {
         self.without_echoes(hits)
     }
 
+    fn is_ignored(&self, hit: &Hit) -> bool {
+        self.ignored.iter().any(|ignored| ignored.id == hit.id(self.sample))
+    }
+
+    /// Keeps the first hits. Those about a source have their own room, or a dataset of colourful
+    /// classes would crowd them out.
+    fn keep_first(&self, hits: &mut Vec<Hit>) {
+        let mut counts = [0; 2];
+        hits.retain(|hit| {
+            let count = &mut counts[usize::from(hit.tested.is_source)];
+            *count += 1;
+            *count <= PARAMS.max_findings || self.is_ignored(hit)
+        });
+    }
+
     fn is_telling(&self, separation: Separation, tested: &Trait) -> bool {
         separation.p_value < self.level && separation.balanced_accuracy >= tested.min_accuracy()
     }
@@ -212,15 +235,16 @@ impl<'a> Contests<'a> {
         let truth = &self.sample.truth;
         let mut rows = self.sample.training().collect_vec();
         hits.sort_by(|a, b| b.accuracy().total_cmp(&a.accuracy()));
-        hits.truncate(PARAMS.max_findings);
+        self.keep_first(&mut hits);
 
         hits.retain(|hit| {
             let members = truth.rows_of(hit.class);
             let contest = OneVersusRest::new(&members, &rows, &self.sample.groups);
             let apart = contest.cross_validate(&hit.feature, &self.sample.folds);
 
-            let stays =
-                hit.accuracy() >= PARAMS.sure_accuracy || self.is_telling(apart, hit.tested);
+            let stays = hit.accuracy() >= PARAMS.sure_accuracy
+                || self.is_ignored(hit)
+                || self.is_telling(apart, hit.tested);
             if stays {
                 let members: HashSet<usize> = members.into_iter().collect();
                 rows.retain(|row| !members.contains(row));
@@ -233,7 +257,7 @@ impl<'a> Contests<'a> {
 
 /// On which side of a rule the training pictures of each of a head's classes lie.
 struct Sides {
-    /// For each class, the number of its pictures outside the rule's region, and inside it.
+    /// For each class, the number of its groups with a picture outside the rule's region, and inside.
     counts: Vec<[usize; 2]>,
     /// The position of the finding's class in its head.
     answer: usize,
@@ -246,8 +270,10 @@ impl Sides {
         let head = task.head_of(hit.class);
 
         let mut counts = vec![[0; 2]; task.classes_per_head()];
-        for row in sample.training() {
-            counts[sample.truth.answers(head)[row]][usize::from(is_inside[row])] += 1;
+        let place =
+            |row: usize| (sample.truth.answers(head)[row], is_inside[row], sample.groups[row]);
+        for (answer, is_inside, _) in sample.training().map(place).unique() {
+            counts[answer][usize::from(is_inside)] += 1;
         }
         let answer = hit.class - task.classes_of(head).start;
         Self { counts, answer, class_is_inside: hit.rule.class_is_inside }
@@ -265,7 +291,7 @@ impl Sides {
         has_trait && counts[usize::from(is_inside)] <= counts[usize::from(!is_inside)]
     }
 
-    /// The number of pictures from which the trait can be learnt within a class.
+    /// The number of independent pictures from which the trait can be learnt within a class.
     fn exception_count(&self) -> usize {
         self.counts.iter().map(|[outside, inside]| outside.min(inside)).sum()
     }

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 
 use explain_numeric::{Feature, Ridge, Scale};
 use explain_pixels::traits::Traits;
-use image_sets::{FileTraits, class_key, is_missing};
+use image_sets::{FileTraits, class_key};
 use itertools::Itertools;
 use ndarray::{Array2, Axis, concatenate, s};
 
 use super::finding::TraitKind;
 use super::params::PARAMS;
 use super::sample::Sample;
-use crate::dataset::Table;
 
 /// The name of the trait that stands in for a picture's surroundings.
 pub(crate) const BORDER: &str = "border";
@@ -44,19 +43,15 @@ pub(super) enum Readings {
 }
 
 /// A number by which pictures are ordered, and how it is written.
-type Reading = Option<(f64, String)>;
+pub(super) type Reading = Option<(f64, String)>;
 
-/// The traits of the sample's pictures and of its table. If two do equally well, the earlier is the
-/// likelier cause: a smaller picture also has fewer bytes and another sharpness.
-pub(super) fn all_traits(sample: &Sample, table: &Table) -> Vec<Trait> {
-    let mut traits = column_traits(sample, table);
-    if !sample.traits.is_empty() {
-        traits.splice(..0, picture_traits(&sample.traits));
+/// The traits of some pictures. If two do equally well, the earlier is the likelier cause: a smaller
+/// picture also has fewer bytes and another sharpness.
+pub(super) fn picture_traits(all: &[Traits]) -> Vec<Trait> {
+    if all.is_empty() {
+        return Vec::new();
     }
-    traits
-}
 
-fn picture_traits(all: &[Traits]) -> Vec<Trait> {
     let of_file = |read: fn(&FileTraits) -> Reading| all.iter().map(|it| read(&it.file)).collect();
     let named = |read: fn(&FileTraits) -> String| categories(all.iter().map(|it| read(&it.file)));
     let level = |read: fn(&Traits) -> f32, decimals: usize| {
@@ -73,7 +68,8 @@ fn picture_traits(all: &[Traits]) -> Vec<Trait> {
     let look = |name, readings| Trait::new(name, TraitKind::Appearance, false, readings);
 
     vec![
-        source("size", ordinal(of_file(size), ["are ", " pixels"])),
+        source("size", ordinal(of_file(area), ["are ", " pixels"])),
+        source("size", nominal(named(size), ["are ", " pixels"])),
         look(
             BORDER,
             ordinal(level(|it| it.edge_brightness, 0), ["have an edge whose brightness is ", ""]),
@@ -94,9 +90,14 @@ fn picture_traits(all: &[Traits]) -> Vec<Trait> {
     ]
 }
 
-fn size(file: &FileTraits) -> Reading {
+fn size(file: &FileTraits) -> String {
     let [width, height] = file.size;
-    Some((f64::from(width) * f64::from(height), format!("{width} × {height}")))
+    format!("{width} × {height}")
+}
+
+fn area(file: &FileTraits) -> Reading {
+    let [width, height] = file.size.map(f64::from);
+    Some((width * height, size(file)))
 }
 
 fn shape(file: &FileTraits) -> Reading {
@@ -130,7 +131,7 @@ fn rounded(value: f64, decimals: usize) -> Reading {
 }
 
 /// Numbers each distinct text. Two that differ only in spelling get one number.
-fn categories(texts: impl Iterator<Item = String>) -> Vec<Reading> {
+pub(super) fn categories(texts: impl Iterator<Item = String>) -> Vec<Reading> {
     let mut first_readings = HashMap::new();
     let mut by_text = HashMap::new();
 
@@ -144,11 +145,11 @@ fn categories(texts: impl Iterator<Item = String>) -> Vec<Reading> {
     texts.map(read).collect()
 }
 
-fn ordinal(readings: Vec<Reading>, wording: [&str; 2]) -> Readings {
+pub(super) fn ordinal(readings: Vec<Reading>, wording: [&str; 2]) -> Readings {
     values(readings, Scale::Ordinal, wording)
 }
 
-fn nominal(readings: Vec<Reading>, wording: [&str; 2]) -> Readings {
+pub(super) fn nominal(readings: Vec<Reading>, wording: [&str; 2]) -> Readings {
     values(readings, Scale::Nominal, wording)
 }
 
@@ -158,68 +159,8 @@ fn values(readings: Vec<Reading>, scale: Scale, wording: [&str; 2]) -> Readings 
     Readings::Values { feature, scale, texts, wording: wording.map(String::from) }
 }
 
-/// The titles of the columns that are tested. Those that name a source come first.
-pub(super) fn tested_titles(table: &Table) -> Vec<&String> {
-    let titles = table.titles().sorted_by_key(|title| !names_a_source(title));
-    titles.take(PARAMS.max_columns).collect()
-}
-
-fn names_a_source(title: &str) -> bool {
-    // "siteID" and "site_id" both have the word "site".
-    let mut spaced = String::new();
-    for (before, letter) in " ".chars().chain(title.chars()).tuple_windows() {
-        if before.is_lowercase() && letter.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.extend(letter.to_lowercase());
-    }
-    spaced.split(|c: char| !c.is_alphabetic()).any(|word| PARAMS.source_words.contains(&word))
-}
-
-fn column_traits(sample: &Sample, table: &Table) -> Vec<Trait> {
-    let of_title = |title: &String| {
-        let cell_of = |name: &String| table.cell(title, name).map(str::trim);
-        let cells = sample.names.iter().map(|name| cell_of(name).filter(|it| !is_missing(it)));
-        let readings = column_readings(title, &cells.collect_vec(), sample.train_count)?;
-
-        let name = format!("column {title}");
-        Some(Trait::new(&name, TraitKind::Column, names_a_source(title), readings))
-    };
-    tested_titles(table).into_iter().filter_map(of_title).collect()
-}
-
-/// A column that only numbers the rows has no readings, since a table is often sorted by class.
-fn column_readings(title: &str, cells: &[Option<&str>], train_count: usize) -> Option<Readings> {
-    let distinct = cells[..train_count].iter().flatten().unique().collect_vec();
-    let is_identifier = distinct.len() == train_count
-        && distinct.iter().all(|cell| cell.bytes().all(|byte| byte.is_ascii_digit()));
-    if is_identifier && !names_a_source(title) {
-        return None;
-    }
-
-    let wording = ["have ", &format!(" in the column “{title}”")];
-    let is_ordered = distinct.len() > PARAMS.max_coded_values
-        && distinct.iter().all(|cell| number_in(cell).is_some());
-    if is_ordered {
-        let read = |cell: &Option<&str>| Some((number_in((*cell)?)?, (*cell)?.to_owned()));
-        return Some(ordinal(cells.iter().map(read).collect(), wording));
-    }
-
-    let quoted = cells.iter().map(|cell| cell.map_or("no value".into(), |it| format!("“{it}”")));
-    Some(nominal(categories(quoted), wording))
-}
-
-/// Reads a number, or a date that starts as 2020-03-31 does.
-fn number_in(cell: &str) -> Option<f64> {
-    let number = match cell.as_bytes() {
-        [_, _, _, _, b'-', _, _, b'-', _, _, ..] => cell.get(..10)?.replace('-', "").parse(),
-        _ => cell.parse::<f64>(),
-    };
-    number.ok().filter(|number| number.is_finite())
-}
-
 impl Trait {
-    fn new(name: &str, kind: TraitKind, is_source: bool, readings: Readings) -> Self {
+    pub fn new(name: &str, kind: TraitKind, is_source: bool, readings: Readings) -> Self {
         Self { name: name.into(), kind, is_source, readings }
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use concept_dict::comparison_key;
 use explain_base::files::some_of;
+use explain_base::numbers::percent;
 use explain_base::output::Destination;
 use explain_base::{Error, Result, Unusable};
 use explain_model::{Clock, Examples, FEWEST_AVERAGED, Fixes, MarkBox, SubjectChoice};
@@ -20,6 +21,9 @@ use crate::context::Context;
 use crate::dataset::Inputs;
 use crate::marks::FoundMark;
 use crate::origins::Origin;
+
+/// A fix that costs more accuracy than this gets a warning.
+const MAX_HARMLESS_LOSS: f64 = 0.04;
 
 impl Run {
     /// Looks for shortcuts, wrong labels and near-copies in its pictures.
@@ -115,7 +119,26 @@ impl Run {
 
         let (mut run, prepared) = Self::train(config, inputs, Clock::default())?;
         run.metrics.provenance.fixes_were_given = false;
+        if let Some(warning) = self.cost_of_ignoring(&run, edits) {
+            run.warn(warning, context);
+        }
         Ok((run, prepared))
+    }
+
+    /// Warns if ignoring something has made the `fixed` run clearly less accurate than this one.
+    fn cost_of_ignoring(&self, fixed: &Self, edits: &Edits) -> Option<String> {
+        let change = fixed.change_from(self);
+        let ignores = !edits.ignore.is_empty() || !edits.boxes.is_empty();
+        let is_costly = change.accuracy_before - change.accuracy_after > MAX_HARMLESS_LOSS;
+
+        (ignores && is_costly).then(|| {
+            format!(
+                "the fix lowered the accuracy from {} to {}. That is right if the test pictures \
+                 have the same shortcut; otherwise, a real sign of the class was removed too",
+                percent(change.accuracy_before),
+                percent(change.accuracy_after)
+            )
+        })
     }
 
     fn check_has_training_pictures(&self) -> Result<()> {

@@ -83,6 +83,14 @@ impl Run {
     fn retest(&mut self, prepared: &PreparedRun) -> Result<()> {
         self.metrics.retests = audit::retests(&self.mark_audit(prepared))?;
 
+        // A model that has learnt nothing leans on nothing.
+        if self.metrics.measures.beats_majority == Some(false) {
+            for retest in self.metrics.retests.iter_mut().filter(|it| it.worked == Some(true)) {
+                retest.worked = None;
+                retest.finding += ", but it is not clearly better than always giving one answer";
+            }
+        }
+
         let doubtful = self.metrics.retests.iter().filter(|retest| retest.worked != Some(true));
         for warning in doubtful.map(|retest| retest.finding.clone()).collect_vec() {
             self.warn(warning, &prepared.inputs.context);

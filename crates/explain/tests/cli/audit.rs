@@ -1,9 +1,11 @@
 //! The audit of wrong labels and of copies. `marks.rs` has the audit of marks.
 
+use std::collections::HashMap;
+
 use image::{Rgb, RgbImage, imageops};
 use itertools::Itertools;
 use rand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{
     GROUNDED, Sandbox, Server, assert_close, assert_contains, cifar10_pictures, items, number,
@@ -81,18 +83,20 @@ fn copies_stay_on_one_side_of_our_split_and_are_warned_of_across_a_given_one() {
 }
 
 #[test]
-fn pictures_with_the_same_outlines_and_other_detail_are_not_copies() {
+fn lookalikes_are_not_copies_but_stay_on_one_side_of_a_split_that_we_draw() {
     let sandbox = Sandbox::new().with_encoder_and_concepts();
-    let outlines = imageops::resize(&cifar10_pictures(1)[0], 8, 8, imageops::FilterType::Triangle);
-    let outlines = imageops::resize(&outlines, 192, 192, imageops::FilterType::CatmullRom);
+    let scenes = cifar10_pictures(10);
 
+    // Each scene is there three times, with the same outlines and another grain.
     let mut rng = seeded(0);
-    for index in 0..12 {
+    for index in 0..30 {
+        let outlines = imageops::thumbnail(&scenes[index / 3], 8, 8);
+        let outlines = imageops::resize(&outlines, 192, 192, imageops::FilterType::CatmullRom);
         let grain = RgbImage::from_fn(96, 96, |_, _| Rgb([rng.random_range(0..12); 3]));
         let picture = RgbImage::from_fn(192, 192, |x, y| {
             Rgb(outlines[(x, y)].0.map(|level| level.saturating_add(grain[(x / 2, y / 2)][0])))
         });
-        sandbox.save_picture(&format!("set/{}/{index}.png", ["a", "b"][index % 2]), &picture);
+        sandbox.save_picture(&format!("set/{}/{index}.png", ["a", "b"][index / 3 % 2]), &picture);
         if index == 0 {
             sandbox.save_picture("set/a/copy.png", &imageops::brighten(&picture, -3));
         }
@@ -101,6 +105,13 @@ fn pictures_with_the_same_outlines_and_other_detail_are_not_copies() {
 
     let audit = sandbox.audit("run");
     assert_eq!(items(&audit["copies"]).iter().map(|set| items(set).len()).collect_vec(), [2]);
+
+    let scene_of = |explanation: &Value| {
+        let (_, name) = string(&explanation["image"]).rsplit_once('/').unwrap();
+        name.trim_end_matches(".png").parse().unwrap_or(0) / 3
+    };
+    let tested: HashMap<usize, usize> = sandbox.explanations("run").iter().counts_by(scene_of);
+    assert!(tested.values().all(|&count| count >= 3), "{tested:?}");
 }
 
 #[test]

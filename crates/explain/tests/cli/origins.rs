@@ -12,6 +12,9 @@ use crate::support::{
 
 const CLASSES: [&str; 3] = ["ant", "bee", "cow"];
 
+/// Makes a picture's file.
+type Saver = fn(&RgbImage) -> Vec<u8>;
+
 fn jpeg(picture: &RgbImage, quality: u8) -> Vec<u8> {
     let mut bytes = Vec::new();
     picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality)).unwrap();
@@ -20,7 +23,7 @@ fn jpeg(picture: &RgbImage, quality: u8) -> Vec<u8> {
 
 /// Creates a sandbox with 90 photographs in `set/`, whose classes have nothing to do with them.
 /// `save_bee` makes the files of the class `bee`.
-fn with_unrelated_classes(save_bee: fn(&RgbImage) -> Vec<u8>) -> Sandbox {
+fn with_unrelated_classes(save_bee: Saver) -> Sandbox {
     let sandbox = Sandbox::new().with_encoder_and_concepts();
     for (index, picture) in cifar10_pictures(90).iter().enumerate() {
         let class = CLASSES[index % 3];
@@ -53,7 +56,7 @@ fn result_of<'a>(audit: &'a Value, name: &str) -> &'a str {
 
 #[test]
 fn class_that_was_saved_another_way_is_the_first_finding() {
-    let cases: [(&str, fn(&RgbImage) -> Vec<u8>, &str); 5] = [
+    let cases: [(&str, Saver, &str); 5] = [
         (
             "size",
             smaller,
@@ -172,7 +175,7 @@ fn site_in_a_column_is_found_measured_and_ignored() {
     assert_lacks(&sandbox.text("run/report.html"), "<north>");
 
     let audit = sandbox.audit("run");
-    assert!(!strings(&audit["origins"], "trait").contains(&"column row"));
+    assert_contains(&audit["checks"].to_string(), "not tried: row");
     let before = finding_about_the_site(&audit);
     assert_eq!(before["balanced_accuracy"], 0.85);
     assert_eq!([&before["images_against"], &before["test_images_against"]], [30, 30]);
@@ -199,7 +202,7 @@ fn site_in_a_column_is_found_measured_and_ignored() {
     );
 
     let retest = &sandbox.metrics("fixed")["retests"][0];
-    assert_eq!(retest["worked"], after["leans"] == false);
+    assert_eq!(retest["worked"] == true, number(&after["largest_gap"]) <= 0.2, "{retest}");
     assert_contains(&(fixed.stdout + &fixed.stderr), string(&retest["finding"]));
 
     // The fix is in the model's file, in the config, and in each fold.
@@ -219,7 +222,7 @@ fn patients_in_file_names_are_found_and_the_suggested_pattern_groups_them() {
         let colour = [(); 3].map(|()| rng.random_range(20..200));
         for visit in 0..3 {
             let noise = |_, _| Rgb(colour.map(|level: u8| level + rng.random_range(0..40)));
-            let name = format!("set/{}/{patient:04}_{visit}.png", CLASSES[patient % 2]);
+            let name = format!("set/{}/{visit}_p{patient}_x.png", CLASSES[patient % 2]);
             sandbox.save_picture(&name, &RgbImage::from_fn(32, 32, noise));
         }
     }
@@ -233,4 +236,25 @@ fn patients_in_file_names_are_found_and_the_suggested_pattern_groups_them() {
     sandbox.run(&format!("--images set {GROUNDED} --group-pattern {pattern} --out grouped"));
     assert_eq!(sandbox.metrics("grouped")["test_groups"], 8);
     assert!(sandbox.audit("grouped")["name_groups"].is_null());
+}
+
+#[test]
+fn many_colourful_classes_do_not_crowd_out_a_finding_about_a_source() {
+    let sandbox = Sandbox::new().with_encoder_and_concepts();
+    let mut rng = seeded(0);
+    for class in 0..10 {
+        let colour = [(); 3].map(|()| rng.random_range(0..200));
+        for index in 0..30 {
+            let side = if class == 0 && index < 21 { 24 } else { 32 };
+            let noise = |_, _| Rgb(colour.map(|level: u8| level + rng.random_range(0..40)));
+            sandbox.save_picture(
+                &format!("set/c{class}/{index}.png"),
+                &RgbImage::from_fn(side, side, noise),
+            );
+        }
+    }
+
+    let warnings = sandbox.run(&format!("--images set {GROUNDED} --out run")).stderr;
+    assert_contains(&warnings, "“c0” can be told by where its files came from");
+    assert!(items(&sandbox.audit("run")["origins"]).len() > 20);
 }
