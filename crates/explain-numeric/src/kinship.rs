@@ -14,14 +14,14 @@ const MAX_STRANGERS: usize = 50;
 pub struct Kinship {
     /// The number of groups that were measured. Each gave one pair of rows of one class.
     pub groups: usize,
-    /// The mean share of a row's class that is less like it than the other row of its pair is. It is
-    /// a half if the groups mean nothing.
+    /// The mean share of a row's class that is less like it than the other row of its pair is. It
+    /// is a half if the groups mean nothing.
     pub likeness: f64,
 }
 
 impl Kinship {
-    /// Measures the `supposed` groups of some unit rows. A pair that is in one of the `known` groups
-    /// already, such as two copies, is no evidence.
+    /// Measures the `supposed` groups of some unit rows. A pair that is in one of the `known`
+    /// groups already, such as two copies, is no evidence.
     pub fn of(rows: ArrayView2<f32>, supposed: Splitter, known: &[usize]) -> Self {
         let Splitter { labels, groups } = supposed;
         let rows_by_class = labels.iter().copied().zip(0..).into_group_map();

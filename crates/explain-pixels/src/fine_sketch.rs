@@ -21,7 +21,8 @@ struct FineSketchParams {
     /// For a tiny picture it is raised to this many of the picture's own pixels.
     min_blur_in_pixels: f32,
     /// Detail that is fainter than this many levels is mostly rounding and compression. The blur is
-    /// then widened by each of the next factors in turn, until both pictures have detail to compare.
+    /// then widened by each of the next factors in turn, until both pictures have detail to
+    /// compare.
     min_detail: f32,
     widenings: [f32; 3],
     /// A window's edges are moved by each of these shares of the picture in turn, while that helps.

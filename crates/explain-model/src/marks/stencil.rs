@@ -1,5 +1,5 @@
-//! Copies a mark that differs from picture to picture, such as a ruler or a tint, from pictures that
-//! have it (the donors) to others (the hosts). What it paints is only like the real mark.
+//! Copies a mark that differs from picture to picture, such as a ruler or a tint, from pictures
+//! that have it (the donors) to others (the hosts). What it paints is only like the real mark.
 
 use explain_numeric::{parallel, quantile, steps};
 use image::imageops::{self, FilterType};

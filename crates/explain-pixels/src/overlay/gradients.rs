@@ -70,7 +70,8 @@ impl Gradients {
         self
     }
 
-    /// Returns the median of each value over windows of one size, and its median absolute deviation.
+    /// Returns the median of each value over windows of one size, and its median absolute
+    /// deviation.
     pub fn median_and_spread(all: &[Self]) -> [Self; 2] {
         let size = all[0].size;
         let row_length = size[0] * CHANNELS;

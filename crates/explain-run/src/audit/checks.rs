@@ -140,7 +140,8 @@ pub(super) fn of_marks(marks: &[FoundMark], limits: &Limits) -> Check {
         let classes = quoted(suspects.iter().map(|mark| &mark.class));
         format!("the pictures of {classes} share something that the others lack")
     });
-    let nothing = "the encoder sees no mark that many pictures of one class share, other than the class itself";
+    let nothing = "the encoder sees no mark that many pictures of one class share, other than \
+                   the class itself";
     outcome("marks", found, nothing, limits.get("marks"))
 }
 

@@ -13,5 +13,5 @@ pub use self::findings::Audit;
 pub(crate) use self::findings::summary;
 pub use self::labels::DoubtedLabel;
 pub(crate) use self::origins::find_origins;
-pub(crate) use self::retests::retests;
+pub(crate) use self::retests::retest_ignored;
 pub use self::surroundings::{ClassSurroundings, Surroundings};

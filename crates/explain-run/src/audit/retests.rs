@@ -9,7 +9,7 @@ use crate::evaluation::Retest;
 use crate::marks::{IgnoredMarkCheck, MarkAudit};
 use crate::origins::Origin;
 
-pub(crate) fn retests(run: &MarkAudit) -> Result<Vec<Retest>> {
+pub(crate) fn retest_ignored(run: &MarkAudit) -> Result<Vec<Retest>> {
     let mut retests = Vec::from_iter(run.check_ignored()?.iter().map(IgnoredMarkCheck::retest));
 
     if !run.inputs.recipe.fixes.ignore_traits.is_empty() {

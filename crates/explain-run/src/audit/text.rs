@@ -18,10 +18,17 @@ const DETAIL_INDENT: &str = "          ";
 
 impl fmt::Display for Audit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A finding about a source matters more than any mark, and a mere question matters less.
+        let mut shortcuts = [self.mark_lines(), self.origin_lines()];
+        if self.origins.iter().any(Origin::is_urgent) {
+            shortcuts.reverse();
+        }
+        let [first, second] = shortcuts;
+
         let sections = [
             [vec!["The audit made these checks:".into()], Check::lines(&self.checks)].concat(),
-            self.origin_lines(),
-            self.mark_lines(),
+            first,
+            second,
             self.surroundings_lines(),
             self.label_lines(),
             self.copy_lines(),
@@ -202,7 +209,8 @@ impl Surroundings {
     /// Says whether the model does worse on pictures whose surroundings are misleading.
     fn describe_reliance(&self) -> String {
         let unknown = "Whether the model relies on the surroundings is not known. That needs test \
-                       pictures with their own class's surroundings, and some with another class's.";
+                       pictures with their own class's surroundings, and some with another \
+                       class's.";
         let measured =
             self.reliance.in_words("have another class's surroundings", "the surroundings");
         measured.unwrap_or(unknown.into())

@@ -119,8 +119,9 @@ impl Listing {
         }
     }
 
-    /// The sets of rows that count as one group. Keeping lookalikes together costs nothing in a split
-    /// that we make. In the data's own split, it would drop test pictures that have not leaked.
+    /// The sets of rows that count as one group. Keeping lookalikes together costs nothing in a
+    /// split that we make. In the data's own split, it would drop test pictures that have not
+    /// leaked.
     fn related_rows(&self, matches: &Matches) -> Vec<Vec<usize>> {
         let is_split_given = self.first_test.is_some() || self.folds.is_some();
         let lookalikes = if is_split_given { &[][..] } else { &matches.lookalikes };

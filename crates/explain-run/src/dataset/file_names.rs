@@ -144,7 +144,8 @@ impl NameGroups {
         format!(
             "files whose names share a part, such as {first} and {second}, look alike, as if they \
              showed one patient or one scene. There are {} such groups, and {} test pictures \
-             belong to one that was trained on; keep each group on one side with --group-pattern {}",
+             belong to one that was trained on; keep each group on one side with \
+             --group-pattern {}",
             self.groups,
             self.leaked_images,
             shell_word(self.pattern.as_ref())

@@ -7,7 +7,7 @@ use explain_model::{
 use explain_numeric::{select, share};
 use itertools::Itertools;
 
-use super::leaning::MarkAudit;
+use super::audited::MarkAudit;
 
 /// Training pictures to lift marks from, and test pictures to paste them on.
 pub(super) struct Workbench<'a> {

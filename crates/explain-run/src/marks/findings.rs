@@ -37,8 +37,8 @@ pub struct FoundMark {
     pub leaning: Option<f64>,
     /// The number of pictures that it was pasted on.
     pub pasted_images: usize,
-    /// Whether it has the same pixels in each of its pictures. It is then pasted at its own size and
-    /// places. Any other mark is copied with some of its surroundings, and `leaning` is rough.
+    /// Whether it has the same pixels in each of its pictures. It is then pasted at its own size
+    /// and places. Any other mark is copied with some of its surroundings, and `leaning` is rough.
     pub is_identical: bool,
     /// The box round all of it, if it is in the same place in each of its pictures.
     pub edges: Option<Edges>,

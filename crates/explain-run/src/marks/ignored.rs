@@ -6,8 +6,8 @@ use explain_numeric::share;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::audited::MarkAudit;
 use super::experiment::{Experiment, Workbench};
-use super::leaning::MarkAudit;
 use super::params::MARKS;
 use crate::evaluation::Retest;
 
@@ -118,19 +118,25 @@ impl IgnoredMarkCheck {
     /// Says whether ignoring the mark worked, and how that is known.
     pub fn retest(&self) -> Retest {
         let id = &self.id;
-        let is_telling = |&leans: &bool| leans || self.pasted_images >= MARKS.min_telling_hosts;
-        let worked = self.still_leans.filter(is_telling).map(|leans| !leans);
+        // A rough copy of a tint may fool no model, although the real tint does.
+        let is_telling = self.is_identical && self.pasted_images >= MARKS.min_telling_hosts;
+        let worked = self.still_leans.filter(|&leans| leans || is_telling).map(|leans| !leans);
 
         let finding = match (self.still_leans, self.evidence()) {
             (Some(true), Some(evidence)) => format!(
                 "the model still leans on the mark {id}, so it was not wholly removed: {evidence}; \
-                 audit this run and ignore what is left of the mark, or remove the mark from the pictures"
+                 audit this run and ignore what is left of the mark, or remove the mark from the \
+                 pictures"
             ),
-            (Some(false), Some(evidence)) if worked.is_none() => {
-                format!(
-                    "too few test pictures show whether the model still leans on the mark {id}: {evidence}"
-                )
-            }
+            (Some(false), Some(evidence)) if !self.is_identical => format!(
+                "the mark {id} may not have been removed, since it can only be copied roughly, and \
+                 such a copy proves little: {evidence}; test on real pictures of other classes \
+                 that have it, or remove it from the pictures"
+            ),
+            (Some(false), Some(evidence)) if !is_telling => format!(
+                "too few test pictures show whether the model still leans on the mark {id}: \
+                 {evidence}"
+            ),
             (Some(false), Some(evidence)) => {
                 format!("the model no longer leans on the mark {id}: {evidence}")
             }
@@ -171,5 +177,26 @@ impl IgnoredMarkCheck {
     pub fn warning(&self) -> Option<String> {
         let retest = self.retest();
         (retest.worked != Some(true)).then_some(retest.finding)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fix_is_said_to_work_only_if_the_mark_itself_was_pasted_often_enough() {
+        let worked = |is_identical, pasted_images, still_leans| {
+            let measured = IgnoredMarkCheck { leaning: Some(0.0), ..IgnoredMarkCheck::default() };
+            let still_leans = Some(still_leans);
+            IgnoredMarkCheck { is_identical, pasted_images, still_leans, ..measured }
+                .retest()
+                .worked
+        };
+
+        assert_eq!(worked(true, 100, false), Some(true));
+        assert_eq!(worked(false, 100, false), None);
+        assert_eq!(worked(true, 3, false), None);
+        assert_eq!(worked(false, 3, true), Some(false));
     }
 }

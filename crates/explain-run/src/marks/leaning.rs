@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use explain_base::{Error, Result};
-use explain_model::{MARK_COSINE, Model, Pasted, Prepared, RegionSet};
+use explain_model::{MARK_COSINE, Pasted, RegionSet};
 use image_sets::Edges;
 use itertools::Itertools;
 
+use super::audited::MarkAudit;
 use super::candidates::{Candidate, candidates};
 use super::experiment::{Experiment, Workbench};
 use super::findings::FoundMark;
@@ -14,19 +15,6 @@ use super::locating::{locate_all, words_in};
 use super::merging::{with_parts_joined, without_echoes};
 use super::own_thing::is_own_thing;
 use super::params::MARKS;
-use crate::dataset::Inputs;
-use crate::evaluation::Trial;
-
-/// A run, as an audit needs it.
-pub(crate) struct MarkAudit<'a> {
-    pub inputs: &'a Inputs,
-    pub prepared: &'a Prepared,
-    pub model: &'a Model,
-    /// A trial for each test picture.
-    pub trials: &'a [Trial],
-    /// The rows of those that the run's measures count.
-    pub counted: &'a [usize],
-}
 
 impl MarkAudit<'_> {
     /// The marks that the model can still see. Those that cannot be the class's own thing come

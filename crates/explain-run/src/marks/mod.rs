@@ -2,6 +2,7 @@
 //! as a watermark or a frame. A mark is pasted on other pictures to see whether the model relies on
 //! it.
 
+mod audited;
 mod candidates;
 mod experiment;
 mod findings;
@@ -12,8 +13,8 @@ mod merging;
 mod own_thing;
 mod params;
 
+pub(crate) use self::audited::MarkAudit;
 pub use self::findings::{FoundMark, MarkSighting};
 pub use self::ignored::IgnoredMarkCheck;
-pub(crate) use self::leaning::MarkAudit;
 pub(crate) use self::own_thing::strongly_marked_classes;
 pub(crate) use self::params::MARKS;

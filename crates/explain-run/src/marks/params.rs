@@ -37,7 +37,8 @@ pub(crate) struct MarkAuditParams {
     max_leaning: f64,
     /// A rough copy hides some of its host, and so can turn this share by chance.
     max_rough_leaning: f64,
-    /// A model also leans on a mark that raises the recall of the mark's own class by more than this.
+    /// A model also leans on a mark that raises the recall of the mark's own class by more than
+    /// this.
     pub max_harmless_gain: f64,
     /// Whether a mark is the class's own thing is judged on this many of the class's pictures.
     pub own_thing_pictures: usize,

@@ -47,8 +47,8 @@ fn has_word(title: &str, words: &[&str]) -> bool {
     spaced.split(|c: char| !c.is_alphabetic()).any(|word| words.contains(&word))
 }
 
-/// A column has no readings if it only numbers the rows, since a table is often sorted by class. Nor
-/// has one of texts that seldom repeat, since no rule about them could hold for a new picture.
+/// A column has no readings if it only numbers the rows, since a table is often sorted by class.
+/// Nor has one of texts that seldom repeat, since no rule about them could hold for a new picture.
 fn readings(title: &str, sample: &Sample, table: &Table) -> Option<Readings> {
     let cell_of = |name: &String| table.cell(title, name).map(str::trim);
     let cells = sample.names.iter().map(|name| cell_of(name).filter(|it| !is_missing(it)));

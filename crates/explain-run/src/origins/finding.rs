@@ -193,8 +193,7 @@ impl Origin {
             );
         }
 
-        let measured =
-            self.reliance.in_words("go against it", "this trait, or on what goes with it");
+        let measured = self.reliance.in_words("go against it", "this trait");
         match measured.filter(|_| self.has_enough_test_pictures()) {
             Some(sentence) => sentence,
             None if self.has_enough_test_pictures() => {

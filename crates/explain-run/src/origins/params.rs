@@ -18,8 +18,8 @@ pub(super) struct OriginParams {
     pub max_findings: usize,
     /// At most this many of a table's columns are tested.
     pub max_columns: usize,
-    /// A column of numbers is ordered if it has more distinct values than this. With fewer, they may
-    /// be the codes of sites.
+    /// A column of numbers is ordered if it has more distinct values than this. With fewer, they
+    /// may be the codes of sites.
     pub max_coded_values: usize,
     /// A column with one of these words in its title says where a picture came from.
     pub source_words: [&'static str; 24],

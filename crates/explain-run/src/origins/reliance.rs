@@ -53,7 +53,7 @@ impl Reliance {
     /// of picture, and `cue` names the cue.
     pub(crate) fn in_words(&self, against: &str, cue: &str) -> Option<String> {
         let conclusion = if self.leans? {
-            format!("So it relies on {cue}.")
+            format!("So it relies on {cue}, or on something that goes with that.")
         } else {
             format!("That neither shows that it relies on {cue}, nor rules it out.")
         };

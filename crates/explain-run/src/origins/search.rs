@@ -257,7 +257,8 @@ impl<'a> Contests<'a> {
 
 /// On which side of a rule the training pictures of each of a head's classes lie.
 struct Sides {
-    /// For each class, the number of its groups with a picture outside the rule's region, and inside.
+    /// For each class, the number of its groups with a picture outside the rule's region, and
+    /// inside.
     counts: Vec<[usize; 2]>,
     /// The position of the finding's class in its head.
     answer: usize,

@@ -45,8 +45,8 @@ pub(super) enum Readings {
 /// A number by which pictures are ordered, and how it is written.
 pub(super) type Reading = Option<(f64, String)>;
 
-/// The traits of some pictures. If two do equally well, the earlier is the likelier cause: a smaller
-/// picture also has fewer bytes and another sharpness.
+/// The traits of some pictures. If two do equally well, the earlier is the likelier cause: a
+/// smaller picture also has fewer bytes and another sharpness.
 pub(super) fn picture_traits(all: &[Traits]) -> Vec<Trait> {
     if all.is_empty() {
         return Vec::new();
@@ -169,7 +169,8 @@ impl Trait {
     }
 }
 
-/// Scores each picture for each class of a head, by a classifier that never saw the picture's group.
+/// Scores each picture for each class of a head, by a classifier that never saw the picture's
+/// group.
 pub(super) fn blind_scores(rows: &Array2<f32>, sample: &Sample, head: usize) -> Array2<f32> {
     let (train, test) = rows.view().split_at(Axis(0), sample.train_count);
     let labels = &sample.truth.answers(head)[sample.training()];

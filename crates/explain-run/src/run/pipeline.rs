@@ -81,7 +81,7 @@ impl Run {
     /// Tests the model for each mark and trait that it is meant to ignore, and warns of any that it
     /// may still lean on.
     fn retest(&mut self, prepared: &PreparedRun) -> Result<()> {
-        self.metrics.retests = audit::retests(&self.mark_audit(prepared))?;
+        self.metrics.retests = audit::retest_ignored(&self.mark_audit(prepared))?;
 
         // A model that has learnt nothing leans on nothing.
         if self.metrics.measures.beats_majority == Some(false) {

@@ -35,11 +35,13 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     let groups = audit.copies.iter().take(shown_count);
     let copies = groups.map(|names| pictures.cards(names, SHOWN_COPIES_PER_GROUP)).collect_vec();
 
+    let card_of = |name: &String| pictures.card(name).map(Value::from_serialize);
+
     Ok(context! {
         warnings => audit.warnings,
         not_checked => audit.not_checked,
         checks => audit.checks,
-        origins => origin_cards(&audit.origins, usize::MAX, |name| pictures.card(name).map(Value::from_serialize)),
+        origins => origin_cards(&audit.origins, usize::MAX, card_of),
         has_urgent_origin => audit.origins.iter().any(Origin::is_urgent),
         name_groups => audit.name_groups.as_ref().map(NameGroups::in_words),
         ignored => ignored_marks(&audit, &state.run, dataset),

@@ -87,18 +87,22 @@ fn lookalikes_are_not_copies_but_stay_on_one_side_of_a_split_that_we_draw() {
     let sandbox = Sandbox::new().with_encoder_and_concepts();
     let scenes = cifar10_pictures(10);
 
-    // Each scene is there three times, with the same outlines and another grain.
+    // Each scene is there three times, with the same outlines and another texture. A texture of
+    // only a few levels is noise, so the one picture that differs by no more than that is a copy.
     let mut rng = seeded(0);
+    let mut with_grain = |picture: &RgbImage, levels: u8| {
+        let grain = RgbImage::from_fn(96, 96, |_, _| Rgb([rng.random_range(0..levels); 3]));
+        RgbImage::from_fn(192, 192, |x, y| {
+            Rgb(picture[(x, y)].0.map(|level| level.saturating_add(grain[(x / 2, y / 2)][0])))
+        })
+    };
     for index in 0..30 {
         let outlines = imageops::thumbnail(&scenes[index / 3], 8, 8);
         let outlines = imageops::resize(&outlines, 192, 192, imageops::FilterType::CatmullRom);
-        let grain = RgbImage::from_fn(96, 96, |_, _| Rgb([rng.random_range(0..12); 3]));
-        let picture = RgbImage::from_fn(192, 192, |x, y| {
-            Rgb(outlines[(x, y)].0.map(|level| level.saturating_add(grain[(x / 2, y / 2)][0])))
-        });
+        let picture = with_grain(&outlines, 32);
         sandbox.save_picture(&format!("set/{}/{index}.png", ["a", "b"][index / 3 % 2]), &picture);
         if index == 0 {
-            sandbox.save_picture("set/a/copy.png", &imageops::brighten(&picture, -3));
+            sandbox.save_picture("set/a/copy.png", &with_grain(&picture, 8));
         }
     }
     sandbox.run(&format!("--images set {GROUNDED} --out run"));

@@ -136,8 +136,8 @@ fn source_of_very_few_groups_is_not_ruled_out() {
     assert_eq!(result_of(&sandbox.metrics("run")["audit"], "files"), "not_checked");
 }
 
-/// Creates a sandbox whose table says at which of two sites each picture of faintly tinted noise was
-/// taken. The north's pictures are much brighter, and 85% of them are reddish.
+/// Creates a sandbox whose table says at which of two sites each picture of faintly tinted noise
+/// was taken. The north's pictures are much brighter, and 85% of them are reddish.
 fn with_two_sites() -> Sandbox {
     let sandbox = Sandbox::new().with_encoder_and_concepts();
     let mut rng = seeded(0);
