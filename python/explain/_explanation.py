@@ -11,8 +11,16 @@ from . import _native
 from ._pictures import Source, name_of
 
 # The command's JSON leaves these fields out where they do not apply. It gives the others as null.
-_OMITTED_IF_NONE = ("threshold", "evidence", "label_index", "predictions")
-_OMITTED_FROM_CONCEPT_IF_NONE = ("fall", "unearned", "most_like")
+_OMITTED_IF_NONE = ("threshold", "evidence", "label_index", "predictions", "prior")
+_OMITTED_FROM_CONCEPT_IF_NONE = (
+    "fall",
+    "unearned",
+    "most_like",
+    "question",
+    "answer",
+    "probabilities",
+)
+_OMITTED_FROM_CONCEPT_IF_FALSE = ("by_expert", "guessed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +38,13 @@ class ConceptContribution:
     contribution : float
         The coefficient times the weight.
     bits : float
-        How much information about the picture was gained by choosing the concept.
-    kind : {"word", "taught", "pattern", "whole"}
+        How much information about the picture was gained by choosing the concept. For an answer, it
+        is how much the question was expected to tell about the class.
+    kind : {"word", "taught", "likeness", "pattern", "whole"}
         A word is from the concept list. A taught concept was learned from pictures with and
-        without it. A pattern is something that training pictures share and no word covers. The
-        subject as a whole gets the credit that the words have not earned.
+        without it. A likeness is an answer about whether the whole picture resembles a word. A
+        pattern is something that training pictures share and no word covers. The subject as a whole
+        gets the credit that the words have not earned.
     atom : int
         The concept's index in `ConceptClassifier.concepts_`. The subject as a whole has the index
         after the last.
@@ -54,6 +64,14 @@ class ConceptContribution:
         word's "coefficient".
     most_like : int or None
         For the subject as a whole, the `atom` of the pattern that the picture is most like.
+    question, answer : str or None
+        With `method="ip"`, the sign or word that was asked about, and the encoder's answer.
+    probabilities : list of dict or None
+        With `method="ip"`, the "class" and "probability" of five classes after that answer.
+    by_expert : bool
+        Whether a person set this sign, as they can in the inspector.
+    guessed : bool
+        Whether this is a value of a sign that the encoder can only guess from the class.
     """
 
     text: str
@@ -70,6 +88,11 @@ class ConceptContribution:
     fall: float | None = None
     unearned: list[dict[str, Any]] | None = None
     most_like: int | None = None
+    question: str | None = None
+    answer: str | None = None
+    probabilities: list[dict[str, Any]] | None = None
+    by_expert: bool = False
+    guessed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +122,10 @@ class Explanation:
     unfamiliar : bool or None
         Whether the picture is so unlike the training pictures that the prediction means little.
     concepts : list of ConceptContribution
-        The taught concepts, the words, the subject as a whole, and then the patterns.
+        The taught concepts, the words, the subject as a whole, and then the patterns. With
+        `method="ip"`, the answers in the order asked.
+    prior : list of dict or None
+        With `method="ip"`, the "class" and "probability" of five classes before any answer.
     mostly_bias : bool
         Whether the bias is over half of the logit.
     novelty : float or None
@@ -114,6 +140,7 @@ class Explanation:
         The part of the upright picture that was judged, from 0 to 1.
     evidence : dict or None
         The probability that each taught concept is present, whether or not it is in `concepts`.
+        For the values of one sign, it is what that would be if all were equally common.
     label_index : int or None
         In a multi-label model, the index of the label that this explanation decides.
     predictions : list of Explanation or None
@@ -140,6 +167,7 @@ class Explanation:
     probabilities: list[dict[str, Any]] = field(default_factory=list)
     box: list[float] = field(default_factory=lambda: [0.0, 0.0, 1.0, 1.0])
     evidence: dict[str, float] | None = None
+    prior: list[dict[str, Any]] | None = None
     label_index: int | None = None
     predictions: list[Explanation] | None = None
 
@@ -179,6 +207,9 @@ class Explanation:
                 del fields[name]
         for concept, name in product(fields["concepts"], _OMITTED_FROM_CONCEPT_IF_NONE):
             if concept[name] is None:
+                del concept[name]
+        for concept, name in product(fields["concepts"], _OMITTED_FROM_CONCEPT_IF_FALSE):
+            if not concept[name]:
                 del concept[name]
         if not self.overrules_likelier:
             del fields["overrules_likelier"]

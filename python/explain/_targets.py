@@ -22,6 +22,14 @@ class ConceptColumn:
     answers: list[bool | None]
 
 
+@dataclass(frozen=True)
+class SignColumn:
+    """A sign to teach, and each picture's value. `None` means that it is not known."""
+
+    name: str
+    values: list[str | None]
+
+
 @dataclass
 class Targets:
     """What is known of each training picture. The native code reads these attributes."""
@@ -35,6 +43,7 @@ class Targets:
     # A number for each picture's group. It is empty if there are no groups.
     groups: list[int] = field(default_factory=list)
     concepts: list[ConceptColumn] = field(default_factory=list)
+    signs: list[SignColumn] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -64,8 +73,12 @@ def read_targets(
     if concept_columns is not None:
         picture_count = len(np.asarray(y))
         for name in _column_names(concept_columns):
-            column = _read_concept_column(str(name), concept_columns[name], picture_count)
-            targets.concepts.append(column)
+            cells = _cells(str(name), concept_columns[name], picture_count)
+            if any(isinstance(cell, str) for cell in cells):
+                values = [None if cell is None else str(cell).strip() for cell in cells]
+                targets.signs.append(SignColumn(str(name), values))
+            else:
+                targets.concepts.append(_read_concept_column(str(name), cells))
 
     return targets
 
@@ -106,35 +119,32 @@ def _column_names(table: Any) -> list[Any]:
     )
 
 
-def _read_concept_column(text: str, column: Any, picture_count: int) -> ConceptColumn:
+def _cells(text: str, column: Any, picture_count: int) -> list[Any]:
+    """Return a column's value for each picture, with `None` for each that is missing."""
     if not any(character.isalnum() for character in text):
         raise ValueError(f'the concept column "{text}" needs a name that explanations can show')
 
-    wrong_values = ValueError(
-        f'the concept column "{text}" may hold only 1, 0, and NaN or None where it is not known'
-    )
-    try:
-        values = _as_floats(column)
-    except (TypeError, ValueError) as cause:
-        raise wrong_values from cause
+    if hasattr(column, "isna"):
+        # NumPy cannot compare the missing value of pandas' nullable types.
+        column = column.to_numpy(dtype=object, na_value=None)
+    cells = np.asarray(column, dtype=object)
 
-    if values.shape != (picture_count,):
+    if cells.shape != (picture_count,):
         raise ValueError(
-            f'the concept column "{text}" has {values.size} values for {picture_count} pictures; '
+            f'the concept column "{text}" has {cells.size} values for {picture_count} pictures; '
             "in cross-validation, give a data frame, because scikit-learn cannot split a dict"
         )
-
-    is_known = ~np.isnan(values)
-    if not np.isin(values[is_known], (0, 1)).all():
-        raise wrong_values
-
-    answers = [None if np.isnan(value) else bool(value) for value in values]
-    return ConceptColumn(text, answers)
+    return [None if _is_nan(cell) else cell for cell in cells]
 
 
-def _as_floats(column: Any) -> NDArray[np.float64]:
-    """Convert a column to floats, with NaN for each missing value."""
-    if hasattr(column, "isna"):
-        # NumPy cannot convert the missing value of pandas' nullable types.
-        column = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    return np.asarray(column, dtype=np.float64)
+def _is_nan(cell: Any) -> bool:
+    return isinstance(cell, float | np.floating) and bool(np.isnan(cell))
+
+
+def _read_concept_column(text: str, cells: list[Any]) -> ConceptColumn:
+    if any(cell not in (0, 1, None) for cell in cells):
+        raise ValueError(
+            f'the concept column "{text}" may hold only 1, 0, and NaN or None where it is not '
+            "known; to teach a sign with several values, give those as strings"
+        )
+    return ConceptColumn(text, [None if cell is None else bool(cell) for cell in cells])

@@ -2,7 +2,8 @@
 
 use concept_dict::{ConceptDictionary, ConceptList};
 use explain::{
-    CachedEncoder, ConceptAnswers, Config, Context, Error, Model, PatternExamples, TrainingData,
+    CachedEncoder, ConceptAnswers, Config, Context, Error, Model, PatternExamples, SignValues,
+    TrainingData,
 };
 use image_sets::Picture;
 use ndarray::{Array2, ArrayView2};
@@ -47,6 +48,7 @@ pub struct Targets {
     label_sets: Vec<Vec<usize>>,
     groups: Vec<usize>,
     concepts: Vec<ConceptColumn>,
+    signs: Vec<SignColumn>,
 }
 
 /// A taught concept, and whether each picture has it. It is read from `ConceptColumn` in Python.
@@ -54,6 +56,13 @@ pub struct Targets {
 struct ConceptColumn {
     text: String,
     answers: Vec<Option<bool>>,
+}
+
+/// A taught sign, and each picture's value. It is read from `SignColumn` in Python.
+#[derive(FromPyObject)]
+struct SignColumn {
+    name: String,
+    values: Vec<Option<String>>,
 }
 
 /// The words that explanations draw on, with one row of `embeddings` for each of the `texts`.
@@ -100,12 +109,18 @@ impl Training {
             concepts.push(ConceptAnswers { text: column.text, answers: column.answers });
         }
 
+        let mut signs = Vec::new();
+        for column in self.targets.signs {
+            signs.push(SignValues { name: column.name, values: column.values });
+        }
+
         let targets = explain::Targets {
             classes: &self.targets.names,
             labels: &self.targets.labels,
             label_sets: &self.targets.label_sets,
             groups: &self.targets.groups,
             concepts: &concepts,
+            signs: &signs,
         };
         explain::fit(data, targets, &self.dictionary, &self.config, context)
     }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use explain_base::files::{printable, printable_lines};
 use explain_base::numbers::{chance, signed};
+use explain_numeric::best_of;
 use image_sets::WHOLE;
 use itertools::Itertools;
 
@@ -11,6 +12,9 @@ use crate::explanation::{ConceptContribution, ConceptKind, Explanation};
 
 /// The width of the longest bar, in characters.
 const LONGEST_BAR: f32 = 20.0;
+
+/// After each answer of a chain, this many classes are named.
+const SHOWN_LEADERS: usize = 2;
 
 /// The names of a picture's ninths, row by row.
 const NINTHS: [[&str; 3]; 3] = [
@@ -96,10 +100,14 @@ fn remarks(why: &Explanation) -> Vec<String> {
 
 /// A line for each concept, and one for the bias.
 fn bars(why: &Explanation) -> Vec<String> {
-    let row =
-        |concept: &ConceptContribution| (concept.contribution, caption(concept) + &check(concept));
+    let row = |concept: &ConceptContribution| {
+        (concept.contribution, caption(concept) + &check(concept) + &standing(concept))
+    };
     let mut rows = why.concepts.iter().map(row).collect_vec();
-    rows.push((why.bias, "(bias)".into()));
+
+    // A chain is read from the top, and starts from the bias.
+    let place_of_bias = if why.is_chain() { 0 } else { rows.len() };
+    rows.insert(place_of_bias, (why.bias, "(bias)".into()));
 
     let values = || rows.iter().map(|&(value, _)| value);
     let largest = values().fold(f32::MIN_POSITIVE, |largest, value| value.abs().max(largest));
@@ -126,13 +134,26 @@ fn check(concept: &ConceptContribution) -> String {
     format!(" (painted over, the score {verb} by {:.2}{verdict})", fall.abs())
 }
 
+/// For an answer, what its question was worth, and the likeliest classes once it is known.
+fn standing(concept: &ConceptContribution) -> String {
+    if concept.probabilities.is_empty() {
+        return String::new();
+    }
+
+    let by_probability = concept.probabilities.iter().map(|class| (class.probability, class));
+    let leaders = best_of(by_probability.collect(), SHOWN_LEADERS);
+    let mut named =
+        leaders.iter().map(|it| format!("{} {}", it.class, chance(it.probability.into())));
+    format!(" [{:.2} bits] → {}", concept.bits, named.join(", "))
+}
+
 /// A concept's text, with the ninth of the picture in which its map peaks.
 fn caption(concept: &ConceptContribution) -> String {
-    let Some([x, y]) = concept.point else { return concept.text.clone() };
+    let Some([x, y]) = concept.point else { return concept.caption() };
     if concept.kind == ConceptKind::Whole {
-        return concept.text.clone();
+        return concept.caption();
     }
 
     let third = |share: f32| ((3.0 * share) as usize).min(2);
-    format!("{}, at the {}", concept.text, NINTHS[third(y)][third(x)])
+    format!("{}, at the {}", concept.caption(), NINTHS[third(y)][third(x)])
 }

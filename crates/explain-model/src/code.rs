@@ -20,6 +20,15 @@ pub struct Entry {
     pub bits: f32,
     /// Where the concept is in the picture, if that is known and was asked for.
     pub location: Option<Box<Location>>,
+    /// Whether a person gave this answer, and not the encoder.
+    pub by_expert: bool,
+}
+
+impl Entry {
+    /// Makes an entry that the model chose, and that has no location yet.
+    pub fn new(atom: usize, coefficient: f32, bits: f32) -> Self {
+        Self { atom, coefficient, bits, location: None, by_expert: false }
+    }
 }
 
 /// The part of a word's coefficient that the word has not earned.
@@ -52,12 +61,24 @@ impl Code {
     pub(crate) fn new(code: &SparseCode<f32>, steps: &[Step<f32>], stop: Stop) -> Self {
         let entry = |(&atom, &coefficient)| {
             let bits = steps.iter().filter(|step| step.atom == atom).map(|step| step.bits).sum();
-            Entry { atom, coefficient, bits, location: None }
+            Entry::new(atom, coefficient, bits)
         };
         let entries = code.atoms().iter().zip(code.coefficients()).map(entry).collect();
 
         let unexplained = steps.last().map_or(1.0, |step| step.residual.powi(2));
         Self { entries, unexplained: Some(unexplained), stop, head: 0, unearned: Vec::new() }
+    }
+
+    /// Makes the code of a chain of answers, which does not try to add up to the embedding.
+    pub(crate) fn of_answers(entries: Vec<Entry>, stop: Stop) -> Self {
+        Self { entries, unexplained: None, stop, head: 0, unearned: Vec::new() }
+    }
+
+    /// Returns the code without one of its concepts.
+    pub fn without(&self, atom: usize) -> Self {
+        let mut code = self.clone();
+        code.entries.retain(|entry| entry.atom != atom);
+        code
     }
 
     /// Each concept's coefficient as the pursuit gave it, before any credit was moved. The subject

@@ -68,10 +68,15 @@ pub struct Explanation {
     /// The five likeliest classes, or all if that was asked for, likeliest first.
     #[serde(default)]
     pub probabilities: Vec<ClassProbability>,
+    /// If the model asks questions, the probabilities before the first answer. It lists the five
+    /// classes that became likeliest along the way, as each concept then does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prior: Vec<ClassProbability>,
     /// The taught concepts, the words, the subject as a whole, and then the patterns. Those of one
-    /// kind are in the order chosen.
+    /// kind are in the order chosen. Answers to questions are in the order asked.
     pub concepts: Vec<ConceptContribution>,
-    /// How likely each taught concept is to be there, named or not.
+    /// How likely each taught concept is to be there, named or not. For the values of one sign, it
+    /// sums to 1, and is what their probabilities would be if all were equally common.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub evidence: BTreeMap<String, f32>,
     /// With several labels, the index of the label that this explanation says yes or no to.
@@ -145,6 +150,11 @@ impl Explanation {
             None | Some([]) => std::slice::from_ref(self),
             Some(labels) => labels,
         }
+    }
+
+    /// Whether its concepts are answers to questions, each of which followed from those before.
+    pub fn is_chain(&self) -> bool {
+        !self.prior.is_empty()
     }
 
     /// The head whose answer the fields `prediction`, `logit` and `concepts` describe.
@@ -222,6 +232,8 @@ pub enum ConceptKind {
     Word,
     /// A concept that was learned from pictures with it and without.
     Taught,
+    /// An answer about whether the whole picture is like a text from the concept list.
+    Likeness,
     /// Something that training pictures share and no word covers. It is shown by example.
     Pattern,
     /// The subject as a whole, which gets the credit that the words have not earned.
@@ -234,7 +246,7 @@ pub struct ConceptContribution {
     /// A word as it is written in its list. For a pattern, this is its number, with the pictures
     /// that it stands for or the name that a user gave it.
     pub text: String,
-    /// Whether it is a word, a taught concept, a pattern or the subject as a whole.
+    /// Whether it is a word, a taught concept, a likeness, a pattern or the subject as a whole.
     #[serde(default)]
     pub kind: ConceptKind,
     /// Its index among the model's concepts. The subject as a whole has the index after the last.
@@ -248,7 +260,8 @@ pub struct ConceptContribution {
     pub weight: f32,
     /// The coefficient times the weight.
     pub contribution: f32,
-    /// The information about the image that choosing the concept gave.
+    /// The information about the image that choosing the concept gave. For an answer, it is the
+    /// mutual information between its question and the class, given the answers before it.
     pub bits: f32,
     /// How clearly a word is seen. Only the seen method has it.
     pub evidence: Option<f32>,
@@ -266,9 +279,44 @@ pub struct ConceptContribution {
     /// For the subject as a whole, the index of the pattern that the picture is most like.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub most_like: Option<usize>,
+    /// For an answer, the sign or the word that was asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// The answer: one of the sign's values, "yes", "no" or "cannot tell".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    /// The classes' probabilities once this answer is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub probabilities: Vec<ClassProbability>,
+    /// Whether a person set this sign, in place of the encoder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_expert: bool,
+    /// Whether the encoder gave this value of a sign that it can only guess from the class.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guessed: bool,
 }
 
 impl ConceptContribution {
+    /// Its text, or for an answer, the question with that answer.
+    pub fn statement(&self) -> String {
+        match (&self.question, &self.answer, self.kind) {
+            (Some(word), Some(answer), ConceptKind::Likeness) => format!("like {word}: {answer}"),
+            (Some(sign), Some(answer), _) => format!("{sign}: {answer}"),
+            _ => self.text.clone(),
+        }
+    }
+
+    /// Its [statement](Self::statement), with where that came from if it was not simply seen.
+    pub fn caption(&self) -> String {
+        if self.by_expert {
+            format!("{} (set by a person)", self.statement())
+        } else if self.guessed {
+            format!("{} (guessed from the class)", self.statement())
+        } else {
+            self.statement()
+        }
+    }
+
     /// Whether the logit fell by at least half of the contribution, if that was checked.
     pub fn is_earned(&self) -> Option<bool> {
         self.fall.map(|fall| fall / self.contribution >= EARNING_FALL)
@@ -288,6 +336,7 @@ impl ConceptContribution {
             coefficient: self.coefficient,
             bits: self.bits,
             location: location.map(Box::new),
+            by_expert: self.by_expert,
         }
     }
 }

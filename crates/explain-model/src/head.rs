@@ -1,11 +1,15 @@
-//! One head of a model: a linear classifier that picks one of its classes from a code.
+//! One head of a model, which picks one of its classes from a code.
+//!
+//! It is a linear classifier, or it asks questions and weighs their answers by Bayes' rule.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::{Array1, ArrayView1, CowArray, Ix1};
 
 use crate::classifier::{Classifier, argmax, probabilities};
 use crate::code::{Code, Entry};
+use crate::inquiry::Joint;
 
 /// When an entry of a code is filler, which an explanation is clearer without.
 struct FillerParams {
@@ -21,7 +25,10 @@ const FILLER: FillerParams = FillerParams { max_contribution: 0.05, max_probabil
 #[derive(Debug, Clone, PartialEq)]
 pub struct Head {
     pub(crate) classes: Range<usize>,
+    /// If the head asks questions, an answer's weights here are what it would do if it came first.
     pub(crate) classifier: Classifier,
+    /// Present if the head asks questions.
+    pub(crate) joint: Option<Arc<Joint>>,
     /// What is subtracted from each class's logit before the largest wins. That sets a yes-or-no
     /// head's threshold, or makes classes of different sizes count equally. The first is zero.
     pub(crate) handicaps: Array1<f32>,
@@ -52,9 +59,17 @@ impl Head {
         self.classifier.weights.row(atom)
     }
 
-    /// The weights that an entry of this code has, which may be the subject as a whole.
+    /// The weights that an entry of this code has, which may be the subject as a whole. An
+    /// answer's weights are the change that it makes to the logits, after the answers before it.
     pub fn weights_in(&self, code: &Code, atom: usize) -> CowArray<'_, f32, Ix1> {
-        self.classifier.weights_in(code, atom)
+        let step = code.entries.iter().position(|entry| entry.atom == atom);
+        let Some((joint, step)) = self.joint.as_ref().zip(step) else {
+            return self.classifier.weights_in(code, atom);
+        };
+
+        let before = joint.logits_after(&code.entries[..step]);
+        let after = joint.logits_after(&code.entries[..=step]);
+        per_unit(after - before, code.entries[step].coefficient).into()
     }
 
     /// Each concept's weight for one of its classes.
@@ -69,7 +84,15 @@ impl Head {
 
     /// The logit of each of its classes: the bias plus each concept's contribution.
     pub fn logits(&self, code: &Code) -> Array1<f32> {
-        self.classifier.logits(code)
+        match &self.joint {
+            Some(joint) => joint.logits_after(&code.entries),
+            None => self.classifier.logits(code),
+        }
+    }
+
+    /// The class that it predicts from a code.
+    pub fn predict(&self, code: &Code) -> usize {
+        self.decide(&self.logits(code))
     }
 
     /// The probability of each of its classes.
@@ -120,8 +143,12 @@ impl Head {
     /// Finds the fewest concepts whose removal changes the prediction, if any do.
     ///
     /// The result is exact. Against any one rival class, the best concepts to remove are those with
-    /// the largest leads over it, so it is enough to try each rival.
+    /// the largest leads over it, so it is enough to try each rival. A head that asks
+    /// questions has no flip, since without one answer it would have asked other questions.
     pub fn smallest_flip(&self, code: &Code) -> Option<Flip> {
+        if self.joint.is_some() {
+            return None;
+        }
         let logits = self.logits(code);
         let class = self.decide(&logits);
         let scores = self.scores(&logits);
@@ -136,7 +163,7 @@ impl Head {
 
         let mut without = code.clone();
         without.entries.retain(|entry| !atoms.contains(&entry.atom));
-        Some(Flip { class: self.decide(&self.logits(&without)), atoms })
+        Some(Flip { class: self.predict(&without), atoms })
     }
 
     /// Removes the concepts that favour `class` most until its `margin` over `rival` is negative.
@@ -164,4 +191,9 @@ impl Head {
         }
         None
     }
+}
+
+/// The weights that give this change at this coefficient. An answer that is switched off has none.
+pub(crate) fn per_unit(change: Array1<f32>, coefficient: f32) -> Array1<f32> {
+    if coefficient == 0.0 { Array1::zeros(change.len()) } else { change / coefficient }
 }

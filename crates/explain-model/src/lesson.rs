@@ -26,6 +26,19 @@ pub struct Lesson {
     /// Whether the answers come from a table's column, and so are meant to be complete. Otherwise,
     /// if there are few counterexamples, all the pictures that were not judged serve as those.
     pub is_column: bool,
+    /// Whether a user picked the pictures, or answered for those that the model was least sure of.
+    /// Such answers say little about how well the concept is recognised in other pictures.
+    pub is_interactive: bool,
+    /// If the concept is one of several values that exclude each other, the name of their sign. The
+    /// lessons of one sign follow each other, and each `text` is `SIGN: VALUE`.
+    pub sign: Option<String>,
+}
+
+impl Lesson {
+    /// Splits lessons into those of each sign. A concept of yes and no is a sign by itself.
+    pub fn by_sign(lessons: &[Self]) -> impl Iterator<Item = &[Self]> {
+        lessons.chunk_by(|a, b| a.sign.is_some() && a.sign == b.sign)
+    }
 }
 
 /// An embedded picture from outside the dataset, or an embedded part of one within it.

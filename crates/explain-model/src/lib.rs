@@ -29,6 +29,7 @@ mod array_coding;
 mod classifier;
 mod code;
 mod head;
+mod inquiry;
 mod methods;
 mod screening;
 mod taught;
@@ -42,10 +43,12 @@ mod novelty;
 
 // The model, its file, and its fit.
 mod cautions;
+mod consultation;
 mod credit;
 mod embedding_rows;
 mod explaining;
 mod fit;
+mod key;
 mod migration;
 mod model;
 mod pattern_examples;
@@ -60,6 +63,7 @@ pub use self::classifier::{
     DenseRegression, ENOUGH_HELD_OUT, argmax, held_out_loss, probabilities, validation_folds,
 };
 pub use self::code::{Code, Entry, Stops, Unearned};
+pub use self::consultation::{Consultation, Suggestion};
 pub use self::credit::{Originals, STRONG_CONTRIBUTION};
 pub use self::embedder::Embedder;
 pub use self::encoder::{EncoderConfig, EncoderIdentity};
@@ -74,6 +78,8 @@ pub use self::fixes::{Fixes, IgnoredMark, IgnoredTrait, MarkBox, MarkLocation};
 pub use self::focus::Views;
 pub use self::grounding::{Calibration, Detector, Location, Map, Subject};
 pub use self::head::{Flip, Head};
+pub use self::inquiry::{Question, Reply, Topic};
+pub use self::key::{Fork, Key, Lead, Next};
 pub use self::lesson::{Example, Lesson};
 pub use self::marks::{Lifted, Pasted, Paster, RegionSet, cosines_to, mean_region, with_regions};
 pub use self::methods::{Anchor, MethodKind, MethodName};
@@ -90,5 +96,5 @@ pub use self::settings::{
 pub use self::signals::{Crops, RegionSource, Signals};
 pub use self::storage::{EXAMPLES_FILE, MODEL_FILE};
 pub use self::task::Task;
-pub use self::taught::ConceptQuality;
+pub use self::taught::{ConceptQuality, Sign, SignQuality, SignTruth};
 pub use self::truth::Truth;

@@ -11,12 +11,13 @@ use crate::abstention::Abstention;
 use crate::code::Code;
 use crate::explanation::{ConceptKind, Explanation};
 use crate::head::Head;
+use crate::inquiry::{Question, Reply, Topic};
 use crate::methods::{Codebook, MethodName, named_pattern};
 use crate::novelty::NoveltyDetector;
 use crate::preprocessing::Preprocessing;
 use crate::screening::Screening;
 use crate::task::Task;
-use crate::taught::ConceptQuality;
+use crate::taught::{ConceptQuality, Sign, SignQuality};
 
 /// What an explanation calls its entry of the kind [`ConceptKind::Whole`].
 const WHOLE_TEXT: &str = "the subject as a whole";
@@ -25,7 +26,8 @@ const WHOLE_TEXT: &str = "the subject as a whole";
 #[derive(Debug, Clone)]
 pub struct Model {
     pub(crate) task: Arc<Task>,
-    /// A text for each atom: the words, then the taught concepts, then the patterns.
+    /// A text for each atom: the words, then the taught concepts, then the patterns or the
+    /// further answers to its questions.
     pub(crate) concepts: Vec<String>,
     pub(crate) preprocessing: Preprocessing,
     pub(crate) codebook: Codebook,
@@ -98,9 +100,43 @@ impl Model {
         self.codebook.taught.quality()
     }
 
+    /// The signs that its predictions can rest on, which a person may [set](Self::consult).
+    pub fn signs(&self) -> &[Sign] {
+        if self.topic() == Some(Topic::Words) { &[] } else { self.codebook.taught.signs() }
+    }
+
+    /// How well each sign that came from a column is recognised.
+    pub fn sign_quality(&self) -> &[SignQuality] {
+        self.codebook.taught.sign_quality()
+    }
+
+    /// What its questions are about, if it asks any.
+    pub fn topic(&self) -> Option<Topic> {
+        Some(self.codebook.inquiry.as_ref()?.questions.topic)
+    }
+
+    /// All the questions that it can ask.
+    pub fn questions(&self) -> &[Question] {
+        self.codebook.inquiry.as_ref().map_or(&[], |inquiry| &inquiry.questions.list)
+    }
+
+    /// The answer that the concept at this index stands for, if the model asks about it.
+    pub fn reply_of(&self, atom: usize) -> Option<Reply> {
+        self.codebook.inquiry.as_ref()?.questions.reply_of(atom)
+    }
+
+    /// The position among its [signs](Self::signs) of the one that a concept belongs to.
+    pub fn sign_of(&self, atom: usize) -> Option<usize> {
+        if self.topic() == Some(Topic::Signs) {
+            return Some(self.reply_of(atom)?.question);
+        }
+        let concept = atom.checked_sub(self.taught_atoms().start)?;
+        self.signs().iter().position(|sign| sign.concepts.contains(&concept))
+    }
+
     /// The index of the first pattern. All concepts from there on are patterns.
     pub fn first_pattern(&self) -> usize {
-        self.taught_atoms().end
+        self.taught_atoms().end + self.codebook.further_answers().len()
     }
 
     /// The index that stands for the subject as a whole. It comes after those of all concepts.
@@ -115,7 +151,9 @@ impl Model {
 
     /// What kind of concept this index stands for.
     pub fn kind_of(&self, atom: usize) -> ConceptKind {
-        if atom < self.words().len() {
+        if self.topic() == Some(Topic::Words) && self.reply_of(atom).is_some() {
+            ConceptKind::Likeness
+        } else if atom < self.words().len() {
             ConceptKind::Word
         } else if atom < self.first_pattern() {
             ConceptKind::Taught

@@ -30,7 +30,8 @@ pub struct CodingSettings {
     pub rule: Rule,
     /// The largest number of entries in a code.
     pub sparsity: usize,
-    /// If this is given, a code also ends once the norm of its residual is this small.
+    /// If this is given, a code also ends once the norm of its residual is this small. Questions
+    /// end once all other classes together are less likely than this.
     pub tolerance: Option<f64>,
 }
 

@@ -13,6 +13,7 @@ use crate::focus::Focus;
 use crate::format::{Fault, ModelFile, damaged};
 use crate::grounding::Subject;
 use crate::head::Head;
+use crate::inquiry::Joint;
 use crate::methods::Codebook;
 use crate::migration;
 use crate::model::Model;
@@ -97,7 +98,10 @@ impl Model {
         let mut weights = Array2::zeros((self.concepts.len(), self.classes().len()));
         let mut bias = Array1::zeros(self.classes().len());
         let mut handicaps = bias.clone();
-        for head in &self.heads {
+        for (index, head) in self.heads.iter().enumerate() {
+            if let Some(joint) = &head.joint {
+                joint.store(file, index);
+            }
             handicaps.slice_mut(s![head.classes()]).assign(&head.handicaps);
             weights.slice_mut(s![.., head.classes()]).assign(&head.classifier.weights);
             bias.slice_mut(s![head.classes()]).assign(&head.classifier.bias);
@@ -124,10 +128,11 @@ impl Model {
         let examples = migration::upgrade(&mut file)?;
 
         let task = load_task(&file)?;
+        let codebook = Codebook::load(&file)?;
         let model = Self {
             concepts: file.get("concepts")?,
-            codebook: Codebook::load(&file)?,
-            heads: load_heads(&file, &task)?,
+            heads: load_heads(&file, &task, &codebook)?,
+            codebook,
             l2: file.get("l2")?,
             preprocessing: load_preprocessing(&file, &task)?,
             novelty: NoveltyDetector::load(&file)?,
@@ -153,7 +158,7 @@ fn load_task(file: &ModelFile) -> Result<Task, Fault> {
     Ok(Task::multi_label(&Vec::from_iter(classes.into_iter().skip(1).step_by(2))))
 }
 
-fn load_heads(file: &ModelFile, task: &Task) -> Result<Vec<Head>, Fault> {
+fn load_heads(file: &ModelFile, task: &Task, codebook: &Codebook) -> Result<Vec<Head>, Fault> {
     let (atom_count, _) = file.shape()?;
     let weights = file.tensor("weights", (atom_count, task.classes().len()))?;
     let bias = file.tensor("bias", task.classes().len())?;
@@ -165,9 +170,14 @@ fn load_heads(file: &ModelFile, task: &Task) -> Result<Vec<Head>, Fault> {
             weights: weights.slice(s![.., classes.clone()]).to_owned(),
             bias: bias.slice(s![classes.clone()]).to_owned(),
         };
-        Head { handicaps: handicaps.slice(s![classes.clone()]).to_owned(), classes, classifier }
+        let mut joint = None;
+        if let Some(inquiry) = &codebook.inquiry {
+            joint = Some(Joint::load(file, index, classes.len(), &inquiry.questions)?.into());
+        }
+        let handicaps = handicaps.slice(s![classes.clone()]).to_owned();
+        Ok(Head { classes, classifier, joint, handicaps })
     };
-    Ok(task.heads().map(head).collect())
+    task.heads().map(head).collect()
 }
 
 fn load_preprocessing(file: &ModelFile, task: &Task) -> Result<Preprocessing, Fault> {

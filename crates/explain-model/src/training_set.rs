@@ -28,6 +28,8 @@ pub(crate) struct TrainingSet<'a> {
     /// What each head sees of the signals.
     pub views: &'a Views,
     pub names: &'a [String],
+    /// A hash of each picture's file.
+    pub contents: &'a [u64],
     pub truth: &'a Truth,
     /// The [strata](Truth::strata) of the truth.
     pub strata: &'a [usize],

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod entropy;
 mod grid;
 mod k_means;
 mod kinship;
@@ -21,6 +22,7 @@ mod spread;
 mod statistics;
 mod top_k;
 
+pub use self::entropy::add_entropy_terms;
 pub use self::grid::{box_of_largest_cluster, middle_of, steps};
 pub use self::k_means::k_means;
 pub use self::kinship::Kinship;

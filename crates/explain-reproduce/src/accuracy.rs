@@ -6,7 +6,8 @@ use explain_base::files::digest;
 use explain_base::output::Destination;
 use explain_base::{Result, Stage};
 use explain_model::{Detail, MethodName, Recipe, fit_each_sparsity};
-use explain_run::{ComparisonSplit, Config, Context, Inputs, Tally};
+use explain_numeric::parallel;
+use explain_run::{ComparisonSplit, Config, Context, Inputs, Tally, Trial};
 use explain_web::plot::{Look, Plot, Point, Scale, Stroke};
 use ip_omp::Rule;
 use serde::Serialize;
@@ -62,12 +63,13 @@ pub fn reproduce_accuracy(
     with_default_method.coding.method = None;
     let inputs = Inputs::load(&with_default_method, context)?;
 
-    let named = config.coding.method.filter(|method| !method.needs_regions);
+    let named = config.coding.method.filter(|method| !method.needs_regions && !method.asks);
     let random_method = named.unwrap_or(MethodName::default_for(false));
     let rows = sweep(curves(inputs.recipe.method, random_method, max_sparsity), &inputs)?;
 
     let about = format!(
-        "{}. The random dictionary is coded by the {} method.",
+        "{}. For ip, which is Information Pursuit, the sparsity is the number of questions. The \
+         random dictionary is coded by the {} method.",
         inputs.fixed.description, random_method.name
     );
     results.save(&about, &rows, &[plot(&rows, max_sparsity)])
@@ -83,6 +85,7 @@ fn curves(best_method: MethodName, random_method: MethodName, max_sparsity: usiz
     curves.push(curve("grounded", MethodName::default_for(false), Rule::IpOmp));
     curves.push(curve("ip-omp", MethodName::PAPER, Rule::IpOmp));
     curves.push(curve("omp", MethodName::PAPER, Rule::Omp));
+    curves.push(curve("ip", MethodName::IP, Rule::IpOmp));
     curves
         .push(Curve { is_random: true, ..curve("random dictionary", random_method, Rule::IpOmp) });
     curves
@@ -140,12 +143,28 @@ impl Curve {
 
         self.tallies.resize_with(self.sparsities.len(), || Tally::new(inputs.dataset.design()));
         let mut tallies = self.tallies.iter_mut();
-        fit_each_sparsity(&train, &recipe, &self.sparsities, silent, |model| {
-            let trials = ComparisonSplit::trials(model, &test, Detail::Full, silent)?;
+        let mut add_point = |trials: &[Trial]| {
             if let Some(tally) = tallies.next() {
-                tally.add(&trials, inputs.relevance.as_ref());
+                tally.add(trials, inputs.relevance.as_ref());
             }
             stage.advance(1)
+        };
+        let test = |model| ComparisonSplit::trials(model, &test, Detail::Full, silent);
+
+        if !self.method.asks {
+            return fit_each_sparsity(&train, &recipe, &self.sparsities, silent, |model| {
+                add_point(&test(model)?)
+            });
+        }
+
+        // A shorter chain of questions is the start of a longer one, so one model serves for all.
+        let longest = &self.sparsities[self.sparsities.len().saturating_sub(1)..];
+        fit_each_sparsity(&train, &recipe, longest, silent, |model| {
+            let trials = test(model)?;
+            for &count in &self.sparsities {
+                add_point(&parallel::try_map(&trials, |trial| trial.so_far(count))?)?;
+            }
+            Ok(())
         })
     }
 
@@ -157,7 +176,8 @@ impl Curve {
         };
 
         recipe.settings.coding.rule = self.rule;
-        recipe.settings.coding.tolerance = None;
+        // Questions would otherwise end once a class is sure, and not at the sparsity.
+        recipe.settings.coding.tolerance = self.method.asks.then_some(0.0);
         if self.method.needs_regions {
             // This curve stands for our defaults, even if the config has the paper's classifier.
             recipe.settings.classifier = Default::default();

@@ -26,15 +26,15 @@ pub use self::dataset::{
 };
 pub use self::evaluation::{
     Answer, AuditSummary, Baselines, Check, CheckResult, ClassMetrics, ComparisonSplit,
-    ConceptAnchor, Contents, Coverage, Disagreement, Measures, MethodScore, Metrics, Provenance,
-    RecallCheck, Retest, Tally, Trial, Trials, Versus, Warnings, WordCheck,
+    ConceptAnchor, Contents, Coverage, Disagreement, ExpertHelp, Measures, MethodScore, Metrics,
+    Provenance, RecallCheck, Retest, Tally, Trial, Trials, Versus, Warnings, WordCheck,
 };
 pub use self::marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
 pub use self::origins::{ClassCount, EmbeddingProbe, Origin, Reliance, TraitKind};
 pub use self::run::{
-    Change, ConceptAnswers, Edits, Evaluation, PREVIEWED_PER_CLASS, Predictor, PreparedRun,
-    REPORT_FILE, Relabel, Retried, Review, Run, Scrutiny, Targets, TrainingData, TrainingPicture,
-    fit, review, run,
+    Change, ConceptAnswers, Edits, Evaluation, Hits, KeyExample, PREVIEWED_PER_CLASS, Predictor,
+    PreparedRun, REPORT_FILE, Relabel, Retried, Review, Run, Scrutiny, SignValues, Targets,
+    TrainingData, TrainingPicture, TriedKey, TriedLead, fit, review, run,
 };
 pub use self::stages::{read_texts, save_embeddings, save_regions};
 pub use self::tables::{check_codes, save_codes, save_table, write_table};

@@ -75,7 +75,7 @@ impl Layout<'_> {
         let mut concepts: Vec<_> = row.concepts.iter().collect();
         concepts.sort_by(|a, b| b.contribution.total_cmp(&a.contribution));
         for concept in concepts {
-            cells.push(cell(&concept.text));
+            cells.push(cell(&concept.statement()));
             cells.push(concept.contribution.to_string());
         }
         cells.resize(concepts_end, String::new());

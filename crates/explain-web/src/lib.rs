@@ -17,5 +17,6 @@ pub use self::inspector::Inspector;
 pub use self::service::{Service, ServiceOptions};
 pub use self::views::verdict::verdict;
 pub use self::views::{
-    Contender, Figures, Preview, contenders, fill, plot, save_run, to_svg, verdict,
+    Contender, Figures, IdentificationKey, Preview, contenders, fill, plot, save_run, to_svg,
+    verdict,
 };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use explain_base::Result;
 use explain_base::output::Destination;
 use explain_run::{Config, Context, Edits, REPORT_FILE};
+use explain_web::IdentificationKey;
 
 use crate::summary::summary;
 
@@ -50,6 +51,11 @@ impl Run {
     /// It first checks that the new run could be saved at `destination`, but does not save it.
     pub fn fix(&self, edits: &Edits, destination: &Destination, context: &Context) -> Result<Self> {
         self.0.fix(edits, destination, context).map(Self)
+    }
+
+    /// Lays the model's questions out as a key. It fails unless the run's method is `ip`.
+    pub fn key(&self, context: &Context) -> Result<IdentificationKey> {
+        IdentificationKey::of_run(&self.0, context)
     }
 
     /// Sums the run up as text for a terminal.

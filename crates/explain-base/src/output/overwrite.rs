@@ -20,7 +20,7 @@ const PREDICTION_COLUMN_PREFIXES: [&str; 4] =
 
 /// This much of an existing file is read, which is enough for the header of a wide table.
 const INSPECTED_BYTES: usize = 1 << 20;
-/// The signature of an array or a model starts within this many bytes of the file's start.
+/// The signature of an array, a model or a key starts within this many bytes of the file's start.
 const MAX_SIGNATURE_OFFSET: usize = 512;
 
 /// The kind of file that a command writes, which decides how an earlier output is recognised.
@@ -31,6 +31,8 @@ pub enum OutputKind {
     Array,
     /// A model, whose header has the key `explain`.
     Model,
+    /// The page of an identification key, which names this program as its generator.
+    Key,
     /// A table of predictions, whose header has no column that a user added.
     Predictions,
     /// A table of codes, whose column titles have this hash.
@@ -50,6 +52,7 @@ impl OutputKind {
         match self {
             Self::Array => Ok(has_signature(", ), }")),
             Self::Model => Ok(has_signature(r#"{"__metadata__":{"explain":"#)),
+            Self::Key => Ok(has_signature(r#"<meta name="generator" content="explain key">"#)),
             Self::Predictions => has_only_prediction_columns(&String::from_utf8_lossy(start)),
             Self::Codes(hash) => Ok(hash_of_titles(path)? == hash),
         }

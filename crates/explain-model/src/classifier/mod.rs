@@ -21,7 +21,7 @@ pub use self::dense::DenseRegression;
 pub use self::linear::{Classifier, argmax, probabilities};
 pub use self::logit_scale::held_out_loss;
 pub use self::problem::{Bystander, Problem, Ties};
-pub use self::training::{FittedClassifier, HeldOut, train};
+pub use self::training::{FittedClassifier, HeldOut, bystanders_by_fold, train};
 pub use self::validation::{ENOUGH_HELD_OUT, validation_folds};
 
 #[cfg(test)]

@@ -19,10 +19,8 @@ use crate::settings::{ClassifierSettings, Solver};
 impl Code {
     /// Makes a code from pairs of an atom and its coefficient.
     pub fn of(entries: &[(usize, f32)]) -> Self {
-        let entries = entries
-            .iter()
-            .map(|&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0, location: None })
-            .collect();
+        let entries =
+            entries.iter().map(|&(atom, coefficient)| Entry::new(atom, coefficient, 0.0)).collect();
 
         Self {
             entries,

@@ -135,26 +135,40 @@ fn held_out_predictions(
     logit_scale: f32,
 ) -> Vec<HeldOut> {
     let example_count = problem.examples.len();
-    let held_count: usize = folds.iter().map(|fold| fold.held.len()).sum();
-    // If the folds hold out only some of the examples, they get the same share of the bystanders.
-    let turn_count = (folds.len() * example_count / held_count.max(1)).max(1);
+    let group_mates = Vec::from_iter(problem.bystanders.iter().map(|it| it.group_mate));
+    let bystanders = bystanders_by_fold(folds, example_count, &group_mates);
 
     let mut predictions = Vec::new();
-    for (turn, (fold, fit)) in folds.iter().zip(fits).enumerate() {
+    for ((fold, fit), bystanders) in folds.iter().zip(fits).zip(bystanders) {
         for (&row, (logits, _)) in fold.held.iter().zip(&fit.held_out) {
             predictions.push(HeldOut { row, logits: logits * logit_scale });
         }
 
-        for (index, bystander) in problem.bystanders.iter().enumerate() {
-            let is_its_turn = match bystander.group_mate {
-                Some(mate) => fold.held.binary_search(&mate).is_ok(),
-                None => index % turn_count == turn,
-            };
-            if is_its_turn {
-                let logits = fit.classifier.logits(bystander.code) * logit_scale;
-                predictions.push(HeldOut { row: example_count + index, logits });
-            }
+        for index in bystanders {
+            let logits = fit.classifier.logits(problem.bystanders[index].code) * logit_scale;
+            predictions.push(HeldOut { row: example_count + index, logits });
         }
     }
     predictions
+}
+
+/// For each fold, the bystanders that it predicts. One with a group mate goes where that is held
+/// out, and the others take turns.
+pub fn bystanders_by_fold(
+    folds: &[Fold],
+    example_count: usize,
+    group_mates: &[Option<usize>],
+) -> Vec<Vec<usize>> {
+    let held_count: usize = folds.iter().map(|fold| fold.held.len()).sum();
+    // If the folds hold out only some of the examples, they get the same share of the bystanders.
+    let turn_count = (folds.len() * example_count / held_count.max(1)).max(1);
+
+    let of_fold = |(turn, fold): (usize, &Fold)| {
+        let is_its_turn = |&index: &usize| match group_mates[index] {
+            Some(mate) => fold.held.binary_search(&mate).is_ok(),
+            None => index % turn_count == turn,
+        };
+        (0..group_mates.len()).filter(is_its_turn).collect()
+    };
+    folds.iter().enumerate().map(of_fold).collect()
 }

@@ -36,7 +36,7 @@ pub(super) fn with_whole(
     word_count: usize,
     whole_atom: usize,
 ) -> Code {
-    let mut whole = Entry { atom: whole_atom, coefficient: 0.0, bits: 0.0, location: None };
+    let mut whole = Entry::new(whole_atom, 0.0, 0.0);
     let mut entries = Vec::new();
     let mut unearned = Vec::new();
     let mut after_words = 0;
@@ -89,7 +89,7 @@ mod tests {
     /// Tests each claim with its fall, and returns each entry's atom and coefficient.
     fn divide(claims: &[Claim], falls: &[f32]) -> Vec<(usize, f32)> {
         let atoms = claims.iter().map(|claim| claim.atom).chain([PATTERN]);
-        let entry = |atom| Entry { atom, coefficient: 1.0, bits: 0.1, location: None };
+        let entry = |atom| Entry::new(atom, 1.0, 0.1);
         let code = Code {
             entries: atoms.map(entry).collect(),
             unexplained: None,

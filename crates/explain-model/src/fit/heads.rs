@@ -1,10 +1,13 @@
 //! Fits a classifier for each head, and chooses the threshold of each yes-or-no head.
 
+use std::sync::Arc;
+
 use explain_base::{Progress, Result};
 use ip_omp::Stop;
 use itertools::Itertools;
 use ndarray::{Array1, Array2, array};
 
+use super::chains::ChainTrainer;
 use super::clock::Clock;
 use super::prepare::LeftOut;
 use super::rare_class::balancing_handicaps;
@@ -14,6 +17,7 @@ use crate::classifier::{
 };
 use crate::code::{Code, Stops};
 use crate::head::Head;
+use crate::inquiry::Joint;
 use crate::methods::{Codebook, FittedCodebook};
 use crate::recipe::Purpose;
 use crate::training_set::TrainingSet;
@@ -43,18 +47,76 @@ pub(super) fn fit_heads(
         Purpose::Comparison(name) => (name.as_str(), 0),
     };
 
-    let codes_by_head = clock.time("coding", || fitted.training_codes(training, name))?;
+    if let Some(inquiry) = &fitted.codebook.inquiry {
+        return clock.time("classifier", || {
+            let trainer = ChainTrainer::new(inquiry, fitted, training, left_out, held_out_count);
+            fit_each_head(training, |head, _| {
+                let (joint, classifier) = trainer.fit(head)?;
+                Ok((Some(joint), classifier))
+            })
+        });
+    }
+
+    let mut codes_by_head = clock.time("coding", || fitted.training_codes(training, name))?;
     if let Purpose::Prediction = purpose {
         note_short_codes(&codes_by_head, training.progress);
     }
 
     let name = format!("the classifier on {name}");
     let codebook = &fitted.codebook;
-    let left_out_codes = codebook.code(&left_out.views, None, &|_| training.progress.go_on())?;
+    let mut left_out_codes =
+        codebook.code(&left_out.views, None, &|_| training.progress.go_on())?;
 
     let group_mates = &left_out.group_mates;
     let trainer = HeadTrainer { codebook, training, group_mates, name, held_out_count };
-    clock.time("classifier", || trainer.fit_all(codes_by_head, left_out_codes))
+    clock.time("classifier", || {
+        fit_each_head(training, |head, progress| {
+            let codes = std::mem::take(&mut codes_by_head[head]);
+            let left_out = std::mem::take(&mut left_out_codes[head]);
+            Ok((None, trainer.fit_classifier(head, codes, left_out, progress)?))
+        })
+    })
+}
+
+/// Fits the heads in turn with `fit_one`, and gives each its handicaps.
+fn fit_each_head(
+    training: &TrainingSet,
+    mut fit_one: impl FnMut(usize, &Progress) -> Result<(Option<Joint>, FittedClassifier)>,
+) -> Result<FittedHeads> {
+    let task = training.truth.task();
+
+    // A lone head reports its own steps. Several would flood the user, so they are counted.
+    let progress = training.progress;
+    let has_several = task.heads().len() > 1;
+    let stage = has_several.then(|| progress.stage("fitting the labels", task.heads().len()));
+    let head_progress = if has_several { &progress.silent() } else { progress };
+
+    let mut all = FittedHeads { heads: Vec::new(), l2: None, held_out: Vec::new() };
+    let mut penalties = Vec::new();
+    let class_sizes = training.truth.class_sizes();
+    for head in task.heads() {
+        let (joint, fitted) = fit_one(head, head_progress)?;
+        let classes = task.classes_of(head);
+
+        let handicaps = if training.settings.classifier.balance {
+            balancing_handicaps(&class_sizes[classes.clone()])
+        } else if task.is_absence(classes.start) {
+            array![0.0, best_lead(&fitted.held_out, training.truth.answers(head))]
+        } else {
+            Array1::zeros(classes.len())
+        };
+
+        let joint = joint.map(Arc::new);
+        all.heads.push(Head { classes, classifier: fitted.classifier, joint, handicaps });
+        all.held_out.push(fitted.held_out);
+        penalties.push(fitted.l2);
+        if let Some(stage) = &stage {
+            stage.advance(1)?;
+        }
+    }
+
+    all.l2 = penalties.into_iter().all_equal_value().ok().flatten();
+    Ok(all)
 }
 
 fn note_short_codes(codes_by_head: &[Vec<Code>], progress: &Progress) {
@@ -78,46 +140,6 @@ struct HeadTrainer<'a> {
 }
 
 impl HeadTrainer<'_> {
-    fn fit_all(
-        &self,
-        codes_by_head: Vec<Vec<Code>>,
-        left_out_codes: Vec<Vec<Code>>,
-    ) -> Result<FittedHeads> {
-        let task = self.training.truth.task();
-
-        // A lone head reports its own steps. Several would flood the user, so they are counted.
-        let progress = self.training.progress;
-        let has_several = task.heads().len() > 1;
-        let stage = has_several.then(|| progress.stage("fitting the labels", task.heads().len()));
-        let head_progress = if has_several { &progress.silent() } else { progress };
-
-        let mut all = FittedHeads { heads: Vec::new(), l2: None, held_out: Vec::new() };
-        let mut penalties = Vec::new();
-        let class_sizes = self.training.truth.class_sizes();
-        for (head, (codes, left_out)) in codes_by_head.into_iter().zip(left_out_codes).enumerate() {
-            let fitted = self.fit_classifier(head, codes, left_out, head_progress)?;
-            let classes = task.classes_of(head);
-
-            let handicaps = if self.training.settings.classifier.balance {
-                balancing_handicaps(&class_sizes[classes.clone()])
-            } else if task.is_absence(classes.start) {
-                array![0.0, best_lead(&fitted.held_out, self.training.truth.answers(head))]
-            } else {
-                Array1::zeros(classes.len())
-            };
-
-            all.heads.push(Head { classes, classifier: fitted.classifier, handicaps });
-            all.held_out.push(fitted.held_out);
-            penalties.push(fitted.l2);
-            if let Some(stage) = &stage {
-                stage.advance(1)?;
-            }
-        }
-
-        all.l2 = penalties.into_iter().all_equal_value().ok().flatten();
-        Ok(all)
-    }
-
     /// Fits one head on its own atoms only, so that its cost does not grow with the other heads'
     /// patterns. Their weights in this head are zero.
     fn fit_classifier(

@@ -1,7 +1,9 @@
 //! The one way to train a model. A run, each fold, a sweep, a fix, a baseline and Python call it.
 
+mod chains;
 mod clock;
 mod heads;
+mod hidden_signs;
 mod lessons;
 mod prepare;
 mod promises;

@@ -8,6 +8,7 @@ use concept_dict::ConceptDictionary;
 use explain_base::{Progress, Result, Unusable};
 use explain_numeric::{Splitter, near_groups};
 
+use super::hidden_signs::hidden_by_crop;
 use super::lessons::{check_lessons, embed_lesson};
 use super::subject_choice::{SubjectChoice, small_side};
 use crate::examples::Examples;
@@ -17,7 +18,8 @@ use crate::lesson::Lesson;
 use crate::marks::learn_projection;
 use crate::preprocessing::Preprocessing;
 use crate::recipe::{Purpose, Recipe, Vocabulary};
-use crate::taught::ConceptQuality;
+use crate::settings::Solver;
+use crate::taught::{ConceptQuality, TeachingSet};
 use crate::training_set::{ClassNames, TrainingSet};
 use crate::trait_removal::with_traits_removed;
 use crate::truth::Truth;
@@ -82,7 +84,15 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
         subject: subject.cropped().cloned(),
         ..Preprocessing::default()
     };
-    let cropped = preprocessing.apply(examples, encoder)?;
+    let mut cropped = preprocessing.apply(examples, encoder)?;
+    if subject.is_automatic(recipe)
+        && !recipe.lessons.is_empty()
+        && let Some(cause) = hidden_by_crop(examples, &cropped, &preprocessing, recipe)?
+    {
+        subject = subject.without_crop(&cause);
+        preprocessing.subject = None;
+        cropped = examples.clone();
+    }
     subject.count_crops(&cropped);
 
     let marks = &recipe.fixes.ignore;
@@ -203,6 +213,7 @@ impl Stage {
             signals: &self.examples.signals,
             views: &self.views,
             names: &self.examples.names,
+            contents: &self.examples.contents,
             truth: &self.examples.truth,
             strata: &self.strata,
             groups: &self.examples.groups,
@@ -257,6 +268,10 @@ impl Prepared {
         settings.seen.names.clear();
         // It chooses its own regularisation, since the one that suits the model may hobble it.
         settings.classifier.l2 = None;
+        // That solver cannot tie weights, and the user did not ask for this model's method.
+        if settings.classifier.solver == Solver::Sgd {
+            settings.grounding.tie = 0.0;
+        }
 
         Recipe {
             settings,
@@ -270,7 +285,7 @@ impl Prepared {
     }
 
     /// Learns one lesson from these pictures. It returns how well the concept is recognised, and
-    /// the rows of the `count` pictures without an answer that it is least sure of.
+    /// the rows of `count` pictures without an answer that are best judged next.
     pub fn try_lesson(
         &self,
         lesson: &Lesson,
@@ -279,7 +294,8 @@ impl Prepared {
     ) -> Result<(ConceptQuality, Vec<usize>)> {
         let encoder = recipe.encoder.as_deref();
         let lesson = embed_lesson(lesson, self.examples(), &self.preprocessing, encoder)?;
-        Ok(lesson.learn_alone(&self.training_set(recipe, &Progress::default()), count))
+        let set = TeachingSet::of_examples(self.examples(), recipe.settings.seed);
+        Ok(lesson.learn_alone(&set, count))
     }
 
     pub(super) fn training_set<'a>(
@@ -292,6 +308,7 @@ impl Prepared {
             signals: &examples.signals,
             views: &self.fixed.views,
             names: &examples.names,
+            contents: &examples.contents,
             truth: &examples.truth,
             strata: &self.fixed.strata,
             groups: &examples.groups,

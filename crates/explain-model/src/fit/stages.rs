@@ -14,6 +14,7 @@ use super::vocabulary::{choose_words, denial_warning};
 use crate::abstention::Abstention;
 use crate::anonymity::{FEWEST_AVERAGED, has_enough_pictures};
 use crate::examples::Examples;
+use crate::inquiry::Topic;
 use crate::methods::{Anchor, Codebook, FittedCodebook};
 use crate::model::Model;
 use crate::novelty::NoveltyDetector;
@@ -67,6 +68,11 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
         })?;
 
     warnings.extend(denial_warning(recipe));
+    if model.topic() == Some(Topic::Words) && !recipe.lessons.is_empty() {
+        let warning = "the encoder recognises none of the taught signs, so the questions are about \
+                       likenesses to words; give more examples of the signs";
+        warnings.push(warning.into());
+    }
     Ok(Fitted { model, prepared, dictionary, anchors, warnings, clock })
 }
 

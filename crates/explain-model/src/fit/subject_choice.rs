@@ -132,6 +132,16 @@ impl SubjectChoice {
         Self { words, reason, cropped_images: None, found: Some(subject) }
     }
 
+    /// Whether the pictures are cropped only because the fit found a subject by itself.
+    pub(super) fn is_automatic(&self, recipe: &Recipe) -> bool {
+        self.cropped().is_some() && Request::parse(&recipe.settings.seen.subject) == Request::Auto
+    }
+
+    /// Judges whole pictures after all. An audit can still use the subject.
+    pub(super) fn without_crop(self, cause: &str) -> Self {
+        Self { found: self.found, ..Self::whole(cause) }
+    }
+
     /// Records how many of the training pictures the subject's box has really cut.
     pub(super) fn count_crops(&mut self, train: &Examples) {
         if self.cropped().is_none() {

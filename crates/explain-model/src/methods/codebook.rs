@@ -12,10 +12,11 @@ use super::method::{Advance, CodesByHead, DropFiller, Method};
 use super::name::MethodName;
 use crate::code::{Code, Entry, Unearned};
 use crate::focus::Views;
-use crate::format::{Fault, ModelFile};
+use crate::format::{Fault, ModelFile, damaged};
 use crate::head::Head;
+use crate::inquiry::Inquiry;
 use crate::settings::CodingSettings;
-use crate::taught::Taught;
+use crate::taught::{Taught, TeachingSet};
 use crate::training_set::TrainingSet;
 
 struct CodebookParams {
@@ -31,13 +32,16 @@ const PARAMS: CodebookParams = CodebookParams { taught_freedom: 0.85, shown_exam
 /// All that coding needs once training is over.
 ///
 /// It numbers the words first, then the taught concepts, then the patterns. The method knows
-/// nothing of taught concepts, so its own numbers for patterns are lower.
+/// nothing of taught concepts, so its own numbers for patterns are lower. A method that asks
+/// questions has no patterns, and its further answers stand in their place.
 #[derive(Debug, Clone)]
 pub(crate) struct Codebook {
     pub name: MethodName,
     pub method: Arc<dyn Method>,
     pub settings: CodingSettings,
     pub taught: Taught,
+    /// Present if the method asks questions. The heads then make the codes.
+    pub inquiry: Option<Inquiry>,
 }
 
 /// A codebook, with what else its fit found out about the training pictures.
@@ -46,12 +50,12 @@ pub(crate) struct FittedCodebook {
     pub codebook: Codebook,
     /// The training pictures that stand for each atom. It is empty if no atom has any.
     pub anchors: Vec<Anchor>,
-    /// A text for each taught concept, and then for each pattern.
+    /// A text for each taught concept, and then for each pattern or further answer.
     pub texts: Vec<String>,
     /// The method's codes of the training pictures, if it made them while it was fitted.
     pub method_codes: Option<CodesByHead>,
     /// Each taught concept's evidence in each training picture, from a fit that did not see it.
-    evidence: Array2<f32>,
+    pub evidence: Array2<f32>,
 }
 
 impl FittedCodebook {
@@ -80,22 +84,28 @@ impl Codebook {
         training: &TrainingSet,
         words: ArrayView2<f32>,
     ) -> Result<FittedCodebook> {
-        let (taught, evidence) = Taught::fit(training);
+        let set = TeachingSet::of_training(training);
+        let (taught, evidence) = Taught::fit(training.lessons, &set, training.only_taught);
         let fitted = (name.fit)(training, words)?;
+
+        let inquiry = name.asks.then(|| Inquiry::fit(training, words, &taught));
+        let settings = training.settings.coding;
+        let codebook = Self { name, method: fitted.method, settings, taught, inquiry };
+        let further_answers = codebook.further_answers().to_vec();
 
         let mut anchors = fitted.anchors;
         if !training.lessons.is_empty() {
             let unmoved = Anchor { degrees: 0.0, images: Vec::new() };
-            anchors.resize(anchors.len().max(words.nrows()), unmoved);
+            anchors.resize(anchors.len().max(words.nrows()), unmoved.clone());
             anchors.splice(words.nrows()..words.nrows(), clearest_examples(training, &evidence));
+            anchors.resize(anchors.len() + further_answers.len(), unmoved);
         }
 
         let taught_texts = training.lessons.iter().map(|lesson| lesson.text.clone());
-        let settings = training.settings.coding;
         Ok(FittedCodebook {
-            codebook: Self { name, method: fitted.method, settings, taught },
+            codebook,
             anchors,
-            texts: taught_texts.chain(fitted.pattern_texts).collect(),
+            texts: taught_texts.chain(fitted.pattern_texts).chain(further_answers).collect(),
             method_codes: fitted.training_codes,
             evidence,
         })
@@ -104,9 +114,16 @@ impl Codebook {
     pub fn load(file: &ModelFile) -> Result<Self, Fault> {
         let name: MethodName = file.get("method")?;
         let taught = Taught::load(file)?;
-        let as_the_method_sees_it = file.without_concepts(taught.quality().len())?;
-        let method = (name.load)(&as_the_method_sees_it)?;
-        Ok(Self { name, method, settings: file.get("coding")?, taught })
+        let others = taught.quality().len().saturating_add(Inquiry::further_answers_in(file)?);
+        let method = (name.load)(file.without_concepts(others)?.as_ref())?;
+
+        let inquiry =
+            name.asks.then(|| Inquiry::load(file, method.atoms(), &taught)).transpose()?;
+        let codebook = Self { name, method, settings: file.get("coding")?, taught, inquiry };
+        if codebook.len() != file.shape()?.0 {
+            return Err(damaged("its concepts do not match its method"));
+        }
+        Ok(codebook)
     }
 
     pub fn store(&self, file: &mut ModelFile) {
@@ -115,11 +132,19 @@ impl Codebook {
         file.put("atoms", self.method.atoms());
         self.method.store(file);
         self.taught.store(file);
+        if let Some(inquiry) = &self.inquiry {
+            inquiry.store(file);
+        }
     }
 
     /// The number of atoms of all kinds.
     pub fn len(&self) -> usize {
-        self.method.atoms().nrows() + self.taught.quality().len()
+        self.method.atoms().nrows() + self.taught.quality().len() + self.further_answers().len()
+    }
+
+    /// The texts of the answers that are neither a word nor a taught concept, such as a "no".
+    pub fn further_answers(&self) -> &[String] {
+        self.inquiry.as_ref().map_or(&[], |inquiry| &inquiry.questions.further_answers)
     }
 
     pub fn taught_atoms(&self) -> Range<usize> {

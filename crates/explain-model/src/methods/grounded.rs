@@ -22,8 +22,14 @@ use crate::training_set::TrainingSet;
 /// cache.
 const BLOCK: usize = 120;
 
-pub(super) const GROUNDED: MethodKind =
-    MethodKind { name: "grounded", title: "grounded method", needs_regions: false, fit, load };
+pub(super) const GROUNDED: MethodKind = MethodKind {
+    name: "grounded",
+    title: "grounded method",
+    needs_regions: false,
+    asks: false,
+    fit,
+    load,
+};
 
 #[derive(Debug)]
 struct Grounded {

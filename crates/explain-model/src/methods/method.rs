@@ -55,6 +55,8 @@ pub struct MethodKind {
     pub title: &'static str,
     /// Whether it looks at the pictures' regions, and so needs a calibrated encoder.
     pub needs_regions: bool,
+    /// Whether it classifies by asking questions, in place of writing the embedding as a sum.
+    pub asks: bool,
     /// Fits it, given a unit embedding for each word.
     pub(super) fit: fn(&TrainingSet, ArrayView2<f32>) -> Result<FittedMethod>,
     pub(super) load: fn(&ModelFile) -> Result<Arc<dyn Method>, Fault>,

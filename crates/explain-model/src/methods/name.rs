@@ -6,7 +6,7 @@ use super::method::MethodKind;
 use super::{grounded, paper, seen};
 
 /// The default is the first of these that the data and the encoder allow.
-const METHODS: &[&MethodKind] = &[&seen::SEEN, &grounded::GROUNDED, &paper::PAPER];
+const METHODS: &[&MethodKind] = &[&seen::SEEN, &grounded::GROUNDED, &paper::PAPER, &paper::IP];
 
 /// One of the methods. It is written as its name in a config and in a model's file.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct MethodName(&'static MethodKind);
 impl MethodName {
     /// The method of the CLIP-IP-OMP paper.
     pub const PAPER: Self = Self(&paper::PAPER);
+
+    /// Information Pursuit, which asks one question after another.
+    pub const IP: Self = Self(&paper::IP);
 
     /// All the methods, best first.
     pub fn all() -> impl Iterator<Item = Self> {

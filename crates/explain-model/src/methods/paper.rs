@@ -16,8 +16,18 @@ use crate::format::{Fault, ModelFile};
 use crate::settings::CodingSettings;
 use crate::training_set::TrainingSet;
 
-pub(super) const PAPER: MethodKind =
-    MethodKind { name: "paper", title: "the paper's method", needs_regions: false, fit, load };
+pub(super) const PAPER: MethodKind = MethodKind {
+    name: "paper",
+    title: "the paper's method",
+    needs_regions: false,
+    asks: false,
+    fit,
+    load,
+};
+
+/// Information Pursuit keeps its words as the paper does. The module `inquiry` does the rest.
+pub(super) const IP: MethodKind =
+    MethodKind { name: "ip", title: "Information Pursuit", asks: true, ..PAPER };
 
 #[derive(Debug)]
 struct Paper {

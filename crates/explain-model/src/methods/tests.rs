@@ -47,6 +47,7 @@ fn fit(
         signals: &views.pictures,
         views: &views,
         names: &[],
+        contents: &[],
         truth: &Truth::multi_class(Vec::new(), Vec::new()),
         strata: &[],
         groups: &[],
@@ -139,8 +140,12 @@ fn smallest_flip_is_as_small_as_the_best_of_all_subsets() {
         weights: random_atoms((30, 4), 1),
         bias: array![0.2, 0.0, -0.1, -0.1],
     };
-    let head =
-        crate::head::Head { classes: 0..4, classifier, handicaps: ndarray::Array1::zeros(4) };
+    let head = crate::head::Head {
+        classes: 0..4,
+        classifier,
+        handicaps: ndarray::Array1::zeros(4),
+        joint: None,
+    };
 
     let mut sizes = std::collections::HashSet::new();
     for code in code_rows(&codebook, &random_atoms((60, 12), 2)) {

@@ -19,7 +19,7 @@ impl Codebook {
         if changed.entries == fitted.entries {
             return fitted.unexplained;
         }
-        if self.name.needs_regions || !self.taught_atoms().is_empty() {
+        if self.name.needs_regions || self.name.asks || !self.taught_atoms().is_empty() {
             return None;
         }
 
@@ -37,6 +37,9 @@ impl Codebook {
             return Ok(code.clone());
         }
         let mut entries = code.entries[..steps].to_vec();
+        if self.name.asks {
+            return Ok(Code { entries, ..code.clone() });
+        }
 
         // An orthogonal pursuit refits its coefficients at each step. Matching pursuit does not,
         // and taught concepts are not pursued at all. A refit would also hand back to a word the

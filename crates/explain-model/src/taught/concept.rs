@@ -1,18 +1,18 @@
-//! Fits one taught concept: a ridge regression, whose scores are calibrated into probabilities.
+//! Fits a concept that is there or not: a ridge regression, whose scores are calibrated into
+//! probabilities.
 
-use std::collections::HashMap;
-
-use explain_numeric::{Ridge, best_of, mean, mean_row, scatter, whitener};
-use ndarray::{Array1, Array2, ArrayView2};
+use explain_numeric::mean;
+use ndarray::Array1;
 
 use super::params::PARAMS;
-use super::quality::ConceptQuality;
+use super::quality::{ConceptQuality, Graded};
+use super::regression::Regression;
 use super::sample::Sample;
+use super::teaching_set::TeachingSet;
 use crate::anonymity::FEWEST_AVERAGED;
 use crate::lesson::Lesson;
-use crate::training_set::TrainingSet;
 
-/// A concept whose evidence in a picture is `logistic(<embedding, direction> + offset)`.
+/// A concept whose logit in a picture is `<embedding, direction> + offset`.
 pub(super) struct FittedConcept {
     pub direction: Array1<f32>,
     pub offset: f32,
@@ -27,36 +27,44 @@ pub(super) fn logistic(logit: f32) -> f32 {
 }
 
 impl FittedConcept {
-    /// Learns a lesson. With too few examples of either kind, the concept is never seen.
-    pub(super) fn fit(lesson: &Lesson, training: &TrainingSet) -> Self {
-        let embeddings = &training.signals.embeddings;
-        let sample = Sample::gather(lesson, training);
-        if sample.positives().len().min(sample.negatives().len()) < FEWEST_AVERAGED {
-            return Self {
-                direction: Array1::zeros(embeddings.ncols()),
-                offset: 0.0,
-                quality: ConceptQuality::unmeasured(lesson, &sample),
-                evidence: vec![0.0; training.names.len()],
-            };
+    /// A concept with too few `examples` of either kind, which is never seen.
+    pub(super) fn unlearnt(lesson: &Lesson, examples: [usize; 2], set: &TeachingSet) -> Self {
+        Self {
+            direction: Array1::zeros(set.embeddings.ncols()),
+            offset: 0.0,
+            quality: ConceptQuality::unmeasured(lesson, examples),
+            evidence: vec![0.0; set.names.len()],
+        }
+    }
+
+    /// Learns a lesson of yes and no.
+    pub(super) fn fit(lesson: &Lesson, set: &TeachingSet) -> Self {
+        let sample = Sample::gather(lesson, set);
+        let examples = [sample.positives().len(), sample.negatives().len()];
+        if examples.iter().any(|&count| count < FEWEST_AVERAGED) {
+            return Self::unlearnt(lesson, examples, set);
         }
 
-        let centre = mean_row(sample.embeddings.view());
-        let centred_examples = &sample.embeddings - &centre;
-        let basis = spanning_basis(&centred_examples);
-        let coordinates = centred_examples.dot(&basis.t());
-
-        let ridge = Ridge::fit(coordinates.view(), &sample.labels, 2);
-        let scores = held_out_scores(&ridge, coordinates.view(), &sample);
+        let regression =
+            Regression::fit(sample.embeddings.view(), &sample.labels, &sample.groups, 2);
+        let scores = regression.held_out.column(1).to_vec();
         let log_odds = LogOdds::fit(&scores, &sample);
 
-        let direction = ridge.weights.row(1).dot(&basis) * log_odds.slope;
-        let offset = log_odds.intercept - direction.dot(&centre);
+        let direction = &regression.directions.row(1) * log_odds.slope;
+        let offset = log_odds.intercept - direction.dot(&regression.centre);
 
         let held_out: Vec<f32> = scores.iter().map(|&score| log_odds.probability(score)).collect();
-        let quality = ConceptQuality::measure(lesson, &sample, &scores, &held_out);
+        let grade = |index: usize| Graded {
+            has_concept: sample.labels[index] == 1,
+            group: sample.groups[index],
+            score: scores[index],
+            is_named: held_out[index] >= PARAMS.min_evidence,
+        };
+        let graded = Vec::from_iter(sample.fair_examples(lesson, set).into_iter().map(grade));
+        let quality = ConceptQuality::measure(lesson, examples, &graded);
 
         // The classifier must not learn from evidence that is better than new pictures will get.
-        let logits = embeddings.dot(&direction);
+        let logits = set.embeddings.dot(&direction);
         let mut evidence: Vec<f32> = logits.iter().map(|logit| logistic(logit + offset)).collect();
         for (&row, &value) in sample.training_rows.iter().zip(&held_out) {
             evidence[row] = value;
@@ -64,69 +72,6 @@ impl FittedConcept {
 
         Self { direction, offset, quality, evidence }
     }
-}
-
-impl Lesson {
-    /// Learns this concept without training a model. Returns how well it is learnt, and the rows of
-    /// the `count` unjudged training pictures that it is least sure of, which are best judged next.
-    pub(crate) fn learn_alone(
-        &self,
-        training: &TrainingSet,
-        count: usize,
-    ) -> (ConceptQuality, Vec<usize>) {
-        let concept = FittedConcept::fit(self, training);
-
-        let mut unjudged = Vec::new();
-        for (row, evidence) in concept.evidence.iter().enumerate() {
-            if !self.answers.contains_key(&training.names[row]) {
-                let certainty = (evidence - 0.5).abs();
-                unjudged.push((-certainty, row));
-            }
-        }
-
-        (concept.quality, best_of(unjudged, count))
-    }
-}
-
-/// Returns nearly orthonormal rows that span the examples. Few examples span few dimensions, in
-/// which the fit is far quicker. For many examples, it returns the identity.
-fn spanning_basis(examples: &Array2<f32>) -> Array2<f32> {
-    if examples.nrows() < examples.ncols() {
-        let gram = scatter(examples.t().as_standard_layout().view());
-        if let Some(whitening) = whitener(&gram, PARAMS.whitening_ridge) {
-            return whitening.mapv(|value| value as f32).dot(examples);
-        }
-    }
-    Array2::eye(examples.ncols())
-}
-
-/// A number of examples, and how many of them have the concept.
-#[derive(Default)]
-struct Tally {
-    examples: usize,
-    positives: usize,
-}
-
-/// Scores each example by the regression as it would be without the example's group.
-fn held_out_scores(ridge: &Ridge, coordinates: ArrayView2<f32>, sample: &Sample) -> Vec<f32> {
-    let total = Tally { examples: sample.labels.len(), positives: sample.labels.iter().sum() };
-
-    let mut by_group: HashMap<usize, Tally> = HashMap::new();
-    for (&group, &label) in sample.groups.iter().zip(&sample.labels) {
-        let tally = by_group.entry(group).or_default();
-        tally.examples += 1;
-        tally.positives += label;
-    }
-
-    ridge.held_out((coordinates.view(), &sample.labels, &sample.groups), |index, class_scores| {
-        // Leaving a group out shifts the mean label. That says nothing about the picture, so the
-        // mean is subtracted.
-        let group = &by_group[&sample.groups[index]];
-        let other_positives = total.positives - group.positives;
-        let other_examples = (total.examples - group.examples).max(1);
-
-        class_scores[1] - other_positives as f32 / other_examples as f32
-    })
 }
 
 /// The line that turns a score into the log odds that the concept is there.

@@ -6,9 +6,9 @@ use explain_numeric::{rng, select, stratified};
 use ndarray::{Array2, Axis};
 
 use super::params::PARAMS;
+use super::teaching_set::TeachingSet;
 use crate::anonymity::FEWEST_AVERAGED;
 use crate::lesson::Lesson;
-use crate::training_set::TrainingSet;
 
 /// The examples of one concept: first some training pictures, and then the lesson's extra examples.
 pub(super) struct Sample {
@@ -28,7 +28,7 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    pub(super) fn gather(lesson: &Lesson, training: &TrainingSet) -> Self {
+    pub(super) fn gather(lesson: &Lesson, training: &TeachingSet) -> Self {
         let answers: Vec<Option<bool>> =
             training.names.iter().map(|name| lesson.answers.get(name).copied()).collect();
         let assumes_absence =
@@ -39,12 +39,12 @@ impl Sample {
         let usable_labels: Vec<usize> =
             usable_rows.iter().map(|&row| usize::from(answers[row] == Some(true))).collect();
 
-        let mut rng = rng(training.settings.seed, "taught");
+        let mut rng = rng(training.seed, "taught");
         let drawn = stratified(&usable_labels, PARAMS.max_pictures, &mut rng);
         let training_rows = select(&usable_rows, &drawn);
 
         let mut sample = Self {
-            embeddings: training.signals.embeddings.select(Axis(0), &training_rows),
+            embeddings: training.embeddings.select(Axis(0), &training_rows),
             labels: select(&usable_labels, &drawn),
             groups: select(training.groups, &training_rows),
             whole_pictures: (0..training_rows.len()).collect(),
@@ -56,7 +56,7 @@ impl Sample {
     }
 
     /// Adds the pictures from outside the dataset, and the boxes in training pictures.
-    fn add_extra_examples(&mut self, lesson: &Lesson, training: &TrainingSet) {
+    fn add_extra_examples(&mut self, lesson: &Lesson, training: &TeachingSet) {
         let group_by_name: HashMap<&String, usize> =
             training.names.iter().zip(training.groups.iter().copied()).collect();
 
@@ -78,6 +78,16 @@ impl Sample {
             self.labels.push(example.is_there.into());
             self.groups.push(group);
         }
+    }
+
+    /// Returns the examples on which the concept can be graded. If the user was asked about the
+    /// hardest pictures, those are only the ones that were drawn at random.
+    pub(super) fn fair_examples(&self, lesson: &Lesson, training: &TeachingSet) -> Vec<usize> {
+        if !lesson.is_interactive {
+            return self.whole_pictures.clone();
+        }
+        let drawn = training.drawn_rows(lesson).into_iter();
+        drawn.filter_map(|row| self.training_rows.binary_search(&row).ok()).collect()
     }
 
     /// Returns the whole pictures that have the concept.

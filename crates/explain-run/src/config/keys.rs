@@ -164,9 +164,10 @@ pub struct CodingConfig {
     pub method: Option<MethodName>,
     /// The rule by which the pursuit selects each next concept.
     pub rule: Rule,
-    /// The most entries in a code.
+    /// The most entries in a code, or the most questions that are asked.
     pub sparsity: usize,
-    /// If this is given, a code also ends once the norm of its residual is this small.
+    /// If this is given, a code also ends once the norm of its residual is this small. Questions
+    /// end once all other classes together are less likely than this, which is 0.05 by default.
     pub tolerance: Option<f64>,
 }
 

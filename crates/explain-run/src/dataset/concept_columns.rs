@@ -16,8 +16,8 @@ use super::groups::{Columns, column, no_such_column};
 
 /// Returns the lessons that the columns with these `titles` teach.
 ///
-/// A column of yes-or-no values teaches one concept, and any other column teaches a concept for
-/// each of its values. The single title `all` stands for every yes-or-no column. `names` and
+/// A column of yes-or-no values teaches one concept, and any other column is a sign with a concept
+/// for each of its values. The single title `all` stands for every yes-or-no column. `names` and
 /// `classes` give each row's picture and its class.
 pub(crate) fn of_columns(
     titles: &[String],
@@ -36,28 +36,44 @@ pub(crate) fn of_columns(
         _ => named_columns(titles, columns)?,
     };
 
-    let mut lessons = Vec::new();
-    for column in &chosen {
-        column.check(classes)?;
-        lessons.extend(column.lessons(names));
-    }
     note_choices(&chosen, progress);
-    Ok(lessons)
+    lessons_of(&chosen, names, classes, progress)
 }
 
-/// Checks the answers that a program gives about one concept, as if they were a table's column.
-pub(crate) fn check_answers(
-    title: &str,
-    answers: &[Option<bool>],
+/// Returns the lessons of columns that a program gives. Each has a title, and a cell for each row.
+pub(crate) fn of_cells(
+    columns: &[(String, Vec<String>)],
+    names: &[String],
     classes: &[usize],
-) -> Result<()> {
-    let as_cell = |answer: &Option<bool>| match answer {
-        Some(true) => "1".to_owned(),
-        Some(false) => "0".to_owned(),
-        None => "?".to_owned(),
-    };
-    let cells = answers.iter().map(as_cell).collect_vec();
-    ConceptColumn::new(title, &cells).check(classes)
+    progress: &Progress,
+) -> Result<Vec<Lesson>> {
+    let columns = columns.iter().map(|(title, cells)| ConceptColumn::new(title, cells));
+    lessons_of(&columns.collect_vec(), names, classes, progress)
+}
+
+fn lessons_of(
+    columns: &[ConceptColumn],
+    names: &[String],
+    classes: &[usize],
+    progress: &Progress,
+) -> Result<Vec<Lesson>> {
+    let mut lessons = Vec::new();
+    for column in columns {
+        column.check()?;
+        lessons.extend(column.lessons(names));
+    }
+
+    let decided = columns.iter().filter(|column| column.follows_the_label(classes));
+    let titles = decided.map(|column| column.title.to_owned()).collect_vec();
+    if !titles.is_empty() {
+        progress.note(&format!(
+            "The label decides the value of {}. That suits a diagnostic sign, but this data cannot \
+             show whether the encoder sees such a sign or guesses it from the class. Leave out any \
+             column that is only another name for the label",
+            some_of(&titles)
+        ));
+    }
+    Ok(lessons)
 }
 
 fn read_all(columns: &Columns) -> impl Iterator<Item = ConceptColumn<'_>> {

@@ -137,13 +137,14 @@ fn answers_to_taught_concepts(
         let found = column(columns, text).or_else(|| column(columns, text.rsplit_once(": ")?.0));
         found.map(|(title, _)| title.clone())
     };
-    let taught = &model.concepts()[model.taught_atoms()];
-    let titles = taught.iter().filter_map(title_for).unique().collect_vec();
+    // A value may hold a colon too, so the name of its sign goes first where the model has that.
+    let taught = model.concept_quality().iter().map(|it| it.sign.as_ref().unwrap_or(&it.text));
+    let titles = taught.filter_map(title_for).unique().collect_vec();
     if titles.is_empty() {
         return Ok(Vec::new());
     }
 
-    // Nothing is learnt here, so it does not matter if a column restates the label.
+    // Nothing is learnt here, so it does not matter if a column follows the label.
     let one_class = vec![0; names.len()];
     of_columns(&titles, columns, names, &one_class, context)
 }

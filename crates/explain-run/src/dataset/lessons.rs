@@ -38,7 +38,7 @@ pub(crate) fn lesson_of(taught: &TaughtConcept) -> Lesson {
     }
 
     let text = taught.text.split_whitespace().join(" ");
-    Lesson { text, answers, boxes: taught.boxes.clone(), ..Lesson::default() }
+    Lesson { text, answers, boxes: taught.boxes.clone(), is_interactive: true, ..Lesson::default() }
 }
 
 /// Reads a folder that has a subfolder of examples for each concept. A subfolder that is named

@@ -29,7 +29,7 @@ mod traits;
 
 pub use self::cached_encoder::CachedEncoder;
 pub(crate) use self::classes::spoken_names;
-pub(crate) use self::concept_columns::check_answers;
+pub(crate) use self::concept_columns::of_cells;
 pub use self::file_names::NameGroups;
 pub(crate) use self::folds::Part;
 pub use self::groups::group_key;

@@ -95,7 +95,7 @@ impl Baselines {
             model: new_tally(),
             methods: BTreeMap::new(),
             random: new_tally(),
-            with_words: inputs.recipe.only_taught.then(new_tally),
+            with_words: (inputs.recipe.only_taught && !inputs.recipe.method.asks).then(new_tally),
             probe: Some(new_tally()),
             zero_shot: Some(new_tally()),
         };
@@ -164,9 +164,10 @@ impl Tallies {
         };
 
         // A run has regions only if its own method needs them, so the other methods must need none.
+        // Asking questions is another kind of explanation, which the sweep compares.
         let own_method = inputs.recipe.method;
-        for method in MethodName::all().filter(|it| !it.needs_regions && it.name != own_method.name)
-        {
+        let others = MethodName::all().filter(|method| method.name != own_method.name);
+        for method in others.filter(|method| !method.needs_regions && !method.asks) {
             let recipe = split.recipe(method, &format!("the {} method", method.name));
             let untaught = Recipe { lessons: Arc::default(), only_taught: false, ..recipe };
             let new_tally = || Tally::new(inputs.dataset.design());

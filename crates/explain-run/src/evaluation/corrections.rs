@@ -1,71 +1,95 @@
-//! What an expert gains by correcting a model's taught concepts. Koh et al. (2020) call this a
-//! test-time intervention.
+//! What a model gains from an expert who answers about the signs of each test picture.
 
-use explain_model::Lesson;
-use explain_numeric::share;
+use explain_base::Result;
+use explain_model::{Lesson, Reply, SignTruth};
+use explain_numeric::{mean, parallel, share};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::trial::Trial;
 
-/// What an expert knows about one taught concept in one picture.
-struct Correction {
-    atom: usize,
-    is_there: bool,
-    /// How far the model's evidence is from a half.
-    certainty: f32,
+/// The signs are ranked afresh for this many answers. After those, the last ranking stands, since
+/// each one tries every likely value of every sign.
+const RANKED_ANSWERS: usize = 3;
+
+/// What is gained with an expert's answers. It is empty if the test pictures have none.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ExpertHelp {
+    /// The accuracy once an expert has set 0, 1, 2 and more signs of each picture. Those that are
+    /// likeliest to change the result come first.
+    pub corrected_accuracy: Vec<f64>,
+    /// If the model asks about signs, its accuracy when an expert answers every question.
+    pub expert_accuracy: Option<f64>,
+    /// The mean number of questions that it then asks.
+    pub expert_questions: Option<f64>,
 }
 
-/// The accuracy once 0, 1, 2 and more of each picture's taught concepts are replaced by the
-/// `truth`. The concepts that the model is least sure of are corrected first. The list is empty if
-/// there is nothing to correct.
-pub(crate) fn corrected_accuracies(trials: &[&Trial], truth: &[Lesson]) -> Vec<f64> {
-    let hits = trials.iter().map(|trial| hits_after_each_correction(trial, truth)).collect_vec();
-    let steps = hits.iter().map(Vec::len).max().unwrap_or(0);
-    if steps <= 1 {
-        return Vec::new();
-    }
-
-    // A picture with fewer known concepts stays as it was after its last correction.
-    let accuracy_at = |step: usize| share(hits.iter().map(|all| all[step.min(all.len() - 1)]));
-    (0..steps).map(accuracy_at).collect()
+/// What the expert's answers do for one picture.
+struct Helped {
+    /// Whether it is right before any answer, and after each.
+    hits: Vec<bool>,
+    /// If the expert answers every question, whether it is right, and how many a head asks.
+    by_expert_alone: Option<(bool, f64)>,
 }
 
-/// Whether the picture is right before any correction, and after each.
-fn hits_after_each_correction(trial: &Trial, truth: &[Lesson]) -> Vec<bool> {
-    let corrections = corrections(trial, truth);
-    let mut hits = vec![true; corrections.len() + 1];
-    hits[0] = trial.is_right();
-    if corrections.is_empty() {
-        return hits;
-    }
-
-    for answer in trial.answers() {
-        let head = answer.head();
-        let mut logits = head.logits(&answer.why.code());
-
-        for (correction, hit) in corrections.iter().zip(&mut hits[1..]) {
-            let named = answer.why.concepts.iter().find(|concept| concept.atom == correction.atom);
-            let change = f32::from(correction.is_there) - named.map_or(0.0, |it| it.coefficient);
-            logits.scaled_add(change, &head.weights_of(correction.atom));
-            *hit &= head.decide(&logits) == answer.label;
+impl ExpertHelp {
+    /// The `lessons` play the expert, with what they say of each trial's picture.
+    pub(crate) fn of(trials: &[&Trial], lessons: &[Lesson]) -> Result<Self> {
+        if lessons.is_empty() {
+            return Ok(Self::default());
         }
+        let all = parallel::try_map(trials, |trial| Helped::of(trial, lessons))?;
+        let steps = all.iter().map(|picture| picture.hits.len()).max().unwrap_or(0);
+        if steps <= 1 {
+            return Ok(Self::default());
+        }
+
+        // A picture with fewer known signs stays as it was after its last answer.
+        let accuracy_at =
+            |step: usize| share(all.iter().map(|it| it.hits[step.min(it.hits.len() - 1)]));
+        let alone = all.iter().filter_map(|picture| picture.by_expert_alone).collect_vec();
+        let asks = !alone.is_empty();
+
+        Ok(Self {
+            corrected_accuracy: (0..steps).map(accuracy_at).collect(),
+            expert_accuracy: asks.then(|| share(alone.iter().map(|&(is_right, _)| is_right))),
+            expert_questions: asks.then(|| mean(alone.iter().map(|&(_, questions)| questions))),
+        })
     }
-    hits
 }
 
-/// The corrections that the `truth` allows for a picture, least certain first.
-fn corrections(trial: &Trial, truth: &[Lesson]) -> Vec<Correction> {
-    let mut corrections = Vec::new();
+impl Helped {
+    fn of(trial: &Trial, lessons: &[Lesson]) -> Result<Self> {
+        let model = &trial.model;
+        let values = SignTruth::new(model.signs(), lessons).values(&trial.why.image);
+        let hits = hits_after_each_answer(trial, &values)?;
 
-    for (atom, quality) in trial.model.taught_atoms().zip(trial.model.concept_quality()) {
-        let lesson = truth.iter().find(|lesson| lesson.text == quality.text);
-        if quality.used
-            && let Some(&is_there) = lesson.and_then(|lesson| lesson.answers.get(&trial.why.image))
-            && let Some(evidence) = trial.why.evidence.get(&quality.text)
-        {
-            corrections.push(Correction { atom, is_there, certainty: (evidence - 0.5).abs() });
-        }
+        let codes = model.ask_expert(&values);
+        let classes = codes.iter().map(|code| model.heads()[code.head].predict(code));
+        let is_right = classes.eq(trial.truth.iter().copied());
+        let questions = mean(codes.iter().map(|code| code.entries.len() as f64));
+
+        let was_asked = !codes.is_empty() && values.iter().any(Option::is_some);
+        Ok(Self { hits, by_expert_alone: was_asked.then_some((is_right, questions)) })
     }
-    corrections.sort_by(|a, b| a.certainty.total_cmp(&b.certainty));
-    corrections
+}
+
+/// `values` has the true value of each sign, where that is known.
+fn hits_after_each_answer(trial: &Trial, values: &[Option<usize>]) -> Result<Vec<bool>> {
+    let consultation = trial.model.consult(&trial.why);
+    let mut given = Vec::new();
+    let mut waiting = Vec::new();
+    let mut hits = vec![trial.is_right()];
+
+    for _ in values.iter().flatten() {
+        if given.len() < RANKED_ANSWERS {
+            let ranked = consultation.suggestions(&given)?.into_iter().map(|it| it.sign);
+            let reply = |question: usize| Some(Reply { question, answer: values[question]? });
+            waiting = ranked.filter_map(reply).rev().collect();
+        }
+        given.extend(waiting.pop());
+        hits.push(consultation.classes(&given)? == trial.truth);
+    }
+    Ok(hits)
 }

@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
-use explain_model::{ConceptContribution, ConceptKind, ConceptQuality, Model};
+use explain_model::{ConceptContribution, ConceptKind, ConceptQuality, Model, SignQuality, Topic};
 use explain_numeric::{TestDesign, best_of, effective_groups, mean, rng, share};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use super::baselines::{Baselines, MethodScore};
+use super::corrections::ExpertHelp;
 use super::coverage::{Coverage, RecallCheck, coverages, usual_recall_checks};
 use super::per_class::{ClassMetrics, named_share, per_class, share_of_kinds};
 use super::tally::Tally;
@@ -64,8 +65,11 @@ pub struct Measures {
     pub random_deletion: f64,
     /// The expected calibration error: the mean gap between confidence and accuracy, over 15 bins.
     pub calibration_error: f64,
-    /// The mean share of an embedding's squared norm that its code leaves out.
-    pub unexplained: f64,
+    /// The mean share of an embedding's squared norm that its code leaves out. A model that asks
+    /// questions has none.
+    pub unexplained: Option<f64>,
+    /// What the model's questions are about, if it asks any.
+    pub asks_about: Option<Topic>,
     /// The share of pictures that are unlike the training pictures.
     pub unfamiliar: Option<f64>,
     /// The share of all contributions to the predicted classes that comes from words and taught
@@ -89,8 +93,11 @@ pub struct Measures {
     pub concept_quality: Vec<ConceptQuality>,
     /// The share of all contributions to the predicted classes that comes from taught concepts.
     pub taught_share: Option<f64>,
-    /// The accuracy once an expert has corrected 0, 1, 2 and more taught concepts of each picture.
-    pub corrected_accuracy: Vec<f64>,
+    /// How well each sign that came from a column is recognised.
+    pub sign_quality: Vec<SignQuality>,
+    /// What an expert's answers would gain.
+    #[serde(flatten)]
+    pub expert_help: ExpertHelp,
     /// What `predict --max-error` would do, at a few rates.
     pub holding_back: Vec<Coverage>,
     /// In an evaluation with `--max-error`, what that rate does.
@@ -187,7 +194,11 @@ impl Measures {
         let answers = || trials.iter().flat_map(|trial| trial.answers());
         let telling = || answers().filter(|answer| !answer.is_plain_no());
 
-        self.unexplained = mean(answers().filter_map(|it| it.why.unexplained).map(f64::from));
+        self.asks_about = model.topic();
+        if self.asks_about.is_none() {
+            let shares = answers().filter_map(|answer| answer.why.unexplained);
+            self.unexplained = Some(mean(shares.map(f64::from)));
+        }
         self.mostly_bias = share(telling().map(|answer| answer.why.mostly_bias));
 
         let mut rng = rng(seed, "deletion");
@@ -203,6 +214,7 @@ impl Measures {
             self.whole_share = Some(share_of_kinds(answers(), &[ConceptKind::Whole]));
         }
 
+        self.sign_quality = model.sign_quality().to_vec();
         self.concept_quality = model.concept_quality().to_vec();
         if !self.concept_quality.is_empty() {
             self.taught_share = Some(share_of_kinds(answers(), &[ConceptKind::Taught]));
@@ -234,12 +246,7 @@ fn strongest_concept(answer: Answer<'_>) -> Option<&ConceptContribution> {
 /// Whether the prediction changes when one of its concepts is removed.
 fn changes_without(answer: Answer, concept: Option<&ConceptContribution>) -> bool {
     let Some(concept) = concept else { return false };
-    let head = answer.head();
-
-    let code = answer.why.code();
-    let mut logits = head.logits(&code);
-    logits.scaled_add(-concept.coefficient, &head.weights_in(&code, concept.atom));
-    head.decide(&logits) != answer.prediction
+    answer.head().predict(&answer.why.code().without(concept.atom)) != answer.prediction
 }
 
 fn calibration_error<'a>(answers: impl Iterator<Item = Answer<'a>>) -> f64 {

@@ -22,7 +22,7 @@ pub use self::audit_summary::{AuditSummary, Check, CheckResult, Retest};
 pub use self::baselines::{Baselines, MethodScore};
 pub use self::comparison::ComparisonSplit;
 pub use self::contents::Contents;
-pub(crate) use self::corrections::corrected_accuracies;
+pub use self::corrections::ExpertHelp;
 pub use self::coverage::{Coverage, RecallCheck};
 pub use self::measures::Measures;
 pub use self::metrics::{ConceptAnchor, Metrics, Provenance};

@@ -1,7 +1,7 @@
 //! The few measures by which models are compared. They are added up fold by fold, so that the
 //! trials of a long sweep need not all be kept.
 
-use explain_model::{ConceptKind, Task};
+use explain_model::{Task, Topic};
 use explain_numeric::{Ranking, TestDesign, mean, share};
 
 use super::trial::Trial;
@@ -61,11 +61,15 @@ impl Tally {
     }
 
     fn add_words(&mut self, trial: &Trial, relevance: &Relevance) {
+        if trial.model.topic() == Some(Topic::Signs) {
+            return;
+        }
         let relevant_words = self.relevant_words.get_or_insert_default();
+        let word_count = trial.model.words().len();
 
         // No word is listed for the absence of a label.
         for answer in trial.answers().filter(|it| !trial.model.task().is_absence(it.label)) {
-            for word in answer.why.concepts.iter().filter(|it| it.kind == ConceptKind::Word) {
+            for word in answer.why.concepts.iter().filter(|it| it.atom < word_count) {
                 let is_listed = relevance.lists(answer.label, &word.text);
                 relevant_words.push(is_listed && word.coefficient > 0.0);
             }

@@ -121,6 +121,19 @@ impl Trial {
         }
     }
 
+    /// The trial as it was when each head had chosen only its first `steps` concepts.
+    pub fn so_far(&self, steps: usize) -> Result<Self> {
+        let mut answers = Vec::new();
+        for answer in self.why.answers() {
+            let code = self.model.code_so_far(&answer.code(), steps)?;
+            answers.push(self.model.explain_code(&code, answer.clone()));
+        }
+
+        let why = Explanation::of_answers(answers, self.model.task());
+        let trial = Self::new(why, self.truth.clone(), self.group, &self.model);
+        Ok(Self { run_atoms: self.run_atoms.clone(), ..trial })
+    }
+
     /// Whether every head is right.
     pub fn is_right(&self) -> bool {
         self.truth == self.predicted

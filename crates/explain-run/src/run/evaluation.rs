@@ -20,8 +20,8 @@ use crate::config::{Config, DataKind, METRICS_FILE};
 use crate::context::Context;
 use crate::dataset::{Labelled, SkippedImage, numbered, with_near_duplicates};
 use crate::evaluation::{
-    Contents, Coverage, Measures, Metrics, Provenance, RecallCheck, Trial, Trials, Warnings,
-    corrected_accuracies,
+    Contents, Coverage, ExpertHelp, Measures, Metrics, Provenance, RecallCheck, Trial, Trials,
+    Warnings,
 };
 
 /// A model that is ready to be judged. If it came without its run, the fields about that run have
@@ -109,7 +109,7 @@ impl Evaluation {
         warnings.messages.extend(training_warning("the model", warnings.trained_on.clone()));
 
         let trials = self.trials(&tested, &warnings);
-        let mut measures = self.measure(&trials, &labelled);
+        let mut measures = self.measure(&trials, &labelled)?;
         if let Some(other) = other {
             let theirs = other.judge_as_rival(&labelled, &tested, &mut warnings)?;
             measures.versus = Some(compare(model, &trials, &other.judge.model, &theirs));
@@ -241,11 +241,11 @@ impl Evaluation {
         tested.examples.names.iter().enumerate().map(has_leaked).collect()
     }
 
-    fn measure(&self, trials: &Trials, labelled: &Labelled) -> Measures {
+    fn measure(&self, trials: &Trials, labelled: &Labelled) -> Result<Measures> {
         let model = &self.judge.model;
         let counted = trials.counted();
         let mut measures = Measures::of(trials, model, None, self.config.seed);
-        measures.corrected_accuracy = corrected_accuracies(&counted, &labelled.lessons);
+        measures.expert_help = ExpertHelp::of(&counted, &labelled.lessons)?;
 
         // The user chose which classes to judge, so it is no fault if one has no picture.
         let recalls = measures.classes.iter().filter_map(|class| class.recall);
@@ -260,7 +260,7 @@ impl Evaluation {
                 measures.min_recall.push(RecallCheck::of(&counted, model, class, *recall));
             }
         }
-        measures
+        Ok(measures)
     }
 
     /// Those of the `names` whose `hashes` the model was trained on, if its run can tell. A run on

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use concept_dict::ConceptDictionary;
 use explain_base::{Error, Result, Unusable};
 use explain_model::{
-    Embedder, Examples, Lesson, Model, PatternExamples, Purpose, Recipe, Signals, Truth, Vocabulary,
+    Embedder, Examples, Model, PatternExamples, Purpose, Recipe, Signals, Truth, Vocabulary,
 };
 use explain_numeric::fingerprint;
 use image_sets::Picture;
@@ -16,7 +16,7 @@ use super::folds::examples_of;
 use crate::config::Config;
 use crate::context::Context;
 use crate::dataset::{
-    CachedEncoder, MethodChoice, Needs, check_answers, configured_lessons, numbered, settle_tones,
+    CachedEncoder, MethodChoice, Needs, configured_lessons, numbered, of_cells, settle_tones,
     spoken_names, with_tones,
 };
 
@@ -42,6 +42,8 @@ pub struct Targets<'a> {
     pub groups: &'a [usize],
     /// The concepts to teach.
     pub concepts: &'a [ConceptAnswers],
+    /// The signs to teach, whose values exclude each other.
+    pub signs: &'a [SignValues],
 }
 
 /// A concept to teach, and which pictures show it.
@@ -51,6 +53,15 @@ pub struct ConceptAnswers {
     pub text: String,
     /// For each picture, whether it shows the concept, if that is known.
     pub answers: Vec<Option<bool>>,
+}
+
+/// A sign to teach, and its value in each picture.
+#[derive(Debug, Clone, Default)]
+pub struct SignValues {
+    /// The sign's name.
+    pub name: String,
+    /// Each picture's value, if that is known. They are read as the cells of a table's column are.
+    pub values: Vec<Option<String>>,
 }
 
 /// Fits a model as a run would, and also returns example pictures of its patterns.
@@ -72,10 +83,9 @@ pub fn fit(
         TrainingData::Pictures(pictures, encoder) => (None, pictures, Some(encoder)),
     };
     let truth = targets.truth(rows.map_or(pictures.len(), |rows| rows.nrows()))?;
-    let kinds = truth.combinations();
-    for concept in targets.concepts {
-        check_answers(&concept.text, &concept.answers, &kinds)?;
-    }
+    // Nothing has its name yet, but a faulty column should be refused before any embedding.
+    let columns = targets.columns();
+    of_cells(&columns, &[], &[], &context.silent())?;
     if let Some(encoder) = encoder {
         encoder.check_made(rows, Some(dictionary.atoms()))?;
     }
@@ -89,7 +99,7 @@ pub fn fit(
     let (signals, contents) = embed(data, &pictures, method.name.needs_regions, width)?;
     let examples = examples(signals, truth, &pictures, contents, targets.groups);
 
-    let mut lessons = targets.concepts.iter().map(|it| it.lesson(&examples.names)).collect_vec();
+    let mut lessons = of_cells(&columns, &examples.names, &examples.truth.combinations(), context)?;
     lessons.extend(configured_lessons(&config.concepts, &[&examples], tones)?);
 
     let recipe = Recipe {
@@ -124,7 +134,8 @@ impl Targets<'_> {
 
         let has_each_picture = labelled_count == count
             && (self.groups.is_empty() || self.groups.len() == count)
-            && self.concepts.iter().all(|concept| concept.answers.len() == count);
+            && self.concepts.iter().all(|concept| concept.answers.len() == count)
+            && self.signs.iter().all(|sign| sign.values.len() == count);
         // A label that no picture has is simply never given, but a class needs a picture.
         let has_each_class = is_multi_label || used.iter().unique().count() == self.classes.len();
         let are_in_range = used.iter().all(|&label| label < self.classes.len());
@@ -142,19 +153,21 @@ impl Targets<'_> {
         }
         Ok(truth)
     }
-}
 
-impl ConceptAnswers {
-    fn lesson(&self, names: &[String]) -> Lesson {
-        let answers = names.iter().zip(&self.answers);
-        Lesson {
-            text: self.text.split_whitespace().join(" "),
-            answers: answers
-                .filter_map(|(name, answer)| Some((name.clone(), (*answer)?)))
-                .collect(),
-            is_column: true,
-            ..Lesson::default()
-        }
+    /// The concepts and signs as a table's columns: each a title, and a cell for each picture.
+    fn columns(&self) -> Vec<(String, Vec<String>)> {
+        let column = |title: &str, cells: Vec<Option<String>>| {
+            let cells = cells.into_iter().map(|cell| cell.unwrap_or("?".into()));
+            (title.split_whitespace().join(" "), cells.collect())
+        };
+        let as_cell = |answer: &Option<bool>| answer.map(|is_there| u8::from(is_there).to_string());
+
+        let concepts = self
+            .concepts
+            .iter()
+            .map(|it| column(&it.text, it.answers.iter().map(as_cell).collect()));
+        let signs = self.signs.iter().map(|sign| column(&sign.name, sign.values.clone()));
+        concepts.chain(signs).collect()
     }
 }
 

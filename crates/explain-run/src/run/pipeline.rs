@@ -18,8 +18,8 @@ use crate::context::Context;
 use crate::dataset::Inputs;
 use crate::evaluation::naming::{WordFinder, folds_that_differ};
 use crate::evaluation::{
-    AuditSummary, ConceptAnchor, Contents, Measures, Metrics, Provenance, Trials, Warnings,
-    check_sample, corrected_accuracies, test, warnings,
+    AuditSummary, ConceptAnchor, Contents, ExpertHelp, Measures, Metrics, Provenance, Trials,
+    Warnings, check_sample, test, warnings,
 };
 use crate::origins::Origin;
 
@@ -169,7 +169,7 @@ fn measure(trials: &Trials, model: &Model, inputs: &Inputs) -> Result<Measures> 
     let seed = inputs.recipe.settings.seed;
     Ok(Measures {
         accuracy_apart: accuracy_apart(inputs, model)?,
-        corrected_accuracy: corrected_accuracies(&trials.counted(), &inputs.dataset.lessons),
+        expert_help: ExpertHelp::of(&trials.counted(), &inputs.dataset.lessons)?,
         ..Measures::of(trials, model, inputs.relevance.as_ref(), seed)
     })
 }

@@ -56,6 +56,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         pattern => pattern_number.is_some(),
         number => pattern_number,
         quality => taught_index.and_then(|index| model.concept_quality().get(index)),
+        is_word => atom < model.words().len(),
         is_set_aside => model.is_set_aside(atom),
         another_name_for => class_renamed_by(model, atom),
         fixes => state.fixes_about(name),
@@ -82,7 +83,8 @@ fn favoured_class(model: &Model, atom: usize) -> Option<usize> {
     }
 
     let all_classes = (0..model.classes().len()).collect();
-    weights_by_class(model, atom, all_classes).first().map(|class| class.id)
+    let weights = weights_by_class(model, atom, all_classes);
+    weights.first().filter(|class| class.value > 0.0).map(|class| class.id)
 }
 
 /// Returns a concept's weight for each of these classes, largest first.

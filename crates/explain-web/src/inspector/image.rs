@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::case::ImageId;
 use super::request::Request;
+use super::signs;
 use super::state::{InspectorState, PICTURE_SIDE};
 use super::thumbnails::Fault;
 use super::what_if::{Asked, MAX_COEFFICIENT};
@@ -40,7 +41,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     let explanation = asked.edited_answer(request)?;
     let code = explanation.code();
 
-    let prediction = head.decide(&head.logits(&code));
+    let prediction = head.predict(&code);
     let original = &asked.original.why.answers()[asked.head].prediction;
     let chances = head.classes().zip(head.probabilities(&code));
     let likeliest = strongest(chances, model.classes(), LISTED_CLASSES);
@@ -57,6 +58,8 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     Ok(context! {
         id => request.text("image"),
         set => request.text("set"),
+        given_signs => request.text("signs"),
+        signs => signs::panel(model, &asked.case.why, &signs::given(request)?)?,
         look => context! { box => request.text("box"), cover => request.text("cover") },
         fault => fault(state, &asked),
 
@@ -132,7 +135,7 @@ fn versus(model: &Model, why: &Explanation, class: usize, rival: usize) -> Value
 fn step(concept: &ConceptContribution) -> Value {
     context! {
         id => concept.atom,
-        text => concept.text,
+        text => concept.statement(),
         bits => concept.bits,
         is_whole => concept.kind == ConceptKind::Whole,
     }
@@ -179,7 +182,7 @@ fn all_answers(asked: &Asked, shown: &Explanation) -> Vec<Value> {
     }
 
     let mut answers = Vec::new();
-    for (head, answer) in asked.case.why.answers().iter().enumerate() {
+    for (head, answer) in asked.why.answers().iter().enumerate() {
         let is_shown = head == asked.head;
         let answer = if is_shown { shown } else { answer };
         let class = model.class_named(&model.heads()[head], &answer.prediction);

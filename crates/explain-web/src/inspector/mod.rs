@@ -13,6 +13,7 @@ mod thumbnails;
 // The parts that several views are made of.
 mod cards;
 mod overview;
+mod signs;
 mod tiles;
 mod uploads;
 mod what_if;

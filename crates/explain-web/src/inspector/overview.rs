@@ -17,6 +17,7 @@ pub(super) fn overview(state: &InspectorState) -> Value {
         is_evaluation => run.metrics.provenance.is_evaluation,
         classes => run.model.classes(),
         sees => run.model.sees(),
+        asks_about => run.model.topic(),
 
         images => run.trials.all().len(),
         has_pictures => !state.is_from_embeddings() || !run.pictures.is_empty(),

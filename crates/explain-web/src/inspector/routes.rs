@@ -42,6 +42,7 @@ const SCRIPTS: &[(&str, &str)] = scripts![
     "page.js",
     "refit.js",
     "script.js",
+    "signs.js",
     "teach.js",
     "uploads.js",
     "what_if.js",

@@ -21,14 +21,18 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     Ok(context! { taught_json => training::taught_json(state), ..pictures })
 }
 
-/// Learns the concept in the request's body. It returns how well that went, and the pictures that
-/// it is least sure of.
+/// Learns the concept in the request's body. It returns how well that went, and the pictures to
+/// ask about next. The request's `skipped` says how many pictures the user will pass over.
 pub(super) fn progress(state: &InspectorState, request: &Request) -> Reply<Value> {
     let concept: TaughtConcept = request.json()?;
     let prepared = state.prepared()?;
 
-    let (quality, rows) = on_own_threads(|| prepared.try_teaching(&concept, QUESTIONS_PER_ROUND))?;
+    // The skipped pictures may all be of one kind, random or unsure, and those kinds take turns.
+    let skipped = request.value::<usize>("skipped")?.unwrap_or(0);
+    let count = QUESTIONS_PER_ROUND + 2 * skipped.min(prepared.dataset().train.len());
+
+    let (quality, rows) = on_own_threads(|| prepared.try_teaching(&concept, count))?;
     let unsure = rows.into_iter().map(|row| Card::new(prepared.dataset(), row)).collect_vec();
 
-    Ok(context! { quality, unsure })
+    Ok(context! { quality, unsure, round => QUESTIONS_PER_ROUND })
 }

@@ -1,8 +1,8 @@
 //! Finds the picture that a request names, and applies the user's what-if changes to it.
 //!
 //! The request's `box` and `cover` change the picture, which must then be embedded again. Its
-//! `step` and `set` change only the concepts of one answer. Its `check` changes nothing, but has
-//! each word painted over.
+//! `signs` change the concepts of every answer, and its `step` and `set` those of one. Its `check`
+//! changes nothing, but has each word painted over.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use image_sets::{Edges, Picture, WHOLE};
 use super::case::{Case, ImageId};
 use super::request::Request;
 use super::state::{InspectorState, PICTURE_SIDE};
-use super::uploads;
+use super::{signs, uploads};
 use crate::http::{Refusal, Reply};
 
 /// This is far above any coefficient of a unit embedding, and far below an overflow.
@@ -26,6 +26,8 @@ pub(super) struct Asked<'a> {
     pub original: Arc<Case>,
     /// This is the case with the user's box and covers. Without any, it is the original.
     pub case: Arc<Case>,
+    /// This explains that case, with the signs that the user has set.
+    pub why: Explanation,
     /// With several labels, this is the head that the id names, or else the likeliest label's.
     pub head: usize,
     /// This model explained the case. In a cross-validated run, it is that of the picture's fold.
@@ -53,7 +55,8 @@ impl<'a> Asked<'a> {
             Some(index) => &state.run.trials.all()[index].model,
             None => &state.run.model,
         };
-        let mut asked = Self { id, case: original.clone(), original, head, model };
+        let why = Explanation::default();
+        let mut asked = Self { id, case: original.clone(), why, original, head, model };
 
         let edges = request.boxes("box")?.pop();
         let covers = request.boxes("cover")?;
@@ -62,12 +65,14 @@ impl<'a> Asked<'a> {
         } else if request.text("check").is_some() {
             asked.case = asked.with_checked_words(state)?;
         }
+
+        asked.why = model.consult(&asked.case.why).explanation(&signs::given(request)?)?;
         Ok(asked)
     }
 
-    /// Returns the answer with all its concepts, as the model chose them.
+    /// Returns the answer with all its concepts, as the model chose them after the user's signs.
     pub(super) fn answer(&self) -> &Explanation {
-        &self.case.why.answers()[self.head]
+        &self.why.answers()[self.head]
     }
 
     /// Returns the answer as it was at the request's `step`, with the coefficients of its `set`.
@@ -133,7 +138,8 @@ impl<'a> Asked<'a> {
         }
 
         let picture = self.unchanged_picture(state)?;
-        let checked = uploads::check(state, self.model, &picture, self.answer())?;
+        let checked =
+            uploads::check(state, self.model, &picture, &self.original.why.answers()[self.head])?;
 
         let mut case = Case::clone(&self.original);
         case.why.edit(|answer| {

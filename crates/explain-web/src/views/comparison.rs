@@ -70,6 +70,9 @@ pub(super) fn about_method(method: MethodName) -> &'static str {
     if method.needs_regions {
         "This method predicts from the words that it detects in some region of the picture, and \
          from unnamed patterns."
+    } else if method.asks {
+        "This method asks the question that tells most about the class, has the encoder answer it, \
+         and asks the next, until one class is sure."
     } else if method.name == MethodName::PAPER.name {
         "This is the published method CLIP-IP-OMP. It predicts from the few words whose text \
          embeddings best add up to the picture's embedding."

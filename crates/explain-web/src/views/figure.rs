@@ -25,6 +25,8 @@ struct Figure<'a> {
     texts: Vec<String>,
     /// This has the example pictures of each concept. A word has none.
     examples: Vec<Value>,
+    /// If the concepts are answers to questions, this names the classes that the chain follows.
+    followed: Vec<String>,
     remarks: Vec<String>,
     /// The picture is a `data:` address, and `size` is its width and height.
     picture: Option<String>,
@@ -33,6 +35,7 @@ struct Figure<'a> {
 }
 
 /// Draws an explanation as SVG, with a bar for each concept's coefficient, weight and contribution.
+/// For a chain of answers, the classes' probabilities stand in place of the first two.
 ///
 /// With a `picture`, the figure also shows it, and where in it each concept is. A pattern is shown
 /// by its `examples`.
@@ -45,10 +48,11 @@ pub fn to_svg(why: &Explanation, picture: Option<&Picture>, examples: &PatternEx
         why,
         name: printable(file_name(&why.image)),
         prediction: printable(&why.prediction),
-        texts: concepts().map(|concept| printable(&concept.text)).collect(),
+        texts: concepts().map(|concept| printable(&concept.caption())).collect(),
         examples: concepts()
             .map(|concept| Value::from_serialize(examples.of(concept.shown_by())))
             .collect(),
+        followed: why.prior.iter().map(|class| printable(&class.class)).collect(),
         remarks: remarks(why),
         has_maps: picture.is_some() && concepts().any(|concept| concept.map.is_some()),
         picture,

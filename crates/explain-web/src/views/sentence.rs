@@ -74,6 +74,8 @@ fn main_reasons<'a>(
 fn name_of(concept: &ConceptContribution) -> String {
     match concept.kind {
         ConceptKind::Pattern | ConceptKind::Whole => concept.text.clone(),
-        ConceptKind::Word | ConceptKind::Taught => format!("“{}”", concept.text),
+        ConceptKind::Word | ConceptKind::Taught | ConceptKind::Likeness => {
+            format!("“{}”", concept.statement())
+        }
     }
 }

@@ -18,9 +18,12 @@ macro_rules! templates {
 }
 
 const TEMPLATES: &[(&str, &str)] = templates![
+    "chain.html",
     "explanation.html",
     "figure.svg",
     "findings.html",
+    "key.css",
+    "key.html",
     "maps.html",
     "page.html",
     "parts.html",
@@ -48,7 +51,9 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "inspector/image.html",
     "inspector/image/answer.html",
     "inspector/image/picture.html",
+    "inspector/image/chain.html",
     "inspector/image/check.html",
+    "inspector/image/signs.html",
     "inspector/image/versus.html",
     "inspector/image/waterfall.html",
     "inspector/images.html",

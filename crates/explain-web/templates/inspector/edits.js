@@ -16,6 +16,9 @@ const STORAGE_KEY = `edits ${runId}`;
 export const isTyped = (kind) => TYPED_KINDS.includes(kind);
 export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
+// The server takes two names for one concept if they differ only in capitals or spacing.
+export const conceptKey = (text) => text.trim().split(/\s+/).join(" ").toLowerCase();
+
 function readAll() {
   return JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {};
 }
@@ -66,7 +69,7 @@ function headOf(className) {
 // A picture has one true class for each head, and a taught concept has one set of examples.
 function subjectOf(kind, edit) {
   if (kind === "relabel") return [edit.image, headOf(edit.label)];
-  if (kind === "teach") return edit.text;
+  if (kind === "teach") return conceptKey(edit.text);
   return edit;
 }
 

@@ -3,6 +3,7 @@
 import { announceRedraw, on, showPage, showStatus } from "/page.js";
 import "/edit_controls.js";
 import "/refit.js";
+import "/signs.js";
 import "/teach.js";
 import "/uploads.js";
 import "/what_if.js";

@@ -87,7 +87,7 @@ on("beforeinput", "[type=number]", (_, event) => {
 on("submit", "#look", (form, event) => {
   event.preventDefault();
   const drawn = boxEdges().join();
-  const look = { box: queryValue("box"), cover: queryValue("cover") };
+  const look = { box: queryValue("box"), cover: queryValue("cover"), signs: queryValue("signs") };
 
   if (form.elements.kind.value === "box") look.box = drawn;
   else look.cover = look.cover ? `${look.cover};${drawn}` : drawn;

@@ -1,7 +1,7 @@
 //! The summary of a run that trained a model.
 
 use explain_base::numbers::percent;
-use explain_model::{ConceptQuality, Explanation};
+use explain_model::{ConceptQuality, Explanation, SignQuality};
 use explain_run::{Check, Metrics, Run};
 use explain_web::{contenders, verdict};
 
@@ -35,6 +35,7 @@ pub(super) fn summary(run: &Run) -> String {
         accuracy,
         each_label(run),
         about_explanations(run),
+        signs(&metrics.measures.sign_quality),
         taught_concepts(&metrics.measures.concept_quality),
         audit(metrics),
         changes_to_the_data(run),
@@ -96,14 +97,41 @@ fn about_explanations(run: &Run) -> Section {
     let mean_concepts = metrics.measures.mean_concepts;
 
     let mut lines = Vec::from_iter(verdict::subject(metrics));
-    lines.push(format!("A prediction is made from {mean_concepts:.1} concepts on average."));
+    let parts = if run.model.method().asks { "questions" } else { "concepts" };
+    lines.push(format!("A prediction is made from {mean_concepts:.1} {parts} on average."));
     lines.push(verdict::words(metrics));
     lines.extend(verdict::class_synonyms(metrics));
     lines
 }
 
-/// The table of how well each concept that the user taught is recognised.
+/// The table of how well each sign is recognised, beside reciting its class's commonest value.
+fn signs(all: &[SignQuality]) -> Section {
+    if all.is_empty() {
+        return Section::new();
+    }
+
+    let listed = &all[..all.len().min(MAX_LISTED_CONCEPTS)];
+    let name = |sign: &SignQuality| match sign.guessed {
+        true => format!("{} (guessed from the class)", sign.sign),
+        false => sign.sign.clone(),
+    };
+
+    let mut table = Table::new("sign", listed.iter().map(name));
+    table.add_column("true", listed.iter().map(|sign| percent(sign.accuracy)));
+    table.add_column("by reciting", listed.iter().map(|sign| percent(sign.recited_accuracy)));
+    table.add_column("unusual", listed.iter().map(|sign| sign.unusual.to_string()));
+    table.add_column("found", listed.iter().map(|sign| percent_or_dash(sign.unusual_found)));
+
+    let mut lines = table.lines();
+    if listed.len() < all.len() {
+        lines.push(format!("  The report lists all {} signs.", all.len()));
+    }
+    lines
+}
+
+/// The table of how well each taught concept is recognised. A sign's values are left to the report.
 fn taught_concepts(all: &[ConceptQuality]) -> Section {
+    let all = Vec::from_iter(all.iter().filter(|concept| concept.sign.is_none()).cloned());
     if all.is_empty() {
         return Section::new();
     }
@@ -122,7 +150,11 @@ fn taught_concepts(all: &[ConceptQuality]) -> Section {
 }
 
 fn name_and_use(concept: &ConceptQuality) -> String {
-    if concept.used { concept.text.clone() } else { format!("{} (not used)", concept.text) }
+    match (concept.used, concept.auroc) {
+        (true, Some(_)) => concept.text.clone(),
+        (true, None) => format!("{} (not graded yet)", concept.text),
+        (false, _) => format!("{} (not used)", concept.text),
+    }
 }
 
 fn auroc(concept: &ConceptQuality) -> String {

@@ -15,6 +15,7 @@ pub(super) const SEEN: MethodKind = MethodKind {
     name: "seen",
     title: "seen method",
     needs_regions: true,
+    asks: false,
     fit: fit::fit,
     load: coding::load,
 };

@@ -8,15 +8,15 @@ use explain_model::Lesson;
 use image_sets::{NotYesNo, YesNo, class_key, describe_cell};
 use itertools::Itertools;
 
-/// The thresholds by which a column is refused.
+/// The thresholds by which a column is refused, or gets a note.
 struct ConceptColumnParams {
     /// Each value becomes a concept. A column with more values holds something else, such as ids.
     max_values: usize,
     /// In a column of yes and no, other words are taken for slips if they fill at most this
     /// percentage of the cells. A commoner word, such as "partly", is a value of its own.
     slip_percent: usize,
-    /// A column restates the label if this percentage of its cells have their class's usual value.
-    restating_percent: usize,
+    /// A column follows the label if this percentage of its cells have their class's usual value.
+    following_percent: usize,
     /// That is only judged with more cells per class than this, since fewer agree by chance.
     few_cells_per_class: usize,
     /// Nor is it judged if this percentage of all cells are equal, since a nearly constant column
@@ -27,7 +27,7 @@ struct ConceptColumnParams {
 const PARAMS: ConceptColumnParams = ConceptColumnParams {
     max_values: 16,
     slip_percent: 10,
-    restating_percent: 99,
+    following_percent: 99,
     few_cells_per_class: 2,
     constant_percent: 98,
 };
@@ -113,20 +113,17 @@ impl<'a> ConceptColumn<'a> {
     }
 
     /// Fails if the column cannot teach useful concepts.
-    pub fn check(&self, classes: &[usize]) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         self.check_clarity()?;
 
         if self.values.len() > PARAMS.max_values {
-            return Err(self.refusal(&format!(
-                "has {} values, and a concept's column may have {}",
+            return Err(Error::Config(format!(
+                "the column \"{}\" has {} values, and a concept's column may have {}; leave it out \
+                 of the concept columns",
+                self.title,
                 self.values.len(),
                 PARAMS.max_values
             )));
-        }
-        if self.restates_the_label(classes) {
-            return Err(
-                self.refusal("only restates the label, so it would explain a class by itself")
-            );
         }
         Ok(())
     }
@@ -175,15 +172,8 @@ impl<'a> ConceptColumn<'a> {
         strays.into_keys().map(|cell| describe_cell(cell)).collect()
     }
 
-    fn refusal(&self, problem: &str) -> Error {
-        let title = self.title;
-        Error::Config(format!(
-            "the column \"{title}\" {problem}; leave it out of the concept columns"
-        ))
-    }
-
     /// Returns whether a picture's class nearly always decides its cell.
-    fn restates_the_label(&self, classes: &[usize]) -> bool {
+    pub fn follows_the_label(&self, classes: &[usize]) -> bool {
         let judged = classes.iter().zip(&self.row_values);
         let judged = judged.filter_map(|(class, value)| Some((class, (*value)?)));
         let values_by_class = judged.into_group_map();
@@ -202,7 +192,7 @@ impl<'a> ConceptColumn<'a> {
         for values in values_by_class.values() {
             with_usual_value += values.iter().counts().into_values().max().unwrap_or(0);
         }
-        100 * with_usual_value >= PARAMS.restating_percent * filled
+        100 * with_usual_value >= PARAMS.following_percent * filled
     }
 
     fn is_nearly_constant(&self) -> bool {
@@ -218,7 +208,8 @@ impl<'a> ConceptColumn<'a> {
 
         let mut lessons = Vec::new();
         for (index, value) in self.values.iter().enumerate() {
-            lessons.push(self.lesson(format!("{}: {value}", self.title), names, index));
+            let lesson = self.lesson(format!("{}: {value}", self.title), names, index);
+            lessons.push(Lesson { sign: Some(self.title.into()), ..lesson });
         }
         lessons
     }

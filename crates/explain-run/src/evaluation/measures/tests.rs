@@ -31,7 +31,7 @@ fn small_model() -> Arc<Model> {
 }
 
 fn trial(model: &Arc<Model>, entries: &[(usize, f32)], label: usize) -> Trial {
-    let entry = |&(atom, coefficient)| Entry { atom, coefficient, bits: 0.0, location: None };
+    let entry = |&(atom, coefficient)| Entry::new(atom, coefficient, 0.0);
     let entries = entries.iter().map(entry).collect();
     let code = Code {
         entries,

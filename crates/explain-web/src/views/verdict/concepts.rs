@@ -2,6 +2,7 @@
 
 use explain_base::files::naming_some;
 use explain_base::numbers::percent;
+use explain_model::{ConceptQuality, SignQuality, Topic};
 use explain_run::Metrics;
 use itertools::Itertools;
 
@@ -19,6 +20,9 @@ pub fn subject(metrics: &Metrics) -> Option<String> {
 pub fn words(metrics: &Metrics) -> String {
     let measures = &metrics.measures;
 
+    if let Some(topic) = measures.asks_about {
+        return questions(topic).into();
+    }
     if let Some((named_share, with_a_word)) = measures.named_share.zip(measures.with_a_word) {
         let screening = metrics.provenance.screening.as_ref();
         if screening.is_some_and(|it| it.names_nothing) && measures.taught_share.is_none() {
@@ -59,6 +63,19 @@ pub fn words(metrics: &Metrics) -> String {
     text
 }
 
+fn questions(topic: Topic) -> &'static str {
+    match topic {
+        Topic::Signs => {
+            "The model asks about the taught signs, and the encoder answers or says that it cannot \
+             tell."
+        }
+        Topic::Words => {
+            "The model asks about likenesses: whether the whole picture resembles a word more than \
+             most do. The things that the words name need not be in the picture."
+        }
+    }
+}
+
 /// Says how many of the words that were painted over had earned their credit.
 pub(super) fn earned(metrics: &Metrics) -> Option<String> {
     let check = &metrics.measures.word_check;
@@ -96,6 +113,14 @@ pub(super) fn taught(metrics: &Metrics) -> Option<String> {
         "The model uses {used} of the {total} concepts that were taught by example, and those \
          make up {share:.0}% of the contributions to its predictions."
     );
+    let is_ungraded = |concept: &&ConceptQuality| concept.used && concept.auroc.is_none();
+    let ungraded = measures.concept_quality.iter().filter(is_ungraded);
+    if let Some(list) = naming_some(
+        " These are not graded yet, so they may be wrong as often as right:",
+        ungraded.map(|concept| format!("“{}”", concept.text)),
+    ) {
+        text += &(list + ".");
+    }
     if measures.whole_share.is_some() {
         text += " Unlike a word's credit, theirs is not tested.";
     }
@@ -109,17 +134,54 @@ pub(super) fn taught(metrics: &Metrics) -> Option<String> {
     Some(text)
 }
 
-/// Says what a person would gain by correcting the model's judgement of the taught concepts.
+/// Sets the encoder's answers about the signs beside those of someone who knows only the class.
+pub(super) fn signs(metrics: &Metrics) -> Option<String> {
+    let all = &metrics.measures.sign_quality;
+    let total = |count: fn(&SignQuality) -> f64| all.iter().map(count).sum::<f64>();
+    let judged = Some(total(|sign| sign.pictures as f64)).filter(|&count| count > 0.0)?;
+
+    let mut text = format!(
+        "On held-out training pictures, a sign's likeliest value is true in {} of cases, and \
+         reciting the commonest value of each true class would be right in {}.",
+        percent(total(|sign| sign.accuracy * sign.pictures as f64) / judged),
+        percent(total(|sign| sign.recited_accuracy * sign.pictures as f64) / judged)
+    );
+
+    let unusual = total(|sign| sign.unusual as f64);
+    if unusual > 0.0 {
+        let found = total(|sign| sign.unusual_found.unwrap_or_default() * sign.unusual as f64);
+        text += &format!(" The encoder finds {} of the unusual values.", percent(found / unusual));
+    }
+
+    let guessed = all.iter().filter(|sign| sign.guessed).map(|sign| sign.sign.clone());
+    if let Some(list) =
+        naming_some(" As far as the data shows, these are guessed from the class:", guessed)
+    {
+        text += &(list + ".");
+    }
+    Some(text)
+}
+
+/// Says what the model would gain from an expert's answers about the signs.
 pub(super) fn corrected(metrics: &Metrics) -> Option<String> {
-    let accuracies = &metrics.measures.corrected_accuracy;
+    let help = &metrics.measures.expert_help;
+    let accuracies = &help.corrected_accuracy;
     if accuracies.is_empty() {
         return None;
     }
 
     let steps =
         accuracies.iter().take(PARAMS.max_correction_steps).copied().map(percent).join(", ");
-    Some(format!(
-        "A person could correct the taught concepts that the model is least sure of in each \
-         picture. With 0, 1, 2 and more concepts corrected, the accuracy would be {steps}."
-    ))
+    let mut text = format!(
+        "An expert could set the signs that are likeliest to change each result. With 0, 1, 2 and \
+         more signs set, the accuracy would be {steps}."
+    );
+    if let Some((accuracy, questions)) = help.expert_accuracy.zip(help.expert_questions) {
+        text += &format!(
+            " If the expert answered every question, it would be {}, in {questions:.1} questions \
+             on average.",
+            percent(accuracy)
+        );
+    }
+    Some(text)
 }

@@ -18,7 +18,7 @@ use self::audit::audit;
 pub use self::audit::{checks, fixes_that_worked, origins};
 use self::comparisons::{baselines, majority, versus};
 pub use self::concepts::{class_synonyms, subject, words};
-use self::concepts::{corrected, earned, taught};
+use self::concepts::{corrected, earned, signs, taught};
 pub use self::leakage::near;
 use self::leakage::{leaks, testing};
 
@@ -39,6 +39,7 @@ pub fn verdict(metrics: &Metrics) -> Vec<String> {
         earned(metrics),
         class_synonyms(metrics),
         taught(metrics),
+        signs(metrics),
         corrected(metrics),
         Some(balanced(metrics)),
         weakest(metrics),
@@ -63,6 +64,7 @@ pub fn trust(metrics: &Metrics) -> Vec<String> {
         testing(metrics),
         earned(metrics),
         taught(metrics),
+        signs(metrics),
         corrected(metrics),
     ];
     paragraphs.into_iter().flatten().collect()

@@ -9,7 +9,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use explain::Context;
 
 use crate::commands::{
-    audit, cache, code, completions, concepts, embed, evaluate, fix, predict, reproduce, run, serve,
+    audit, cache, code, completions, concepts, embed, evaluate, fix, key, predict, reproduce, run,
+    serve,
 };
 use crate::failure::Failure;
 
@@ -82,6 +83,13 @@ pub enum Command {
     #[command(verbatim_doc_comment)]
     Fix(fix::FixArguments),
 
+    /// Print a model's questions as an identification key
+    ///
+    /// The key leads from one question to the next, and ends in a class. A person can follow
+    /// it on paper. Each end says how many test pictures come there, and how many are right.
+    #[command(verbatim_doc_comment)]
+    Key(key::KeyArguments),
+
     /// Write the embeddings of pictures or texts as a NumPy array
     ///
     /// The array has a row for each picture or text, and each row has a norm of 1.
@@ -129,6 +137,7 @@ impl Command {
             Self::Serve(arguments) => serve::serve(arguments, context),
             Self::Audit(arguments) => audit::audit(&arguments, context),
             Self::Fix(arguments) => fix::fix(arguments, context),
+            Self::Key(arguments) => key::key(&arguments, context),
             Self::Embed(arguments) => embed::embed(&arguments, context),
             Self::Code(arguments) => code::code(&arguments, context),
             Self::Concepts(arguments) => concepts::concepts(&arguments, context),

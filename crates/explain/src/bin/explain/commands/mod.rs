@@ -8,6 +8,7 @@ pub mod concepts;
 pub mod embed;
 pub mod evaluate;
 pub mod fix;
+pub mod key;
 pub mod predict;
 pub mod reproduce;
 pub mod run;

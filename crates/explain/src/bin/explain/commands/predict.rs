@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use explain::{
     Cautions, Context, Error, Explanation, Figures, Model, OutputKind, PatternExamples, Predictor,
-    Scrutiny,
+    Scrutiny, Topic,
 };
 use image_sets::Picture;
 
@@ -265,7 +265,9 @@ fn write_classes(explanations: &[Explanation], out: &mut impl Write) -> io::Resu
 }
 
 fn write_bars(model: &Model, explanations: &[Explanation], out: &mut impl Write) -> io::Result<()> {
-    if !model.sees() {
+    if model.topic() == Some(Topic::Signs) {
+        say("This model asks about signs. Each line is a question, with the encoder's answer.");
+    } else if !model.sees() {
         say(
             "This model's words are resemblances: the things they name need not be in the picture.",
         );

@@ -1,0 +1,294 @@
+//! The joint distribution of the answers and the class.
+//!
+//! It is a mixture. Each class is made of clusters of training pictures that were answered alike,
+//! and within one cluster the answers are taken to be independent. Across a class they are not, so
+//! a question that only repeats an earlier one is worth little.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use explain_numeric::add_entropy_terms;
+use itertools::Itertools;
+use ndarray::{Array1, Array2, s};
+use serde::{Deserialize, Serialize};
+
+use super::params::PARAMS;
+use super::questions::{Questions, Reply, Topic};
+use crate::classifier::probabilities;
+use crate::code::Entry;
+use crate::format::{Fault, ModelFile, damaged};
+
+/// No answer is taken to be less likely than this, so that every score stays finite.
+const MIN_LIKELIHOOD: f32 = 1e-9;
+
+/// Who answers a question.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Respondent {
+    Encoder,
+    Expert,
+}
+
+/// How one respondent answers. Each array has a row per cluster, and a column per answer.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Table {
+    /// The share of the cluster's pictures that got the answer.
+    frequencies: Array2<f32>,
+    /// A picture that disagrees with an answer keeps this share of its weight.
+    floor: f32,
+    /// The probability of the answer in the cluster.
+    likelihoods: Array2<f32>,
+}
+
+impl Table {
+    pub fn new(
+        frequencies: Array2<f32>,
+        floor: f32,
+        questions: &Questions,
+        by: Respondent,
+    ) -> Self {
+        let mut likelihoods = frequencies.mapv(|frequency| floor + (1.0 - floor) * frequency);
+        for mut row in likelihoods.outer_iter_mut() {
+            let row = row.as_slice_mut().unwrap_or_default();
+            for question in &questions.list {
+                let Some(of_question) = row.get_mut(question.columns.clone()) else { continue };
+                if by == Respondent::Expert {
+                    of_question[question.cannot_tell()] = 0.0;
+                }
+                let total: f32 = of_question.iter().sum();
+                of_question.iter_mut().for_each(|likelihood| *likelihood /= total);
+            }
+        }
+        Self { frequencies, floor, likelihoods }
+    }
+}
+
+/// The distribution of one head's classes, which it numbers from 0, and of all the answers.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Joint {
+    pub questions: Arc<Questions>,
+    /// For each class, the rows of its clusters. Every class has at least one.
+    pub(super) clusters: Vec<Range<usize>>,
+    /// The number of training pictures that each cluster stands for.
+    pub(super) sizes: Array1<f32>,
+    pub(super) encoder: Table,
+    /// Only questions about signs have an expert's answers.
+    pub(super) expert: Option<Table>,
+}
+
+/// What is believed about a picture after some answers.
+#[derive(Debug, Clone)]
+pub(crate) struct Belief {
+    /// The answers so far.
+    pub entries: Vec<Entry>,
+    /// The questions that have been asked, or that cannot be.
+    pub closed: Vec<usize>,
+    /// The logarithm of each cluster's probability, apart from a constant.
+    log_weights: Array1<f32>,
+}
+
+/// The part of a joint distribution that is stored in the header of a model's file.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    /// The number of clusters of each class.
+    clusters: Vec<u32>,
+    encoder_floor: f32,
+    expert_floor: Option<f32>,
+}
+
+impl Joint {
+    fn table(&self, by: Respondent) -> &Table {
+        match (by, &self.expert) {
+            (Respondent::Expert, Some(table)) => table,
+            _ => &self.encoder,
+        }
+    }
+
+    /// The same distribution, with another floor under the encoder's answers.
+    pub fn with_floor(&self, floor: f32) -> Self {
+        let frequencies = self.encoder.frequencies.clone();
+        let encoder = Table::new(frequencies, floor, &self.questions, Respondent::Encoder);
+        Self { encoder, ..self.clone() }
+    }
+
+    /// What is believed before any answer.
+    pub fn prior(&self) -> Belief {
+        Belief { entries: Vec::new(), closed: Vec::new(), log_weights: self.sizes.ln() }
+    }
+
+    /// The number of training pictures that each cluster stands for.
+    pub fn sizes(&self) -> &Array1<f32> {
+        &self.sizes
+    }
+
+    /// For each cluster, the share of its training pictures that got this answer.
+    pub fn frequencies(&self, reply: Reply, by: Respondent) -> Array1<f32> {
+        self.table(by).frequencies.column(self.questions.column_of(reply)).to_owned()
+    }
+
+    /// What is believed after one more answer, whose question was worth this many `bits`.
+    pub fn hear(&self, belief: &Belief, reply: Reply, by: Respondent, bits: f32) -> Belief {
+        let entry = Entry::new(self.questions.atom_of(reply), 1.0, bits);
+        let entry = Entry { by_expert: by == Respondent::Expert, ..entry };
+
+        let mut belief = belief.clone();
+        self.update(&mut belief.log_weights, &entry);
+        belief.entries.push(entry);
+        belief.closed.push(reply.question);
+        belief
+    }
+
+    /// Applies Bayes' rule. An answer counts as many times as its coefficient says, so one that a
+    /// user has switched off counts for nothing.
+    fn update(&self, log_weights: &mut Array1<f32>, entry: &Entry) {
+        let Some(reply) = self.questions.reply_of(entry.atom) else { return };
+        let by = if entry.by_expert { Respondent::Expert } else { Respondent::Encoder };
+
+        let likelihoods = self.table(by).likelihoods.column(self.questions.column_of(reply));
+        log_weights.zip_mut_with(&likelihoods, |log_weight, likelihood| {
+            *log_weight += entry.coefficient * likelihood.max(MIN_LIKELIHOOD).ln();
+        });
+    }
+
+    /// Each class's score: the logarithm of its probability, less the mean of that over all classes.
+    pub fn logits(&self, belief: &Belief) -> Array1<f32> {
+        let log_total = |clusters: &Range<usize>| {
+            let own = belief.log_weights.slice(s![clusters.clone()]);
+            let peak = own.fold(f32::MIN, |peak, &other| peak.max(other));
+            peak + own.fold(0.0, |sum, log_weight| sum + (log_weight - peak).exp()).ln()
+        };
+        let logits = Array1::from_iter(self.clusters.iter().map(log_total));
+        &logits - logits.mean().unwrap_or_default()
+    }
+
+    /// The scores before any of these answers, and then after each.
+    pub fn running_logits(&self, entries: &[Entry]) -> Vec<Array1<f32>> {
+        let mut belief = self.prior();
+        let mut all = vec![self.logits(&belief)];
+        for entry in entries {
+            self.update(&mut belief.log_weights, entry);
+            all.push(self.logits(&belief));
+        }
+        all
+    }
+
+    /// The scores after all of these answers.
+    pub fn logits_after(&self, entries: &[Entry]) -> Array1<f32> {
+        let mut belief = self.prior();
+        for entry in entries {
+            self.update(&mut belief.log_weights, entry);
+        }
+        self.logits(&belief)
+    }
+
+    /// The mutual information in bits between the class and the answer to each of these questions,
+    /// given the answers so far.
+    pub fn information(&self, belief: &Belief, by: Respondent, asked: Range<usize>) -> Vec<f32> {
+        let questions = &self.questions.list[asked];
+        let Some((first, last)) = questions.first().zip(questions.last()) else {
+            return Vec::new();
+        };
+        let columns = first.columns.start..last.columns.end;
+
+        let likelihoods = self.table(by).likelihoods.slice(s![.., columns.clone()]);
+        let weights = probabilities(belief.log_weights.view());
+
+        // The information is the answer's entropy, less its mean entropy within a class.
+        let mut terms = vec![0.0; columns.len()];
+        let mut overall = vec![0.0; columns.len()];
+        let mut within_class = vec![0.0; columns.len()];
+        for clusters in &self.clusters {
+            let counted = || clusters.clone().filter(|&row| weights[row] >= PARAMS.negligible);
+            let class_weight: f32 = counted().map(|row| weights[row]).sum();
+            if class_weight == 0.0 {
+                continue;
+            }
+
+            within_class.fill(0.0);
+            for row in counted() {
+                let of_cluster = likelihoods.row(row).to_slice().unwrap_or_default();
+                add_scaled(&mut within_class, weights[row] / class_weight, of_cluster);
+            }
+            add_scaled(&mut overall, class_weight, &within_class);
+            add_entropy_terms(&mut terms, class_weight, &within_class);
+        }
+        add_entropy_terms(&mut terms, -1.0, &overall);
+
+        let mut terms = terms.into_iter();
+        let bits = |count: usize| terms.by_ref().take(count).sum::<f32>().max(0.0);
+        questions.iter().map(|question| question.answers.len()).map(bits).collect()
+    }
+
+    pub fn load(
+        file: &ModelFile,
+        head: usize,
+        class_count: usize,
+        questions: &Arc<Questions>,
+    ) -> Result<Self, Fault> {
+        let name = format!("joint.{head}");
+        let fault = || damaged(format!("{name} is not a distribution of its classes and answers"));
+        let header: Header = file.get(&name)?;
+        let has_expert = questions.topic == Topic::Signs;
+        if header.clusters.len() != class_count
+            || header.clusters.contains(&0)
+            || header.expert_floor.is_some() != has_expert
+        {
+            return Err(fault());
+        }
+
+        let clusters = consecutive_ranges(header.clusters.iter().map(|&count| count as usize));
+        let cluster_count = clusters.last().map_or(0, |last| last.end);
+        let sizes: Array1<f32> = file.tensor(&format!("{name}.sizes"), cluster_count)?;
+        if sizes.iter().any(|&size| size <= 0.0) {
+            return Err(fault());
+        }
+
+        let table = |part: &str, floor: f32, by: Respondent| {
+            let shape = (cluster_count, questions.column_count());
+            let frequencies = file.tensor(&format!("{name}.{part}"), shape)?;
+            let is_sound = (MIN_LIKELIHOOD..=1.0).contains(&floor)
+                && frequencies.iter().all(|frequency| (0.0..=1.0).contains(frequency));
+            is_sound.then(|| Table::new(frequencies, floor, questions, by)).ok_or_else(fault)
+        };
+        let expert = header.expert_floor.map(|floor| table("expert", floor, Respondent::Expert));
+        Ok(Self {
+            questions: questions.clone(),
+            clusters,
+            sizes,
+            encoder: table("encoder", header.encoder_floor, Respondent::Encoder)?,
+            expert: expert.transpose()?,
+        })
+    }
+
+    pub fn store(&self, file: &mut ModelFile, head: usize) {
+        let name = format!("joint.{head}");
+        let header = Header {
+            clusters: self.clusters.iter().map(|rows| rows.len() as u32).collect_vec(),
+            encoder_floor: self.encoder.floor,
+            expert_floor: self.expert.as_ref().map(|table| table.floor),
+        };
+
+        file.set(&name, header);
+        file.put(&format!("{name}.sizes"), self.sizes.view());
+        file.put(&format!("{name}.encoder"), self.encoder.frequencies.view());
+        if let Some(expert) = &self.expert {
+            file.put(&format!("{name}.expert"), expert.frequencies.view());
+        }
+    }
+}
+
+fn add_scaled(sums: &mut [f32], factor: f32, values: &[f32]) {
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum += factor * value;
+    }
+}
+
+/// Lays ranges of these lengths end to end, from 0.
+pub(super) fn consecutive_ranges(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    for length in lengths {
+        ranges.push(start..start + length);
+        start += length;
+    }
+    ranges
+}

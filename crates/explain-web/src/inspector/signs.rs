@@ -1,0 +1,56 @@
+//! The signs of one picture, which an expert can set.
+//!
+//! A request's `signs` lists the expert's answers in order, as `SIGN:VALUE,SIGN:VALUE`.
+
+use explain_model::{Explanation, Model, Reply as SignAnswer};
+use itertools::Itertools;
+use minijinja::{Value, context};
+
+use super::request::Request;
+use crate::http::{Refusal, Reply};
+
+/// Reads the expert's answers. The model checks that they name its signs and values.
+pub(super) fn given(request: &Request) -> Reply<Vec<SignAnswer>> {
+    let Some(text) = request.text("signs") else { return Ok(Vec::new()) };
+    let parse = |pair: &str| {
+        let (sign, value) = pair.split_once(':')?;
+        Some(SignAnswer { question: sign.parse().ok()?, answer: value.parse().ok()? })
+    };
+
+    text.split(',').map(parse).collect::<Option<_>>().ok_or_else(|| {
+        Refusal::bad_request("signs must list a sign's id, a colon and a value's id for each sign")
+    })
+}
+
+/// Describes each sign of a picture that the model explained as `why`, and the one to ask about
+/// next. It is none if the model has no signs.
+pub(super) fn panel(
+    model: &Model,
+    why: &Explanation,
+    given: &[SignAnswer],
+) -> Reply<Option<Value>> {
+    if model.signs().is_empty() {
+        return Ok(None);
+    }
+    let consultation = model.consult(why);
+    let suggestions = consultation.suggestions(given)?;
+
+    let mut signs = Vec::new();
+    for (id, sign) in model.signs().iter().enumerate() {
+        let values = sign.values.iter().zip(consultation.probabilities(id));
+        signs.push(context! {
+            id,
+            name => sign.name,
+            values => values.map(|(text, probability)| context! { text, probability }).collect_vec(),
+            set_to => given.iter().find(|reply| reply.question == id).map(|reply| reply.answer),
+            is_guessed => sign.is_guessed,
+            is_used => sign.is_used(),
+        });
+    }
+
+    let next = suggestions.first();
+    Ok(Some(context! {
+        all => signs,
+        next => next.map(|it| context! { sign => it.sign, chance_of_change => it.chance_of_change }),
+    }))
+}
