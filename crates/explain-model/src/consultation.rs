@@ -5,25 +5,17 @@
 //! to ask the encoder about the other signs.
 
 use explain_base::{Error, Result};
-use explain_numeric::best_of;
+use explain_numeric::add_entropy_terms;
 use itertools::Itertools;
 use ndarray::{Array1, Array2, Axis};
 
-use crate::classifier::probabilities;
 use crate::code::{Code, Entry};
 use crate::explanation::Explanation;
 use crate::inquiry::{Inquiry, Joint, Reply, Respondent};
 use crate::model::Model;
 
-struct ConsultationParams {
-    /// A value that is less likely than this is not tried when the signs are ranked.
-    min_probability: f32,
-    /// Signs are ranked by the chance that they change the result, plus this much of how far they
-    /// are expected to move its probability. That orders the signs that cannot change it alone.
-    shift_weight: f32,
-}
-
-const PARAMS: ConsultationParams = ConsultationParams { min_probability: 0.01, shift_weight: 0.1 };
+/// A value that is less likely than this is not tried when a sign is appraised.
+const MIN_PROBABILITY: f32 = 0.01;
 
 /// One picture, whose signs an expert may set. A [`Reply`] names a sign and one of its values.
 pub struct Consultation<'a> {
@@ -42,15 +34,8 @@ pub struct Consultation<'a> {
 pub struct Suggestion {
     /// Its position among the model's [signs](Model::signs).
     pub sign: usize,
-    /// The probability that its true value changes the result, going by the picture's evidence.
-    pub chance_of_change: f32,
-}
-
-/// What the heads make of a picture.
-struct Outcome {
-    /// Each head's class.
-    classes: Vec<usize>,
-    probabilities: Vec<Array1<f32>>,
+    /// How much its true value is expected to tell about the class, beyond what is known already.
+    pub bits: f32,
 }
 
 impl Model {
@@ -118,40 +103,72 @@ impl Consultation<'_> {
     /// Each head's class, with the expert's answers.
     pub fn classes(&self, given: &[Reply]) -> Result<Vec<usize>> {
         self.check(given)?;
-        Ok(self.outcome(given).classes)
+        let heads = &self.model.heads;
+        Ok(self.codes.iter().map(|own| heads[own.head].predict(&self.code(own, given))).collect())
     }
 
-    /// Ranks the signs that are not set yet. The first is the likeliest to change the result.
+    /// Ranks the signs that are not set yet. The first is expected to change most about the result.
+    ///
+    /// They are ranked by information, and not by their chance of changing the class. Any sign can
+    /// tip a close call, so that chance would favour the ones that only tip it at random.
     pub fn suggestions(&self, given: &[Reply]) -> Result<Vec<Suggestion>> {
         self.check(given)?;
-        let now = self.outcome(given);
-
         let is_open = |&sign: &usize| given.iter().all(|reply| reply.question != sign);
         let open = (0..self.model.signs().len()).filter(is_open);
-        let scored = open.map(|sign| self.appraise(sign, given, &now)).collect();
-        Ok(best_of(scored, usize::MAX))
-    }
+        let mut all = open.map(|sign| Suggestion { sign, bits: 0.0 }).collect_vec();
 
-    /// Tries each likely value of a sign, and returns the sign's rank with its suggestion.
-    fn appraise(&self, sign: usize, given: &[Reply], now: &Outcome) -> (f32, Suggestion) {
-        let mut chance_of_change = 0.0;
-        let mut expected_shift = 0.0;
-
-        for (value, probability) in self.probabilities(sign).into_iter().enumerate() {
-            if probability < PARAMS.min_probability {
-                continue;
-            }
-            let then = self.outcome(&[given, &[Reply { question: sign, answer: value }]].concat());
-            if then.classes != now.classes {
-                chance_of_change += probability;
-            }
-            for (after, before) in then.probabilities.iter().zip(&now.probabilities) {
-                expected_shift += probability * (after - before).abs().sum() / 2.0;
+        for own in &self.codes {
+            let joint = self.model.heads[own.head].joint.as_ref();
+            let of_chain = joint.map(|it| it.expert_information(&self.code(own, given).entries));
+            for suggestion in &mut all {
+                suggestion.bits += match &of_chain {
+                    Some(bits) => bits[suggestion.sign],
+                    None => self.information(own, suggestion.sign, given),
+                };
             }
         }
+        all.sort_by(|a, b| b.bits.total_cmp(&a.bits));
+        Ok(all)
+    }
 
-        let rank = chance_of_change + PARAMS.shift_weight * expected_shift;
-        (rank, Suggestion { sign, chance_of_change: chance_of_change.min(1.0) })
+    /// The probability that a sign's true value changes the result, going by the evidence.
+    pub fn chance_of_change(&self, sign: usize, given: &[Reply]) -> Result<f32> {
+        let now = self.classes(given)?;
+        self.check(&[given, &[Reply { question: sign, answer: 0 }]].concat())?;
+
+        let mut chance = 0.0;
+        for (probability, with_value) in self.likely_answers(sign, given) {
+            if self.classes(&with_value)? != now {
+                chance += probability;
+            }
+        }
+        Ok(chance)
+    }
+
+    /// Lists each likely value's probability, and the `given` answers with that value after them.
+    fn likely_answers(&self, sign: usize, given: &[Reply]) -> Vec<(f32, Vec<Reply>)> {
+        let values = self.probabilities(sign).into_iter().enumerate();
+        let likely =
+            values.filter(|&(_, probability)| probability >= MIN_PROBABILITY).collect_vec();
+        let total: f32 = likely.iter().map(|(_, probability)| probability).sum();
+
+        let with_value = |answer: usize| [given, &[Reply { question: sign, answer }]].concat();
+        likely.into_iter().map(|(value, chance)| (chance / total, with_value(value))).collect()
+    }
+
+    /// The mutual information between a sign's value and the class of a sparse code.
+    fn information(&self, own: &Code, sign: usize, given: &[Reply]) -> f32 {
+        let head = &self.model.heads[own.head];
+        let mut overall = Array1::zeros(head.classes.len());
+        let mut terms = vec![0.0; overall.len()];
+
+        for (probability, with_value) in self.likely_answers(sign, given) {
+            let chances = head.probabilities(&self.with_values(own, &with_value));
+            add_entropy_terms(&mut terms, probability, &chances.to_vec());
+            overall.scaled_add(probability, &chances);
+        }
+        add_entropy_terms(&mut terms, -1.0, &overall.to_vec());
+        terms.iter().sum::<f32>().max(0.0)
     }
 
     fn check(&self, given: &[Reply]) -> Result<()> {
@@ -164,17 +181,6 @@ impl Consultation<'_> {
         Err(Error::Config(
             "set each of the model's signs at most once, to one of its values".into(),
         ))
-    }
-
-    fn outcome(&self, given: &[Reply]) -> Outcome {
-        let mut outcome = Outcome { classes: Vec::new(), probabilities: Vec::new() };
-        for own in &self.codes {
-            let head = &self.model.heads[own.head];
-            let logits = head.logits(&self.code(own, given));
-            outcome.classes.push(head.decide(&logits));
-            outcome.probabilities.push(probabilities(logits.view()));
-        }
-        outcome
     }
 
     /// What becomes of a head's `own` code with the expert's answers.

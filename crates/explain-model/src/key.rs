@@ -1,13 +1,12 @@
 //! Lays a model's questions out as an identification key, which a person can follow on paper.
 //!
 //! The key asks what Information Pursuit would ask an expert. To fit on a few pages, it has forks
-//! only where enough training pictures go, and it joins the answers that lead the same way.
+//! only where they avoid mistakes, and it joins the answers that lead the same way.
 
 use explain_base::{Error, Result};
 use explain_numeric::best_of;
 use ndarray::Array1;
 
-use crate::classifier::probabilities;
 use crate::head::Head;
 use crate::inquiry::{Belief, Joint, Reply, Respondent, Topic};
 use crate::model::Model;
@@ -16,11 +15,11 @@ use crate::signals::Signals;
 struct KeyParams {
     /// A key has at most this many forks for each class. Those that avoid most mistakes are kept.
     forks_per_class: usize,
-    /// A fork must be reached by at least this many training pictures.
-    min_pictures: f32,
+    /// A fork must avoid at least this many mistakes on the training pictures, with those after it.
+    min_gain: f32,
 }
 
-const PARAMS: KeyParams = KeyParams { forks_per_class: 8, min_pictures: 1.0 };
+const PARAMS: KeyParams = KeyParams { forks_per_class: 8, min_gain: 0.75 };
 
 /// The key of one head. It starts at its first fork.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,6 +46,8 @@ pub struct Lead {
     pub answers: Vec<usize>,
     /// Where they lead.
     pub next: Next,
+    /// Whether no training picture comes this way, so that its class is only a guess.
+    pub is_guess: bool,
 }
 
 /// Where a reader of a key goes next.
@@ -81,14 +82,15 @@ impl Key {
     /// Adds a tree's forks in the order in which a reader meets them, and returns its start.
     fn add(&mut self, tree: &Tree) -> Next {
         let (question, branches) = match tree {
-            Tree::Class(class) => return Next::Class(*class),
+            Tree::Class(class) | Tree::Guess(class) => return Next::Class(*class),
             Tree::Fork { question, branches } => (*question, branches),
         };
 
         let index = self.forks.len();
         self.forks.push(Fork { question, leads: Vec::new() });
         for (answers, subtree) in branches {
-            let lead = Lead { answers: answers.clone(), next: self.add(subtree) };
+            let is_guess = matches!(subtree, Tree::Guess(_));
+            let lead = Lead { answers: answers.clone(), next: self.add(subtree), is_guess };
             self.forks[index].leads.push(lead);
         }
         Next::Fork(index)
@@ -100,7 +102,7 @@ impl Model {
     pub fn keys(&self) -> Result<Vec<Key>> {
         let key_of = |head: &Head| {
             let grower = Grower { model: self, head, joint: head.joint.as_deref()? };
-            let tree = Tree::of(&grower.grow(), 0);
+            let (tree, _) = Tree::pruned(&grower.grow(), 0);
 
             let mut key = Key { start: Next::Fork(0), forks: Vec::new() };
             key.start = key.add(&tree);
@@ -162,9 +164,7 @@ impl Grower<'_> {
             open = best_of(open.iter().map(|&at| (nodes[at].mistakes, at)).collect(), usize::MAX);
             let index = open.remove(0);
             let node = &nodes[index];
-            if node.pictures.sum() < PARAMS.min_pictures
-                || node.belief.entries.len() >= settings.sparsity
-            {
+            if node.mistakes < PARAMS.min_gain || node.belief.entries.len() >= settings.sparsity {
                 continue;
             }
             let Ok(choice) = self.joint.choose(&node.belief, self.reader(), settings) else {
@@ -201,10 +201,15 @@ impl Grower<'_> {
     }
 
     fn node(&self, belief: Belief, pictures: Array1<f32>) -> Node {
-        let logits = self.joint.logits(&belief);
-        let class = self.head.decide(&logits);
-        let doubt = 1.0 - probabilities(logits.view())[self.head.position(class)];
-        Node { mistakes: doubt * pictures.sum(), belief, pictures, class, fork: None }
+        let class = self.head.decide(&self.joint.logits(&belief));
+
+        // A handicap makes a mistake about a rare class count for more.
+        let costs = (-&self.head.handicaps).exp();
+        let mean_cost =
+            self.joint.class_totals(self.joint.sizes()).dot(&costs) / self.joint.sizes().sum();
+        let at_stake = self.joint.class_totals(&pictures) * costs / mean_cost;
+        let mistakes = at_stake.sum() - at_stake[self.head.position(class)];
+        Node { belief, pictures, class, mistakes, fork: None }
     }
 }
 
@@ -212,28 +217,41 @@ impl Grower<'_> {
 #[derive(PartialEq)]
 enum Tree {
     Class(usize),
-    Fork { question: usize, branches: Vec<(Vec<usize>, Tree)> },
+    /// An end to which no training picture comes.
+    Guess(usize),
+    Fork {
+        question: usize,
+        branches: Vec<(Vec<usize>, Tree)>,
+    },
 }
 
 impl Tree {
-    fn of(nodes: &[Node], index: usize) -> Self {
-        let Some((question, children)) = &nodes[index].fork else {
-            return Self::Class(nodes[index].class);
-        };
+    /// Returns the tree below a node, without the forks that are not worth their room. It also
+    /// returns its cost, which is its mistakes and a charge for each fork.
+    fn pruned(nodes: &[Node], index: usize) -> (Self, f32) {
+        let node = &nodes[index];
+        let is_reached = node.pictures.sum() > 0.0;
+        let end = if is_reached { Self::Class(node.class) } else { Self::Guess(node.class) };
+        let Some((question, children)) = &node.fork else { return (end, node.mistakes) };
 
         let mut branches: Vec<(Vec<usize>, Self)> = Vec::new();
+        let mut cost = PARAMS.min_gain;
         for (answer, &child) in children.iter().enumerate() {
-            let subtree = Self::of(nodes, child);
+            let (subtree, child_cost) = Self::pruned(nodes, child);
+            cost += child_cost;
             match branches.iter_mut().find(|(_, other)| *other == subtree) {
                 Some((answers, _)) => answers.push(answer),
                 None => branches.push((vec![answer], subtree)),
             }
         }
 
+        if cost >= node.mistakes {
+            return (end, node.mistakes);
+        }
         // A question whose answer changes nothing is not asked.
         if branches.len() == 1 {
-            return branches.remove(0).1;
+            return (branches.remove(0).1, cost - PARAMS.min_gain);
         }
-        Self::Fork { question: *question, branches }
+        (Self::Fork { question: *question, branches }, cost)
     }
 }

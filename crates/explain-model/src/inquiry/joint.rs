@@ -120,6 +120,11 @@ impl Joint {
         &self.sizes
     }
 
+    /// Adds up a value of each cluster, class by class.
+    pub fn class_totals(&self, values: &Array1<f32>) -> Array1<f32> {
+        self.clusters.iter().map(|rows| values.slice(s![rows.clone()]).sum()).collect()
+    }
+
     /// For each cluster, the share of its training pictures that got this answer.
     pub fn frequencies(&self, reply: Reply, by: Respondent) -> Array1<f32> {
         self.table(by).frequencies.column(self.questions.column_of(reply)).to_owned()
@@ -171,13 +176,24 @@ impl Joint {
         all
     }
 
-    /// The scores after all of these answers.
-    pub fn logits_after(&self, entries: &[Entry]) -> Array1<f32> {
+    /// What is believed after all of these answers.
+    fn belief_after(&self, entries: &[Entry]) -> Belief {
         let mut belief = self.prior();
         for entry in entries {
             self.update(&mut belief.log_weights, entry);
         }
-        self.logits(&belief)
+        belief
+    }
+
+    /// The bits that an expert's answer to each question would give, after these answers.
+    pub fn expert_information(&self, entries: &[Entry]) -> Vec<f32> {
+        let all = 0..self.questions.list.len();
+        self.information(&self.belief_after(entries), Respondent::Expert, all)
+    }
+
+    /// The scores after all of these answers.
+    pub fn logits_after(&self, entries: &[Entry]) -> Array1<f32> {
+        self.logits(&self.belief_after(entries))
     }
 
     /// The mutual information in bits between the class and the answer to each of these questions,

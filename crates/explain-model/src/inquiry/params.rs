@@ -12,7 +12,7 @@ pub(crate) struct InquiryParams {
     pub expert_floor: f32,
     /// The same for the encoder's answers, whose errors go together. A fit takes the first of these
     /// at which the held-out training pictures bear out its probabilities.
-    pub encoder_floors: [f32; 5],
+    pub encoder_floors: [f32; 6],
     /// They do so if the mean probability of the answers is at most this far above the accuracy.
     pub max_overconfidence: f64,
     /// A class gets one cluster for about this many pictures, if the questions are about signs.
@@ -39,11 +39,11 @@ pub(crate) struct InquiryParams {
 
 pub(crate) const PARAMS: InquiryParams = InquiryParams {
     tolerance: 0.05,
-    min_bits: 1e-3,
+    min_bits: 0.01,
     negligible: 1e-7,
     expert_floor: 0.03,
-    encoder_floors: [0.03, 0.08, 0.15, 0.3, 0.5],
-    max_overconfidence: 0.02,
+    encoder_floors: [0.03, 0.06, 0.1, 0.15, 0.25, 0.4],
+    max_overconfidence: 0.03,
     pictures_per_sign_cluster: 8,
     pictures_per_word_cluster: 25,
     max_clusters: 24,

@@ -3,7 +3,7 @@
 use explain_numeric::{parallel, top};
 use ip_omp::Stop;
 use itertools::Itertools;
-use ndarray::{Array1, ArrayView2};
+use ndarray::ArrayView2;
 
 use super::joint::{Belief, Joint, Respondent};
 use super::params::PARAMS;
@@ -55,10 +55,7 @@ impl Joint {
     fn is_sure(&self, belief: &Belief, tolerance: f64) -> bool {
         let logits = self.logits(belief);
         let as_they_are = probabilities(logits.view());
-
-        let class_sizes = self.clusters.iter().map(|rows| rows.clone().map(|it| self.sizes[it]));
-        let log_sizes = Array1::from_iter(class_sizes.map(|it| it.sum::<f32>().ln()));
-        let if_balanced = probabilities((logits - log_sizes).view());
+        let if_balanced = probabilities((logits - self.class_totals(&self.sizes).ln()).view());
 
         let enough = (1.0 - tolerance) as f32;
         as_they_are.iter().zip(if_balanced).any(|(&plain, balanced)| plain.min(balanced) > enough)

@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 use super::trial::Trial;
 
 /// The signs are ranked afresh for this many answers. After those, the last ranking stands, since
-/// each one tries every likely value of every sign.
+/// one may try every likely value of every sign.
 const RANKED_ANSWERS: usize = 3;
 
 /// What is gained with an expert's answers. It is empty if the test pictures have none.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ExpertHelp {
-    /// The accuracy once an expert has set 0, 1, 2 and more signs of each picture. Those that are
-    /// likeliest to change the result come first.
+    /// The accuracy once an expert has set 0, 1, 2 and more signs of each picture. Those that
+    /// tell most about the class come first.
     pub corrected_accuracy: Vec<f64>,
     /// If the model asks about signs, its accuracy when an expert answers every question.
     pub expert_accuracy: Option<f64>,

@@ -48,9 +48,10 @@ pub(super) fn panel(
         });
     }
 
-    let next = suggestions.first();
-    Ok(Some(context! {
-        all => signs,
-        next => next.map(|it| context! { sign => it.sign, chance_of_change => it.chance_of_change }),
-    }))
+    let mut next = None;
+    if let Some(best) = suggestions.first() {
+        let chance_of_change = consultation.chance_of_change(best.sign, given)?;
+        next = Some(context! { sign => best.sign, bits => best.bits, chance_of_change });
+    }
+    Ok(Some(context! { all => signs, next }))
 }

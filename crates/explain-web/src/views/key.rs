@@ -211,8 +211,9 @@ impl Writer<'_> {
             Next::Fork(index) => shown.fork = Some(index + 1),
             Next::Class(class) => {
                 shown.class = Some(self.model.classes()[class].clone());
-                shown.record =
-                    Some(record(if by_expert { tried.by_expert } else { tried.by_encoder }));
+                let tested = record(if by_expert { tried.by_expert } else { tried.by_encoder });
+                let guess = if lead.is_guess { "a guess with no training picture, " } else { "" };
+                shown.record = Some(format!("{guess}{tested}"));
             }
         }
 

@@ -173,7 +173,7 @@ pub(super) fn corrected(metrics: &Metrics) -> Option<String> {
     let steps =
         accuracies.iter().take(PARAMS.max_correction_steps).copied().map(percent).join(", ");
     let mut text = format!(
-        "An expert could set the signs that are likeliest to change each result. With 0, 1, 2 and \
+        "An expert could set the signs that tell most about each picture's class. With 0, 1, 2 and \
          more signs set, the accuracy would be {steps}."
     );
     if let Some((accuracy, questions)) = help.expert_accuracy.zip(help.expert_questions) {
