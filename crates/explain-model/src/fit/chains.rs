@@ -22,7 +22,7 @@ pub(super) struct ChainTrainer<'a> {
     survey: Survey,
     /// The validation folds, by position in the survey.
     folds: Vec<Fold>,
-    /// The first this many folds choose the floor. Any others only add predictions.
+    /// The first this many folds choose the trust. Any others only add predictions.
     deciding_folds: usize,
     /// The encoder's answers about each picture that was left out.
     left_out_answers: Array2<u8>,
@@ -76,25 +76,28 @@ impl<'a> ChainTrainer<'a> {
             Ok(self.survey.joint(positions, &labels, truth.task().classes_per_head()))
         };
 
-        let of_folds: Vec<Joint> =
+        let mut of_folds: Vec<Joint> =
             self.folds.iter().map(|it| learn(&it.rest)).collect::<Result<_>>()?;
-        let floor = self.choose_floor(&of_folds, &labels)?;
-        let held_out = self.held_out(&of_folds, floor)?;
+        let trust = self.choose_trust(&mut of_folds, &labels)?;
+        of_folds.iter_mut().for_each(|joint| joint.trust = trust);
+        let held_out = self.held_out(&of_folds)?;
 
-        let joint = learn(&(0..labels.len()).collect_vec())?.with_floor(floor);
+        let mut joint = learn(&(0..labels.len()).collect_vec())?;
+        joint.trust = trust;
         let classifier = first_answers(&joint, self.codebook.len());
         Ok((joint, FittedClassifier { classifier, l2: None, held_out }))
     }
 
     /// The encoder's answers all come from one embedding, so they can be wrong together. This finds
-    /// the lowest floor under them at which the model is no surer than it is right.
-    fn choose_floor(&self, of_folds: &[Joint], labels: &[usize]) -> Result<f32> {
-        let [lower @ .., highest] = INQUIRY.encoder_floors;
-        for floor in lower {
+    /// the highest trust in them at which the model is no surer than it is right.
+    fn choose_trust(&self, of_folds: &mut [Joint], labels: &[usize]) -> Result<f32> {
+        let [higher @ .., lowest] = INQUIRY.trusts;
+        for trust in higher {
             let mut excesses = Vec::new();
-            for (fold, joint) in self.folds.iter().zip(of_folds).take(self.deciding_folds) {
+            for (fold, joint) in self.folds.iter().zip(&mut *of_folds).take(self.deciding_folds) {
+                joint.trust = trust;
                 let answers = self.survey.answers.select(Axis(0), &fold.held);
-                let logits = self.logits(&joint.with_floor(floor), answers.view())?;
+                let logits = self.logits(joint, answers.view())?;
 
                 for (logits, &position) in logits.iter().zip(&fold.held) {
                     let class = argmax(logits.view());
@@ -103,14 +106,14 @@ impl<'a> ChainTrainer<'a> {
                 }
             }
             if mean(excesses.into_iter()) <= INQUIRY.max_overconfidence {
-                return Ok(floor);
+                return Ok(trust);
             }
         }
-        Ok(highest)
+        Ok(lowest)
     }
 
     /// Predicts each fold's held-out pictures, and its share of those that were left out.
-    fn held_out(&self, of_folds: &[Joint], floor: f32) -> Result<Vec<HeldOut>> {
+    fn held_out(&self, of_folds: &[Joint]) -> Result<Vec<HeldOut>> {
         let first_bystander = self.training.names.len();
         let mut predictions = Vec::new();
 
@@ -124,7 +127,7 @@ impl<'a> ChainTrainer<'a> {
                 rows.push(first_bystander + index);
             }
 
-            let logits = self.logits(&joint.with_floor(floor), answers.view())?;
+            let logits = self.logits(joint, answers.view())?;
             predictions
                 .extend(rows.into_iter().zip(logits).map(|(row, logits)| HeldOut { row, logits }));
         }
@@ -144,7 +147,7 @@ impl<'a> ChainTrainer<'a> {
 fn first_answers(joint: &Joint, atom_count: usize) -> Classifier {
     let bias = joint.logits_after(&[]);
     let rows = parallel::map(0..atom_count, |atom| {
-        joint.logits_after(&[Entry::new(atom, 1.0, 0.0)]) - &bias
+        joint.logits_after(&[Entry::new(atom, joint.trust, 0.0)]) - &bias
     });
 
     let weights =

@@ -1,19 +1,19 @@
 //! Splits the pictures of one class into clusters that were answered alike.
 
 use explain_numeric::{k_means, rng, top, unit};
-use ndarray::Array2;
+use ndarray::ArrayView2;
 
 use crate::anonymity::FEWEST_AVERAGED;
 
 /// Returns at most `count` clusters of the rows of `answers`. Unless there is only one, each has
 /// enough members to hide any single picture.
-pub(super) fn clusters(answers: Array2<f32>, count: usize, seed: u64) -> Vec<Vec<usize>> {
+pub(super) fn clusters(answers: ArrayView2<f32>, count: usize, seed: u64) -> Vec<Vec<usize>> {
     let all_together = || vec![Vec::from_iter(0..answers.nrows())];
     if count <= 1 {
         return all_together();
     }
 
-    let rows = unit(answers.clone());
+    let rows = unit(answers.to_owned());
     let centres = k_means(rows.view(), count, &mut rng(seed, "answers"));
     let mut cosines = rows.dot(&centres.t());
 

@@ -20,7 +20,7 @@ const MAX_VALUES: usize = u8::MAX as usize;
 pub(crate) struct Inquiry {
     pub questions: Arc<Questions>,
     /// Present if the questions are about words.
-    likenesses: Option<Likenesses>,
+    pub(super) likenesses: Option<Likenesses>,
 }
 
 impl Inquiry {

@@ -33,8 +33,6 @@ pub(crate) enum Respondent {
 pub(super) struct Table {
     /// The share of the cluster's pictures that got the answer.
     frequencies: Array2<f32>,
-    /// A picture that disagrees with an answer keeps this share of its weight.
-    floor: f32,
     /// The probability of the answer in the cluster.
     likelihoods: Array2<f32>,
 }
@@ -58,7 +56,7 @@ impl Table {
                 of_question.iter_mut().for_each(|likelihood| *likelihood /= total);
             }
         }
-        Self { frequencies, floor, likelihoods }
+        Self { frequencies, likelihoods }
     }
 }
 
@@ -73,6 +71,10 @@ pub(crate) struct Joint {
     pub(super) encoder: Table,
     /// Only questions about signs have an expert's answers.
     pub(super) expert: Option<Table>,
+    /// A picture that disagrees with an answer keeps this share of its weight.
+    pub(super) floor: f32,
+    /// The coefficient of the encoder's answers. An expert's have 1.
+    pub trust: f32,
 }
 
 /// What is believed about a picture after some answers.
@@ -91,8 +93,8 @@ pub(crate) struct Belief {
 struct Header {
     /// The number of clusters of each class.
     clusters: Vec<u32>,
-    encoder_floor: f32,
-    expert_floor: Option<f32>,
+    floor: f32,
+    trust: f32,
 }
 
 impl Joint {
@@ -101,13 +103,6 @@ impl Joint {
             (Respondent::Expert, Some(table)) => table,
             _ => &self.encoder,
         }
-    }
-
-    /// The same distribution, with another floor under the encoder's answers.
-    pub fn with_floor(&self, floor: f32) -> Self {
-        let frequencies = self.encoder.frequencies.clone();
-        let encoder = Table::new(frequencies, floor, &self.questions, Respondent::Encoder);
-        Self { encoder, ..self.clone() }
     }
 
     /// What is believed before any answer.
@@ -132,8 +127,10 @@ impl Joint {
 
     /// What is believed after one more answer, whose question was worth this many `bits`.
     pub fn hear(&self, belief: &Belief, reply: Reply, by: Respondent, bits: f32) -> Belief {
-        let entry = Entry::new(self.questions.atom_of(reply), 1.0, bits);
-        let entry = Entry { by_expert: by == Respondent::Expert, ..entry };
+        let by_expert = by == Respondent::Expert;
+        let coefficient = if by_expert { 1.0 } else { self.trust };
+        let entry =
+            Entry { by_expert, ..Entry::new(self.questions.atom_of(reply), coefficient, bits) };
 
         let mut belief = belief.clone();
         self.update(&mut belief.log_weights, &entry);
@@ -243,10 +240,10 @@ impl Joint {
         let name = format!("joint.{head}");
         let fault = || damaged(format!("{name} is not a distribution of its classes and answers"));
         let header: Header = file.get(&name)?;
-        let has_expert = questions.topic == Topic::Signs;
+        let Header { floor, trust, .. } = header;
         if header.clusters.len() != class_count
             || header.clusters.contains(&0)
-            || header.expert_floor.is_some() != has_expert
+            || [floor, trust].iter().any(|share| !(MIN_LIKELIHOOD..=1.0).contains(share))
         {
             return Err(fault());
         }
@@ -258,20 +255,21 @@ impl Joint {
             return Err(fault());
         }
 
-        let table = |part: &str, floor: f32, by: Respondent| {
+        let table = |part: &str, by: Respondent| {
             let shape = (cluster_count, questions.column_count());
             let frequencies = file.tensor(&format!("{name}.{part}"), shape)?;
-            let is_sound = (MIN_LIKELIHOOD..=1.0).contains(&floor)
-                && frequencies.iter().all(|frequency| (0.0..=1.0).contains(frequency));
+            let is_sound = frequencies.iter().all(|frequency| (0.0..=1.0).contains(frequency));
             is_sound.then(|| Table::new(frequencies, floor, questions, by)).ok_or_else(fault)
         };
-        let expert = header.expert_floor.map(|floor| table("expert", floor, Respondent::Expert));
+        let expert = (questions.topic == Topic::Signs).then(|| table("expert", Respondent::Expert));
         Ok(Self {
             questions: questions.clone(),
             clusters,
             sizes,
-            encoder: table("encoder", header.encoder_floor, Respondent::Encoder)?,
+            encoder: table("encoder", Respondent::Encoder)?,
             expert: expert.transpose()?,
+            floor,
+            trust,
         })
     }
 
@@ -279,8 +277,8 @@ impl Joint {
         let name = format!("joint.{head}");
         let header = Header {
             clusters: self.clusters.iter().map(|rows| rows.len() as u32).collect_vec(),
-            encoder_floor: self.encoder.floor,
-            expert_floor: self.expert.as_ref().map(|table| table.floor),
+            floor: self.floor,
+            trust: self.trust,
         };
 
         file.set(&name, header);

@@ -7,6 +7,8 @@ use super::params::PARAMS;
 use super::questions::{LIKE, UNLIKE, UNSURE};
 use crate::format::{Fault, ModelFile};
 
+const ANSWER_COUNT: usize = 3;
+
 /// Compares the cosine of a centred picture and a centred word with two thresholds of that word.
 #[derive(Debug, Clone)]
 pub(super) struct Likenesses {
@@ -53,6 +55,21 @@ impl Likenesses {
         Array2::from_shape_fn((rows.len(), self.words.nrows()), |(row, word)| rows[row][word])
     }
 
+    /// For each picture and word, returns how likely a very similar picture is to get each answer.
+    /// A few dozen pictures of a class then give smooth frequencies.
+    pub fn chances(&self, pictures: ArrayView2<f32>) -> Array2<f32> {
+        let pictures = centred(pictures, self.centre.view());
+        let rows = map_products(pictures.view(), self.words.view(), |_, cosines| {
+            let pairs = cosines.iter().zip(self.thresholds.outer_iter());
+            Vec::from_iter(pairs.map(|(&cosine, ends)| chances_at(cosine, ends[0], ends[1])))
+        });
+
+        let shape = (rows.len(), ANSWER_COUNT * self.words.nrows());
+        Array2::from_shape_fn(shape, |(row, column)| {
+            rows[row][column / ANSWER_COUNT][column % ANSWER_COUNT]
+        })
+    }
+
     pub fn load(file: &ModelFile, words: ArrayView2<f32>) -> Result<Self, Fault> {
         Ok(Self {
             words: centred_words(words),
@@ -65,6 +82,19 @@ impl Likenesses {
         file.put("likenesses.centre", self.centre.view());
         file.put("likenesses.thresholds", self.thresholds.view());
     }
+}
+
+fn chances_at(cosine: f32, lower: f32, upper: f32) -> [f32; ANSWER_COUNT] {
+    let width = (PARAMS.smoothing * (upper - lower)).max(f32::MIN_POSITIVE);
+    let above = |threshold: f32| 1.0 / (1.0 + ((threshold - cosine) / width).exp());
+    let above_lower = above(lower);
+    let above_upper = above(upper);
+
+    let mut chances = [0.0; ANSWER_COUNT];
+    chances[usize::from(UNLIKE)] = 1.0 - above_lower;
+    chances[usize::from(UNSURE)] = above_lower - above_upper;
+    chances[usize::from(LIKE)] = above_upper;
+    chances
 }
 
 /// Centring would leave nothing of a list that has only one word.

@@ -8,11 +8,13 @@ pub(crate) struct InquiryParams {
     pub min_bits: f32,
     /// A cluster of less than this probability is left out when a question's bits are computed.
     pub negligible: f32,
-    /// A training picture that disagrees with an expert's answer keeps this share of its weight.
-    pub expert_floor: f32,
-    /// The same for the encoder's answers, whose errors go together. A fit takes the first of these
-    /// at which the held-out training pictures bear out its probabilities.
-    pub encoder_floors: [f32; 6],
+    /// A training picture that disagrees with an answer about a sign keeps this share of its weight.
+    pub sign_floor: f32,
+    /// The same for a likeness. It is lower, since those answers are smoothed already.
+    pub word_floor: f32,
+    /// The encoder's errors go together, so one of its answers may count as less than a whole one. A
+    /// fit takes the first of these at which the held-out pictures bear out its probabilities.
+    pub trusts: [f32; 6],
     /// They do so if the mean probability of the answers is at most this far above the accuracy.
     pub max_overconfidence: f64,
     /// A class gets one cluster for about this many pictures, if the questions are about signs.
@@ -35,22 +37,27 @@ pub(crate) struct InquiryParams {
     pub like_from: f32,
     /// It is unlike the word below this many. In between, the encoder cannot tell.
     pub unlike_below: f32,
+    /// A training picture near a threshold counts partly for both answers. This is the width of
+    /// that logistic step, as a share of the distance between the two thresholds.
+    pub smoothing: f32,
 }
 
 pub(crate) const PARAMS: InquiryParams = InquiryParams {
     tolerance: 0.05,
     min_bits: 0.01,
     negligible: 1e-7,
-    expert_floor: 0.03,
-    encoder_floors: [0.03, 0.06, 0.1, 0.15, 0.25, 0.4],
+    sign_floor: 0.03,
+    word_floor: 0.01,
+    trusts: [1.0, 0.85, 0.7, 0.6, 0.5, 0.4],
     max_overconfidence: 0.03,
     pictures_per_sign_cluster: 8,
-    pictures_per_word_cluster: 25,
+    pictures_per_word_cluster: 12,
     max_clusters: 24,
     max_table_cells: 600_000,
     max_pictures: 30_000,
     max_class_pictures: 1000,
     empty_class_size: 0.01,
     like_from: 1.0,
-    unlike_below: 0.3,
+    unlike_below: 0.0,
+    smoothing: 0.18,
 };

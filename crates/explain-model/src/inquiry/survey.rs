@@ -9,6 +9,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 use super::clusters::clusters;
 use super::fitted::{Inquiry, surveyed_rows};
 use super::joint::{Joint, Respondent, Table, consecutive_ranges};
+use super::likenesses::Likenesses;
 use super::params::PARAMS;
 use super::questions::{Questions, Topic};
 use crate::anonymity::rows_to_average;
@@ -18,6 +19,7 @@ use crate::training_set::TrainingSet;
 /// All the answers about some training pictures. Each array has a row per picture.
 pub(crate) struct Survey {
     questions: Arc<Questions>,
+    likenesses: Option<Likenesses>,
     /// The pictures' rows in the training set.
     pub rows: Vec<usize>,
     embeddings: Array2<f32>,
@@ -55,7 +57,16 @@ impl Survey {
             expert_answers(&questions, taught, &values.collect_vec(), evidence.view())
         });
         let answers = inquiry.answers_from(taught, embeddings.view(), evidence.view());
-        Self { questions, rows, embeddings, answers, truths, seed: training.settings.seed }
+        let likenesses = inquiry.likenesses.clone();
+        Self {
+            questions,
+            likenesses,
+            rows,
+            embeddings,
+            answers,
+            truths,
+            seed: training.settings.seed,
+        }
     }
 
     /// Learns from the pictures at these `positions` in the survey. `labels` has the class of each
@@ -69,20 +80,23 @@ impl Survey {
 
         let all = by_class.iter().flatten().collect_vec();
         let columns = self.questions.column_count();
-        let table = |first_column: usize, floor: f32, by: Respondent| {
+        let floor = if self.likenesses.is_some() { PARAMS.word_floor } else { PARAMS.sign_floor };
+        let table = |first_column: usize, by: Respondent| {
             let frequencies = Array2::from_shape_fn((all.len(), columns), |(row, column)| {
                 all[row].frequencies[first_column + column].clamp(0.0, 1.0)
             });
             Table::new(frequencies, floor, &self.questions, by)
         };
 
-        let expert = || table(columns, PARAMS.expert_floor, Respondent::Expert);
+        let expert = || table(columns, Respondent::Expert);
         Joint {
             questions: self.questions.clone(),
             clusters: consecutive_ranges(by_class.iter().map(Vec::len)),
             sizes: all.iter().map(|cluster| cluster.size).collect(),
-            encoder: table(0, PARAMS.encoder_floors[0], Respondent::Encoder),
+            encoder: table(0, Respondent::Encoder),
             expert: self.truths.is_some().then(expert),
+            floor,
+            trust: 1.0,
         }
     }
 
@@ -98,22 +112,32 @@ impl Survey {
         let affordable = PARAMS.max_table_cells / (class_count * self.questions.column_count());
         let count = (sample.len() / pictures_per_cluster).min(PARAMS.max_clusters).min(affordable);
 
-        let found = clusters(self.indicators(sample), count, self.seed);
-        let describe =
-            |rows: &Vec<usize>| self.cluster(&select(sample, rows), weight * rows.len() as f32);
-        found.iter().map(describe).collect()
+        let indicators = self.indicators(sample);
+        let describe = |rows: Vec<usize>| {
+            let size = weight * rows.len() as f32;
+            let members = select(sample, &rows);
+            let averaged = rows_to_average(self.embeddings.view(), &members);
+            if averaged != members {
+                return self.cluster(&averaged, size);
+            }
+            Cluster { size, frequencies: mean_row(indicators.select(Axis(0), &rows).view()) }
+        };
+        // A model is handed to others, so even a tiny class's frequencies are of several pictures.
+        clusters(indicators.view(), count, self.seed).into_iter().map(describe).collect()
     }
 
-    /// A model is handed to others, so even a tiny class's frequencies are of several pictures.
     fn cluster(&self, members: &[usize], size: f32) -> Cluster {
         let members = &members[..members.len().min(PARAMS.max_class_pictures)];
-        let averaged = rows_to_average(self.embeddings.view(), members);
-        Cluster { size, frequencies: mean_row(self.indicators(&averaged).view()) }
+        Cluster { size, frequencies: mean_row(self.indicators(members).view()) }
     }
 
-    /// For each of these pictures, a 1 in the column of each answer that the encoder gave. The
-    /// columns of the expert's answers follow, if there are any.
+    /// For each of these pictures, how far it counts for each of the encoder's answers. The columns
+    /// of the expert's answers follow, if there are any.
     fn indicators(&self, positions: &[usize]) -> Array2<f32> {
+        if let Some(likenesses) = &self.likenesses {
+            return likenesses.chances(self.embeddings.select(Axis(0), positions).view());
+        }
+
         let mut rows = Array2::zeros((positions.len(), self.questions.column_count()));
         for (mut row, &position) in rows.outer_iter_mut().zip(positions) {
             for (question, &answer) in self.questions.list.iter().zip(self.answers.row(position)) {
