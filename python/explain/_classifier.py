@@ -52,15 +52,17 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         An embedding for each of `concepts`. By default, `encoder` makes them.
     encoder : Encoder, optional
         Embeds the pictures and the concepts. A saved model records which encoder it was.
-    method : {"seen", "grounded", "paper"}, optional
+    method : {"seen", "grounded", "paper", "ip"}, optional
         How a picture is turned into concepts. The default is "seen" wherever that can be used,
-        and otherwise "grounded".
+        and otherwise "grounded". "ip" is Information Pursuit, which asks one question after another
+        about the taught signs, or about likenesses to the words if nothing is taught.
     rule : {"ip-omp", "omp", "mp"}
         How the next concept is chosen, as in `SparseCoder`.
     sparsity : int
         The largest number of concepts in an explanation.
     tolerance : float, optional
-        An explanation also ends once the norm of what it leaves unexplained is this small.
+        An explanation also ends once the norm of what it leaves unexplained is this small. With
+        "ip", the questions end once all other classes together are less likely than this.
     subject : str or sequence of str, optional
         What each picture is cropped to: words such as "a bird", "whole" for no crop, or "auto"
         (the default) to decide from the training pictures.
@@ -93,7 +95,7 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     label_names_ : array or None
         The names of the labels of a multi-label model, however many there are.
     concepts_ : list of str
-        The words, followed by any taught concepts and patterns.
+        The words, followed by any taught concepts, and then by patterns or further answers.
     n_features_in_ : int
         The length of an embedding.
     """
@@ -167,7 +169,8 @@ class ConceptClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             The names matter, because a label is judged by the regions that look like its name.
         concept_columns : data frame, dict or structured array, optional
             Concepts to teach. Each column is named for a concept, and has 1 for each picture that
-            shows it, 0 for each that does not, and NaN or None where that is not known.
+            shows it, 0 for each that does not, and NaN or None where that is not known. A column of
+            strings is a sign, whose values exclude each other.
         """
         if label_names is None:
             label_names = getattr(y, "columns", None)

@@ -139,8 +139,25 @@ def test_unknown_answers_do_not_count_as_no() -> None:
     np.testing.assert_array_equal(np.round(evidence), IS_RUSTY)
 
 
+def test_column_of_strings_is_a_sign_that_information_pursuit_asks_about() -> None:
+    colours = pd.Series(np.array(["red", "green", "blue"])[CLASSES], dtype="string")
+    colours[:3] = pd.NA
+    model = ConceptClassifier(TEXTS, ATOMS, method="ip")
+    model.fit(ROWS, CLASSES, concept_columns=pd.DataFrame({"colour": colours}))
+
+    assert model.score(ROWS, CLASSES) > 0.95
+    np.testing.assert_allclose(model.predict_proba(ROWS).sum(axis=1), 1, atol=1e-5)
+
+    why = model.explain(ROWS[3:4])[0]
+    [answer] = why.concepts
+    assert (answer.question, answer.answer) == ("colour", colours[3])
+    assert why.bias + answer.contribution == pytest.approx(why.logit, abs=1e-4)
+    assert f"colour: {colours[3]}" in str(why)
+    assert "Probabilities afterwards" in why.to_svg()
+
+
 def test_only_taught_predicts_from_nothing_else() -> None:
-    # The class is whether a row has both concepts, so neither one restates it.
+    # The class is whether a row has both concepts.
     has_both = LABEL_TABLE[:, 0] & LABEL_TABLE[:, 1]
     columns = {"first": LABEL_TABLE[:, 0], "second": LABEL_TABLE[:, 1]}
     model = ConceptClassifier(TEXTS, ATOMS, only_taught=True)
@@ -156,9 +173,8 @@ def test_only_taught_predicts_from_nothing_else() -> None:
     [
         ({"rust": IS_RUSTY[:10]}, ValueError, "10 values for 90 pictures"),
         ({"rust": 2 * IS_RUSTY}, ValueError, "only 1, 0"),
-        ({"rust": ["some"] * 90}, ValueError, "only 1, 0"),
+        ({"rust": [f"id {row}" for row in range(90)]}, ValueError, "has 90 values"),
         ({"": IS_RUSTY}, ValueError, "needs a name"),
-        ({"first": np.asarray(CLASSES) == CLASSES[0]}, ValueError, "only restates the label"),
         (IS_RUSTY, TypeError, "a name for each column"),
     ],
 )

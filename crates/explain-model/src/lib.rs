@@ -55,6 +55,9 @@ mod pattern_examples;
 mod recipe;
 mod storage;
 
+#[cfg(test)]
+mod specimens_for_tests;
+
 pub use self::abstention::Abstention;
 pub use self::anonymity::FEWEST_AVERAGED;
 pub use self::array_coding::code_arrays;

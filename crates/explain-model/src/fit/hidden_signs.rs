@@ -87,3 +87,25 @@ fn grade(
     let (taught, _) = Taught::fit(&lessons, &set, false);
     Ok(taught.quality().to_vec())
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+    use crate::MethodName;
+    use crate::specimens_for_tests::{Specimen, columns, examples, recipe};
+
+    #[test]
+    fn crop_is_refused_only_if_it_loses_a_sign() {
+        let specimen = |row: usize| Specimen { class: row % 2, values: vec![row % 2, row / 2 % 2] };
+        let specimens = (0..120).map(specimen).collect_vec();
+        let recipe = recipe(MethodName::PAPER, columns(&specimens));
+
+        let showing = |count: usize| examples(&specimens, |it| it.values[..count].to_vec(), 1.0);
+        let cause = |cropped| hidden_by_crop(&showing(2), &cropped, &Default::default(), &recipe);
+
+        assert_eq!(cause(showing(2)).unwrap(), None);
+        assert!(cause(showing(1)).unwrap().unwrap().contains("“sign 1: value"));
+    }
+}

@@ -53,7 +53,7 @@ pub(crate) const PARAMS: InquiryParams = InquiryParams {
     pictures_per_sign_cluster: 8,
     pictures_per_word_cluster: 12,
     max_clusters: 24,
-    max_table_cells: 600_000,
+    max_table_cells: 2_000_000,
     max_pictures: 30_000,
     max_class_pictures: 1000,
     empty_class_size: 0.01,

@@ -28,6 +28,7 @@ mod own_pictures;
 mod pictures;
 mod privacy;
 mod promises;
+mod questions;
 mod recall;
 mod reproduce;
 mod run_folders;

@@ -108,6 +108,36 @@ fn subject_is_cropped_to_by_default_and_not_when_the_whole_is_asked_for() {
 }
 
 #[test]
+fn subject_is_not_cropped_to_by_default_if_that_hides_a_taught_sign() {
+    let sandbox = with_a_shared_subject();
+
+    // Every other picture gets a flag in the corner that is farthest from the subject.
+    let mut rows = vec!["image,label,flag".to_owned()];
+    for (class, index) in ["dull", "dim"].into_iter().cartesian_product(0..20) {
+        let name = format!("large/{class}/{index}.png");
+        let mut picture = sandbox.picture(&name);
+        if index % 2 == 1 {
+            imageops::replace(
+                &mut picture,
+                &RgbImage::from_pixel(32, 32, Rgb([0, 255, 0])),
+                96,
+                96,
+            );
+        }
+        sandbox.save_picture(&name, &picture);
+        rows.push(format!("{name},{class},{}", index % 2));
+    }
+    sandbox.write_lines("flags.csv", rows);
+
+    let untaught = format!("--images flags.csv {SEEN} --out run");
+    assert_contains(&sandbox.run(&untaught).stdout, "crops pictures to their subject");
+
+    let summary = sandbox.run(&format!("{untaught} --concept-columns flag")).stdout;
+    assert_contains(&summary, "would hide taught concepts, such as “flag”");
+    assert!(sandbox.explanations("run").iter().all(is_whole));
+}
+
+#[test]
 fn whole_picture_is_judged_where_there_is_nothing_to_crop_and_the_run_says_why() {
     let sandbox = Sandbox::calibrated();
 

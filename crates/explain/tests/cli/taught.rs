@@ -38,13 +38,17 @@ const ONLY_COLUMNS: &str =
     "--images labels.csv --concept-columns red_top,bottom,noise --only-taught --folds 3 --out run";
 
 #[test]
-fn columns_are_offered_as_concepts_but_not_one_that_restates_the_label() {
+fn columns_are_offered_as_concepts_and_one_that_the_label_decides_gets_a_note() {
     let sandbox = with_columns();
 
     for method in BOTH_METHODS {
         let call = format!("--images labels.csv {method} --out run");
         assert_contains(&sandbox.run(&call).stderr, "--concept-columns");
-        sandbox.refuses(2, &format!("{call} --concept-columns ill"), &["restates the label"]);
+
+        let printed = sandbox.run(&format!("{call} --concept-columns ill,bottom"));
+        assert_contains(&printed.stderr, "The label decides the value of ill.");
+        assert_contains(&printed.stdout, "ill (guessed from the class)");
+        assert_eq!(each(&sandbox.metrics("run")["sign_quality"], "guessed"), [true, false]);
     }
 }
 

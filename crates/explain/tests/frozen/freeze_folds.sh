@@ -41,7 +41,7 @@ for index in range(72):
 
     # Each combination is a class. In a class of several kinds, the pictures of one kind would be
     # joined as near-copies, and too few groups would be left to trust the taught concept. Two
-    # labels are wrong, because a column that only restates the label is refused.
+    # labels are wrong, for the audit to find.
     label = "upper" if index in (30, 60) else CLASSES[index % 4]
     part = f"p{index % 32}"
     one_label.append(f"{name},{label},{int(has_top)},{part}")

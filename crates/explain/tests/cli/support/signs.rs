@@ -51,8 +51,8 @@ impl Signs {
         ["neither", "upper", "lower", "both"][self.index % 4]
     }
 
-    /// Says whether a careless observer noted a red top. Every 30th note is wrong, because a column
-    /// of such notes would be refused if it only restated the labels.
+    /// Says whether a careless observer noted a red top. Every 30th note is wrong, so that the
+    /// labels do not decide a column of such notes.
     pub fn noted_top(self) -> bool {
         if self.index % 30 == 29 { !self.has_top } else { self.has_top }
     }
