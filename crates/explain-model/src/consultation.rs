@@ -50,27 +50,28 @@ impl Model {
         Consultation { model: self, why, evidence, answers, codes }
     }
 
-    /// Each head's code if an expert answers all its questions, or none if it asks about no signs.
-    /// `values` has each sign's true value. A sign whose value is not known is not asked about.
-    pub fn ask_expert(&self, values: &[Option<usize>]) -> Vec<Code> {
+    /// Each head's code if an expert answers all its questions. `values` has each sign's true value.
+    /// There is none unless the model asks about signs, and only about those whose value is known.
+    pub fn ask_expert(&self, values: &[Option<usize>]) -> Option<Vec<Code>> {
         if self.signs().is_empty() || self.signs().len() != values.len() {
-            return Vec::new();
+            return None;
         }
         let known = |sign: usize| values[sign].filter(|&it| it < self.signs()[sign].values.len());
-        let answers = Array2::from_shape_fn((1, values.len()), |(_, sign)| {
-            known(sign).unwrap_or_default() as u8
-        });
+        let answer = |(_, sign)| known(sign).unwrap_or_default() as u8;
+        let answers = Array2::from_shape_fn((1, values.len()), answer);
 
         let mut codes = Vec::new();
-        for (head, joint) in self.heads.iter().filter_map(|it| it.joint.as_deref()).enumerate() {
-            let mut start = joint.prior();
-            start.closed.extend((0..values.len()).filter(|&sign| known(sign).is_none()));
-
-            let found =
-                joint.pursue(start, answers.view(), Respondent::Expert, self.codebook.settings);
-            codes.extend(found.into_iter().map(|code| Code { head, ..code }));
+        for (index, head) in self.heads.iter().enumerate() {
+            let joint = head.joint.as_ref()?;
+            let settings = self.codebook.settings;
+            let code =
+                joint.pursue(joint.prior(), answers.view(), Respondent::Expert, settings).pop()?;
+            for entry in &code.entries {
+                known(self.sign_of(entry.atom)?)?;
+            }
+            codes.push(Code { head: index, ..code });
         }
-        codes
+        Some(codes)
     }
 }
 

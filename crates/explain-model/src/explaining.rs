@@ -151,7 +151,7 @@ impl Model {
             unexplained: code.unexplained,
             label_index: self.task.is_multi_label().then_some(code.head),
             // Most labels are rare, so it is no fault if the answer "no" rests on the bias.
-            mostly_bias: !self.task.is_absence(class) && 2.0 * bias > logit,
+            mostly_bias: !self.task.is_absence(class) && head.is_mostly_bias(&logits, class),
             probabilities: likeliest.collect(),
             prior,
             concepts,

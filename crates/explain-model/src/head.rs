@@ -100,6 +100,13 @@ impl Head {
         probabilities(self.logits(code).view())
     }
 
+    /// Whether over half of a class's lead over the mean of these logits is there without any concept.
+    pub(crate) fn is_mostly_bias(&self, logits: &Array1<f32>, class: usize) -> bool {
+        let lead =
+            |scores: &Array1<f32>| scores[self.position(class)] - scores.mean().unwrap_or(0.0);
+        2.0 * lead(&self.classifier.bias) > lead(logits)
+    }
+
     /// The logits less their handicaps, so that the largest wins.
     fn scores(&self, logits: &Array1<f32>) -> Array1<f32> {
         logits - &self.handicaps

@@ -40,7 +40,8 @@ impl Mark {
             ("✓" | "✔" | "☑" | "✅", _) => Some(Self::Tick),
             ("x" | "×" | "✗" | "✘" | "❌", _) => Some(Self::Cross),
             ("?" | "??" | "???" | "." | "na" | "n/a" | "nan" | "null", _) => Some(Self::Unknown),
-            ("unknown" | "unsure" | "uncertain" | "unclear" | "maybe", _) => Some(Self::Unknown),
+            ("unknown" | "unsure" | "uncertain" | "unclear", _) => Some(Self::Unknown),
+            ("maybe" | "cannot tell", _) => Some(Self::Unknown),
             _ => None,
         }
     }

@@ -68,11 +68,7 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
         })?;
 
     warnings.extend(denial_warning(recipe));
-    if model.topic() == Some(Topic::Words) && !recipe.lessons.is_empty() {
-        let warning = "the encoder recognises none of the taught signs, so the questions are about \
-                       likenesses to words; give more examples of the signs";
-        warnings.push(warning.into());
-    }
+    warnings.extend(topic_warning(&model, recipe).map(String::from));
     Ok(Fitted { model, prepared, dictionary, anchors, warnings, clock })
 }
 
@@ -133,6 +129,28 @@ fn with_training_set<T>(
     let groups = unfixed.joined_groups();
     let unfixed = TrainingSet { groups, ..unfixed.in_place_of(training) };
     work(&TrainingSet { unfixed: Some(&unfixed), ..training })
+}
+
+/// Says so if a model's questions are not about what the user may expect.
+fn topic_warning(model: &Model, recipe: &Recipe) -> Option<&'static str> {
+    let vocabulary = &recipe.vocabulary;
+    let has_edits = !vocabulary.exclude.is_empty() || !vocabulary.add.is_empty();
+
+    match model.topic()? {
+        Topic::Words if !recipe.lessons.is_empty() => Some(
+            "the encoder recognises none of the taught signs, so the questions are about \
+             likenesses to words; give more examples of the signs",
+        ),
+        Topic::Signs if !recipe.lessons.iter().any(|lesson| lesson.is_column) => Some(
+            "Information Pursuit asks only about the taught concepts once there are any, and no \
+             longer about the words; teach enough of them to tell the classes apart, or use \
+             another method, which has both",
+        ),
+        Topic::Signs if has_edits => {
+            Some("the questions are about signs, so the words that you ban or add change nothing")
+        }
+        _ => None,
+    }
 }
 
 fn warnings(heads: &FittedHeads, training: &TrainingSet) -> Vec<String> {

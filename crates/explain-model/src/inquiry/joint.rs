@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use explain_numeric::add_entropy_terms;
 use itertools::Itertools;
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2, ArrayView1, s};
 use serde::{Deserialize, Serialize};
 
 use super::params::PARAMS;
@@ -82,8 +82,8 @@ pub(crate) struct Joint {
 pub(crate) struct Belief {
     /// The answers so far.
     pub entries: Vec<Entry>,
-    /// The questions that have been asked, or that cannot be.
-    pub closed: Vec<usize>,
+    /// The questions that have been asked.
+    pub asked: Vec<usize>,
     /// The logarithm of each cluster's probability, apart from a constant.
     log_weights: Array1<f32>,
 }
@@ -107,7 +107,7 @@ impl Joint {
 
     /// What is believed before any answer.
     pub fn prior(&self) -> Belief {
-        Belief { entries: Vec::new(), closed: Vec::new(), log_weights: self.sizes.ln() }
+        Belief { entries: Vec::new(), asked: Vec::new(), log_weights: self.sizes.ln() }
     }
 
     /// The number of training pictures that each cluster stands for.
@@ -135,7 +135,7 @@ impl Joint {
         let mut belief = belief.clone();
         self.update(&mut belief.log_weights, &entry);
         belief.entries.push(entry);
-        belief.closed.push(reply.question);
+        belief.asked.push(reply.question);
         belief
     }
 
@@ -151,15 +151,14 @@ impl Joint {
         });
     }
 
-    /// Each class's score: the logarithm of its probability, less the mean of that over all classes.
+    /// Each class's score, which is the logarithm of its probability over that of the average
+    /// class. An answer thus raises a class's score exactly when it makes that class likelier.
     pub fn logits(&self, belief: &Belief) -> Array1<f32> {
-        let log_total = |clusters: &Range<usize>| {
-            let own = belief.log_weights.slice(s![clusters.clone()]);
-            let peak = own.fold(f32::MIN, |peak, &other| peak.max(other));
-            peak + own.fold(0.0, |sum, log_weight| sum + (log_weight - peak).exp()).ln()
-        };
-        let logits = Array1::from_iter(self.clusters.iter().map(log_total));
-        &logits - logits.mean().unwrap_or_default()
+        let of_class = |rows: &Range<usize>| log_sum(belief.log_weights.slice(s![rows.clone()]));
+        let logits = Array1::from_iter(self.clusters.iter().map(of_class));
+
+        let of_average_class = log_sum(logits.view()) - (logits.len() as f32).ln();
+        logits - of_average_class
     }
 
     /// The scores before any of these answers, and then after each.
@@ -288,6 +287,12 @@ impl Joint {
             file.put(&format!("{name}.expert"), expert.frequencies.view());
         }
     }
+}
+
+/// The logarithm of the sum of some numbers, which are given as their logarithms.
+fn log_sum(logarithms: ArrayView1<f32>) -> f32 {
+    let peak = logarithms.fold(f32::MIN, |peak, &other| peak.max(other));
+    peak + logarithms.fold(0.0, |sum, logarithm| sum + (logarithm - peak).exp()).ln()
 }
 
 fn add_scaled(sums: &mut [f32], factor: f32, values: &[f32]) {

@@ -39,7 +39,7 @@ impl Joint {
         }
 
         let mut bits = self.information(belief, by, 0..self.questions.list.len());
-        for &question in &belief.closed {
+        for &question in &belief.asked {
             bits[question] = f32::NEG_INFINITY;
         }
         match top(&bits, 1).pop() {

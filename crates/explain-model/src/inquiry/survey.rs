@@ -12,7 +12,7 @@ use super::joint::{Joint, Respondent, Table, consecutive_ranges};
 use super::likenesses::Likenesses;
 use super::params::PARAMS;
 use super::questions::{Questions, Topic};
-use crate::anonymity::rows_to_average;
+use crate::anonymity::{FEWEST_AVERAGED, distinct_rows, rows_to_average};
 use crate::taught::{SignTruth, Taught};
 use crate::training_set::TrainingSet;
 
@@ -74,7 +74,7 @@ impl Survey {
     pub fn joint(&self, positions: &[usize], labels: &[usize], class_count: usize) -> Joint {
         let members_by_class = positions.iter().copied().into_group_map_by(|&at| labels[at]);
         let by_class = parallel::map(0..class_count, |class| match members_by_class.get(&class) {
-            Some(members) => self.clusters_of(members, class_count),
+            Some(members) => self.clusters_of(members, positions, class_count),
             None => vec![self.cluster(positions, PARAMS.empty_class_size)],
         });
 
@@ -100,7 +100,13 @@ impl Survey {
         }
     }
 
-    fn clusters_of(&self, members: &[usize], class_count: usize) -> Vec<Cluster> {
+    /// Splits a class's `members`, which are among the pictures at these `positions`.
+    fn clusters_of(
+        &self,
+        members: &[usize],
+        positions: &[usize],
+        class_count: usize,
+    ) -> Vec<Cluster> {
         // The pictures come in the order of their hashes, so the first are a fair sample.
         let sample = &members[..members.len().min(PARAMS.max_class_pictures)];
         let weight = members.len() as f32 / sample.len() as f32;
@@ -116,14 +122,22 @@ impl Survey {
         let describe = |rows: Vec<usize>| {
             let size = weight * rows.len() as f32;
             let members = select(sample, &rows);
-            let averaged = rows_to_average(self.embeddings.view(), &members);
-            if averaged != members {
-                return self.cluster(&averaged, size);
+            if distinct_rows(self.embeddings.view(), members.iter().copied()).len()
+                < FEWEST_AVERAGED
+            {
+                return self.cluster(&self.with_neighbours(&members, positions), size);
             }
             Cluster { size, frequencies: mean_row(indicators.select(Axis(0), &rows).view()) }
         };
-        // A model is handed to others, so even a tiny class's frequencies are of several pictures.
         clusters(indicators.view(), count, self.seed).into_iter().map(describe).collect()
+    }
+
+    /// A model is handed to others, so even a tiny class's frequencies must be of several pictures.
+    /// The others come only from these `positions`, since a held-out picture must not be among them.
+    fn with_neighbours(&self, members: &[usize], positions: &[usize]) -> Vec<usize> {
+        let allowed = self.embeddings.select(Axis(0), positions);
+        let members = positions.iter().positions(|position| members.contains(position));
+        select(positions, &rows_to_average(allowed.view(), &members.collect_vec()))
     }
 
     fn cluster(&self, members: &[usize], size: f32) -> Cluster {

@@ -165,7 +165,8 @@ fn experts_chain_equals_brute_force_on_the_counts_of_a_small_table() {
 
         let joint = model.heads()[0].joint.as_ref().unwrap();
         for sheet in repeat_n(0..3, 3).multi_cartesian_product() {
-            let code = model.ask_expert(&sheet.iter().copied().map(Some).collect_vec()).remove(0);
+            let code =
+                model.ask_expert(&sheet.iter().copied().map(Some).collect_vec()).unwrap().remove(0);
             assert_is_brute_force(joint, &code.entries, &cases, &sheet);
         }
     }
@@ -206,6 +207,13 @@ fn chain_adds_up_and_survives_its_file_with_signs_or_with_words() {
             let total: f32 = why.concepts.iter().map(|concept| concept.contribution).sum();
             assert!((why.bias + total - why.logit).abs() < 1e-4);
             assert!(why.concepts.iter().all(|it| it.kind == kind && it.answer.is_some()));
+
+            let mut before = why.prior[0].probability;
+            for concept in &why.concepts {
+                let after = concept.probabilities[0].probability;
+                assert!((concept.contribution - (after / before).ln()).abs() < 1e-4);
+                before = after;
+            }
 
             let last = &why.concepts.last().unwrap().probabilities[0];
             assert_eq!((&last.class, last.probability), (&why.prediction, why.probability));

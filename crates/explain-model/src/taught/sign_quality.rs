@@ -32,6 +32,10 @@ pub struct SignQuality {
     pub sure: f64,
     /// The share of those values that are true.
     pub sure_accuracy: Option<f64>,
+    /// Whether any of its values is recognised well enough to be named. If not, the figures above
+    /// are those of always giving the commonest value.
+    #[serde(default)]
+    pub used: bool,
     /// Whether the encoder is not shown to tell the sign's values apart within a class. Its answers
     /// may then be no more than a guess from the class.
     pub guessed: bool,
@@ -81,6 +85,7 @@ impl SignQuality {
             unusual_found: (!unusual.is_empty()).then(|| share(unusual.into_iter().map(is_found))),
             sure: share_of_judged(sure_hits.len()),
             sure_accuracy: (!sure_hits.is_empty()).then(|| share(sure_hits.into_iter())),
+            used: sign.is_used(),
             guessed: sign.is_used() && !(0..sign.values.len()).any(is_seen),
         }
     }

@@ -23,6 +23,9 @@ pub struct ExpertHelp {
     pub expert_accuracy: Option<f64>,
     /// The mean number of questions that it then asks.
     pub expert_questions: Option<f64>,
+    /// The number of pictures that those two figures are of. A picture counts only if each sign
+    /// that is asked about it has a known value.
+    pub expert_images: usize,
 }
 
 /// What the expert's answers do for one picture.
@@ -53,6 +56,7 @@ impl ExpertHelp {
 
         Ok(Self {
             corrected_accuracy: (0..steps).map(accuracy_at).collect(),
+            expert_images: alone.len(),
             expert_accuracy: asks.then(|| share(alone.iter().map(|&(is_right, _)| is_right))),
             expert_questions: asks.then(|| mean(alone.iter().map(|&(_, questions)| questions))),
         })
@@ -65,13 +69,12 @@ impl Helped {
         let values = SignTruth::new(model.signs(), lessons).values(&trial.why.image);
         let hits = hits_after_each_answer(trial, &values)?;
 
-        let codes = model.ask_expert(&values);
-        let classes = codes.iter().map(|code| model.heads()[code.head].predict(code));
-        let is_right = classes.eq(trial.truth.iter().copied());
-        let questions = mean(codes.iter().map(|code| code.entries.len() as f64));
-
-        let was_asked = !codes.is_empty() && values.iter().any(Option::is_some);
-        Ok(Self { hits, by_expert_alone: was_asked.then_some((is_right, questions)) })
+        let by_expert_alone = model.ask_expert(&values).map(|codes| {
+            let classes = codes.iter().map(|code| model.heads()[code.head].predict(code));
+            let questions = mean(codes.iter().map(|code| code.entries.len() as f64));
+            (classes.eq(trial.truth.iter().copied()), questions)
+        });
+        Ok(Self { hits, by_expert_alone })
     }
 }
 

@@ -52,6 +52,8 @@ pub struct TriedLead {
 pub struct KeyExample {
     /// The picture.
     pub picture: Picture,
+    /// Its true class, among those that the key chooses from.
+    pub class: usize,
     /// The position of the answer.
     pub answer: usize,
     /// Whether the user gave that answer for it. Otherwise it is the encoder's.
@@ -128,8 +130,8 @@ impl Run {
         let candidate_count = dataset.train.pictures.len().min(PARAMS.max_candidates);
         let candidates = dataset.train.subset(&(0..candidate_count).collect_vec());
         let sheets = Sheet::all_of(&self.model, &candidates, lessons);
-        for key in &mut tried {
-            key.add_examples(&sheets, &candidates);
+        for (head, key) in tried.iter_mut().enumerate() {
+            key.add_examples(head, &sheets, &candidates);
         }
         Ok(tried)
     }
@@ -189,7 +191,7 @@ impl TriedKey {
 
     /// An example is best if the user judged it, if it comes to the fork, and if the encoder agrees
     /// with the answer, as it does where a sign is plain to see.
-    fn add_examples(&mut self, sheets: &[Sheet], candidates: &Examples) {
+    fn add_examples(&mut self, head: usize, sheets: &[Sheet], candidates: &Examples) {
         let ways = sheets.iter().map(|sheet| self.key.follow(&sheet.best).0).collect_vec();
 
         for (index, (fork, leads)) in self.key.forks.iter().zip(&mut self.leads).enumerate() {
@@ -206,6 +208,7 @@ impl TriedKey {
             for (lead, tried) in fork.leads.iter().zip(leads) {
                 let example = |row: usize| KeyExample {
                     picture: candidates.pictures[row].clone(),
+                    class: candidates.truth.class(row, head),
                     answer: sheets[row].best[question],
                     is_judged: sheets[row].is_known[question],
                 };

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use concept_dict::search_among;
-use explain_model::Model;
+use explain_model::{Model, Topic};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
@@ -25,6 +25,8 @@ pub(super) fn list(state: &InspectorState, request: &Request) -> Reply<Value> {
     let search = request.text("search").unwrap_or_default();
 
     let mut atoms = search_among(model.concepts(), search);
+    // A model that asks about signs has no use for its words.
+    atoms.retain(|&atom| model.topic() != Some(Topic::Signs) || atom >= model.words().len());
     atoms.sort_by_key(|&atom| Reverse(uses[atom]));
 
     let row = |atom: usize| {
@@ -56,7 +58,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         pattern => pattern_number.is_some(),
         number => pattern_number,
         quality => taught_index.and_then(|index| model.concept_quality().get(index)),
-        is_word => atom < model.words().len(),
+        can_be_banned => atom < model.words().len() && model.topic() != Some(Topic::Signs),
         is_set_aside => model.is_set_aside(atom),
         another_name_for => class_renamed_by(model, atom),
         fixes => state.fixes_about(name),

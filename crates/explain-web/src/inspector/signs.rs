@@ -9,6 +9,9 @@ use minijinja::{Value, context};
 use super::request::Request;
 use crate::http::{Refusal, Reply};
 
+/// A sign that would tell less than this about the class is not asked for.
+const MIN_BITS: f32 = 1e-5;
+
 /// Reads the expert's answers. The model checks that they name its signs and values.
 pub(super) fn given(request: &Request) -> Reply<Vec<SignAnswer>> {
     let Some(text) = request.text("signs") else { return Ok(Vec::new()) };
@@ -49,7 +52,7 @@ pub(super) fn panel(
     }
 
     let mut next = None;
-    if let Some(best) = suggestions.first() {
+    if let Some(best) = suggestions.first().filter(|best| best.bits >= MIN_BITS) {
         let chance_of_change = consultation.chance_of_change(best.sign, given)?;
         next = Some(context! { sign => best.sign, bits => best.bits, chance_of_change });
     }

@@ -1,6 +1,6 @@
 //! Builds the table that sets a model beside its baselines.
 
-use explain_model::MethodName;
+use explain_model::{MethodName, Topic};
 use explain_run::{Measures, Run};
 use serde::Serialize;
 
@@ -108,6 +108,11 @@ fn majority(measures: &Measures) -> Option<Contender> {
 }
 
 fn random_dictionary(measures: &Measures) -> Option<Contender> {
+    // A model that asks about signs has no words to replace.
+    if measures.asks_about == Some(Topic::Signs) {
+        return None;
+    }
+
     let about = "This is the model's own method with random vectors in place of the words. If this \
                  baseline is nearly as accurate as the model, then a high accuracy is no proof \
                  that the model's words are meaningful.";

@@ -218,10 +218,14 @@ impl Writer<'_> {
         }
 
         for example in &tried.examples {
-            let answer = &question.answers[example.answer];
-            let is_a_guess = !example.is_judged && self.model.topic() == Some(Topic::Signs);
-            let caption =
-                if is_a_guess { format!("{answer} (says the encoder)") } else { answer.clone() };
+            let mut caption = question.answers[example.answer].clone();
+            if !example.is_judged && self.model.topic() == Some(Topic::Signs) {
+                caption += ", says the encoder";
+            }
+            // The picture stands beside the lead's class, and must not pass for one of that.
+            if matches!(lead.next, Next::Class(class) if class != example.class) {
+                caption += &format!(" (this is {})", self.model.classes()[example.class]);
+            }
             shown
                 .examples
                 .push(ShownExample { picture: self.position_of(&example.picture), caption });

@@ -26,7 +26,8 @@ pub(crate) fn sentence(why: &Explanation) -> String {
     let support: f32 = strongest_first.iter().map(|concept| concept.contribution.max(0.0)).sum();
 
     // The absence of a label never gets the warning `mostly_bias`, so its bias is compared here.
-    let is_decided_by_bias = why.mostly_bias || why.bias > support;
+    // A chain's score has a ceiling, which leaves even telling answers little to add to a bias.
+    let is_decided_by_bias = why.mostly_bias || (!why.is_chain() && why.bias > support);
 
     let reasons = main_reasons(&strongest_first, support);
     let cause = if is_decided_by_bias || reasons.is_empty() {

@@ -111,9 +111,10 @@ fn signs(all: &[SignQuality]) -> Section {
     }
 
     let listed = &all[..all.len().min(MAX_LISTED_CONCEPTS)];
-    let name = |sign: &SignQuality| match sign.guessed {
-        true => format!("{} (guessed from the class)", sign.sign),
-        false => sign.sign.clone(),
+    let name = |sign: &SignQuality| match (sign.used, sign.guessed) {
+        (false, _) => format!("{} (not used)", sign.sign),
+        (true, true) => format!("{} (guessed from the class)", sign.sign),
+        (true, false) => sign.sign.clone(),
     };
 
     let mut table = Table::new("sign", listed.iter().map(name));

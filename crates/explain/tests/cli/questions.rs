@@ -39,7 +39,7 @@ fn signs_are_asked_in_order_each_with_its_answer_and_bits() {
         &["Information Pursuit (this model)", "2.0 questions", "bits] →"],
     );
 
-    let why = sandbox.predict("run", "signs/2.png --csv answers.csv --figures figures");
+    let why = sandbox.predict("run", "signs/2.png --figure figures");
     assert_eq!(why["prediction"], "lower");
     assert_adds_up(&why);
 
@@ -52,7 +52,7 @@ fn signs_are_asked_in_order_each_with_its_answer_and_bits() {
         assert!((0.6..1.0).contains(&number(&concept["bits"])), "{concept}");
         assert_close(number(&concept["probabilities"][0]["probability"]), after, 0.1);
     }
-    assert_contains(&sandbox.text("answers.csv"), "red top: no");
+    assert_contains(&sandbox.run("predict --model run signs/2.png --csv").stdout, "red top: no");
 
     let report = sandbox.text("run/report.html");
     assert_contains_all(&report, &[r#"<table class="chain">"#, r#"<section id="signs">"#]);
@@ -101,7 +101,10 @@ fn questions_work_with_folds_several_labels_fixes_and_promises() {
         sandbox.assert_same_model("run", "again");
         sandbox.run("fix run --leave-out signs/7.png --out fixed");
         assert_eq!(sandbox.metrics("fixed")["train_images"], 119);
-        assert_eq!(sandbox.predict("fixed", "signs/3.png --max-error 0.1")["review"], false);
+
+        // These pictures are so alike that they make few groups, which support only a weak promise.
+        let printed = sandbox.run("predict --json --model fixed signs/3.png --max-error 0.3");
+        assert_eq!(printed.json()["review"], false, "{}", printed.stderr);
 
         let key = sandbox.run("key run").stdout;
         assert_contains_all(&key, &["is right on 120 of 120", "helped to make this key"]);
@@ -133,6 +136,13 @@ fn evaluation_gives_the_accuracy_after_each_of_an_experts_answers() {
     assert!(number(&by_answers[0]) < 0.05);
     assert_eq!([&by_answers[2], &evaluation["expert_accuracy"]], [1.0, 1.0]);
     assert_eq!(evaluation["expert_questions"], 2.0);
+
+    // A picture whose questions the expert cannot all answer does not count against the expert.
+    let unsure = sandbox.text("contrary.csv").replace("<b>green", "Cannot tell");
+    sandbox.write("unsure.csv", unsure);
+    let evaluation = sandbox.run("evaluate --json --model run unsure.csv").json();
+    assert_eq!(evaluation["expert_accuracy"], 1.0);
+    assert_eq!(evaluation["expert_images"], 60);
 }
 
 #[test]

@@ -79,9 +79,9 @@ fn accuracy_sweep_gives_what_a_run_at_that_sparsity_gives() {
     sandbox.run("reproduce accuracy --config arrays.toml --max-sparsity 5");
     sandbox.run("--config arrays.toml --set coding.sparsity=3");
 
-    // There are four curves of five points, and a row each for the linear probe and zero-shot.
+    // There are five curves of five points, and a row each for the linear probe and zero-shot.
     let rows = sandbox.table("runs/arrays-accuracy/accuracy.csv");
-    assert_eq!(rows.len(), 4 * 5 + 2);
+    assert_eq!(rows.len(), 5 * 5 + 2);
 
     let methods = &sandbox.metrics("runs/arrays")["methods"];
     for (curve, method) in [("grounded", "grounded"), ("ip-omp", "paper")] {

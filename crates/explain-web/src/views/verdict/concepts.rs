@@ -136,8 +136,8 @@ pub(super) fn taught(metrics: &Metrics) -> Option<String> {
 
 /// Sets the encoder's answers about the signs beside those of someone who knows only the class.
 pub(super) fn signs(metrics: &Metrics) -> Option<String> {
-    let all = &metrics.measures.sign_quality;
-    let total = |count: fn(&SignQuality) -> f64| all.iter().map(count).sum::<f64>();
+    let all = metrics.measures.sign_quality.iter().filter(|sign| sign.used).collect_vec();
+    let total = |count: fn(&SignQuality) -> f64| all.iter().copied().map(count).sum::<f64>();
     let judged = Some(total(|sign| sign.pictures as f64)).filter(|&count| count > 0.0)?;
 
     let mut text = format!(
@@ -178,9 +178,10 @@ pub(super) fn corrected(metrics: &Metrics) -> Option<String> {
     );
     if let Some((accuracy, questions)) = help.expert_accuracy.zip(help.expert_questions) {
         text += &format!(
-            " If the expert answered every question, it would be {}, in {questions:.1} questions \
-             on average.",
-            percent(accuracy)
+            " If the expert answered every question, it would be {} in {questions:.1} questions, \
+             on the {} pictures whose answers are all known.",
+            percent(accuracy),
+            help.expert_images
         );
     }
     Some(text)
