@@ -202,29 +202,32 @@ def test_many_uploads_get_a_page_that_stays_and_says_which_are_unfamiliar(small_
         expect(page.locator(".tile").first).to_contain_text("Unlike the training pictures")
 
 
-def test_controls_show_only_what_was_applied(page, run):
+def test_controls_show_only_what_was_applied(small_run, tab):
     # Switching off the first concept must change the logit by enough to show.
-    firsts = [abs(explanation["concepts"][0]["contribution"]) for explanation in run.explanations]
+    firsts = [abs(why["concepts"][0]["contribution"]) for why in small_run.explanations]
+    assert max(firsts) > 0.05
     index = firsts.index(max(firsts))
-    page.goto(f"/images/{index}")
-    logit = page.inner_text("#logit")
 
-    field = page.locator("#waterfall [type=number]").first
-    field.select_text()
-    field.press_sequentially("5000", delay=150)
-    expect(page.locator("#status")).to_contain_text("not applied")
-    expect(page.locator("#logit")).to_have_text(logit)
+    with inspector(small_run.folder) as address:
+        page = tab(f"{address}/images/{index}")
+        logit = page.inner_text("#logit")
 
-    box = page.locator("#waterfall [type=checkbox]").first
-    page.route(f"**/images/{index}?*", lambda route: route.abort())
-    box.click()
-    expect(page.locator("#status")).to_contain_text("does not answer")
-    expect(box).to_be_checked()
+        field = page.locator("#waterfall [type=number]").first
+        field.select_text()
+        field.press_sequentially("5000", delay=150)
+        expect(page.locator("#status")).to_contain_text("not applied")
+        expect(page.locator("#logit")).to_have_text(logit)
 
-    page.unroute_all()
-    box.dblclick()
-    expect(page.locator("#logit")).not_to_have_text(logit)
-    expect(box).not_to_be_checked()
+        box = page.locator("#waterfall [type=checkbox]").first
+        page.route(f"**/images/{index}?*", lambda route: route.abort())
+        box.click()
+        expect(page.locator("#status")).to_contain_text("does not answer")
+        expect(box).to_be_checked()
+
+        page.unroute_all()
+        box.dblclick()
+        expect(page.locator("#logit")).not_to_have_text(logit)
+        expect(box).not_to_be_checked()
 
 
 def test_every_link_to_a_concept_names_its_run(page):

@@ -58,7 +58,9 @@ def test_missed_sign_is_set_and_undone(run, tmp_path, tab, method):
             red.click()
         expect(page.locator("#prediction")).to_have_text("upper")
         expect(red).to_have_attribute("aria-pressed", "true")
-        expect(page.locator("#next-sign strong")).to_have_text("bottom?")
+        # A sparse code takes the encoder's word for the other sign, which it is sure of here.
+        next_step = "bottom?" if method == "ip" else "No other sign would tell anything more"
+        expect(page.locator("#next-sign")).to_contain_text(next_step)
         expect(page.locator("main")).to_contain_text("set by a person")
 
         # The answer is in the address, so it survives a reload, and is in the download.

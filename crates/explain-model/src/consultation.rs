@@ -50,8 +50,8 @@ impl Model {
         Consultation { model: self, why, evidence, answers, codes }
     }
 
-    /// Each head's code if an expert answers all its questions. `values` has each sign's true value.
-    /// There is none unless the model asks about signs, and only about those whose value is known.
+    /// Each head's code if an expert answers every question. `values` has the signs' true values.
+    /// There is none unless the model asks about signs. Only signs of known value are asked.
     pub fn ask_expert(&self, values: &[Option<usize>]) -> Option<Vec<Code>> {
         if self.signs().is_empty() || self.signs().len() != values.len() {
             return None;

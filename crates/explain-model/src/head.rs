@@ -100,7 +100,7 @@ impl Head {
         probabilities(self.logits(code).view())
     }
 
-    /// Whether over half of a class's lead over the mean of these logits is there without any concept.
+    /// Whether the bias alone gives over half of a class's lead over the mean of these logits.
     pub(crate) fn is_mostly_bias(&self, logits: &Array1<f32>, class: usize) -> bool {
         let lead =
             |scores: &Array1<f32>| scores[self.position(class)] - scores.mean().unwrap_or(0.0);

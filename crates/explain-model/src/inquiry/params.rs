@@ -8,12 +8,12 @@ pub(crate) struct InquiryParams {
     pub min_bits: f32,
     /// A cluster of less than this probability is left out when a question's bits are computed.
     pub negligible: f32,
-    /// A training picture that disagrees with an answer about a sign keeps this share of its weight.
+    /// A training picture that disagrees with a sign's answer keeps this share of its weight.
     pub sign_floor: f32,
     /// The same for a likeness. It is lower, since those answers are smoothed already.
     pub word_floor: f32,
-    /// The encoder's errors go together, so one of its answers may count as less than a whole one. A
-    /// fit takes the first of these at which the held-out pictures bear out its probabilities.
+    /// The encoder's errors go together, so one of its answers may count as less than a whole one.
+    /// A fit takes the first of these at which the held-out pictures bear out its probabilities.
     pub trusts: [f32; 6],
     /// They do so if the mean probability of the answers is at most this far above the accuracy.
     pub max_overconfidence: f64,

@@ -133,7 +133,7 @@ impl Survey {
     }
 
     /// A model is handed to others, so even a tiny class's frequencies must be of several pictures.
-    /// The others come only from these `positions`, since a held-out picture must not be among them.
+    /// The others come only from these `positions`, so that no held-out picture is among them.
     fn with_neighbours(&self, members: &[usize], positions: &[usize]) -> Vec<usize> {
         let allowed = self.embeddings.select(Axis(0), positions);
         let members = positions.iter().positions(|position| members.contains(position));

@@ -48,7 +48,9 @@ impl FittedConcept {
         let regression =
             Regression::fit(sample.embeddings.view(), &sample.labels, &sample.groups, 2);
         let scores = regression.held_out.column(1).to_vec();
-        let log_odds = LogOdds::fit(&scores, &sample);
+        let fair_examples = sample.fair_examples(lesson, set);
+        let drawn = if lesson.is_interactive { &fair_examples[..] } else { &[] };
+        let log_odds = LogOdds::fit(&scores, &sample, prevalence(&sample, drawn));
 
         let direction = &regression.directions.row(1) * log_odds.slope;
         let offset = log_odds.intercept - direction.dot(&regression.centre);
@@ -60,7 +62,7 @@ impl FittedConcept {
             score: scores[index],
             is_named: held_out[index] >= PARAMS.min_evidence,
         };
-        let graded = Vec::from_iter(sample.fair_examples(lesson, set).into_iter().map(grade));
+        let graded = Vec::from_iter(fair_examples.into_iter().map(grade));
         let quality = ConceptQuality::measure(lesson, examples, &graded);
 
         // The classifier must not learn from evidence that is better than new pictures will get.
@@ -74,6 +76,20 @@ impl FittedConcept {
     }
 }
 
+/// Estimates the share of all pictures that have the concept. Examples that a person picked make it
+/// seem too common, so those that were `drawn` at random decide, if there are any.
+fn prevalence(sample: &Sample, drawn: &[usize]) -> f64 {
+    let share = if drawn.is_empty() {
+        sample.positives().len() as f64 / sample.whole_pictures.len() as f64
+    } else {
+        // Laplace's rule keeps a small draw from giving a share of 0 or 1.
+        let with_it: usize = drawn.iter().map(|&index| sample.labels[index]).sum();
+        (with_it + 1) as f64 / (drawn.len() + 2) as f64
+    };
+    let is_rough = sample.assumes_absence || !drawn.is_empty();
+    if is_rough { share.max(PARAMS.min_assumed_share) } else { share }
+}
+
 /// The line that turns a score into the log odds that the concept is there.
 struct LogOdds {
     slope: f32,
@@ -82,10 +98,9 @@ struct LogOdds {
 
 impl LogOdds {
     /// Assumes that the scores with and without the concept are both normal, with one variance.
-    fn fit(scores: &[f32], sample: &Sample) -> Self {
+    fn fit(scores: &[f32], sample: &Sample, prior: f64) -> Self {
         let score = |index: usize| f64::from(scores[index]);
-        let positives = sample.positives();
-        let positive_mean = mean(positives.iter().copied().map(score));
+        let positive_mean = mean(sample.positives().into_iter().map(score));
         let negative_mean = mean(sample.negatives().into_iter().map(score));
 
         let squared_deviations = sample.whole_pictures.iter().map(|&index| {
@@ -94,10 +109,6 @@ impl LogOdds {
         });
         let variance = mean(squared_deviations).max(PARAMS.min_variance);
 
-        let mut prior = positives.len() as f64 / sample.whole_pictures.len() as f64;
-        if sample.assumes_absence {
-            prior = prior.max(PARAMS.min_assumed_share);
-        }
         let prior_log_odds = (prior / (1.0 - prior)).ln();
 
         let slope = ((positive_mean - negative_mean) / variance).max(PARAMS.min_slope);

@@ -21,8 +21,8 @@ pub(super) struct TeachingParams {
     /// The random draw is taken to end where this many pictures in a row have no answer. A shorter
     /// gap is one of skipped pictures.
     pub max_skipped_in_a_row: usize,
-    /// Unjudged pictures that serve as counterexamples may have the concept too. So the concept is
-    /// then taken to be at least this common.
+    /// Unjudged pictures that serve as counterexamples may have the concept too. And a small
+    /// random draw may miss it by chance. In both cases it is taken to be at least this common.
     pub min_assumed_share: f64,
     /// A concept from a column of the data is used only if its AUROC beats chance by this many
     /// standard errors. The bar is high because held-out scores stray 1.4 times as far as

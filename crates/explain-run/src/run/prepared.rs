@@ -39,7 +39,7 @@ impl PreparedRun {
     }
 
     /// Learns one concept from the training pictures. It returns how well the concept is
-    /// recognised, and the rows of the `count` pictures without an answer that are best judged next.
+    /// recognised, and the rows of the `count` unanswered pictures that are best judged next.
     pub fn try_teaching(
         &self,
         concept: &TaughtConcept,

@@ -44,7 +44,9 @@ pub(super) fn panel(
         signs.push(context! {
             id,
             name => sign.name,
-            values => values.map(|(text, probability)| context! { text, probability }).collect_vec(),
+            values => values
+                .map(|(text, probability)| context! { text, probability })
+                .collect_vec(),
             set_to => given.iter().find(|reply| reply.question == id).map(|reply| reply.answer),
             is_guessed => sign.is_guessed,
             is_used => sign.is_used(),

@@ -104,7 +104,9 @@ function draw() {
 
 // Says how well the concept has been learned so far.
 function describeQuality({ auroc, used, random_examples: drawn }) {
-  if (!drawn) return "The concept needs five pictures that show it, so a refit would not use it yet.";
+  if (!drawn) {
+    return "The concept needs five pictures that show it, so a refit would not use it yet.";
+  }
 
   const sample = `${drawn[0]} with it and ${drawn[1]} without`;
   if (auroc === null) {
