@@ -23,6 +23,7 @@ BENCHMARKS = [
     ["methods", "{arrays}"],
     ["questions", "{signs}"],
     ["contents", "{photographs}"],
+    ["formats"],
     ["stability"],
     ["promises", "{embeddings}", "{concepts}"],
     ["trust", "--sets", "{sets}/waste"],

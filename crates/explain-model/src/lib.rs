@@ -52,6 +52,7 @@ mod key;
 mod migration;
 mod model;
 mod pattern_examples;
+mod reading_order;
 mod recipe;
 mod storage;
 
@@ -90,6 +91,7 @@ pub use self::model::Model;
 pub use self::pattern_examples::{PatternExamples, Thumbnail};
 pub use self::preprocessing::Preprocessing;
 pub use self::projection::{MARK_COSINE, Projection};
+pub use self::reading_order::map_pictures;
 pub use self::recipe::{Purpose, Recipe, Vocabulary};
 pub use self::screening::{ClassSynonym, Screening};
 pub use self::settings::{

@@ -14,6 +14,7 @@ use crate::examples::Examples;
 use crate::focus::{Focus, Views};
 use crate::grounding::Subject;
 use crate::projection::Projection;
+use crate::reading_order::map_pictures;
 use crate::signals::{Crops, RegionSource, Signals};
 
 /// The steps before coding, which a fit learns and a prediction repeats.
@@ -25,6 +26,8 @@ pub struct Preprocessing {
     pub tones: Tones,
     /// The longest side of the training pictures, if they were tiny.
     pub small_side: Option<u32>,
+    /// Whether a very long picture is first cut to the window that holds its content.
+    pub has_windows: bool,
     /// What each picture is cropped to.
     pub subject: Option<Subject>,
     /// What takes the ignored marks out.
@@ -34,16 +37,30 @@ pub struct Preprocessing {
 }
 
 impl Preprocessing {
-    /// Crops pictures to the subject, if there is one. `whole` is what the encoder made of them.
+    /// Crops pictures to their windows and their subject. `whole` is what the encoder made of them.
     pub fn crop(
         &self,
         pictures: &[Picture],
         whole: Signals,
         encoder: Option<&dyn Embedder>,
     ) -> Result<Signals> {
+        let windows = match encoder {
+            Some(encoder) if self.has_windows => cut_to_windows(pictures, whole, encoder)?,
+            _ => whole,
+        };
+        self.crop_windows(pictures, windows, encoder)
+    }
+
+    /// Crops pictures to the subject, once any long ones have been cut to their windows.
+    pub(crate) fn crop_windows(
+        &self,
+        pictures: &[Picture],
+        windows: Signals,
+        encoder: Option<&dyn Embedder>,
+    ) -> Result<Signals> {
         match (&self.subject, encoder) {
-            (None, _) => Ok(whole),
-            (Some(subject), Some(encoder)) => crop_to(subject, pictures, whole, encoder),
+            (None, _) => Ok(windows),
+            (Some(subject), Some(encoder)) => crop_to(subject, pictures, windows, encoder),
             (Some(_), None) => Err(Unusable::NeedsPictures.into()),
         }
     }
@@ -92,36 +109,77 @@ impl Preprocessing {
     }
 }
 
-/// Finds the subject in each picture and embeds that box. A picture whose box is all of it is not
-/// embedded again.
-fn crop_to(
-    subject: &Subject,
+/// Embeds each very long picture by the window that holds its content.
+pub(crate) fn cut_to_windows(
     pictures: &[Picture],
     whole: Signals,
     encoder: &dyn Embedder,
 ) -> Result<Signals> {
-    let locate = |row| whole.regions()?.get(row).map(|regions| subject.locate(&regions));
+    let boxes = map_pictures(pictures, |_, picture| Ok(picture.window()))?;
+    if boxes.iter().all(|&edges| edges == WHOLE) {
+        return Ok(whole);
+    }
+    let windows = embed_boxes(pictures, &boxes, &whole, encoder)?;
+
+    // A squeezed strip is no fair rival, so baselines get the windows' embeddings too.
+    let whole = Signals { embeddings: windows.embeddings.clone(), ..whole };
+    Ok(Signals { crops: Some(Arc::new(Crops { boxes, whole })), ..windows })
+}
+
+/// Finds the subject in each picture, or in its window, and embeds that box.
+fn crop_to(
+    subject: &Subject,
+    pictures: &[Picture],
+    windows: Signals,
+    encoder: &dyn Embedder,
+) -> Result<Signals> {
+    let locate = |row| {
+        let regions = windows.regions()?.get(row);
+        regions.map(|regions| within(windows.edges(row), subject.locate(&regions)))
+    };
     let boxes: Vec<Edges> = parallel::try_map(0..pictures.len(), locate)?;
+    let cropped = embed_boxes(pictures, &boxes, &windows, encoder)?;
 
-    let cropped_rows = boxes.iter().positions(|&edges| edges != WHOLE).collect_vec();
+    Ok(Signals {
+        embeddings: subject.without_surroundings(cropped.embeddings.into_owned()).into(),
+        regions: cropped.regions,
+        crops: Some(Arc::new(Crops { boxes, whole: windows.whole().clone() })),
+    })
+}
+
+/// Returns the edges in the whole picture of a box that is given as a part of `outer`.
+fn within(outer: Edges, inner: Edges) -> Edges {
+    if inner == WHOLE {
+        return outer;
+    }
+    let [left, top, right, bottom] = outer;
+    let across = |share: f32| left + share * (right - left);
+    let down = |share: f32| top + share * (bottom - top);
+    [across(inner[0]), down(inner[1]), across(inner[2]), down(inner[3])]
+}
+
+/// Returns the signals of a box in each picture. A box that `before` is of is not embedded again.
+fn embed_boxes(
+    pictures: &[Picture],
+    boxes: &[Edges],
+    before: &Signals,
+    encoder: &dyn Embedder,
+) -> Result<Signals> {
+    let cropped_rows =
+        (0..boxes.len()).filter(|&row| boxes[row] != before.edges(row)).collect_vec();
     let crops = cropped_rows.iter().map(|&row| pictures[row].cropped(boxes[row])).collect_vec();
-    let cropped = encoder.embed_pictures(&crops, whole.regions.is_some())?;
+    let cropped = encoder.embed_pictures(&crops, before.regions.is_some())?;
 
-    let mut embeddings = whole.embeddings.to_owned();
+    let mut embeddings = before.embeddings.to_owned();
     for (&row, embedding) in cropped_rows.iter().zip(cropped.embeddings.outer_iter()) {
         embeddings.row_mut(row).assign(&embedding);
     }
 
-    let regions = cropped.regions.zip(whole.regions.clone()).map(|(of_crops, of_wholes)| {
+    let regions = cropped.regions.zip(before.regions.clone()).map(|(of_crops, of_wholes)| {
         RegionSource::new(move |row| match cropped_rows.binary_search(&row) {
             Ok(index) => of_crops.get(index),
             Err(_) => of_wholes.get(row),
         })
     });
-
-    Ok(Signals {
-        embeddings: subject.without_surroundings(embeddings).into(),
-        regions,
-        crops: Some(Arc::new(Crops { boxes, whole })),
-    })
+    Ok(Signals::new(embeddings, regions))
 }

@@ -185,6 +185,7 @@ fn load_preprocessing(file: &ModelFile, task: &Task) -> Result<Preprocessing, Fa
         encoder: file.get("encoder")?,
         tones: file.get("tones")?,
         small_side: file.get("small_side")?,
+        has_windows: file.get::<Option<bool>>("windows")?.unwrap_or(false),
         subject: Subject::load(file)?,
         projection: Projection::load(file)?,
         focus: Focus::load(file, task.heads().len())?,
@@ -196,6 +197,9 @@ fn store_preprocessing(preprocessing: &Preprocessing, file: &mut ModelFile) {
     file.set("tones", preprocessing.tones);
     file.set("small_side", preprocessing.small_side);
 
+    if preprocessing.has_windows {
+        file.set("windows", true);
+    }
     if let Some(subject) = &preprocessing.subject {
         subject.store(file);
     }

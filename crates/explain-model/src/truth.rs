@@ -14,12 +14,14 @@ pub struct Truth {
     task: Arc<Task>,
     /// For each head and row, the true class's position among that head's classes.
     answers: Vec<Vec<usize>>,
+    /// For each head and row, whether that class is known. An unknown label is stored as absent.
+    known: Vec<Vec<bool>>,
 }
 
 impl Truth {
     /// Makes the truth of a multi-class task. Each label must be an index in `classes`.
     pub fn multi_class(classes: Vec<String>, labels: Vec<usize>) -> Self {
-        Self { task: Task::multi_class(classes).into(), answers: vec![labels] }
+        Self::all_known(Task::multi_class(classes), vec![labels])
     }
 
     /// Makes the truth of a multi-label task. Each picture has a set of indices in `labels`.
@@ -27,7 +29,45 @@ impl Truth {
         let answers_for =
             |label: usize| sets.iter().map(|set| usize::from(set.contains(&label))).collect();
         let answers = (0..labels.len()).map(answers_for).collect();
-        Self { task: Task::multi_label(labels).into(), answers }
+        Self::all_known(Task::multi_label(labels), answers)
+    }
+
+    fn all_known(task: Task, answers: Vec<Vec<usize>>) -> Self {
+        let known = answers.iter().map(|of_head| vec![true; of_head.len()]).collect();
+        Self { task: task.into(), answers, known }
+    }
+
+    /// Marks labels of a multi-label task as unknown. Each picture has a set of their indices.
+    pub fn with_unknown(mut self, sets: &[Vec<usize>]) -> Self {
+        for (row, set) in sets.iter().enumerate() {
+            for &head in set {
+                self.answers[head][row] = 0;
+                self.known[head][row] = false;
+            }
+        }
+        self
+    }
+
+    /// Whether a picture's class in one head is known. If not, that head neither learns from the
+    /// picture nor is scored on it.
+    pub fn is_known(&self, row: usize, head: usize) -> bool {
+        self.known[head][row]
+    }
+
+    /// The pictures whose class in one head is known, in ascending order.
+    pub fn known_rows(&self, head: usize) -> Vec<usize> {
+        self.known[head].iter().positions(|&is_known| is_known).collect()
+    }
+
+    /// A picture's true class in each head, where that is known.
+    pub fn known_classes(&self, row: usize) -> Vec<Option<usize>> {
+        let known_class = |head| self.is_known(row, head).then(|| self.class(row, head));
+        self.task.heads().map(known_class).collect()
+    }
+
+    /// Whether a picture is known not to belong to a class.
+    pub fn lacks(&self, row: usize, class: usize) -> bool {
+        self.is_known(row, self.task.head_of(class)) && !self.has(row, class)
     }
 
     /// The task that these are the answers to.
@@ -68,9 +108,10 @@ impl Truth {
         classes
     }
 
-    /// Whether a picture belongs to a class.
+    /// Whether a picture is known to belong to a class.
     pub fn has(&self, row: usize, class: usize) -> bool {
-        self.class(row, self.task.head_of(class)) == class
+        let head = self.task.head_of(class);
+        self.is_known(row, head) && self.class(row, head) == class
     }
 
     /// The pictures that belong to a class, in ascending order.
@@ -82,7 +123,7 @@ impl Truth {
     pub fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.task.classes().len()];
         for (head, row) in self.task.heads().cartesian_product(0..self.len()) {
-            sizes[self.class(row, head)] += 1;
+            sizes[self.class(row, head)] += usize::from(self.is_known(row, head));
         }
         sizes
     }
@@ -91,6 +132,7 @@ impl Truth {
     pub fn set(&mut self, row: usize, class: usize) {
         let head = self.task.head_of(class);
         self.answers[head][row] = class - self.task.classes_of(head).start;
+        self.known[head][row] = true;
     }
 
     /// A number for each picture, by which samples and folds are stratified.
@@ -114,7 +156,7 @@ impl Truth {
 
     /// Sorts the rows by a hash of each picture. Equal pictures are sorted by their classes.
     pub fn rows_ordered_by(&self, hashes: &[u64]) -> Vec<usize> {
-        let by_classes = |a: usize, b: usize| self.classes(a).cmp(&self.classes(b));
+        let by_classes = |a: usize, b: usize| self.known_classes(a).cmp(&self.known_classes(b));
         let mut rows = Vec::from_iter(0..self.len());
         rows.sort_by(|&a, &b| hashes[a].cmp(&hashes[b]).then_with(|| by_classes(a, b)));
         rows
@@ -123,20 +165,28 @@ impl Truth {
     /// The truth of these rows, in this order.
     pub fn select(&self, rows: &[usize]) -> Self {
         let answers = self.answers.iter().map(|answers| select(answers, rows)).collect();
-        Self { task: self.task.clone(), answers }
+        let known = self.known.iter().map(|known| select(known, rows)).collect();
+        Self { task: self.task.clone(), answers, known }
     }
 
     /// These rows, followed by those of `other`, which must have the same task.
     pub fn joined(&self, other: &Self) -> Self {
-        let heads = self.answers.iter().zip(&other.answers);
-        let answers = heads.map(|(ours, theirs)| [ours.as_slice(), theirs].concat()).collect();
-        Self { task: self.task.clone(), answers }
+        fn join<T: Clone>(ours: &[Vec<T>], theirs: &[Vec<T>]) -> Vec<Vec<T>> {
+            ours.iter().zip(theirs).map(|(ours, theirs)| [&ours[..], theirs].concat()).collect()
+        }
+
+        let answers = join(&self.answers, &other.answers);
+        Self { task: self.task.clone(), answers, known: join(&self.known, &other.known) }
     }
 
     /// The truth of a multi-label task that has only some of this one's labels.
     pub fn with_only_labels(&self, labels: &[usize]) -> Self {
         let task = Task::multi_label(&select(&self.task.names(), labels));
-        Self { task: task.into(), answers: select(&self.answers, labels) }
+        Self {
+            task: task.into(),
+            answers: select(&self.answers, labels),
+            known: select(&self.known, labels),
+        }
     }
 }
 

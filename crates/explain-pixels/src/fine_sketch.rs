@@ -57,6 +57,9 @@ impl FineSketch {
 
     /// Draws the fine sketch of a picture.
     pub fn of(image: &RgbImage) -> Self {
+        // Long, empty ends would make different pictures look alike.
+        let image = &*image_sets::without_empty_ends(image);
+
         let side = SIDE as u32;
         let grey = imageops::grayscale(&shrink(image, Self::SOURCE_SIDE, Self::SOURCE_SIDE));
         let levels = imageops::resize(&grey, side, side, FilterType::Triangle).into_raw();

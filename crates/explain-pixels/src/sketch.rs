@@ -124,6 +124,9 @@ impl Sketch {
 
     /// Draws the sketch of a picture.
     pub fn of(image: &RgbImage) -> Self {
+        // Long, empty ends would make different pictures look alike.
+        let image = &*image_sets::without_empty_ends(image);
+
         // Shrinking in two steps leaves the slower filter little to do.
         let side = SKETCH_SIDE as u32;
         let grey = imageops::grayscale(&shrink(image, Self::SOURCE_SIDE, Self::SOURCE_SIDE));

@@ -89,6 +89,27 @@ pub(crate) fn unpack(
     }
 }
 
+/// Refuses a zip file whose names are not UTF-8. Nothing in it says which code page they are in.
+pub(crate) fn check_zip_names(archive: &Path) -> Result<(), Error> {
+    let file = File::open(archive).map_err(Error::io(archive))?;
+    // A damaged archive is reported when it is unpacked.
+    let Ok(mut zip) = zip::ZipArchive::new(BufReader::new(file)) else { return Ok(()) };
+
+    for index in 0..zip.len() {
+        let Ok(entry) = zip.by_index_raw(index) else { continue };
+        if str::from_utf8(entry.name_raw()).is_err() {
+            let problem = format!(
+                "its names, such as {}, are in a local code page and not in UTF-8; unpack it with \
+                 that encoding named, as in python -m zipfile --metadata-encoding gbk -e ARCHIVE \
+                 FOLDER, and name the folder",
+                entry.name_raw().escape_ascii()
+            );
+            return Err(Error::layout(archive, problem));
+        }
+    }
+    Ok(())
+}
+
 fn unpack_one(archive: &Path, folder: &Path, watcher: &dyn Watcher) -> Result<(), Error> {
     let file = File::open(archive).map_err(Error::io(archive))?;
     let total = file.metadata().map_err(Error::io(archive))?.len();

@@ -1,7 +1,9 @@
 //! A dataset as lists of pictures and labels, with no pixels in memory.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 use crate::spelling::{class_key, normalise_spelling};
 use crate::{Error, Picture};
@@ -17,6 +19,9 @@ pub struct Split {
     /// Each picture's labels in a [multi-label](Dataset::has_several) dataset, where `labels` holds
     /// only zeros. It is empty in any other dataset.
     pub label_sets: Vec<Vec<usize>>,
+    /// For each picture of a multi-label dataset, the labels that it is not known to have or to
+    /// lack. It is empty in any other dataset.
+    pub unknown_labels: Vec<Vec<usize>>,
     /// The pictures' metadata, by title: a table's other columns, or the `subfolder` and the `fold`
     /// that each picture lies in. A column is cut off after its last cell that is not empty. A cell
     /// may hold a mark such as `NA`, which [`is_missing`](crate::is_missing) recognises.
@@ -92,7 +97,7 @@ pub(crate) fn classes_of<'a>(
 ) -> Result<Vec<String>, Error> {
     let mut class_by_key = HashMap::<String, &String>::new();
 
-    for spelling in spellings.collect::<BTreeSet<_>>() {
+    for spelling in spellings.unique().sorted() {
         let first = *class_by_key.entry(class_key(spelling)).or_insert(spelling);
         if normalise_spelling(first) != normalise_spelling(spelling) {
             let problem = format!(

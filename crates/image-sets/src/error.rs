@@ -80,3 +80,8 @@ impl Error {
         Self::Layout { path: path.to_owned(), problem: problem.into() }
     }
 }
+
+/// Quotes a word of a suggested command, so that a shell takes it as it is.
+pub(crate) fn quoted(word: impl std::fmt::Display) -> String {
+    format!("'{}'", word.to_string().replace('\'', r"'\''"))
+}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,20 +12,26 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use crate::Error;
 use crate::area::Area;
+use crate::containers::Place;
 use crate::decode::{
-    FileTraits, MAX_FILE_BYTES, Reduction, decode, decode_upright, has_overlooked_orientation,
-    is_jpeg, may_be_deep, may_differ_if_literal, may_exceed_8_bits, measure_levels, reduction_for,
+    FileTraits, MAX_FILE_BYTES, Reduction, decode, decode_upright, has_late_profile,
+    has_overlooked_orientation, is_jpeg, may_be_deep, may_differ_if_literal, may_exceed_8_bits,
+    measure_levels, reduction_for, size_of,
 };
 use crate::kept_pixels::{Decoding, KeptPixels};
 use crate::painting::{Fill, Painting};
 use crate::tones::{Levels, Tones};
 use crate::view::{Edges, View, WHOLE};
+use crate::walk::{read_at, read_start};
+use crate::window;
 
+/// Most pictures' headers lie within this many bytes.
+const HEADER_BYTES: usize = 1 << 15;
 /// A CIFAR record holds a square picture with this many pixels a side.
 const RECORD_SIDE: usize = 32;
 pub(crate) const RECORD_PIXEL_BYTES: usize = 3 * RECORD_SIDE * RECORD_SIDE;
 
-/// A named picture: a file of its own, a record in a CIFAR batch, or a file's bytes in memory.
+/// A named picture: a file of its own, a part of a larger file, or a file's bytes in memory.
 ///
 /// Its serialised form is for passing between processes of one version, and not for storage.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +51,8 @@ enum Source {
     File(PathBuf),
     /// The pixels lie in this CIFAR batch file, at this offset in bytes.
     Record(Arc<Path>, u64),
+    /// The picture is a row of a Parquet file, a member of a tar file, or a part of an array.
+    Inside(Arc<Place>),
     Memory(Arc<[u8]>),
 }
 
@@ -60,9 +68,14 @@ impl Picture {
         Self { name, source, tones: Tones::default(), view: None, kept_pixels: None }
     }
 
-    /// Refers to a picture in a file of its own. The picture's name is its path.
+    /// Refers to the picture at a path, which is also its name. A picture inside a Parquet, tar or
+    /// NumPy file has a path such as `train.parquet#17`.
     pub fn file(path: &Path) -> Self {
-        Self::new(path.display().to_string(), Source::File(path.into()))
+        let source = match Place::of(path) {
+            Some(place) => Source::Inside(place.into()),
+            None => Source::File(path.into()),
+        };
+        Self::new(path.display().to_string(), source)
     }
 
     /// Holds a copy of a picture file that has been read already, such as an upload.
@@ -114,11 +127,13 @@ impl Picture {
         Self { view: changes_pixels.then(|| view.into()), ..self.clone() }
     }
 
-    /// Returns the size of the picture's own file in bytes, if it has one, without opening it.
+    /// Returns the size of the picture's own file in bytes, if it has one, without opening it. That
+    /// of a picture inside another file is not known until it is read, and counts as zero.
     pub(crate) fn file_size(&self) -> Option<u64> {
         match &self.source {
             Source::File(path) => path.metadata().ok().map(|file| file.len()),
             Source::Memory(bytes) => Some(bytes.len() as u64),
+            Source::Inside(_) => Some(0),
             Source::Record(..) => None,
         }
     }
@@ -128,8 +143,35 @@ impl Picture {
         match &self.source {
             Source::File(path) => File::open(path).map(BufReader::new).is_ok_and(may_be_deep),
             Source::Memory(bytes) => may_be_deep(Cursor::new(&**bytes)),
+            Source::Inside(_) => self.read().is_ok_and(|it| may_be_deep(Cursor::new(it.bytes()))),
             Source::Record(..) => false,
         }
+    }
+
+    /// Returns the part of a very long picture that holds its content, or else the whole picture.
+    pub fn window(&self) -> Edges {
+        if !self.size().is_some_and(|[width, height]| window::is_long(width, height)) {
+            return WHOLE;
+        }
+        let decoded = self.read().and_then(|content| content.decode());
+        decoded.map_or(WHOLE, |image| window::of(&image))
+    }
+
+    /// Reads the width and the height from the file's header, which is usually at its start.
+    fn size(&self) -> Option<[u32; 2]> {
+        let from_start = match &self.source {
+            Source::Record(..) => return Some([RECORD_SIDE as u32; 2]),
+            Source::File(path) => size_of(&read_start(path, HEADER_BYTES).ok()?),
+            _ => None,
+        };
+        from_start.or_else(|| size_of(self.read().ok()?.bytes()))
+    }
+
+    /// Returns a key by which pictures are sorted for reading. Many rows of a Parquet file are
+    /// decompressed at once, so reading them in any other order takes many times as long.
+    pub fn reading_order(&self) -> Option<(&Path, Option<usize>)> {
+        let Source::Inside(place) = &self.source else { return None };
+        Some((&place.container, place.row()))
     }
 
     /// Measures the range of the values, if the picture is readable and has more than 8 bits.
@@ -143,7 +185,10 @@ impl Picture {
     /// The line is usually the path. For a CIFAR record, or a path that would be misread as a line,
     /// it is the JSON array `[name, path, offset]`. A picture in memory has no line.
     pub fn to_line(&self) -> Option<String> {
-        let path = self.path()?.to_string_lossy();
+        let path = match self.source {
+            Source::Inside(_) => Cow::from(&self.name),
+            _ => self.path()?.to_string_lossy(),
+        };
         let offset = match self.source {
             Source::Record(_, offset) => Some(offset),
             _ => None,
@@ -178,6 +223,7 @@ impl Picture {
         match &self.source {
             Source::File(path) => Some(path),
             Source::Record(path, _) => Some(path),
+            Source::Inside(place) => Some(&place.container),
             Source::Memory(_) => None,
         }
     }
@@ -192,6 +238,7 @@ impl Picture {
         let bytes = match &self.source {
             Source::File(path) => read_file(path).map(Cow::Owned),
             Source::Record(path, offset) => read_record(path, *offset).map(Cow::Owned),
+            Source::Inside(place) => place.read().map(Cow::Owned),
             Source::Memory(bytes) => Ok(Cow::Borrowed(&**bytes)),
         };
         let bytes = bytes.map_err(|cause| self.unreadable(format!("{cause}; check the file")))?;
@@ -220,12 +267,7 @@ fn read_file(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn read_record(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(offset))?;
-
-    let mut bytes = vec![0; RECORD_PIXEL_BYTES];
-    file.read_exact(&mut bytes)?;
-    Ok(bytes)
+    read_at(&File::open(path)?, offset, RECORD_PIXEL_BYTES)
 }
 
 impl Content<'_> {
@@ -286,7 +328,10 @@ impl Content<'_> {
         }
 
         // Saved runs identify a file by the lower 64 bits, so only the upper 64 may change here.
-        let range_hash = xxh3_64(range.map(f32::to_le_bytes).as_flattened());
+        let mut range_hash = xxh3_64(range.map(f32::to_le_bytes).as_flattened());
+        if has_late_profile(&self.bytes) {
+            range_hash = !range_hash;
+        }
         hash ^ (u128::from(range_hash) << 64)
     }
 

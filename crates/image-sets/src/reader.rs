@@ -1,8 +1,11 @@
 //! The user's choices for reading a dataset whose files can be read in more than one way.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use glob::Pattern;
+
+use crate::LabelValues;
+use crate::error::quoted;
 
 /// Reads datasets. By default it infers every setting, and refuses a dataset that is ambiguous.
 #[derive(Debug, Clone, Default)]
@@ -15,6 +18,11 @@ pub struct Reader {
     pub split_column: Option<String>,
     /// The characters that separate a picture's labels in one cell, or `none` if nothing does.
     pub label_separator: Option<String>,
+    /// What the values of labels mean, where that is not to be inferred.
+    pub label_values: LabelValues,
+    /// A validation split, in the same form as the others. It is trained on if there is a test
+    /// split, and is tested on otherwise.
+    pub validation: Option<PathBuf>,
     /// Glob patterns for files and folders to leave out. A pattern may match at any depth.
     pub exclude: Vec<String>,
     /// Whether the splits will be pooled, as for cross-validation. A class may then have pictures
@@ -27,6 +35,12 @@ impl Reader {
     pub(crate) fn excludes(&self, root: &Path, file: &Path) -> bool {
         self.exclude.iter().any(|pattern| pattern_excludes(pattern, root, file))
     }
+}
+
+/// Returns the option that leaves out this file or folder, which lies under `root`.
+pub(crate) fn option_to_exclude(path: &Path, root: &Path) -> String {
+    let relative = path.strip_prefix(root).unwrap_or(path);
+    format!("--exclude {}", quoted(Pattern::escape(&relative.to_string_lossy())))
 }
 
 fn pattern_excludes(pattern: &str, root: &Path, file: &Path) -> bool {

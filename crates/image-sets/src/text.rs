@@ -30,3 +30,9 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
 
     Ok(text.trim_start_matches('\u{feff}').into())
 }
+
+/// Iterates over the trimmed lines that are not blank, each with its number in the file.
+pub(crate) fn filled_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty())
+}

@@ -2,13 +2,13 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::Error;
 use crate::decode::{SIGNATURE_BYTES, is_picture};
-use crate::{Error, Picture};
 
 /// Formats that cannot be decoded are listed too, so that their files are reported, not skipped.
 const PICTURE_EXTENSIONS: [&str; 20] = [
@@ -30,6 +30,15 @@ pub(crate) fn has_picture_extension(file: &Path) -> bool {
     PICTURE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
+pub(crate) fn is_picture_file(file: &Path) -> bool {
+    has_picture_extension(file) || is_picture_without_extension(file)
+}
+
+/// Returns a file's extension in lower case, or an empty text if it has none.
+pub(crate) fn extension_of(file: &Path) -> String {
+    file.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 /// Returns whether a file with no extension starts as a picture does. Digits after a dot, as in
 /// the names of medical scans, do not count as an extension.
 fn is_picture_without_extension(file: &Path) -> bool {
@@ -48,10 +57,19 @@ pub(crate) fn read_start(file: &Path, length: usize) -> io::Result<Vec<u8>> {
     Ok(start)
 }
 
+/// Reads exactly `length` bytes from this offset in a file.
+pub(crate) fn read_at(mut file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    file.seek(SeekFrom::Start(offset))?;
+
+    let mut bytes = vec![0; length];
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// The files at any depth under a folder, in sorted order and without litter.
 #[derive(Default)]
 pub(crate) struct FolderContents {
-    pub pictures: Vec<Picture>,
+    pub pictures: Vec<PathBuf>,
     pub other_files: Vec<PathBuf>,
 }
 
@@ -67,8 +85,8 @@ impl FolderContents {
                 Err(cause) => dangling_link(cause, folder)?,
             };
 
-            if has_picture_extension(&file) || is_picture_without_extension(&file) {
-                contents.pictures.push(Picture::file(&file));
+            if is_picture_file(&file) {
+                contents.pictures.push(file);
             } else {
                 contents.other_files.push(file);
             }
@@ -88,19 +106,4 @@ fn dangling_link(error: walkdir::Error, folder: &Path) -> Result<PathBuf, Error>
 
     let cause = error.into_io_error().unwrap_or_else(|| io::Error::other("its links form a loop"));
     Err(Error::Io { path, cause })
-}
-
-/// Returns the file at `path`, or the pictures at any depth under that folder, in sorted order.
-pub fn pictures_at(path: &Path) -> Result<Vec<Picture>, Error> {
-    if !path.metadata().map_err(Error::io(path))?.is_dir() {
-        return Ok(vec![Picture::file(path)]);
-    }
-
-    let pictures = FolderContents::under(path)?.pictures;
-    if pictures.is_empty() {
-        let problem =
-            "it holds no pictures; give a folder of JPEG, PNG, WebP, TIFF, BMP, GIF or HEIC files";
-        return Err(Error::layout(path, problem));
-    }
-    Ok(pictures)
 }

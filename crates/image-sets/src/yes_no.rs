@@ -103,6 +103,33 @@ impl YesNo {
         Ok(Self { answers })
     }
 
+    /// Does what [`of`](Self::of) does for columns of findings, in which a blank says that the
+    /// finding was not reported, and so means no. `given` returns any answer that the user set.
+    pub(crate) fn of_findings<'a>(
+        cells: impl IntoIterator<Item = &'a str>,
+        given: impl Fn(&str) -> Option<Option<bool>>,
+    ) -> Result<Self, NotYesNo> {
+        let (set, open): (Vec<&str>, Vec<&str>) =
+            cells.into_iter().partition(|cell| given(cell).is_some());
+        let (blanks, mut filled): (Vec<&str>, Vec<&str>) =
+            open.into_iter().partition(|cell| Mark::of(cell) == Some(Mark::Blank));
+
+        // Once there is a way to write no, a -1 is not one.
+        let has_no = !blanks.is_empty() || set.iter().any(|cell| given(cell) == Some(Some(false)));
+        let needs_a_no = has_no && !filled.contains(&"0");
+        filled.extend(needs_a_no.then_some("0"));
+
+        let mut reading = Self::of(filled)?;
+        reading.answers.extend(blanks.into_iter().map(|cell| (cell.into(), Some(false))));
+        reading.answers.extend(set.into_iter().map(|cell| (cell.into(), given(cell).flatten())));
+        Ok(reading)
+    }
+
+    /// Returns whether a cell is one of those that were read.
+    pub(crate) fn has_read(&self, cell: &str) -> bool {
+        self.answers.contains_key(cell)
+    }
+
     /// Returns the answer in one of those cells, or `None` if it is not known.
     pub fn answer(&self, cell: &str) -> Option<bool> {
         self.answers.get(cell).copied().flatten()
@@ -144,7 +171,8 @@ impl YesNo {
 /// Returns whether somebody could have meant another `answer` by this cell.
 fn is_a_choice(cell: &str, answer: Option<bool>) -> bool {
     match Mark::of(cell) {
-        Some(Mark::Yes | Mark::No | Mark::Tick) => false,
+        Some(Mark::Yes | Mark::Tick) => answer != Some(true),
+        Some(Mark::No) => answer != Some(false),
         Some(Mark::Blank) => answer.is_some(),
         _ => true,
     }

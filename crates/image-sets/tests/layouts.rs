@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use image_sets::{Official, Reader, Split, Watcher};
+use image_sets::{LayoutKind, Official, Reader, Split, Watcher};
 
 /// A watcher that shows no progress and allows no large download.
 struct Quiet;
@@ -47,8 +47,9 @@ fn read_as(path: &Path, reader: &Reader) -> Result<Summary, String> {
         reader.find_layout(path, cache.path(), &Quiet).map_err(|error| error.to_string())?;
 
     let test = layout.test.as_deref();
-    let dataset = if layout.is_table {
-        reader.table(&layout.train, test, None)
+    let reader = Reader { validation: layout.validation.clone(), ..reader.clone() };
+    let dataset = if layout.kind != LayoutKind::Folders {
+        reader.table(&layout.train, test, layout.root.as_deref())
     } else {
         reader.folders(&layout.train, test)
     };
@@ -178,8 +179,8 @@ fn each_layout_gives_its_classes_and_splits_and_says_how() {
                 "my set/TestSet/cat/c.jpg",
                 "my set/valid/cat/d.jpg",
             ],
-            TRAIN_AND_TEST,
-            "valid is not used",
+            "a:cat b:dog d:cat | c:cat",
+            "1 validation pictures are trained on",
         ),
         (vec!["bus/a.jpg", "train/b.jpg", "notes.csv=path,label\nx.jpg,y"], "a:bus b:train | ", ""),
         (
@@ -278,6 +279,13 @@ fn tables_from_other_tools_and_computers_are_read_rightly() {
             "predictions": [{"choices": ["dog"]}],
             "annotations": [{"id": 9, "result": [{"value": {"choices": ["cat"]}}]}]
         },
+        {
+            "data": {"image": "/files/?d=b.jpg"},
+            "annotations": [{"result": [{"value": {"choices": ["dog"]}}]}]
+        }
+    ]"#;
+    let label_studio_min = r#"x.json=[
+        {"image": "/data/upload/7/0123abcd-a.jpg", "choices": "cat"},
         {"image": "/files/?d=b.jpg", "choices": "dog"}
     ]"#;
     let coco = r#"x.json={
@@ -292,6 +300,7 @@ fn tables_from_other_tools_and_computers_are_read_rightly() {
 
     for (table, expected) in [
         (label_studio, TRAIN_ONLY),
+        (label_studio_min, TRAIN_ONLY),
         (coco, "a:cat+dog b: | "),
         (
             "x.csv=annotator,choice,id,image\n\

@@ -1,6 +1,6 @@
 //! Tests tables as people fill them in, and in any order of their rows.
 
-use image_sets::{Dataset, Reader, Split};
+use image_sets::{Dataset, LabelValues, Reader, Split};
 use itertools::Itertools;
 
 /// Reads a training table, and a test table if one is given, beside the pictures `a` to `d`.
@@ -56,17 +56,30 @@ fn columns_of_labels_are_read_as_people_mean_them_and_a_choice_is_told() {
 }
 
 #[test]
-fn label_that_is_not_known_is_refused_with_its_value() {
-    let reader = Reader { label_columns: vec!["cat".into(), "dog".into()], ..Reader::default() };
-
-    for (cell, named) in
-        [("?", "\"?\""), ("-1", "\"-1\""), ("", "a blank"), ("x", "\"x\""), ("2", "\"2\"")]
-    {
+fn finding_is_yes_no_or_unknown_and_any_other_value_is_refused() {
+    let read_cell = |cell: &str, values: &[&str]| {
+        let reader = Reader {
+            label_columns: vec!["cat".into(), "dog".into()],
+            label_values: LabelValues::parse(&values.iter().map(|&it| it.into()).collect_vec())?,
+            ..Reader::default()
+        };
         let table = format!("file,cat,dog\na.jpg,1,0\nb.jpg,0,{cell}\nc.jpg,0,1");
-        let message = read_tables(&table, None, &reader).unwrap_err();
+        let train = read_tables(&table, None, &reader)?.train;
+        Ok::<_, String>((train.label_sets.get(1).cloned(), train.unknown_labels.get(1).cloned()))
+    };
+    let no = Ok((Some(vec![]), Some(vec![])));
+    let unknown = Ok((Some(vec![]), Some(vec![1])));
 
-        let expected = format!("row 3 has neither 0 nor 1 under \"dog\", but {named}");
-        assert!(message.contains(&expected), "{message}");
+    assert_eq!(read_cell("", &[]), no);
+    assert_eq!(read_cell("?", &[]), unknown);
+    assert_eq!(read_cell("-1", &[]), unknown);
+    assert_eq!(read_cell("-1.0", &["-1=no"]), no);
+    assert_eq!(read_cell("", &["blank=unknown"]), unknown);
+    assert_eq!(read_cell("2", &["2=Unknown"]), unknown);
+
+    for cell in ["x", "2"] {
+        let expected = format!("row 3 has neither 0 nor 1 under \"dog\", but \"{cell}\"");
+        assert!(read_cell(cell, &[]).unwrap_err().contains(&expected));
     }
 }
 

@@ -1,22 +1,18 @@
 //! Reads NumPy's `.npy` files, and refuses damaged ones before allocating memory for them.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use image_sets::npy;
 use ip_omp::Real;
 use ndarray::{Array2, ArrayView1, ShapeBuilder};
-use npyz::{DType, NpyFile, Order, TypeChar};
+use npyz::{NpyFile, Order, TypeChar};
 
 use crate::{Error, Result};
 
 /// An array must be smaller than this, which is six times the embeddings of Places365.
 const MAX_BYTES: u64 = 32 << 30;
-const MAX_HEADER_BYTES: usize = 4096;
-/// The header of a plain array opens only two brackets, one for itself and one for the shape.
-const MAX_HEADER_BRACKETS: usize = 4;
-/// A file starts with `\x93NUMPY`, which takes this many bytes.
-const MAGIC_BYTES: usize = 6;
 
 const TOO_LARGE: &str = "it does not fit in memory; save fewer rows";
 const CUT_SHORT: &str = "its header claims more data than the file holds; copy or save it again";
@@ -41,18 +37,14 @@ impl Array {
         let source = File::open(path).map_err(Error::reading(path))?;
         let file_bytes = source.metadata().map_err(Error::reading(path))?.len();
 
-        let mut source = BufReader::new(source);
-        let start = source.fill_buf().map_err(Error::reading(path))?;
-        let parsed = if has_plain_header(start) { NpyFile::new(source).ok() } else { None };
-        let Some(file) = parsed else {
+        let Some(file) = npy::open(BufReader::new(source)) else {
             let problem = "it is not a NumPy array of plain numbers; write it with numpy.save";
             return Err(Error::file(path, problem));
         };
 
-        let DType::Plain(plain) = file.dtype() else {
+        let Some(element) = npy::element_of(&file) else {
             return Err(Error::file(path, "it holds records; save plain numbers"));
         };
-        let element = (plain.type_char(), plain.size_field());
 
         let array = Self { file, path: path.to_owned(), element };
         array.check_size(file_bytes)?;
@@ -161,9 +153,10 @@ impl Array {
         Ok(values.into_iter().map(|value| value as usize).collect())
     }
 
-    /// Reads a table of 0 and 1, with a row for each picture and a column for each of `labels`
-    /// labels. It returns the labels that each picture has.
-    pub fn label_sets(self, labels: usize) -> Result<Vec<Vec<usize>>> {
+    /// Reads a table with a row for each picture and a column for each of `labels` labels, in which
+    /// 1 is yes, 0 is no and -1 is unknown. It returns the labels that each picture has, and those
+    /// that are unknown.
+    pub fn label_sets(self, labels: usize) -> Result<[Vec<Vec<usize>>; 2]> {
         let rows = match *self.file.shape() {
             [rows, columns] if columns == labels as u64 => rows as usize,
             _ => {
@@ -177,35 +170,30 @@ impl Array {
         let is_by_column = self.file.order() == Order::Fortran;
         let values = self.numbers()?;
 
-        if let Some(value) = values.iter().find(|&&value| value != 0.0 && value != 1.0) {
-            let problem = format!("it has the value {value}; save 1 for a label, and 0 otherwise");
+        if let Some(value) = values.iter().find(|value| ![1.0, 0.0, -1.0].contains(*value)) {
+            let problem = format!(
+                "it has the value {value}; save 1 for a label, 0 for none, and -1 if it is unknown"
+            );
             return Err(Error::file(&path, problem));
         }
-        let has = |row: usize, label: usize| {
-            let index = if is_by_column { label * rows + row } else { row * labels + label };
-            values[index] == 1.0
+        let cell = |row: usize, label: usize| {
+            values[if is_by_column { label * rows + row } else { row * labels + label }]
         };
-        let labels_of = |row: usize| (0..labels).filter(|&label| has(row, label)).collect();
-        Ok((0..rows).map(labels_of).collect())
+
+        Ok([1.0, -1.0].map(|wanted| {
+            let labels_of = |row| (0..labels).filter(|&label| cell(row, label) == wanted).collect();
+            (0..rows).map(labels_of).collect()
+        }))
     }
 
     /// Reads every element as a number, in the order in which the file stores them.
     fn numbers(self) -> Result<Vec<f64>> {
-        match self.element {
-            (TypeChar::Bool, _) => self.values(<f64 as From<bool>>::from),
-            (TypeChar::Int, 1) => self.values(<f64 as From<i8>>::from),
-            (TypeChar::Int, 2) => self.values(<f64 as From<i16>>::from),
-            (TypeChar::Int, 4) => self.values(<f64 as From<i32>>::from),
-            (TypeChar::Int, 8) => self.values(|value: i64| value as f64),
-            (TypeChar::Uint, 1) => self.values(<f64 as From<u8>>::from),
-            (TypeChar::Uint, 2) => self.values(<f64 as From<u16>>::from),
-            (TypeChar::Uint, 4) => self.values(<f64 as From<u32>>::from),
-            (TypeChar::Uint, 8) => self.values(|value: u64| value as f64),
-            (TypeChar::Float, 2) => self.values(npyz::half::f16::to_f64),
-            (TypeChar::Float, 4) => self.values(<f64 as From<f32>>::from),
-            (TypeChar::Float, 8) => self.values(|value: f64| value),
-            _ => self.refuse("it does not hold numbers; save each class's number, from 0"),
-        }
+        let problem = match npy::numbers(self.file) {
+            Some(Ok(values)) => return Ok(values),
+            Some(Err(_)) => CUT_SHORT,
+            None => "it does not hold numbers; save each class's number, from 0",
+        };
+        Err(Error::file(&self.path, problem))
     }
 
     /// Reads the elements of an array that is stored just as it will lie in memory.
@@ -233,19 +221,4 @@ impl Array {
         }
         Ok(values)
     }
-}
-
-/// Whether a file's first bytes hold a header that is safe to parse. npyz allocates whatever length
-/// a header claims, and takes exponential time over nested brackets.
-fn has_plain_header(start: &[u8]) -> bool {
-    // The format's version comes first. Version 1 gives the length in two bytes, and later in four.
-    let (length, header) = match start.get(MAGIC_BYTES..).unwrap_or_default() {
-        [1, _, low, high, header @ ..] | [2 | 3, _, low, high, 0, 0, header @ ..] => {
-            (usize::from(u16::from_le_bytes([*low, *high])), header)
-        }
-        _ => return false,
-    };
-
-    let brackets = header.iter().take(length).filter(|byte| b"([{".contains(byte));
-    length <= MAX_HEADER_BYTES && brackets.count() <= MAX_HEADER_BRACKETS
 }

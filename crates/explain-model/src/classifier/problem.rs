@@ -1,7 +1,7 @@
 //! What a solver is given, and what it returns.
 
 use explain_base::Progress;
-use explain_numeric::{Packed, select};
+use explain_numeric::Packed;
 use ndarray::{Array1, Array2};
 
 use crate::code::Code;
@@ -44,6 +44,9 @@ pub struct Problem<'a> {
     /// Each example's stratum, which validation folds keep in proportion. The heads of one model
     /// share their strata, so that they all hold out the same pictures.
     pub strata: &'a [usize],
+    /// The examples whose class is not known, in ascending order. They are dealt into folds and
+    /// predicted like the others, but nothing is learnt or chosen from them.
+    pub unknown: &'a [usize],
     /// Codes that are never learnt from, but are predicted along with the held-out examples.
     pub bystanders: &'a [Bystander<'a>],
     /// The number of atoms that a code can use.
@@ -62,10 +65,12 @@ impl Problem<'_> {
         self.examples.iter().map(|(_, label)| *label).collect()
     }
 
-    /// Returns the problem of only these examples. It has no groups or strata, so it can be solved,
-    /// but not split into folds.
+    /// Returns the problem of those of these examples whose class is known. It has no groups or
+    /// strata, so it can be solved, but not split into folds.
     pub(super) fn subset(&self, rows: &[usize]) -> Self {
-        Self { examples: select(&self.examples, rows), groups: &[], strata: &[], ..*self }
+        let known = rows.iter().filter(|row| self.unknown.binary_search(row).is_err());
+        let examples = known.map(|&row| self.examples[row]).collect();
+        Self { examples, groups: &[], strata: &[], unknown: &[], ..*self }
     }
 
     /// Returns the factor that gives the codes a root-mean-square norm of 1. With it, a penalty

@@ -55,6 +55,7 @@ impl Data {
     fn problem(&self) -> Problem<'_> {
         Problem {
             bystanders: &[],
+            unknown: &[],
             examples: self.codes.iter().zip(self.labels.iter().copied()).collect(),
             groups: &self.groups,
             strata: &self.labels,

@@ -59,9 +59,10 @@ pub fn train(
     name: &str,
     wanted: usize,
 ) -> Result<FittedClassifier> {
+    let known = &problem.subset(&Vec::from_iter(0..problem.examples.len()));
     let solver = settings.solver;
     if solver == Solver::Sgd {
-        return train_with_sgd(problem, seed, name);
+        return train_with_sgd(known, seed, name);
     }
 
     // The first few folds choose the penalty and the calibration. Any others only add predictions.
@@ -72,7 +73,7 @@ pub fn train(
         folds.iter().map(|fold| ValidationSplit::new(problem, fold, seed)).collect();
 
     let Some(chosen) = choose_penalty(&splits[..deciding_folds], settings, problem, name)? else {
-        return train_without_validation(problem, settings);
+        return train_without_validation(known, settings);
     };
     let l2 = chosen.l2;
 
@@ -89,7 +90,7 @@ pub fn train(
 
     let mut first = fits.swap_remove(0);
     let mut classifier = if problem.examples.len() <= PARAMS.max_refit_pictures {
-        solve(problem, solver, l2, PARAMS.tolerance, &mut first.start)?
+        solve(known, solver, l2, PARAMS.tolerance, &mut first.start)?
     } else {
         first.classifier
     };
@@ -140,7 +141,8 @@ fn held_out_predictions(
 
     let mut predictions = Vec::new();
     for ((fold, fit), bystanders) in folds.iter().zip(fits).zip(bystanders) {
-        for (&row, (logits, _)) in fold.held.iter().zip(&fit.held_out) {
+        for &row in &fold.held {
+            let logits = fit.classifier.logits(problem.examples[row].0);
             predictions.push(HeldOut { row, logits: logits * logit_scale });
         }
 

@@ -1,7 +1,7 @@
 //! Splits validation folds off the training data, and chooses the L2 penalty on them.
 
 use explain_base::Result;
-use explain_numeric::{Fold, Splitter, parallel, rng, select, stratified};
+use explain_numeric::{Fold, Splitter, parallel, rng, stratified};
 
 use super::linear::Classifier;
 use super::logit_scale::{LabelledLogits, held_out_loss};
@@ -76,7 +76,7 @@ impl<'a> ValidationSplit<'a> {
             search_sample = Some(rest.subset(&rows));
         }
 
-        Self { held: select(&problem.examples, &fold.held), rest, search_sample }
+        Self { held: problem.subset(&fold.held).examples, rest, search_sample }
     }
 
     /// Returns a fit to all that this fold does not hold out. If the search for the penalty

@@ -71,14 +71,16 @@ impl<'a> ChainTrainer<'a> {
     pub fn fit(&self, head: usize) -> Result<(Joint, FittedClassifier)> {
         let truth = self.training.truth;
         let labels = select(truth.answers(head), &self.survey.rows);
+        let known = self.survey.rows.iter().map(|&row| truth.is_known(row, head)).collect_vec();
         let learn = |positions: &[usize]| {
             self.training.progress.go_on()?;
-            Ok(self.survey.joint(positions, &labels, truth.task().classes_per_head()))
+            let positions = positions.iter().copied().filter(|&it| known[it]).collect_vec();
+            Ok(self.survey.joint(&positions, &labels, truth.task().classes_per_head()))
         };
 
         let mut of_folds: Vec<Joint> =
             self.folds.iter().map(|it| learn(&it.rest)).collect::<Result<_>>()?;
-        let trust = self.choose_trust(&mut of_folds, &labels)?;
+        let trust = self.choose_trust(&mut of_folds, &labels, &known)?;
         of_folds.iter_mut().for_each(|joint| joint.trust = trust);
         let held_out = self.held_out(&of_folds)?;
 
@@ -90,7 +92,12 @@ impl<'a> ChainTrainer<'a> {
 
     /// The encoder's answers all come from one embedding, so they can be wrong together. This finds
     /// the highest trust in them at which the model is no surer than it is right.
-    fn choose_trust(&self, of_folds: &mut [Joint], labels: &[usize]) -> Result<f32> {
+    fn choose_trust(
+        &self,
+        of_folds: &mut [Joint],
+        labels: &[usize],
+        known: &[bool],
+    ) -> Result<f32> {
         let [higher @ .., lowest] = INQUIRY.trusts;
         for trust in higher {
             let mut excesses = Vec::new();
@@ -99,7 +106,9 @@ impl<'a> ChainTrainer<'a> {
                 let answers = self.survey.answers.select(Axis(0), &fold.held);
                 let logits = self.logits(joint, answers.view())?;
 
-                for (logits, &position) in logits.iter().zip(&fold.held) {
+                for (logits, &position) in
+                    logits.iter().zip(&fold.held).filter(|(_, it)| known[**it])
+                {
                     let class = argmax(logits.view());
                     let confidence = f64::from(probabilities(logits.view())[class]);
                     excesses.push(confidence - f64::from(class == labels[position]));

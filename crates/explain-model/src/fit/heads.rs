@@ -21,6 +21,7 @@ use crate::inquiry::Joint;
 use crate::methods::{Codebook, FittedCodebook};
 use crate::recipe::Purpose;
 use crate::training_set::TrainingSet;
+use crate::truth::Truth;
 
 /// The probabilities from which a label may be given. Of those that do equally well the last is
 /// taken, so they are ordered by their nearness to a half.
@@ -101,7 +102,7 @@ fn fit_each_head(
         let handicaps = if training.settings.classifier.balance {
             balancing_handicaps(&class_sizes[classes.clone()])
         } else if task.is_absence(classes.start) {
-            array![0.0, best_lead(&fitted.held_out, training.truth.answers(head))]
+            array![0.0, best_lead(&fitted.held_out, training.truth, head)]
         } else {
             Array1::zeros(classes.len())
         };
@@ -159,9 +160,11 @@ impl HeadTrainer<'_> {
         let bystanders = bystanders.map(|(code, &group_mate)| Bystander { code, group_mate });
 
         let truth = self.training.truth;
+        let unknown = (0..truth.len()).filter(|&row| !truth.is_known(row, head)).collect_vec();
         let ties = self.codebook.ties(head).map(Ties::new);
         let problem = Problem {
             examples: codes.iter().zip(truth.answers(head).iter().copied()).collect(),
+            unknown: &unknown,
             strata: self.training.strata,
             groups: self.training.groups,
             bystanders: &bystanders.collect_vec(),
@@ -185,14 +188,14 @@ impl HeadTrainer<'_> {
     }
 }
 
-/// Chooses the threshold with the best F1 score on the held-out training pictures, whose `answers`
-/// are 1 for "yes". It returns the threshold as the lead that the logit of "yes" needs.
-fn best_lead(held_out: &[HeldOut], answers: &[usize]) -> f32 {
-    let scored = held_out.iter().filter_map(|picture| {
-        let has_label = *answers.get(picture.row)? == 1;
-        Some((probabilities(picture.logits.view())[1], has_label))
-    });
-    let scored = scored.collect_vec();
+/// Chooses the threshold with the best F1 score on one head's held-out training pictures. It
+/// returns the threshold as the lead that the logit of "yes" needs.
+fn best_lead(held_out: &[HeldOut], truth: &Truth, head: usize) -> f32 {
+    let known = held_out.iter().filter(|it| it.row < truth.len() && truth.is_known(it.row, head));
+    let score = |picture: &HeldOut| {
+        (probabilities(picture.logits.view())[1], truth.answers(head)[picture.row] == 1)
+    };
+    let scored = known.map(score).collect_vec();
 
     let by_score = |&a: &f32, &b: &f32| f1_score(&scored, a).total_cmp(&f1_score(&scored, b));
     let threshold = THRESHOLDS.into_iter().max_by(by_score).unwrap_or(0.5);

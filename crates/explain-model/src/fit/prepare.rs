@@ -7,16 +7,18 @@ use std::sync::{Arc, OnceLock};
 use concept_dict::ConceptDictionary;
 use explain_base::{Progress, Result, Unusable};
 use explain_numeric::{Splitter, near_groups};
+use image_sets::WHOLE;
 
 use super::hidden_signs::hidden_by_crop;
 use super::lessons::{check_lessons, embed_lesson};
 use super::subject_choice::{SubjectChoice, small_side};
+use crate::embedder::Embedder;
 use crate::examples::Examples;
 use crate::fixes::Fixes;
 use crate::focus::{Focus, Views};
 use crate::lesson::Lesson;
 use crate::marks::learn_projection;
-use crate::preprocessing::Preprocessing;
+use crate::preprocessing::{Preprocessing, cut_to_windows};
 use crate::recipe::{Purpose, Recipe, Vocabulary};
 use crate::settings::Solver;
 use crate::taught::{ConceptQuality, TeachingSet};
@@ -75,16 +77,25 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
         Purpose::Comparison(_) => examples,
     };
 
+    let has_windows = encoder.is_some() && recipe.settings.seen.subject != "whole";
+    let examples = &match encoder.filter(|_| has_windows) {
+        Some(encoder) => with_windows(examples, encoder, progress)?,
+        None => examples.clone(),
+    };
+
     // The subject and the marks are learnt before the other fixes. A small fix then moves no crop,
     // and a picture that is left out can still show a mark.
     let mut subject = SubjectChoice::new(examples, recipe)?;
     let mut preprocessing = Preprocessing {
         encoder: encoder.map(|encoder| encoder.description()),
         tones: recipe.tones,
+        has_windows,
         subject: subject.cropped().cloned(),
         ..Preprocessing::default()
     };
-    let mut cropped = preprocessing.apply(examples, encoder)?;
+    let signals =
+        preprocessing.crop_windows(&examples.pictures, examples.signals.clone(), encoder)?;
+    let mut cropped = examples.with_signals(signals);
     if subject.is_automatic(recipe)
         && !recipe.lessons.is_empty()
         && let Some(cause) = hidden_by_crop(examples, &cropped, &preprocessing, recipe)?
@@ -146,6 +157,24 @@ pub fn prepare(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Res
         original_truth,
         left_out,
     })
+}
+
+/// Cuts each very long picture to the window that holds its content, and says how many there are.
+fn with_windows(
+    examples: &Examples,
+    encoder: &dyn Embedder,
+    progress: &Progress,
+) -> Result<Examples> {
+    let signals = cut_to_windows(&examples.pictures, examples.signals.clone(), encoder)?;
+
+    let count = (0..examples.len()).filter(|&row| signals.edges(row) != WHOLE).count();
+    if count > 0 {
+        progress.note(&format!(
+            "{count} training pictures are very long with empty ends, so each is judged by the \
+             window that holds its content; --subject whole judges all of each"
+        ));
+    }
+    Ok(examples.with_signals(signals))
 }
 
 fn embed_class_names(train: &Examples, recipe: &Recipe) -> Result<ClassNames> {
@@ -231,7 +260,8 @@ impl Prepared {
     /// The number of pictures that the fixes relabelled or left out.
     pub(super) fn changed_count(&self) -> usize {
         let truth = &self.examples().truth;
-        let is_relabelled = |&row: &usize| truth.classes(row) != self.original_truth.classes(row);
+        let is_relabelled =
+            |&row: &usize| truth.known_classes(row) != self.original_truth.known_classes(row);
         (0..truth.len()).filter(is_relabelled).count() + self.left_out.examples.len()
     }
 
@@ -249,8 +279,12 @@ impl Prepared {
     /// A copy for fitting a model that will be given pictures which are cropped and projected
     /// already, as the test pictures of a comparison are.
     pub fn for_preprocessed_pictures(&self) -> Self {
-        let preprocessing =
-            Preprocessing { subject: None, projection: None, ..self.preprocessing.clone() };
+        let preprocessing = Preprocessing {
+            has_windows: false,
+            subject: None,
+            projection: None,
+            ..self.preprocessing.clone()
+        };
         Self { preprocessing, ..self.clone() }
     }
 

@@ -15,10 +15,10 @@ use crate::head::Head;
 
 /// What a held-out picture's classes are said to be.
 struct Labels {
-    /// Its class in each head, before any fix.
-    before: Vec<usize>,
+    /// Its class in each head where that is known, before any fix.
+    before: Vec<Option<usize>>,
     /// The same after the fixes. A picture that was left out has none.
-    after: Option<Vec<usize>>,
+    after: Option<Vec<Option<usize>>>,
     group: usize,
 }
 
@@ -51,32 +51,39 @@ pub(super) fn held_out_results(
 fn labels_of(row: usize, prepared: &Prepared, groups: &[usize]) -> Labels {
     let examples = prepared.examples();
     let Some(index) = row.checked_sub(examples.len()) else {
-        let before = prepared.original_truth.classes(row);
-        return Labels { before, after: Some(examples.truth.classes(row)), group: groups[row] };
+        let before = prepared.original_truth.known_classes(row);
+        return Labels {
+            before,
+            after: Some(examples.truth.known_classes(row)),
+            group: groups[row],
+        };
     };
 
     let left_out = &prepared.left_out;
     // A group that is gone entirely gets a number that no remaining group has.
     let own_group = usize::MAX - left_out.examples.groups[index];
     let group = left_out.group_mates[index].map_or(own_group, |mate| groups[mate]);
-    Labels { before: left_out.examples.truth.classes(index), after: None, group }
+    Labels { before: left_out.examples.truth.known_classes(index), after: None, group }
 }
 
 fn judge(results: &mut HeldOutResults, labels: &Labels, heads: &[Head], answers: &[&HeldOut]) {
     let group = labels.group;
     let mut picture = JudgedPicture { group, confidence: 1.0, is_right: true };
+    let mut is_vouching = labels.after.is_some();
 
     for (index, (head, answer)) in heads.iter().zip(answers).enumerate() {
         let predicted = head.decide(&answer.logits);
         let chances = probabilities(answer.logits.view());
         picture.confidence *= chances[head.position(predicted)];
+        // A promise is about every label, and a picture cannot vouch for one that is not known.
+        is_vouching &= labels.before[index].is_some();
 
         let before = labels.before[index];
         let after = labels.after.as_ref().map(|classes| classes[index]);
         let is_changed = after != Some(before);
-        let new_class = after.filter(|_| is_changed);
+        let new_class = after.flatten().filter(|_| is_changed);
 
-        for class in [before].into_iter().chain(new_class) {
+        for class in before.into_iter().chain(new_class) {
             let missed_with = (predicted != class).then(|| chances[head.position(class)]);
             picture.is_right &= missed_with.is_none();
             if missed_with.is_some() || !is_changed {
@@ -86,8 +93,7 @@ fn judge(results: &mut HeldOutResults, labels: &Labels, heads: &[Head], answers:
     }
 
     // A relabelled picture is always wrong by one of its two labels.
-    let is_left_out = labels.after.is_none();
-    if !(is_left_out && picture.is_right) {
+    if is_vouching || !picture.is_right {
         results.pictures.push(picture);
     }
 }

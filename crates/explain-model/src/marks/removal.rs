@@ -89,7 +89,7 @@ pub(crate) fn learn_projection(
 fn lift_for_other_classes(paster: &Paster, mark: &IgnoredMark) -> Result<Lifted> {
     let train = &paster.train;
     let class = train.truth.task().class_named(&mark.class);
-    let is_other = |&row: &usize| class.is_none_or(|class| !train.truth.has(row, class));
+    let is_other = |&row: &usize| class.is_none_or(|class| train.truth.lacks(row, class));
     let others = (0..train.len()).filter(is_other).collect();
 
     match paster.lift(&mark.places, train, others) {

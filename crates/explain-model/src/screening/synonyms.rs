@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
         let truth = survey.training.truth;
         let mut members = vec![Vec::new(); truth.task().classes().len()];
         for (picture, &row) in survey.rows.iter().enumerate() {
-            for class in truth.classes(row) {
+            for class in truth.known_classes(row).into_iter().flatten() {
                 members[class].push(picture);
             }
         }

@@ -42,6 +42,8 @@ fn doubts_of_head(prepared: &Prepared, rows: &[usize], head: usize) -> Vec<Doubt
     let train = prepared.examples();
     let task = train.truth.task();
     let classes = &task.classes()[task.classes_of(head)];
+    let known = rows.iter().copied().filter(|&row| train.truth.is_known(row, head));
+    let rows = &Vec::from_iter(known);
     let labels = select(train.truth.answers(head), rows);
     let groups = select(&train.groups, rows);
 

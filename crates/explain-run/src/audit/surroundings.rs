@@ -179,7 +179,7 @@ impl Guesser {
         let scores = self.ridge.scores(test.embeddings.view());
         let outcome = |(&row, scores): (&usize, _)| {
             let trial = &run.trials[row];
-            (self.answers[argmax(scores)] != trial.truth, trial.is_right())
+            (!trial.accepts(&self.answers[argmax(scores)]), trial.is_right())
         };
         Reliance::of(test.rows.iter().zip(scores.outer_iter()).map(outcome))
     }

@@ -62,8 +62,22 @@ pub(super) fn is_on_local_disk(file: &Path) -> bool {
     rustix::fs::statfs(folder).is_ok_and(|disk| LOCAL_FILE_SYSTEMS.contains(&(disk.f_type as u32)))
 }
 
-/// On other systems, every disk is assumed to be local.
-#[cfg(not(target_os = "linux"))]
-pub(super) fn is_on_local_disk(_file: &Path) -> bool {
-    true
+/// Returns whether the system marks a file's volume as local.
+#[cfg(target_os = "macos")]
+pub(super) fn is_on_local_disk(file: &Path) -> bool {
+    const MNT_LOCAL: u32 = 0x1000;
+
+    let folder = file.with_file_name(".");
+    rustix::fs::statfs(folder).is_ok_and(|disk| disk.f_flags & MNT_LOCAL != 0)
+}
+
+/// Returns whether a file lies on a lettered drive. Windows resolves a mapped network drive to its
+/// share. Any other system has no such prefix, and so gets the journal that is safe everywhere.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub(super) fn is_on_local_disk(file: &Path) -> bool {
+    use std::path::{Component, Prefix};
+
+    let Ok(folder) = file.with_file_name(".").canonicalize() else { return false };
+    let Some(Component::Prefix(prefix)) = folder.components().next() else { return false };
+    matches!(prefix.kind(), Prefix::Disk(_) | Prefix::VerbatimDisk(_))
 }

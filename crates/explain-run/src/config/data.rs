@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use image_sets::{Official, Reader, Tones};
+use image_sets::{LabelValues, Official, Reader, Tones};
 use serde::{Deserialize, Serialize};
 
 /// The form in which the data is stored.
@@ -23,6 +23,8 @@ pub enum DataKind {
     Folder,
     /// A table with a row for each picture.
     Csv,
+    /// Annotations, lists, shards or arrays, in one file or in a folder of them.
+    Annotated,
     /// Embeddings that were computed beforehand, in NumPy's `.npy` files.
     Npy,
 }
@@ -42,6 +44,10 @@ pub struct DataConfig {
     pub train_labels: Option<PathBuf>,
     /// The test data, in the same form as `train`.
     pub test: Option<PathBuf>,
+    /// A validation split in the same form. It is trained on if there is a test split, and is
+    /// tested on otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation: Option<PathBuf>,
     /// The same as `train_labels`, for the test data.
     pub test_labels: Option<PathBuf>,
     /// For embeddings, an array with each picture's regions, which the seen method needs.
@@ -91,6 +97,10 @@ pub struct DataConfig {
     pub split_column: Option<String>,
     /// The characters that separate a picture's labels in one cell, or `none` if nothing does.
     pub label_separator: Option<String>,
+    /// What values of labels mean, as entries such as `-1=yes` and `blank=unknown`. The entry
+    /// `classes` accepts labels that look like measurements.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub label_values: Vec<String>,
     /// Glob patterns for files and folders to leave out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exclude: Vec<String>,
@@ -112,6 +122,7 @@ impl DataConfig {
             ("train", &mut self.train),
             ("train_labels", &mut self.train_labels),
             ("test", &mut self.test),
+            ("validation", &mut self.validation),
             ("test_labels", &mut self.test_labels),
             ("train_regions", &mut self.train_regions),
             ("test_regions", &mut self.test_regions),
@@ -135,6 +146,9 @@ impl DataConfig {
             label_columns: self.label_column.iter().chain(&self.label_columns).cloned().collect(),
             split_column: self.split_column.clone(),
             label_separator: self.label_separator.clone(),
+            // The config's check refuses entries that cannot be read.
+            label_values: LabelValues::parse(&self.label_values).unwrap_or_default(),
+            validation: self.validation.clone(),
             exclude: self.exclude.clone(),
             pools: self.folds.is_some(),
         }
@@ -156,7 +170,7 @@ impl DataConfig {
             DataKind::Cub => Some(Official::Cub),
             DataKind::Places365 => Some(Official::Places365),
             DataKind::Imagenet => Some(Official::ImageNet),
-            DataKind::Folder | DataKind::Csv | DataKind::Npy => None,
+            DataKind::Folder | DataKind::Csv | DataKind::Annotated | DataKind::Npy => None,
         }
     }
 }

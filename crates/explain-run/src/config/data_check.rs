@@ -43,7 +43,7 @@ fn is_needed(key: &str, kind: DataKind, data: &DataConfig) -> bool {
     let is_cross_validated = data.folds.is_some() || data.train_folds.is_some();
 
     match (kind, key) {
-        (DataKind::Folder | DataKind::Csv, "train") => true,
+        (DataKind::Folder | DataKind::Csv | DataKind::Annotated, "train") => true,
         (DataKind::Npy, "train" | "train_labels" | "classes") => true,
         // Cross-validation tests on the training rows, so it can do without a test split.
         (DataKind::Npy, "test" | "test_labels") => !is_cross_validated,
@@ -53,9 +53,11 @@ fn is_needed(key: &str, kind: DataKind, data: &DataConfig) -> bool {
 
 fn is_allowed(key: &str, kind: DataKind) -> bool {
     match kind {
-        DataKind::Npy => key != "root",
-        DataKind::Folder => matches!(key, "train" | "test" | "names"),
-        DataKind::Csv => matches!(key, "train" | "test" | "names" | "root"),
+        DataKind::Npy => !matches!(key, "root" | "validation"),
+        DataKind::Folder => matches!(key, "train" | "validation" | "test" | "names"),
+        DataKind::Csv | DataKind::Annotated => {
+            matches!(key, "train" | "validation" | "test" | "names" | "root")
+        }
         // The other kinds are the named datasets.
         _ => matches!(key, "root" | "names"),
     }
@@ -143,12 +145,18 @@ fn check_reading(data: &DataConfig, kind: DataKind) -> Result<(), String> {
         || !data.label_columns.is_empty()
         || data.split_column.is_some();
     require(
-        !names_columns || kind == DataKind::Csv,
+        !names_columns || matches!(kind, DataKind::Csv | DataKind::Annotated),
         "columns are named, but the data is not read from a table; give --images the table",
     )?;
 
+    let is_own_data = matches!(kind, DataKind::Folder | DataKind::Csv | DataKind::Annotated);
+    image_sets::LabelValues::parse(&data.label_values)?;
     require(
-        data.exclude.is_empty() || matches!(kind, DataKind::Folder | DataKind::Csv),
+        data.label_values.is_empty() || is_own_data,
+        "data.label_values applies only to folders and tables; remove it",
+    )?;
+    require(
+        data.exclude.is_empty() || is_own_data,
         "data.exclude applies only to folders and tables; remove it",
     )
 }

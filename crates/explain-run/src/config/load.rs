@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use explain_base::{Error, Result};
+use image_sets::LayoutKind;
 
 use super::data::DataKind;
 use super::keys::Config;
@@ -45,7 +46,7 @@ impl Config {
 
     /// Makes the default config for `images`, with `overrides` as in [`Config::load`].
     ///
-    /// `images` is a folder, a table or an archive, in any layout that `image_sets` recognises.
+    /// `images` is a folder, a file of labels or an archive, in any layout that is recognised.
     pub fn for_images(images: &Path, overrides: &[String], context: &Context) -> Result<Self> {
         images.metadata().map_err(Error::reading(images))?;
 
@@ -67,9 +68,16 @@ impl Config {
         }
 
         let mut config = Self::default();
-        config.data.kind = Some(if layout.is_table { DataKind::Csv } else { DataKind::Folder });
+        config.data.kind = Some(match layout.kind {
+            LayoutKind::Folders => DataKind::Folder,
+            LayoutKind::Table => DataKind::Csv,
+            _ => DataKind::Annotated,
+        });
         config.data.train = Some(layout.train);
         config.data.test = layout.test;
+        config.data.validation = layout.validation;
+        config.data.root = layout.root;
+        config.data.names = layout.names;
         config.finish(overrides, images)
     }
 

@@ -164,7 +164,7 @@ fn cached_fine_sketch(
     embedding: ArrayView1<f32>,
     cache: &Cache,
 ) -> Result<Option<FineSketch>> {
-    let key = Key::of_sketch(&[b"fine sketch 1", &fingerprint(embedding).to_le_bytes()]);
+    let key = Key::of_sketch(&[b"fine sketch 2", &fingerprint(embedding).to_le_bytes()]);
     if let Some(sketch) = cache.get_bytes(key)?.and_then(|bytes| FineSketch::from_bytes(&bytes)) {
         return Ok(Some(sketch));
     }

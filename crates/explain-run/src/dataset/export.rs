@@ -181,7 +181,7 @@ fn add_split(
     files.add(&format!("{name}_images.txt"), |file| write_lines(file, &*split.names))
 }
 
-/// Writes a class number for each picture, or a row of 0 and 1 if it may have several labels.
+/// Writes a class number for each picture, or a row of 1, 0 and -1 if it may have several labels.
 fn write_labels(file: &mut dyn Write, truth: &Truth) -> io::Result<()> {
     let heads = truth.task().heads();
     let mut shape = vec![truth.len()];
@@ -190,7 +190,10 @@ fn write_labels(file: &mut dyn Write, truth: &Truth) -> io::Result<()> {
     }
 
     let cells = (0..truth.len()).cartesian_product(heads);
-    write_array(file, &shape, cells.map(|(row, head)| truth.answers(head)[row] as i64))
+    let value = |(row, head): (usize, usize)| {
+        if truth.is_known(row, head) { truth.answers(head)[row] as i64 } else { -1 }
+    };
+    write_array(file, &shape, cells.map(value))
 }
 
 fn write_columns(

@@ -6,7 +6,7 @@ use std::path::Path;
 use explain_base::files::read_lines;
 use explain_base::{Error, Result};
 use explain_model::{Lesson, Model, Signals, Truth};
-use image_sets::Picture;
+use image_sets::{Picture, Reader};
 use itertools::Itertools;
 
 use super::classes::name_in;
@@ -26,6 +26,8 @@ pub(crate) struct Labelled {
     pub ready: Option<Signals>,
     /// The names of each picture's labels.
     pub labels: Vec<Vec<String>>,
+    /// The names of the labels that each picture is not known to have or to lack.
+    pub unknown_labels: Vec<Vec<String>>,
     pub grouping: Option<Grouping>,
     /// What the data's columns say of the concepts that the model was taught.
     pub lessons: Vec<Lesson>,
@@ -43,7 +45,7 @@ impl Labelled {
         let name_lines = names.map(read_lines).transpose()?.unwrap_or_default();
         let mut labelled = match config.data.kind {
             Some(DataKind::Npy) => Self::of_arrays(config, model, context)?,
-            Some(DataKind::Csv | DataKind::Folder) => {
+            Some(DataKind::Csv | DataKind::Folder | DataKind::Annotated) => {
                 Self::of_pictures(&config.data, model, context)?
             }
             _ => {
@@ -52,10 +54,10 @@ impl Labelled {
             }
         };
 
-        let ids = labelled.labels.iter().flatten().unique();
+        let ids = labelled.labels.iter().chain(&labelled.unknown_labels).flatten().unique();
         let name_by_id: HashMap<_, _> =
             ids.map(|id| (id.clone(), as_the_model_says(id, &name_lines, model))).collect();
-        for label in labelled.labels.iter_mut().flatten() {
+        for label in labelled.labels.iter_mut().chain(&mut labelled.unknown_labels).flatten() {
             *label = name_by_id[label].clone();
         }
         Ok(labelled)
@@ -70,6 +72,7 @@ impl Labelled {
 
         Ok(Self {
             labels: label_names(&examples.truth),
+            unknown_labels: unknown_names(&examples.truth),
             grouping: has_groups.then_some(Grouping { source, names: split.group_names }),
             lessons: answers_to_taught_concepts(model, &examples.names, &split.columns, context)?,
             names: examples.names.to_vec(),
@@ -80,9 +83,13 @@ impl Labelled {
 
     fn of_pictures(data: &DataConfig, model: &Model, context: &Context) -> Result<Self> {
         let source = data.test.as_deref().or(data.train.as_deref()).unwrap_or(Path::new(""));
+
+        // A label that the model does not know is reported as such, whatever it looks like.
+        let mut reader = Reader { validation: None, ..data.reader() };
+        reader.label_values.are_classes = true;
         let dataset = match data.kind {
-            Some(DataKind::Csv) => data.reader().table(source, None, None)?,
-            _ => data.reader().labelled_folders(source)?,
+            Some(DataKind::Folder) => reader.labelled_folders(source)?,
+            _ => reader.table(source, None, data.root.as_deref())?,
         };
         for note in &dataset.notes {
             context.note(note);
@@ -102,6 +109,7 @@ impl Labelled {
 
         Ok(Self {
             labels: label_names(&truth),
+            unknown_labels: unknown_names(&truth),
             grouping: Grouping::of(data, pictures, &truth.combinations(), &columns, context)?,
             lessons: answers_to_taught_concepts(model, &names, &columns, context)?,
             names,
@@ -113,6 +121,15 @@ impl Labelled {
 
 fn label_names(truth: &Truth) -> Vec<Vec<String>> {
     let of_row = |row| explain_numeric::select(truth.task().classes(), &truth.named_classes(row));
+    (0..truth.len()).map(of_row).collect()
+}
+
+fn unknown_names(truth: &Truth) -> Vec<Vec<String>> {
+    let names = truth.task().names();
+    let of_row = |row| {
+        let unknown = truth.task().heads().filter(|&head| !truth.is_known(row, head));
+        unknown.map(|head| names[head].clone()).collect()
+    };
     (0..truth.len()).map(of_row).collect()
 }
 

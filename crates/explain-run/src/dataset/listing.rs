@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use explain_base::files::some_of;
 use explain_base::{Error, Progress, Result, Unusable};
-use explain_model::{EncoderConfig, Lesson, Truth};
-use explain_numeric::{parallel, select};
+use explain_model::{EncoderConfig, Lesson, Truth, map_pictures};
+use explain_numeric::select;
 use image_sets::{Picture, Split, Tones};
 use itertools::Itertools;
 
@@ -156,9 +156,9 @@ impl Listing {
 /// Hashes each picture's file. One that cannot be read gets a number that is only its own.
 pub(super) fn content_hashes(pictures: &[Picture], progress: &Progress) -> Result<Vec<u64>> {
     let stage = progress.stage("reading images", pictures.len());
-    parallel::try_map(pictures.iter().zip(0..), |(picture, row)| {
+    map_pictures(pictures, |row, picture| {
         stage.advance(1)?;
-        Ok(picture.read().map_or(row, |content| content.hash() as u64))
+        Ok(picture.read().map_or(row as u64, |content| content.hash() as u64))
     })
 }
 
@@ -171,9 +171,15 @@ pub(crate) fn open_dataset(config: &Config, context: &Context) -> Result<image_s
     if let Some(official) = data.official() {
         return Ok(official.open(root, &context.datasets(), context)?);
     }
+
+    // The labels of a saved run were accepted when it was made.
+    let mut reader = data.reader();
+    reader.label_values.are_classes |= config.source.run.is_some();
     match (data.kind, &data.train) {
-        (Some(DataKind::Folder), Some(train)) => Ok(data.reader().folders(train, test)?),
-        (Some(DataKind::Csv), Some(train)) => Ok(data.reader().table(train, test, root)?),
+        (Some(DataKind::Folder), Some(train)) => Ok(reader.folders(train, test)?),
+        (Some(DataKind::Csv | DataKind::Annotated), Some(train)) => {
+            Ok(reader.table(train, test, root)?)
+        }
         _ => Err(Error::Config("[data] is embedded already; name pictures".into())),
     }
 }
@@ -181,7 +187,7 @@ pub(crate) fn open_dataset(config: &Config, context: &Context) -> Result<image_s
 /// The truth of one of a dataset's splits, whose classes are called `names`.
 pub(super) fn truth_of(split: &Split, dataset: &image_sets::Dataset, names: &[String]) -> Truth {
     if dataset.has_several {
-        Truth::multi_label(names, &split.label_sets)
+        Truth::multi_label(names, &split.label_sets).with_unknown(&split.unknown_labels)
     } else {
         Truth::multi_class(names.to_vec(), split.labels.clone())
     }

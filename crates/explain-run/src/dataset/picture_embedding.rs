@@ -3,7 +3,6 @@
 use clip_embed::{ImageTower, Regions};
 use explain_base::Result;
 use explain_model::{RegionSource, Signals};
-use explain_numeric::parallel;
 use explain_pixels::sketch::Sketch;
 use explain_pixels::traits::Traits;
 use image::RgbImage;
@@ -138,8 +137,10 @@ impl CachedEncoder {
             slots.push(Slot::new(picture, row));
         }
 
-        self.look_up_all(&mut slots, needs)?;
-        self.embed_missing(&mut slots, needs)?;
+        let mut to_read = Vec::from_iter(&mut slots);
+        to_read.sort_by_key(|slot| slot.picture.reading_order());
+        self.look_up_all(&mut to_read, needs)?;
+        self.embed_missing(to_read, needs)?;
 
         let mut unreadable = Vec::new();
         for (index, slot) in slots.iter_mut().enumerate() {
@@ -153,13 +154,12 @@ impl CachedEncoder {
         Ok(EmbeddedPictures { signals: Signals::new(rows, regions), unreadable, contents })
     }
 
-    fn look_up_all(&self, slots: &mut [Slot], needs: Needs) -> Result<()> {
+    fn look_up_all(&self, slots: &mut [&mut Slot], needs: Needs) -> Result<()> {
         let stage = self.context.stage("looking up images", slots.len());
-        parallel::try_map(slots, |slot| {
+        slots.iter_mut().par_bridge().try_for_each(|slot| {
             self.look_up(slot, needs)?;
             stage.advance(1)
-        })?;
-        Ok(())
+        })
     }
 
     /// Fills a slot from the cache, and marks it as done if all that is needed was there.
@@ -205,7 +205,7 @@ impl CachedEncoder {
     }
 
     /// Runs the encoder on the slots that are not done.
-    fn embed_missing(&self, slots: &mut [Slot], needs: Needs) -> Result<()> {
+    fn embed_missing(&self, mut slots: Vec<&mut Slot>, needs: Needs) -> Result<()> {
         // The weights take a while to load, which is wasted if no missing picture can be decoded.
         if !self.has_image_tower() {
             for slot in slots.iter_mut() {
@@ -216,7 +216,7 @@ impl CachedEncoder {
             }
         }
 
-        let mut missing: Vec<&mut Slot> = slots.iter_mut().filter(|slot| !slot.is_done).collect();
+        let mut missing: Vec<&mut Slot> = slots.into_iter().filter(|slot| !slot.is_done).collect();
         if missing.is_empty() {
             return Ok(());
         }

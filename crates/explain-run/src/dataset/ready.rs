@@ -207,22 +207,22 @@ fn required(path: &Option<PathBuf>) -> &Path {
 /// Reads each split's labels, which are class numbers or a table of 0 and 1. The task is
 /// multi-label unless every picture has exactly one class.
 fn read_truths(files: &[SplitFiles], names: &[String]) -> Result<Vec<Truth>> {
-    let mut sets_by_split: Vec<Vec<Vec<usize>>> = Vec::new();
+    let mut sets_by_split: Vec<[Vec<Vec<usize>>; 2]> = Vec::new();
     for split in files {
         let array = Array::open(split.labels)?;
         sets_by_split.push(if array.has_several_columns() {
             array.label_sets(names.len())?
         } else {
-            array.labels(names.len())?.into_iter().map(|label| vec![label]).collect()
+            [array.labels(names.len())?.into_iter().map(|label| vec![label]).collect(), Vec::new()]
         });
     }
 
-    let has_one_each = sets_by_split.iter().flatten().all(|set| set.len() == 1);
-    let truth = |sets: Vec<Vec<usize>>| {
+    let has_one_each = sets_by_split.iter().flat_map(|[sets, _]| sets).all(|set| set.len() == 1);
+    let truth = |[sets, unknown]: [Vec<Vec<usize>>; 2]| {
         if has_one_each {
             Truth::multi_class(names.to_vec(), sets.concat())
         } else {
-            Truth::multi_label(names, &sets)
+            Truth::multi_label(names, &sets).with_unknown(&unknown)
         }
     };
     Ok(sets_by_split.into_iter().map(truth).collect())

@@ -174,7 +174,11 @@ impl Dataset {
         let mut words: Vec<u64> = Vec::new();
         for split in [&self.train, &self.test] {
             for head in self.task().heads() {
-                words.extend(split.truth.answers(head).iter().map(|&answer| answer as u64));
+                let answers = split.truth.answers(head).iter().enumerate();
+                let is_known = |row: usize| split.truth.is_known(row, head);
+                words.extend(
+                    answers.map(|(row, &it)| if is_known(row) { it as u64 } else { u64::MAX }),
+                );
             }
             words.extend(&split.contents);
         }

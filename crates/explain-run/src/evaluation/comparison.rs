@@ -152,13 +152,15 @@ impl ComparisonSplit {
         let task = truth.task();
 
         for row in 0..truth.len() {
-            let is_right =
-                |head: usize| argmax(logits_by_head[head].row(row)) == truth.answers(head)[row];
+            let is_right = |head: usize| {
+                !truth.is_known(row, head)
+                    || argmax(logits_by_head[head].row(row)) == truth.answers(head)[row]
+            };
             tally.add_picture(self.test.groups[row], task.heads().all(is_right));
 
             if task.is_multi_label() {
                 let leads = logits_by_head.iter().map(|logits| logits[[row, 1]] - logits[[row, 0]]);
-                tally.add_scores(task, &leads.collect_vec(), &truth.classes(row));
+                tally.add_scores(task, &leads.collect_vec(), &truth.known_classes(row));
             }
         }
     }

@@ -72,7 +72,7 @@ impl Helped {
         let by_expert_alone = model.ask_expert(&values).map(|codes| {
             let classes = codes.iter().map(|code| model.heads()[code.head].predict(code));
             let questions = mean(codes.iter().map(|code| code.entries.len() as f64));
-            (classes.eq(trial.truth.iter().copied()), questions)
+            (trial.accepts(&Vec::from_iter(classes)), questions)
         });
         Ok(Self { hits, by_expert_alone })
     }
@@ -92,7 +92,7 @@ fn hits_after_each_answer(trial: &Trial, values: &[Option<usize>]) -> Result<Vec
             waiting = ranked.filter_map(reply).rev().collect();
         }
         given.extend(waiting.pop());
-        hits.push(consultation.classes(&given)? == trial.truth);
+        hits.push(trial.accepts(&consultation.classes(&given)?));
     }
     Ok(hits)
 }

@@ -95,8 +95,7 @@ impl RecallCheck {
             let is_marked = trial.model.might_miss(class, min_recall, &trial.why);
             marked.push(is_marked);
 
-            let answer = trial.answer_about(class);
-            if answer.label == class {
+            if let Some(answer) = trial.answer_about(class).filter(|it| it.label == class) {
                 caught.push(answer.is_right() || is_marked);
             }
         }

@@ -161,11 +161,16 @@ impl Measures {
     }
 
     fn compare_with_majority(&mut self, trials: &[&Trial], design: TestDesign, model: &Model) {
-        let counts = trials.iter().map(|trial| &trial.truth).counts();
-        let commonest = counts.into_iter().max_by_key(|&(truth, count)| (count, Reverse(truth)));
+        // A label that is not known is answered with no.
+        let as_answer = |trial: &&Trial| {
+            let heads = trial.truth.iter().zip(model.heads());
+            heads.map(|(truth, head)| truth.unwrap_or(head.classes().start)).collect_vec()
+        };
+        let counts = trials.iter().map(as_answer).counts();
+        let commonest = counts.iter().max_by_key(|&(truth, count)| (count, Reverse(truth)));
         let Some((majority, _)) = commonest else { return };
 
-        let is_majority = |trial: &Trial| trial.truth == *majority;
+        let is_majority = |trial: &Trial| trial.accepts(majority);
         let pairs =
             trials.iter().map(|trial| (trial.group, [trial.is_right(), is_majority(trial)]));
         self.majority_accuracy = Some(share(trials.iter().map(|trial| is_majority(trial))));

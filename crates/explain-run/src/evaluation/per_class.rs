@@ -82,8 +82,8 @@ pub(crate) fn per_class(trials: &Trials, model: &Model) -> Vec<ClassMetrics> {
     });
 
     parallel::map(0..class_count, |class| {
-        let scored = ranked.iter().map(|(trial, probabilities)| {
-            (probabilities[class], trial.answer_about(class).label == class)
+        let scored = ranked.iter().filter_map(|(trial, probabilities)| {
+            Some((probabilities[class], trial.answer_about(class)?.label == class))
         });
         measure(class, &members[class], predicted_counts[class], Ranking::of(scored), design, model)
     })

@@ -59,8 +59,10 @@ pub(super) fn probe_logits(
     context: &Context,
 ) -> Result<Array2<f32>> {
     let labels = train.truth.answers(head);
-    let rows = stratified(labels, probe_image_count(train), &mut rng(seed, "probe"));
-    if rows.len() < train.len() {
+    let known = train.truth.known_rows(head);
+    let count = probe_image_count(train).min(known.len());
+    let rows = select(&known, &stratified(&select(labels, &known), count, &mut rng(seed, "probe")));
+    if rows.len() < known.len() {
         context
             .note(&format!("The linear probe learns from {} of the training images", rows.len()));
     }

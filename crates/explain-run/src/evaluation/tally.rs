@@ -53,10 +53,11 @@ impl Tally {
     }
 
     /// Adds one picture's score for each label of a multi-label task.
-    pub(super) fn add_scores(&mut self, task: &Task, scores: &[f32], truth: &[usize]) {
+    pub(super) fn add_scores(&mut self, task: &Task, scores: &[f32], truth: &[Option<usize>]) {
         self.scores_by_label.resize(scores.len(), Vec::new());
         for (label, &score) in scores.iter().enumerate() {
-            self.scores_by_label[label].push((score, !task.is_absence(truth[label])));
+            self.scores_by_label[label]
+                .extend(truth[label].map(|it| (score, !task.is_absence(it))));
         }
     }
 

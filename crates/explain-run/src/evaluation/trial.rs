@@ -16,8 +16,8 @@ use crate::dataset::Inputs;
 pub struct Trial {
     /// The explanation, which also names the picture.
     pub why: Explanation,
-    /// The true class in each head.
-    pub truth: Vec<usize>,
+    /// The true class in each head, where that is known.
+    pub truth: Vec<Option<usize>>,
     /// The predicted class in each head.
     pub predicted: Vec<usize>,
     /// A number that it shares with the test pictures that may fail along with it. A run's folder
@@ -66,7 +66,7 @@ pub(crate) fn test(
     }
 
     let trial = |(row, why): (usize, Explanation)| {
-        Trial::new(why, examples.truth.classes(row), examples.groups[row], model)
+        Trial::new(why, examples.truth.known_classes(row), examples.groups[row], model)
     };
     Ok(explanations.into_iter().enumerate().map(trial).collect())
 }
@@ -77,15 +77,15 @@ pub(crate) fn accuracy<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> f64 {
 }
 
 impl Trial {
-    /// `why` must be `model`'s explanation, and `truth` must have a class for each of its heads.
+    /// `why` must be `model`'s explanation, and `truth` must have an entry for each of its heads.
     pub(crate) fn new(
         mut why: Explanation,
-        truth: Vec<usize>,
+        truth: Vec<Option<usize>>,
         group: usize,
         model: &Arc<Model>,
     ) -> Self {
         let classes = model.classes();
-        why.edit(|part| part.label = Some(classes[truth[part.head()]].clone()));
+        why.edit(|part| part.label = truth[part.head()].map(|class| classes[class].clone()));
 
         let class_of = |(answer, head): (&Explanation, &Head)| {
             let found = model.class_named(head, &answer.prediction);
@@ -134,24 +134,39 @@ impl Trial {
         Ok(Self { run_atoms: self.run_atoms.clone(), ..trial })
     }
 
-    /// Whether every head is right.
+    /// Whether every head is right, of those whose class is known.
     pub fn is_right(&self) -> bool {
-        self.truth == self.predicted
+        self.accepts(&self.predicted)
     }
 
-    /// What one head answered.
-    pub fn answer(&self, head: usize) -> Answer<'_> {
+    /// Whether these classes, one for each head, are right wherever the truth is known.
+    pub fn accepts(&self, classes: &[usize]) -> bool {
+        self.truth.iter().zip(classes).all(|(truth, class)| truth.is_none_or(|it| it == *class))
+    }
+
+    /// The true classes that are known.
+    pub fn true_classes(&self) -> Vec<usize> {
+        self.truth.iter().flatten().copied().collect()
+    }
+
+    /// What one head answered, unless its true class is not known.
+    pub fn answer(&self, head: usize) -> Option<Answer<'_>> {
         let why = &self.why.answers()[head];
-        Answer { trial: self, why, label: self.truth[head], prediction: self.predicted[head] }
+        Some(Answer {
+            trial: self,
+            why,
+            label: self.truth[head]?,
+            prediction: self.predicted[head],
+        })
     }
 
-    /// What each head answered.
+    /// What each head answered, of those whose true class is known.
     pub fn answers(&self) -> impl Iterator<Item = Answer<'_>> + Clone {
-        (0..self.truth.len()).map(|head| self.answer(head))
+        (0..self.truth.len()).filter_map(|head| self.answer(head))
     }
 
-    /// The answer of the head that decides on this class.
-    pub fn answer_about(&self, class: usize) -> Answer<'_> {
+    /// The answer of the head that decides on this class, unless its true class is not known.
+    pub fn answer_about(&self, class: usize) -> Option<Answer<'_>> {
         self.answer(self.model.task().head_of(class))
     }
 }

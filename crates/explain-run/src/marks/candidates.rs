@@ -42,7 +42,7 @@ pub(super) fn candidates(
     let search = |(class, rows): (usize, Vec<usize>)| -> Result<Vec<Candidate>> {
         let mut found = Vec::new();
         if rows.len() >= MARKS.min_class_size {
-            let is_other = |index: usize| !truth.has(pool_rows[index], class);
+            let is_other = |index: usize| truth.lacks(pool_rows[index], class);
             let members = RegionSet::read(source, &rows, centre)?;
             found = members.marks(&pool, is_other, MARKS.candidates_per_class);
         }

@@ -43,7 +43,7 @@ impl<'a> Workbench<'a> {
             return Ok(Err("the model no longer has its class"));
         };
         let is_host = |&row: &usize| {
-            !self.test.truth.has(row, class) && !self.run.trials[row].predicted.contains(&class)
+            self.test.truth.lacks(row, class) && !self.run.trials[row].predicted.contains(&class)
         };
         let hosts = self.run.counted.iter().copied().filter(is_host).collect();
 

@@ -92,7 +92,8 @@ impl MarkAudit<'_> {
     ) -> Result<bool> {
         let class = experiment.class;
         let accuracy_on = |rows: &[usize]| {
-            share(rows.iter().map(|&row| self.trials[row].answer_about(class).is_right()))
+            let answers = rows.iter().filter_map(|&row| self.trials[row].answer_about(class));
+            share(answers.map(|answer| answer.is_right()))
         };
 
         let members = self.counted.iter().copied().filter(|&row| bench.test.truth.has(row, class));

@@ -33,7 +33,9 @@ pub(super) fn describe(
     };
 
     let count_among = |is_member: bool| {
-        let is_counted = |&row: &usize| sample.truth.has(row, class) == is_member;
+        let is_counted = |&row: &usize| {
+            if is_member { sample.truth.has(row, class) } else { sample.truth.lacks(row, class) }
+        };
         [
             inside.iter().copied().filter(is_counted).count(),
             sample.training().filter(is_counted).count(),

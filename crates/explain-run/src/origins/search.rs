@@ -108,13 +108,16 @@ impl OriginSearch<'_> {
         let rows = 0..sample.names.len();
         let is_inside = rows.map(|row| hit.rule.contains(hit.feature.value(row))).collect_vec();
 
+        let is_known = |&row: &usize| sample.truth.is_known(row, head);
         let sides = Sides::new(hit, sample, &is_inside);
-        let (against, along): (Vec<_>, Vec<_>) =
-            sample.training().partition(|&row| sides.goes_against(answers[row], is_inside[row]));
+        let (against, along): (Vec<_>, Vec<_>) = sample
+            .training()
+            .filter(is_known)
+            .partition(|&row| sides.goes_against(answers[row], is_inside[row]));
         let examples = along.into_iter().filter(|&row| sample.truth.has(row, hit.class));
         let names_of = |rows: Vec<usize>| select(&sample.names, &rows);
 
-        let outcomes = sample.testing().map(|row| {
+        let outcomes = sample.testing().filter(is_known).map(|row| {
             let is_against = sides.goes_against(answers[row], is_inside[row]);
             (is_against, (self.is_right)(sample.split_rows[row], hit.class))
         });
@@ -165,11 +168,13 @@ impl Hit<'_> {
 impl<'a> Contests<'a> {
     fn new(sample: &'a Sample, trait_count: usize, ignored: &'a [IgnoredTrait]) -> Self {
         let classes = sample.truth.task().named_classes();
-        let training = sample.training().collect_vec();
 
         // This is Bonferroni's correction, so that a run has a false finding one time in twenty.
         let level = SIGNIFICANCE_LEVEL / (classes.len() * trait_count).max(1) as f64;
         let by_class = parallel::map(classes, |class| {
+            let head = sample.truth.task().head_of(class);
+            let known = sample.training().filter(|&row| sample.truth.is_known(row, head));
+            let training = known.collect_vec();
             (class, OneVersusRest::new(&sample.truth.rows_of(class), &training, &sample.groups))
         });
         Self { sample, by_class, level, ignored }

@@ -109,7 +109,7 @@ impl Run {
         }
         for (row, trial) in self.trials.all().iter().enumerate() {
             let content = contents.and_then(|all| all.test(row));
-            let classes = names_of(&trial.truth);
+            let classes = names_of(&trial.true_classes());
             states.insert(&trial.why.image, State { content, classes, is_test: true });
         }
         states
@@ -120,8 +120,10 @@ fn current_states(dataset: &Dataset) -> States<'_> {
     let mut states = States::new();
     for (split, is_test) in [(&dataset.train, false), (&dataset.test, true)] {
         for (row, name) in split.names.iter().enumerate() {
-            let classes =
-                explain_numeric::select(dataset.task().classes(), &split.truth.classes(row));
+            let classes = explain_numeric::select(
+                dataset.task().classes(),
+                &split.truth.known_classes(row).into_iter().flatten().collect_vec(),
+            );
             states.insert(name, State { content: Some(split.contents[row]), classes, is_test });
         }
     }

@@ -152,7 +152,7 @@ impl Evaluation {
     /// Explains each picture that has a class of the model's and can be read. The others are noted
     /// in `warnings`.
     fn test_set(&self, labelled: &Labelled, warnings: &mut Warnings) -> Result<TestSet> {
-        let (known_rows, truth) = known_truth(&self.judge.model, &labelled.labels, warnings)?;
+        let (known_rows, truth) = known_truth(&self.judge.model, labelled, warnings)?;
         let judged = self.judge.judge(labelled, &known_rows)?;
 
         for (index, error) in &judged.unreadable {
@@ -223,7 +223,7 @@ impl Evaluation {
         for (row, why) in tested.explanations.iter().enumerate() {
             let mut why = why.clone();
             why.edit(|part| part.leaked = leaks[row]);
-            let truth = tested.examples.truth.classes(row);
+            let truth = tested.examples.truth.known_classes(row);
             trials.push(Trial::new(why, truth, groups[row], &self.judge.model));
         }
         Trials::new(trials, false)
@@ -282,9 +282,10 @@ impl Evaluation {
 /// be judged with their truth, and counts the labels that the model does not know in `warnings`.
 fn known_truth(
     model: &Model,
-    labels: &[Vec<String>],
+    labelled: &Labelled,
     warnings: &mut Warnings,
 ) -> Result<(Vec<usize>, Truth)> {
+    let labels = &labelled.labels;
     let names = model.task().names();
     let index_by_key: HashMap<_, usize> = names.iter().map(|it| class_key(it)).zip(0..).collect();
 
@@ -301,7 +302,12 @@ fn known_truth(
     }
 
     if model.task().is_multi_label() {
-        return Ok(((0..sets.len()).collect(), Truth::multi_label(&names, &sets)));
+        let indices = |names: &Vec<String>| {
+            names.iter().filter_map(|name| index_by_key.get(&class_key(name)).copied()).collect()
+        };
+        let unknown = labelled.unknown_labels.iter().map(indices).collect_vec();
+        let truth = Truth::multi_label(&names, &sets).with_unknown(&unknown);
+        return Ok(((0..sets.len()).collect(), truth));
     }
     if labels.iter().any(|of_picture| of_picture.len() != 1) {
         return Err(Unusable::SeveralLabels.into());

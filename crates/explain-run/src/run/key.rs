@@ -122,7 +122,9 @@ impl Run {
         let sheets = Sheet::all_of(&self.model, &dataset.test, lessons);
         for &row in self.trials.counted_rows() {
             for (key, &class) in tried.iter_mut().zip(&self.trials.all()[row].truth) {
-                key.add_to_its_lead(&sheets[row], class);
+                if let Some(class) = class {
+                    key.add_to_its_lead(&sheets[row], class);
+                }
             }
         }
         self.add_held_out_totals(&mut tried, &dataset.test, lessons)?;
@@ -153,7 +155,7 @@ impl Run {
 
             for (head, (total, key)) in tried.iter_mut().zip(model.keys()?).enumerate() {
                 for (sheet, &row) in sheets.iter().zip(&rows) {
-                    let truth = trials[row].truth[head];
+                    let Some(truth) = trials[row].truth[head] else { continue };
                     total.by_encoder.add(key.follow(&sheet.by_encoder).1 == truth);
                     if let Some((_, class)) = sheet.follow_as_expert(&key) {
                         total.by_expert.add(class == truth);

@@ -161,8 +161,8 @@ impl Run {
 /// One line of the file of answers.
 struct StoredAnswer {
     why: Explanation,
-    /// The true class.
-    label: usize,
+    /// The true class, if it is known.
+    label: Option<usize>,
 }
 
 /// Reads a trial for each of `picture_count` pictures, from a file with a line for each head's
@@ -230,7 +230,11 @@ fn checked_answer(stored: Explanation, head: usize, model: &Model) -> Option<Sto
     }
 
     let is_label = |&class: &usize| stored.label.as_ref() == Some(&model.classes()[class]);
-    let label = model.task().classes_of(head).find(is_label)?;
+    let label = model.task().classes_of(head).find(is_label);
+    let is_unknown = stored.label.is_none() && model.task().is_multi_label();
+    if label.is_none() && !is_unknown {
+        return None;
+    }
 
     let stored_prediction = stored.prediction.clone();
     let stored_logit = stored.logit;

@@ -52,7 +52,7 @@ impl Run {
         // Opening a run checks the files below. They come last, so a run that opens is whole.
         folder.add(MODEL_FILE, |file| file.write_all(&self.model.to_bytes()))?;
         if self.model.task().is_multi_label() {
-            let answers = self.trials.answers().map(|answer| answer.why);
+            let answers = self.trials.all().iter().flat_map(|trial| trial.why.answers());
             folder.add(DECISIONS_FILE, |file| write_json_lines(file, answers))?;
         }
         let explanations = self.trials.all().iter().map(|trial| &trial.why);

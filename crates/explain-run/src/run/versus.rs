@@ -37,21 +37,25 @@ pub(super) fn compare(
     for &row in &rows {
         let trial = &trials.all()[row];
         let theirs = &explanations[row];
-        if !task.is_multi_label() && !trial.truth.iter().all(is_shared) {
+        if !task.is_multi_label() && !trial.truth.iter().flatten().all(is_shared) {
             continue;
         }
 
         let their_classes = classes_given(theirs, other.task(), task);
         let is_foreign_class = !only_shared && their_classes.is_empty();
+        let describe_scored = |classes: &[usize]| {
+            let is_scored = |class: &&usize| trial.truth[task.head_of(**class)].is_some();
+            describe(&classes.iter().filter(is_scored).copied().collect_vec())
+        };
         groups.push(trial.group);
         pairs.push(Disagreement {
             image: trial.why.image.clone(),
-            label: describe(&trial.truth),
-            prediction: describe(&trial.predicted),
+            label: describe(&trial.true_classes()),
+            prediction: describe_scored(&trial.predicted),
             other: if is_foreign_class {
                 theirs.prediction.clone()
             } else {
-                describe(&their_classes)
+                describe_scored(&their_classes)
             },
         });
     }
@@ -78,10 +82,12 @@ fn mean_average_precisions(
     let mut precisions = Vec::new();
     for class in model.task().named_classes() {
         let Some(their_class) = other.task().class_named(&model.classes()[class]) else { continue };
-        let has_it = || pictures.iter().map(|(trial, _)| trial.answer_about(class).label == class);
+        let has_it =
+            || pictures.iter().map(|(trial, _)| Some(trial.answer_about(class)?.label == class));
         let precision = |probabilities: &[Vec<f32>], class: usize| {
             let scores = probabilities.iter().map(|of_picture| of_picture[class]);
-            Ranking::of(scores.zip(has_it())).map(|ranking| ranking.average_precision)
+            Ranking::of(scores.zip(has_it()).filter_map(|(score, has_it)| Some((score, has_it?))))
+                .map(|ranking| ranking.average_precision)
         };
 
         if let (Some(own), Some(rival)) = (precision(&ours, class), precision(&theirs, their_class))

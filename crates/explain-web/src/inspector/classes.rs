@@ -51,9 +51,10 @@ fn mistakes(run: &Run, class: usize, is_wanted: impl Fn(Answer) -> bool) -> Valu
     let head = run.model.task().head_of(class);
 
     let mut pictures = all_pictures(run, Some(head));
-    pictures.retain(|listed| !listed.is_right() && is_wanted(listed.trial.answer(head)));
+    pictures
+        .retain(|listed| !listed.is_right() && listed.trial.answer(head).is_some_and(&is_wanted));
 
-    let answers = pictures.iter().map(|listed| listed.trial.answer(head));
+    let answers = pictures.iter().filter_map(|listed| listed.trial.answer(head));
     let mut concepts = strongest_on_average(run, answers, blame, LISTED_CONCEPTS);
     concepts.retain(|concept| concept.value > 0.0);
 

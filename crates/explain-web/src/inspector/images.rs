@@ -65,7 +65,7 @@ impl<'a> Filter<'a> {
         let trial = listed.trial;
         let confidence = listed.confidence();
 
-        self.label.is_none_or(|class| trial.truth.contains(&class))
+        self.label.is_none_or(|class| trial.truth.contains(&Some(class)))
             && self.prediction.is_none_or(|class| trial.predicted.contains(&class))
             && self.right.is_none_or(|right| right == listed.is_right())
             && self.min_percent.is_none_or(|min| min <= percent_beside(min, confidence))

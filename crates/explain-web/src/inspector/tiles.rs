@@ -77,7 +77,7 @@ impl<'a> Listed<'a> {
     fn answers(&self) -> impl Iterator<Item = Answer<'a>> + use<'a> {
         let trial = self.trial;
         let heads = self.head.map_or(0..trial.truth.len(), |head| head..head + 1);
-        heads.map(|head| trial.answer(head))
+        heads.filter_map(|head| trial.answer(head))
     }
 
     pub(super) fn is_right(&self) -> bool {
@@ -99,7 +99,8 @@ impl<'a> Listed<'a> {
         // A tile about a concept leads to an answer that uses the concept.
         let (head_with_concept, concept) = atom.and_then(|atom| self.strongest_use(atom)).unzip();
         let picked_head = head_with_concept.or(self.head);
-        let answer = self.trial.answer(picked_head.unwrap_or(self.trial.why.head()));
+        let head = picked_head.unwrap_or(self.trial.why.head());
+        let prediction = self.trial.predicted[head];
 
         let is_multi_label = self.trial.model.task().is_multi_label();
         let id = if is_multi_label && picked_head.is_some() {
@@ -111,8 +112,9 @@ impl<'a> Listed<'a> {
         Tile {
             id,
             image: &self.trial.why.image,
-            label: answer.label,
-            prediction: answer.prediction,
+            // A tile is marked only if it is known to be wrong.
+            label: self.trial.truth[head].unwrap_or(prediction),
+            prediction,
             probability: self.confidence(),
             percent: whole_percent(self.confidence()),
             located: concept.filter(|concept| concept.map.is_some()),
@@ -124,16 +126,13 @@ impl<'a> Listed<'a> {
 impl<'a> Labels<'a> {
     fn of(trial: &'a Trial) -> Self {
         let task = trial.model.task();
-        let names = |classes: &[usize], except: &[usize]| {
-            let kept = classes.iter().filter(|class| !except.contains(class));
-            let present = kept.filter(|&&class| !task.is_absence(class));
+        let names = |classes: &[usize]| {
+            let present = classes.iter().filter(|&&class| !task.is_absence(class));
             present.map(|&class| task.classes()[class].as_str()).collect_vec()
         };
 
-        Self {
-            given: names(&trial.predicted, &[]),
-            missed: names(&trial.truth, &trial.predicted),
-            extra: names(&trial.predicted, &trial.truth),
-        }
+        let wrong = trial.answers().filter(|answer| !answer.is_right());
+        let (missed, extra): (Vec<_>, Vec<_>) = wrong.map(|it| (it.label, it.prediction)).unzip();
+        Self { given: names(&trial.predicted), missed: names(&missed), extra: names(&extra) }
     }
 }

@@ -136,22 +136,25 @@ async fn receive(request: Request) -> Reply<Upload> {
     let bytes = read_body(Request::from_parts(head.clone(), body), MAX_UPLOAD_MIB).await?;
 
     let media_type = head.headers.get(header::CONTENT_TYPE);
-    if media_type.is_some_and(|media_type| media_type.as_bytes().starts_with(b"multipart/")) {
+    if media_type.is_some_and(|media_type| {
+        media_type.as_bytes().to_ascii_lowercase().starts_with(b"multipart/")
+    }) {
         return only_file(head, bytes).await;
     }
     Ok(Upload { file_name: None, bytes })
 }
 
-/// Returns the one file of a form, whatever its field is called.
+/// Returns the one picture of a form, whatever its field is called. A part need not have a file
+/// name (RFC 7578), so one without counts if it starts as a picture does.
 async fn only_file(head: Parts, body: Bytes) -> Reply<Upload> {
     let request = Request::from_parts(head, body.into());
     let mut form = Multipart::from_request(request, &()).await.map_err(Refusal::bad_request)?;
 
     let mut files = Vec::new();
     while let Some(field) = form.next_field().await.map_err(Refusal::bad_request)? {
-        let file_name = field.file_name().map(String::from);
-        if file_name.is_some() {
-            let bytes = field.bytes().await.map_err(Refusal::bad_request)?;
+        let file_name = field.file_name().filter(|name| !name.is_empty()).map(String::from);
+        let bytes = field.bytes().await.map_err(Refusal::bad_request)?;
+        if file_name.is_some() || image_sets::is_picture(&bytes) {
             files.push(Upload { file_name, bytes });
         }
     }

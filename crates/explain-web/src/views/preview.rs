@@ -86,7 +86,7 @@ impl Preview {
         if run.metrics.provenance.folds.is_none() {
             for trial in run.trials.all() {
                 let picture = cropped(&trial.why.image, trial.why.edges);
-                rows.push(Row { classes: trial.truth.clone(), is_trained: false, picture });
+                rows.push(Row { classes: trial.true_classes(), is_trained: false, picture });
             }
         }
 

@@ -162,9 +162,9 @@ fn pattern_cards(run: &Run) -> Vec<Value> {
     atoms.into_iter().map(card).collect()
 }
 
-/// Draws a few test pictures with their boxes, if the model crops pictures to their subject.
+/// Draws a few test pictures with their boxes, if the model has cropped any.
 fn cropped_pictures(run: &Run) -> Vec<String> {
-    if run.model.preprocessing().subject.is_none() {
+    if run.trials.all().iter().all(|trial| trial.why.edges == image_sets::WHOLE) {
         return Vec::new();
     }
 

@@ -74,7 +74,7 @@ pub(crate) fn strongest_on_average<'a>(
 
 /// Returns the concepts that contribute most, on average, where the model predicts `class`.
 pub(crate) fn main_contributors(run: &Run, class: usize, count: usize) -> Vec<Strength<'_>> {
-    let answers = run.trials.all().iter().map(|trial| trial.answer_about(class));
+    let answers = run.trials.all().iter().filter_map(|trial| trial.answer_about(class));
     let predicting = answers.filter(|answer| answer.prediction == class);
 
     strongest_on_average(run, predicting, |_, concept| concept.contribution, count)

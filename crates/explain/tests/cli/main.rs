@@ -16,6 +16,7 @@ mod export;
 mod folds;
 mod frozen;
 mod frozen_folds;
+mod frozen_formats;
 mod groups;
 mod hub;
 mod inspector;

@@ -180,6 +180,12 @@ fn form_with_one_file_is_answered_as_the_file_itself() {
     let expected = server.post("/api/predict?name=a.png", &picture).json();
     assert_eq!(post_form(&server, &picture, 1).json(), expected);
 
+    // A part needs no file name, and neither a header nor a media type has a fixed case.
+    let head = b"--cut\r\nCONTENT-DISPOSITION: form-data; name=\"f\"\r\n\r\n";
+    let unnamed = [&head[..], &picture, b"\r\n--cut--\r\n"].concat();
+    let headers = [("content-type", "Multipart/Form-Data; Boundary=cut")];
+    assert_eq!(server.send("POST", "/api/predict?name=a.png", &headers, &unnamed).json(), expected);
+
     assert_eq!(post_form(&server, &picture, 0).status, 400);
     assert_eq!(post_form(&server, &picture, 2).status, 400);
 }

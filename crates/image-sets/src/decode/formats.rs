@@ -10,7 +10,7 @@ const DICOM_PREAMBLE: usize = 128;
 pub(crate) const SIGNATURE_BYTES: usize = DICOM_PREAMBLE + 4;
 
 /// Returns whether a file that starts with these bytes is a picture, even one that we cannot read.
-pub(crate) fn is_picture(start: &[u8]) -> bool {
+pub fn is_picture(start: &[u8]) -> bool {
     format_of(start).is_some() || is_heic(start) || is_dicom(start)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! An error here is a phrase for the user, which gives the cause and then the fix.
 
+mod cmyk;
 mod formats;
 mod header;
 mod jpeg;
@@ -22,7 +23,8 @@ use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage, RgbaImage,
 };
 
-pub(crate) use self::formats::{SIGNATURE_BYTES, is_jpeg, is_picture, may_exceed_8_bits};
+pub use self::formats::is_picture;
+pub(crate) use self::formats::{SIGNATURE_BYTES, is_jpeg, may_exceed_8_bits};
 use self::formats::{format_of, is_avif, is_dicom, is_heic, jpeg_is_complete};
 pub use self::header::FileTraits;
 pub(crate) use self::reduction::Reduction;
@@ -47,6 +49,10 @@ pub(crate) fn decode(bytes: &[u8], tones: Tones, reduction: Reduction) -> Result
         return tones::to_rgb8(decode_upright(bytes, reduction)?, tones);
     }
 
+    if let Some(image) = decode_with_own_profile(bytes)? {
+        return tones::to_rgb8(image, tones);
+    }
+
     let image = match format_of(bytes) {
         Some(ImageFormat::Tiff) => tiff_tags::decode(bytes, |tiff| decode_upright(tiff, None))?,
         _ => decode_upright(bytes, reduction)?,
@@ -59,6 +65,43 @@ pub(crate) fn decode(bytes: &[u8], tones: Tones, reduction: Reduction) -> Result
     Ok(image)
 }
 
+/// Decodes the kinds of file whose profile cannot be applied to pixels that are RGB already.
+fn decode_with_own_profile(bytes: &[u8]) -> Result<Option<DynamicImage>, String> {
+    if is_heic(bytes) {
+        return decode_heic(bytes, heifer::decode_srgb_rgba8).map(Some);
+    }
+    let Some((mut header, profile)) = cmyk_profile(bytes) else { return Ok(None) };
+
+    // The usual decoding checks the size, and that no data is missing.
+    let plain = decode_upright(bytes, None)?;
+    let Some(image) = cmyk::decode(bytes, &profile) else { return Ok(Some(plain)) };
+
+    let mut image = DynamicImage::from(image);
+    image.apply_orientation(orientation::find(&mut header, bytes));
+    Ok(Some(image))
+}
+
+/// Returns a JPEG's header and its profile, if that is one for CMYK.
+fn cmyk_profile(bytes: &[u8]) -> Option<(impl ImageDecoder, Vec<u8>)> {
+    if !is_jpeg(bytes) || !cmyk::has_four_channels(bytes) {
+        return None;
+    }
+    let mut header = read_header(bytes)?;
+    let profile = header.icc_profile().ok()??;
+    Some((header, profile))
+}
+
+/// Returns whether this is a kind of file whose profile earlier releases did not apply. It needs a
+/// cache key of its own, since an old cache may hold the embedding of its unconverted colours.
+pub(crate) fn has_late_profile(bytes: &[u8]) -> bool {
+    is_heic(bytes) || cmyk_profile(bytes).is_some()
+}
+
+/// Reads a picture's width and height from its header, before any turning.
+pub(crate) fn size_of(bytes: &[u8]) -> Option<[u32; 2]> {
+    Some(read_header(bytes)?.dimensions().into())
+}
+
 /// Decodes a file and turns it upright, but keeps its own channels and bit depth.
 pub(crate) fn decode_upright(bytes: &[u8], reduction: Reduction) -> Result<DynamicImage, String> {
     if is_dicom(bytes) {
@@ -67,7 +110,7 @@ pub(crate) fn decode_upright(bytes: &[u8], reduction: Reduction) -> Result<Dynam
         );
     }
     if is_heic(bytes) {
-        return decode_heic(bytes);
+        return decode_heic(bytes, heifer::decode_rgba8);
     }
 
     let format = format_of(bytes).ok_or_else(|| describe_unknown_format(bytes))?;
@@ -121,7 +164,7 @@ pub(crate) fn may_be_deep(mut file: impl BufRead + Seek) -> bool {
 
 /// Returns whether [`Tones::is_literal`] can change the pixels that this file decodes to.
 pub(crate) fn may_differ_if_literal(bytes: &[u8]) -> bool {
-    if may_exceed_8_bits(bytes) {
+    if may_exceed_8_bits(bytes) || is_heic(bytes) {
         return true;
     }
 
@@ -152,9 +195,12 @@ fn open_decoder(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, 
 }
 
 /// Decodes a HEIC file. Its decoder applies the file's rotation and crop by itself.
-fn decode_heic(bytes: &[u8]) -> Result<DynamicImage, String> {
+fn decode_heic(
+    bytes: &[u8],
+    decoder: fn(&[u8], &heifer::Options) -> Result<heifer::Image<u8>, heifer::Error>,
+) -> Result<DynamicImage, String> {
     let options = heifer::Options { max_threads: 1, max_pixels: MAX_PIXELS };
-    let image = heifer::decode_rgba8(bytes, &options).map_err(describe_heic_error)?;
+    let image = decoder(bytes, &options).map_err(describe_heic_error)?;
     check_size(image.width, image.height)?;
 
     match RgbaImage::from_vec(image.width, image.height, image.data) {

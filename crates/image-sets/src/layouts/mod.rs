@@ -1,32 +1,29 @@
-//! Works out how a user's dataset is laid out. Each layout is one file with a function `find`.
+//! Works out how a user's dataset is laid out.
+//!
+//! It takes an inventory first, and recognises every file that looks like labels. The names of
+//! folders become the classes only if none of those files says otherwise (`agreement`). Else one
+//! set of files is chosen (`candidates`), or they are named as the reason to stop.
 
+mod agreement;
+mod candidates;
 mod class_folders;
-mod entries;
-mod folds;
 mod layout;
 mod packed;
-mod split_folders;
-mod split_tables;
-mod table_beside;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use self::entries::Entries;
-pub(crate) use self::folds::{Fold, find_folds};
-pub use self::layout::Layout;
+use self::agreement::Comparison;
+use self::class_folders::{ClassFolders, Naming};
+pub use self::layout::{Layout, LayoutKind};
+use crate::entries::{held_out_folder, letters_of, list_names};
+use crate::formats::{Format, LabelFile, label_files};
+use crate::inventory::Inventory;
+use crate::splits::SplitKind;
+use crate::walk::extension_of;
 use crate::{Error, Reader, Watcher};
 
-/// A function that recognises one layout, and returns `None` for a folder of any other.
-type Finder = fn(&Entries, &Reader) -> Option<Layout>;
-
-/// The layouts are tried in this order, and the first that fits is taken.
-const LAYOUTS: [Finder; 4] =
-    [split_folders::find, split_tables::find, class_folders::find, table_beside::find];
-
-/// The search goes at most this many folders deep, since links could lead it on for ever.
-const MAX_SEARCH_DEPTH: usize = 8;
-
-/// Finds the labelled pictures in a folder, a table or an archive, which is unpacked under `cache`.
+/// Finds the labelled pictures in a folder, a file of labels or an archive, which is unpacked under
+/// `cache`.
 pub fn find_layout(path: &Path, cache: &Path, watcher: &dyn Watcher) -> Result<Layout, Error> {
     Reader::default().find_layout(path, cache, watcher)
 }
@@ -40,40 +37,121 @@ impl Reader {
         watcher: &dyn Watcher,
     ) -> Result<Layout, Error> {
         if path.metadata().map_err(Error::io(path))?.is_dir() {
-            return self.search_folder(path, Vec::new());
+            return self.search_folder(path);
         }
 
         let Some(folder) = packed::unpack_if_archive(path, cache, watcher)? else {
-            return Ok(Layout::tables(path, None));
+            return Ok(Layout::of_labels(path));
         };
-        let note = format!("{} is unpacked in {}", path.display(), folder.display());
-        self.search_folder(&folder, vec![note])
+        let mut layout = self.search_folder(&folder)?;
+        layout.notes.insert(0, format!("{} is unpacked in {}", path.display(), folder.display()));
+        Ok(layout)
     }
 
-    /// Tries each layout on `root`, and then inside any folder that only wraps the dataset. The
-    /// `notes` go before those of the layout that is found.
-    fn search_folder(&self, root: &Path, mut notes: Vec<String>) -> Result<Layout, Error> {
-        let mut entries = Entries::of(root);
+    fn search_folder(&self, root: &Path) -> Result<Layout, Error> {
+        let inventory = Inventory::take(root, self);
+        let mut files = label_files(&inventory, self);
+        if !inventory.pictures.is_empty() {
+            files.retain(
+                |it| !matches!(it.format, Format::Unreadable(kind) if kind.holds_pictures()),
+            );
+        }
 
-        for _ in 0..MAX_SEARCH_DEPTH {
-            entries.folders.retain(|path| !self.excludes(root, path));
-            entries.tables.retain(|path| !self.excludes(root, path));
+        let folder = packed::enter_wrappers(&inventory, self);
+        let class_folders = ClassFolders::find(&folder, &inventory, self);
 
-            if let Some(mut layout) = LAYOUTS.iter().find_map(|find| find(&entries, self)) {
-                if entries.folder != root {
-                    notes.push(format!("The dataset is read from {}", entries.folder.display()));
-                }
-                layout.notes.splice(..0, notes);
-                return Ok(layout);
+        let mut layout = if files.is_empty() {
+            self.layout_without_files(class_folders, &folder, &inventory)?
+        } else {
+            match self.confirmed_folders(class_folders, &files, &inventory)? {
+                Some(layout) => layout,
+                None => return candidates::choose(&files, &inventory, self),
             }
+        };
 
-            let Some(inner) = packed::enter_wrapper(&entries) else { break };
-            entries = inner;
+        if layout.test.is_none() {
+            layout.warnings.extend(unused_split_warning(&files, &inventory, self));
         }
-
-        match entries.no_layout_error() {
-            Some(error) => Err(error),
-            None => Ok(Layout::folders(&entries.folder, None)),
+        if folder != root {
+            layout.notes.insert(0, format!("The dataset is read from {}", folder.display()));
         }
+        Ok(layout)
     }
+
+    /// Returns the layout of the class folders if those come first, and the `files` bear them out.
+    fn confirmed_folders(
+        &self,
+        class_folders: Option<ClassFolders>,
+        files: &[LabelFile],
+        inventory: &Inventory,
+    ) -> Result<Option<Layout>, Error> {
+        let names_columns = self.image_column.is_some() || !self.label_columns.is_empty();
+        let trusted = class_folders.filter(|it| it.naming == Naming::Classes && !names_columns);
+        let Some(ClassFolders { layout, .. }) = trusted else { return Ok(None) };
+
+        let reader = Self { validation: layout.validation.clone(), pools: true, ..self.clone() };
+        let Ok(dataset) = reader.folders(&layout.train, layout.test.as_deref()) else {
+            return Ok(None);
+        };
+        Comparison::new(&dataset, inventory, self).confirm(layout, files)
+    }
+
+    fn layout_without_files(
+        &self,
+        class_folders: Option<ClassFolders>,
+        folder: &Path,
+        inventory: &Inventory,
+    ) -> Result<Layout, Error> {
+        let folders = inventory.picture_folders(folder, self);
+        let found = match class_folders {
+            Some(found) if found.naming != Naming::Storage => return Ok(found.layout),
+            Some(found) => {
+                format!(
+                    "its folders ({}) only divide up the files",
+                    list_names(&found.classes, folder)
+                )
+            }
+            None if held_out_folder(&folders).is_some() => format!(
+                "it holds the splits {}, with no class folders in them",
+                list_names(&folders, folder)
+            ),
+            // Reading it as class folders gives an error that says what became of its files.
+            None => return Ok(Layout::of_folders(folder)),
+        };
+
+        let problem = format!(
+            "{found}, and no file holds labels; put each class in a folder that has its name, or \
+             list the labels in a CSV file there, with the columns path and label"
+        );
+        Err(Error::layout(folder, problem))
+    }
+}
+
+/// Warns that class folders are split at random, although a file seems to give their split.
+fn unused_split_warning(
+    files: &[LabelFile],
+    inventory: &Inventory,
+    reader: &Reader,
+) -> Option<String> {
+    let has_split = |file: &&LabelFile| {
+        let rows = reader.rows_at(&file.path, None).map(|rows| rows.rows).unwrap_or_default();
+        rows.iter().any(|row| row.split != SplitKind::Train)
+    };
+    if let Some(file) = files.iter().filter(|it| it.format == Format::Table).find(has_split) {
+        let file = file.path.display();
+        return Some(format!(
+            "the split in {file} is not used; name that file with --images to use it"
+        ));
+    }
+
+    let is_about_split = |file: &&PathBuf| {
+        let names_split =
+            SplitKind::in_name(file) == Some(SplitKind::Test) || letters_of(file).contains("split");
+        names_split && matches!(&*extension_of(file), "txt" | "csv" | "json")
+    };
+    Some(format!(
+        "{} seems to give a split, and is not used; to keep it, list the pictures in a CSV file \
+         with the columns path, label and split",
+        inventory.other_files.iter().find(is_about_split)?.display()
+    ))
 }

@@ -2,19 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use super::entries::Entries;
-use crate::archive::{ArchiveFormat, unpack_cached};
-use crate::{Error, Watcher};
+use crate::archive::{ArchiveFormat, check_zip_names, unpack_cached};
+use crate::formats::is_shard;
+use crate::inventory::Inventory;
+use crate::walk::extension_of;
+use crate::{Error, Reader, Watcher};
+
+/// Files with these extensions are zip archives inside, but are not unpacked.
+const DOCUMENT_EXTENSIONS: [&str; 5] = ["npz", "xlsx", "xlsm", "ods", "numbers"];
 
 /// Unpacks an archive under `cache` and returns its folder, or returns `None` for any other file.
+/// An archive inside it is never unpacked in turn.
 pub(super) fn unpack_if_archive(
     file: &Path,
     cache: &Path,
     watcher: &dyn Watcher,
 ) -> Result<Option<PathBuf>, Error> {
-    check_extension(file)?;
-    if ArchiveFormat::of(file).is_none() {
-        return Ok(None);
+    let extension = extension_of(file);
+    match ArchiveFormat::of(file) {
+        None => return Ok(None),
+        Some(ArchiveFormat::Zip) if DOCUMENT_EXTENSIONS.contains(&&*extension) => return Ok(None),
+        Some(ArchiveFormat::Tar) if extension == "tar" && is_shard(file) => return Ok(None),
+        Some(ArchiveFormat::Zip) => check_zip_names(file)?,
+        Some(_) => {}
     }
 
     // The path is part of the cache's key, so it must not depend on the working directory.
@@ -22,24 +32,14 @@ pub(super) fn unpack_if_archive(
     unpack_cached(&[archive], cache, "unpacked", watcher).map(Some)
 }
 
-/// Refuses the well-known kinds of table and archive that cannot be read, and says what to do.
-fn check_extension(file: &Path) -> Result<(), Error> {
-    let extension = file.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let problem = match extension.as_str() {
-        "xlsx" | "xls" | "ods" | "parquet" => "tables of this kind are not read; save it as CSV",
-        "7z" | "rar" | "xz" | "bz2" | "zst" => {
-            "only zip, tar and tar.gz archives are read; unpack it, and name its folder"
+/// Returns the innermost folder that holds all the folders of pictures.
+pub(super) fn enter_wrappers(inventory: &Inventory, reader: &Reader) -> PathBuf {
+    let mut folder = inventory.root.clone();
+    loop {
+        // A folder with nothing but pictures in it is a class.
+        match &inventory.picture_folders(&folder, reader)[..] {
+            [only] if !inventory.picture_folders(only, reader).is_empty() => folder = only.clone(),
+            _ => return folder,
         }
-        _ => return Ok(()),
-    };
-    Err(Error::layout(file, problem))
-}
-
-/// Lists the only folder among `entries`, unless it has nothing but pictures and so is a class.
-pub(super) fn enter_wrapper(entries: &Entries) -> Option<Entries> {
-    let [only] = &entries.folders[..] else { return None };
-
-    let inner = Entries::of(only);
-    let is_class = inner.folders.is_empty() && inner.tables.is_empty();
-    (!is_class).then_some(inner)
+    }
 }

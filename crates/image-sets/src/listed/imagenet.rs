@@ -3,16 +3,18 @@
 use std::path::Path;
 
 use super::List;
+use crate::entries::subfolders;
 use crate::{Dataset, Error, Picture, Reader, Split};
 
 /// Reads the `train/` and `val/` that are in `folder`. Kaggle's lists, if any, are in `root`.
 pub(crate) fn imagenet(folder: &Path, root: &Path) -> Result<Dataset, Error> {
     let reader = Reader::default();
-    let mut dataset = reader.folders(&folder.join("train"), None)?;
-
     let val = folder.join("val");
-    dataset.test = reader.read_split(&val, &mut dataset)?;
-    if dataset.test.labels.is_empty() {
+    let is_sorted = !subfolders(&val).is_empty();
+
+    let mut dataset = reader.folders(&folder.join("train"), is_sorted.then_some(&val))?;
+    if !is_sorted {
+        val.read_dir().map_err(Error::io(&val))?;
         dataset.test = read_kaggle_validation(&val, root, &dataset.classes)?;
     }
 

@@ -1,18 +1,17 @@
 //! Identifies which columns of a table hold the paths, the labels and the splits.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use csv::StringRecord;
 use itertools::Itertools;
 
+use super::findings::{guess_findings, reading_of};
 use super::params::PARAMS;
+use super::record::Record;
 use super::records::distinct_cells;
 use super::separators::label_separators;
-use super::splits::{SplitColumn, SplitKind};
+use crate::splits::{SplitColumn, SplitKind};
 use crate::walk::has_picture_extension;
-use crate::yes_no::plain_answer;
 use crate::{Reader, YesNo};
 
 // Each list holds titles in the form that `title_key` gives, with the likeliest title first.
@@ -43,6 +42,9 @@ const LABEL_TITLES: &[&str] = &[
     "choice",
     "choices",
     "rectanglelabels",
+    "polygonlabels",
+    "cls",
+    "classid",
 ];
 const SPLIT_TITLES: &[&str] = &[
     "split",
@@ -66,16 +68,37 @@ pub(super) struct NamedColumn {
 
 /// How a table holds its labels.
 pub(super) enum Labels {
-    /// One column holds the names. A cell may have several if there are `separators`.
-    Column { index: usize, separators: Option<String> },
+    /// One column holds the names. A cell may have several if there are `separators`. With
+    /// `takes_codes`, the classes are codes such as `EU`, so that `NA` is one too.
+    Column { index: usize, separators: Option<String>, takes_codes: bool },
+    /// One column holds a list of names for each picture.
+    Lists { index: usize },
     /// Each class has a column of yes and no, such as 1 and 0, whose title is the class's name.
     Flags { columns: Vec<NamedColumn>, reading: YesNo },
 }
 
 impl Labels {
+    /// Describes labels that are written by name in one column.
+    fn in_column(body: &[Record], index: usize, has_plural_title: bool, reader: &Reader) -> Self {
+        if body.iter().any(|record| record.list(index).is_some()) {
+            return Self::Lists { index };
+        }
+
+        let is_code = |cell: &&str| {
+            let is_capital_or_digit = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit();
+            let has_letter = cell.contains(char::is_alphabetic);
+            (2..=3).contains(&cell.len()) && has_letter && cell.bytes().all(is_capital_or_digit)
+        };
+        let cells = distinct_cells(body, index);
+        let takes_codes = cells.contains("NA") && cells.iter().all(is_code);
+
+        let separators = label_separators(body, index, has_plural_title, reader);
+        Self::Column { index, separators, takes_codes }
+    }
+
     fn uses_column(&self, column: usize) -> bool {
         match self {
-            Self::Column { index, .. } => *index == column,
+            Self::Column { index, .. } | Self::Lists { index } => *index == column,
             Self::Flags { columns, .. } => columns.iter().any(|class| class.index == column),
         }
     }
@@ -101,7 +124,7 @@ pub(super) struct Columns {
 
 impl Columns {
     /// Identifies the columns, or returns `None` if those of the pictures or labels are unclear.
-    pub(super) fn identify(records: &[StringRecord], reader: &Reader) -> Option<Self> {
+    pub(super) fn identify(records: &[Record], reader: &Reader) -> Option<Self> {
         let (first, body) = records.split_first()?;
         if starts_with_picture(first) {
             return Some(Self::untitled(records, reader));
@@ -111,22 +134,25 @@ impl Columns {
         TitledTable { titles: first, keys, body, reader }.identify_columns()
     }
 
-    /// A table without titles has a path, then a label, and then perhaps a split.
-    fn untitled(records: &[StringRecord], reader: &Reader) -> Self {
+    /// A table without titles has a path, then a label, and then perhaps a split. Or it has the
+    /// four edges of a box between the path and the label.
+    fn untitled(records: &[Record], reader: &Reader) -> Self {
         let first = &records[0];
-        let has_split =
+        let has_boxes =
+            first.len() == 6 && (1..5).all(|column| first[column].parse::<f64>().is_ok());
+        let names_split =
             records.iter().any(|record| record.get(2).and_then(SplitKind::named).is_some())
                 || first.get(2).is_some_and(|cell| !cell.is_empty());
-        let separators = label_separators(records, 1, false, reader);
+        let has_split = names_split && !has_boxes;
 
         Self {
             path: 0,
-            labels: Labels::Column { index: 1, separators },
+            labels: Labels::in_column(records, if has_boxes { 5 } else { 1 }, false, reader),
             split: has_split.then(|| SplitColumn::new(2, "split")),
             count: if has_split { first.len().max(3) } else { first.len() },
             others: Vec::new(),
             has_titles: false,
-            has_boxes: false,
+            has_boxes,
             note: None,
         }
     }
@@ -134,10 +160,10 @@ impl Columns {
 
 /// A table whose first row holds titles, with the user's choices of columns.
 struct TitledTable<'a> {
-    titles: &'a StringRecord,
+    titles: &'a Record,
     /// These are the titles in the form that `title_key` gives.
     keys: Vec<String>,
-    body: &'a [StringRecord],
+    body: &'a [Record],
     reader: &'a Reader,
 }
 
@@ -229,44 +255,31 @@ impl TitledTable<'_> {
                 let values_repeat = PARAMS.min_rows_per_class * class_count <= self.body.len();
                 values_repeat.then(|| self.labels_in(only))
             }
-            _ if unused.iter().all(|&column| self.holds_flags(column)) => self.flags_in(unused),
-            _ => None,
+            _ => self.flags_in(&guess_findings(self.body, unused, self.reader)?),
         }
     }
 
-    /// Returns whether a column has some answers of yes or no, and no other kind of value.
-    fn holds_flags(&self, column: usize) -> bool {
-        let reading = YesNo::of(distinct_cells(self.body, column));
-        reading.is_ok_and(|reading| reading.has_answer(true) || reading.has_answer(false))
-    }
-
-    /// Describes labels that have a column each. One person wrote them all, so they are read alike.
+    /// Describes labels that have a column each.
     fn flags_in(&self, columns: &[usize]) -> Option<Labels> {
-        let mut cells = HashSet::new();
-        for record in self.body {
-            cells.extend(columns.iter().map(|&column| record.get(column).unwrap_or_default()));
-        }
-
-        // If the cells cannot all be read, the first one that is not plain is refused with its row.
-        let plain_cells = cells.iter().copied().filter(|cell| plain_answer(cell).is_some());
-        let reading = YesNo::of(cells.iter().copied()).or_else(|_| YesNo::of(plain_cells)).ok()?;
+        let reading = reading_of(self.body, columns, self.reader)?;
         Some(Labels::Flags { columns: self.with_titles(columns), reading })
     }
 
     fn describe_guess(&self, labels: &Labels) -> String {
         match labels {
-            Labels::Flags { .. } => "a picture's label is the column in which it has a 1".into(),
-            Labels::Column { index, .. } => {
+            Labels::Flags { columns, .. } => {
+                let titles = columns.iter().map(|column| &column.title).join(", ");
+                format!("a picture's labels are the columns in which it has a 1, of: {titles}")
+            }
+            Labels::Column { index, .. } | Labels::Lists { index } => {
                 format!("the column \"{}\" is taken as the label", &self.titles[*index])
             }
         }
     }
 
-    /// Describes labels that are written by name in one column.
     fn labels_in(&self, index: usize) -> Labels {
         let has_plural_title = PLURAL_LABEL_TITLES.contains(&self.keys[index].as_str());
-        let separators = label_separators(self.body, index, has_plural_title, self.reader);
-        Labels::Column { index, separators }
+        Labels::in_column(self.body, index, has_plural_title, self.reader)
     }
 
     /// Returns whether every row has a cell in the column, and that cell passes the test.
@@ -288,7 +301,7 @@ fn title_key(title: &str) -> String {
 }
 
 /// Returns whether a record can be a table's first: a picture's row, or titles with one for paths.
-pub(super) fn may_start_table(record: &StringRecord, reader: &Reader) -> bool {
+pub(super) fn may_start_table(record: &Record, reader: &Reader) -> bool {
     let is_path_title = |title: &str| match &reader.image_column {
         Some(named) => title_key(named) == title_key(title),
         None => PATH_TITLES.contains(&title_key(title).as_str()),
@@ -297,6 +310,6 @@ pub(super) fn may_start_table(record: &StringRecord, reader: &Reader) -> bool {
 }
 
 /// Returns whether a record has a picture's file name in its first cell, and more cells after it.
-pub(super) fn starts_with_picture(record: &StringRecord) -> bool {
+pub(super) fn starts_with_picture(record: &Record) -> bool {
     record.len() >= 2 && has_picture_extension(Path::new(&record[0]))
 }

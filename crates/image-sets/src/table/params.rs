@@ -9,14 +9,7 @@ pub(super) struct TableParams {
     pub min_rows_per_class: usize,
     /// An error suggests columns from this many rows, which bounds the time that it takes.
     pub suggestion_rows: usize,
-    /// If a name occurs in several folders, one that holds more than this percentage of the
-    /// table's pictures is preferred. It is below 100 because a few pictures may be missing.
-    pub main_folder_percent: usize,
 }
 
-pub(super) const PARAMS: TableParams = TableParams {
-    title_search_rows: 10,
-    min_rows_per_class: 2,
-    suggestion_rows: 2000,
-    main_folder_percent: 90,
-};
+pub(super) const PARAMS: TableParams =
+    TableParams { title_search_rows: 10, min_rows_per_class: 2, suggestion_rows: 2000 };

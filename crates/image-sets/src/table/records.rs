@@ -2,19 +2,23 @@
 
 use std::collections::HashSet;
 
-use csv::StringRecord;
+use super::json::json_rows;
+use super::label_studio::labels_in_cell;
+use super::record::Record;
+use crate::Reader;
 
-use super::json::json_records;
-
-type Records<'a> = Box<dyn Iterator<Item = StringRecord> + 'a>;
+type Records<'a> = Box<dyn Iterator<Item = Record> + 'a>;
 
 /// Semicolons are tried too, since spreadsheets use them where decimals are written with a comma.
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
 
 /// Returns each way to parse the text: one for JSON, and otherwise one for each delimiter.
-pub(super) fn candidate_parses(text: &str) -> Result<Vec<Records<'_>>, String> {
+pub(super) fn candidate_parses<'a>(
+    text: &'a str,
+    reader: &Reader,
+) -> Result<Vec<Records<'a>>, String> {
     if is_json(text) {
-        let records = json_records(text)?;
+        let records = Record::titled(json_rows(text, reader)?);
         return Ok(vec![Box::new(records.into_iter())]);
     }
     Ok(DELIMITERS.map(|delimiter| delimited_records(text, delimiter)).into())
@@ -32,15 +36,16 @@ fn delimited_records(text: &str, delimiter: u8) -> Records<'_> {
     settings.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
 
     let records = settings.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-    Box::new(records.filter(has_content))
+    let records = records.map(Record::of_texts).filter(has_content);
+    Box::new(records.map(|record| record.with_lists(labels_in_cell)))
 }
 
 /// Returns false for a blank row, and for the line `sep=;` that tells Excel the delimiter.
-fn has_content(record: &StringRecord) -> bool {
+fn has_content(record: &Record) -> bool {
     record.iter().any(|cell| !cell.is_empty()) && !record[0].starts_with("sep=")
 }
 
 /// Returns the different values in a column.
-pub(super) fn distinct_cells(records: &[StringRecord], column: usize) -> HashSet<&str> {
+pub(super) fn distinct_cells(records: &[Record], column: usize) -> HashSet<&str> {
     records.iter().filter_map(|record| record.get(column)).collect()
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use csv::StringRecord;
 use itertools::Itertools;
 
+use super::record::Record;
 use super::records::distinct_cells;
 use crate::Reader;
 
@@ -12,7 +12,7 @@ use crate::Reader;
 ///
 /// The user's choice wins. `has_plural_title` says that the title, such as `tags`, promises lists.
 pub(super) fn label_separators(
-    body: &[StringRecord],
+    body: &[Record],
     column: usize,
     has_plural_title: bool,
     reader: &Reader,
@@ -22,6 +22,11 @@ pub(super) fn label_separators(
     }
 
     let cells = distinct_cells(body, column);
+    // Such a cell is refused as a whole later, which says more than its pieces would.
+    if cells.iter().any(|cell| cell.contains('{')) {
+        return None;
+    }
+
     let mut separators: String = ['|', ';']
         .into_iter()
         .filter(|&separator| cells.iter().any(|cell| cell.contains(separator)))

@@ -249,7 +249,10 @@ impl<'a> AtomLearner<'a> {
 
         // With many heads, an even selection of their views is enough.
         let step = (heads.len() * pictures.len()).div_ceil(PARAMS.max_pictures).max(1);
-        let views = heads.cartesian_product(pictures).step_by(step).collect_vec();
+        let is_known = |&(head, index): &(usize, usize)| {
+            self.training.truth.is_known(self.sample.rows[index], head)
+        };
+        let views = heads.cartesian_product(pictures).filter(is_known).step_by(step).collect_vec();
 
         let mut images = Array2::zeros((views.len(), self.mean_images.ncols()));
         let mut classes = Vec::new();

@@ -40,7 +40,7 @@ fn trial(model: &Arc<Model>, entries: &[(usize, f32)], label: usize) -> Trial {
         head: 0,
         unearned: Vec::new(),
     };
-    Trial::new(model.explain_code(&code, Explanation::default()), vec![label], 0, model)
+    Trial::new(model.explain_code(&code, Explanation::default()), vec![Some(label)], 0, model)
 }
 
 #[test]

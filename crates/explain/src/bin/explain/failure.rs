@@ -9,7 +9,7 @@ use explain::{Error, shell_word};
 const USAGE_EXIT_CODE: u8 = 2;
 
 /// The options that add to a list, so that a second use does not replace the first.
-const REPEATABLE_OPTIONS: [&str; 2] = ["--exclude", "--set"];
+const REPEATABLE_OPTIONS: [&str; 3] = ["--exclude", "--label-values", "--set"];
 
 /// Why the program ends early.
 #[derive(Debug, thiserror::Error)]

@@ -30,6 +30,15 @@ pub struct DataArguments {
     #[arg(long, value_name = "TEXT", help_heading = READING, verbatim_doc_comment)]
     pub label_separator: Option<String>,
 
+    /// What values of labels mean, such as '-1=yes,blank=unknown'
+    ///
+    /// In columns of findings, a meaning is yes, no or unknown. In a column of classes, it
+    /// is a class's name, or unknown to leave the picture out. The word "classes" accepts
+    /// labels that look like measurements.
+    #[arg(long, value_name = "VALUE=MEANING", help_heading = READING, verbatim_doc_comment)]
+    #[arg(value_delimiter = ',', allow_hyphen_values = true)]
+    pub label_values: Vec<String>,
+
     /// A file that gives names to classes that are only ids
     ///
     /// Each line has an id and a name, as in "n01440764 tench".
@@ -71,6 +80,7 @@ impl DataArguments {
         overrides.set_list("data.label_columns", &self.label_columns);
         overrides.set("data.split_column", self.split_column.as_deref());
         overrides.set("data.label_separator", self.label_separator.as_deref());
+        overrides.set_list("data.label_values", &self.label_values);
         overrides.set_list("data.exclude", &self.exclude);
         overrides.set_path("data.names", self.names.as_deref());
         overrides.set("data.group", self.group.as_deref());

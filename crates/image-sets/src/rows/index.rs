@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use crate::walk::FolderContents;
-use crate::{Error, Picture, Reader};
+use crate::{Error, Reader};
 
 /// The pictures under a folder, indexed by every suffix of their paths.
 ///
 /// A key lists a path's components backwards, with or without the file's extension. For example,
 /// `cat/1.jpg` is found under `[1.jpg]`, `[1.jpg, cat]`, `[1]` and `[1, cat]`.
-pub(super) struct PictureIndex(HashMap<Vec<OsString>, Vec<PathBuf>>);
+pub(crate) struct PictureIndex(HashMap<Vec<OsString>, Vec<PathBuf>>);
 
 /// The pictures whose paths end as a table's cell does.
-pub(super) struct SuffixMatch<'a> {
+pub(crate) struct SuffixMatch<'a> {
     /// This many components agree. A longer suffix is stronger evidence.
     pub length: usize,
     pub files: &'a [PathBuf],
@@ -24,12 +24,12 @@ pub(super) struct SuffixMatch<'a> {
 
 impl PictureIndex {
     /// Indexes the pictures under `root` that the reader does not exclude.
-    pub(super) fn build(root: &Path, reader: &Reader) -> Result<Self, Error> {
+    pub(crate) fn build(root: &Path, reader: &Reader) -> Result<Self, Error> {
         let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
         let pictures = FolderContents::under(root)?.pictures;
 
         let mut index = Self(HashMap::new());
-        for path in pictures.iter().filter_map(Picture::path) {
+        for path in &pictures {
             if !reader.excludes(root, path) {
                 index.insert(path, root);
             }
@@ -52,7 +52,7 @@ impl PictureIndex {
 
     /// Finds the pictures that share the longest suffix with a cell. The cell is tried as it is
     /// written, then as a URL, and then as the name that Label Studio gives to an upload.
-    pub(super) fn look_up(&self, cell: &str) -> Option<SuffixMatch<'_>> {
+    pub(crate) fn look_up(&self, cell: &str) -> Option<SuffixMatch<'_>> {
         // Label Studio serves a local file from a URL that ends in `?d=PATH`.
         let decoded = percent_encoding::percent_decode_str(cell).decode_utf8_lossy();
         let decoded = decoded.replace("?d=", "").replace('\\', "/");

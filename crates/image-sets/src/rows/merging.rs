@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::rows::Row;
+use super::row::Row;
 use crate::yes_no::plain_answer;
 use crate::{YesNo, class_key};
 
@@ -25,7 +25,9 @@ pub(super) fn merge_repeated(
     let mut index_by_key = HashMap::new();
     let mut disputed_titles = BTreeSet::new();
 
-    for row in rows {
+    for mut row in rows {
+        // A picture with three dogs has the label once.
+        row.labels = row.labels.into_iter().unique_by(|name| class_key(name)).collect();
         let label_keys: BTreeSet<String> = row.labels.iter().map(|name| class_key(name)).collect();
         let labels_to_match = (!has_boxes).then_some(label_keys);
         let key = (row.file.clone(), row.split, labels_to_match);
@@ -58,6 +60,7 @@ pub(super) fn merge_repeated(
 /// Adds what `other` says of a picture to its `row`. Returns the titles under which they disagree.
 fn merge_into(row: &mut Row, other: Row) -> Vec<Arc<str>> {
     row.labels = row.labels.iter().chain(&other.labels).unique().cloned().collect();
+    row.unknown_labels.extend(other.unknown_labels);
 
     let mut disputed_titles = Vec::new();
     for ((title, cell), (_, other_cell)) in row.other_cells.iter_mut().zip(other.other_cells) {

@@ -8,14 +8,18 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::index::{PictureIndex, SuffixMatch};
-use super::params::PARAMS;
-use super::rows::Row;
+use super::row::Row;
+use crate::error::quoted;
+use crate::splits::SplitKind;
 use crate::{Error, Reader};
 
 /// A path that exists as written counts as a suffix of this length, so it outranks every guess.
 const EXACT: usize = usize::MAX;
+/// If a name occurs in several folders, one that holds more than this percentage of the table's
+/// pictures is preferred. It is below 100 because a few pictures may be missing.
+const MAIN_FOLDER_PERCENT: usize = 90;
 
-/// Sets the `file` of each row.
+/// Sets the `file` of each row that has none.
 ///
 /// A row whose picture is not found keeps the path as written, and is reported when it is read.
 pub(super) fn locate_pictures(
@@ -25,7 +29,10 @@ pub(super) fn locate_pictures(
     reader: &Reader,
     notes: &mut Vec<String>,
 ) -> Result<(), Error> {
-    for row in rows.iter_mut() {
+    if rows.iter().all(Row::is_located) {
+        return Ok(());
+    }
+    for row in rows.iter_mut().filter(|row| !row.is_located()) {
         row.file = root.join(&row.written_path);
     }
 
@@ -94,13 +101,13 @@ fn assign_files(
     table: &Path,
     root: &Path,
 ) -> Result<Vec<Option<PathBuf>>, Error> {
-    let ranking = FolderRanking::new(matches, table, root);
+    let ranking = FolderRanking::new(rows, matches, table, root);
     let mut strongest_claims = HashMap::<&Path, Claim>::new();
     let mut claims = Vec::new();
 
     for (index, (row, found)) in rows.iter().zip(matches).enumerate() {
         let Some(found) = found else { continue };
-        let file = match found.files.iter().max_set_by_key(|file| ranking.rank(file))[..] {
+        let file = match found.files.iter().max_set_by_key(|file| ranking.rank(file, row))[..] {
             [] => continue,
             [only] => only.as_path(),
             [first, second, ..] => return Err(two_files_error(table, row, first, second)),
@@ -135,18 +142,28 @@ struct FolderRanking<'a> {
     rows_by_folder: HashMap<Option<&'a OsStr>, usize>,
     /// This is the first word of the table's name, such as "train" for `train_labels.csv`.
     table_word: String,
+    /// This is the split that the table is named after.
+    table_split: Option<SplitKind>,
+    /// Whether the rows themselves say which split they are in.
+    has_splits: bool,
 }
 
-/// A folder's rank. A greater one is better, and the first field counts before the second.
+/// A folder's rank. A greater one is better, and an earlier field counts before a later.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct FolderRank {
+    is_in_own_split: bool,
     /// This is the number of rows that match in the folder, if nearly all the rows do.
     matched_rows: Option<usize>,
     is_named_after_table: bool,
 }
 
 impl<'a> FolderRanking<'a> {
-    fn new(matches: &[Option<SuffixMatch<'a>>], table: &Path, root: &'a Path) -> Self {
+    fn new(
+        rows: &[Row],
+        matches: &[Option<SuffixMatch<'a>>],
+        table: &Path,
+        root: &'a Path,
+    ) -> Self {
         let rows_by_folder = matches
             .iter()
             .flatten()
@@ -155,16 +172,22 @@ impl<'a> FolderRanking<'a> {
 
         let stem = table.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         let table_word = stem.split(['_', '-', ' ']).next().unwrap_or_default().into();
-        Self { root, row_count: matches.len(), rows_by_folder, table_word }
+        let has_splits = rows.iter().any(|row| row.split != SplitKind::Train);
+        let table_split = SplitKind::in_name(table);
+        Self { root, row_count: matches.len(), rows_by_folder, table_word, table_split, has_splits }
     }
 
-    fn rank(&self, file: &'a Path) -> FolderRank {
+    fn rank(&self, file: &'a Path, row: &Row) -> FolderRank {
         let folder = top_folder(file, self.root);
         let rows = self.rows_by_folder[&folder];
-        let has_nearly_all = 100 * rows > PARAMS.main_folder_percent * self.row_count;
+        let has_nearly_all = 100 * rows > MAIN_FOLDER_PERCENT * self.row_count;
 
         let name = folder.map(|name| name.to_string_lossy().to_lowercase());
+        let own_split = self.table_split.unwrap_or(row.split);
+        let folders_split = SplitKind::in_path(&file.with_file_name(""), self.root);
+        let has_split = self.table_split.is_some() || self.has_splits;
         FolderRank {
+            is_in_own_split: has_split && folders_split == Some(own_split),
             matched_rows: has_nearly_all.then_some(rows),
             is_named_after_table: name.is_some_and(|name| name.contains(&self.table_word)),
         }
@@ -198,7 +221,7 @@ fn two_files_error(table: &Path, row: &Row, first: &Path, second: &Path) -> Erro
     } else {
         second.with_file_name("").display().to_string()
     };
-    Error::unclear(table, problem, format!("--exclude '{pattern}'"))
+    Error::unclear(table, problem, format!("--exclude {}", quoted(pattern)))
 }
 
 fn two_rows_error(table: &Path, first: &str, second: &str, file: &Path) -> Error {
