@@ -102,9 +102,9 @@ mod tests {
     use super::*;
 
     /// Makes a strip of 900 by 100 with faint noise, and with strong stripes in these ranges.
-    fn strip(things: &[std::ops::Range<u32>]) -> RgbImage {
+    fn strip(things: &[[u32; 2]]) -> RgbImage {
         RgbImage::from_fn(900, 100, |x, y| {
-            let is_thing = things.iter().any(|thing| thing.contains(&x));
+            let is_thing = things.iter().any(|&[start, end]| (start..end).contains(&x));
             let noise = ((x * 7 + y * 13) % 3) as u8;
             [if is_thing { (y % 2 * 90) as u8 } else { 200 + noise }; 3].into()
         })
@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn window_is_the_square_round_a_thing_in_either_direction() {
-        let wide = strip(&[(330..390)]);
+        let wide = strip(&[[330, 390]]);
 
         assert_near(of(&wide), [310.0 / 900.0, 0.0, 410.0 / 900.0, 1.0]);
         assert_near(of(&rotate90(&wide)), [0.0, 310.0 / 900.0, 1.0, 410.0 / 900.0]);
@@ -125,9 +125,9 @@ mod tests {
 
     #[test]
     fn no_content_is_cut_off() {
-        assert_near(of(&strip(&[0..50, 400..450])), [0.0, 0.0, 0.5, 1.0]);
-        assert_eq!(of(&strip(&[0..50, 850..900])), WHOLE);
-        assert_eq!(of(&strip(&[(0..900)])), WHOLE);
+        assert_near(of(&strip(&[[0, 50], [400, 450]])), [0.0, 0.0, 0.5, 1.0]);
+        assert_eq!(of(&strip(&[[0, 50], [850, 900]])), WHOLE);
+        assert_eq!(of(&strip(&[[0, 900]])), WHOLE);
         assert_eq!(of(&strip(&[])), WHOLE);
     }
 }

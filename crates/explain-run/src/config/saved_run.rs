@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
+use image_sets::Picture;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -109,7 +110,7 @@ impl SavedRun {
     /// `/new/cats/1.jpg`, provided that this exists.
     pub(super) fn follow(&self, path: &Path) -> PathBuf {
         match self.moved_with_the_run(path) {
-            Some(moved) if moved.exists() => moved,
+            Some(moved) if is_there(&moved) => moved,
             _ => path.into(),
         }
     }
@@ -165,4 +166,9 @@ impl SavedRun {
         }
         Some(names)
     }
+}
+
+/// Whether a path exists, or names a picture inside a shard or another container that does.
+fn is_there(path: &Path) -> bool {
+    Picture::file(path).path().is_some_and(Path::exists)
 }
