@@ -122,7 +122,7 @@ fn check_max_error(max_error: f64, model: &Model, progress: &Progress) -> Result
     }
 
     let held_out = model.abstention().pictures();
-    if held_out == 0 {
+    if held_out == 0 && !model.abstention().is_of_random_sample() {
         return Err(no_held_out_predictions("--max-error"));
     }
 
@@ -134,14 +134,15 @@ fn check_max_error(max_error: f64, model: &Model, progress: &Progress) -> Result
         )
     } else {
         format!(
-            "the held-out training pictures do not support an error of {max_error}: even among \
+            "the held-out pictures do not support an error of {max_error}: even among \
              those that the model was surest of, too many were wrong"
         )
     };
     progress.warn(&format!(
         "{cause}. So every picture is marked for review; allow more error, or train on more \
-         pictures{}",
-        about_fixes(model)
+         pictures{}{}",
+        about_fixes(model),
+        about_sample(model)
     ));
     Ok(())
 }
@@ -159,6 +160,14 @@ fn about_fixes(model: &Model) -> String {
     )
 }
 
+/// Explains why only a few of the labelled pictures count, if the others were chosen.
+fn about_sample(model: &Model) -> &'static str {
+    if !model.abstention().is_of_random_sample() {
+        return "";
+    }
+    ". The training pictures were chosen and not drawn at random, so only the test split counts"
+}
+
 /// The flag's threshold lies among the scores of the held-out pictures, so it takes enough of
 /// those.
 fn check_false_alarms(rate: f64, model: &Model, progress: &Progress) -> Result<()> {
@@ -169,13 +178,16 @@ fn check_false_alarms(rate: f64, model: &Model, progress: &Progress) -> Result<(
 
     // The pictures of one group have like scores, so a group counts as one here too.
     let in_groups = model.abstention().pictures();
-    let independent = if in_groups > 0 { scored.min(in_groups) } else { scored };
+    let knows_groups = in_groups > 0 || model.abstention().is_of_random_sample();
+    let independent = if knows_groups { scored.min(in_groups) } else { scored };
     let fewest = (1.0 / rate).ceil() as usize;
     if independent < fewest {
         progress.warn(&format!(
             "there are too few pictures to keep false alarms at {rate}: that takes {fewest}, and \
              {independent} were held out, counting a group as one. So more ordinary pictures than \
-             that may be flagged as unfamiliar; allow more false alarms, or train on more pictures"
+             that may be flagged as unfamiliar; allow more false alarms, or train on more \
+             pictures{}",
+            about_sample(model)
         ));
     }
     Ok(())
@@ -197,7 +209,8 @@ fn check_recall(name: &str, recall: f64, model: &Model, progress: &Progress) -> 
         progress.warn(&format!(
             "there are too few pictures of {name} to promise a recall of {recall}: that takes \
              {fewest}, and there were {held_out}, counting a group as one. So every picture that \
-             is taken for another class is marked for review; ask for less, or train on more"
+             is taken for another class is marked for review; ask for less, or train on more{}",
+            about_sample(model)
         ));
     } else if model.abstention().changed_pictures() > 0 {
         progress.note(&format!(

@@ -141,6 +141,11 @@ impl Model {
             None => (Vec::new(), self.terms(code, class, most_like)),
         };
 
+        // The table of contributions must bear the remark out. A chain's score has a ceiling, which
+        // leaves even telling answers little to add, so its table cannot.
+        let support: f32 = concepts.iter().map(|it| it.contribution.max(0.0)).sum();
+        let is_bias_largest = head.joint.is_some() || bias > support;
+
         Explanation {
             prediction: self.classes()[class].clone(),
             probability: chances[head.position(class)],
@@ -151,7 +156,9 @@ impl Model {
             unexplained: code.unexplained,
             label_index: self.task.is_multi_label().then_some(code.head),
             // Most labels are rare, so it is no fault if the answer "no" rests on the bias.
-            mostly_bias: !self.task.is_absence(class) && head.is_mostly_bias(&logits, class),
+            mostly_bias: !self.task.is_absence(class)
+                && is_bias_largest
+                && head.is_mostly_bias(&logits, class),
             probabilities: likeliest.collect(),
             prior,
             concepts,

@@ -41,6 +41,9 @@ mod bars;
 mod explanation;
 mod novelty;
 
+// How unlabelled pictures are guessed at, and chosen for labelling.
+mod active;
+
 // The model, its file, and its fit.
 mod cautions;
 mod consultation;
@@ -60,6 +63,7 @@ mod storage;
 mod specimens_for_tests;
 
 pub use self::abstention::Abstention;
+pub use self::active::{Clusters, Guess, Guesser};
 pub use self::anonymity::FEWEST_AVERAGED;
 pub use self::array_coding::code_arrays;
 pub use self::cautions::Cautions;

@@ -179,6 +179,12 @@ impl Model {
         Ok(self.first_pattern() + number - 1)
     }
 
+    /// The name that a user has given to this concept, if it is a pattern that has one.
+    pub fn users_name(&self, atom: usize) -> Option<&str> {
+        let remark = named_pattern(self.pattern_number(atom)?, "");
+        self.concepts.get(atom)?.strip_suffix(&remark)
+    }
+
     /// Returns the model with a name for a pattern. Explanations mark the name as a user's.
     pub fn with_pattern_name(&self, number: usize, name: &str) -> Result<Self> {
         let atom = self.pattern_atom(number)?;

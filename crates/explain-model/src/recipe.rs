@@ -36,6 +36,10 @@ pub struct Recipe {
     pub only_taught: bool,
     /// The user's corrections to the training data.
     pub fixes: Fixes,
+    /// If the training pictures were chosen, as by active learning, they say nothing of how often
+    /// the model errs. Its promises are then measured on these pictures, which were drawn at random
+    /// and are not learnt from. There may be none, and the model then promises nothing.
+    pub random_sample: Option<Examples>,
     /// The encoder that made the examples, if it is at hand.
     pub encoder: Option<Arc<dyn Embedder>>,
     /// Whether the fit may crop the pictures to their subject. It may not if they came embedded.

@@ -85,6 +85,7 @@ pub(crate) fn recipe(method: MethodName, lessons: Vec<Lesson>) -> Recipe {
         only_taught: false,
         fixes: Default::default(),
         encoder: None,
+        random_sample: None,
         may_crop: false,
         tones: Default::default(),
         purpose: Purpose::Prediction,

@@ -31,7 +31,7 @@ pub use self::near_groups::{MOST_NEAR_ROWS, near_groups};
 pub use self::neighbours::neighbours;
 pub use self::one_rule::{Feature, OneRule, OneVersusRest, Scale, Separation};
 pub use self::packed::Packed;
-pub use self::products::{Scorer, map_products, row_products};
+pub use self::products::{Scorer, best_matches, map_products, row_products};
 pub use self::ranking::Ranking;
 pub use self::ridge::Ridge;
 pub use self::rows::{

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use encoder_kernels::{Format, Isa, Linear, Operand, Prelude, Rows, Write};
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
-use crate::parallel;
+use crate::{parallel, top};
 
 /// A thread scores this many queries at a time, so the whole table of products is never in memory.
 const QUERIES_PER_BLOCK: usize = 192;
@@ -52,6 +52,17 @@ pub fn map_products<T: Send>(
         by_query.map(|(products, query)| read(query, products)).collect::<Vec<_>>()
     });
     blocks.into_iter().flatten().collect()
+}
+
+/// Returns the `count` rows that have the largest dot products with `query`, best first, each as
+/// its index and its product.
+pub fn best_matches(
+    rows: ArrayView2<f32>,
+    query: ArrayView1<f32>,
+    count: usize,
+) -> Vec<(usize, f32)> {
+    let products = map_products(rows, query.insert_axis(Axis(0)), |_, products| products[0]);
+    top(&products, count).into_iter().map(|row| (row, products[row])).collect()
 }
 
 /// Returns the dot product of each row of `a` with the same row of `b`.

@@ -14,6 +14,7 @@ mod marks;
 mod audit;
 mod run;
 
+mod labelling;
 mod stages;
 mod tables;
 
@@ -28,6 +29,10 @@ pub use self::evaluation::{
     Answer, AuditSummary, Baselines, Check, CheckResult, ClassMetrics, ComparisonSplit,
     ConceptAnchor, Contents, Coverage, Disagreement, ExpertHelp, Measures, MethodScore, Metrics,
     Provenance, RecallCheck, Retest, Tally, Trial, Trials, Versus, Warnings, WordCheck,
+};
+pub use self::labelling::{
+    Accuracy, Advice, Adviser, Answers, Collection, Found, LabelChange, LabelEntry, LabelTable,
+    NextPicture, SplitName, write_next_pictures,
 };
 pub use self::marks::{FoundMark, IgnoredMarkCheck, MarkSighting};
 pub use self::origins::{ClassCount, EmbeddingProbe, Origin, Reliance, TraitKind};

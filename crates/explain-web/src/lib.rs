@@ -7,12 +7,20 @@ mod views;
 mod http;
 
 #[cfg(feature = "inspector")]
+mod site;
+
+#[cfg(feature = "inspector")]
 mod inspector;
 #[cfg(feature = "inspector")]
 mod service;
 
 #[cfg(feature = "inspector")]
+mod labeller;
+
+#[cfg(feature = "inspector")]
 pub use self::inspector::Inspector;
+#[cfg(feature = "inspector")]
+pub use self::labeller::{Labeller, LabellerOptions};
 #[cfg(feature = "inspector")]
 pub use self::service::{Service, ServiceOptions};
 pub use self::views::verdict::verdict;

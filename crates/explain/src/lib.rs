@@ -29,7 +29,7 @@ pub use explain_run::{
 };
 pub use explain_web::{Figures, IdentificationKey, Preview, to_svg};
 #[cfg(feature = "inspector")]
-pub use explain_web::{Inspector, Service, ServiceOptions};
+pub use explain_web::{Inspector, Labeller, LabellerOptions, Service, ServiceOptions};
 pub use ip_omp::Rule;
 
 pub use self::evaluation::Evaluation;

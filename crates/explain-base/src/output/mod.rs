@@ -2,12 +2,14 @@
 //! program wrote itself.
 
 mod destination;
+mod editing;
 mod folder;
 mod manifest;
 mod overwrite;
 mod staged;
 
 pub use self::destination::Destination;
+pub use self::editing::{read_or_empty, replace_if_unchanged};
 pub use self::folder::OutputFolder;
 pub use self::manifest::Manifest;
 pub use self::overwrite::{OutputKind, PREDICTION_COLUMNS, check_output, write_file};

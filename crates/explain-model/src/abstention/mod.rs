@@ -32,6 +32,7 @@ pub struct Abstention {
     /// One for each class. A model from before recall could be promised has none.
     misses: Vec<Misses>,
     changed_count: usize,
+    is_of_random_sample: bool,
 }
 
 /// The held-out pictures that were predicted with at least some confidence.
@@ -133,7 +134,13 @@ impl Abstention {
             steps: steps(results.pictures),
             misses: results.members.iter().map(|members| Misses::of(members)).collect(),
             changed_count: results.changed_count,
+            is_of_random_sample: false,
         }
+    }
+
+    /// Fits to the results on a random sample, which stands in for chosen training pictures.
+    pub(crate) fn of_random_sample(results: HeldOutResults) -> Self {
+        Self { is_of_random_sample: true, ..Self::fit(results) }
     }
 
     pub(crate) fn load(file: &ModelFile) -> Result<Self, Fault> {
@@ -141,6 +148,7 @@ impl Abstention {
             steps: file.get("abstention")?,
             misses: file.get("misses")?,
             changed_count: file.get("changed_pictures")?,
+            is_of_random_sample: file.get::<Option<bool>>("random_sample")?.unwrap_or(false),
         })
     }
 
@@ -148,6 +156,15 @@ impl Abstention {
         file.set("abstention", &self.steps);
         file.set("misses", &self.misses);
         file.set("changed_pictures", self.changed_count);
+        if self.is_of_random_sample {
+            file.set("random_sample", true);
+        }
+    }
+
+    /// Whether the training pictures were chosen, so that the test pictures were used in place of
+    /// held-out ones.
+    pub fn is_of_random_sample(&self) -> bool {
+        self.is_of_random_sample
     }
 
     /// The number of training pictures that the user relabelled or left out. Those can count only
@@ -163,7 +180,7 @@ impl Abstention {
 
     /// The same for one class. There is none if the model keeps no held-out predictions by class.
     pub fn pictures_of(&self, class: usize) -> Option<usize> {
-        if self.misses.iter().all(|misses| misses.pictures == 0) {
+        if !self.is_of_random_sample && self.misses.iter().all(|misses| misses.pictures == 0) {
             return None;
         }
         Some(self.misses.get(class)?.effective_size.round() as usize)

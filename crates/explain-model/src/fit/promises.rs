@@ -7,11 +7,17 @@
 
 use std::collections::BTreeMap;
 
+use explain_base::{Progress, Result};
+
 use super::heads::FittedHeads;
 use super::prepare::Prepared;
-use crate::abstention::{HeldOutResults, JudgedPicture, Member};
+use crate::abstention::{Abstention, HeldOutResults, JudgedPicture, Member};
 use crate::classifier::{HeldOut, probabilities};
+use crate::examples::Examples;
+use crate::explaining::Detail;
 use crate::head::Head;
+use crate::model::Model;
+use crate::recipe::Recipe;
 
 /// What a held-out picture's classes are said to be.
 struct Labels {
@@ -45,6 +51,44 @@ pub(super) fn held_out_results(
         judge(&mut results, &labels_of(row, prepared, groups), &fitted.heads, &answers);
     }
     results
+}
+
+/// Replaces all that a model's promises rest on with its results on a random sample.
+pub(super) fn measure_promises_on(
+    sample: &Examples,
+    model: &mut Model,
+    recipe: &Recipe,
+    progress: &Progress,
+) -> Result<()> {
+    let members = vec![Vec::new(); model.classes().len()];
+    let mut results = HeldOutResults { pictures: Vec::new(), members, changed_count: 0 };
+
+    if !sample.is_empty() {
+        let encoder = recipe.encoder.as_deref();
+        let signals =
+            model.preprocessing.crop(&sample.pictures, sample.signals.clone(), encoder)?;
+        let explanations =
+            model.explain_signals(&signals, &sample.names, Detail::Bare, &progress.silent())?;
+
+        for (row, why) in explanations.iter().enumerate() {
+            let heads = model.heads.iter().zip(why.answers());
+            let answers = heads.map(|(head, it)| HeldOut { row, logits: head.logits(&it.code()) });
+            let answers = Vec::from_iter(answers);
+
+            let classes = sample.truth.known_classes(row);
+            let labels =
+                Labels { before: classes.clone(), after: Some(classes), group: sample.groups[row] };
+            judge(&mut results, &labels, &model.heads, &Vec::from_iter(&answers));
+        }
+
+        let embeddings = model.preprocessing.project(signals).embeddings;
+        if let Some(novelty) = &mut model.novelty {
+            novelty.take_scale_from(embeddings.view());
+        }
+    }
+
+    model.abstention = Abstention::of_random_sample(results);
+    Ok(())
 }
 
 /// The rows of the pictures that were left out follow those of the prepared pictures.

@@ -8,7 +8,7 @@ use explain_base::{Progress, Result};
 use super::clock::Clock;
 use super::heads::{FittedHeads, fit_heads};
 use super::prepare::{Prepared, prepare};
-use super::promises::held_out_results;
+use super::promises::{held_out_results, measure_promises_on};
 use super::rare_class::rare_class_warning;
 use super::vocabulary::{choose_words, denial_warning};
 use crate::abstention::Abstention;
@@ -49,7 +49,7 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
     let dictionary = clock.time("embedding", || choose_words(&prepared, recipe, progress))?;
 
     let words = dictionary.concepts();
-    let (model, anchors, mut warnings) =
+    let (mut model, anchors, mut warnings) =
         with_training_set(&prepared, recipe, words, progress, |training| {
             let fit_codebook = || Codebook::fit(recipe.method, training, dictionary.atoms());
             let mut codebook = clock.time("anchoring", fit_codebook)?;
@@ -66,6 +66,10 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
                 assemble(&prepared, &dictionary, &codebook, heads, training, &recipe.purpose);
             Ok((model, codebook.anchors, warnings))
         })?;
+
+    if let (Some(sample), Purpose::Prediction) = (&recipe.random_sample, &recipe.purpose) {
+        measure_promises_on(sample, &mut model, recipe, progress)?;
+    }
 
     warnings.extend(denial_warning(recipe));
     warnings.extend(topic_warning(&model, recipe).map(String::from));

@@ -85,6 +85,17 @@ impl NoveltyDetector {
         self.held_out = Array1::from(scores);
     }
 
+    /// Replaces its scale with the scores of pictures that it did not learn from, if there are
+    /// enough of those to make one.
+    pub fn take_scale_from(&mut self, embeddings: ArrayView2<f32>) {
+        let Score::Statistics(statistics) = &self.score else { return };
+        if embeddings.nrows() > 1 {
+            let mut scores = statistics.scores(embeddings);
+            scores.sort_by(f32::total_cmp);
+            self.held_out = Array1::from(scores);
+        }
+    }
+
     /// Returns whether the detector can say how novel a picture is, and not only flag it.
     pub fn has_scale(&self) -> bool {
         self.held_out.len() > 1

@@ -99,6 +99,7 @@ fn recipe(settings: Settings) -> Recipe {
         only_taught: false,
         fixes: Default::default(),
         encoder: None,
+        random_sample: None,
         may_crop: false,
         tones: Default::default(),
         purpose: Purpose::Prediction,

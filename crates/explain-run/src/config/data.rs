@@ -84,6 +84,10 @@ pub struct DataConfig {
     pub group_pattern: Option<String>,
     /// The number of folds, if all the pictures are to be pooled and cross-validated.
     pub folds: Option<usize>,
+    /// Whether the training pictures were chosen, as by active learning, and only the test
+    /// pictures drawn at random. By default this is so for a table that `explain label` split.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub train_is_chosen: Option<bool>,
     /// Whether an unreadable picture is an error. By default it is skipped with a warning.
     pub strict: bool,
     /// The table's column that names the pictures.

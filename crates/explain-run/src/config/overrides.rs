@@ -9,7 +9,7 @@ use super::parsing::{config_error, in_plain_words};
 
 impl Config {
     /// Applies the assignments in order, and clears the keys that they make out of date.
-    pub(super) fn with_overrides(self, overrides: &[String]) -> Result<Self> {
+    pub fn with_overrides(self, overrides: &[String]) -> Result<Self> {
         let source = Source { is_overridden: !overrides.is_empty(), ..self.source.clone() };
         let model_before = self.encoder.model.clone();
 

@@ -13,10 +13,12 @@ use super::copies::{Matches, find_copies};
 use super::folds::{asked_folds, rows_by_fold};
 use super::groups::{Grouping, numbered};
 use super::listing::{Listing, held_out_count};
+use super::lots::{Dealt, lots_of, was_split_by_lot};
 use super::picture_embedding::Needs;
 use super::sampling::Population;
 use super::splits::{Dataset, SkippedImage};
 use super::table::Table;
+use crate::config::DataKind;
 use crate::context::Context;
 
 /// A named benchmark with more pictures than this is searched only for exact copies.
@@ -82,6 +84,7 @@ impl Listing {
         all.groups = numbered(&group_names, &related, prints, &all.truth.strata());
         let copies = matches.map(|matches| matches.copies);
 
+        let is_train_chosen = self.is_train_chosen(&all, &readable, context)?;
         let division = self.divide(&all, &readable);
         let (train_rows, test_rows) = match &division {
             Division::Split(split) => (split.rest.clone(), split.held.clone()),
@@ -96,6 +99,7 @@ impl Listing {
             train: all.keep(&train_rows),
             folds: None,
             is_drawn: self.first_test.is_none() && matches!(division, Division::Split(_)),
+            is_train_chosen,
             class_embeddings: None,
             tones: self.tones,
             skipped: unreadable.iter().map(|(row, problem)| self.skipped(*row, problem)).collect(),
@@ -117,6 +121,24 @@ impl Listing {
                 dataset.folded(all, &folds)
             }
         }
+    }
+
+    /// Whether the training pictures were chosen. Unless the config says, they were if a table's
+    /// split shows the pattern that labelling leaves.
+    fn is_train_chosen(
+        &self,
+        all: &Examples,
+        readable: &[usize],
+        context: &Context,
+    ) -> Result<bool> {
+        let data = &self.config.data;
+        if data.train_is_chosen.is_some() || data.kind != Some(DataKind::Csv) {
+            return Ok(data.train_is_chosen == Some(true));
+        }
+
+        let lots = lots_of(&all.pictures, &all.contents, self.tones, context)?;
+        let dealt = |(lot, &row)| Dealt { lot, is_test: row >= self.first_listed_test };
+        Ok(was_split_by_lot(&lots.into_iter().zip(readable).map(dealt).collect_vec()))
     }
 
     /// The sets of rows that count as one group. Keeping lookalikes together costs nothing in a

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::{Arc, Once, OnceLock};
 
 use clip_embed::{Checkpoint, Download, Encoder, ImageTower, TextTower, full_name};
-use explain_base::Result;
+use explain_base::{Error, Result};
 use explain_model::{Calibration, EncoderConfig, EncoderIdentity};
 use image::RgbImage;
 use image_sets::Content;
-use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, aview1};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut1, aview1};
 
 use crate::cache::{Cache, Key};
 use crate::context::Context;
@@ -27,6 +27,8 @@ pub struct CachedEncoder {
     /// If this is present, a failure of the cache is no error, and gives one warning in all.
     cache_warning: Option<Arc<Once>>,
     image_tower: Arc<OnceLock<ImageTower>>,
+    /// Only searches keep this loaded. A run embeds all its texts at once, and frees the memory.
+    text_tower: Arc<OnceLock<TextTower>>,
     pub(super) context: Context,
 }
 
@@ -78,6 +80,7 @@ impl CachedEncoder {
             cache: None,
             cache_warning: None,
             image_tower: Arc::default(),
+            text_tower: Arc::default(),
             context: context.clone(),
         })
     }
@@ -151,6 +154,31 @@ impl CachedEncoder {
             self.embed_texts(&tower, &mut missing)?;
         }
         Ok(rows)
+    }
+
+    /// Embeds the words of a search. They are not cached, so they leave no trace on the disk.
+    pub fn search_words(&self, words: &str) -> Result<Array1<f32>> {
+        if words.trim().is_empty() {
+            return Err(Error::Config("there is nothing to search for; give a few words".into()));
+        }
+
+        let tower = self.text_tower()?;
+        if tower.tokenizer().encode(words)?.truncated {
+            return Err(Error::Config(
+                "that is longer than the encoder reads; search for a few words".into(),
+            ));
+        }
+        Ok(tower.embed(&[words])?.row(0).to_owned())
+    }
+
+    /// Returns the half of the encoder that embeds texts, loading its weights the first time.
+    pub fn text_tower(&self) -> Result<&TextTower> {
+        if let Some(tower) = self.text_tower.get() {
+            return Ok(tower);
+        }
+
+        let tower = self.encoder.text_tower()?;
+        Ok(self.text_tower.get_or_init(|| tower))
     }
 
     /// Fills the rows of the missing texts, and stores them in the cache.

@@ -87,7 +87,7 @@ impl Classes {
 
         // A class's first word is its name.
         let names = self.words.iter().unique_by(|(_, class)| *class);
-        Some(names.map(|(name, _)| format!("a photo of a {name}")).collect())
+        Some(names.map(|(name, _)| prompt_for(name)).collect())
     }
 
     /// Fails unless there are at least two classes, and each occurs among the training `labels`.
@@ -108,6 +108,11 @@ impl Classes {
         }
         Ok(())
     }
+}
+
+/// Returns the text whose embedding stands for a class, given its name in ordinary words.
+pub(crate) fn prompt_for(name: &str) -> String {
+    format!("a photo of a {name}")
 }
 
 /// Adds its id to each name that several classes share. In ImageNet, for example, a bird and a

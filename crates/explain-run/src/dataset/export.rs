@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use explain_base::files::{printable, write_array, write_rows};
 use explain_base::output::OutputFolder;
-use explain_base::{Result, Unusable};
+use explain_base::{Error, Result, Unusable};
 use explain_model::{Examples, Signals, Truth};
 use itertools::Itertools;
 use ndarray::Array2;
@@ -87,6 +87,14 @@ impl Listing {
         let contents = content_hashes(&self.pictures, context)?;
         let dataset = self.assemble(Signals::new(rows, regions), contents, unreadable, context)?;
 
+        if dataset.is_train_chosen && dataset.is_drawn {
+            return Err(Error::Config(
+                "these pictures were chosen for labelling, and none was drawn at random to test \
+                 on; label a few more, so that the table has test rows"
+                    .into(),
+            ));
+        }
+
         let columns = self.teaching_columns();
         let data = data_config(&dataset, !columns.cells.is_empty());
         let config = Config { encoder: encoder.settings().clone(), data, ..self.config.clone() };
@@ -149,6 +157,7 @@ fn data_config(dataset: &Dataset, has_columns: bool) -> DataConfig {
         names: dataset.classes.renamed.as_ref().map(|(_, file)| file.clone()),
         black: Some(dataset.tones.black).filter(|&black| black != 0.0),
         white: dataset.tones.white,
+        train_is_chosen: dataset.is_train_chosen.then_some(true),
         ..DataConfig::default()
     }
 }

@@ -6,6 +6,7 @@ use explain_base::files::digest;
 use explain_base::{Error, Result};
 use explain_model::{Embedder, Examples, Purpose, Recipe, Vocabulary};
 use explain_numeric::{Splitter, near_groups};
+use itertools::Itertools;
 
 use super::cached_encoder::CachedEncoder;
 use super::concepts::Concepts;
@@ -101,8 +102,11 @@ impl Inputs {
         let order = dataset.train.canonical_order();
         let dataset = dataset.with_training_rows(&order);
 
+        let fixed = dataset.fixed(config)?;
+        recipe.random_sample = fixed.is_train_chosen.then(|| random_sample(&fixed, context));
+
         Ok(Self {
-            fixed: dataset.fixed(config)?,
+            fixed,
             paints_words: can_paint(
                 &dataset.test,
                 &recipe,
@@ -141,6 +145,23 @@ impl Inputs {
 pub(crate) fn with_near_duplicates(examples: &Examples) -> Vec<usize> {
     let declared = Splitter { labels: &examples.truth.strata(), groups: &examples.groups };
     near_groups(examples.signals.embeddings.view(), declared)
+}
+
+/// The test pictures that can stand in for chosen training pictures. A split that is drawn from the
+/// chosen ones, or that pools them, has none.
+fn random_sample(dataset: &Dataset, context: &Context) -> Examples {
+    if !dataset.has_own_test_split() {
+        return dataset.test.clone().keep(&[]);
+    }
+
+    let unleaked = dataset.leaks().into_iter().positions(|is_leaked| !is_leaked);
+    let sample = dataset.test.subset(&Vec::from_iter(unleaked));
+    context.note(&format!(
+        "The training pictures were chosen and not drawn at random, so the thresholds of \
+         --max-error, --min-recall and --false-alarms are set on the {} test pictures",
+        sample.len()
+    ));
+    Examples { groups: with_near_duplicates(&sample), ..sample }
 }
 
 fn load_pictures(config: &Config, concepts: &Concepts, context: &Context) -> Result<Embedded> {
@@ -204,6 +225,7 @@ fn recipe(
         only_taught: config.concepts.only_taught,
         fixes: config.fixes.clone(),
         encoder: encoder.map(|encoder| Arc::new(encoder.clone()) as Arc<dyn Embedder>),
+        random_sample: None,
         may_crop: config.data.kind != Some(DataKind::Npy),
         tones: dataset.tones,
         purpose: Purpose::Prediction,

@@ -38,6 +38,8 @@ pub struct Listing {
     pub(super) tones: Tones,
     /// Where the test pictures start, unless they are yet to be drawn.
     pub(super) first_test: Option<usize>,
+    /// Where the data's own test pictures start, even if folds are to pool them with the others.
+    pub(super) first_listed_test: usize,
     /// The number of training pictures before any limit.
     pub(super) listed_count: usize,
 }
@@ -112,6 +114,7 @@ impl Listing {
             folds,
             tones,
             first_test,
+            first_listed_test: train_rows.len(),
             listed_count: found.train.labels.len(),
         })
     }

@@ -111,6 +111,7 @@ pub(super) fn read(config: &Config, context: &Context) -> Result<Dataset> {
         test,
         folds: None,
         is_drawn: false,
+        is_train_chosen: data.train_is_chosen == Some(true),
         skipped: Vec::new(),
         tones: data.tones().unwrap_or_default(),
         copies: None,

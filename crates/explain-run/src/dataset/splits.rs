@@ -31,6 +31,8 @@ pub struct Dataset {
     pub(crate) folds: Option<Folds>,
     /// Whether this program drew the test pictures, because the data named none.
     pub is_drawn: bool,
+    /// Whether the training pictures were chosen for labelling, and are thus no random sample.
+    pub is_train_chosen: bool,
     pub(crate) classes: Classes,
     /// An embedded prompt for each class, for the zero-shot baseline.
     pub(crate) class_embeddings: Option<Array2<f32>>,
@@ -162,6 +164,11 @@ impl Dataset {
         }
         self.train = self.train.keep(rows);
         self
+    }
+
+    /// Whether the test pictures are a split that the data itself gives.
+    pub(crate) fn has_own_test_split(&self) -> bool {
+        self.folds.is_none() && !self.is_drawn
     }
 
     /// Every picture once.

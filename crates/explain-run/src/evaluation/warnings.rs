@@ -69,7 +69,14 @@ pub(crate) fn of_dataset(dataset: &Dataset) -> Vec<String> {
         small.map(|(class, size)| format!("{class} ({size})")),
     );
 
-    [disputed, leaked, small].into_iter().flatten().collect()
+    let unrepresentative = (dataset.is_train_chosen && !dataset.has_own_test_split()).then(|| {
+        "the test pictures include some that were chosen for labelling, so the accuracy may be far \
+         from that on new pictures, and the model makes no promises; test on rows that were drawn \
+         at random, without --folds"
+            .to_owned()
+    });
+
+    [unrepresentative, disputed, leaked, small].into_iter().flatten().collect()
 }
 
 /// The pictures that equal an earlier one, but are labelled differently.

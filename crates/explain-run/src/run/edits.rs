@@ -1,5 +1,7 @@
 //! What a user can change about a run, and the config that comes of it.
 
+use std::collections::BTreeMap;
+
 use concept_dict::{comparison_key, is_denial};
 use explain_base::{Error, Result};
 use explain_model::{MarkBox, PatternName};
@@ -69,11 +71,13 @@ impl Edits {
         concepts.taught.retain(|earlier| !is_among(&earlier.text, &retaught));
         concepts.taught.extend_from_slice(&self.teach);
 
-        for line in &self.names {
-            let named = pattern_name(line, run)?;
-            config.seen.names.retain(|earlier| earlier.examples != named.examples);
-            config.seen.names.push(named);
+        let named: BTreeMap<usize, PatternName> =
+            self.names.iter().map(|line| pattern_name(line, run)).collect::<Result<_>>()?;
+        for (&atom, name) in &named {
+            forget_name(atom, run, &mut config.seen.names);
+            config.seen.names.retain(|earlier| earlier.examples != name.examples);
         }
+        config.seen.names.extend(named.into_values());
         Ok(config)
     }
 
@@ -118,8 +122,22 @@ fn is_among(text: &str, texts: &[String]) -> bool {
     texts.iter().any(|other| comparison_key(other) == key)
 }
 
-/// Reads "NUMBER: NAME", and ties the name to that pattern's example pictures.
-fn pattern_name(line: &str, run: &Run) -> Result<PatternName> {
+/// Removes the name that a pattern has now. A refit may have given the pattern other examples, so
+/// the name is found by its text. Of several with that text, the pattern shares most examples with
+/// its own.
+fn forget_name(atom: usize, run: &Run, names: &mut Vec<PatternName>) {
+    let Some(current) = run.model.users_name(atom) else { return };
+    let examples = &run.metrics.provenance.anchors[atom].images;
+    let shared = |it: &PatternName| it.examples.iter().filter(|it| examples.contains(it)).count();
+
+    let namesakes = (0..names.len()).filter(|&it| is_among(&names[it].name, &[current.into()]));
+    if let Some(index) = namesakes.max_by_key(|&index| shared(&names[index])) {
+        names.remove(index);
+    }
+}
+
+/// Reads "NUMBER: NAME". It returns that pattern's atom, and the name tied to its example pictures.
+fn pattern_name(line: &str, run: &Run) -> Result<(usize, PatternName)> {
     let unclear = || {
         Error::Config(format!(
             "\"{line}\" names no pattern; write its number, a colon, and the name"
@@ -134,5 +152,5 @@ fn pattern_name(line: &str, run: &Run) -> Result<PatternName> {
 
     let atom = run.model.pattern_atom(number)?;
     let anchor = run.metrics.provenance.anchors.get(atom).ok_or_else(unclear)?;
-    Ok(PatternName { name: name.trim().into(), examples: anchor.images.clone() })
+    Ok((atom, PatternName { name: name.trim().into(), examples: anchor.images.clone() }))
 }

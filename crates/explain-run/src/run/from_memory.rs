@@ -112,6 +112,7 @@ pub fn fit(
         only_taught: config.concepts.only_taught,
         fixes: config.fixes.clone(),
         encoder: encoder.map(|encoder| Arc::new(encoder.clone()) as Arc<dyn Embedder>),
+        random_sample: None,
         may_crop: has_pictures,
         tones,
         purpose: Purpose::Prediction,

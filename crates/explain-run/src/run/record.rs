@@ -106,11 +106,9 @@ impl Run {
 
     /// A sentence for each thing that a user has changed about this run.
     pub fn fixes(&self) -> Vec<String> {
-        let patterns = &self.model.concepts()[self.model.first_pattern()..];
-        let is_in_use = |name: &str| {
-            let start = format!("{} (a user", name.split_whitespace().join(" "));
-            patterns.iter().any(|text| text.starts_with(&start))
-        };
+        let atoms = 0..self.model.concepts().len();
+        let in_use = atoms.filter_map(|atom| self.model.users_name(atom)).collect_vec();
+        let is_in_use = |name: &str| in_use.contains(&name.split_whitespace().join(" ").as_str());
 
         let unused = self.config.seen.names.iter().filter(|pattern| !is_in_use(&pattern.name));
         let lost =

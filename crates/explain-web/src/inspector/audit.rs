@@ -7,9 +7,9 @@ use itertools::Itertools;
 use minijinja::{Value, context};
 
 use super::cards::{Card, sightings};
-use super::request::Request;
 use super::state::InspectorState;
 use crate::http::Reply;
+use crate::site::request::Request;
 use crate::views::origins::origin_cards;
 
 /// Each long list shows this many entries at first, and as many again for each "Show more".

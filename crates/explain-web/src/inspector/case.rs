@@ -13,12 +13,28 @@ pub(super) const UPLOAD_PREFIX: char = 'u';
 pub(super) struct Case {
     /// This explains the whole picture, so it holds every head's answer.
     pub why: Explanation,
-    /// A run on ready-made embeddings may have no pictures.
+    /// This is the picture to show. A run on ready-made embeddings may have none.
     pub picture: Option<Picture>,
+    /// An upload is shown by a small copy, but a what-if must start from the picture itself.
+    pub upload: Option<Upload>,
     /// The picture's file had this hash when it was explained.
     pub file_hash: Option<u64>,
     /// This is its index among the run's test pictures. An upload has none.
     pub trial: Option<usize>,
+}
+
+/// A picture as the user sent it.
+#[derive(Clone)]
+pub(super) struct Upload {
+    pub picture: Picture,
+    pub bytes: usize,
+}
+
+impl Case {
+    /// The size of the uploaded file that the case holds in memory.
+    pub(super) fn upload_bytes(&self) -> usize {
+        self.upload.as_ref().map_or(0, |upload| upload.bytes)
+    }
 }
 
 /// The name of a picture in an address. It is written `PICTURE`, or `PICTURE-HEAD` to pick one

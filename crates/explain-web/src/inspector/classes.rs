@@ -5,10 +5,10 @@ use explain_run::{Answer, Run};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
-use super::request::Request;
 use super::state::InspectorState;
 use super::tiles::{all_pictures, tiles};
 use crate::http::Reply;
+use crate::site::request::Request;
 use crate::views::confusion::Confusion;
 use crate::views::strengths::{main_contributors, strongest, strongest_on_average};
 

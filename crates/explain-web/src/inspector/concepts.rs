@@ -7,16 +7,13 @@ use explain_model::{Model, Topic};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
-use super::request::Request;
 use super::state::InspectorState;
 use super::tiles::{all_pictures, tiles, with_concept};
 use crate::http::Reply;
+use crate::site::request::Request;
 use crate::views::strengths::{Strength, strongest};
 
 const SHOWN_PICTURES: usize = 16;
-
-/// The text of a pattern that a user has named is that name, followed by this and more.
-const AFTER_A_USERS_NAME: &str = " (a user";
 
 /// Lists the concepts that match the request's `search`, with the most used one first.
 pub(super) fn list(state: &InspectorState, request: &Request) -> Reply<Value> {
@@ -46,7 +43,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     let atom = request.required_index("concept", model.concepts().len())?;
 
     let text = &model.concepts()[atom];
-    let name = text.split(AFTER_A_USERS_NAME).next().unwrap_or_default();
+    let name = model.users_name(atom).unwrap_or(text);
     let pattern_number = model.pattern_number(atom);
     let taught_index = atom.checked_sub(model.taught_atoms().start);
 

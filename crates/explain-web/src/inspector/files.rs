@@ -1,17 +1,16 @@
 //! Serves pictures, and explanations as files to download.
 
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use explain_run::REPORT_FILE;
 use image_sets::{Picture, WHOLE};
-use minijinja::context;
 
-use super::request::Request;
-use super::state::{InspectorState, PICTURE_SIDE, TILE_SIDE};
-use super::thumbnails::{Drawing, Fault};
+use super::state::InspectorState;
 use super::what_if::Asked;
 use crate::http::{Refusal, Reply, json, with_media_type};
+use crate::site::request::Request;
+use crate::site::thumbnails::{PICTURE_SIDE, TILE_SIDE, picture_or_sign, side_asked_for};
 use crate::views::painter::Painter;
-use crate::views::{fill, to_svg};
+use crate::views::to_svg;
 
 const SVG: &str = "image/svg+xml";
 
@@ -68,14 +67,6 @@ pub(super) fn of_training_picture(state: &InspectorState, request: &Request) -> 
     picture_or_sign(state.draw(split.pictures.get(row), file_hash, edges, side))
 }
 
-fn side_asked_for(request: &Request) -> Reply<u32> {
-    match request.text("file") {
-        Some("tile") => Ok(TILE_SIDE),
-        Some("picture") => Ok(PICTURE_SIDE),
-        _ => Err(Refusal::not_found("file")),
-    }
-}
-
 /// Draws an explanation as SVG. The figure has no picture if the file is gone or has changed.
 fn figure(state: &InspectorState, asked: &Asked, request: &Request) -> Reply<String> {
     let why = asked.edited_answer(request)?;
@@ -89,13 +80,8 @@ fn figure(state: &InspectorState, asked: &Asked, request: &Request) -> Reply<Str
     Ok(to_svg(&why, picture.as_ref(), examples))
 }
 
-/// Responds with a picture, or with a small sign that says why the picture cannot be shown.
-fn picture_or_sign(drawing: Result<Drawing, Fault>) -> Reply<Response> {
-    match drawing {
-        Ok(drawing) => Ok(with_media_type(drawing.media_type, drawing.bytes)),
-        Err(fault) => {
-            let sign = fill("inspector/sign.svg", context! { fault }).map_err(Refusal::internal)?;
-            Ok((StatusCode::NOT_FOUND, with_media_type(SVG, sign)).into_response())
-        }
-    }
+/// Serves the report that the run has saved.
+pub(super) fn report(state: &InspectorState, _: &Request) -> Reply<Response> {
+    let page = std::fs::read(state.folder.join(REPORT_FILE));
+    Ok(with_media_type("text/html", page.map_err(|_| Refusal::not_found("report"))?))
 }

@@ -14,11 +14,11 @@ use itertools::Itertools;
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 
-use super::request::Request;
 use super::state::{Draft, InspectorState};
-use super::sync::{locked, on_own_threads};
 use super::tiles::{Listed, tiles};
 use crate::http::{Refusal, Reply};
+use crate::site::request::Request;
+use crate::site::sync::{locked, on_own_threads};
 use crate::views::{save_run, verdict};
 
 /// At most this many corrected pictures are shown, and as many broken ones.

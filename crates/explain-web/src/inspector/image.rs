@@ -9,14 +9,14 @@ use minijinja::{Value, context};
 use serde::Serialize;
 
 use super::case::ImageId;
-use super::request::Request;
 use super::signs;
-use super::state::{InspectorState, PICTURE_SIDE};
-use super::thumbnails::Fault;
-use super::what_if::{Asked, MAX_COEFFICIENT};
+use super::state::InspectorState;
+use super::what_if::{Asked, MAX_COEFFICIENT, as_typed};
 use crate::http::Reply;
+use crate::site::request::Request;
+use crate::site::thumbnails::{Fault, PICTURE_SIDE};
 use crate::views::maps::overlay_of_all;
-use crate::views::sentence::sentence;
+use crate::views::sentence::sentence_blaming;
 use crate::views::strengths::{Strength, strongest, strongest_concepts};
 
 const LISTED_CLASSES: usize = 5;
@@ -29,6 +29,18 @@ struct Translation {
     /// This maps a concept's id in the explanation to its id in the run, if the run has it too.
     #[serde(skip_serializing_if = "Option::is_none")]
     run_concepts: Option<BTreeMap<usize, usize>>,
+}
+
+/// The lead of the predicted class's logit over a rival's, split into its parts.
+#[derive(Serialize)]
+struct Versus<'a> {
+    /// This is the rival.
+    class: usize,
+    concepts: Vec<Strength<'a>>,
+    bias: f32,
+    margin: f32,
+    /// Whether the bias adds more to the lead than all the concepts that add to it.
+    is_mostly_bias: bool,
 }
 
 pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
@@ -47,6 +59,8 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
     let likeliest = strongest(chances, model.classes(), LISTED_CLASSES);
     let rival = choose_rival(&asked, request, prediction, &likeliest)?;
 
+    let versus = Versus::of(model, &explanation, prediction, rival);
+
     let flip = head.smallest_flip(&code);
     let (_, all_examples) = state.run.source_of(whole);
     let examples: BTreeMap<_, _> = whole
@@ -61,11 +75,13 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         given_signs => request.text("signs"),
         signs => signs::panel(model, &asked.case.why, &signs::given(request)?)?,
         look => context! { box => request.text("box"), cover => request.text("cover") },
+        own_box => as_typed(asked.original.why.edges),
+        judged_box => as_typed(asked.case.why.edges),
         fault => fault(state, &asked),
 
         prediction,
         original => model.class_named(head, original),
-        sentence => sentence(&explanation),
+        sentence => sentence_blaming(&explanation, versus.is_mostly_bias),
         probabilities => likeliest,
         answers => all_answers(&asked, &explanation),
 
@@ -74,7 +90,7 @@ pub(super) fn view(state: &InspectorState, request: &Request) -> Reply<Value> {
         without_credit => words_without_credit(model, whole),
         tests_words => model.tests_words(),
         waterfall => running_totals(&explanation),
-        versus => versus(model, &explanation, prediction, rival),
+        versus,
         smallest_flip => flip.map(|it| context! { concepts => it.atoms, prediction => it.class }),
         pushes => overlay_of_all(&explanation, OVERLAY_SIDE),
 
@@ -115,19 +131,19 @@ fn choose_rival(
     Ok(candidates.into_iter().find(is_rival).unwrap_or(prediction))
 }
 
-/// Splits the lead of one class's logit over a rival's into the parts of the concepts and the bias.
-fn versus(model: &Model, why: &Explanation, class: usize, rival: usize) -> Value {
-    let head = model.head_of(class);
-    let code = why.code();
-    let logits = head.logits(&code);
-    let leads =
-        code.entries.iter().map(|entry| (entry.atom, head.lead(&code, entry, class, rival)));
+impl<'a> Versus<'a> {
+    fn of(model: &'a Model, why: &Explanation, class: usize, rival: usize) -> Self {
+        let head = model.head_of(class);
+        let code = why.code();
+        let logits = head.logits(&code);
+        let leads =
+            code.entries.iter().map(|entry| (entry.atom, head.lead(&code, entry, class, rival)));
 
-    context! {
-        class => rival,
-        concepts => strongest_concepts(leads, model, usize::MAX),
-        bias => head.bias(class) - head.bias(rival),
-        margin => logits[head.position(class)] - logits[head.position(rival)],
+        let concepts = strongest_concepts(leads, model, usize::MAX);
+        let bias = head.bias(class) - head.bias(rival);
+        let support: f32 = concepts.iter().map(|concept| concept.value.max(0.0)).sum();
+        let margin = logits[head.position(class)] - logits[head.position(rival)];
+        Self { class: rival, concepts, bias, margin, is_mostly_bias: bias > support }
     }
 }
 

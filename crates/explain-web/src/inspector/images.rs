@@ -5,10 +5,10 @@ use itertools::Itertools;
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use super::request::Request;
 use super::state::InspectorState;
 use super::tiles::{Listed, all_pictures, tiles, whole_percent, with_concept};
 use crate::http::{Refusal, Reply};
+use crate::site::request::Request;
 use crate::views::turns::take_turns;
 
 /// The conditions that a listed picture must meet. Each is absent unless the request gives it.

@@ -3,12 +3,8 @@
 // Each group of modules uses only those above it.
 
 // What all requests share.
-mod access;
 mod case;
-mod request;
 mod state;
-mod sync;
-mod thumbnails;
 
 // The parts that several views are made of.
 mod cards;
@@ -26,6 +22,7 @@ mod files;
 mod fix;
 mod image;
 mod images;
+mod search;
 mod teach;
 mod training;
 
@@ -33,4 +30,6 @@ mod training;
 mod routes;
 mod server;
 
+pub(crate) use self::routes::routes;
 pub use self::server::Inspector;
+pub(crate) use self::state::InspectorState;

@@ -1,6 +1,6 @@
 //! Gathers the facts about a run that are not tied to any one view.
 
-use explain_run::{Run, Trial};
+use explain_run::{REPORT_FILE, Run, Trial};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
@@ -45,6 +45,8 @@ pub(super) fn overview_for_pages(state: &InspectorState) -> Value {
         named_classes => task.named_classes(),
         heads,
         heads_json => serde_json::json!(names_by_head.collect_vec()).to_string(),
+        has_labeller => state.has_labeller,
+        has_report => state.folder.join(REPORT_FILE).is_file(),
         folds => state.run.metrics.provenance.folds,
         ..overview(state)
     }

@@ -1,22 +1,20 @@
-//! Opens a run, and listens for browsers on this computer alone.
+//! Opens a run, and serves it.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
 
 use explain_base::Result;
 use explain_run::Context;
 
-use super::access::Credentials;
-use super::routes::router;
+use super::routes::{home, routes};
 use super::state::InspectorState;
-use crate::http::{Listener, Token};
+use crate::site::routing::slot_with;
+use crate::site::server::Site;
 
 /// A web server for browsing one run. It never changes the run's folder.
 pub struct Inspector {
     state: InspectorState,
-    listener: Listener,
-    token: Token,
+    site: Site,
 }
 
 impl Inspector {
@@ -32,21 +30,18 @@ impl Inspector {
         encoder: Option<&str>,
         context: &Context,
     ) -> Result<Self> {
-        let token = Token::parse(token)?.unwrap_or_else(Token::random);
         let state = InspectorState::open(folder, encoder, context)?;
-        let listener = Listener::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?;
-
-        Ok(Self { state, listener, token })
+        Ok(Self { state, site: Site::open(port, token)? })
     }
 
     /// Returns the address to open in a browser, which includes the token.
     pub fn url(&self) -> String {
-        format!("http://{}/?token={}", self.listener.address, self.token.escaped())
+        self.site.url()
     }
 
     /// Answers requests until SIGTERM or SIGINT.
     pub fn serve(self) -> Result<()> {
-        let credentials = Credentials::new(self.token, self.listener.address.port());
-        self.listener.serve(router(Arc::new(self.state), credentials))
+        let slot = slot_with(Arc::new(self.state));
+        self.site.serve(routes(slot.clone()).merge(home(slot)))
     }
 }

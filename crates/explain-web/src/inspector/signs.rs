@@ -6,8 +6,8 @@ use explain_model::{Explanation, Model, Reply as SignAnswer};
 use itertools::Itertools;
 use minijinja::{Value, context};
 
-use super::request::Request;
 use crate::http::{Refusal, Reply};
+use crate::site::request::Request;
 
 /// A sign that would tell less than this about the class is not asked for.
 const MIN_BITS: f32 = 1e-5;

@@ -11,24 +11,22 @@ use explain_base::{Error, Result};
 use explain_run::{Audit, Context, DataKind, Edits, Predictor, PreparedRun, Run};
 use image_sets::{Edges, Picture};
 use itertools::Itertools;
-use tokio::sync::Semaphore;
+use ndarray::ArcArray2;
 
 use super::case::Case;
-use super::sync::{OnDemand, Recent, on_own_threads};
-use super::thumbnails::{Drawing, Fault, ThumbnailCache};
 use crate::http::Reply;
+use crate::site::sync::{OnDemand, Recent, on_own_threads};
+use crate::site::thumbnails::{Drawing, Fault, ThumbnailCache};
 use crate::views::painter::Painter;
 
-/// A picture is drawn at this size in a list, and at this size on its own page.
-pub(super) const TILE_SIDE: u32 = 240;
-pub(super) const PICTURE_SIDE: u32 = 640;
-
 const KEPT_UPLOADS: usize = 200;
+/// An upload is kept whole, so fewer are kept if they are large.
+const MAX_UPLOAD_BYTES: usize = 512 << 20;
 const KEPT_WHAT_IFS: usize = 8;
 /// A draft is large, because it holds all the embeddings. One that was dropped can be made again.
 const KEPT_DRAFTS: usize = 3;
 
-pub(super) struct InspectorState {
+pub(crate) struct InspectorState {
     /// This tells the run from another that is served on the same port later.
     pub id: String,
     pub folder: PathBuf,
@@ -36,22 +34,24 @@ pub(super) struct InspectorState {
     pub context: Context,
     pub thumbnails: ThumbnailCache,
     pub painter: OnceLock<Painter>,
+    /// Whether the same server has the pages on which the run's pictures are labelled.
+    pub has_labeller: bool,
 
     /// This names the encoder for new pictures, if it is not where the model says.
     pub encoder: Option<String>,
     /// The predictor is loaded for the first new picture. It stays locked while it explains one.
     pub predictor: Mutex<Option<Predictor>>,
-    /// One upload is received at a time, so that many large ones wait and are not refused.
-    pub upload_turn: Arc<Semaphore>,
     /// The user's own pictures are kept only in memory.
-    pub uploads: Recent<Case>,
+    pub(super) uploads: Recent<Case>,
     /// These pictures were explained again, with another box or with a part painted over.
-    pub what_ifs: Recent<Case>,
+    pub(super) what_ifs: Recent<Case>,
 
-    pub drafts: Recent<Draft>,
+    pub(super) drafts: Recent<Draft>,
     /// This is locked during a refit or a save. It holds the folder of the last save.
     pub refitting: Mutex<Option<PathBuf>>,
 
+    /// These are the embeddings of an evaluation's pictures, once a search has needed them.
+    pub evaluated: OnDemand<ArcArray2<f32>>,
     prepared: OnDemand<PreparedRun>,
     audit: OnDemand<Audit>,
 }
@@ -68,7 +68,7 @@ pub(super) struct Draft {
 }
 
 impl InspectorState {
-    pub(super) fn open(folder: &Path, encoder: Option<&str>, context: &Context) -> Result<Self> {
+    pub(crate) fn open(folder: &Path, encoder: Option<&str>, context: &Context) -> Result<Self> {
         let run = Run::open(folder, context)?;
         let test_names = run.trials.all().iter().map(|trial| &trial.why.image).collect_vec();
 
@@ -80,12 +80,13 @@ impl InspectorState {
             context: context.clone(),
             thumbnails: ThumbnailCache::default(),
             painter: OnceLock::new(),
+            has_labeller: false,
             predictor: Mutex::default(),
-            upload_turn: Arc::new(Semaphore::new(1)),
-            uploads: Recent::new(KEPT_UPLOADS),
+            uploads: Recent::new(KEPT_UPLOADS).weighing(Case::upload_bytes, MAX_UPLOAD_BYTES),
             what_ifs: Recent::new(KEPT_WHAT_IFS),
             drafts: Recent::new(KEPT_DRAFTS),
             refitting: Mutex::default(),
+            evaluated: OnDemand::new(),
             prepared: OnDemand::new(),
             audit: OnDemand::new(),
         })
@@ -97,7 +98,7 @@ impl InspectorState {
     }
 
     /// Returns the run's dataset as the model saw it. The first call loads it from the cache.
-    pub(super) fn prepared(&self) -> Reply<Arc<PreparedRun>> {
+    pub(crate) fn prepared(&self) -> Reply<Arc<PreparedRun>> {
         self.prepared.get_or_make(|| on_own_threads(|| self.run.prepared(&self.context)))
     }
 

@@ -6,11 +6,11 @@ use itertools::Itertools;
 use minijinja::{Value, context};
 
 use super::cards::Card;
-use super::request::Request;
 use super::state::InspectorState;
-use super::sync::on_own_threads;
 use super::training;
 use crate::http::Reply;
+use crate::site::request::Request;
+use crate::site::sync::on_own_threads;
 
 /// The user is asked about this many pictures before the concept is learned again.
 const QUESTIONS_PER_ROUND: usize = 8;

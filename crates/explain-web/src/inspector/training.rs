@@ -5,10 +5,10 @@ use itertools::Itertools;
 use minijinja::{Value, context};
 
 use super::cards::{Card, sightings};
-use super::request::Request;
 use super::state::InspectorState;
-use super::sync::on_own_threads;
 use crate::http::Reply;
+use crate::site::request::Request;
+use crate::site::sync::on_own_threads;
 
 /// Lists the training pictures, or those of the class that the request gives as `label`.
 pub(super) fn list(state: &InspectorState, request: &Request) -> Reply<Value> {

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use explain_model::{Explanation, Model};
 use explain_pixels::thumbnail;
-use explain_run::Predictor;
+use explain_run::{CachedEncoder, Predictor};
 use image_sets::{Edges, Picture, WHOLE};
 use itertools::Itertools;
 use minijinja::{Value, context};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::case::{Case, UPLOAD_PREFIX};
-use super::request::Request;
-use super::state::{InspectorState, PICTURE_SIDE};
-use super::sync::{locked, on_own_threads};
+use super::case::{Case, UPLOAD_PREFIX, Upload};
+use super::state::InspectorState;
 use crate::http::Reply;
+use crate::site::request::Request;
+use crate::site::sync::{locked, on_own_threads};
+use crate::site::thumbnails::PICTURE_SIDE;
 
 /// Explains the picture in the request's body, and keeps it.
 pub(super) fn add(state: &InspectorState, request: &Request) -> Reply<Value> {
@@ -22,7 +23,9 @@ pub(super) fn add(state: &InspectorState, request: &Request) -> Reply<Value> {
     let name = request.text("name").unwrap_or("your picture");
 
     let picture = model.adapt(&[Picture::from_bytes(name, &request.body)]).remove(0);
-    let case = Arc::new(explain(state, model, &picture, None)?);
+    let case = explain(state, model, &picture, None)?;
+    let upload = Some(Upload { picture, bytes: request.body.len() });
+    let case = Arc::new(Case { upload, ..case });
 
     let id = upload_id(state, name, &request.body);
     state.uploads.insert(id.clone(), case.clone());
@@ -57,7 +60,7 @@ pub(super) fn explain(
         Some(edges) => predictor.explain_box(picture, edges),
         None => predictor.explain(std::slice::from_ref(picture))?.remove(0),
     })?;
-    Ok(Case { why, picture: small_copy(picture), file_hash: None, trial: None })
+    Ok(Case { why, picture: small_copy(picture), upload: None, file_hash: None, trial: None })
 }
 
 /// Returns one of a model's answers about a picture, with a fall for each of its words.
@@ -77,10 +80,7 @@ fn with_predictor(
     work: impl FnOnce(&Predictor) -> explain_base::Result<Explanation> + Send,
 ) -> Reply<Explanation> {
     let mut slot = locked(&state.predictor);
-    let of_run = match &mut *slot {
-        Some(predictor) => predictor,
-        None => slot.insert(load_predictor(state)?),
-    };
+    let of_run = loaded_predictor(state, &mut slot)?;
 
     // All the models of a run have the same encoder, so its weights are loaded once.
     let quiet = state.context.only_progress(false);
@@ -88,9 +88,23 @@ fn with_predictor(
     on_own_threads(|| work(&predictor))
 }
 
-fn load_predictor(state: &InspectorState) -> Reply<Predictor> {
+/// Returns the run's encoder, which leaves nothing of what it embeds on the disk.
+pub(super) fn encoder(state: &InspectorState) -> Reply<CachedEncoder> {
+    let mut slot = locked(&state.predictor);
+    let encoder = loaded_predictor(state, &mut slot)?.encoder();
+    Ok(encoder.with_context(&state.context.only_progress(false)))
+}
+
+fn loaded_predictor<'a>(
+    state: &InspectorState,
+    slot: &'a mut Option<Predictor>,
+) -> Reply<&'a Predictor> {
+    if let Some(predictor) = slot {
+        return Ok(predictor);
+    }
+
     let model = state.run.model.clone();
-    Ok(Predictor::for_uploads(model, state.encoder.as_deref(), &state.context)?)
+    Ok(slot.insert(Predictor::for_uploads(model, state.encoder.as_deref(), &state.context)?))
 }
 
 fn small_copy(picture: &Picture) -> Option<Picture> {

@@ -11,10 +11,11 @@ use explain_run::Run;
 use image_sets::{Edges, Picture, WHOLE};
 
 use super::case::{Case, ImageId};
-use super::request::Request;
-use super::state::{InspectorState, PICTURE_SIDE};
+use super::state::InspectorState;
 use super::{signs, uploads};
 use crate::http::{Refusal, Reply};
+use crate::site::request::Request;
+use crate::site::thumbnails::PICTURE_SIDE;
 
 /// This is far above any coefficient of a unit embedding, and far below an overflow.
 pub(super) const MAX_COEFFICIENT: f32 = 1000.0;
@@ -58,9 +59,12 @@ impl<'a> Asked<'a> {
         let why = Explanation::default();
         let mut asked = Self { id, case: original.clone(), why, original, head, model };
 
-        let edges = request.boxes("box")?.pop();
+        // Painting over a part must not move the box too, or two things would change at once.
+        let own_edges = asked.original.why.edges;
+        let typed = request.boxes("box")?.pop();
+        let edges = typed.filter(|&typed| !is_typed_as(typed, own_edges)).unwrap_or(own_edges);
         let covers = request.boxes("cover")?;
-        if edges.is_some() || !covers.is_empty() {
+        if edges != own_edges || !covers.is_empty() {
             asked.case = asked.with_changed_picture(state, edges, &covers)?;
         } else if request.text("check").is_some() {
             asked.case = asked.with_checked_words(state)?;
@@ -103,7 +107,7 @@ impl<'a> Asked<'a> {
     fn with_changed_picture(
         &self,
         state: &InspectorState,
-        edges: Option<Edges>,
+        edges: Edges,
         covers: &[Edges],
     ) -> Reply<Arc<Case>> {
         let key = format!("{} {edges:?} {covers:?}", self.id.picture);
@@ -117,7 +121,7 @@ impl<'a> Asked<'a> {
             picture = picture.covered(cover);
         }
 
-        let mut case = uploads::explain(state, self.model, &picture, edges)?;
+        let mut case = uploads::explain(state, self.model, &picture, Some(edges))?;
         case.trial = original.trial;
         case.why.edit(|answer| {
             answer.what_if = true;
@@ -154,8 +158,12 @@ impl<'a> Asked<'a> {
     }
 
     /// Returns the case's picture, if it is still the one that was explained.
-    fn unchanged_picture(&self, state: &InspectorState) -> Reply<Picture> {
+    pub(super) fn unchanged_picture(&self, state: &InspectorState) -> Reply<Picture> {
         let original = &self.original;
+        if let Some(upload) = &original.upload {
+            return Ok(upload.picture.clone());
+        }
+
         let drawn = state.draw(original.picture.as_ref(), original.file_hash, WHOLE, PICTURE_SIDE);
 
         match (&original.picture, drawn) {
@@ -167,6 +175,15 @@ impl<'a> Asked<'a> {
     }
 }
 
+/// Writes a box in percent, to the tenth, as the page shows it and takes it back.
+pub(super) fn as_typed(edges: Edges) -> [f64; 4] {
+    edges.map(|edge| (1000.0 * f64::from(edge)).round() / 10.0)
+}
+
+fn is_typed_as(typed: Edges, edges: Edges) -> bool {
+    as_typed(typed) == as_typed(edges)
+}
+
 /// Returns the test picture whose index is written in `id`.
 fn test_case(run: &Run, id: &str) -> Option<Case> {
     let index = id.parse().ok()?;
@@ -176,6 +193,7 @@ fn test_case(run: &Run, id: &str) -> Option<Case> {
     Some(Case {
         picture: run.pictures.get(&why.image).cloned(),
         file_hash: hashes.and_then(|hashes| hashes.test(index)),
+        upload: None,
         trial: Some(index),
         why,
     })

@@ -96,6 +96,7 @@ fn report(run: &Run) -> io::Result<String> {
         contenders => contenders(run),
         baselines_are_sampled => baselines_are_sampled(run),
         confusion => Confusion::of(&counted, task),
+        is_train_chosen => model.abstention().is_of_random_sample(),
         coverage => coverage::plot(&counted)?,
 
         cards => class_cards(run),

@@ -20,6 +20,12 @@ const PARAMS: SentenceParams =
 
 /// Says what the model predicts and how sure it is, with the main reasons for and against.
 pub(crate) fn sentence(why: &Explanation) -> String {
+    sentence_blaming(why, true)
+}
+
+/// Does what [`sentence`] does, but names the bias only if `may_blame_bias`. A page that also
+/// compares the answer with a rival must not blame the bias where that comparison does not.
+pub(crate) fn sentence_blaming(why: &Explanation, may_blame_bias: bool) -> String {
     let mut strongest_first: Vec<_> = why.concepts.iter().collect();
     strongest_first.sort_by(|a, b| b.contribution.total_cmp(&a.contribution));
 
@@ -30,8 +36,10 @@ pub(crate) fn sentence(why: &Explanation) -> String {
     let is_decided_by_bias = why.mostly_bias || (!why.is_chain() && why.bias > support);
 
     let reasons = main_reasons(&strongest_first, support);
-    let cause = if is_decided_by_bias || reasons.is_empty() {
+    let cause = if may_blame_bias && (is_decided_by_bias || reasons.is_empty() && why.bias > 0.0) {
         "that answer's head start (its bias), and little that is in the picture".into()
+    } else if reasons.is_empty() {
+        "what counts against the other answers".into()
     } else {
         reasons.into_iter().map(name_of).join(" and ")
     };

@@ -20,7 +20,7 @@ export function boxEdges() {
   return edges;
 }
 
-function fillEdgeFields(edges) {
+export function fillEdgeFields(edges) {
   edgeFields().forEach((field, index) => {
     field.value = edges[index];
   });
@@ -47,7 +47,20 @@ function pointerPlace(canvas, event) {
   };
 }
 
+// A finger draws only after the user has asked for that, and otherwise scrolls the page.
+const mayDraw = (event) => event.pointerType !== "touch" || find("#draw").ariaPressed === "true";
+
+on("click", "#draw", (button) => {
+  button.ariaPressed = button.ariaPressed !== "true";
+});
+
+on("pointercancel", "#canvas", () => {
+  dragStart = null;
+});
+
 on("pointerdown", "#canvas", (canvas, event) => {
+  if (!mayDraw(event)) return;
+
   dragStart = pointerPlace(canvas, event);
   canvas.setPointerCapture(event.pointerId);
 });
@@ -72,7 +85,10 @@ on("pointerup", "#canvas", (canvas, event) => {
   const hasArea = end.x !== dragStart.x && end.y !== dragStart.y;
   dragStart = null;
 
-  if (hasArea) find("#look, #box")?.requestSubmit();
+  if (!hasArea) return;
+
+  find("#draw").ariaPressed = false;
+  find("#look, #box")?.requestSubmit();
 });
 
 on("input", ".edges", drawOutline);

@@ -9,6 +9,9 @@ import { find, on, postJson, showPage, showStatus } from "/page.js";
 
 const form = find("#refit");
 
+// This is when the result on the screen was made or saved.
+let shownDraftTime = stored("draftTime");
+
 // Writes a value as JSON with its keys sorted, because the server orders keys its own way.
 function canonicalJson(value) {
   const sortKeys = (_, part) => (part?.constructor === Object ? Object.entries(part).sort() : part);
@@ -46,7 +49,9 @@ async function requestDraft({ button, message, address, body }) {
   button.disabled = true;
   try {
     const { draft } = await postJson(address, body);
-    store({ draft: draft.id });
+    // Saving leaves the draft's id as it was, so other tabs also go by the time.
+    store({ draft: draft.id, draftTime: Date.now() });
+    shownDraftTime = stored("draftTime");
     await showPage([["draft", draft.id]]);
   } finally {
     button.disabled = false;
@@ -119,7 +124,18 @@ async function resume() {
   if (location.search !== wantedQuery) return showPage([["draft", draft]]);
 }
 
+// The tabs share their edits, so each must show the result that any of them has made or saved last.
+function followOtherTab() {
+  if (stored("draftTime") === shownDraftTime) return;
+
+  shownDraftTime = stored("draftTime");
+  showPage([["draft", stored("draft")]]).catch((error) => showStatus(error.message));
+}
+
 if (form) {
+  addEventListener("storage", followOtherTab);
+  addEventListener("pageshow", followOtherTab);
+
   on("input", "#refit textarea", (field) => store({ [field.name]: field.value }));
 
   on("change", "#find", banSearchedConcept);

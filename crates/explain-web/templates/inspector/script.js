@@ -13,11 +13,6 @@ announceRedraw();
 // A form of filters applies each change at once.
 on("input", "form[data-live]", (form) => showPage(new FormData(form)));
 
-on("click", "#dismiss", () => showStatus());
-on("keydown", null, (_, event) => {
-  if (event.key === "Escape") showStatus();
-});
-
 on("click", "a[href='/audit']", () => {
   showStatus("Auditing. The first time, this embeds some pictures and may take a minute…");
 });

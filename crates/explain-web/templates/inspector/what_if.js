@@ -2,7 +2,7 @@
 //
 // Every change is kept in the address, so that a reload or a link shows the same what-if.
 
-import { boxEdges } from "/box.js";
+import { boxEdges, fillEdgeFields } from "/box.js";
 import { find, on, queryValue, showPage, showStatus } from "/page.js";
 
 const COEFFICIENT_FIELD = "#waterfall [type=number]";
@@ -94,6 +94,11 @@ on("submit", "#look", (form, event) => {
 
   showStatus("Explaining the changed picture…");
   return showPage(Object.entries(look));
+});
+
+on("click", "#own-box", (button) => {
+  fillEdgeFields(button.dataset.edges.split(","));
+  return showPage(["cover", "signs"].map((name) => [name, queryValue(name)]));
 });
 
 // While a concept's row is pointed at, the picture shows that concept's map alone.

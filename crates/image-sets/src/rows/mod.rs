@@ -16,4 +16,4 @@ mod unlabelled;
 pub(crate) use self::index::PictureIndex;
 pub(crate) use self::plausibility::why_not_classes;
 pub(crate) use self::row::{Row, Rows};
-pub(crate) use self::unlabelled::UNLABELLED;
+pub(crate) use self::unlabelled::{UNLABELLED, placeholder_classes};

@@ -17,6 +17,11 @@ impl Rows {
             return Err(Error::layout(&self.source, "it lists no pictures; add a row for each"));
         }
         self.settle_labels(reader);
+        if self.rows.is_empty() {
+            let problem = "none of its pictures has a label; fill some in, by hand or with the \
+                           command explain label";
+            return Err(Error::layout(&self.source, problem));
+        }
 
         locate_pictures(&mut self.rows, &self.source, root, reader, &mut self.notes)?;
         self.remove_excluded(root, reader);

@@ -90,7 +90,8 @@ impl Labels {
             (2..=3).contains(&cell.len()) && has_letter && cell.bytes().all(is_capital_or_digit)
         };
         let cells = distinct_cells(body, index);
-        let takes_codes = cells.contains("NA") && cells.iter().all(is_code);
+        let takes_codes =
+            cells.contains("NA") && cells.iter().all(|cell| cell.is_empty() || is_code(cell));
 
         let separators = label_separators(body, index, has_plural_title, reader);
         Self::Column { index, separators, takes_codes }

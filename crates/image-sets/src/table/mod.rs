@@ -2,6 +2,7 @@
 //!
 //! A file is parsed into `records`, whose `columns` are identified. Each record then gives one row.
 
+mod class_names;
 mod columns;
 mod findings;
 mod json;
@@ -14,5 +15,6 @@ mod rows;
 mod separators;
 mod suggestion;
 
+pub use self::class_names::why_not_class_names;
 pub(crate) use self::json::add_json_fields;
 pub(crate) use self::record::{Field, Fields, PLACE_TITLE, SPLIT_TITLE};

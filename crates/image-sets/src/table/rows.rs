@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::columns::{Columns, Labels, NamedColumn};
 use super::record::Record;
 use crate::error::quoted;
-use crate::rows::Row;
+use crate::rows::{Row, UNLABELLED};
 use crate::splits::SplitKind;
 use crate::walk::has_picture_extension;
 use crate::{LabelValues, YesNo, describe_cell, is_missing};
@@ -41,6 +41,12 @@ impl Columns {
     pub(super) fn parse_row(&self, record: &Record, values: &LabelValues) -> Result<Row, Fault> {
         self.check_quoting(record)?;
 
+        // A row that waits for its label is left out later, and need not have a split yet.
+        if self.awaits_label(record, values) {
+            let path = required_cell(record, self.path, "path")?;
+            return Ok(Row::written(path, vec![UNLABELLED.into()]));
+        }
+
         let split = self.split_of(record)?;
         let path = required_cell(record, self.path, "path")?;
 
@@ -56,6 +62,13 @@ impl Columns {
             })
             .collect();
         Ok(Row { unknown_labels, split, other_cells, ..Row::written(path, labels) })
+    }
+
+    /// Whether the cell for the picture's one class is empty. With several labels, an empty cell
+    /// means that none of them applies.
+    fn awaits_label(&self, record: &Record, values: &LabelValues) -> bool {
+        let Labels::Column { index, separators: None, .. } = self.labels else { return false };
+        record.get(index).is_none_or(str::is_empty) && values.meaning("").is_none()
     }
 
     /// Refuses a record that a missing or an unclosed quote has deformed.

@@ -9,8 +9,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use explain::Context;
 
 use crate::commands::{
-    audit, cache, code, completions, concepts, embed, evaluate, fix, key, predict, reproduce, run,
-    serve,
+    audit, cache, code, completions, concepts, embed, evaluate, fix, key, label, predict,
+    reproduce, run, search, serve,
 };
 use crate::failure::Failure;
 
@@ -49,6 +49,17 @@ pub enum Command {
     /// its test results and its report are saved in one folder, which is called a run.
     #[command(verbatim_doc_comment)]
     Run(run::RunArguments),
+
+    /// Label a folder of pictures in a browser, and train a model on them
+    ///
+    /// The page asks about the pictures that teach the most, and guesses at each. One picture
+    /// in five is drawn at random, to measure the guesses on. Every answer is saved at once in
+    /// a table, which "explain --images" can train on.
+    #[command(verbatim_doc_comment)]
+    Label(label::LabelArguments),
+
+    /// Find pictures by a few words, or by their likeness to one picture
+    Search(search::SearchArguments),
 
     /// Classify new pictures with a trained model, and explain each prediction
     ///
@@ -132,6 +143,8 @@ impl Command {
     pub fn execute(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Run(arguments) => run::run(&arguments, context),
+            Self::Label(arguments) => label::label(&arguments, context),
+            Self::Search(arguments) => search::search(&arguments, context),
             Self::Predict(arguments) => predict::predict(arguments, context),
             Self::Evaluate(arguments) => evaluate::evaluate(&arguments, context),
             Self::Serve(arguments) => serve::serve(arguments, context),

@@ -9,11 +9,10 @@ use explain::{Cautions, Context, Inspector, Service, ServiceOptions};
 use explain_model::MODEL_FILE;
 
 use crate::failure::Failure;
-use crate::options::ModelEncoder;
 use crate::options::heading::INPUT;
+use crate::options::{ModelEncoder, ServerArguments};
 use crate::terminal::print;
 
-const SERVER: &str = "Server";
 const SERVICE: &str = "Only with --model";
 
 /// The length of the service's queue, unless `--queue` is given.
@@ -38,16 +37,8 @@ pub struct ServeArguments {
     #[command(flatten)]
     encoder: ModelEncoder,
 
-    /// The port to listen on, or 0 for any free port
-    #[arg(long, default_value = "7878", value_name = "N", help_heading = SERVER)]
-    port: u16,
-
-    /// The secret that clients must send, as "Authorization: Bearer TEXT"
-    ///
-    /// Other users can see this option in the list of processes, so it is safer to set the
-    /// variable EXPLAIN_TOKEN. If you give neither, the inspector makes up a random token.
-    #[arg(long, value_name = "TEXT", help_heading = SERVER, verbatim_doc_comment)]
-    token: Option<String>,
+    #[command(flatten)]
+    server: ServerArguments,
 
     /// The address to listen on; giving one needs a token [default: 127.0.0.1]
     #[arg(long, value_name = "IP", help_heading = SERVICE)]
@@ -65,10 +56,6 @@ pub struct ServeArguments {
 
 /// Answers requests until the user stops the program.
 pub fn serve(mut arguments: ServeArguments, context: &Context) -> Result<(), Failure> {
-    if arguments.token.is_none() {
-        arguments.token = std::env::var("EXPLAIN_TOKEN").ok();
-    }
-
     if let Some(model) = arguments.model.take() {
         return start_service(&model, arguments, context);
     }
@@ -95,9 +82,10 @@ fn start_inspector(
     arguments: &ServeArguments,
     context: &Context,
 ) -> Result<(), Failure> {
-    let token = arguments.token.as_deref();
+    let token = arguments.server.token();
     let encoder = arguments.encoder.location();
-    let inspector = Inspector::open(folder, arguments.port, token, encoder, context)?;
+    let inspector =
+        Inspector::open(folder, arguments.server.port, token.as_deref(), encoder, context)?;
 
     print(format!("Open {} in a browser. Press Ctrl-C to stop.", inspector.url()))?;
     Ok(inspector.serve()?)
@@ -110,8 +98,8 @@ fn start_service(
 ) -> Result<(), Failure> {
     let options = ServiceOptions {
         host: arguments.host,
-        port: arguments.port,
-        token: arguments.token,
+        port: arguments.server.port,
+        token: arguments.server.token(),
         queue: arguments.queue.map_or(DEFAULT_QUEUE, u16::from),
         encoder: arguments.encoder.location().map(String::from),
         cautions: arguments.cautions,

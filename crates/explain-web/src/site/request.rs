@@ -10,10 +10,10 @@ use serde::de::DeserializeOwned;
 
 use crate::http::{Refusal, Reply};
 
-const PICTURES_PER_PAGE: usize = 48;
+pub(crate) const PICTURES_PER_PAGE: usize = 48;
 
 /// A request whose body has arrived in full.
-pub(super) struct Request {
+pub(crate) struct Request {
     /// This holds the variable parts of the path and the values of the query, by name.
     pub values: HashMap<String, String>,
     pub body: Bytes,
@@ -21,7 +21,7 @@ pub(super) struct Request {
 
 /// The place of one page in a long list. Pages are counted from 1.
 #[derive(Serialize)]
-pub(super) struct Paging {
+pub(crate) struct Paging {
     /// This is the number of items on all the pages together.
     count: usize,
     page: usize,
@@ -30,12 +30,12 @@ pub(super) struct Paging {
 
 impl Request {
     /// Returns a value as text. A form also sends its blank fields, and those count as absent.
-    pub(super) fn text(&self, name: &str) -> Option<&str> {
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str).filter(|text| !text.is_empty())
     }
 
     /// Parses a value, if the request has it.
-    pub(super) fn value<T: FromStr>(&self, name: &str) -> Reply<Option<T>> {
+    pub(crate) fn value<T: FromStr>(&self, name: &str) -> Reply<Option<T>> {
         let Some(text) = self.text(name) else { return Ok(None) };
 
         match text.parse() {
@@ -45,7 +45,7 @@ impl Request {
     }
 
     /// Parses an index that must be below `count`, if the request has it.
-    pub(super) fn index(&self, name: &str, count: usize) -> Reply<Option<usize>> {
+    pub(crate) fn index(&self, name: &str, count: usize) -> Reply<Option<usize>> {
         let Some(text) = self.text(name) else { return Ok(None) };
 
         match text.parse() {
@@ -55,12 +55,12 @@ impl Request {
     }
 
     /// Parses an index that must be there, and must be below `count`.
-    pub(super) fn required_index(&self, name: &str, count: usize) -> Reply<usize> {
+    pub(crate) fn required_index(&self, name: &str, count: usize) -> Reply<usize> {
         self.index(name, count)?.ok_or_else(|| Refusal::not_found(name))
     }
 
     /// Parses boxes that are written in percent as `left,top,right,bottom`, with `;` between them.
-    pub(super) fn boxes(&self, name: &str) -> Reply<Vec<Edges>> {
+    pub(crate) fn boxes(&self, name: &str) -> Reply<Vec<Edges>> {
         let Some(text) = self.text(name) else { return Ok(Vec::new()) };
 
         let boxes: Option<Vec<Edges>> = text.split(';').map(parse_box).collect();
@@ -73,12 +73,12 @@ impl Request {
     }
 
     /// Parses the body as JSON.
-    pub(super) fn json<T: DeserializeOwned>(&self) -> Reply<T> {
+    pub(crate) fn json<T: DeserializeOwned>(&self) -> Reply<T> {
         serde_json::from_slice(&self.body).map_err(Refusal::bad_request)
     }
 
     /// Cuts out the page of `items` that the request asks for, or the nearest page that exists.
-    pub(super) fn page_of<'a, T>(&self, items: &'a [T]) -> Reply<(Paging, &'a [T])> {
+    pub(crate) fn page_of<'a, T>(&self, items: &'a [T]) -> Reply<(Paging, &'a [T])> {
         let pages = items.len().div_ceil(PICTURES_PER_PAGE).max(1);
         let page = self.value("page")?.unwrap_or(1_usize).clamp(1, pages);
         let shown = items.chunks(PICTURES_PER_PAGE).nth(page - 1).unwrap_or_default();
@@ -88,12 +88,12 @@ impl Request {
 }
 
 fn parse_box(text: &str) -> Option<Edges> {
-    let numbers: Vec<u8> = text.split(',').map(|edge| edge.parse().ok()).collect::<Option<_>>()?;
-    let percents = <[u8; 4]>::try_from(numbers).ok()?;
+    let numbers: Vec<f32> = text.split(',').map(|edge| edge.parse().ok()).collect::<Option<_>>()?;
+    let percents = <[f32; 4]>::try_from(numbers).ok()?;
 
     let [left, top, right, bottom] = percents;
     let has_area = left < right && top < bottom;
-    let is_inside = right <= 100 && bottom <= 100;
+    let is_inside = percents.iter().all(|edge| (0.0..=100.0).contains(edge));
 
-    (has_area && is_inside).then(|| percents.map(|edge| f32::from(edge) / 100.0))
+    (has_area && is_inside).then(|| percents.map(|edge| edge / 100.0))
 }

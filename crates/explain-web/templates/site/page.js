@@ -1,4 +1,4 @@
-// The helpers that all of the inspector's scripts share.
+// The helpers that the scripts of the inspector and of the labelling pages share.
 //
 // The server computes every number. When a control changes, `showPage` fetches the page again with
 // a new query, and copies what differs into the page on the screen.
@@ -37,6 +37,11 @@ export function on(type, selector, handle) {
   });
 }
 
+on("click", "#dismiss", () => showStatus());
+on("keydown", null, (_, event) => {
+  if (event.key === "Escape") showStatus();
+});
+
 function parseHtml(html) {
   return new DOMParser().parseFromString(html, "text/html");
 }
@@ -59,7 +64,7 @@ export async function request(address, options) {
   try {
     response = await fetch(url, options);
   } catch {
-    const error = new Error("The server does not answer. Is explain serve still running?");
+    const error = new Error("The server does not answer. Is explain still running in its terminal?");
     error.isUnanswered = true;
     throw error;
   }
@@ -134,8 +139,9 @@ let lastGood = { query: location.search, main: find("main").cloneNode(true) };
 // Answers can arrive out of order, and only that of the latest request is shown.
 let requestCount = 0;
 
-// Shows this page with another query, given as pairs of a name and a value.
-export async function showPage(pairs) {
+// Shows this page with another query, given as pairs of a name and a value. A redraw that the user
+// did not ask for is `quiet`, and leaves any message where it is.
+export async function showPage(pairs, { quiet = false } = {}) {
   requestCount += 1;
   const requestNumber = requestCount;
   const isLatest = () => requestNumber === requestCount;
@@ -154,7 +160,7 @@ export async function showPage(pairs) {
     lastGood = { query: location.search, main: page.querySelector("main") };
     copyNode(lastGood.main, main);
     document.title = page.title;
-    showStatus();
+    if (!quiet) showStatus();
   } catch (error) {
     if (!isLatest()) return;
 
@@ -167,6 +173,11 @@ export async function showPage(pairs) {
       announceRedraw();
     }
   }
+}
+
+// Shows this page again, as the server has it now.
+export function refreshPage(options) {
+  return showPage(new URLSearchParams(location.search), options);
 }
 
 // Returns one value of the page's query, or an empty text if it has none of that name.

@@ -14,19 +14,19 @@ use subtle::ConstantTimeEq;
 use crate::http::{Refusal, Token, drain};
 use crate::views::fill;
 
-const ADVICE: &str = "this needs the inspector's token; open the address that explain serve \
+const ADVICE: &str = "this needs the inspector's token; open the address that the command \
     printed, which is new at each start, and your edits will still be there. A program sends the \
     header Authorization: Bearer TOKEN";
 
 /// The token of one inspector, and the cookie that stands for it.
 #[derive(Clone)]
-pub(super) struct Credentials {
+pub(crate) struct Credentials {
     token: Token,
     cookie: String,
 }
 
 impl Credentials {
-    pub(super) fn new(token: Token, port: u16) -> Self {
+    pub(crate) fn new(token: Token, port: u16) -> Self {
         // A browser shares its cookies among a host's ports, so the name must include the port.
         let cookie = format!("explain-{port}={}", token.escaped());
         Self { token, cookie }
@@ -54,7 +54,7 @@ impl Credentials {
 }
 
 /// Passes a request on only if it has the token in its address, in a cookie or in a header.
-pub(super) async fn require_token(
+pub(crate) async fn require_token(
     State(credentials): State<Credentials>,
     request: Request,
     next: Next,
@@ -79,7 +79,7 @@ async fn refuse(request: Request) -> Response {
     let wants_page = accepted.is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
     drain(request).await;
 
-    if wants_page && let Ok(page) = fill("inspector/locked.html", ()) {
+    if wants_page && let Ok(page) = fill("site/locked.html", ()) {
         return (StatusCode::UNAUTHORIZED, Html(page)).into_response();
     }
     Refusal::new(StatusCode::UNAUTHORIZED, ADVICE).into_response()

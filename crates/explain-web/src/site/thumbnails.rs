@@ -5,11 +5,21 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use explain_pixels::thumbnail;
 use image_sets::{Edges, Picture};
+use minijinja::context;
 use serde::Serialize;
 
+use super::request::Request;
 use super::sync::locked;
+use crate::http::{Refusal, Reply, with_media_type};
+use crate::views::fill;
+
+/// A picture is drawn at this size in a list, and at this size on its own page.
+pub(crate) const TILE_SIDE: u32 = 240;
+pub(crate) const PICTURE_SIDE: u32 = 640;
 
 /// The cache is emptied when it grows past this size.
 const MAX_CACHED_BYTES: usize = 128 << 20;
@@ -17,7 +27,7 @@ const MAX_CACHED_BYTES: usize = 128 << 20;
 /// The reason why a picture cannot be shown beside its explanation.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     /// The file is gone, or it cannot be read as a picture.
     Missing,
     /// The file is no longer the one that the run explained.
@@ -26,7 +36,7 @@ pub(super) enum Fault {
 
 /// An encoded thumbnail.
 #[derive(Clone)]
-pub(super) struct Drawing {
+pub(crate) struct Drawing {
     pub media_type: &'static str,
     pub bytes: Bytes,
     /// This is the hash of the file that the thumbnail was drawn from.
@@ -66,7 +76,7 @@ struct Cached {
 }
 
 #[derive(Default)]
-pub(super) struct ThumbnailCache {
+pub(crate) struct ThumbnailCache {
     /// One picture is decoded at a time, because a large one takes hundreds of megabytes.
     decoding: Mutex<()>,
     cached: Mutex<Cached>,
@@ -75,7 +85,7 @@ pub(super) struct ThumbnailCache {
 impl ThumbnailCache {
     /// Draws a picture at most `side` pixels long, with the box `edges` outlined. It fails if the
     /// run recorded an `expected_hash`, and the file no longer has that hash.
-    pub(super) fn draw(
+    pub(crate) fn draw(
         &self,
         picture: &Picture,
         expected_hash: Option<u64>,
@@ -124,5 +134,25 @@ impl ThumbnailCache {
 
         cached.total_bytes += drawing.bytes.len();
         cached.drawings.insert(key, drawing);
+    }
+}
+
+/// Returns the size of the `file` that a request names.
+pub(crate) fn side_asked_for(request: &Request) -> Reply<u32> {
+    match request.text("file") {
+        Some("tile") => Ok(TILE_SIDE),
+        Some("picture") => Ok(PICTURE_SIDE),
+        _ => Err(Refusal::not_found("file")),
+    }
+}
+
+/// Responds with a picture, or with a small sign that says why the picture cannot be shown.
+pub(crate) fn picture_or_sign(drawing: Result<Drawing, Fault>) -> Reply<Response> {
+    match drawing {
+        Ok(drawing) => Ok(with_media_type(drawing.media_type, drawing.bytes)),
+        Err(fault) => {
+            let sign = fill("site/sign.svg", context! { fault }).map_err(Refusal::internal)?;
+            Ok((StatusCode::NOT_FOUND, with_media_type("image/svg+xml", sign)).into_response())
+        }
     }
 }

@@ -1,0 +1,103 @@
+//! Trains the full model on the table, as `explain --images` would, and opens it in the inspector.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use axum::http::StatusCode;
+use explain_base::Event;
+use explain_base::files::some_quoted;
+use explain_run::{Config, Context, Run, SplitName, run};
+use minijinja::{Value, context};
+
+use super::state::{Desk, LabellerState, Training};
+use crate::http::{Refusal, Reply};
+use crate::inspector::InspectorState;
+use crate::site::request::Request;
+use crate::site::sync::{locked, on_own_threads};
+use crate::views::save_run;
+
+/// Answers once the model is trained. The work goes on if the user leaves the page.
+pub(super) fn train(state: &LabellerState, _: &Request) -> Reply<Value> {
+    let stage = Arc::new(Mutex::new("reading the labels".to_owned()));
+    let table_version = state.update(|desk| -> Reply<u64> {
+        refuse_while_training(desk)?;
+        desk.table.refresh()?;
+        check_labels(desk)?;
+
+        desk.training = Training::Running { stage: stage.clone() };
+        Ok(desk.table.version())
+    })?;
+
+    let result = train_and_open(state, &reporting_to(stage, &state.context));
+    state.desk().training = match &result {
+        Ok(folder) => Training::Done { folder: folder.display().to_string(), table_version },
+        Err(refusal) => Training::Failed { problem: refusal.message.clone() },
+    };
+    Ok(context! { folder => result?.display().to_string() })
+}
+
+/// A run reads its table more than once, and must find the same labels each time.
+pub(super) fn refuse_while_training(desk: &Desk) -> Reply<()> {
+    if matches!(desk.training, Training::Running { .. }) {
+        let problem = "the model is being trained on the labels; try again when it is done";
+        return Err(Refusal::new(StatusCode::CONFLICT, problem));
+    }
+    Ok(())
+}
+
+/// Says what is missing in the page's own terms, where a run would speak of its options.
+fn check_labels(desk: &Desk) -> Reply<()> {
+    let answers = desk.table.answers();
+    let train_sizes = answers.class_sizes(SplitName::Train);
+    let test_sizes = answers.class_sizes(SplitName::Test);
+
+    let classes = desk.table.classes().iter().enumerate();
+    let untrained = classes.filter(|&(class, _)| train_sizes[class] == 0 && test_sizes[class] > 0);
+    let untrained = Vec::from_iter(untrained.map(|(_, name)| name.clone()));
+
+    let problem = if !untrained.is_empty() {
+        let names = some_quoted(&untrained);
+        format!("only test pictures are {names} so far; find and label some more in the grid")
+    } else if train_sizes.iter().filter(|&&size| size > 0).count() < 2 {
+        "a model needs pictures of at least two classes; label some more".into()
+    } else if answers.labelled_count(SplitName::Test) == 0 {
+        "no test picture has a label yet; label a few more, one at a time".into()
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::bad_request(problem))
+}
+
+fn train_and_open(state: &LabellerState, context: &Context) -> Reply<PathBuf> {
+    let options = &state.options;
+
+    // A run might not recognise this by itself in a table of only a few rows.
+    let overrides = [&["data.train_is_chosen=true".to_owned()], &options.overrides[..]].concat();
+    let folder = on_own_threads(|| {
+        let config = Config::for_images(&options.table, &overrides, context)?;
+        Run::check_destination(&options.destination, &config)?;
+        save_run(&run(config, context)?, &options.destination)
+    })?;
+    context.note(&format!("The model is saved in {}", folder.display()));
+
+    let mut inspector = InspectorState::open(&folder, None, &state.context)?;
+    inspector.has_labeller = true;
+    // The audit needs the dataset as it is now, before more labels are added.
+    inspector.prepared()?;
+
+    *locked(&state.inspector) = Some(Arc::new(inspector));
+    Ok(folder)
+}
+
+/// Returns a context that keeps its progress in `stage`, and passes all else on.
+fn reporting_to(stage: Arc<Mutex<String>>, context: &Context) -> Context {
+    let terminal = context.clone();
+    context.clone().on_event(move |event| match event {
+        Event::Progress { stage: name, done, total, .. } => {
+            *locked(&stage) = format!("{name}, {done} of {total}");
+        }
+        Event::Note(note) => terminal.note(note),
+        Event::Warning(warning) => terminal.warn(warning),
+        _ => {}
+    })
+}
