@@ -21,6 +21,7 @@ use crate::views::strengths::{Strength, strongest, strongest_concepts};
 
 const LISTED_CLASSES: usize = 5;
 const OVERLAY_SIDE: usize = 320;
+const SMALL_OVERLAY_SIDE: usize = 112;
 
 /// A fold's model numbers its concepts in its own way, and the concepts' pages are of the run's
 /// model. So an explanation from a fold comes with a translation.
@@ -203,11 +204,14 @@ fn all_answers(asked: &Asked, shown: &Explanation) -> Vec<Value> {
         let answer = if is_shown { shown } else { answer };
         let class = model.class_named(&model.heads()[head], &answer.prediction);
 
+        let is_yes = class.is_some_and(|class| !model.task().is_absence(class));
+
         answers.push(context! {
             id => ImageId { head: Some(head), ..asked.id }.to_string(),
             prediction => answer.prediction,
             probability => answer.probability,
-            is_yes => class.is_some_and(|class| !model.task().is_absence(class)),
+            is_yes,
+            overlay => is_yes.then(|| overlay_of_all(answer, SMALL_OVERLAY_SIDE)).flatten(),
             is_wrong => answer.label.as_ref().is_some_and(|label| *label != answer.prediction),
             is_shown,
         });
