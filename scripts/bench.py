@@ -24,6 +24,7 @@ BENCHMARKS = [
     ["questions", "{signs}"],
     ["contents", "{photographs}"],
     ["formats"],
+    ["labelling", "{sets}/waste", "{sets}/steel"],
     ["stability"],
     ["promises", "{embeddings}", "{concepts}"],
     ["trust", "--sets", "{sets}/waste"],

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from urllib.parse import urljoin
 from urllib.request import Request, urlopen
@@ -18,10 +18,14 @@ HEADERS = {"Authorization": f"Bearer {TOKEN}"}
 
 @contextmanager
 def serving(
-    *arguments: object, port: object = 0, token: str = TOKEN, program: Path = BUILD / "explain"
+    *arguments: object,
+    port: object = 0,
+    token: str = TOKEN,
+    program: Path = BUILD / "explain",
+    verb: str = "serve",
 ) -> Iterator[tuple["subprocess.Popen[str]", str]]:
     """Start `explain serve`, and yield its process and address. Port 0 means any free port."""
-    command = [str(part) for part in (program, "serve", *arguments, "--port", port)]
+    command = [str(part) for part in (program, verb, *arguments, "--port", port)]
     command += ["--token", token]
 
     # Python ignores SIGXFSZ, and the server inherits that. A limit on the size of files then makes
@@ -37,6 +41,13 @@ def serving(
             yield server, address
         finally:
             server.kill()
+
+
+def labelling(
+    *arguments: object, port: object = 0
+) -> AbstractContextManager[tuple["subprocess.Popen[str]", str]]:
+    """Start `explain label`, as `serving` starts `explain serve`."""
+    return serving(*arguments, port=port, verb="label")
 
 
 def fetch(url: str, body: bytes | None = None) -> bytes:

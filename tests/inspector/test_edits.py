@@ -122,6 +122,8 @@ def test_box_shows_its_matches_survives_back_and_its_effect_tops_the_audit(small
         page.goto(f"{address}/{training_path(address, 0)}")
 
         # The finger draws a box around the red corner.
+        page.tap("#draw")
+        page.evaluate("scrollTo(0, 0)")
         x, y, width, height = page.locator("#canvas").bounding_box().values()
         devtools = page.context.new_cdp_session(page)
         touch(devtools, "touchStart", [{"x": x + 1, "y": y + 1}])

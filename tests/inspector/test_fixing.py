@@ -265,3 +265,36 @@ def test_dragged_box_and_a_new_label_reach_the_saved_run(small_run, tab):
 
     assert len(fixes["ignore"]) == 1
     assert list(fixes["relabel"].values()) == ["reddish"]
+
+
+def test_each_tab_shows_the_result_that_the_other_has_made_or_saved(small_run, tab):
+    with inspector(small_run.folder) as address:
+        first = tab(f"{address}/fix")
+        second = tab(f"{address}/fix")
+
+        for tab_in_use, other, word in ((first, second, "fur"), (second, first, "glass")):
+            refit(tab_in_use, word)
+            expect(other.locator("#applied")).to_contain_text(word)
+            expect(other.locator("#changed")).to_be_hidden()
+
+            folder = save(tab_in_use)
+            expect(other.locator("#saved")).to_contain_text(folder.name)
+            expect(other.locator("#save")).to_have_count(0)
+
+
+def test_renaming_a_pattern_forgets_its_old_name_after_its_examples_changed(small_run, tab):
+    def name_first_pattern(run, name):
+        with inspector(run) as address:
+            page = tab(f"{address}/fix")
+            page.fill("[name=names]", f"1: {name}")
+            refit(page)
+            assert "lost" not in page.inner_text("#applied")
+            return save(page)
+
+    named = name_first_pattern(small_run.folder, "dust")
+    (example, *_) = config_of(named)["seen"]["names"][0]["examples"]
+    thinned = named.with_name("thinned")
+    explain("fix", named, "--leave-out", example, "--out", thinned)
+
+    renamed = name_first_pattern(thinned, "haze")
+    assert [it["name"] for it in config_of(renamed)["seen"]["names"]] == ["haze"]

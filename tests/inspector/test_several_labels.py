@@ -220,3 +220,22 @@ def test_report_leads_with_mean_average_precision_and_says_what_accuracy_means(f
     assert len(baselines) >= 2
 
     page.close()
+
+
+def test_each_label_has_its_own_map_and_a_shared_place_is_shown_once(folder, tab):
+    with inspector(folder) as address:
+        # This training picture shows both signs.
+        both = json.loads(fetch(f"{address}/api/uploads", (folder.parent / "003.png").read_bytes()))
+        page = tab(f"{address}/images/{both['id']}")
+        expect(page.locator("#label-maps figure")).to_have_text(LABELS)
+        first, second = (it.bounding_box() for it in page.locator("#label-maps .overlay").all())
+        assert first["x"] + first["width"] <= second["x"]
+
+        repeats = 0
+        for index in range(10):
+            concepts = get(address, f"images/{index}")["explanation"]["concepts"]
+            places = {tuple(concept["point"]) for concept in concepts}
+            page.goto(f"{address}/images/{index}")
+            assert page.locator("#where .located").count() == len(places)
+            repeats += len(concepts) - len(places)
+        assert repeats > 0

@@ -49,7 +49,7 @@ pub use painting::Fill;
 pub use picture::{Content, Picture};
 pub use reader::Reader;
 pub use spelling::{class_key, is_missing};
-pub use table::why_not_class_names;
+pub use table::{means_no_label, why_not_class_names};
 pub use text::read_text;
 pub use tones::Tones;
 pub use unlabelled::pictures_at;

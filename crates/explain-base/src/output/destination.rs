@@ -19,6 +19,12 @@ pub enum Destination {
 }
 
 impl Destination {
+    /// Lists `wanted`, `wanted-2`, `wanted-3` and so on.
+    pub fn numbered(wanted: &Path) -> impl Iterator<Item = PathBuf> {
+        let with_number = |number| PathBuf::from(format!("{}-{number}", wanted.display()));
+        std::iter::once(wanted.to_owned()).chain((2_u32..).map(with_number))
+    }
+
     /// Opens the folder for writing. `made_from` is a hash of the data and the settings.
     pub fn open(&self, made_from: &str) -> Result<OutputFolder> {
         let mut folder = match self {
@@ -41,9 +47,7 @@ impl Destination {
 
 /// Opens the first of `wanted`, `wanted-2`, `wanted-3` and so on in which nothing would be lost.
 fn open_first_free(wanted: &Path, made_from: &str) -> Result<OutputFolder> {
-    let numbered = (2_u32..).map(|number| PathBuf::from(format!("{}-{number}", wanted.display())));
-
-    for path in std::iter::once(wanted.to_owned()).chain(numbered) {
+    for path in Destination::numbered(wanted) {
         let is_taken_by_file = !path.is_dir() && path.symlink_metadata().is_ok();
         if is_taken_by_file {
             continue;

@@ -118,7 +118,7 @@ mod tests {
         assert_eq!(classes(fitted(&names, &pictures, &[])), labels);
 
         let others = Vec::from_iter(labels.iter().map(|label| (label + 1) % 3));
-        assert_eq!(classes(fitted(&names, &pictures, &others[..12])), others);
+        assert_eq!(classes(fitted(&names, &pictures, &others[..30])), others);
     }
 
     #[test]

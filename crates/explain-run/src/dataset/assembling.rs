@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::cached_encoder::CachedEncoder;
 use super::copies::{Matches, find_copies};
 use super::folds::{asked_folds, rows_by_fold};
-use super::groups::{Grouping, numbered};
+use super::groups::{Grouping, column, numbered};
 use super::listing::{Listing, held_out_count};
 use super::lots::{Dealt, lots_of, was_split_by_lot};
 use super::picture_embedding::Needs;
@@ -137,7 +137,12 @@ impl Listing {
         }
 
         let lots = lots_of(&all.pictures, &all.contents, self.tones, context)?;
-        let dealt = |(lot, &row)| Dealt { lot, is_test: row >= self.first_listed_test };
+
+        // A column of splits that the run is told to ignore is among the other columns.
+        let ignored = column(&self.columns, "split").map(|(_, cells)| cells);
+        let is_test =
+            |row| row >= self.first_listed_test || ignored.is_some_and(|it| it[row] == "test");
+        let dealt = |(lot, &row)| Dealt { lot, is_test: is_test(row) };
         Ok(was_split_by_lot(&lots.into_iter().zip(readable).map(dealt).collect_vec()))
     }
 

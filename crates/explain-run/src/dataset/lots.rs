@@ -19,12 +19,15 @@ struct LotParams {
     /// Users may move or add some rows by hand. This share of the test rows may thus lie outside
     /// the reserved lot, and a fifth as many of the training rows inside it.
     edited_share: f64,
-    /// A split counts as made by lots if that makes it this many times likelier. At most one other
-    /// split in 2,000 passes by chance.
-    min_likelihood_ratio: f64,
+    /// A table counts as split by lot if that makes its rows this many times likelier.
+    min_ratio: f64,
+    /// The same for only its last rows, which may have been added to an earlier table. The bar is
+    /// higher, since any number of rows is tried. About one other table in 1,000 passes either.
+    min_ratio_of_last_rows: f64,
 }
 
-const PARAMS: LotParams = LotParams { edited_share: 0.05, min_likelihood_ratio: 1e4 };
+const PARAMS: LotParams =
+    LotParams { edited_share: 0.05, min_ratio: 1e4, min_ratio_of_last_rows: 1e5 };
 
 /// A labelled picture, as far as the lots are concerned.
 #[derive(Clone, Copy)]
@@ -52,21 +55,41 @@ pub(crate) fn lots_of(
 
 /// Returns the lot that was most likely reserved for testing. Of equals, it is `preferred`.
 pub(crate) fn likeliest_lot(pictures: &[Dealt], preferred: usize) -> usize {
-    let evidence = Vec::from_iter((0..LOT_COUNT).map(|lot| log_likelihood_ratio(pictures, lot)));
+    // Until there is a test row, a few training rows must not overrule the seed.
     let has_tests = pictures.iter().any(|picture| picture.is_test);
-    let is_untouched = !pictures.iter().any(|picture| picture.lot == preferred);
-    if !has_tests && is_untouched {
+    if !has_tests && pictures.last().is_none_or(|picture| picture.lot != preferred) {
         return preferred;
     }
 
+    // Rows that were in the table before labelling began must not outweigh those that it added.
+    let evidence =
+        |lot| evidence_of_last_rows(pictures, lot).max(log_likelihood_ratio(pictures, lot));
     let lots = (1..=LOT_COUNT).map(|step| (preferred + step) % LOT_COUNT);
-    lots.max_by(|&a, &b| evidence[a].total_cmp(&evidence[b])).unwrap_or(preferred)
+    lots.max_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).unwrap_or(preferred)
 }
 
-/// Whether one lot was reserved for testing, so that the training pictures were chosen.
+/// Whether one lot was reserved for testing, so that some training pictures were chosen. The
+/// pictures of each split must be in the table's order.
 pub(super) fn was_split_by_lot(pictures: &[Dealt]) -> bool {
-    let is_clear = |lot| log_likelihood_ratio(pictures, lot) > PARAMS.min_likelihood_ratio.ln();
-    (0..LOT_COUNT).any(is_clear)
+    (0..LOT_COUNT).any(|lot| {
+        log_likelihood_ratio(pictures, lot) > PARAMS.min_ratio.ln()
+            || evidence_of_last_rows(pictures, lot) > PARAMS.min_ratio_of_last_rows.ln()
+    })
+}
+
+fn evidence_of_last_rows(pictures: &[Dealt], reserved: usize) -> f64 {
+    best_of_last_rows(pictures, false, reserved) + best_of_last_rows(pictures, true, reserved)
+}
+
+/// The strongest evidence that any number of a split's last rows give.
+fn best_of_last_rows(pictures: &[Dealt], is_test: bool, reserved: usize) -> f64 {
+    let mut sum = 0.0;
+    let mut best = 0.0_f64;
+    for &picture in pictures.iter().rev().filter(|picture| picture.is_test == is_test) {
+        sum += log_likelihood_ratio(&[picture], reserved);
+        best = best.max(sum);
+    }
+    best
 }
 
 /// Weighs that `reserved` is the lot for testing, against a split that ignores the lots.
@@ -75,11 +98,8 @@ fn log_likelihood_ratio(pictures: &[Dealt], reserved: usize) -> f64 {
     let mut sum = 0.0;
 
     for picture in pictures {
-        let in_lot = if picture.is_test {
-            1.0 - PARAMS.edited_share
-        } else {
-            PARAMS.edited_share * by_chance
-        };
+        let edited = PARAMS.edited_share;
+        let in_lot = if picture.is_test { 1.0 - edited } else { edited * by_chance };
         let ratio = if picture.lot == reserved {
             in_lot / by_chance
         } else {
@@ -114,12 +134,22 @@ mod tests {
     }
 
     #[test]
+    fn rows_that_were_added_to_another_table_are_recognised() {
+        let earlier = (0..500).map(|row| Dealt { lot: row % 5, is_test: row < 100 });
+        let mut table = Vec::from_iter(earlier);
+        assert!(!was_split_by_lot(&table));
+
+        table.extend(labelled(30));
+        assert!(was_split_by_lot(&table));
+    }
+
+    #[test]
     fn other_splits_are_not_taken_for_one() {
         let mut rng = explain_numeric::rng(0, "lots");
         let mut is_mistaken = |count: usize| {
             let picture = |row| Dealt { lot: rng.random_range(0..5), is_test: row % 5 == 4 };
             was_split_by_lot(&Vec::from_iter((0..count).map(picture)))
         };
-        assert!((0..2000).filter(|trial| is_mistaken(10 + trial % 200)).count() <= 1);
+        assert!((0..2000).filter(|trial| is_mistaken(10 + trial % 200)).count() <= 4);
     }
 }

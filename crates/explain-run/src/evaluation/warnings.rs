@@ -94,16 +94,16 @@ fn disputed_pictures(train: &Examples) -> Vec<String> {
 }
 
 /// The warnings that follow from the results.
-pub(crate) fn of_measures(measures: &Measures) -> Vec<String> {
-    let checks = [
-        few_groups,
-        undeclared_groups,
-        unused_lessons,
-        untested_classes,
-        failing_classes,
-        much_bias,
+pub(crate) fn of_measures(measures: &Measures, is_train_chosen: bool) -> Vec<String> {
+    let warnings = [
+        few_groups(measures),
+        undeclared_groups(measures),
+        unused_lessons(measures),
+        untested_classes(measures, is_train_chosen),
+        failing_classes(measures),
+        much_bias(measures),
     ];
-    checks.into_iter().filter_map(|check| check(measures)).collect()
+    warnings.into_iter().flatten().collect()
 }
 
 fn few_groups(measures: &Measures) -> Option<String> {
@@ -146,11 +146,16 @@ fn unused_lessons(measures: &Measures) -> Option<String> {
     )
 }
 
-fn untested_classes(measures: &Measures) -> Option<String> {
+fn untested_classes(measures: &Measures, is_train_chosen: bool) -> Option<String> {
     let untested = measures.classes.iter().filter(|class| class.support == 0);
+    // Folds would test on the chosen pictures too.
+    let advice = if is_train_chosen {
+        "go on labelling until some are drawn of"
+    } else {
+        "use --folds 5, or add pictures of other groups to"
+    };
     naming_some(
-        "some classes have no test picture, so no figure says anything of them; use --folds 5, or \
-         add pictures of other groups to",
+        &format!("some classes have no test picture, so no figure says anything of them; {advice}"),
         untested.map(|class| class.name.clone()),
     )
 }

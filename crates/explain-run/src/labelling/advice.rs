@@ -41,8 +41,8 @@ impl Accuracy {
     pub fn in_words(&self) -> String {
         let [low, high] = self.interval.map(|share| 100.0 * share);
         format!(
-            "The guesses are right on {} of the {} pictures that were drawn at random. On the \
-             folder's other pictures, expect {:.0}% to {:.0}% (a 95% confidence interval).",
+            "The guesses are right on {} of the {} pictures that were drawn at random. On \
+             pictures like the folder's, expect {:.0}% to {:.0}% (a 95% confidence interval).",
             self.right,
             self.test_labels,
             low.floor(),

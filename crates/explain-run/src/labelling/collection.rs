@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
+use explain_base::files::naming_some;
 use explain_base::{Error, Result, Unusable};
 use explain_numeric::{best_matches, select};
 use image_sets::{Picture, Tones};
@@ -10,6 +11,7 @@ use ndarray::{Array1, Array2, ArrayView1};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::image_cells::fits_a_cell;
 use crate::config::Config;
 use crate::context::Context;
 use crate::dataset::{CachedEncoder, Needs, lots_of, settle_tones, with_tones};
@@ -61,12 +63,23 @@ impl Collection {
     /// Lists the pictures and opens the encoder. The `config` gives the encoder, the seed, and the
     /// range of pictures of over 8 bits.
     pub fn open(folder: &Path, config: &Config, context: &Context) -> Result<Self> {
-        let pictures = image_sets::pictures_at(folder)?;
+        let mut pictures = image_sets::pictures_at(folder)?;
         if !folder.is_dir() {
             return Err(Error::file(
                 folder,
                 "it is a file; name the folder that holds the pictures",
             ));
+        }
+
+        let is_odd = |picture: &mut Picture| {
+            let path = picture.path().and_then(|path| path.strip_prefix(folder).ok());
+            path.is_some_and(|path| !fits_a_cell(path))
+        };
+        let odd = pictures.extract_if(.., is_odd).map(|picture| picture.name().to_owned());
+        let problem =
+            "some pictures are left out, since a table could not hold their names; rename";
+        if let Some(warning) = naming_some(problem, odd) {
+            context.warn(&warning);
         }
 
         let tones = settle_tones(&config.data, &pictures, context);
@@ -193,6 +206,7 @@ impl Collection {
     pub fn search(&self, query: ArrayView1<f32>, count: usize) -> Vec<Found> {
         let embedded = self.embedded();
         let found = |(row, similarity)| Found { picture: embedded.pictures[row], similarity };
+        let count = count.min(embedded.pictures.len());
         best_matches(embedded.rows.view(), query, count).into_iter().map(found).collect()
     }
 }

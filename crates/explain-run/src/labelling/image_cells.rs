@@ -4,9 +4,6 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use explain_base::{Error, Result};
-use itertools::Itertools;
-
-use super::collection::Collection;
 
 /// Each picture's cell in the column `image`, and the way back from a cell to its picture.
 pub(super) struct ImageCells {
@@ -15,28 +12,26 @@ pub(super) struct ImageCells {
     pub cells: Vec<String>,
     picture_by_cell: HashMap<String, usize>,
     table_folder: PathBuf,
-    pictures_folder: PathBuf,
 }
 
 impl ImageCells {
-    pub fn new(table: &Path, collection: &Collection) -> Result<Self> {
-        let folder = collection.folder();
+    /// The `pictures` are paths below `folder`.
+    pub fn new<'a>(
+        table: &Path,
+        folder: &Path,
+        pictures: impl Iterator<Item = &'a Path>,
+    ) -> Result<Self> {
         let pictures_folder = folder.canonicalize().map_err(Error::reading(folder))?;
 
         let table_folder = std::path::absolute(table).map_err(Error::reading(table))?;
         let table_folder = table_folder.with_file_name("");
         let table_folder = table_folder.canonicalize().unwrap_or(table_folder);
 
-        let mut found = Self {
-            cells: Vec::new(),
-            picture_by_cell: HashMap::new(),
-            table_folder,
-            pictures_folder,
-        };
-        for (picture, path) in collection.relative_paths().enumerate() {
-            let file = found.pictures_folder.join(path);
+        let mut found = Self { cells: Vec::new(), picture_by_cell: HashMap::new(), table_folder };
+        for (picture, path) in pictures.enumerate() {
+            let file = pictures_folder.join(path);
             let Some(cell) = found.cell_of(&file) else {
-                return Err(Error::file(&file, "a table cannot hold this name; rename the file"));
+                return Err(Error::file(&file, "a table cannot hold this path; rename its folder"));
             };
             found.picture_by_cell.insert(cell.clone(), picture);
             found.cells.push(cell);
@@ -48,12 +43,12 @@ impl ImageCells {
     fn cell_of(&self, file: &Path) -> Option<String> {
         let path = file.strip_prefix(&self.table_folder).unwrap_or(file);
         let text = path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
-        if text.contains(|c: char| c.is_control() || c == '\\') {
+        if !fits_a_cell(path) {
             return None;
         }
 
-        // A spreadsheet would run the first four as formulas, and a space would be trimmed.
-        let needs_prefix = text.starts_with(['=', '+', '-', '@', ' ']);
+        // A spreadsheet would run such a cell as a formula, and a space would be trimmed.
+        let needs_prefix = text.starts_with(|c: char| "=+-@\"".contains(c) || c.is_whitespace());
         Some(if needs_prefix { format!("./{text}") } else { text })
     }
 
@@ -63,15 +58,16 @@ impl ImageCells {
             return Some(picture);
         }
 
-        let path = PathBuf::from(cell.replace('\\', "/"));
-        let is_bare = path.components().all(|part| matches!(part, Component::Normal(_)));
-        let from_pictures = is_bare.then(|| self.pictures_folder.join(&path));
-        let files = [self.table_folder.join(&path)].into_iter().chain(from_pictures).collect_vec();
-
-        files.iter().find_map(|file| {
-            // The file itself may be a link to somewhere else.
-            let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
-            self.picture_by_cell.get(&self.cell_of(&file)?).copied()
-        })
+        // The file itself may be a link to somewhere else.
+        let file = self.table_folder.join(cell.replace('\\', "/"));
+        let file = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
+        self.picture_by_cell.get(&self.cell_of(&file)?).copied()
     }
+}
+
+/// Whether a table can hold a path. A run would read a backslash as the end of a folder's name.
+pub(super) fn fits_a_cell(path: &Path) -> bool {
+    let fits = |name: &str| !name.contains(|c: char| c.is_control() || c == '\\');
+    let mut names = path.components().filter(|part| matches!(part, Component::Normal(_)));
+    names.all(|name| name.as_os_str().to_str().is_some_and(fits))
 }

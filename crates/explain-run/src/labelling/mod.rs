@@ -7,6 +7,7 @@
 mod advice;
 mod adviser;
 mod answers;
+mod class_names;
 mod collection;
 mod image_cells;
 mod sheet;

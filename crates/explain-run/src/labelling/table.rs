@@ -3,23 +3,20 @@
 //! The user may edit the file at any time. So every change starts by reading it again, touches only
 //! the rows concerned, and is saved only if the file is still as it was read.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use explain_base::files::cell;
+use explain_base::files::{naming_some, some_quoted};
 use explain_base::output::{read_or_empty, replace_if_unchanged};
 use explain_base::{Error, Result};
-use image_sets::{class_key, why_not_class_names};
+use image_sets::{class_key, means_no_label};
 use itertools::Itertools;
 
 use super::answers::{Answer, Answers, LabelChange, LabelEntry, SplitName};
+use super::class_names::{check_classes, tidied};
 use super::collection::Collection;
 use super::image_cells::ImageCells;
 use super::sheet::{Column, Sheet};
-
-/// The limits on the classes that a user names.
-const MAX_CLASSES: usize = 1000;
-const MAX_NAME_CHARACTERS: usize = 100;
 
 /// The whole table is read and written for each answer.
 const MAX_TABLE_BYTES: u64 = 256 << 20;
@@ -33,12 +30,14 @@ pub struct LabelTable {
     sheet: Sheet,
     /// The classes that the user has named, and any others that the table holds.
     classes: Vec<String>,
+    /// The classes that the user has named, which stay even if no picture has them.
+    named: Vec<String>,
     /// By picture.
     entries: Vec<Option<LabelEntry>>,
     /// This counts the changes, whether they were made here or in the file.
     version: u64,
-    /// This many labels were here, and were gone after the file had been changed elsewhere.
-    lost_count: usize,
+    /// These pictures had a label, and have none since the file was changed elsewhere.
+    lost: BTreeMap<usize, LabelEntry>,
 }
 
 impl LabelTable {
@@ -57,13 +56,14 @@ impl LabelTable {
 
         let mut table = Self {
             path: path.into(),
-            images: ImageCells::new(path, collection)?,
+            images: ImageCells::new(path, collection.folder(), collection.relative_paths())?,
             saved: Vec::new(),
             sheet: Sheet::parse("").map_err(Error::Config)?,
+            named: classes.clone(),
             classes,
             entries: vec![None; collection.pictures().len()],
             version: 0,
-            lost_count: 0,
+            lost: BTreeMap::new(),
         };
         table.refresh()?;
 
@@ -106,14 +106,67 @@ impl LabelTable {
 
     /// The number of labels that another program has removed from the file since it was opened.
     pub fn lost_count(&self) -> usize {
-        self.lost_count
+        self.lost.keys().filter(|&&picture| !has_label(&self.entries[picture])).count()
     }
 
-    /// The images of the labelled rows that are not among the collection's pictures.
-    pub fn unmatched_images(&self) -> Vec<String> {
-        let rows = self.sheet.rows.iter().positions(|row| row.picture.is_none());
-        let labelled = rows.filter(|&row| !self.sheet.cell(row, Column::Label).is_empty());
-        labelled.map(|row| self.sheet.cell(row, Column::Image).to_owned()).collect()
+    /// Writes those labels into the table again.
+    pub fn restore_lost(&mut self) -> Result<()> {
+        self.refresh()?;
+        let mut changes = Vec::new();
+        for (&picture, entry) in &self.lost {
+            let before = self.entries[picture].clone();
+            if !has_label(&before) {
+                changes.push(LabelChange { picture, before, after: Some(entry.clone()) });
+            }
+        }
+        self.change(&changes)
+    }
+
+    /// Stops counting those labels as lost.
+    pub fn forget_lost(&mut self) {
+        self.lost.clear();
+    }
+
+    /// Describes what in the table is likely to be a mistake, though labelling can go on.
+    pub fn warnings(&self) -> Vec<String> {
+        let sheet = &self.sheet;
+        let labelled =
+            (0..sheet.rows.len()).filter(|&it| !sheet.cell(it, Column::Label).is_empty());
+        let labelled = labelled.collect_vec();
+        let image = |&row: &usize| sheet.cell(row, Column::Image).to_owned();
+
+        let unmatched = naming_some(
+            "some labelled pictures are not in the folder, so the guesses do without them; write \
+             the path from the table's folder for",
+            labelled.iter().filter(|&&row| sheet.rows[row].picture.is_none()).map(image),
+        );
+        let without_split = naming_some(
+            "some rows have a label but no split, which a model needs; write train for",
+            labelled.iter().filter(|&&row| sheet.cell(row, Column::Split).is_empty()).map(image),
+        );
+        [unmatched, without_split, self.warning_of_old_names()].into_iter().flatten().collect()
+    }
+
+    /// A user who has renamed a class is likely to start again with the same command.
+    fn warning_of_old_names(&self) -> Option<String> {
+        let others = self.classes.iter().filter(|class| !self.named.contains(class));
+        let others = others.cloned().collect_vec();
+        if others.is_empty() {
+            return None;
+        }
+
+        let used = labels_in(self.entries.iter().flatten());
+        let problem = format!(
+            "the table has the class {}, which --classes does not name. If that is a new name for \
+             another class, remove the old one. No picture has been labelled",
+            some_quoted(&others)
+        );
+        naming_some(&problem, self.named.iter().filter(|it| !used.contains(it)).cloned())
+    }
+
+    /// The file's bytes, as they were last read or written.
+    pub fn bytes(&self) -> &[u8] {
+        &self.saved
     }
 
     /// Returns a copy of the classes and the entries.
@@ -150,9 +203,19 @@ impl LabelTable {
         let mut classes = self.classes.clone();
         let entries = self.read_entries(&sheet, &mut classes)?;
 
-        let has_label = |it: &Option<LabelEntry>| it.as_ref().is_some_and(|it| it.label.is_some());
-        let pairs = self.entries.iter().zip(&entries);
-        self.lost_count += pairs.filter(|(old, new)| has_label(old) && !has_label(new)).count();
+        for (picture, (old, new)) in self.entries.iter().zip(&entries).enumerate() {
+            if has_label(old) && !has_label(new) {
+                self.lost.extend(old.clone().map(|entry| (picture, entry)));
+            }
+        }
+        self.lost.retain(|&picture, _| !has_label(&entries[picture]));
+
+        // A misspelt class goes once the spelling is mended.
+        let used = labels_in(entries.iter().flatten().chain(self.lost.values()));
+        let is_needed = |class: &String| used.contains(class) || self.named.contains(class);
+        if classes.iter().filter(|class| is_needed(class)).count() >= 2 {
+            classes.retain(is_needed);
+        }
 
         self.saved = saved;
         self.sheet = sheet;
@@ -212,6 +275,7 @@ impl LabelTable {
 
         for change in changes {
             self.entries[change.picture].clone_from(&change.after);
+            self.lost.remove(&change.picture);
         }
         Ok(())
     }
@@ -249,7 +313,11 @@ impl LabelTable {
         for row in rows.into_iter().rev() {
             let label = entry.and_then(|entry| entry.label.as_deref());
             sheet.set(row, Column::Label, label.unwrap_or_default());
-            sheet.set(row, Column::Split, entry.map_or("", |entry| entry.split.as_str()));
+            // A split that means the same in other words, such as "val", stays as it is.
+            let split = entry.map(|entry| entry.split);
+            if split != split_in(sheet, row) {
+                sheet.set(row, Column::Split, split.map_or("", SplitName::as_str));
+            }
 
             if entry.is_none() && !sheet.has_other_cells(row) {
                 sheet.rows.remove(row);
@@ -262,6 +330,7 @@ impl LabelTable {
         let classes = [&self.classes[..], &[tidied(name)]].concat();
         check_classes(&classes)?;
 
+        self.named.clone_from(&classes);
         self.classes = classes;
         self.version += 1;
         Ok(())
@@ -284,8 +353,10 @@ impl LabelTable {
             }
         })?;
 
+        self.named.clone_from(&classes);
         self.classes = classes;
-        let labels = self.entries.iter_mut().flatten().filter_map(|entry| entry.label.as_mut());
+        let entries = self.entries.iter_mut().flatten().chain(self.lost.values_mut());
+        let labels = entries.filter_map(|entry| entry.label.as_mut());
         labels.filter(|label| *label == old_name).for_each(|label| label.clone_from(&name));
         Ok(())
     }
@@ -303,6 +374,8 @@ impl LabelTable {
         }
 
         self.classes.remove(class);
+        self.named.clone_from(&self.classes);
+        self.lost.retain(|_, entry| entry.label.as_deref() != Some(name));
         self.version += 1;
         Ok(())
     }
@@ -339,35 +412,23 @@ impl LabelTable {
 /// A row with a split but no label is of a picture that was skipped. With neither, it only lists a
 /// picture that is still to be labelled.
 fn entry_in(sheet: &Sheet, row: usize) -> Option<LabelEntry> {
-    let label = Some(tidied(sheet.cell(row, Column::Label))).filter(|label| !label.is_empty());
-    let split = sheet.cell(row, Column::Split);
-    if label.is_none() && split.is_empty() {
-        return None;
+    let label = Some(tidied(sheet.cell(row, Column::Label))).filter(|it| !means_no_label(it));
+    let split = split_in(sheet, row).or(label.as_ref().map(|_| SplitName::Train))?;
+    Some(LabelEntry { label, split })
+}
+
+fn split_in(sheet: &Sheet, row: usize) -> Option<SplitName> {
+    match sheet.cell(row, Column::Split).to_lowercase() {
+        split if split.is_empty() => None,
+        split if split.starts_with("test") => Some(SplitName::Test),
+        _ => Some(SplitName::Train),
     }
-
-    let is_test = split.to_lowercase().starts_with("test");
-    Some(LabelEntry { label, split: if is_test { SplitName::Test } else { SplitName::Train } })
 }
 
-fn tidied(name: &str) -> String {
-    name.split_whitespace().join(" ")
+fn has_label(entry: &Option<LabelEntry>) -> bool {
+    entry.as_ref().is_some_and(|entry| entry.label.is_some())
 }
 
-/// Fails unless a spreadsheet, and then a run, would read each name as that one class.
-fn check_classes(names: &[String]) -> Result<()> {
-    let is_unsafe = |name: &&String| cell(name) != **name;
-    let is_long = |name: &String| name.chars().count() > MAX_NAME_CHARACTERS;
-
-    let problem = if names.len() > MAX_CLASSES {
-        format!("there are over {MAX_CLASSES}")
-    } else if names.iter().any(is_long) {
-        format!("one has over {MAX_NAME_CHARACTERS} characters")
-    } else if let Some(name) = names.iter().find(is_unsafe) {
-        format!("a spreadsheet would take \"{name}\" for a formula, or could not show it")
-    } else if let Some(problem) = why_not_class_names(names) {
-        problem
-    } else {
-        return Ok(());
-    };
-    Err(Error::Config(format!("these cannot be the classes, because {problem}; use other names")))
+fn labels_in<'a>(entries: impl Iterator<Item = &'a LabelEntry>) -> HashSet<&'a String> {
+    entries.filter_map(|entry| entry.label.as_ref()).collect()
 }

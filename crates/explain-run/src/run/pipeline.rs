@@ -182,7 +182,7 @@ fn warn(
     inputs: &Inputs,
 ) -> Result<Warnings> {
     let mut found = Warnings { skipped: inputs.dataset.skipped.clone(), ..Warnings::default() };
-    found.messages.extend(warnings::of_measures(measures));
+    found.messages.extend(warnings::of_measures(measures, inputs.fixed.is_train_chosen));
     found.messages.extend(fitted.warnings.iter().cloned());
     found.messages.extend(warnings::of_dataset(&inputs.fixed));
 

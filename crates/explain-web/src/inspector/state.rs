@@ -98,7 +98,7 @@ impl InspectorState {
     }
 
     /// Returns the run's dataset as the model saw it. The first call loads it from the cache.
-    pub(crate) fn prepared(&self) -> Reply<Arc<PreparedRun>> {
+    pub(super) fn prepared(&self) -> Reply<Arc<PreparedRun>> {
         self.prepared.get_or_make(|| on_own_threads(|| self.run.prepared(&self.context)))
     }
 

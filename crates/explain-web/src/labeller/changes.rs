@@ -5,7 +5,6 @@ use minijinja::{Value, context};
 use serde::Deserialize;
 
 use super::state::LabellerState;
-use super::training::refuse_while_training;
 use crate::http::Reply;
 use crate::site::request::Request;
 
@@ -23,7 +22,6 @@ pub(super) fn answers(state: &LabellerState, request: &Request) -> Reply<Value> 
     let changes: Vec<LabelChange> = request.json()?;
 
     state.update(|desk| {
-        refuse_while_training(desk)?;
         desk.table.change(&changes)?;
 
         // A user who takes one answer back wants to give another.
@@ -40,12 +38,24 @@ pub(super) fn classes(state: &LabellerState, request: &Request) -> Reply<Value> 
     let change: ClassChange = request.json()?;
 
     state.update(|desk| {
-        refuse_while_training(desk)?;
         match change {
             ClassChange::Add { name } => desk.table.add_class(&name)?,
             ClassChange::Rename { class, name } => desk.table.rename_class(&class, &name)?,
             ClassChange::Remove { class } => desk.table.remove_class(&class)?,
         }
         Ok(context! { classes => desk.table.classes() })
+    })
+}
+
+/// Puts back the labels that another program has removed if the body is `true`, or else forgets them.
+pub(super) fn lost(state: &LabellerState, request: &Request) -> Reply<Value> {
+    let is_wanted: bool = request.json()?;
+
+    state.update(|desk| {
+        if is_wanted {
+            desk.table.restore_lost()?;
+        }
+        desk.table.forget_lost();
+        Ok(Value::from(()))
     })
 }

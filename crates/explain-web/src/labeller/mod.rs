@@ -7,6 +7,7 @@ mod seats;
 mod state;
 
 // The work in the background.
+mod snapshot;
 mod training;
 mod workers;
 

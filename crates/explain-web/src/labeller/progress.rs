@@ -1,6 +1,5 @@
 //! What every labelling page says about the work so far.
 
-use explain_base::files::some_of;
 use explain_run::{Accuracy, SplitName};
 use itertools::{Itertools, izip};
 use minijinja::{Value, context};
@@ -34,7 +33,6 @@ pub(super) fn progress(state: &LabellerState, desk: &mut Desk) -> Value {
     let [train_labels, test_labels] = splits.map(|split| answers.labelled_count(split));
     let [skipped_train, skipped_test] = splits.map(|split| answers.skipped_count(split));
     let [embedded, unreadable] = state.collection.counts();
-    let unmatched = table.unmatched_images();
 
     context! {
         table => table.path().display().to_string(),
@@ -54,7 +52,7 @@ pub(super) fn progress(state: &LabellerState, desk: &mut Desk) -> Value {
         table_problem,
         failure => desk.failure,
         lost_labels => table.lost_count(),
-        unmatched => (!unmatched.is_empty()).then(|| some_of(&unmatched)),
+        warnings => table.warnings(),
     }
 }
 

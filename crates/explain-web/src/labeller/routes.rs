@@ -39,6 +39,7 @@ pub(super) fn routes(state: Arc<LabellerState>) -> Router {
         .route("/label/pictures/{picture}/{file}", file(grid::picture))
         .route("/api/label/answers", api(MethodFilter::POST, changes::answers))
         .route("/api/label/classes", api(MethodFilter::POST, changes::classes))
+        .route("/api/label/lost", api(MethodFilter::POST, changes::lost))
         .route("/api/label/train", api(MethodFilter::POST, training::train))
         .with_state(slot_with(state))
         .merge(with_scripts(SCRIPTS))

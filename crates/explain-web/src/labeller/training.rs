@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
-use explain_base::Event;
 use explain_base::files::some_quoted;
+use explain_base::output::Destination;
+use explain_base::{Error, Event, Result};
 use explain_run::{Config, Context, Run, SplitName, run};
 use minijinja::{Value, context};
 
-use super::state::{Desk, LabellerState, Training};
+use super::snapshot::Snapshot;
+use super::state::{Desk, LabellerOptions, LabellerState, Training};
 use crate::http::{Refusal, Reply};
 use crate::inspector::InspectorState;
 use crate::site::request::Request;
@@ -19,30 +21,23 @@ use crate::views::save_run;
 /// Answers once the model is trained. The work goes on if the user leaves the page.
 pub(super) fn train(state: &LabellerState, _: &Request) -> Reply<Value> {
     let stage = Arc::new(Mutex::new("reading the labels".to_owned()));
-    let table_version = state.update(|desk| -> Reply<u64> {
-        refuse_while_training(desk)?;
+    let (table, table_version) = state.update(|desk| {
+        if matches!(desk.training, Training::Running { .. }) {
+            return Err(Refusal::new(StatusCode::CONFLICT, "a model is being trained already"));
+        }
         desk.table.refresh()?;
         check_labels(desk)?;
 
         desk.training = Training::Running { stage: stage.clone() };
-        Ok(desk.table.version())
+        Ok((desk.table.bytes().to_vec(), desk.table.version()))
     })?;
 
-    let result = train_and_open(state, &reporting_to(stage, &state.context));
+    let result = train_and_open(state, &table, &reporting_to(stage, &state.context));
     state.desk().training = match &result {
         Ok(folder) => Training::Done { folder: folder.display().to_string(), table_version },
         Err(refusal) => Training::Failed { problem: refusal.message.clone() },
     };
     Ok(context! { folder => result?.display().to_string() })
-}
-
-/// A run reads its table more than once, and must find the same labels each time.
-pub(super) fn refuse_while_training(desk: &Desk) -> Reply<()> {
-    if matches!(desk.training, Training::Running { .. }) {
-        let problem = "the model is being trained on the labels; try again when it is done";
-        return Err(Refusal::new(StatusCode::CONFLICT, problem));
-    }
-    Ok(())
 }
 
 /// Says what is missing in the page's own terms, where a run would speak of its options.
@@ -68,25 +63,30 @@ fn check_labels(desk: &Desk) -> Reply<()> {
     Err(Refusal::bad_request(problem))
 }
 
-fn train_and_open(state: &LabellerState, context: &Context) -> Reply<PathBuf> {
-    let options = &state.options;
-
-    // A run might not recognise this by itself in a table of only a few rows.
-    let overrides = [&["data.train_is_chosen=true".to_owned()], &options.overrides[..]].concat();
-    let folder = on_own_threads(|| {
-        let config = Config::for_images(&options.table, &overrides, context)?;
-        Run::check_destination(&options.destination, &config)?;
-        save_run(&run(config, context)?, &options.destination)
-    })?;
+fn train_and_open(state: &LabellerState, table: &[u8], context: &Context) -> Reply<PathBuf> {
+    let snapshot = Snapshot::save(table, &state.options.destination)?;
+    let folder = on_own_threads(|| train_on(&snapshot, &state.options, context))
+        .inspect_err(|_| snapshot.discard())?;
     context.note(&format!("The model is saved in {}", folder.display()));
 
     let mut inspector = InspectorState::open(&folder, None, &state.context)?;
     inspector.has_labeller = true;
-    // The audit needs the dataset as it is now, before more labels are added.
-    inspector.prepared()?;
-
     *locked(&state.inspector) = Some(Arc::new(inspector));
     Ok(folder)
+}
+
+fn train_on(snapshot: &Snapshot, options: &LabellerOptions, context: &Context) -> Result<PathBuf> {
+    let mut config = Config::for_images(&snapshot.file, &options.overrides, context)?;
+
+    // The copy's paths start from where the table itself lies.
+    let root = options.table.with_file_name(".");
+    config.data.root = Some(root.canonicalize().map_err(Error::reading(&root))?);
+    // A run would not recognise this by itself in a table of only a few rows.
+    config.data.train_is_chosen.get_or_insert(true);
+
+    let destination = Destination::Named(snapshot.folder.clone());
+    Run::check_destination(&destination, &config)?;
+    save_run(&run(config, context)?, &destination)
 }
 
 /// Returns a context that keeps its progress in `stage`, and passes all else on.

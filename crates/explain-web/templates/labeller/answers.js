@@ -7,6 +7,7 @@ import { find, on, postJson, queryValue, refreshPage, runId, showStatus } from "
 
 const STORAGE_KEY = `answers ${runId}`;
 const MAX_UNDONE = 200;
+const REFUSED = 400;
 
 const readHistory = () => JSON.parse(sessionStorage.getItem(STORAGE_KEY)) ?? [];
 
@@ -56,17 +57,27 @@ export function answer(changes) {
   });
 }
 
-on("click", "#undo", () => {
-  if (isSending) return;
-
-  // An answer leaves the history even if it is refused, or it would block all that came before it.
+on("click", "#undo", async () => {
   const history = readHistory();
   const changes = history.pop();
   if (!changes) return showStatus("This tab has nothing to undo.");
 
   const reversed = ({ picture, before, after }) => ({ picture, before: after, after: before });
-  writeHistory(history);
-  return send(changes.map(reversed), () => confirm(`Undone: ${describe(changes)}.`));
+  try {
+    await send(changes.map(reversed), () => {
+      writeHistory(history);
+      confirm(`Undone: ${describe(changes)}.`);
+    });
+  } catch (error) {
+    // An answer that has been changed elsewhere can never be undone, and would block earlier ones.
+    if (error.status === REFUSED) writeHistory(history);
+    throw error;
+  }
+});
+
+on("click", "[data-restore]", async (button) => {
+  await postJson("/api/label/lost", button.dataset.restore === "true");
+  await refreshPage();
 });
 
 // Keeps the earlier answers undoable when their class gets another name.

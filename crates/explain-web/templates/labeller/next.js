@@ -10,6 +10,9 @@ const BUSY_INTERVAL = 400;
 let timer = null;
 
 function label(name) {
+  // Until a large picture has loaded, the browser goes on showing the one before it.
+  if (!find("#shown").complete) return;
+
   const { picture, split } = find("#next").dataset;
 
   // If the focus stayed on a class's button, Enter would press that and not accept the next guess.
@@ -29,6 +32,7 @@ function scheduleNews() {
 }
 
 async function train(button) {
+  const labelledCount = find("#labelled").textContent;
   button.disabled = true;
   const training = postJson("/api/label/train", null);
   setTimeout(askForNews, BUSY_INTERVAL);
@@ -38,7 +42,9 @@ async function train(button) {
   } finally {
     button.disabled = false;
   }
-  location.assign("/images");
+
+  // A user who has gone on labelling is not taken away, and gets a link on the page.
+  if (find("#labelled").textContent === labelledCount) location.assign("/images");
 }
 
 if (find(".desk")) {
@@ -50,7 +56,9 @@ if (find(".desk")) {
   document.addEventListener("redrawn", scheduleNews);
   document.addEventListener("visibilitychange", askForNews);
 
-  // The server gives each tab pictures of its own. The name stays in the address, for a reload.
-  const tab = queryValue("tab") || Math.random().toString(36).slice(2);
+  // The server gives each tab pictures of its own. A reload keeps the name that is in the
+  // address, but a copy of the tab must not.
+  const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
+  const tab = (isReload && queryValue("tab")) || Math.random().toString(36).slice(2);
   showPage([["tab", tab]]).catch((error) => showStatus(error.message));
 }

@@ -69,7 +69,9 @@ export async function request(address, options) {
     throw error;
   }
 
-  if (!response.ok) throw new Error(await errorMessageOf(response));
+  if (!response.ok) {
+    throw Object.assign(new Error(await errorMessageOf(response)), { status: response.status });
+  }
   return response;
 }
 
@@ -108,10 +110,16 @@ function copyControlState(from, to) {
   }
 }
 
+// A browser goes on showing an image's old picture until the new one has loaded. In a list, that
+// would show one picture with another's caption and controls.
+function isAnotherPicture(from, to) {
+  return from.matches?.(".tile img") && from.getAttribute("src") !== to.getAttribute("src");
+}
+
 // Makes the node `to` look like `from`. Nodes are changed in place where possible, so that the
 // focus and a drag in progress survive. An element marked `data-keep` belongs to a script.
 function copyNode(from, to) {
-  if (from.nodeName !== to.nodeName) {
+  if (from.nodeName !== to.nodeName || isAnotherPicture(from, to)) {
     to.replaceWith(from.cloneNode(true));
   } else if (from.nodeType !== Node.ELEMENT_NODE) {
     to.nodeValue = from.nodeValue;

@@ -20,6 +20,7 @@ mod frozen_formats;
 mod groups;
 mod hub;
 mod inspector;
+mod labelling;
 mod marks;
 mod mutations;
 mod order;

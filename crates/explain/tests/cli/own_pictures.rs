@@ -120,7 +120,6 @@ fn table_with_a_faulty_row_is_refused() {
 
     for (table, complaint) in [
         (plain.replacen(",blue,", ",Blue,", 1), "differ only in case"),
-        (plain.replacen(",blue,", ",,", 1), "row 2 has no label"),
         (plain.replacen(",blue,", ",#N/A,", 1), "row 2 has no label"),
         (plain.replacen(",train", ",later", 1), "row 2 has the split"),
         (with_notes.replacen(",train", ",train,\"blurry", 1), "row 2 opens a quote"),

@@ -73,7 +73,8 @@ impl Reader {
             let notes = String::from_iter(rows.notes.iter().map(|note| format!(" ({note})")));
             let problem = format!(
                 "it has fewer than two folders of pictures{notes}; put each class in a folder of \
-                 its own, or list the labels in a CSV file with the columns path and label"
+                 its own, or list the labels in a CSV file with the columns path and label. If \
+                 the pictures have no labels yet, the command explain label helps you give them"
             );
             return Err(Error::layout(train, problem));
         }

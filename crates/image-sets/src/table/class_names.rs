@@ -8,6 +8,11 @@ use super::separators::label_separators;
 use crate::rows::{placeholder_classes, why_not_classes};
 use crate::{Reader, class_key, is_missing};
 
+/// Whether a cell in a column of classes only says that its picture has no label.
+pub fn means_no_label(cell: &str) -> bool {
+    is_missing(cell) || !placeholder_classes([cell.to_owned()].iter()).is_empty()
+}
+
 /// Says why a table whose labels are these names would be misread, if it would be.
 pub fn why_not_class_names(names: &[String]) -> Option<String> {
     if let Some(name) = names.iter().duplicates_by(|name| class_key(name)).next() {
@@ -15,7 +20,7 @@ pub fn why_not_class_names(names: &[String]) -> Option<String> {
     }
 
     let placeholders = placeholder_classes(names.iter());
-    if let Some(name) = names.iter().find(|it| is_missing(it) || placeholders.contains(it)) {
+    if let Some(name) = names.iter().find(|it| means_no_label(it) || placeholders.contains(it)) {
         return Some(format!("a table would take \"{name}\" for a missing label"));
     }
 

@@ -15,6 +15,6 @@ mod rows;
 mod separators;
 mod suggestion;
 
-pub use self::class_names::why_not_class_names;
+pub use self::class_names::{means_no_label, why_not_class_names};
 pub(crate) use self::json::add_json_fields;
 pub(crate) use self::record::{Field, Fields, PLACE_TITLE, SPLIT_TITLE};

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use explain::{Context, Labeller, LabellerOptions};
-use explain_base::files::naming_some;
 use explain_run::{Adviser, write_next_pictures};
 
 use crate::failure::Failure;
@@ -83,8 +82,7 @@ pub fn label(arguments: &LabelArguments, context: &Context) -> Result<(), Failur
 
 fn print_next(options: &LabellerOptions, count: usize, context: &Context) -> Result<(), Failure> {
     let (collection, table) = options.open(context)?;
-    let problem = "these labelled pictures are not in the folder, so the guesses do without them:";
-    if let Some(warning) = naming_some(problem, table.unmatched_images()) {
+    for warning in table.warnings() {
         context.warn(&warning);
     }
 
