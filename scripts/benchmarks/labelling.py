@@ -48,6 +48,19 @@ PRESS_KEY = """async () => {
   return performance.now() - start;
 }"""
 
+# This script searches, and returns the milliseconds until the list of matches has been drawn.
+SEARCH = """async (words) => {
+  const field = document.querySelector("[name=words]");
+  field.value = words;
+
+  const start = performance.now();
+  field.form.requestSubmit();
+  await new Promise((resolve) => document.addEventListener("redrawn", resolve, { once: true }));
+  await new Promise(requestAnimationFrame);
+
+  return performance.now() - start;
+}"""
+
 Row = tuple[str, str, str]
 
 
@@ -161,10 +174,13 @@ def time_keys(page: Page, address: str) -> list[float]:
     return times
 
 
-def time_page(page: Page, url: str) -> float:
-    start = time.perf_counter()
-    page.goto(url, wait_until="domcontentloaded")
-    return 1000 * (time.perf_counter() - start)
+def time_searches(page: Page, address: str) -> list[float]:
+    page.goto(f"{address}/label/grid")
+    times = []
+    for words in QUERIES:
+        page.wait_for_timeout(1000)
+        times.append(float(page.evaluate(SEARCH, words)))
+    return times
 
 
 def time_large_folder(sets: list[Path], home: Path) -> None:
@@ -188,8 +204,7 @@ def time_large_folder(sets: list[Path], home: Path) -> None:
         admit(page, address)
 
         print_times(f"A key, with {classes.count(',') + 1} classes", time_keys(page, address))
-        searches = [f"words={words}" for words in QUERIES] + [f"like={it}" for it in range(5)]
-        print_times("A search", [time_page(page, f"{address}/label/grid?{it}") for it in searches])
+        print_times("A search", time_searches(page, address))
 
 
 def main() -> None:

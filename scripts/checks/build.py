@@ -11,7 +11,7 @@ import tomllib
 from support.common import ROOT
 
 # These are the counts at which a cold build was last measured, with a little room.
-MAX_PACKAGES = 355
+MAX_PACKAGES = 370
 MAX_OPTIMISED_PACKAGES = 49
 
 

@@ -240,7 +240,9 @@ def test_killing_the_server_loses_no_confirmed_answer(work):
 
                     # The answer that is in flight may or may not be saved.
                     confirmed.pop(picture, None)
-                    post(address, "answers", [{"picture": picture, "before": before, "after": after}])
+                    post(
+                        address, "answers", [{"picture": picture, "before": before, "after": after}]
+                    )
                     confirmed[picture] = held[picture] = after["label"]
 
         saved = {int(image[-6:-4]): label for image, label, _ in work.rows()}
@@ -282,6 +284,7 @@ def test_grid_labels_many_at_once_but_none_that_is_kept_for_testing(work, tab):
 
         page.fill("[name=words]", "<i>sand & fur")
         page.keyboard.press("Enter")
+        expect(page.locator(".like")).to_have_count(0)
         page.get_by_role("link", name="Next").click()
         expect(page.locator("[name=words]")).to_have_value("<i>sand & fur")
         expect(page.locator("#grid .tile")).to_have_count(COUNT - 48)
@@ -294,7 +297,7 @@ def test_classes_are_added_renamed_and_removed_and_the_table_still_trains(work, 
             answer(page)
 
         page.get_by_role("link", name="Classes").click()
-        for name, message in (("BLUE  \"sky\"", "twice"), ("grey", "is added")):
+        for name, message in (('BLUE  "sky"', "twice"), ("grey", "is added")):
             page.fill("#add input", name)
             page.keyboard.press("Enter")
             expect(page.locator("#status")).to_contain_text(message)

@@ -39,8 +39,8 @@ pub struct Guesser {
 }
 
 impl Guesser {
-    /// Learns from the embedding of each class's name, and from any labelled `pictures`. `centre` is
-    /// the mean of all the pictures, labelled or not. There must be at least two names.
+    /// Learns from the embedding of each class's name, and from any labelled `pictures`. `centre`
+    /// is the mean of all the pictures, labelled or not. There must be at least two names.
     pub fn fit(
         names: ArrayView2<f32>,
         centre: ArrayView1<f32>,

@@ -145,8 +145,14 @@ pub(super) fn of_marks(marks: &[FoundMark], limits: &Limits) -> Check {
     outcome("marks", found, nothing, limits.get("marks"))
 }
 
-pub(super) fn of_labels(doubted: usize, limits: &Limits) -> Check {
-    let found = (doubted > 0).then(|| format!("{doubted} of the training labels may be wrong"));
+pub(super) fn of_labels(doubted: usize, is_train_chosen: bool, limits: &Limits) -> Check {
+    let caveat = if is_train_chosen {
+        ", but these pictures were chosen for being hard, so expect most of those to be right"
+    } else {
+        ""
+    };
+    let found =
+        (doubted > 0).then(|| format!("{doubted} of the training labels may be wrong{caveat}"));
     let nothing = "a classifier that never saw a picture agrees with its label every time";
     outcome("labels", found, nothing, limits.get("labels"))
 }

@@ -93,7 +93,7 @@ impl Audit {
         let mut all = Vec::from(checks::of_origins(&origins));
         all.extend(checks::of_surroundings(audit.surroundings.as_ref(), &origins, limits));
         all.push(checks::of_marks(&audit.marks, limits));
-        all.push(checks::of_labels(audit.doubted().len(), limits));
+        all.push(checks::of_labels(audit.doubted().len(), dataset.is_train_chosen, limits));
         all.push(checks::of_copies(audit.crossing_copies, limits));
         all.push(names_check);
         Ok(Self { checks: all, origins: origins.found, name_groups, ..audit })
@@ -151,7 +151,7 @@ pub(crate) fn summary(run: &MarkAudit) -> Result<AuditSummary> {
     let mut all = Vec::from(checks::of_origins(&origins));
     all.extend(checks::of_surroundings(None, &origins, &not_checked));
     all.push(checks::of_strong_marks(marked_classes.as_deref(), &not_checked));
-    all.push(checks::of_labels(doubted_labels, &not_checked));
+    all.push(checks::of_labels(doubted_labels, dataset.is_train_chosen, &not_checked));
     all.push(checks::of_copies(crossing_copies.unwrap_or(0), &not_checked));
     all.push(names_check);
 

@@ -27,7 +27,8 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    /// `hits` says for each test picture whether it was guessed right. Without any, nothing is known.
+    /// `hits` says for each test picture whether it was guessed right. Without any, nothing is
+    /// known.
     pub(super) fn of(hits: &[bool], train_labels: usize) -> Option<Self> {
         let test_labels = Some(hits.len()).filter(|&count| count > 0)?;
         let right = hits.iter().filter(|&&is_right| is_right).count();

@@ -51,7 +51,8 @@ pub(super) struct Answer {
     pub split: SplitName,
 }
 
-/// A copy of the classes and the entries, which can be learnt from while the table goes on changing.
+/// A copy of the classes and the entries, which can be learnt from while the table goes on
+/// changing.
 #[derive(Debug, Clone, Default)]
 pub struct Answers {
     pub(super) classes: Vec<String>,

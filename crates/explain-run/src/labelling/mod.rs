@@ -1,8 +1,8 @@
 //! From a folder with no labels to a table of labels.
 //!
 //! A [`Collection`] embeds the pictures, and a [`LabelTable`] keeps the user's answers. From those
-//! two, an [`Adviser`] makes [`Advice`]: a guess for each picture, which pictures to label next, and
-//! how accurate the guesses are.
+//! two, an [`Adviser`] makes [`Advice`]: a guess for each picture, which pictures to label next,
+//! and how accurate the guesses are.
 
 mod advice;
 mod adviser;

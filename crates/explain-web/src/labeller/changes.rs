@@ -47,7 +47,8 @@ pub(super) fn classes(state: &LabellerState, request: &Request) -> Reply<Value> 
     })
 }
 
-/// Puts back the labels that another program has removed if the body is `true`, or else forgets them.
+/// Puts back the labels that another program has removed if the body is `true`, or else forgets
+/// them.
 pub(super) fn lost(state: &LabellerState, request: &Request) -> Reply<Value> {
     let is_wanted: bool = request.json()?;
 

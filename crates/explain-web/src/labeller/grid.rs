@@ -73,7 +73,8 @@ fn listed(show: &str, desk: &Desk) -> Reply<Vec<usize>> {
     }
 }
 
-/// A picture that is kept for testing is labelled only when it is drawn, and is then corrected here.
+/// A picture that is kept for testing is labelled only when it is drawn, and is then corrected
+/// here.
 fn tile(picture: usize, desk: &Desk) -> Value {
     let entry = desk.table.entry(picture);
     context! {

@@ -1,7 +1,7 @@
 //! Remembers which pictures each tab is being asked about.
 //!
-//! A tab's picture and guess stay as they are until it answers, however the advice changes, so a key
-//! always means what the user saw. Two tabs get different pictures.
+//! A tab's picture and guess stay as they are until it answers, however the advice changes, so a
+//! key always means what the user saw. Two tabs get different pictures.
 
 use std::time::{Duration, Instant};
 
@@ -77,7 +77,8 @@ impl Seats {
         self.put_first(seat);
     }
 
-    /// Takes a tab's seat out of the list. A tab with a new name keeps the seat that it had without.
+    /// Takes a tab's seat out of the list. A tab with a new name keeps the seat that it had
+    /// without.
     fn take(&mut self, tab: Option<&str>) -> Seat {
         let tab = tab.unwrap_or(UNNAMED);
         let position = |name: &str| self.0.iter().position(|seat| seat.tab == name);

@@ -1,7 +1,7 @@
 // Sends answers to the server, and remembers this tab's answers so that they can be undone.
 //
-// A change has a picture's id, with its entry in the table `before` and `after`. An entry has a label
-// and a split. The server refuses a change whose `before` is no longer true.
+// A change has a picture's id, with its entry in the table `before` and `after`. An entry has a
+// label and a split. The server refuses a change whose `before` is no longer true.
 
 import { find, on, postJson, queryValue, refreshPage, runId, showStatus } from "/page.js";
 

@@ -64,7 +64,7 @@ export async function request(address, options) {
   try {
     response = await fetch(url, options);
   } catch {
-    const error = new Error("The server does not answer. Is explain still running in its terminal?");
+    const error = new Error("The server does not answer. Is explain still running?");
     error.isUnanswered = true;
     throw error;
   }
@@ -182,6 +182,13 @@ export async function showPage(pairs, { quiet = false } = {}) {
     }
   }
 }
+
+// A new page would have to load its scripts again, behind all the pictures that were found.
+on("submit", ".search", (form, event) => {
+  event.preventDefault();
+  showStatus("Searching…");
+  return showPage(new FormData(form));
+});
 
 // Shows this page again, as the server has it now.
 export function refreshPage(options) {

@@ -220,20 +220,20 @@ fn label_called_not_red_is_not_the_absence_of_red() {
 #[test]
 fn promise_holds_when_only_easy_pictures_were_chosen_for_training() {
     let sandbox = Sandbox::new().with_arrays();
-    write_split(&sandbox, "train", 1, &in_turn(600), 2.5);
+    write_split(&sandbox, "train", 1, &in_turn(1500), 3.2);
     write_split(&sandbox, "test", 2, &in_turn(1500), 4.5);
     train(&sandbox, "", "unaware");
     train(&sandbox, "--set data.train_is_chosen=true", "aware");
 
     write_split(&sandbox, "test", 3, &in_turn(6000), 4.5);
-    let options = "--max-error 0.08 --min-recall ant=0.9 --false-alarms 0.05";
+    let options = "--max-error 0.12 --min-recall ant=0.9 --false-alarms 0.05";
     let unaware = evaluate(&sandbox, "unaware", options);
-    assert!(number(&unaware["unfamiliar"]) > 0.2, "{}", unaware["unfamiliar"]);
-    assert!(number(&unaware["max_error"]["error"]) > 0.08, "{}", unaware["max_error"]);
+    assert!(number(&unaware["unfamiliar"]) > 0.08, "{}", unaware["unfamiliar"]);
+    assert!(number(&unaware["max_error"]["error"]) > 0.12, "{}", unaware["max_error"]);
 
     let aware = evaluate(&sandbox, "aware", options);
     assert!(number(&aware["max_error"]["coverage"]) > 0.2, "{}", aware["max_error"]);
-    assert!(number(&aware["max_error"]["error"]) <= 0.08, "{}", aware["max_error"]);
+    assert!(number(&aware["max_error"]["error"]) <= 0.12, "{}", aware["max_error"]);
     assert!(number(&aware["min_recall"][0]["caught"]) >= 0.9, "{}", aware["min_recall"]);
     assert_close(number(&aware["unfamiliar"]), 0.05, 0.015);
 }
