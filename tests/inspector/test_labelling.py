@@ -134,6 +134,25 @@ def test_keyboard_alone_labels_skips_undoes_trains_and_reaches_the_report(work, 
         page.get_by_role("link", name="Report").click()
         expect(page.locator("#holding")).to_contain_text("were chosen and not drawn at random")
 
+    # A spreadsheet user's capitals and missing split neither stop training nor change the table.
+    image, label, _ = work.rows()[0]
+    lines = work.table.read_text().splitlines(keepends=True)
+    with open(work.table, "w", newline="") as file:
+        file.writelines([lines[0], *lines[2:]])
+        csv.writer(file).writerow([image, label.upper(), ""])
+    edited = work.table.read_bytes()
+
+    with work.served() as address:
+        page = tab(address)
+        expect(page.locator("#training")).to_contain_text("The labels have changed since")
+        expect(page.get_by_role("link", name="Inspector")).to_be_visible()
+        expect(page.locator("#notices")).to_contain_text("capitals")
+
+        page.click("#train")
+        page.wait_for_url("**/images", timeout=SLOW)
+        assert read_metrics(work.home / "run")["train_images"] == 25
+        assert work.table.read_bytes() == edited
+
 
 def test_enter_does_nothing_on_a_test_picture_and_a_held_key_answers_once(work, tab):
     with work.served() as address:
@@ -151,6 +170,7 @@ def test_enter_does_nothing_on_a_test_picture_and_a_held_key_answers_once(work, 
             page.keyboard.down("1")
             page.wait_for_timeout(100)
         assert len(work.rows()) == 5
+        expect(page.locator("#untested")).to_contain_text("That says nothing of")
 
 
 def test_two_tabs_get_different_pictures_and_lose_no_answer(work, tab):

@@ -150,7 +150,7 @@ fn untested_classes(measures: &Measures, is_train_chosen: bool) -> Option<String
     let untested = measures.classes.iter().filter(|class| class.support == 0);
     // Folds would test on the chosen pictures too.
     let advice = if is_train_chosen {
-        "go on labelling until some are drawn of"
+        "go on labelling until there are test pictures of"
     } else {
         "use --folds 5, or add pictures of other groups to"
     };

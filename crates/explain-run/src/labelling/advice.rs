@@ -41,8 +41,9 @@ impl Accuracy {
     /// Says what was measured, and what to expect.
     pub fn in_words(&self) -> String {
         let [low, high] = self.interval.map(|share| 100.0 * share);
+        let noun = if self.test_labels == 1 { "picture that was" } else { "pictures that were" };
         format!(
-            "The guesses are right on {} of the {} pictures that were drawn at random. On \
+            "The guesses are right on {} of the {} {noun} drawn at random. On \
              pictures like the folder's, expect {:.0}% to {:.0}% (a 95% confidence interval).",
             self.right,
             self.test_labels,

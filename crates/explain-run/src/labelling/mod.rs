@@ -12,6 +12,7 @@ mod collection;
 mod image_cells;
 mod sheet;
 mod table;
+mod warnings;
 
 pub use self::advice::{Accuracy, Advice, NextPicture, write_next_pictures};
 pub use self::adviser::Adviser;

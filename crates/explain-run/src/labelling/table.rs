@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use explain_base::files::{naming_some, some_quoted};
 use explain_base::output::{read_or_empty, replace_if_unchanged};
 use explain_base::{Error, Result};
 use image_sets::{class_key, means_no_label};
@@ -27,13 +26,13 @@ pub struct LabelTable {
     images: ImageCells,
     /// The file's bytes, as they were last read or written.
     saved: Vec<u8>,
-    sheet: Sheet,
+    pub(super) sheet: Sheet,
     /// The classes that the user has named, and any others that the table holds.
     classes: Vec<String>,
     /// The classes that the user has named, which stay even if no picture has them.
-    named: Vec<String>,
+    pub(super) named: Vec<String>,
     /// By picture.
-    entries: Vec<Option<LabelEntry>>,
+    pub(super) entries: Vec<Option<LabelEntry>>,
     /// This counts the changes, whether they were made here or in the file.
     version: u64,
     /// These pictures had a label, and have none since the file was changed elsewhere.
@@ -127,46 +126,20 @@ impl LabelTable {
         self.lost.clear();
     }
 
-    /// Describes what in the table is likely to be a mistake, though labelling can go on.
-    pub fn warnings(&self) -> Vec<String> {
-        let sheet = &self.sheet;
-        let labelled =
-            (0..sheet.rows.len()).filter(|&it| !sheet.cell(it, Column::Label).is_empty());
-        let labelled = labelled.collect_vec();
-        let image = |&row: &usize| sheet.cell(row, Column::Image).to_owned();
-
-        let unmatched = naming_some(
-            "some labelled pictures are not in the folder, so the guesses do without them; write \
-             the path from the table's folder for",
-            labelled.iter().filter(|&&row| sheet.rows[row].picture.is_none()).map(image),
-        );
-        let without_split = naming_some(
-            "some rows have a label but no split, which a model needs; write train for",
-            labelled.iter().filter(|&&row| sheet.cell(row, Column::Split).is_empty()).map(image),
-        );
-        [unmatched, without_split, self.warning_of_old_names()].into_iter().flatten().collect()
-    }
-
-    /// A user who has renamed a class is likely to start again with the same command.
-    fn warning_of_old_names(&self) -> Option<String> {
-        let others = self.classes.iter().filter(|class| !self.named.contains(class));
-        let others = others.cloned().collect_vec();
-        if others.is_empty() {
-            return None;
+    /// The table as it is understood here, with one spelling for each class and a split for each
+    /// label. A run refuses a table that leaves those open.
+    pub fn settled_text(&self) -> String {
+        let mut sheet = self.sheet.clone();
+        for row in 0..sheet.rows.len() {
+            let Some(entry) = sheet.rows[row].picture.and_then(|it| self.entry(it)) else {
+                continue;
+            };
+            if !sheet.cell(row, Column::Label).is_empty() {
+                sheet.set(row, Column::Label, entry.label.as_deref().unwrap_or_default());
+                sheet.set(row, Column::Split, entry.split.as_str());
+            }
         }
-
-        let used = labels_in(self.entries.iter().flatten());
-        let problem = format!(
-            "the table has the class {}, which --classes does not name. If that is a new name for \
-             another class, remove the old one. No picture has been labelled",
-            some_quoted(&others)
-        );
-        naming_some(&problem, self.named.iter().filter(|it| !used.contains(it)).cloned())
-    }
-
-    /// The file's bytes, as they were last read or written.
-    pub fn bytes(&self) -> &[u8] {
-        &self.saved
+        sheet.text()
     }
 
     /// Returns a copy of the classes and the entries.
@@ -340,6 +313,13 @@ impl LabelTable {
     pub fn rename_class(&mut self, old_name: &str, name: &str) -> Result<()> {
         self.refresh()?;
         let name = tidied(name);
+        if name != old_name && self.classes.contains(&name) {
+            return Err(Error::Config(format!(
+                "“{name}” is a class already; to join the two, list the pictures that are labelled \
+                 “{old_name}” in the grid, and label them again"
+            )));
+        }
+
         let mut classes = self.classes.clone();
         classes[self.class_index(old_name)?].clone_from(&name);
         check_classes(&classes)?;
@@ -429,6 +409,6 @@ fn has_label(entry: &Option<LabelEntry>) -> bool {
     entry.as_ref().is_some_and(|entry| entry.label.is_some())
 }
 
-fn labels_in<'a>(entries: impl Iterator<Item = &'a LabelEntry>) -> HashSet<&'a String> {
+pub(super) fn labels_in<'a>(entries: impl Iterator<Item = &'a LabelEntry>) -> HashSet<&'a String> {
     entries.filter_map(|entry| entry.label.as_ref()).collect()
 }

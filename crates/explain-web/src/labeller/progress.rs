@@ -62,7 +62,7 @@ fn training(desk: &Desk) -> Value {
         Training::Running { stage } => context! { state => "running", stage => *locked(stage) },
         Training::Failed { problem } => context! { state => "failed", problem },
         Training::Done { folder, table_version } => {
-            let is_current = *table_version == desk.table.version();
+            let is_current = *table_version == Some(desk.table.version());
             context! { state => "done", folder, is_current }
         }
     }

@@ -7,7 +7,7 @@ use explain_run::Context;
 
 use super::routes::routes;
 use super::state::{LabellerOptions, LabellerState};
-use super::workers;
+use super::{training, workers};
 use crate::site::server::Site;
 
 /// A web server on which a user labels pictures, trains a model on them, and inspects it.
@@ -39,6 +39,7 @@ impl Labeller {
     /// background threads end only with the process.
     pub fn serve(self) -> Result<()> {
         let state = Arc::new(self.state);
+        training::reopen_last(&state);
         workers::start(&state);
         self.site.serve(routes(state))
     }

@@ -16,17 +16,15 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    /// The file is named after its contents, so it never replaces the copy of an earlier run.
-    pub fn save(table: &[u8], destination: &Destination) -> Result<Self> {
-        let name = format!("labels-{}.csv", &digest(String::from_utf8_lossy(table))[..8]);
+    pub fn save(table: &str, destination: &Destination) -> Result<Self> {
         let folder = match destination {
             Destination::Named(folder) => folder.clone(),
             Destination::Numbered(wanted) => first_free(wanted),
         };
 
-        let file = folder.join(name);
-        let is_new = read_or_empty(&file)? != table;
-        if is_new && !replace_if_unchanged(&file, b"", table)? {
+        let file = folder.join(copy_name(table));
+        let is_new = read_or_empty(&file)? != table.as_bytes();
+        if is_new && !replace_if_unchanged(&file, b"", table.as_bytes())? {
             return Err(Error::would_replace(file, "which has been edited"));
         }
         Ok(Self { folder, file, is_new })
@@ -46,4 +44,19 @@ impl Snapshot {
 fn first_free(wanted: &Path) -> PathBuf {
     let mut folders = Destination::numbered(wanted);
     folders.find(|folder| folder.symlink_metadata().is_err()).unwrap_or_else(|| wanted.into())
+}
+
+/// Returns the folder that was written last, if the folders were written in turn.
+pub(super) fn last_folder(destination: &Destination) -> Option<PathBuf> {
+    match destination {
+        Destination::Named(folder) => Some(folder.clone()),
+        Destination::Numbered(wanted) => {
+            Destination::numbered(wanted).take_while(|it| it.exists()).last()
+        }
+    }
+}
+
+/// A copy is named after its contents, so it never replaces that of an earlier run.
+pub(super) fn copy_name(table: &str) -> String {
+    format!("labels-{}.csv", &digest(table)[..8])
 }

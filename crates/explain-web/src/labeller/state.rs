@@ -72,9 +72,17 @@ pub(super) struct Desk {
 /// How far the training of the full model has come.
 pub(super) enum Training {
     Idle,
-    Running { stage: Arc<Mutex<String>> },
-    Failed { problem: String },
-    Done { folder: String, table_version: u64 },
+    Running {
+        stage: Arc<Mutex<String>>,
+    },
+    Failed {
+        problem: String,
+    },
+    /// The version is that of the table that the model was trained on, if this start has had it.
+    Done {
+        folder: String,
+        table_version: Option<u64>,
+    },
 }
 
 impl Desk {

@@ -10,7 +10,7 @@ use explain_base::{Error, Event, Result};
 use explain_run::{Config, Context, Run, SplitName, run};
 use minijinja::{Value, context};
 
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, copy_name, last_folder};
 use super::state::{Desk, LabellerOptions, LabellerState, Training};
 use crate::http::{Refusal, Reply};
 use crate::inspector::InspectorState;
@@ -29,7 +29,7 @@ pub(super) fn train(state: &LabellerState, _: &Request) -> Reply<Value> {
         check_labels(desk)?;
 
         desk.training = Training::Running { stage: stage.clone() };
-        Ok((desk.table.bytes().to_vec(), desk.table.version()))
+        Ok((desk.table.settled_text(), Some(desk.table.version())))
     })?;
 
     let result = train_and_open(state, &table, &reporting_to(stage, &state.context));
@@ -63,24 +63,48 @@ fn check_labels(desk: &Desk) -> Reply<()> {
     Err(Refusal::bad_request(problem))
 }
 
-fn train_and_open(state: &LabellerState, table: &[u8], context: &Context) -> Reply<PathBuf> {
+fn train_and_open(state: &LabellerState, table: &str, context: &Context) -> Reply<PathBuf> {
     let snapshot = Snapshot::save(table, &state.options.destination)?;
     let folder = on_own_threads(|| train_on(&snapshot, &state.options, context))
         .inspect_err(|_| snapshot.discard())?;
     context.note(&format!("The model is saved in {}", folder.display()));
 
-    let mut inspector = InspectorState::open(&folder, None, &state.context)?;
+    inspect(state, InspectorState::open(&folder, None, &state.context)?);
+    Ok(folder)
+}
+
+fn inspect(state: &LabellerState, mut inspector: InspectorState) {
     inspector.has_labeller = true;
     *locked(&state.inspector) = Some(Arc::new(inspector));
-    Ok(folder)
+}
+
+/// Opens the last model that an earlier start trained from this table, if there is one.
+pub(super) fn reopen_last(state: &LabellerState) -> Option<()> {
+    let folder = last_folder(&state.options.destination)?;
+    let inspector = InspectorState::open(&folder, None, &state.context.silent()).ok()?;
+
+    let data = &inspector.run.config.data;
+    let copy = data.train.clone().filter(|_| data.root == table_folder(&state.options).ok())?;
+
+    let mut desk = state.desk();
+    let is_current = copy.ends_with(copy_name(&desk.table.settled_text()));
+    let table_version = is_current.then(|| desk.table.version());
+    desk.training = Training::Done { folder: folder.display().to_string(), table_version };
+
+    inspect(state, inspector);
+    Some(())
+}
+
+fn table_folder(options: &LabellerOptions) -> Result<PathBuf> {
+    let folder = options.table.with_file_name(".");
+    folder.canonicalize().map_err(Error::reading(&folder))
 }
 
 fn train_on(snapshot: &Snapshot, options: &LabellerOptions, context: &Context) -> Result<PathBuf> {
     let mut config = Config::for_images(&snapshot.file, &options.overrides, context)?;
 
     // The copy's paths start from where the table itself lies.
-    let root = options.table.with_file_name(".");
-    config.data.root = Some(root.canonicalize().map_err(Error::reading(&root))?);
+    config.data.root = Some(table_folder(options)?);
     // A run would not recognise this by itself in a table of only a few rows.
     config.data.train_is_chosen.get_or_insert(true);
 
