@@ -1,19 +1,20 @@
 //! Looks up pictures by the ends of their paths.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::walk::FolderContents;
 use crate::{Error, Reader};
 
 /// The pictures under a folder, indexed by every suffix of their paths.
 ///
-/// A key lists a path's components backwards, with or without the file's extension. For example,
-/// `cat/1.jpg` is found under `[1.jpg]`, `[1.jpg, cat]`, `[1]` and `[1, cat]`.
-pub(crate) struct PictureIndex(HashMap<Vec<OsString>, Vec<PathBuf>>);
+/// A key is a hash of a path's last components, with or without the file's extension. For example,
+/// `cat/1.jpg` is found under `1.jpg`, `cat/1.jpg`, `1` and `cat/1`.
+pub(crate) struct PictureIndex(HashMap<u128, Vec<PathBuf>>);
 
 /// The pictures whose paths end as a table's cell does.
 pub(crate) struct SuffixMatch<'a> {
@@ -43,9 +44,8 @@ impl PictureIndex {
         let names = [path.file_name(), path.file_stem()].into_iter().flatten().dedup();
 
         for name in names {
-            for depth in 0..=folders.len() {
-                let suffix = [&name].into_iter().chain(&folders[..depth]).map(OsString::from);
-                self.0.entry(suffix.collect()).or_default().push(path.into());
+            for key in suffix_keys([name].into_iter().chain(folders.iter().copied())) {
+                self.0.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(path.into());
             }
         }
     }
@@ -63,12 +63,20 @@ impl PictureIndex {
     }
 
     fn longest_suffix(&self, path: &str) -> Option<SuffixMatch<'_>> {
-        let components = path.rsplit('/').map(OsString::from).collect_vec();
-        (1..=components.len()).rev().find_map(|length| {
-            let files = self.0.get(&components[..length])?;
+        let keys = suffix_keys(path.rsplit('/').map(OsStr::new)).collect_vec();
+        (1..=keys.len()).rev().find_map(|length| {
+            let files = self.0.get(&keys[length - 1])?;
             Some(SuffixMatch { length, files })
         })
     }
+}
+
+/// Returns the key of each suffix of a path, shortest first, given its components backwards.
+fn suffix_keys<'a>(backwards: impl Iterator<Item = &'a OsStr>) -> impl Iterator<Item = u128> {
+    backwards.scan(0_u128, |key, component| {
+        *key = xxh3_128_with_seed(component.as_encoded_bytes(), *key as u64);
+        Some(*key)
+    })
 }
 
 /// Returns a file's name without the eight hexadecimal digits that Label Studio puts before it.
