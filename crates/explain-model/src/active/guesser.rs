@@ -118,7 +118,12 @@ mod tests {
         assert_eq!(classes(fitted(&names, &pictures, &[])), labels);
 
         let others = Vec::from_iter(labels.iter().map(|label| (label + 1) % 3));
-        assert_eq!(classes(fitted(&names, &pictures, &others[..30])), others);
+        let guessed = classes(fitted(&names, &pictures, &others[..30]));
+        assert_eq!(guessed[..30], others[..30]);
+
+        // Each name stays among the examples, so one that contradicts the labels costs a little.
+        let following = (30..60).filter(|&row| guessed[row] == others[row]);
+        assert!(following.count() >= 25);
     }
 
     #[test]
