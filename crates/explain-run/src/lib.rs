@@ -14,9 +14,10 @@ mod marks;
 mod audit;
 mod run;
 
-mod labelling;
 mod stages;
 mod tables;
+
+mod labelling;
 
 pub use self::audit::{Audit, ClassSurroundings, DoubtedLabel, Surroundings};
 pub use self::config::{Config, DataKind, TaughtConcept, parse_toml, read_toml};

@@ -112,12 +112,19 @@ pub fn write_table(
         classes,
     };
 
-    // The table is built in memory, because the CSV writer would hide a closed pipe inside an
-    // error of its own.
+    let records = rows.iter().map(|row| layout.cells(row));
+    write_csv(std::iter::once(layout.titles()).chain(records), file)
+}
+
+/// Writes records as CSV. The text is built in memory, because the CSV writer would hide a closed
+/// pipe inside an error of its own.
+pub(crate) fn write_csv(
+    records: impl Iterator<Item = Vec<String>>,
+    file: &mut dyn Write,
+) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(Vec::new());
-    table.write_record(layout.titles())?;
-    for row in &rows {
-        table.write_record(layout.cells(row))?;
+    for record in records {
+        table.write_record(record)?;
     }
 
     let bytes = table.into_inner().map_err(|error| error.into_error())?;

@@ -67,7 +67,9 @@ pub fn fit(examples: &Examples, recipe: &Recipe, progress: &Progress) -> Result<
             Ok((model, codebook.anchors, warnings))
         })?;
 
-    if let (Some(sample), Purpose::Prediction) = (&recipe.random_sample, &recipe.purpose) {
+    if let Purpose::Prediction = recipe.purpose
+        && let Some(sample) = &recipe.random_sample
+    {
         measure_promises_on(sample, &mut model, recipe, progress)?;
     }
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::answers::SplitName;
 use super::table::LabelTable;
 use crate::dataset::LOT_COUNT;
+use crate::tables::write_csv;
 
 /// How often the guesses are right on the pictures that were drawn at random.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -30,7 +31,11 @@ impl Accuracy {
     /// `hits` says for each test picture whether it was guessed right. Without any, nothing is
     /// known.
     pub(super) fn of(hits: &[bool], train_labels: usize) -> Option<Self> {
-        let test_labels = Some(hits.len()).filter(|&count| count > 0)?;
+        if hits.is_empty() {
+            return None;
+        }
+
+        let test_labels = hits.len();
         let right = hits.iter().filter(|&&is_right| is_right).count();
         let accuracy = right as f64 / test_labels as f64;
 
@@ -80,7 +85,8 @@ pub struct Advice {
 impl Advice {
     /// The class that a picture is guessed to have.
     pub fn guess(&self, picture: usize) -> Option<&str> {
-        Some(&self.classes[(*self.guesses.get(picture)?)?.class])
+        let guess = self.guesses.get(picture)?.as_ref()?;
+        Some(&self.classes[guess.class])
     }
 
     /// Whether a picture may be chosen for a label. Otherwise it is kept for testing, or has not
@@ -158,13 +164,10 @@ pub fn write_next_pictures(
     table: &LabelTable,
     file: &mut dyn Write,
 ) -> io::Result<()> {
-    // The CSV writer would hide a closed pipe inside an error of its own.
-    let mut rows = csv::Writer::from_writer(Vec::new());
-    rows.write_record(["image", "label", "split", "guess"])?;
+    let mut records = vec![["image", "label", "split", "guess"].map(String::from)];
     for &NextPicture { picture, split } in next {
         let guess = cell(advice.guess(picture).unwrap_or_default());
-        rows.write_record([table.image(picture), "", split.as_str(), &guess])?;
+        records.push([table.image(picture), "", split.as_str(), &guess].map(String::from));
     }
-
-    file.write_all(&rows.into_inner().map_err(|error| error.into_error())?)
+    write_csv(records.into_iter().map(Vec::from), file)
 }

@@ -48,7 +48,6 @@ struct Survey {
 }
 
 /// The embedded pictures of one split that have a label, in the order of the table.
-#[derive(Default)]
 struct Labelled {
     rows: Vec<usize>,
     classes: Vec<usize>,

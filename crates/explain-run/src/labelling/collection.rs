@@ -8,7 +8,6 @@ use explain_base::{Error, Result, Unusable};
 use explain_numeric::{best_matches, select};
 use image_sets::{Picture, Tones};
 use ndarray::{Array1, Array2, ArrayView1};
-use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::image_cells::fits_a_cell;
@@ -51,7 +50,7 @@ impl Embedded {
 }
 
 /// A picture that a search has found.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy)]
 pub struct Found {
     /// The picture's id.
     pub picture: usize,

@@ -105,7 +105,7 @@ impl LabelTable {
 
     /// The number of labels that another program has removed from the file since it was opened.
     pub fn lost_count(&self) -> usize {
-        self.lost.keys().filter(|&&picture| !has_label(&self.entries[picture])).count()
+        self.lost.len()
     }
 
     /// Writes those labels into the table again.
@@ -114,9 +114,7 @@ impl LabelTable {
         let mut changes = Vec::new();
         for (&picture, entry) in &self.lost {
             let before = self.entries[picture].clone();
-            if !has_label(&before) {
-                changes.push(LabelChange { picture, before, after: Some(entry.clone()) });
-            }
+            changes.push(LabelChange { picture, before, after: Some(entry.clone()) });
         }
         self.change(&changes)
     }

@@ -29,12 +29,15 @@ pub(super) fn train(state: &LabellerState, _: &Request) -> Reply<Value> {
         check_labels(desk)?;
 
         desk.training = Training::Running { stage: stage.clone() };
-        Ok((desk.table.settled_text(), Some(desk.table.version())))
+        Ok((desk.table.settled_text(), desk.table.version()))
     })?;
 
     let result = train_and_open(state, &table, &reporting_to(stage, &state.context));
     state.desk().training = match &result {
-        Ok(folder) => Training::Done { folder: folder.display().to_string(), table_version },
+        Ok(folder) => Training::Done {
+            folder: folder.display().to_string(),
+            table_version: Some(table_version),
+        },
         Err(refusal) => Training::Failed { problem: refusal.message.clone() },
     };
     Ok(context! { folder => result?.display().to_string() })

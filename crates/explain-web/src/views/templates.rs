@@ -66,6 +66,7 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "inspector/training_picture.html",
     "inspector/uploads.html",
     "labeller/classes.html",
+    "labeller/controls.html",
     "labeller/frame.html",
     "labeller/grid.html",
     "labeller/next.html",

@@ -4,17 +4,8 @@
 #
 # Usage: freeze_folds.sh EXPLAIN_BINARY NAME. It needs the Python of scripts/requirements.txt.
 set -euo pipefail
-explain=$(realpath "$1")
-cd "$(dirname "$0")"
-out=$PWD/$2
-mkdir "$out"
-
-scratch=$(mktemp -d)
-trap 'rm -r "$scratch"' EXIT
-mkdir -p "$scratch/models--tiny--siglip/snapshots" "$scratch/kept"
-cp -r ../../../clip-embed/tests/golden/siglip "$scratch/models--tiny--siglip/snapshots/seeded"
+source "$(dirname "$0")/prepare.sh"
 cp v2/calibration.safetensors "$scratch/kept"
-export HF_HUB_CACHE=$scratch HF_HUB_OFFLINE=1 EXPLAIN_CACHE=$scratch
 cd "$scratch/kept"
 
 # A picture may have a red top, a green bottom, both or neither.

@@ -3,16 +3,7 @@
 #
 # Usage: freeze_formats.sh EXPLAIN_BINARY NAME.
 set -euo pipefail
-explain=$(realpath "$1")
-cd "$(dirname "$0")"
-out=$PWD/$2
-mkdir "$out"
-
-scratch=$(mktemp -d)
-trap 'rm -r "$scratch"' EXIT
-mkdir -p "$scratch/models--tiny--siglip/snapshots" "$scratch/kept"
-cp -r ../../../clip-embed/tests/golden/siglip "$scratch/models--tiny--siglip/snapshots/seeded"
-export HF_HUB_CACHE=$scratch HF_HUB_OFFLINE=1 EXPLAIN_CACHE=$scratch
+source "$(dirname "$0")/prepare.sh"
 
 # These pictures have a red top if their number is odd, and a green bottom in every other pair.
 cp -r v4-credit/photos "$scratch/kept"
